@@ -1,0 +1,26 @@
+import pytest
+
+from tests.support.site import hidden_site
+from tests.support.world import World
+
+
+@pytest.fixture
+def world():
+    with World() as world:
+        yield world
+
+
+@pytest.fixture
+def core(world):
+    return world.core
+
+
+@pytest.fixture
+def local(world):
+    return world.local
+
+
+@pytest.fixture(params=["local", "exec"])
+def site(request, world):
+    """Runs the test here, and again on a host whose folders this process cannot see."""
+    return world.local if request.param == "local" else hidden_site(world)

@@ -1,0 +1,85 @@
+"""A host as a test sees it. Files and git are reached without thurbox's own transports."""
+
+import json
+import os
+import subprocess
+import sys
+
+
+class Site:
+    def __init__(self, world, name, prefix, home):
+        self.world = world
+        self.name = name
+        self.home = home
+        self._prefix = prefix
+
+    @property
+    def host(self):
+        return self.world.core.host(self.name)
+
+    @property
+    def tmux(self):
+        return self.world.core.tmux(self.name)
+
+    def run(self, *argv, stdin="", check=True):
+        command = [*self._prefix, *map(str, argv)]
+        done = subprocess.run(command, input=stdin, capture_output=True, text=True, cwd="/")
+        assert not (check and done.returncode), f"{argv}: {done.stderr}"
+        return done.stdout
+
+    def sh(self, script, cwd=None, check=True):
+        return self.run("sh", "-ec", f'cd "$1"\n{script}', "sh", cwd or self.home, check=check)
+
+    def git(self, folder, *args, check=True):
+        return self.run("git", "-C", folder, *args, check=check).rstrip("\n")
+
+    def write(self, path, text):
+        self.run("sh", "-c", 'mkdir -p "${1%/*}" && cat >"$1"', "sh", path, stdin=text)
+
+    def read(self, path):
+        return self.run("cat", path)
+
+    def exists(self, path):
+        return self.run("sh", "-c", '[ -e "$1" ] && echo yes', "sh", path, check=False) == "yes\n"
+
+    def commit(self, repo, files, message="Change files"):
+        for name, text in files.items():
+            self.write(f"{repo}/{name}", text)
+        self.git(repo, "add", "-A")
+        self.git(repo, "commit", "-qm", message)
+        return self.git(repo, "rev-parse", "HEAD")
+
+    def repo(self, name="app", branch="main", files=None):
+        path = f"{self.home}/{name}"
+        self.run("git", "init", "-q", "-b", branch, path)
+        self.commit(path, files or {"README.md": "hello\n"}, "Start")
+        return path
+
+    def turns(self, session_id):
+        """The prompts that a stand-in agent has taken, in order."""
+        log = self.run("cat", f"{self.home}/standin/{session_id}.turns", check=False)
+        return [json.loads(line) for line in log.split("\n")[:-1]]
+
+
+def hidden_site(world, name="box"):
+    """An exec host whose home is a private mount, which this process cannot see into."""
+    home = world.root / name
+    home.mkdir()
+    enter = []
+    # macOS has no mount namespaces, so there the host only has a home of its own.
+    if sys.platform == "linux":
+        root = os.geteuid() == 0
+        script = 'mount -t tmpfs tmpfs "$1" && echo ready && exec sleep 86400'
+        unshare = ["unshare", "-m" if root else "-Urm", "sh", "-c", script, "sh", home]
+        holder = world.start(unshare, stdout=subprocess.PIPE)
+        assert holder.stdout.readline() == b"ready\n", "unshare cannot make a mount namespace here"
+        user = [] if root else ["-U", "--preserve-credentials"]
+        enter = ["nsenter", "-t", str(holder.pid), "-m", *user]
+    env = {**world.env, "HOME": home, "TMUX_TMPDIR": home}
+    prefix = [*enter, "env", "-i", *(f"{key}={value}" for key, value in env.items())]
+    world.configure("hosts.toml", f'[[hosts]]\nname = "{name}"\nexec = {json.dumps(prefix)}')
+    site = Site(world, name, prefix, str(home))
+    site.write(f"{home}/.gitconfig", (world.home / ".gitconfig").read_text())
+    # /etc/profile resets PATH, as on a real host; this user's profile then sets their own.
+    site.write(f"{home}/.profile", f"PATH='{world.env['PATH']}'\n")
+    return site

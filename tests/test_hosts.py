@@ -1,0 +1,62 @@
+import sys
+
+import pytest
+
+from tests.support.site import hidden_site
+from thurbox.errors import HostUnreachable, ThurboxError, TimedOut
+
+ODD = 'it\'s a "$name" `x` \n é;'
+
+
+def test_files_round_trip_under_any_name(site):
+    host, path = site.host, f"{site.home}/new folder/{ODD}"
+    host.write(path, b"0123\x00\xff6789")
+    assert host.read(path) == b"0123\x00\xff6789"
+    assert host.read(path, 2, 2) == b"23"
+    assert host.read(path, -3) == b"789"
+    assert host.list_dir(f"{site.home}/new folder") == [ODD]
+    assert (host.kind(path), host.kind(site.home)) == ("file", "dir")
+    assert host.resolve("~/new folder") == f"{site.home}/new folder"
+    host.remove(f"{site.home}/new folder")
+    assert (host.read(path), host.kind(path), host.resolve("~/new folder")) == (None, None, None)
+
+
+def test_a_move_never_replaces_or_enters_its_target(site):
+    site.sh("mkdir a b; echo 1 >a/file")
+    with pytest.raises(ThurboxError, match="already exists"):
+        site.host.move(f"{site.home}/a", f"{site.home}/b")
+    assert site.read(f"{site.home}/a/file") == "1\n"
+
+
+def test_removing_never_follows_a_link(site):
+    site.sh("mkdir kept doomed; echo 1 >kept/file; ln -s ../kept doomed/link")
+    site.host.remove(f"{site.home}/doomed")
+    assert site.read(f"{site.home}/kept/file") == "1\n"
+
+
+def test_a_command_keeps_its_arguments_streams_and_exit_code(site):
+    result = site.host.sh('cat; printf %s "$1" >&2; exit 255', ODD, stdin=b"in", check=False)
+    assert result == (255, b"in", ODD.encode())
+
+
+def test_a_command_that_hangs_times_out(site):
+    with pytest.raises(TimedOut, match="sleep did not finish"):
+        site.host.run(["sleep", "600"], timeout=0.1)
+
+
+def test_sizes_and_free_space_are_in_bytes(site):
+    site.host.write(f"{site.home}/big/file", b"x" * 300_000)
+    assert 300_000 <= site.host.size(f"{site.home}/big") < 400_000
+    assert site.host.free_bytes(site.home) > 1_000_000
+
+
+def test_a_failing_transport_is_unreachable_rather_than_a_failed_command(world):
+    world.configure("hosts.toml", '[[hosts]]\nname = "gone"\nexec = ["false"]')
+    with pytest.raises(HostUnreachable, match="gone does not answer"):
+        world.core.host("gone").run(["true"], check=False)
+
+
+def test_the_exec_host_of_these_tests_is_really_hidden(world):
+    site = hidden_site(world)
+    assert site.exists(f"{site.home}/.gitconfig")
+    assert (world.root / "box/.gitconfig").exists() == (sys.platform != "linux")

@@ -1,0 +1,1 @@
+"""thurbox-cli: parse, call ops, present."""

@@ -1,0 +1,1 @@
+"""Where things live, and the typed TOML files that users write."""

@@ -1,0 +1,110 @@
+"""The user's three configuration files: read on first use, and again when saved."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from thurbox.config.atomic import replace_file
+from thurbox.errors import ConfigError
+
+if TYPE_CHECKING:
+    from thurbox.config.agents import AgentsFile
+    from thurbox.config.hosts import HostsFile
+    from thurbox.config.settings import Settings
+
+T = TypeVar("T")
+
+FILE_NAMES = ("settings.toml", "agents.toml", "hosts.toml")
+
+
+class Config:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._loaded: dict[str, Any] = {}
+
+    @property
+    def settings(self) -> Settings:
+        from thurbox.config.settings import Settings
+
+        return self._get("settings.toml", Settings)
+
+    @property
+    def agents(self) -> AgentsFile:
+        from thurbox.config.agents import AgentsFile
+
+        return self._get("agents.toml", AgentsFile)
+
+    @property
+    def hosts(self) -> HostsFile:
+        from thurbox.config.hosts import HostsFile
+
+        return self._get("hosts.toml", HostsFile)
+
+    def reload(self) -> list[ConfigError]:
+        """Read every file again. One with a mistake keeps its last good contents."""
+        fresh, mistakes = Config(self.folder), []
+        for name in FILE_NAMES:
+            try:
+                self._loaded[name] = getattr(fresh, name.removesuffix(".toml"))
+            except ConfigError as mistake:
+                mistakes.append(mistake)
+        return mistakes
+
+    def watch(self, stop: threading.Event) -> Iterator[list[ConfigError]]:
+        """Reload after each save, and yield the mistakes found, until `stop` is set."""
+        import watchfiles
+
+        self.folder.mkdir(parents=True, exist_ok=True)
+        # Dotfile managers link these files, and a save then touches only the link's target.
+        targets = {(self.folder / name).resolve() for name in FILE_NAMES}
+        names = {*FILE_NAMES, *(target.name for target in targets)}
+        folders = {self.folder, *(t.parent for t in targets if t.parent.is_dir())}
+        for _ in watchfiles.watch(
+            *folders,
+            watch_filter=lambda _, path: Path(path).name in names,
+            stop_event=stop,
+            recursive=False,
+            step=200,
+        ):
+            yield self.reload()
+
+    def set_setting(self, key: str, value: str) -> None:
+        """Change one top-level key of settings.toml, keeping the user's comments and layout."""
+        import tomlkit
+
+        from thurbox.config.settings import Settings
+        from thurbox.config.typed_toml import parse
+
+        path = (self.folder / "settings.toml").resolve()
+        before = _read(path)
+        parse(str(path), before, Settings)
+        document = tomlkit.parse(before.decode("utf-8-sig"))
+        document[key] = value
+        after = tomlkit.dumps(document).encode()
+        settings = parse(str(path), after, Settings)
+        replace_file(path, after, path.stat().st_mode if before else 0o600)
+        self._loaded["settings.toml"] = settings
+
+    def _get(self, name: str, shape: type[T]) -> T:
+        if name not in self._loaded:
+            path = self.folder / name
+            if content := _read(path):
+                from thurbox.config.typed_toml import parse
+
+                self._loaded[name] = parse(str(path), content, shape)
+            else:
+                self._loaded[name] = shape()
+        loaded: T = self._loaded[name]
+        return loaded
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return b""
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}") from None

@@ -1,0 +1,32 @@
+"""hosts.toml."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from thurbox.config.typed_toml import BadKey, Table, refuse_repeats
+
+Word = Annotated[str, Meta(pattern=r"^[\w][\w.-]*$")]
+
+
+class HostEntry(Table, frozen=True):
+    name: Word
+    destination: str | None = None
+    ssh_opts: tuple[str, ...] = ()
+    exec: tuple[str, ...] = ()
+    exec_tty: tuple[str, ...] = ()
+    socket: Word | None = None
+    worktrees_dir: str | None = None
+
+    def __post_init__(self) -> None:
+        if bool(self.destination) == bool(self.exec):
+            raise BadKey("name", "a host needs either destination or exec, and not both")
+        if self.name == "local":
+            raise BadKey("name", "local is the name of this machine; choose another")
+
+
+class HostsFile(Table, frozen=True):
+    hosts: tuple[HostEntry, ...] = ()
+
+    def __post_init__(self) -> None:
+        refuse_repeats("hosts", [entry.name for entry in self.hosts])

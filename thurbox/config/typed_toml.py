@@ -1,0 +1,102 @@
+"""Read a TOML file into a typed structure. A mistake names the file, line and key."""
+
+import re
+import tomllib
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import msgspec
+
+from thurbox.errors import ConfigError
+
+T = TypeVar("T")
+KeyPath = Sequence[str | int]
+
+MAX_FILE_BYTES = 256 * 1024
+
+
+class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """Base of every table. A misspelt key is an error, not a silent default."""
+
+
+class BadKey(ValueError):
+    """Raised by a table's `__post_init__` to blame a key below it."""
+
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(f"{problem} - in `{key}`")
+
+
+def refuse_repeats(array: str, names: Sequence[str]) -> None:
+    for index, name in enumerate(names):
+        if name in names[:index]:
+            raise BadKey(f"{array}[{index}].name", f"{name!r} is defined twice")
+
+
+def parse(source: str, content: bytes, shape: type[T]) -> T:
+    if len(content) > MAX_FILE_BYTES:
+        raise ConfigError(f"{source}: larger than the limit of {MAX_FILE_BYTES // 1024} KiB")
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise ConfigError(f"{source}:{line}: not UTF-8; save the file as UTF-8") from None
+    try:
+        return msgspec.convert(tomllib.loads(text), shape)
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(_syntax_mistake(source, text, str(error))) from None
+    except msgspec.ValidationError as error:
+        path, problem = locate_problem(error)
+        raise ConfigError(f"{source}:{_line_of(text, path)}: {_dotted(path)}: {problem}") from None
+
+
+def locate_problem(error: msgspec.ValidationError) -> tuple[KeyPath, str]:
+    """Split msgspec's message into the path of the key at fault and what is wrong with it."""
+    problem, _, where = str(error).partition(" - at `")
+    problem, _, below = problem.partition(" - in `")
+    if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
+        problem, below = "unknown key", unknown[1]
+    steps = re.findall(r"\.([^.\[`]+)|\[(\d+)\]", f"{where.replace('[...]', '')}.{below}")
+    problem = problem.replace("`", "").replace(" | null", "")
+    return [key or int(index) for key, index in steps], problem[:1].lower() + problem[1:]
+
+
+def _syntax_mistake(source: str, text: str, message: str) -> str:
+    lines = text.rstrip().split("\n")
+    problem, _, position = message.partition(" (at ")
+    number = re.search(r"line (\d+)", position)
+    line = min(int(number[1]), len(lines)) if number else len(lines)
+    # Only the key is quoted back: the value may be a secret.
+    key = re.match(r"\s*([\w.-]+)\s*[=:]", lines[line - 1])
+    return f"{source}:{line}: {f'{key[1]}: ' if key else ''}{problem[:1].lower()}{problem[1:]}"
+
+
+def _dotted(path: KeyPath) -> str:
+    return "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in path).lstrip(".")
+
+
+def _line_of(text: str, path: KeyPath) -> int:
+    """The parser keeps no positions, so find the shortest run of lines that holds the key."""
+    lines = text.split("\n")
+    low, high = 1, len(lines)
+    while low < high:
+        middle = (low + high) // 2
+        if _holds(lines, middle, path):
+            high = middle
+        else:
+            low = middle + 1
+    return low
+
+
+def _holds(lines: list[str], count: int, path: KeyPath) -> bool:
+    # A cut inside a multi-line value does not parse: extend it to the value's end.
+    for end in range(count, len(lines) + 1):
+        try:
+            value: Any = tomllib.loads("\n".join(lines[:end]) + "\n")
+            for step in path:
+                value = value[step]
+        except tomllib.TOMLDecodeError:
+            continue
+        except (LookupError, TypeError):
+            return False
+        return True
+    return False

@@ -1,0 +1,1 @@
+"""Transports: how to run a program and touch a file on the machine that holds a session."""

@@ -1,0 +1,83 @@
+"""Find and end everything a session started, however far it has detached."""
+
+import os
+import time
+import zlib
+from collections.abc import Collection
+
+from thurbox.hosts.base import Host
+
+GRACE_SECONDS = 3.0
+
+# Linux stopped enforcing the limit on file locks long ago, but children still inherit it. So it
+# marks daemons that clear or overwrite their environment. dash calls it -w, bash -x.
+_SET_MARK = "{{ ulimit -S -w {0} || ulimit -S -x {0}; }} 2>/dev/null"
+CLEAR_MARK = _SET_MARK.format("unlimited")
+
+_SURVEY = r"""
+if [ -r /proc/self/stat ]; then
+    cd /proc; export LC_ALL=C
+    cat [0-9]*/stat 2>/dev/null | sed -n 's/^\([0-9]*\) (.*) [^Z] \([0-9]*\) .*/\1 \2/p'
+    echo
+    { grep -lF "THURBOX_SESSION=$1" [0-9]*/environ
+      grep -lE "^Max file locks +$2 " [0-9]*/limits; } 2>/dev/null | cut -d/ -f1
+else
+    ps -axo pid=,ppid=,stat= | awk '$3 !~ /^Z/ { print $1, $2 }'
+    echo
+    ps -axEww -o pid=,command= | awk -v id="$1" 'index($0, "THURBOX_SESSION=" id) { print $1 }'
+fi
+echo; echo $$
+"""
+
+
+def mark_command(session_id: str) -> str:
+    """A line of sh that marks the shell, and all it starts, as this session's."""
+    return _SET_MARK.format(_mark(session_id))
+
+
+def end_processes(host: Host, session_id: str, roots: Collection[int] = ()) -> None:
+    """End the marked processes, `roots`, and their descendants. The caller itself is spared."""
+    victims = _survey(host, session_id, set(roots))
+    # HUP is what an interactive shell ends on; CONT lets a suspended job receive either.
+    _signal(host, victims, "TERM", "HUP", "CONT")
+    deadline, pause = time.monotonic() + GRACE_SECONDS, 0.01
+    while victims and (victims := _survey(host, session_id, victims)):
+        overdue = time.monotonic() - deadline
+        if overdue > GRACE_SECONDS:
+            return  # Another user's, or stuck in the kernel: no signal of ours can end it.
+        if overdue > 0:
+            _signal(host, victims, "KILL")
+        time.sleep(pause)
+        pause = min(pause * 2, 0.25)
+
+
+def _mark(session_id: str) -> int:
+    return 2**30 + zlib.crc32(session_id.encode()) % 2**30
+
+
+def _survey(host: Host, session_id: str, roots: set[int]) -> set[int]:
+    answer = host.sh(_SURVEY, session_id, str(_mark(session_id))).text
+    table, _, rest = answer.partition("\n\n")
+    *marked, surveyor = map(int, rest.split())
+    children: dict[int, list[int]] = {}
+    for line in table.splitlines():
+        pid, parent = map(int, line.split())
+        children.setdefault(parent, []).append(pid)
+    alive = {pid for family in children.values() for pid in family}
+    spared = _with_descendants({os.getpid() if host.is_local else surveyor}, children)
+    return _with_descendants((roots | set(marked)) & alive, children) - spared
+
+
+def _with_descendants(pids: set[int], children: dict[int, list[int]]) -> set[int]:
+    found, unvisited = set(pids), list(pids)
+    while unvisited:
+        new = set(children.get(unvisited.pop(), ())) - found
+        found |= new
+        unvisited += new
+    return found
+
+
+def _signal(host: Host, pids: set[int], *names: str) -> None:
+    if pids:
+        script = 'names=$1; shift; for name in $names; do kill -s "$name" "$@"; done'
+        host.sh(script, " ".join(names), *map(str, pids), check=False)

@@ -1,0 +1,1 @@
+"""Every action, written once for the dashboard, the CLI and MCP."""

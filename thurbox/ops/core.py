@@ -1,0 +1,55 @@
+"""What every operation is given: the store, the settings, the hosts, and who is asking."""
+
+import os
+import threading
+from collections.abc import Mapping
+
+from thurbox.config.files import Config
+from thurbox.config.paths import Paths
+from thurbox.errors import NotFound
+from thurbox.hosts.base import Host
+from thurbox.hosts.local import LOCAL, LocalHost
+from thurbox.store.database import open_store
+from thurbox.store.locks import FileLock
+from thurbox.store.values import get_value
+from thurbox.tmux.server import Tmux
+
+
+class Core:
+    """Safe to share between threads."""
+
+    def __init__(self, *, operator: bool = False) -> None:
+        """`operator` is for a person at the dashboard, even one opened inside a session."""
+        self.paths = Paths.from_environment()
+        self.config = Config(self.paths.config_dir)
+        # What launches inherit.
+        self.environment: Mapping[str, str] = dict(os.environ)
+        self.caller_id = None if operator else os.environ.get("THURBOX_SESSION") or None
+        self._servers = {LOCAL: self._server(LocalHost(self.paths))}
+        self._connecting = threading.Lock()
+        open_store(self.paths)
+
+    def host(self, name: str = LOCAL) -> Host:
+        return self.tmux(name).host
+
+    def tmux(self, name: str = LOCAL) -> Tmux:
+        if name == LOCAL:
+            return self._servers[name]
+        from thurbox.hosts.exec import ExecHost
+
+        entries = {entry.name: entry for entry in self.config.hosts.hosts}
+        if name not in entries:
+            known = ", ".join([LOCAL, *entries])
+            raise NotFound(f"no host named {name!r} in hosts.toml; there are: {known}")
+        with self._connecting:
+            server = self._servers.get(name)
+            if server is None or getattr(server.host, "entry", None) != entries[name]:
+                host = ExecHost(entries[name], self.paths.socket, get_value("store_id"))
+                server = self._servers[name] = self._server(host)
+            return server
+
+    def lock(self, name: str) -> FileLock:
+        return FileLock(self.paths.locks / name)
+
+    def _server(self, host: Host) -> Tmux:
+        return Tmux(host, self.paths.data_dir / "shims")

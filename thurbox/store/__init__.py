@@ -1,0 +1,1 @@
+"""The SQLite store: models, migrations and the change feed."""

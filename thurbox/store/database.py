@@ -1,0 +1,116 @@
+"""Opening the store. One process has one store; each of its threads has its own connection."""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import peewee
+
+from thurbox.config.atomic import replace_file
+from thurbox.config.paths import Paths
+from thurbox.errors import ThurboxError
+from thurbox.store.locks import FileLock
+
+MIGRATIONS = Path(__file__).with_name("migrations")
+BUSY_SECONDS = 15
+RESERVE_BYTES = 1024 * 1024
+
+db = peewee.SqliteDatabase(None, lock_type="IMMEDIATE")
+
+
+class Model(peewee.Model):
+    class Meta:
+        database = db
+        legacy_table_names = False
+        # A row read a moment ago must not overwrite what another process changed since.
+        only_save_dirty = True
+
+
+def now() -> int:
+    """Unix milliseconds, the unit of every stored time."""
+    return time.time_ns() // 1_000_000
+
+
+def latest_version() -> int:
+    return max(int(name[:4]) for name in os.listdir(MIGRATIONS) if name[:4].isdigit())
+
+
+def open_store(paths: Paths) -> None:
+    path = paths.database
+    if not path.exists():
+        paths.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(paths.locks / "schema").held():
+            if not path.exists():
+                _create(paths)
+    # Checked before connecting: SQLite takes an empty file for a new store and drops its log.
+    if path.stat().st_size == 0:
+        raise _damaged(path)
+    db.init(str(path), pragmas={"foreign_keys": 1, "synchronous": "full"}, timeout=BUSY_SECONDS)
+    if _version(path) < latest_version():
+        with FileLock(paths.locks / "schema").held():
+            _migrate(db)
+
+
+def release_reserve(paths: Paths) -> None:
+    """Give back the space kept aside so that the store still opens on a full disk."""
+    _reserve(paths).unlink(missing_ok=True)
+
+
+def keep_reserve(paths: Paths) -> None:
+    if not _reserve(paths).exists():
+        with suppress(OSError):
+            # Random, because a compressing file system stores zeros in no space at all.
+            replace_file(_reserve(paths), os.urandom(RESERVE_BYTES))
+
+
+def _reserve(paths: Paths) -> Path:
+    return paths.data_dir / "state.reserve"
+
+
+def _version(path: Path) -> int:
+    version: int = db.user_version
+    if version == 0:
+        raise _damaged(path)
+    if version > latest_version():
+        raise ThurboxError(
+            f"{path} was written by a newer thurbox (format {version}; this one reads up to "
+            f"{latest_version()}) and was left as it is; upgrade thurbox"
+        )
+    return version
+
+
+def _damaged(path: Path) -> ThurboxError:
+    return ThurboxError(f"{path} is damaged and was left as it is; restore it, or move it away")
+
+
+def _create(paths: Paths) -> None:
+    """Build the store under another name, so that state.db never exists half made."""
+    path = paths.database
+    paths.data_dir.chmod(0o700)
+    if (log := Path(f"{path}-wal")).exists() and log.stat().st_size:
+        raise ThurboxError(f"{path} is missing but {log.name} is not; move that away too")
+    draft = path.with_name("state.draft")
+    fresh = peewee.SqliteDatabase(str(draft), pragmas={"synchronous": "off"})
+    try:
+        replace_file(draft, b"")
+        _migrate(fresh)
+        fresh.journal_mode = "wal"
+        fresh.close()
+        with draft.open("rb") as file:
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        fresh.close()
+        for leftover in paths.data_dir.glob(f"{draft.name}*"):
+            leftover.unlink()
+    keep_reserve(paths)
+
+
+def _migrate(database: peewee.SqliteDatabase) -> None:
+    from playhouse.migrations import Runner
+
+    with database.atomic("IMMEDIATE"):
+        if database.user_version < latest_version():
+            Runner(database, str(MIGRATIONS)).up()
+            database.user_version = latest_version()

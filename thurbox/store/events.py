@@ -1,0 +1,20 @@
+"""The log of what happened, which `watch`, event hooks and notifications read."""
+
+from typing import Any
+
+from peewee import IntegerField, JSONField, TextField
+
+from thurbox.store.database import Model, now
+
+
+class Event(Model):
+    id: int
+    kind = TextField()
+    session_id = TextField(null=True)
+    data = JSONField(default=dict)
+    created_at = IntegerField(default=now)
+
+
+def emit(kind: str, session_id: str | None = None, **data: Any) -> None:
+    """Call inside the transaction that makes the change, so that neither exists alone."""
+    Event.insert(kind=kind, session_id=session_id, data=data).execute()

@@ -1,0 +1,25 @@
+"""Worktrees."""
+
+from peewee import SqliteDatabase
+
+STATEMENTS = """
+CREATE TABLE worktree (
+    id INTEGER NOT NULL PRIMARY KEY,
+    session_id TEXT NOT NULL REFERENCES session (id) ON DELETE CASCADE,
+    position INTEGER NOT NULL,
+    host TEXT NOT NULL,
+    repo_path TEXT NOT NULL,
+    worktree_path TEXT NOT NULL,
+    branch TEXT NOT NULL,
+    base_branch TEXT NOT NULL,
+    start_commit TEXT NOT NULL,
+    made_branch INTEGER NOT NULL,
+    pr TEXT
+);
+CREATE INDEX worktree_session ON worktree (session_id)
+"""
+
+
+def up(migrator: object, db: SqliteDatabase) -> None:
+    for statement in STATEMENTS.split(";"):
+        db.execute_sql(statement)

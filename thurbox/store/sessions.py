@@ -1,0 +1,96 @@
+"""Projects and sessions."""
+
+from enum import StrEnum
+
+from peewee import BooleanField, IntegerField, JSONField, TextField
+
+from thurbox.store.database import Model, now
+
+
+class Phase(StrEnum):
+    """Where a session is in its life. An -ING phase is an intent that the next tick can finish."""
+
+    CREATING = "creating"
+    LIVE = "live"
+    DELETED = "deleted"  # hidden, but still running until it is reaped
+    REAPING = "reaping"
+    TRASHED = "trashed"
+    RESTORING = "restoring"
+    PURGING = "purging"
+
+
+DELETED_PHASES = (Phase.DELETED, Phase.REAPING, Phase.TRASHED, Phase.RESTORING)
+
+
+class Project(Model):
+    id = TextField(primary_key=True)
+    name = TextField()
+    host = TextField()
+    repos = JSONField(default=list)
+    display_order = IntegerField(default=0)
+    deleted_at = IntegerField(null=True)
+
+
+class Session(Model):
+    id = TextField(primary_key=True)
+    name = TextField()
+    name_given = BooleanField(default=False)
+    title = TextField(null=True)
+    project_id = TextField()
+    parent_id = TextField(null=True)
+    task_id = IntegerField(null=True)
+    display_order = IntegerField(default=0)
+
+    # What runs, and where
+    host = TextField()
+    repo_path = TextField()
+    cwd = TextField()
+    workspace = TextField(null=True)
+    extra_dirs = JSONField(default=list)
+    guest_of = TextField(null=True)
+    base_branch = TextField(null=True)
+    ports = JSONField(default=list)
+    agent = TextField()
+    command = JSONField(default=list)
+    agent_args = JSONField(default=list)
+    account_env = JSONField(default=dict)
+    role = TextField(null=True)
+    access = TextField(null=True)
+    mcp_servers = JSONField(default=list)
+    skills = JSONField(default=list)
+    agent_session_id = TextField(null=True)
+
+    # Its life
+    phase = TextField(default=Phase.CREATING)
+    created_at = IntegerField(default=now)
+    last_used_at = IntegerField(default=0)
+    launch_id = TextField(null=True)
+    launched_at = IntegerField(null=True)
+    deleted_at = IntegerField(null=True)
+    trashed_at = IntegerField(null=True)
+    trash_bytes = IntegerField(null=True)
+    caches_dropped = BooleanField(default=False)
+
+    # What ops.state last concluded
+    state = TextField(default="starting")
+    state_since = IntegerField(default=now)
+    seen = BooleanField(default=False)
+    error = TextField(null=True)
+    question = TextField(null=True)
+    exit_code = IntegerField(null=True)
+    tokens = IntegerField(null=True)
+
+
+class FormerName(Model):
+    name = TextField(primary_key=True)
+    session_id = TextField()
+
+
+class Attention(Model):
+    """A reason, other than its state, why a session needs the operator."""
+
+    id: int
+    session_id = TextField()
+    source = TextField()
+    reason = TextField()
+    since = IntegerField(default=now)

@@ -1,0 +1,112 @@
+"""Sessions' windows.
+
+Each window sits alone in a tmux session whose name is its key: a thurbox session's id, or that
+with a suffix. tmux refuses a second session of one name, so nothing is ever launched twice, and
+a key, unlike a pane id, cannot come to mean another window after the server restarts.
+"""
+
+import os
+import signal
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from thurbox.errors import ThurboxError
+from thurbox.tmux.server import Command, NoServer, Tmux, command_line
+
+Size = tuple[int, int]
+
+DEFAULT_SIZE: Size = (120, 40)
+
+_FIELDS = (
+    "session_name",
+    "pane_id",
+    "pane_pid",
+    "pane_dead",
+    "pane_dead_status",
+    "pane_dead_signal",
+    "window_activity",
+    "window_name",
+    "pane_title",
+)
+_LIST = ["list-panes", "-a", "-F", "\t".join(f"#{{{field}}}" for field in _FIELDS)]
+
+
+class Window(NamedTuple):
+    key: str
+    pane_id: str
+    pid: int
+    dead: bool
+    exit_code: int | None
+    last_output: int  # Unix seconds
+    launch_id: str
+    title: str
+
+
+class NewWindow(NamedTuple):
+    key: str
+    launch_id: str
+    argv: Sequence[str]
+
+
+def target(key: str) -> str:
+    """Names exactly this window; a bare name would also match by prefix."""
+    return f"={key}:"
+
+
+def shell_key(session_id: str) -> str:
+    return f"{session_id}-shell"
+
+
+def list_windows(tmux: Tmux) -> dict[str, Window]:
+    try:
+        (listing,) = tmux.ask([_LIST])
+    except NoServer:
+        return {}
+    windows = {w.key: w for w in map(_window, (listing or "").split("\n")[:-1])}
+    if any(window.dead and window.exit_code is None for window in windows.values()):
+        # tmux can miss a child's end until its next child ends, so give it one.
+        tmux.ask([["run-shell", "-b", "true"]])
+    return windows
+
+
+def _window(line: str) -> Window:
+    key, pane_id, pid, dead, status, killer, activity, name, title = line.split("\t", 8)
+    exit_code = int(status) if status else _signal_code(killer) if killer else None
+    return Window(key, pane_id, int(pid), dead == "1", exit_code, int(activity), name, title)
+
+
+def _signal_code(name: str) -> int:
+    """The shell's convention. BSD systems report a name where Linux reports a number."""
+    return 128 + (int(name) if name.isdigit() else getattr(signal, f"SIG{name.upper()}", 0))
+
+
+def open_windows(tmux: Tmux, windows: Sequence[NewWindow], size: Size) -> None:
+    """Start each program, in place of whatever its key's window held before."""
+    existing = list_windows(tmux)
+    width, height = map(str, size)
+    commands: list[Command] = []
+    for key, launch_id, argv in windows:
+        if key in existing:
+            where = ["-t", target(key)]
+            respawn = ["respawn-pane", "-k", *where, "-c", "/", *argv]
+            commands.append([*respawn, ";", "rename-window", *where, launch_id])
+        else:
+            shape = ["-x", width, "-y", height, "-c", "/"]
+            commands.append(["new-session", "-d", "-s", key, "-n", launch_id, *shape, *argv])
+    script = "".join(f"{command_line(command)}\n" for command in commands)
+    tmux.run("source-file", "-", stdin=os.fsencode(script))
+
+
+def close_windows(tmux: Tmux, keys: Sequence[str]) -> None:
+    server = tmux.libtmux()
+    for key in keys:
+        answer = server.cmd("kill-window", target=target(key))
+        if answer.returncode and key in list_windows(tmux):
+            raise ThurboxError(tmux.host.located(f"tmux: {' '.join(answer.stderr)}"))
+
+
+def capture(tmux: Tmux, key: str, lines: int, *, ansi: bool = False) -> str:
+    """The last `lines` lines of history and screen, with wrapped lines joined."""
+    styles = ["-e"] if ansi else []
+    text = tmux.run("capture-pane", "-p", "-J", *styles, "-S", f"-{lines}", "-t", target(key))
+    return "\n".join(line.rstrip() for line in text.rstrip().split("\n")[-lines:])
