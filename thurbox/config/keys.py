@@ -1,11 +1,194 @@
-"""The dashboard's actions, their default keys, and its themes."""
+"""The dashboard's actions, their default keys, and its themes.
 
+The footer, the help, the palette and the key reference in the docs all come from `ACTIONS`.
+"""
+
+import re
 from collections.abc import Mapping
+from typing import NamedTuple
+
+from thurbox.config.typed_toml import BadKey
+
+THEMES = (
+    *("thurbox-dark", "thurbox-light", "atom-one-dark", "atom-one-light", "catppuccin-frappe"),
+    *("catppuccin-latte", "catppuccin-macchiato", "catppuccin-mocha", "dracula", "flexoki"),
+    *("gruvbox", "monokai", "nord", "rose-pine", "rose-pine-dawn", "rose-pine-moon"),
+    *("solarized-dark", "solarized-light", "tokyo-night"),
+)
+
+
+class Action(NamedTuple):
+    id: str
+    topic: str
+    keys: tuple[str, ...]
+    label: str  # a word or two, for the footer
+    description: str
+
+
+def _topic(topic: str, *rows: tuple[str, str, str, str]) -> dict[str, Action]:
+    return {id: Action(id, topic, tuple(keys.split()), *words) for id, keys, *words in rows}
+
+
+ACTIONS = {
+    **_topic(
+        "Move",
+        ("down", "j down", "down", "Move down"),
+        ("up", "k up", "up", "Move up"),
+        ("left", "h left", "project", "Go left, or to the project and fold it"),
+        ("right", "l right", "unfold", "Go right, or unfold the project"),
+        ("page_down", "pagedown", "page down", "Move down a page"),
+        ("page_up", "pageup", "page up", "Move up a page"),
+        ("first", "g home", "first", "Go to the first"),
+        ("last", "G end", "last", "Go to the last"),
+        ("open", "enter", "type", "Type into the pane, or resume a stopped session"),
+        ("leave", "ctrl+\\ f12", "back to the list", "Return from the pane to the list"),
+        ("back", "escape", "clear", "Clear the filter and the marks, or close a dialog"),
+    ),
+    **_topic(
+        "View",
+        ("view_sessions", "1", "Sessions", "Show the Sessions view"),
+        ("view_agents", "2", "Agents", "Show the Agents view"),
+        ("view_tasks", "4", "Tasks", "Show the Tasks view"),
+        ("next_waiting", ".", "needs you", "Go to the next session that needs you"),
+        ("filter", "/", "filter", "Filter the sessions"),
+        ("scrollback", "v", "scrollback", "Read and search the pane's earlier output"),
+        ("details", "i f2", "details", "Show or hide the details"),
+        ("zoom", "z", "zoom", "Hide or show the list beside the pane"),
+    ),
+    **_topic(
+        "Session",
+        ("new", "n ctrl+n", "new", "Start a session, or a task in the Tasks view"),
+        ("attach", "a", "attach", "Attach full screen"),
+        ("shell", "t ctrl+t", "shell", "Open or hide a shell beside the agent"),
+        ("editor", "o ctrl+o", "editor", "Open the folder in your editor"),
+        ("edit", "e ctrl+e", "edit", "Rename the session, or edit the project"),
+        ("mark", "space", "mark", "Mark the session, to act on several at once"),
+        ("mark_all", "*", "mark all", "Mark every listed session, or none"),
+        ("move_down", "J shift+down", "reorder", "Move the session or project down the list"),
+        ("move_up", "K shift+up", "reorder", "Move the session or project up the list"),
+        ("restart", "r ctrl+r", "restart", "Restart, in the same conversation"),
+        ("restart_fresh", "", "start over", "Restart in a new conversation"),
+        ("restart_all", "R", "resume all", "Bring back every stopped session"),
+        ("stop", "x", "stop", "Stop the agent and keep the session"),
+    ),
+    **_topic(
+        "Prompt",
+        ("prompt", "p", "prompt", "Write a prompt to the session, or to all marked"),
+        ("queue", "P", "queue", "See, edit, release or cancel queued prompts"),
+        ("mail", "m", "mail", "Read the session's messages"),
+        ("go_on", "c", "go on", "Tell every failed session to go on"),
+    ),
+    **_topic(
+        "Conversation",
+        ("fork", "f", "fork", "Fork the conversation into a new session"),
+        ("link", "", "link", "Link the session to one of the agent's conversations"),
+        ("adopt", "", "import", "Import a conversation that began elsewhere"),
+        ("explain", "w", "why", "Explain why the session shows this state"),
+    ),
+    **_topic(
+        "Project",
+        ("new_project", "N", "new project", "Add a project"),
+        ("edit_project", "", "edit project", "Edit the project's name and repositories"),
+        ("delete_project", "", "delete project", "Delete the project"),
+        ("trust", "T", "trust", "Review and trust the repository's .thurbox.toml"),
+    ),
+    **_topic(
+        "Trash",
+        ("delete", "d ctrl+d ctrl+c", "delete", "Delete the session or project"),
+        ("undo", "u ctrl+z", "undo", "Undo the last delete"),
+        ("deleted", "ctrl+u", "deleted", "List what was deleted, to restore or purge it"),
+        ("purge", "X", "empty trash", "Empty the trash for good"),
+    ),
+    **_topic(
+        "App",
+        ("palette", "ctrl+p :", "commands", "Open the command palette"),
+        ("help", "? f1", "help", "List every key"),
+        ("theme", "", "theme", "Choose a theme"),
+        ("quit", "q ctrl+q", "quit", "Quit; agents keep running"),
+    ),
+}
+
+_NAMED_KEYS = (
+    *("enter", "escape", "tab", "space", "backspace", "delete", "insert"),
+    *("up", "down", "left", "right", "home", "end", "pageup", "pagedown"),
+    *(f"f{number}" for number in range(1, 25)),
+)
+_SPELLINGS = {"esc": "escape", "return": "enter", "del": "delete", " ": "space", "backslash": "\\"}
+_KEY_FACES = {"up": "↑", "down": "↓", "left": "←", "right": "→", "escape": "Esc"}
+_KEY_FACES |= {"pageup": "PgUp", "pagedown": "PgDn"}
+
+Overrides = Mapping[str, str | list[str]]
+
+
+class Keymap:
+    """The keys in force. A key that the user gives to one action leaves the one that had it."""
+
+    def __init__(self, overrides: Overrides) -> None:
+        chosen = {id: _chosen_keys(id, keys) for id, keys in overrides.items()}
+        taken: dict[str, str] = {}
+        for id, keys in chosen.items():
+            for key in keys:
+                if taken.setdefault(key, id) != id:
+                    raise BadKey(f"keys.{id}", f"{key} is already given to {taken[key]}")
+        self.keys = {
+            id: chosen.get(id, tuple(key for key in action.keys if key not in taken))
+            for id, action in ACTIONS.items()
+        }
+        self.actions = {key: id for id, keys in self.keys.items() for key in keys}
+        if not self.keys["leave"] or any(len(key) == 1 for key in self.keys["leave"]):
+            culprit = "leave" if "leave" in chosen else taken[ACTIONS["leave"].keys[0]]
+            problem = "leave needs a key that you never type to an agent, such as ctrl+g or f12"
+            raise BadKey(f"keys.{culprit}", problem)
+
+    def face(self, id: str) -> str:
+        """The action's first key, as it is shown to people; empty if it has none."""
+        return key_face(self.keys[id][0]) if self.keys[id] else ""
+
+
+def key_face(key: str) -> str:
+    if len(key) == 1:
+        return key
+    return "+".join(_KEY_FACES.get(part, part.capitalize()) for part in key.split("+"))
+
+
+def normal_key(text: str) -> str | None:
+    """One spelling for each key, however it was written; None if it is no key."""
+    parts = re.fullmatch(r"((?:(?:ctrl|alt|shift)[+-])*)(.+)", text, re.IGNORECASE)
+    if parts is None:
+        return None
+    modifiers = set(re.findall(r"\w+", parts[1].lower()))
+    key = _SPELLINGS.get(parts[2].lower(), parts[2])
+    if len(key) > 1 or "ctrl" in modifiers:
+        key = key.lower()
+    if len(key) > 1 and key not in _NAMED_KEYS:
+        return None
+    if len(key) == 1 and "shift" in modifiers and "ctrl" not in modifiers:
+        modifiers, key = modifiers - {"shift"}, key.upper()
+    return "+".join([*sorted(modifiers), key])
 
 
 def check_theme(name: str) -> None:
-    pass
+    if name not in THEMES:
+        raise BadKey("theme", f"no theme named {name!r}; there are: {', '.join(THEMES)}")
 
 
-def check_keys(keys: Mapping[str, str | list[str]]) -> None:
-    pass
+def check_keys(keys: Overrides) -> None:
+    if keys:
+        Keymap(keys)
+
+
+def _chosen_keys(id: str, written: str | list[str]) -> tuple[str, ...]:
+    if id not in ACTIONS:
+        from difflib import get_close_matches
+
+        close = get_close_matches(id, ACTIONS, 1)
+        advice = f"did you mean {close[0]}?" if close else "the dashboard's help lists them"
+        raise BadKey(f"keys.{id}", f"no such action; {advice}")
+    # "d, ctrl+d" is a list too, but "," and "ctrl+," are keys.
+    texts = re.split(r"(?<=[^+]),\s*(?=.)", written) if isinstance(written, str) else written
+    keys = []
+    for text in filter(None, texts):
+        if (key := normal_key(text)) is None:
+            raise BadKey(f"keys.{id}", f"{text!r} is not a key; write x, X, ctrl+x, enter or f5")
+        keys.append(key)
+    return tuple(keys)
