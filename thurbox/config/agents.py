@@ -1,10 +1,23 @@
 """agents.toml."""
 
+import re
 from typing import Annotated
 
-from msgspec import Meta
+from msgspec import Meta, field
 
-from thurbox.config.typed_toml import Table, refuse_repeats
+from thurbox.config.typed_toml import BadKey, Table, refuse_repeats
+
+RULE_NAMES = (
+    "blocked",
+    "working",
+    "idle",
+    "title_blocked",
+    "title_working",
+    "title_idle",
+    "input",
+    "draft",
+    "question",
+)
 
 
 class AgentEntry(Table, frozen=True):
@@ -19,6 +32,16 @@ class AgentEntry(Table, frozen=True):
     prompt_flag: str | None = None
     adapter: str | None = None
     signals: bool | None = None
+    rules: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name, pattern in self.rules.items():
+            if name not in RULE_NAMES:
+                raise BadKey(f"rules.{name}", f"no such rule; there are: {', '.join(RULE_NAMES)}")
+            try:
+                re.compile(pattern)
+            except re.error as error:
+                raise BadKey(f"rules.{name}", f"not a regular expression: {error}") from None
 
 
 class AgentsFile(Table, frozen=True):

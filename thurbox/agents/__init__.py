@@ -1,0 +1,1 @@
+"""The adapter boundary. Only this package knows any particular agent CLI."""

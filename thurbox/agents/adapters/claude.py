@@ -1,0 +1,3 @@
+from thurbox.agents.base import Agent
+
+ADAPTER = Agent

@@ -1,0 +1,204 @@
+"""An agent as agents.toml describes it. An adapter subclasses this and overrides what differs."""
+
+from __future__ import annotations
+
+import re
+import uuid
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from thurbox.agents.hook import Edge, hook_command, hook_script, journal_path
+from thurbox.agents.screen import Screen, as_question
+from thurbox.agents.shapes import (
+    Conversation,
+    Launch,
+    LaunchRequest,
+    Place,
+    Setup,
+    Sight,
+    Transcript,
+    View,
+)
+from thurbox.errors import ThurboxError
+from thurbox.hosts.base import Host
+
+if TYPE_CHECKING:
+    from thurbox.config.agents import AgentEntry
+
+MAX_ARGV_PROMPT_BYTES = 100_000
+_OVERRIDABLE = ("command", "args", "new_session_args", "resume_args", "fork_args", "prompt_flag")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+class Agent:
+    adapter = ""  # the module's name in adapters/
+    command = ""
+    args: Sequence[str] = ()
+    # {id} is the conversation's id. In fork_args it is the source's, and {new_id} the fork's.
+    new_session_args: Sequence[str] = ()
+    resume_args: Sequence[str] = ()
+    fork_args: Sequence[str] = ()
+    prompt_flag: str | None = None  # one that ends in "=" is joined to the prompt
+
+    signals = False  # reports by `session signal`
+    hooks = False  # reports through the hook
+    hooks_inherited = False  # a copy of the CLI that the agent itself runs fires the hook too
+    id_key = "session_id"  # the conversation's id in a hook's payload
+    # Regular expressions by name; config.agents.RULE_NAMES lists them.
+    rules: Mapping[str, str] = {}
+
+    account_variables: Sequence[str] = ()
+    command_prefixes = ""  # a prompt that starts with one of these would not be plain text
+    enter_pause = 0.0  # seconds between a paste and its Enter
+
+    def __init__(self, name: str, entries: Sequence[AgentEntry] = ()) -> None:
+        self.name = name
+        for entry in entries:
+            for key in (*_OVERRIDABLE, "signals"):
+                if (value := getattr(entry, key)) is not None:
+                    setattr(self, key, value)
+            self.rules = {**self.rules, **entry.rules}
+        self.command = self.command or name
+
+    @property
+    def reports(self) -> bool:
+        """Whether it has states at all, beyond `running`."""
+        return self.signals or self.hooks or any(self.rules.values())
+
+    # Launching
+
+    def launch(self, host: Host, request: LaunchRequest) -> Launch:
+        place = Place(host, request.env, request.cwd)
+        opening, conversation_id = self.open_conversation(place, request)
+        setup = self.setup(place, request)
+        prompt = self.prompt_args(request) if _fits_argv(request.prompt) else None
+        env, files = dict(setup.env), dict(setup.files)
+        if self.hooks:
+            script = f"{request.support_dir}/hook.sh"
+            files[script] = hook_script()
+            env["THURBOX_HOOK"] = script
+            env["THURBOX_JOURNAL"] = journal_path(host)
+            env["THURBOX_LAUNCH"] = request.launch_id
+        argv = [self.program(host), *self.own_args(request), *opening, *setup.args, *(prompt or ())]
+        return Launch(argv, env, files, conversation_id, prompt is not None)
+
+    def program(self, host: Host) -> str:
+        return re.sub("^~(?=/)", lambda _: host.home, self.command)
+
+    def own_args(self, request: LaunchRequest) -> list[str]:
+        """The user's arguments: those of agents.toml, then the session's."""
+        return [*self.args, *request.args]
+
+    def open_conversation(
+        self, place: Place, request: LaunchRequest
+    ) -> tuple[list[str], str | None]:
+        """The arguments that choose the conversation, and its id if that is known by now."""
+        known, new = request.conversation_id, str(uuid.uuid4())
+        if request.mode == "fork":
+            if not (self.fork_args and known):
+                raise ThurboxError(f"{self.name} cannot fork; give it fork_args in agents.toml")
+            chosen = new if _mentions(self.fork_args, "{new_id}") else None
+            return _filled(self.fork_args, known, new), chosen
+        if request.mode == "resume" and self.resume_args:
+            if known and not (request.blank and self.is_unsaved(place, known)):
+                return _filled(self.resume_args, known), known
+            if not _mentions(self.resume_args, "{id}"):
+                return list(self.resume_args), None
+            new = known or new
+        chosen = new if _mentions(self.new_session_args, "{id}") else None
+        return _filled(self.new_session_args, new), chosen
+
+    def is_unsaved(self, place: Place, conversation_id: str) -> bool:
+        """Asked only of a conversation without a turn, which most CLIs cannot resume."""
+        return self.hooks and self.transcript(place, conversation_id) is None
+
+    def setup(self, place: Place, request: LaunchRequest) -> Setup:
+        return Setup()
+
+    def prompt_args(self, request: LaunchRequest) -> list[str] | None:
+        """The arguments that carry the first prompt, or None if it must be queued."""
+        text = self.as_plain_text(request.prompt or "")
+        if self.prompt_flag and self.prompt_flag.endswith("="):
+            return [self.prompt_flag + text]
+        # Whether it understands "--" is not known, but no option starts with a space.
+        text = f" {text}" if text.startswith("-") and self.prompt_flag != "--" else text
+        return [self.prompt_flag, text] if self.prompt_flag else [text]
+
+    def hook_command(self, edge: Edge, detail_key: str = "") -> str:
+        return hook_command(self.adapter, edge, self.id_key, detail_key)
+
+    # Typing
+
+    def as_plain_text(self, text: str) -> str:
+        """The CLIs trim spaces before they look for a command, but not a zero-width one."""
+        is_command = text.lstrip().startswith(tuple(self.command_prefixes))
+        return f"\u200b{text}" if is_command else text
+
+    def paste_text(self, text: str) -> str:
+        """What to paste, in brackets, so that one Enter makes it exactly one plain-text turn."""
+        text = _CONTROL.sub("", re.sub(r"\r\n?", "\n", text))
+        # The space closes a completion menu, and keeps a final backslash from escaping Enter.
+        return f"{self.as_plain_text(text)} " if self.adapter else text
+
+    def takes_input(self, screen: Screen) -> bool | None:
+        """Whether the input box is on screen. None if there is no rule."""
+        return bool(self.match("input", screen.text)) if self.rules.get("input") else None
+
+    def has_draft(self, screen: Screen) -> bool | None:
+        """Whether something is typed in the input box. None if there is no rule."""
+        return bool(self.match("draft", screen.solid)) if self.rules.get("draft") else None
+
+    def rename_inputs(self, name: str) -> Sequence[str]:
+        """What to paste at its prompt, each with an Enter, to rename the conversation."""
+        return ()
+
+    # Reading
+
+    def match(self, rule: str, text: str) -> re.Match[str] | None:
+        pattern = self.rules.get(rule)
+        return re.search(pattern, text, re.MULTILINE) if pattern else None
+
+    def look(self, view: View) -> Sight:
+        """Apply the rules. A dialog never counts while the input box is there to be typed in."""
+        if self.match("title_blocked", view.title):
+            return Sight("blocked", "rule title_blocked", self.question(view.screen()))
+        if self.rules.get("blocked"):
+            screen = view.screen()
+            if self.match("blocked", screen.text) and not self.takes_input(screen):
+                return Sight("blocked", "rule blocked", self.question(screen))
+        for state in ("working", "idle"):
+            if self.match(f"title_{state}", view.title):
+                return Sight(state, f"rule title_{state}")
+            if self.rules.get(state) and self.match(state, view.screen().text):
+                return Sight(state, f"rule {state}")
+        return Sight()
+
+    def question(self, screen: Screen) -> str:
+        found = self.match("question", screen.text)
+        return as_question(found[0] if found else screen.text)
+
+    def transcript(self, place: Place, conversation_id: str) -> Transcript | None:
+        """None if the CLI has saved no such conversation. Read when a turn ends."""
+        return None
+
+    def last_turn(self, view: View) -> Transcript | None:
+        """Says how a turn ended where no hook did, and turns a hook's `done` into `failed`."""
+        return self.transcript(view.place, view.conversation_id) if view.conversation_id else None
+
+    def conversations(self, place: Place) -> list[Conversation]:
+        """The CLI's own catalogue: at least the conversations of `place.cwd`."""
+        return []
+
+
+def _fits_argv(prompt: str | None) -> bool:
+    if not prompt or "\0" in prompt:
+        return False
+    return len(prompt.encode(errors="replace")) <= MAX_ARGV_PROMPT_BYTES
+
+
+def _mentions(template: Sequence[str], placeholder: str) -> bool:
+    return any(placeholder in word for word in template)
+
+
+def _filled(template: Sequence[str], conversation_id: str, new_id: str = "") -> list[str]:
+    return [word.replace("{new_id}", new_id).replace("{id}", conversation_id) for word in template]

@@ -1,0 +1,33 @@
+"""The hook: how an agent's CLI tells thurbox about the edges of a turn."""
+
+from enum import StrEnum
+from pathlib import Path
+
+from thurbox.hosts.base import Host
+
+
+class Edge(StrEnum):
+    START = "start"  # a conversation was opened; the session is bound to it
+    PROMPT = "prompt"  # a prompt was taken; once for each
+    BLOCKED = "blocked"  # a dialog opened
+    WORKING = "working"  # the turn went on after a dialog
+    DONE = "done"
+    FAILED = "failed"  # its detail is the cause
+    INTERRUPTED = "interrupted"
+
+
+def journal_path(host: Host) -> str:
+    return f"{host.data_dir}/journal"
+
+
+def hook_script() -> bytes:
+    return Path(__file__).with_name("hook.sh").read_bytes()
+
+
+def hook_command(adapter: str, edge: Edge, id_key: str, detail_key: str = "") -> str:
+    """A line for any shell. Outside thurbox it does nothing, so it can be installed for good.
+
+    The keys name string fields of the JSON that the CLI gives the hook on stdin.
+    """
+    words = f"{adapter} {edge} {id_key} {detail_key}".strip()
+    return f"""sh -c '[ -r "$THURBOX_HOOK" ] && . "$THURBOX_HOOK"; exit 0' sh {words}"""

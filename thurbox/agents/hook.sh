@@ -1,0 +1,16 @@
+# Usage: sh hook.sh ADAPTER EDGE ID_KEY [DETAIL_KEY], with the CLI's JSON payload on stdin.
+# Appends one line of identifiers to the journal. It prints nothing and never fails.
+exec >/dev/null 2>&1
+conversation=
+detail=
+# Quotes inside a JSON string are escaped, so nothing in a prompt can match.
+for pair in $(LC_ALL=C grep -aoE "\"($3|${4:-$3})\": ?\"[A-Za-z0-9_.-]{1,100}\"" | tr -d '" '); do
+    case $pair in
+        "$3":*) conversation=${conversation:-${pair#*:}} ;;
+        *) detail=${detail:-${pair#*:}} ;;
+    esac
+done
+umask 077
+printf '%s %s %s %s %s %s\n' "$THURBOX_SESSION" "$THURBOX_LAUNCH" "$1" "$2" \
+    "${conversation:--}" "${detail:--}" >>"$THURBOX_JOURNAL"
+exit 0

@@ -1,0 +1,24 @@
+"""Programs that are not agents: the user's shell, and any command."""
+
+from thurbox.agents.base import Agent
+from thurbox.agents.shapes import Launch, LaunchRequest
+from thurbox.errors import UsageError
+from thurbox.hosts.base import Host
+
+
+class Shell(Agent):
+    command = "sh"
+
+    def launch(self, host: Host, request: LaunchRequest) -> Launch:
+        if self.command != Shell.command:
+            return super().launch(host, request._replace(prompt=None))
+        # Expanded on the host, where a remote launch gets its environment.
+        script = 'exec "${SHELL:-/bin/sh}" "$@"'
+        return Launch(["sh", "-c", script, "sh", *self.own_args(request)])
+
+
+class Command(Agent):
+    def launch(self, host: Host, request: LaunchRequest) -> Launch:
+        if not request.command:
+            raise UsageError("no command was given; put it after `--`")
+        return Launch([*request.command, *request.args])

@@ -1,0 +1,42 @@
+"""An agent's visible screen, as the rules of an adapter read it."""
+
+import re
+from functools import cached_property
+
+_ESCAPE = re.compile(r"\x1b\[([0-9;:]*)m|\x1b\].*?(?:\x07|\x1b\\)|[\x0e\x0f]")
+_COLOUR = re.compile(r"(?:^|(?<=;))[345]8;(?:5;\d+|2;\d+;\d+;\d+)")
+_FRAME = " │┃╭╮╰╯┌┐└┘─━╌▀▄╹"
+QUESTION_LINES = 16
+
+
+class Screen:
+    def __init__(self, styled: str) -> None:
+        """`styled` is the output of `capture-pane -p -e`."""
+        self.styled = styled
+
+    @cached_property
+    def text(self) -> str:
+        """Without styles, trailing spaces or trailing blank lines, so `\\Z` is the last word."""
+        return _trimmed(_ESCAPE.sub("", self.styled))
+
+    @cached_property
+    def solid(self) -> str:
+        """`text` with faint characters blanked: placeholders and suggestions, not typing."""
+        pieces, faint = [], False
+        for index, piece in enumerate(_ESCAPE.split(self.styled)):
+            if index % 2 == 0:
+                pieces.append(re.sub(".", " ", piece) if faint else piece)
+            elif piece is not None:
+                for code in _COLOUR.sub("-", piece).split(";"):
+                    faint = code == "2" or (faint and code not in ("", "0", "22"))
+        return _trimmed("".join(pieces))
+
+
+def as_question(text: str) -> str:
+    """The end of a dialog's text, without its frame and blank lines."""
+    lines = [words for line in text.split("\n") if (words := line.strip(_FRAME))]
+    return "\n".join(lines[-QUESTION_LINES:])
+
+
+def _trimmed(text: str) -> str:
+    return "\n".join(line.rstrip() for line in text.split("\n")).rstrip()

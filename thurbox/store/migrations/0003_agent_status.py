@@ -1,0 +1,29 @@
+"""Agents' turns."""
+
+from peewee import SqliteDatabase
+
+STATEMENT = """
+CREATE TABLE agent_status (
+    session_id TEXT NOT NULL PRIMARY KEY REFERENCES session (id) ON DELETE CASCADE,
+    started INTEGER NOT NULL,
+    ended INTEGER NOT NULL,
+    last_end TEXT,
+    blank INTEGER NOT NULL,
+    forked_from TEXT,
+    wanted_title TEXT,
+    launch_id TEXT,
+    prompted INTEGER NOT NULL,
+    edge TEXT,
+    ending TEXT,
+    rest TEXT,
+    error TEXT,
+    nested TEXT NOT NULL,
+    doubt_since INTEGER,
+    settled TEXT,
+    decided_by TEXT
+)
+"""
+
+
+def up(migrator: object, db: SqliteDatabase) -> None:
+    db.execute_sql(STATEMENT)
