@@ -16,4 +16,12 @@ class Worktree(Model):
     base_branch = TextField()
     start_commit = TextField()
     made_branch = BooleanField(default=False)
+    # The repository's own folder, which all its worktrees share.
+    git_dir = TextField(default="")
+    # The checkout that included files and submodules are copied from.
+    source_path = TextField(null=True)
+    # What the base stands for: its local and remote branch, or a commit.
+    base_refs = JSONField(default=list)
+    # Set when the branch continues one of the same name on this remote.
+    upstream_remote = TextField(null=True)
     pr = JSONField(null=True)

@@ -14,6 +14,10 @@ CREATE TABLE worktree (
     base_branch TEXT NOT NULL,
     start_commit TEXT NOT NULL,
     made_branch INTEGER NOT NULL,
+    git_dir TEXT NOT NULL,
+    source_path TEXT,
+    base_refs TEXT NOT NULL,
+    upstream_remote TEXT,
     pr TEXT
 );
 CREATE INDEX worktree_session ON worktree (session_id)

@@ -1,0 +1,189 @@
+"""Each session's branch and lines changed, kept fresh for the sidebar within a CPU budget."""
+
+from __future__ import annotations
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+from thurbox.errors import HostUnreachable, ThurboxError, TimedOut
+from thurbox.ops.core import Core
+from thurbox.ops.repositories import locate
+from thurbox.store.database import db
+from thurbox.store.feed import ChangeFeed
+from thurbox.store.sessions import Phase, Session
+from thurbox.store.worktrees import Worktree
+from thurbox.tmux.windows import shell_key
+
+if TYPE_CHECKING:
+    from thurbox.git.counting import Counter
+
+POLL_SECONDS = 1.0
+# Counting may take this share of the time, and save up this many seconds of it.
+DUTY_CYCLE = 0.007
+BURST_SECONDS = 2.0
+# Part of the savings is kept for what the operator is waiting to see.
+RESERVE_SECONDS = 0.5
+# Files also change in silence: in an editor, or when the base moves.
+SELECTED_RECOUNT_SECONDS = 15.0
+QUIET_RECOUNT_SECONDS = 900.0
+SELECTED_WEIGHT = 20
+
+log = logging.getLogger(__name__)
+
+
+class Changes(NamedTuple):
+    branch: str | None  # None while HEAD is detached
+    added: int
+    removed: int
+    ahead: int
+    behind: int
+
+
+@dataclass
+class _Checkout:
+    """Counted once, however many sessions work in it."""
+
+    host: str
+    folder: str
+    states: dict[str, str] = field(default_factory=dict)
+    counter: Counter | None = None
+    changes: Changes | None = None
+    counted_at: float | None = None
+    last_output: int = 0
+    printed_at: float = 0.0
+    is_urgent: bool = True
+
+
+class ChangeCounter:
+    """`on_change` is called on the counter's own thread after `counts` has changed."""
+
+    def __init__(self, core: Core, on_change: Callable[[], object]) -> None:
+        self.counts: Mapping[str, Changes] = {}
+        self._core = core
+        self._on_change = on_change
+        self._checkouts: dict[tuple[str, str], _Checkout] = {}
+        self._selected: str | None = None
+        self._credit = BURST_SECONDS
+        self._credited_at = time.monotonic()
+        self._wake = threading.Event()
+        self._is_stopped = False
+
+    def start(self) -> None:
+        threading.Thread(target=self._run, name="changes", daemon=True).start()
+
+    def stop(self) -> None:
+        self._is_stopped = True
+        self._wake.set()
+
+    def prioritise(self, session_id: str) -> None:
+        """Count this session now, and more often than the others from here on."""
+        if session_id != self._selected:
+            self._selected = session_id
+            self._wake.set()
+
+    def _run(self) -> None:
+        feed, selected = ChangeFeed(), None
+        while not self._is_stopped:
+            self._wake.clear()
+            newly_selected = self._selected if self._selected != selected else None
+            selected = self._selected
+            try:
+                if feed.changed():
+                    self._load()
+                self._notice(newly_selected)
+                while not (self._wake.is_set() or self._is_stopped) and (due := self._next()):
+                    self._count(due)
+            except Exception:
+                log.exception("could not count changes")
+            self._wake.wait(POLL_SECONDS)
+        feed.close()
+        db.close()
+
+    def _load(self) -> None:
+        columns = (Session.id, Session.host, Session.cwd, Session.state)
+        sessions = list(Session.select(*columns).where(Session.phase == Phase.LIVE).tuples())
+        states: dict[tuple[str, str], dict[str, str]] = {}
+        for session_id, host, folder, state in sessions:
+            states.setdefault((host, folder), {})[session_id] = state
+        self._checkouts = {key: self._checkouts.get(key) or _Checkout(*key) for key in states}
+        for key, checkout in self._checkouts.items():
+            checkout.is_urgent |= checkout.states != states[key]
+            checkout.states = states[key]
+        self._publish()
+
+    def _notice(self, newly_selected: str | None) -> None:
+        for checkout in self._checkouts.values():
+            checkout.is_urgent |= newly_selected in checkout.states
+            try:
+                windows = self._core.tmux(checkout.host).windows
+            except ThurboxError:
+                continue  # Its host has left hosts.toml.
+            keys = (key for id_ in checkout.states for key in (id_, shell_key(id_)))
+            latest = max((windows[key].last_output for key in keys if key in windows), default=0)
+            if latest != checkout.last_output:
+                checkout.last_output, checkout.printed_at = latest, time.monotonic()
+
+    def _next(self) -> _Checkout | None:
+        now = time.monotonic()
+        self._credit = min(BURST_SECONDS, self._credit + (now - self._credited_at) * DUTY_CYCLE)
+        self._credited_at = now
+        if self._credit <= 0:
+            return None
+        claims = ((self._claim(checkout, now), checkout) for checkout in self._checkouts.values())
+        claim, checkout = max(claims, key=lambda pair: pair[0], default=(0, None))
+        return checkout if claim else None
+
+    def _claim(self, checkout: _Checkout, now: float) -> float:
+        """How badly it needs a count; 0 if it does not."""
+        is_selected = self._selected in checkout.states
+        weight = SELECTED_WEIGHT if is_selected else 1
+        if checkout.counted_at is None:
+            return weight * QUIET_RECOUNT_SECONDS
+        age = now - checkout.counted_at
+        if checkout.is_urgent:
+            return weight * (age + QUIET_RECOUNT_SECONDS)
+        # tmux times output in whole seconds, so more may have come just after a count.
+        has_printed = checkout.counted_at < checkout.printed_at + 1 and age >= POLL_SECONDS
+        is_old = age > (SELECTED_RECOUNT_SECONDS if is_selected else QUIET_RECOUNT_SECONDS)
+        return weight * age if (has_printed or is_old) and self._credit > RESERVE_SECONDS else 0
+
+    def _count(self, checkout: _Checkout) -> None:
+        checkout.is_urgent, checkout.counted_at = False, time.monotonic()
+        try:
+            checkout.counter = checkout.counter or self._counter(checkout)
+            started = time.monotonic()
+            checkout.changes = Changes(*checkout.counter.count()) if checkout.counter else None
+        except (HostUnreachable, TimedOut):
+            return  # The last count is still the best there is.
+        except ThurboxError:
+            checkout.changes = checkout.counter = None
+        else:
+            # Time on the clock stands in for git's CPU time, which it cannot be less than.
+            self._credit -= time.monotonic() - started
+        self._publish()
+
+    def _counter(self, checkout: _Checkout) -> Counter | None:
+        location = locate(self._core, checkout.host, checkout.folder)
+        if not location.is_git:
+            return None
+        from thurbox.git.command import HostGit
+        from thurbox.git.counting import Counter
+
+        git = HostGit(self._core.host(checkout.host), location.checkout)
+        row = Worktree.get_or_none(host=checkout.host, worktree_path=location.checkout)
+        return Counter(git, row.base_refs, row.start_commit) if row else Counter(git, [], None)
+
+    def _publish(self) -> None:
+        counts = {
+            session_id: checkout.changes
+            for checkout in self._checkouts.values()
+            if checkout.changes
+            for session_id in checkout.states
+        }
+        if counts != self.counts and not self._is_stopped:
+            self.counts = counts
+            self._on_change()
