@@ -43,6 +43,7 @@ class Agent:
     signals = False  # reports by `session signal`
     hooks = False  # reports through the hook
     hooks_inherited = False  # a copy of the CLI that the agent itself runs fires the hook too
+    done_is_final = False  # its `done` hook never fires for a turn that failed
     id_key = "session_id"  # the conversation's id in a hook's payload
     # Regular expressions by name; config.agents.RULE_NAMES lists them.
     rules: Mapping[str, str] = {}
@@ -64,6 +65,10 @@ class Agent:
     def reports(self) -> bool:
         """Whether it has states at all, beyond `running`."""
         return self.signals or self.hooks or any(self.rules.values())
+
+    @property
+    def forks(self) -> bool:
+        return bool(self.fork_args)
 
     # Launching
 

@@ -2,7 +2,7 @@
 
 from peewee import BooleanField, IntegerField, JSONField, TextField
 
-from thurbox.store.database import Model
+from thurbox.store.database import Model, db
 
 
 class AgentStatus(Model):
@@ -29,3 +29,19 @@ class AgentStatus(Model):
     doubt_since = IntegerField(null=True)
     settled = TextField(null=True)  # while the window matches this, there is nothing new to see
     decided_by = TextField(null=True)
+
+
+def watched(host: str) -> list[tuple[str, str, str | None, int | None, str | None]]:
+    """Id, state, launch id, exit code and `settled` of each session that may have a window.
+
+    Plain SQL, because this runs twice a second however idle the agents are.
+    """
+    query = """SELECT s.id, s.state, s.launch_id, s.exit_code, a.settled
+        FROM session s LEFT JOIN agent_status a ON a.session_id = s.id
+        WHERE s.host = ? AND s.phase IN ('live', 'deleted')"""
+    return list(db.execute_sql(query, (host,)))
+
+
+def update_status(session_id: str, **changes: object) -> None:
+    AgentStatus.insert(session_id=session_id).on_conflict_ignore().execute()
+    AgentStatus.update(**changes).where(AgentStatus.session_id == session_id).execute()

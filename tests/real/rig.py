@@ -1,0 +1,83 @@
+"""A real agent CLI in a private world, talking to a scripted model on loopback.
+
+To add a CLI, put a subclass of `Cli`, exported as CLI, in clis/NAME.py.
+"""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from tests.support.driver import Driver
+
+HERE = Path(__file__).parent
+INSTALLED = HERE.parents[1] / ".real-agents"
+
+
+class Cli:
+    name = ""
+    package = ""  # run.sh reads this line: the npm package and its version
+    # Prompts that make the model stream for a while, run `touch mock-ran`, and fail.
+    slow, tool, fail = "MOCK_SLOW", "MOCK_TOOL", "MOCK_FAIL"
+    approve = ("Enter",)
+    deny = interrupt = ("Escape",)
+    exit_command = "/exit"
+
+    def mock_argv(self, log):
+        return [HERE / "mock_chat.py", "0", log]
+
+    def prepare(self, world, port, trusted):
+        """Write its configuration under world.home, and return its variables."""
+        raise NotImplementedError
+
+    def before_start(self, world):
+        """Anything that needs thurbox itself, such as installing an integration."""
+
+    def reply_to(self, prompt):
+        return "Mock reply."
+
+
+class ScriptedCli(Cli):
+    """One that speaks to mock_model.py."""
+
+    slow, tool, fail = "SLOW 30", "RUN touch mock-ran", "FAIL 400"
+
+    def mock_argv(self, log):
+        return [HERE / "mock_model.py", "--log", log, "--requests", log.with_suffix(".requests")]
+
+    def reply_to(self, prompt):
+        return f"echo: {prompt}"
+
+
+def all_clis():
+    files = sorted((HERE / "clis").glob("[a-z]*.py"))
+    return [import_module(f"tests.real.clis.{file.stem}").CLI() for file in files]
+
+
+class Rig(Driver):
+    def __init__(self, world, cli):
+        interfaces = [name for _, name in socket.if_nameindex()]
+        assert interfaces == ["lo"], "run these through tests/real/run.sh, which cuts the network"
+        self.cli, self.log = cli, world.root / "model.log"
+        self.log.touch()
+        mock = world.start([sys.executable, *cli.mock_argv(self.log)], stdout=subprocess.PIPE)
+        self.port = int(mock.stdout.readline())
+        (world.bin / cli.name).symlink_to(INSTALLED / cli.name / "node_modules/.bin" / cli.name)
+        (world.bin / "node").symlink_to(NODE)
+        repo = world.local.repo()
+        world.env.update(cli.prepare(world, self.port, [repo]))
+        os.environ.update(world.env)
+        super().__init__(world.local, cli.name, repo)
+        cli.before_start(world)
+
+    def prompts(self):
+        """What the model was asked, a turn each."""
+        records = map(json.loads, self.log.read_text().splitlines())
+        return [r["prompt"] for r in records if r["prompt"] and r.get("turn", True)]
+
+
+NODE = shutil.which("node")

@@ -1,0 +1,87 @@
+"""Work an agent session as its user would, and watch its state as any reader does."""
+
+import time
+
+from tests.support.waiting import until
+from thurbox.ops.agents import agent_of
+from thurbox.ops.readiness import ready_for_prompt
+from thurbox.ops.running import restart_session
+from thurbox.ops.spawn import SessionRequest, create_session
+from thurbox.ops.state import refresh
+from thurbox.ops.turns import turns
+from thurbox.store.events import Event
+from thurbox.store.sessions import Session
+from thurbox.tmux.windows import capture, target
+
+
+class Driver:
+    def __init__(self, site, agent, repo):
+        self.site, self.world, self.agent, self.repo = site, site.world, agent, repo
+
+    @property
+    def core(self):
+        return self.world.core
+
+    def start(self, **options):
+        options = {"repo_path": self.repo, "agent": self.agent, "host": self.site.name, **options}
+        return create_session(self.core, SessionRequest(**options)).session
+
+    def ready(self, **options):
+        """Start one, and wait until it can take a prompt."""
+        return self.wait_ready(self.start(**options))
+
+    def fresh(self, session):
+        refresh(self.core, [session])
+        return Session.get_by_id(session.id)
+
+    def until(self, session, condition):
+        def holds():
+            row = self.fresh(session)
+            return row if condition(row) else None
+
+        return until(holds, timeout=60, explain=lambda: self._explain(session))
+
+    def wait(self, session, *states):
+        return self.until(session, lambda row: row.state in states)
+
+    def wait_ready(self, session):
+        return self.until(session, lambda row: ready_for_prompt(self.core, row) is None)
+
+    def wait_for_text(self, session, text):
+        self.until(session, lambda row: text in self.screen(row))
+
+    def restart(self, session, **options):
+        restart_session(self.core, Session.get_by_id(session.id), **options)
+
+    def screen(self, session):
+        return capture(self.site.tmux, session.id, 500)
+
+    def press(self, session, *keys):
+        for key in keys:
+            self.site.tmux.run("send-keys", "-t", target(session.id), key)
+
+    def paste(self, session, text):
+        paste = ["paste-buffer", "-p", "-d", "-t", target(session.id)]
+        self.site.tmux.run("load-buffer", "-", ";", *paste, stdin=text.encode())
+
+    def type(self, session, text):
+        """Submit exactly this text, so that a leading slash is a command."""
+        self.wait_ready(session)
+        self.paste(session, text)
+        time.sleep(agent_of(self.core, session).enter_pause)
+        self.press(session, "Enter")
+
+    def turn(self, session, text):
+        """Submit a prompt, and return the session once its turn has ended."""
+        number = turns(self.wait_ready(session).id).started + 1
+        self.type(session, agent_of(self.core, session).paste_text(text))
+        return self.until(session, lambda row: turns(row.id).ended >= number)
+
+    def states(self, session):
+        """Every state that it has been announced to be in."""
+        mine = Event.select().where(Event.session_id == session.id).order_by(Event.id)
+        return [e.kind.removeprefix("agent.") for e in mine if e.kind.startswith("agent.")]
+
+    def _explain(self, session):
+        row = Session.get_by_id(session.id)
+        return f"{row.state} ({row.error}) after {self.states(row)}\n{self.screen(row)}"
