@@ -1,0 +1,56 @@
+"""Live screens for the dashboard's panes: one connection for each host that has been shown."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from thurbox.ops.core import Core
+from thurbox.tmux.frames import Frame
+from thurbox.tmux.server import Tmux
+from thurbox.tmux.view import View, Watch
+from thurbox.tmux.windows import Size, shell_key
+
+
+class Screens:
+    """For one thread, which it never blocks."""
+
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._views: dict[str, View] = {}
+        self._recorder = ThreadPoolExecutor(1, "screens")
+        self._unrecorded: set[str] = set()
+
+    def connect(self, host: str) -> View:
+        if host not in self._views:
+            self._views[host] = View(partial(self._running_server, host))
+        return self._views[host]
+
+    def watch(self, host: str, key: str, on_frame: Callable[[Frame | None], None]) -> Watch:
+        return self.connect(host).watch(key, on_frame)
+
+    def note_typing(self, key: str) -> None:
+        """The operator pressed a key in this window."""
+        if not key.endswith(shell_key("")) and key not in self._unrecorded:
+            self._unrecorded.add(key)
+            self._recorder.submit(self._record_typing, key)
+
+    def remember_size(self, size: Size) -> None:
+        from thurbox.ops.terminal import remember_pane_size
+
+        self._recorder.submit(remember_pane_size, self._core, size)
+
+    def close(self) -> None:
+        for view in self._views.values():
+            view.close()
+        self._recorder.shutdown()
+
+    def _record_typing(self, session_id: str) -> None:
+        from thurbox.ops.terminal import note_typing
+
+        self._unrecorded.discard(session_id)
+        note_typing(self._core, session_id)
+
+    def _running_server(self, host: str) -> Tmux:
+        tmux = self._core.tmux(host)
+        tmux.ensure_server(self._core.config.settings.scrollback_lines)
+        return tmux

@@ -1,0 +1,119 @@
+"""A window's screen at one moment, and the commands that read it and type into it."""
+
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from thurbox.tmux.server import Command, command_line
+from thurbox.tmux.windows import Size, target
+
+_KEYS_PER_COMMAND = 500  # tmux's parser has a limited stack.
+
+_STATUS = ",".join(
+    f"#{{{name}}}"
+    for name in (
+        *("window_id", "window-size", "pane_width", "cursor_x", "cursor_y", "cursor_flag"),
+        *("window_active_clients", "pane_dead", "alternate_on", "keypad_cursor_flag"),
+        *("mouse_any_flag", "mouse_button_flag", "mouse_all_flag", "mouse_sgr_flag"),
+    )
+)
+
+
+class Mouse(NamedTuple):
+    """What the program asked to be told."""
+
+    clicks: bool = False
+    drags: bool = False
+    moves: bool = False
+    sgr: bool = False
+
+
+class Frame(NamedTuple):
+    rows: list[str]  # With SGR sequences, whose effect carries on from row to row.
+    width: int
+    cursor: tuple[int, int]
+    cursor_shown: bool
+    alternate_screen: bool
+    application_cursor_keys: bool
+    mouse: Mouse
+    window_id: str
+    size_is_free: bool  # No pane has fixed the size, and no attached terminal is setting it.
+
+    @property
+    def size(self) -> Size:
+        return self.width, len(self.rows)
+
+
+class Transcript(NamedTuple):
+    """The history and the screen together."""
+
+    rows: list[str]
+    lines: list[str]  # The same text with no styles, and wrapped rows joined.
+
+
+def frame_command(key: str) -> Command:
+    where = ("-t", target(key))
+    return ("capture-pane", "-epN", *where, ";", "display-message", "-p", *where, _STATUS)
+
+
+def parse_frame(output: str) -> Frame:
+    *rows, status, _ = output.split("\n")
+    window_id, sizing, width, x, y, *rest = status.split(",")
+    shown, attached, dead, alternate, application, clicks, drags, moves, sgr = (
+        flag != "0" for flag in rest
+    )
+    return Frame(
+        rows,
+        int(width),
+        (int(x), int(y)),
+        shown and not dead,
+        alternate,
+        application,
+        Mouse(clicks, drags or moves, moves, sgr),
+        window_id,
+        sizing != "manual" and not attached,
+    )
+
+
+def transcript_command(key: str) -> Command:
+    """One list, so that no output comes between the two captures. Its last line is a count."""
+    where = ("-t", target(key))
+    count = ("display-message", "-p", *where, "#{e|+:#{history_size},#{pane_height}}")
+    capture = ("capture-pane", "-S", "-", *where)
+    return (*capture, "-epN", ";", *capture, "-pJ", ";", *count)
+
+
+def parse_transcript(output: str) -> Transcript:
+    *lines, count, _ = output.split("\n")
+    return Transcript(lines[: int(count)], lines[int(count) :])
+
+
+def resize_command(key: str, size: Size) -> Command:
+    resize = ("resize-window", "-t", target(key), "-x", str(size[0]), "-y", str(size[1]))
+    return _unless(key, "#{window_active_clients}", resize)
+
+
+def key_commands(key: str, data: bytes) -> Iterator[Command]:
+    where = ("-t", target(key))
+    for start in range(0, len(data), _KEYS_PER_COMMAND):
+        codes = data[start : start + _KEYS_PER_COMMAND].hex(" ").split()
+        yield ("copy-mode", "-q", *where, ";", "send-keys", "-H", *where, *codes)
+
+
+def paste_commands(key: str, text: str) -> Iterator[Command]:
+    """tmux adds the brackets if the program asked for them."""
+    where, buffer = ("-t", target(key)), ("-b", f"paste-{os.urandom(4).hex()}")
+    # Without ESC the text cannot close the brackets early; a NUL would end tmux's line.
+    text = text.replace("\r\n", "\n").replace("\x1b", "").replace("\0", "")
+    if text == ";":  # As a word, it would separate two commands.
+        yield from key_commands(key, b";")
+        return
+    yield ("set-buffer", *buffer, "--", text)
+    # Pasting into a dead pane crashes tmux 3.3.
+    paste = ("copy-mode", "-q", *where, ";", "paste-buffer", "-p", *buffer, *where)
+    yield _unless(key, "#{pane_dead}", paste)
+    yield ("delete-buffer", *buffer)
+
+
+def _unless(key: str, condition: str, command: Command) -> Command:
+    return ("if-shell", "-F", "-t", target(key), condition, "", command_line(command))

@@ -1,0 +1,82 @@
+"""What a control-mode client sends, and the stream that it gets back.
+
+tmux answers a command list with any number of blocks, and does not escape what is in them, so a
+program could print a line that looks like the end of one. Each list is therefore followed by a
+command that prints a secret, and only that ends a reply.
+"""
+
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from thurbox.tmux.server import Command, command_line
+
+
+class Reply(NamedTuple):
+    output: str | None  # None if a command failed
+
+
+class Notice(NamedTuple):
+    """A line outside any reply, such as `%window-close @3`."""
+
+    words: list[str]
+
+
+class Protocol:
+    def __init__(self, secret: str) -> None:
+        self._closing = f"\ndisplay-message -p {secret}\n"
+        self._mark = f"\n{secret}\n".encode()
+        self._unread = bytearray()
+        self._searched = 0
+
+    def request(self, command: Command) -> bytes:
+        return os.fsencode(command_line(command) + self._closing)
+
+    def feed(self, data: bytes) -> Iterator[Reply | Notice]:
+        unread = self._unread
+        unread += data
+        while (end := unread.find(b"\n")) >= 0:
+            line = bytes(unread[:end])
+            if not _begins_reply(line):
+                del unread[: end + 1]
+                yield _notice(line)
+                continue
+            mark = unread.find(self._mark, self._searched)
+            if mark < 0:
+                self._searched = max(0, len(unread) - len(self._mark))
+                return
+            end = unread.find(b"\n", mark + len(self._mark))
+            if end < 0:
+                return
+            blocks = bytes(unread[: unread.rfind(b"\n", 0, mark) + 1])
+            del unread[: end + 1]
+            self._searched = 0
+            yield from _read_blocks(blocks)
+
+
+def _begins_reply(line: bytes) -> bool:
+    # The last number is 0 for commands that this client did not send, such as a hook's.
+    return line.startswith(b"%begin ") and line.endswith(b" 1")
+
+
+def _notice(line: bytes) -> Notice:
+    return Notice(line.decode(errors="replace").split(" "))
+
+
+def _read_blocks(blocks: bytes) -> Iterator[Reply | Notice]:
+    output, failed, start = [], False, 0
+    while start < len(blocks):
+        end = blocks.index(b"\n", start)
+        line = blocks[start:end]
+        if _begins_reply(line):
+            # Any earlier line that looks like this block's last is part of its output.
+            stamp = line.removeprefix(b"%begin") + b"\n"
+            done, error = (blocks.rfind(word + stamp, end) for word in (b"\n%end", b"\n%error"))
+            last = max(done, error, end)
+            failed |= error > done
+            output.append(blocks[end + 1 : last + 1])
+            end = max(blocks.find(b"\n", last + 1), end)
+        else:
+            yield _notice(line)
+        start = end + 1
+    yield Reply(None if failed else b"".join(output).decode(errors="replace"))

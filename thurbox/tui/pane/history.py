@@ -1,0 +1,78 @@
+"""A window's history as one text, in which a match or a selection is a pair of offsets."""
+
+import re
+from bisect import bisect_right
+
+from rich.cells import cell_len, set_cell_size
+
+from thurbox.tmux.frames import Transcript
+from thurbox.tui.pane.rows import PLAIN, Pen, parse_row
+
+Span = tuple[int, int]
+
+_WORD = re.compile(r"""[^\s"'`()\[\]{}<>|,;│]+""")
+
+
+class History:
+    def __init__(self, transcript: Transcript) -> None:
+        """Slow for a long history, so not for the UI thread."""
+        self.rows = transcript.rows
+        self.pens: list[Pen] = []
+        self._starts: list[int] = []
+        pieces, pen, offset = [], PLAIN, 0
+        lines, missing = iter(transcript.lines), 0
+        for row in self.rows:
+            self.pens.append(pen)
+            self._starts.append(offset)
+            parsed = parse_row(row, pen)
+            piece, pen = parsed.text, parsed.next_pen
+            # A row was wrapped if its line has more text. Blanks are not counted, since tmux
+            # pads the two captures differently.
+            missing = (missing if missing > 0 else _ink(next(lines, ""))) - _ink(piece)
+            pieces.append(piece if missing > 0 else piece.rstrip() + "\n")
+            offset += len(pieces[-1])
+        self._starts.append(offset)
+        self.text = "".join(pieces)
+
+    def row_of(self, offset: int) -> int:
+        return min(bisect_right(self._starts, offset), len(self.rows)) - 1
+
+    def row_span(self, row: int) -> Span:
+        return self._starts[row], self._starts[row + 1]
+
+    def offset_at(self, column: int, row: int) -> int:
+        """The character in a cell, or the nearest one."""
+        start, end = self.row_span(max(0, min(row, len(self.rows) - 1)))
+        text = self.text[start:end]
+        if column >= cell_len(text):
+            return max(start, end - 1)
+        before = set_cell_size(text, max(column, 0))
+        # Half of a wide character comes back as a blank.
+        return start + len(before) - (not text.startswith(before))
+
+    def column_of(self, offset: int) -> int:
+        return cell_len(self.text[self._starts[self.row_of(offset)] : offset])
+
+    def columns(self, span: Span, row: int) -> Span:
+        """The cells of a row that a span covers; the end of a line counts as one."""
+        start, end = self.row_span(row)
+        first, last = (max(start, min(offset, end)) for offset in span)
+        text = self.text[start:end].replace("\n", " ")
+        return cell_len(text[: first - start]), cell_len(text[: last - start])
+
+    def line_at(self, offset: int) -> Span:
+        return self.text.rfind("\n", 0, offset) + 1, self.text.find("\n", offset)
+
+    def word_at(self, offset: int) -> Span:
+        words = (word.span() for word in _WORD.finditer(self.text, *self.line_at(offset)))
+        return next((span for span in words if span[0] <= offset < span[1]), (offset, offset + 1))
+
+    def find(self, query: str) -> list[Span]:
+        """Plain text. Case matters only if the query has a capital."""
+        flags = re.IGNORECASE if query == query.lower() else 0
+        matches = re.finditer(re.escape(query), self.text, flags) if query else ()
+        return [match.span() for match in matches]
+
+
+def _ink(text: str) -> int:
+    return len(text) - text.count(" ") - text.count("\t")

@@ -1,0 +1,161 @@
+"""A window's screen, shown as it changes."""
+
+import asyncio
+from contextlib import suppress
+from contextvars import copy_context
+from typing import ClassVar
+
+from rich.cells import cell_len
+from rich.style import Style
+from textual.strip import Strip
+
+from thurbox.ops.screens import Screens
+from thurbox.tmux.frames import Frame
+from thurbox.tmux.view import Watch
+from thurbox.tui.pane.painter import Painter
+from thurbox.tui.pane.surface import Surface
+
+FULL_RATE = 1 / 60
+# An echo often comes in several writes, none of which should wait for the next frame.
+_ECHO_FRAMES = 3
+_SIZE_SETTLES = 0.5
+
+
+class LiveScreen(Surface):
+    DEFAULT_CSS = "LiveScreen { width: 1fr; height: 1fr; }"
+
+    SETS_SIZE: ClassVar[bool] = True
+    UNFOCUSED_RATE: ClassVar[float] = FULL_RATE
+
+    def __init__(
+        self, screens: Screens, *, id: str | None = None, classes: str | None = None
+    ) -> None:
+        super().__init__(id=id, classes=classes)
+        self.window: tuple[str, str] | None = None
+        self._screens = screens
+        self._placeholder = ""
+        self._watch: Watch | None = None
+        self._frame: Frame | None = None
+        self._answered = False
+        self._first_row = 0
+        self._hurried_frames = 0
+        self._pacing: asyncio.TimerHandle | None = None
+        self._settling: asyncio.TimerHandle | None = None
+
+    def show(self, host: str, key: str, placeholder: str = "") -> None:
+        """`placeholder` is shown for as long as the host has no such window."""
+        self._switch((host, key), placeholder)
+
+    def clear(self, placeholder: str = "") -> None:
+        self._switch(None, placeholder)
+
+    def _switch(self, window: tuple[str, str] | None, placeholder: str) -> None:
+        if (window, placeholder) == (self.window, self._placeholder):
+            return
+        self._placeholder = placeholder
+        switched = window != self.window
+        if switched:
+            self._stop_watching()
+            self.window, self._frame, self._answered = window, None, window is None
+        if not self.is_mounted:
+            return
+        self._follow_layout()
+        if switched and window:
+            # The first frame is usually here sooner, which spares a blank one.
+            self.set_timer(FULL_RATE, self.repaint)
+        else:
+            self.repaint()
+
+    def on_resize(self) -> None:
+        self._follow_layout()
+        self.repaint()
+        if self.SETS_SIZE:
+            if self._settling:
+                self._settling.cancel()
+            self._settling = asyncio.get_running_loop().call_later(_SIZE_SETTLES, self._settled)
+
+    def on_show(self) -> None:
+        self._follow_layout()
+        self.repaint()
+
+    def on_hide(self) -> None:
+        self._follow_layout()
+        self.repaint()
+
+    def on_unmount(self) -> None:
+        self._stop_watching()
+        if self._settling:
+            self._settling.cancel()
+
+    def render_line(self, y: int) -> Strip:
+        if self.window and not self._watch:  # Scrolling into view sends no event.
+            self.call_later(self.on_show)
+        return super().render_line(y)
+
+    def _settled(self) -> None:
+        if area := self.area:
+            self._screens.remember_size((area.width, area.height))
+
+    def _follow_layout(self) -> None:
+        """Watch the window only while it can be seen."""
+        area = self.area
+        if not area or not self.window:
+            self._stop_watching()
+            return
+        loop = asyncio.get_running_loop()
+
+        def on_frame(frame: Frame | None) -> None:
+            with suppress(RuntimeError):  # The app has just ended.
+                loop.call_soon_threadsafe(lambda: self._receive(watch, frame), context=context)
+
+        context = copy_context()
+        watch = self._watch = self._watch or self._screens.watch(*self.window, on_frame)
+        watch.resize((area.width, area.height) if self.SETS_SIZE else None)
+        watch.request_frame()
+
+    def _stop_watching(self) -> None:
+        if self._watch:
+            self._watch.close()
+            self._watch = None
+
+    def _receive(self, watch: Watch, frame: Frame | None) -> None:
+        if watch is not self._watch:
+            return
+        self._frame, self._answered = frame, True
+        self.repaint()
+        if self._pacing:
+            self._pacing.cancel()
+        if not self.area:
+            self._stop_watching()
+        elif self._hurried_frames:
+            self._hurried_frames -= 1
+            watch.request_frame()
+        else:
+            pause = FULL_RATE if self.has_focus else self.UNFOCUSED_RATE
+            self._pacing = asyncio.get_running_loop().call_later(pause, watch.request_frame)
+
+    def _expect_echo(self) -> None:
+        if self._watch:
+            self._hurried_frames = _ECHO_FRAMES
+            self._watch.request_frame()
+
+    def draw(self, painter: Painter, height: int) -> tuple[list[Strip], tuple[int, int] | None]:
+        blank, frame = painter.blank, self._frame
+        if frame is None:
+            lines = self._placeholder.splitlines() if self._answered else []
+            strips = [blank] * ((height - len(lines)) // 2)
+            for line in lines:
+                margin = " " * ((painter.width - cell_len(line)) // 2)
+                strips.append(painter.text(margin + line, Style(dim=True)))
+            return (strips + [blank] * height)[:height], None
+        strips = painter.strips(frame.rows)
+        x, y = frame.cursor
+        self._first_row = 0
+        if len(strips) > height:
+            # What matters is at the bottom of the content, which may be far above the last row.
+            used = (row for row in reversed(range(len(strips))) if strips[row].text.strip())
+            last = max(next(used, 0), y if frame.cursor_shown else 0)
+            self._first_row = max(0, last + 1 - height)
+        strips = (strips[self._first_row :] + [blank] * height)[:height]
+        cursor = min(x, frame.width - 1), y - self._first_row
+        return strips, cursor if frame.cursor_shown else None
