@@ -13,6 +13,10 @@ from thurbox.tmux.server import TIMEOUT, Command, Tmux
 
 OnReply = Callable[[str | None], None]
 
+# tmux never lets a client go while it has output for it, so something must read on after this
+# program is killed. The environment is cleared because the server has no use for it.
+_RELAY = 'env -i PATH="$PATH" TMUX_TMPDIR="${TMUX_TMPDIR:-/tmp}" "$@" | { cat; cat >/dev/null; }'
+
 
 class Control:
     """`listen` runs on a thread of its own, as do all callbacks. Any thread may send."""
@@ -20,7 +24,7 @@ class Control:
     def __init__(self, tmux: Tmux, opening: Command) -> None:
         """`opening` must attach the client to a session."""
         self._host = tmux.host
-        self._process = tmux.host.stream(tmux.argv("-N", "-C", *opening))
+        self._process = tmux.host.stream(["sh", "-c", _RELAY, "sh", *tmux.argv("-NC", *opening)])
         assert self._process.stdin and self._process.stdout
         self._input, self._output = self._process.stdin, self._process.stdout
         os.set_blocking(self._input.fileno(), False)

@@ -10,6 +10,7 @@ import itertools
 import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 
 from thurbox.errors import HostUnreachable, ThurboxError
 from thurbox.tmux import frames
@@ -53,10 +54,9 @@ class View:
 
     def _stay_connected(self) -> None:
         while True:
-            try:
+            # The session's state says what is wrong; the pane only has to come back.
+            with suppress(ThurboxError, OSError):
                 self._serve(self._server())
-            except (ThurboxError, OSError):
-                pass  # The session's state says why; the pane only has to come back.
             with self.lock:
                 self.control = None
                 for watch in self.watches:
@@ -101,13 +101,13 @@ class View:
 
 
 def _opening(session: str) -> Command:
+    """A hook in tmux.conf removes the session once its client has gone."""
     where = ("-t", target(session))
     # The session's own window, long dead, is renamed for the window that rang. What a hook does
     # directly is not announced, hence run-shell.
     ring = f"run-shell -bC 'rename-window -t {target(session)}0 #{{hook_window}}'"
     return (
         *("new-session", "-s", session, "-f", "no-output", "sleep", "0", ";"),
-        *("set-option", *where, "destroy-unattached", "on", ";"),
         *("set-option", *where, "activity-action", "any", ";"),
         *("set-hook", *where, "alert-activity", ring),
     )

@@ -21,9 +21,15 @@ _KEYPAD = dict(enumerate("0123456789./*-+\r=,", 57399))
 _KEYPAD_MOVES = dict(enumerate(["1D", "1C", "1A", "1B", "5~", "6~", "1H", "1F", "2~", "3~"], 57417))
 # What the terminal that tmux describes to programs sends, where others differ.
 _RESPELLED = {
-    **{"\x1b[H": "\x1b[1~", "\x1bOH": "\x1b[1~", "\x1b[7~": "\x1b[1~"},
-    **{"\x1b[F": "\x1b[4~", "\x1bOF": "\x1b[4~", "\x1b[8~": "\x1b[4~"},
-    **{"\x1b[P": "\x1bOP", "\x1b[Q": "\x1bOQ", "\x1b[S": "\x1bOS"},
+    "\x1b[H": "\x1b[1~",
+    "\x1bOH": "\x1b[1~",
+    "\x1b[7~": "\x1b[1~",
+    "\x1b[F": "\x1b[4~",
+    "\x1bOF": "\x1b[4~",
+    "\x1b[8~": "\x1b[4~",
+    "\x1b[P": "\x1bOP",
+    "\x1b[Q": "\x1bOQ",
+    "\x1b[S": "\x1bOS",
     **{f"\x1b[{number}~": f"\x1bO{letter}" for number, letter in enumerate("PQRS", 11)},
 }
 _CONTROLS = {

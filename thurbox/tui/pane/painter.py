@@ -13,10 +13,14 @@ from thurbox.tui.pane.rows import PLAIN, Colour, Pen, parse_row
 
 # The pane's background is the theme's, on which the terminal's own sixteen colours may not be
 # legible. Black, red, green, yellow, blue, magenta, cyan and white, then the bright ones.
-ON_DARK = """#3b4048 #e86671 #8cc570 #e0b860 #5fa8f0 #c47fe0 #4fbfc9 #c8ccd4
-             #7f8794 #ff8590 #a9e08c #f5d37f #85c1ff #dda0f5 #7adbe3 #ffffff""".split()
-ON_LIGHT = """#24292f #c4262e #1a7a35 #8a6400 #0b62ce #8a3fc2 #14767f #d0d4da
-              #646c76 #a8141f #14662a #735300 #0a51aa #7330a8 #0f6169 #ffffff""".split()
+ON_DARK = (
+    *("#3b4048", "#e86671", "#8cc570", "#e0b860", "#5fa8f0", "#c47fe0", "#4fbfc9", "#c8ccd4"),
+    *("#7f8794", "#ff8590", "#a9e08c", "#f5d37f", "#85c1ff", "#dda0f5", "#7adbe3", "#ffffff"),
+)
+ON_LIGHT = (
+    *("#24292f", "#c4262e", "#1a7a35", "#8a6400", "#0b62ce", "#8a3fc2", "#14767f", "#d0d4da"),
+    *("#646c76", "#a8141f", "#14662a", "#735300", "#0a51aa", "#7330a8", "#0f6169", "#ffffff"),
+)
 
 _TOO_PALE = 0.65
 
@@ -26,7 +30,7 @@ class Painter:
         """`native` leaves the sixteen colours to the terminal, for a theme that does the same."""
         self.base = base
         self.width = width
-        self._palette = [] if native else ON_DARK if dark else ON_LIGHT
+        self._palette = () if native else ON_DARK if dark else ON_LIGHT
         self._light = not dark and not native
         self._style = lru_cache(maxsize=1024)(self._make_style)
         self.strip = lru_cache(maxsize=512)(self._make_strip)

@@ -21,12 +21,26 @@ _LINE_DRAWING = str.maketrans(
     "+,-.0`abcdefghijklmnopqrstuvwxyz{|}~", "→←↑↓▮◆▒␉␌␍␊°±␤␋┘┐┌└┼⎺⎻─⎼⎽├┤┴┬│≤≥π≠£·"
 )
 _SET = {
-    **{1: "bold", 2: "dim", 3: "italic", 4: "underline", 5: "blink", 7: "reverse"},
-    **{8: "conceal", 9: "strike", 21: "underline", 53: "overline"},
+    1: "bold",
+    2: "dim",
+    3: "italic",
+    4: "underline",
+    5: "blink",
+    7: "reverse",
+    8: "conceal",
+    9: "strike",
+    21: "underline",
+    53: "overline",
 }
 _RESET = {
-    **{22: {"bold", "dim"}, 23: {"italic"}, 24: {"underline"}, 25: {"blink"}, 27: {"reverse"}},
-    **{28: {"conceal"}, 29: {"strike"}, 55: {"overline"}},
+    22: {"bold", "dim"},
+    23: {"italic"},
+    24: {"underline"},
+    25: {"blink"},
+    27: {"reverse"},
+    28: {"conceal"},
+    29: {"strike"},
+    55: {"overline"},
 }
 
 

@@ -18,6 +18,7 @@ from thurbox.tui.pane.painter import Painter
 from thurbox.tui.pane.scrollback import Scrollback
 
 _WHEEL_ROWS = 3
+_LEAVE_NO_DRAFT = ("enter", "escape", "ctrl+c", "ctrl+u")
 
 
 class TerminalPane(LiveScreen, can_focus=True):
@@ -63,7 +64,8 @@ class TerminalPane(LiveScreen, can_focus=True):
             else:
                 self._type(keys.sequence_of(event))
             self._expect_echo()
-            self._screens.note_typing(self._watch.key)
+            if not (isinstance(event, events.Key) and event.key in _LEAVE_NO_DRAFT):
+                self._screens.note_typing(self._watch.key)
             self._go_live()
 
     def _type(self, sequence: str, times: int = 1) -> None:
