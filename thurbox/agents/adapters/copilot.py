@@ -1,0 +1,178 @@
+"""GitHub Copilot CLI. Hooks come from a plugin; none fires on Esc, a refusal or an API error."""
+
+import json
+import shlex
+import uuid
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from thurbox.agents.adapters._copying import ForksByCopy
+from thurbox.agents.adapters._grants import MAIL_ONLY_JSON
+from thurbox.agents.adapters._records import glob, grep, milliseconds, newest_first
+from thurbox.agents.hook import Edge
+from thurbox.agents.screen import Screen
+from thurbox.agents.shapes import Conversation, LaunchRequest, Place, Setup, Transcript
+from thurbox.errors import ThurboxError
+
+# Not errorOccurred, which also fires for an error that it goes on to retry.
+_EVENTS = {
+    "userPromptSubmitted": Edge.PROMPT,
+    "notification": Edge.BLOCKED,
+    "postToolUse": Edge.WORKING,
+    "agentStop": Edge.DONE,
+}
+_DIALOGS = "permission_prompt|elicitation_dialog"
+# --allow-tool knows only a command's first word, so it would allow all of thurbox-cli.
+_MAIL_REQUEST = rf'^\{{[^{{]*"toolName":"bash","toolInput":\{{"command":{MAIL_ONLY_JSON}\}}'
+_ALLOW_MAIL = (
+    f"""LC_ALL=C grep -qE {shlex.quote(_MAIL_REQUEST)} && echo '{{"behavior":"allow"}}'; exit 0"""
+)
+_COPY = """umask 077; cd "$1" && [ -f "$2/events.jsonl" ] || exit 44
+    mkdir "$3" && sed "s/$2/$3/g" "$2/events.jsonl" >"$3/events.jsonl" || exit
+    for name in plan.md checkpoints files; do
+        if [ -e "$2/$name" ]; then cp -R "$2/$name" "$3/" || exit; fi
+    done"""
+
+# The input box has lines or half blocks for a frame, by what the terminal says of its colours.
+_SIDEBAR = r"(?:.{20,60}│)?"
+_TOP = rf"^{_SIDEBAR}(?:─{{10,}}\n{_SIDEBAR}[❯!]|╻▄+\n{_SIDEBAR}┃)"
+_ROWS = rf"(?:\n{_SIDEBAR}(?:[ ┃].*)?)*?"
+_BOTTOM = rf"\n{_SIDEBAR}(?:─{{10,}}|╹▀+)(?=(?:\n.*){{0,4}}\Z)"
+_BOX = rf"{_TOP}.*{_ROWS}{_BOTTOM}"
+_SPINNER = rf"\n{_SIDEBAR} [∙·○◎◉●] "
+_SIGNED_OUT = r"^Please use /login"
+
+
+class Copilot(ForksByCopy):
+    adapter = "copilot"
+    hooks = True
+    hooks_inherited = True  # Its subagents fire them, under ids of their own.
+    id_key = "sessionId"
+    new_session_args = ("--session-id={id}",)
+    # --session-id would resume too, but start afresh without a word if the id is unknown.
+    resume_args = ("--resume={id}",)
+    prompt_flag = "--interactive="
+    account_variables = ("COPILOT_HOME",)
+    command_prefixes = "/!$&?"
+    command_words = ("exit", "quit")
+    rules = {  # noqa: RUF012
+        "blocked": (
+            rf"╯\Z|(?i:\b(?:esc|enter)\s+(?:to\s+)?(?:cancel|close|select))\W*\Z|{_SIGNED_OUT}"
+        ),
+        "working": rf"{_BOX}{_SPINNER}(?!Loading)",
+        "idle": rf"{_BOX}(?!{_SPINNER})",
+        "input": (
+            rf"\A(?![\s\S]*{_SIGNED_OUT})[\s\S]*?{_BOX}"
+            r"(?![\s\S]*(?:\bShell ·|· Shell\b|Loading:))"
+        ),
+        "draft": rf"{_TOP}(?:\n{_SIDEBAR}┃?)* +\S.*{_ROWS}{_BOTTOM}",
+        "question": r"^(?:╭.*\n(?:│.*\n)*╰.*|─+\n(?:(?: .*)?\n)*─+)\Z",
+    }
+
+    def setup(self, place: Place, request: LaunchRequest) -> Setup:
+        commands = {event: self.hook_command(edge) for event, edge in _EVENTS.items()}
+        # A hook's consent outranks --deny-tool.
+        if not any("thurbox-cli" in word for word in self.own_args(request)):
+            commands["permissionRequest"] = _ALLOW_MAIL
+        hooks = {event: [{"type": "command", "bash": line}] for event, line in commands.items()}
+        hooks["notification"][0]["matcher"] = _DIALOGS
+        folder = f"{request.support_dir}/plugin"
+        files = {
+            f"{folder}/plugin.json": {"name": "thurbox", "version": "1.0.0", "hooks": "hooks.json"},
+            f"{folder}/hooks.json": {"version": 1, "hooks": hooks},
+        }
+        args = [f"--plugin-dir={folder}"]
+        named = any(word.partition("=")[0] in ("-n", "--name") for word in self.own_args(request))
+        if request.name and request.mode == "new" and not named:
+            args.append(f"--name={request.name}")
+        return Setup(args, files={path: json.dumps(v).encode() for path, v in files.items()})
+
+    def rename_inputs(self, name: str) -> Sequence[str]:
+        return [f"/rename {name} "]
+
+    def has_draft(self, screen: Screen) -> bool | None:
+        """The box's frame is as faint as a suggestion in it, so it is found in the full text."""
+        box = self.match("draft", screen.text)
+        if not box:
+            return False if self.rules.get("draft") else None
+        first, last = (screen.text.count("\n", 0, at) for at in box.span())
+        return any(row.strip(" ❯┃─╻╹▄▀") for row in screen.solid.split("\n")[first : last + 1])
+
+    def transcript(self, place: Place, conversation_id: str) -> Transcript | None:
+        folder = f"{_store(place)}/{conversation_id}"
+        if not place.host.kind(f"{folder}/events.jsonl"):
+            return None
+        about = (place.host.read(f"{folder}/workspace.yaml") or b"").decode(errors="replace")
+        turn = _last_turn(newest_first(place.host, f"{folder}/events.jsonl"))
+        return turn._replace(title=_fields(about.splitlines()).get("name"))
+
+    def conversations(self, place: Place) -> list[Conversation]:
+        store, found = _store(place), []
+        prompted = {path.partition("/")[0] for path in glob(place.host, store, "*/events.jsonl")}
+        wanted = "^((cwd|name|updated_at):| ) .*"
+        for path, lines in grep(place.host, store, "*/workspace.yaml", wanted).items():
+            identity, about = path.partition("/")[0], _fields(lines)
+            if identity in prompted and {"cwd", "updated_at"} <= about.keys():
+                updated = milliseconds(about["updated_at"])
+                found.append(Conversation(identity, about.get("name"), about["cwd"], updated))
+        return found
+
+    def copy(self, place: Place, source: str, request: LaunchRequest) -> str:
+        """Its own /fork needs the source open, and would go on working in the source's folder."""
+        copy, moment = str(uuid.uuid4()), datetime.now(UTC).isoformat(timespec="milliseconds")
+        done = place.host.sh(_COPY, _store(place), source, copy, check=False)
+        if done.code:
+            cause = "it has not saved that conversation" if done.code == 44 else done.complaint
+            raise ThurboxError(f"{self.name} cannot fork {source}: {cause}")
+        about: dict[str, object] = {"id": copy, "cwd": place.cwd}
+        about |= {"name": request.name, "user_named": True} if request.name else {}
+        about |= dict.fromkeys(("created_at", "updated_at"), moment.replace("+00:00", "Z"))
+        text = "".join(f"{k}: {json.dumps(v, ensure_ascii=False)}\n" for k, v in about.items())
+        place.host.write(f"{_store(place)}/{copy}/workspace.yaml", text.encode())
+        return copy
+
+
+def _store(place: Place) -> str:
+    return f"{place.folder('COPILOT_HOME', '.copilot')}/session-state"
+
+
+def _fields(lines: Sequence[str]) -> dict[str, str]:
+    """The scalars of a flat YAML file. Of one that has several lines, the first."""
+    fields = {}
+    for line, following in zip(lines, [*lines[1:], ""], strict=False):
+        key, _, value = line.partition(": ")
+        if value.startswith(("|", ">")):
+            value = following.strip()
+        elif value.startswith("'"):
+            value = value[1:].removesuffix("'").replace("''", "'")
+        elif value.startswith('"'):
+            try:
+                value = json.loads(value)
+            except ValueError:
+                value = value.strip('"')  # YAML has more escapes than JSON.
+        fields[key] = value
+    return fields
+
+
+def _last_turn(events: Iterable[dict[str, Any]]) -> Transcript:
+    turn = Transcript()
+    for event in events:
+        kind, data = event.get("type"), event.get("data") or {}
+        if event.get("agentId"):
+            continue  # a subagent's
+        if kind == "session.usage_record":
+            used = data.get("usage") or {}
+            return turn._replace(tokens=used.get("inputTokens", 0) + used.get("outputTokens", 0))
+        if turn.ending:
+            continue
+        if kind == "session.error":
+            turn = Transcript(ending="failed", error=data.get("message"))
+        elif kind == "assistant.message" and not data.get("toolRequests"):
+            turn = Transcript(ending="done", reply=data.get("content") or "")
+        elif kind in ("abort", "user.message", "assistant.message"):
+            turn = Transcript(ending="interrupted")
+    return turn
+
+
+ADAPTER = Copilot

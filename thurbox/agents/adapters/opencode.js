@@ -1,0 +1,149 @@
+// Loaded by OpenCode's terminal interface, which knows what its server's events do not: which
+// conversation is on screen, and whether a dialog covers it. opencode.py reads what this writes.
+import { appendFileSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs"
+
+const POLL_MS = 100
+// Under --auto a permission is asked for and given at once, with nobody waited for.
+const ASKED_MS = 150
+const PRIVATE = { mode: 0o600 }
+
+async function tui(api, { records, name, mailOnly }) {
+  const { THURBOX_SESSION, THURBOX_LAUNCH, THURBOX_JOURNAL } = process.env
+  if (!THURBOX_JOURNAL) return
+  const { session: sessions, part: partsOf } = api.state
+  const startedAt = Date.now()
+  const prompts = new Set()
+  const asked = new Map()
+  let current, routed, failure, shown
+  let inTurn = false
+  let blocked = false
+
+  function report(edge, detail = "-") {
+    const words = [THURBOX_SESSION, THURBOX_LAUNCH, "opencode", edge, current ?? "-", detail]
+    appendFileSync(THURBOX_JOURNAL, `${words.join(" ")}\n`, PRIVATE)
+  }
+
+  function record(turn) {
+    const path = `${records}/${current}.json`
+    mkdirSync(records, { recursive: true, mode: 0o700 })
+    writeFileSync(`${path}.draft`, JSON.stringify(turn), PRIVATE)
+    renameSync(`${path}.draft`, path)
+  }
+
+  function rootOf(id) {
+    const parent = sessions.get(id)?.parentID
+    return parent ? rootOf(parent) : id
+  }
+
+  function rename(title) {
+    api.client.session.update({ sessionID: current, title }).catch(() => {})
+  }
+
+  function bind(id) {
+    if (id === current) return
+    current = id
+    inTurn = false
+    report("start")
+    if (name) rename(name)
+    name = undefined
+    if (isBusy()) beginTurn()
+  }
+
+  function isBusy(id = current) {
+    return (sessions.status(id)?.type ?? "idle") !== "idle"
+  }
+
+  function beginTurn() {
+    inTurn = true
+    failure = undefined
+    record({})
+    report("prompt")
+  }
+
+  function endTurn() {
+    const messages = sessions.messages(current)
+    const last = messages.at(-1)
+    const error = failure ?? last?.error
+    const failed = error && error.name !== "MessageAbortedError"
+    // A refused tool leaves the model's last step waiting for that tool.
+    const finished = !error && last?.finish && last.finish !== "tool-calls"
+    const ending = failed ? "failed" : finished ? "done" : "interrupted"
+    const used = messages.findLast((message) => message.tokens?.output)?.tokens
+    const parts = last?.role === "assistant" ? partsOf(last.id) : []
+    record({
+      ending,
+      error: failed ? (error.data?.message ?? error.name).split("\n")[0] : undefined,
+      reply: parts.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n"),
+      tokens: used && used.input + used.output + used.reasoning + used.cache.read + used.cache.write,
+    })
+    inTurn = false
+    report(ending, failed ? error.name : undefined)
+  }
+
+  function show() {
+    const { name: page, params } = api.route.current
+    const id = page === "session" && sessions.get(params.sessionID) && rootOf(params.sessionID)
+    if (id && id !== routed) bind(id)
+    routed = id
+
+    const wanted = `${records}/${current}.name`
+    if (existsSync(wanted)) {
+      rename(readFileSync(wanted, "utf8"))
+      rmSync(wanted)
+    }
+
+    // A request is dropped without an answer when its turn, or its subagent's, is interrupted.
+    for (const [request, { by }] of asked) if (!isBusy(by)) asked.delete(request)
+    const isWaitedFor = ({ at, by }) => rootOf(by) === current && Date.now() - at >= ASKED_MS
+    const wasBlocked = blocked
+    blocked = api.ui.dialog.open || [...asked.values()].some(isWaitedFor)
+    const ready = api.state.ready && (id || page !== "session")
+    const state = blocked ? "blocked" : inTurn ? "working" : ready ? "idle" : "starting"
+    const title = `OpenCode ${state} | ${sessions.get(current)?.title ?? ""}`.replace(/\p{Cc}/gu, " ")
+    if (title !== shown) api.renderer.setTerminalTitle((shown = title))
+    if (inTurn && blocked !== wasBlocked) report(blocked ? "blocked" : "working")
+  }
+
+  const ask = ({ id, sessionID }) => asked.set(id, { at: Date.now(), by: sessionID })
+  const answer = ({ requestID }) => asked.delete(requestID)
+  const handlers = {
+    // The interface turns to a new conversation only after it has sent the first prompt.
+    "session.created": ({ info }) => info.parentID || bind(info.id),
+    "message.updated": ({ info }) => {
+      if (info.sessionID !== current || prompts.has(info.id) || info.time.created < startedAt) return
+      if (info.role === "user") {
+        prompts.add(info.id)
+        beginTurn()
+      } else if (!info.time.completed) {
+        failure = undefined // It went on, as after a context that had to be compacted.
+      }
+    },
+    "session.error": ({ sessionID, error }) => {
+      if (sessionID !== current) return
+      failure = error
+      if (inTurn && !isBusy()) endTurn()
+    },
+    "session.idle": ({ sessionID }) => sessionID === current && inTurn && endTurn(),
+    "permission.asked": (request) => {
+      ask(request)
+      const command = JSON.stringify(request.metadata?.command ?? "")
+      if (request.permission === "bash" && new RegExp(`^${mailOnly}$`).test(command)) {
+        api.client.permission.reply({ requestID: request.id, reply: "once" }).catch(() => {})
+      }
+    },
+    "permission.replied": answer,
+    "question.asked": ask,
+    "question.replied": answer,
+    "question.rejected": answer,
+  }
+  for (const [type, handle] of Object.entries(handlers)) {
+    api.event.on(type, ({ properties }) => {
+      handle(properties)
+      show()
+    })
+  }
+  const timer = setInterval(show, POLL_MS)
+  api.lifecycle.onDispose(() => clearInterval(timer))
+}
+
+export default { id: "thurbox", tui }

@@ -1,0 +1,136 @@
+"""OpenCode. A plugin, opencode.js, reports its turns and keeps its state in the pane's title."""
+
+import json
+import posixpath
+import re
+import secrets
+from pathlib import Path
+from typing import Any
+
+from thurbox.agents.adapters._copying import ForksByCopy
+from thurbox.agents.adapters._grants import MAIL_ONLY_JSON
+from thurbox.agents.adapters._records import read_object, run_cli
+from thurbox.agents.shapes import Conversation, LaunchRequest, Place, Setup, Sight, Transcript, View
+from thurbox.errors import ThurboxError
+
+_PLUGIN = "thurbox-opencode.js"
+_TITLE = re.compile(r"OpenCode (starting|working|blocked|idle) \| ?(.*)")
+_PLACEHOLDER_TITLE = re.compile(r"New session - \d{4}-\S+")
+_MAX_LISTED = 10_000
+
+# The input box is the last run of lines that start with a bar. In a wide pane a sidebar shares them.
+_BLANK = r" *┃(?: {40}.*)?\n"
+_BOX_END = rf"{_BLANK} *┃  (?!Shell(?: {{8}}|$))\S.*"
+_BELOW = r"(?:\n(?! *┃).*)*\Z"
+_FOOTER = r"(?:\n(?! *┃).*)*?\n(?! *┃)"
+
+
+class OpenCode(ForksByCopy):
+    adapter = "opencode"
+    hooks = True
+    done_is_final = True
+    resume_args = ("--session", "{id}")
+    prompt_flag = "--prompt="
+    account_variables = ("XDG_DATA_HOME", "OPENCODE_DB")
+    command_prefixes = "/!"
+    command_words = ("exit", "quit", ":q")
+    # With the plugin, only `input`, `draft` and `question` are used. `--pure` turns it off.
+    rules = {  # noqa: RUF012
+        "input": f"^{_BOX_END}{_BELOW}",
+        "draft": (
+            rf"(?:\A|^(?! *┃).*\n)(?!{_BLANK} *┃  Ask anything)(?: *┃.*\n)*?"
+            rf" *┃ {{1,39}}\S.*\n(?: *┃.*\n)*?{_BOX_END}{_BELOW}"
+        ),
+        "blocked": (
+            rf"^ *┃.* (?:enter confirm|esc dismiss)\b.*\n{_BLANK[:-2]}{_BELOW}|\S {{20,}}esc(?: {{4}}|$)"
+        ),
+        "working": rf"^{_BOX_END}{_FOOTER} +\S+ +esc\b.*{_BELOW}",
+        "idle": rf"^{_BLANK} *┃  \S.*{_BELOW}",
+        "question": rf"(?:^ *┃.*\n)+{_BLANK[:-2]}(?={_BELOW})",
+    }
+
+    def is_unsaved(self, place: Place, conversation_id: str) -> bool:
+        return False  # It has no id until it is saved.
+
+    def setup(self, place: Place, request: LaunchRequest) -> Setup:
+        plugin, path = f"{request.support_dir}/{_PLUGIN}", f"{request.support_dir}/tui.json"
+        options = {
+            "records": _records(place),
+            "name": None if request.mode == "resume" else request.name,
+            "mailOnly": MAIL_ONLY_JSON,
+        }
+        config = _own_config(place)
+        config["plugin"] = [*config.get("plugin", ()), [Path(plugin).as_uri(), options]]
+        files = {
+            plugin: Path(__file__).with_suffix(".js").read_bytes(),
+            path: json.dumps(config).encode(),
+        }
+        env = {"OPENCODE_TUI_CONFIG": path, "OPENCODE_DISABLE_TERMINAL_TITLE": "1"}
+        return Setup(env=env, files=files)
+
+    def prompt_args(self, request: LaunchRequest) -> list[str] | None:
+        # It drops the prompt when it is given a conversation too.
+        return super().prompt_args(request) if request.mode == "new" else None
+
+    def rename(self, place: Place, conversation_id: str, name: str) -> bool:
+        place.host.write(f"{_records(place)}/{conversation_id}.name", name.encode())
+        return True
+
+    def look(self, view: View) -> Sight:
+        if said := _TITLE.fullmatch(view.title):
+            state: Any = said[1]
+            question = self.question(view.screen()) if state == "blocked" else None
+            return Sight(state, "its plugin", question, title=_real_title(said[2]))
+        # Its dialogs are drawn over the input box, which stays in sight.
+        if self.match("blocked", view.screen().text):
+            return Sight("blocked", "rule blocked", self.question(view.screen()))
+        return super().look(view)
+
+    def transcript(self, place: Place, conversation_id: str) -> Transcript | None:
+        turn = read_object(place.host, f"{_records(place)}/{conversation_id}.json")
+        return Transcript(**turn) if turn else None
+
+    def conversations(self, place: Place) -> list[Conversation]:
+        args = ["session", "list", "--format=json", f"--max-count={_MAX_LISTED}"]
+        return [
+            Conversation(row["id"], _real_title(row["title"]), row["directory"], row["updated"])
+            for row in json.loads(run_cli(self, place, args).stdout.strip() or "[]")
+        ]
+
+    def copy(self, place: Place, source: str, request: LaunchRequest) -> str:
+        """Its own --fork would go on working in the source's folder. An import belongs to ours."""
+        exported = run_cli(self, place, ["export", source]).stdout.decode()
+        # Messages are ordered by the start of their ids, which is a time.
+        own = [source, *re.findall(r'"id": "((?:msg|prt)_\w{26})"', exported)]
+        fresh = {old: old[:16] + secrets.token_hex(7) for old in own}
+        copy = re.sub(r"\b\w{3}_\w{26}\b", lambda m: fresh.get(m[0], m[0]), exported)
+        said = run_cli(self, place, ["import", "/dev/stdin"], stdin=copy.encode())
+        if fresh[source] not in said.text:
+            raise ThurboxError(f"{self.name} could not copy {source}: {said.complaint}")
+        return fresh[source]
+
+
+def _records(place: Place) -> str:
+    """Asking OpenCode itself for a turn would take a second."""
+    return f"{place.host.data_dir}/opencode"
+
+
+def _real_title(title: str) -> str | None:
+    return None if _PLACEHOLDER_TITLE.fullmatch(title) else title or None
+
+
+def _own_config(place: Place) -> dict[str, Any]:
+    """The file that the user names in the variable that thurbox takes over."""
+    path = place.env.get("OPENCODE_TUI_CONFIG")
+    config = read_object(place.host, posixpath.join(place.cwd, path)) if path else {}
+    plugins = []
+    for entry in config.get("plugin", ()):
+        spec, *options = entry if isinstance(entry, list) else [entry]
+        if spec.startswith("."):
+            spec = posixpath.join(place.cwd, posixpath.dirname(path or ""), spec)
+        if not spec.endswith(_PLUGIN):  # Inherited from the session that started this one.
+            plugins.append([spec, *options] if options else spec)
+    return {**config, "plugin": plugins}
+
+
+ADAPTER = OpenCode

@@ -1,0 +1,37 @@
+"""For a CLI that cannot be given hooks at launch: they are put in its configuration, once."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from thurbox.agents.base import Agent
+from thurbox.agents.shapes import Place
+
+# Every hook of thurbox holds this, which tells it from the user's own.
+MARK = "THURBOX_HOOK"
+
+
+class Edit(NamedTuple):
+    """What some files must hold. None removes a file, or a folder that is empty."""
+
+    files: Mapping[str, bytes | None]
+    made: frozenset[str] = frozenset()  # parts of them that were added to hold the hooks
+
+
+class Integrated(Agent):
+    """Works from its title and screen alone until its hooks are installed."""
+
+    hooks = True
+    hooks_inherited = True
+
+    def hooks_path(self, place: Place) -> str:
+        raise NotImplementedError
+
+    def with_hooks(self, place: Place, made: frozenset[str]) -> Edit:
+        """`made` is from the edit that installed them before, if there was one."""
+        raise NotImplementedError
+
+    def without_hooks(self, place: Place, made: frozenset[str]) -> Edit:
+        raise NotImplementedError
+
+    def is_integrated(self, place: Place) -> bool:
+        return MARK.encode() in (place.host.read(self.hooks_path(place)) or b"")

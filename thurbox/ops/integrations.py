@@ -1,0 +1,89 @@
+"""Put hooks in the configuration of the CLIs that take none at launch, and take them out again."""
+
+import posixpath
+from typing import Any
+
+from thurbox.agents import registry
+from thurbox.agents.integration import Integrated
+from thurbox.agents.shapes import Place
+from thurbox.hosts.base import Host
+from thurbox.hosts.local import LOCAL
+from thurbox.ops.core import Core
+from thurbox.store.values import get_value, set_value
+
+ALL = "all"
+
+# The file may be a link into someone's dotfiles, and has a mode that they chose.
+_REPLACE = """real=$(readlink -f "$1") && cp -p "$real" "$real.$$" && cat "$2" >"$real.$$" &&
+    mv -f "$real.$$" "$real"; code=$?; rm -f "$2" "$real.$$"; exit $code"""
+
+
+def set_integration(
+    core: Core, name: str, installed: bool, host_name: str = LOCAL
+) -> list[dict[str, Any]]:
+    """`all` installs for the CLIs that the host has, and uninstalls for every one."""
+    host, entries = core.host(host_name), core.config.agents.agents
+    place = Place(host, core.environment if host.is_local else {}, host.home)
+    names = registry.built_in_names() if name == ALL else [name]
+    present = registry.installed(host, entries) if name == ALL and installed else names
+    results = []
+    with core.lock("integrations").held():
+        for each in names:
+            agent, path = registry.resolve(entries, each), None
+            if not isinstance(agent, Integrated):
+                status = "not needed"
+            elif each not in present:
+                status = "not on PATH"
+            else:
+                path = agent.hooks_path(place)
+                if installed:
+                    status = "installed" if _install(agent, place) else "already installed"
+                else:
+                    status = "uninstalled" if _uninstall(agent, place) else "not installed"
+            results.append({"name": each, "status": status, "path": path})
+    return results
+
+
+def _install(agent: Integrated, place: Place) -> bool:
+    host, key = place.host, _key(agent, place)
+    parts, folders = get_value(key, ([], []))
+    edit = agent.with_hooks(place, frozenset(parts))
+    changed = {path: new for path, new in edit.files.items() if new and new != host.read(path)}
+    folders = {*folders, *(folder for path in changed for folder in _missing_parents(host, path))}
+    # Recorded first, so that an install which is cut short can still be undone.
+    set_value(key, [sorted(edit.made), sorted(folders, reverse=True)])
+    for path, content in changed.items():
+        _write(host, path, content)
+    return bool(changed)
+
+
+def _uninstall(agent: Integrated, place: Place) -> bool:
+    host, key = place.host, _key(agent, place)
+    parts, folders = get_value(key, ([], []))
+    was_installed = agent.is_integrated(place)
+    files = agent.without_hooks(place, frozenset(parts)).files
+    for path, content in {**files, **dict.fromkeys(folders)}.items():
+        if content is None:
+            host.sh('if [ -d "$1" ]; then rmdir "$1"; exit 0; fi; rm -f "$1"', path)
+        elif content != host.read(path):
+            _write(host, path, content)
+    set_value(key, [[], []])
+    return was_installed
+
+
+def _key(agent: Integrated, place: Place) -> str:
+    """Under it are the parts of files, and the folders, that installing added."""
+    return f"integration:{place.host.name}:{agent.hooks_path(place)}"
+
+
+def _missing_parents(host: Host, path: str) -> list[str]:
+    parent = posixpath.dirname(path)
+    return [] if host.kind(parent) else [parent, *_missing_parents(host, parent)]
+
+
+def _write(host: Host, path: str, content: bytes) -> None:
+    if host.kind(path) is None:
+        host.write(path, content)
+    else:
+        host.write(f"{path}.thurbox", content)
+        host.sh(_REPLACE, path, f"{path}.thurbox")
