@@ -53,6 +53,8 @@ def expected(error: BaseException) -> ThurboxError | None:
     if isinstance(error, OSError):
         where = f"{error.filename}: " if error.filename else ""
         return ThurboxError(f"{where}{error.strerror or error}")
+    if isinstance(error, UnicodeError):
+        return UsageError("some text or file name is not valid UTF-8; convert it first")
     # peewee wraps the driver's error, which has the code.
     cause: BaseException | None = error
     while cause is not None and not isinstance(cause, sqlite3.Error):

@@ -24,6 +24,7 @@ class Config:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._loaded: dict[str, Any] = {}
+        self._stamps: list[int] = []
 
     @property
     def settings(self) -> Settings:
@@ -53,6 +54,14 @@ class Config:
                 mistakes.append(mistake)
         return mistakes
 
+    def reload_if_saved(self) -> None:
+        """For a long-lived program that has nobody to tell of a mistake."""
+        paths = [self.folder / name for name in FILE_NAMES]
+        stamps = [path.stat().st_mtime_ns if path.exists() else 0 for path in paths]
+        if stamps != self._stamps:
+            self._stamps = stamps
+            self.reload()
+
     def watch(self, stop: threading.Event) -> Iterator[list[ConfigError]]:
         """Reload after each save, and yield the mistakes found, until `stop` is set."""
         import watchfiles
@@ -62,6 +71,7 @@ class Config:
         targets = {(self.folder / name).resolve() for name in FILE_NAMES}
         names = {*FILE_NAMES, *(target.name for target in targets)}
         folders = {self.folder, *(t.parent for t in targets if t.parent.is_dir())}
+        yield self.reload()  # A save may have come while watchfiles was being imported.
         for _ in watchfiles.watch(
             *folders,
             watch_filter=lambda _, path: Path(path).name in names,

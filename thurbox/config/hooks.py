@@ -17,7 +17,7 @@ EVENTS = (
     *(f"agent.{s}" for s in ("starting", "working", "running", "blocked", "done", "idle")),
     *(f"agent.{s}" for s in ("failed", "unknown", "exited", "stopped", "unreachable")),
     *(f"session.{e}" for e in ("created", "renamed", "restarted", "deleted", "restored")),
-    *(f"session.{e}" for e in ("reaped", "purged", "moved")),
+    *(f"session.{e}" for e in ("reaped", "purged", "moved", "needs_you")),
     *(f"worktree.{e}" for e in ("created", "removed", "restored")),
     *(f"prompt.{e}" for e in ("queued", "sent", "confirmed", "unconfirmed", "cancelled", "held")),
     *(f"task.{e}" for e in ("created", "started", "done", "failed", "removed")),

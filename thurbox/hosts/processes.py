@@ -19,12 +19,13 @@ if [ -r /proc/self/stat ]; then
     cd /proc; export LC_ALL=C
     cat [0-9]*/stat 2>/dev/null | sed -n 's/^\([0-9]*\) (.*) [^Z] \([0-9]*\) .*/\1 \2/p'
     echo
-    { grep -lF "THURBOX_SESSION=$1" [0-9]*/environ
-      grep -lE "^Max file locks +$2 " [0-9]*/limits; } 2>/dev/null | cut -d/ -f1
+    [ -z "$1" ] || { grep -lF "THURBOX_SESSION=$1" [0-9]*/environ
+        grep -lE "^Max file locks +$2 " [0-9]*/limits; } 2>/dev/null | cut -d/ -f1
 else
     ps -axo pid=,ppid=,stat= | awk '$3 !~ /^Z/ { print $1, $2 }'
     echo
-    ps -axEww -o pid=,command= | awk -v id="$1" 'index($0, "THURBOX_SESSION=" id) { print $1 }'
+    [ -z "$1" ] || ps -axEww -o pid=,command= |
+        awk -v id="$1" 'index($0, "THURBOX_SESSION=" id) { print $1 }'
 fi
 echo; echo $$
 """
@@ -35,8 +36,8 @@ def mark_command(session_id: str) -> str:
     return _SET_MARK.format(_mark(session_id))
 
 
-def end_processes(host: Host, session_id: str, roots: Collection[int] = ()) -> None:
-    """End the marked processes, `roots`, and their descendants. The caller itself is spared."""
+def end_processes(host: Host, session_id: str | None, roots: Collection[int] = ()) -> None:
+    """End `roots`, the session's marked processes, and their descendants, but not the caller."""
     victims = _survey(host, session_id, set(roots))
     # HUP is what an interactive shell ends on; CONT lets a suspended job receive either.
     _signal(host, victims, "TERM", "HUP", "CONT")
@@ -55,8 +56,9 @@ def _mark(session_id: str) -> int:
     return 2**30 + zlib.crc32(session_id.encode()) % 2**30
 
 
-def _survey(host: Host, session_id: str, roots: set[int]) -> set[int]:
-    answer = host.sh(_SURVEY, session_id, str(_mark(session_id))).text
+def _survey(host: Host, session_id: str | None, roots: set[int]) -> set[int]:
+    marks = (session_id, str(_mark(session_id))) if session_id else ()
+    answer = host.sh(_SURVEY, *marks).text
     table, _, rest = answer.partition("\n\n")
     *marked, surveyor = map(int, rest.split())
     children: dict[int, list[int]] = {}

@@ -1,5 +1,6 @@
 """What every operation is given: the store, the settings, the hosts, and who is asking."""
 
+import copy
 import os
 import threading
 from collections.abc import Mapping
@@ -24,6 +25,7 @@ class Core:
         self.config = Config(self.paths.config_dir)
         # What launches inherit.
         self.environment: Mapping[str, str] = dict(os.environ)
+        self.is_operator = operator
         self.caller_id = None if operator else os.environ.get("THURBOX_SESSION") or None
         self._servers = {LOCAL: self._server(LocalHost(self.paths))}
         self._connecting = threading.Lock()
@@ -32,6 +34,9 @@ class Core:
     def host(self, name: str = LOCAL) -> Host:
         return self.tmux(name).host
 
+    def host_names(self) -> list[str]:
+        return [LOCAL, *(entry.name for entry in self.config.hosts.hosts)]
+
     def tmux(self, name: str = LOCAL) -> Tmux:
         if name == LOCAL:
             return self._servers[name]
@@ -39,7 +44,7 @@ class Core:
 
         entries = {entry.name: entry for entry in self.config.hosts.hosts}
         if name not in entries:
-            known = ", ".join([LOCAL, *entries])
+            known = ", ".join(self.host_names())
             raise NotFound(f"no host named {name!r} in hosts.toml; there are: {known}")
         with self._connecting:
             server = self._servers.get(name)
@@ -47,6 +52,12 @@ class Core:
                 host = ExecHost(entries[name], self.paths.socket, get_value("store_id"))
                 server = self._servers[name] = self._server(host)
             return server
+
+    def acting_for(self, environment: Mapping[str, str], caller_id: str | None) -> "Core":
+        """For doing now what another program asked for earlier."""
+        other = copy.copy(self)
+        other.environment, other.caller_id, other.is_operator = environment, caller_id, False
+        return other
 
     def lock(self, name: str) -> FileLock:
         return FileLock(self.paths.locks / name)

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from peewee import IntegerField, JSONField, TextField
+from peewee import AutoField, IntegerField, JSONField, TextField
 
 from thurbox.store.database import Model, now
 
 
 class Event(Model):
-    id: int
+    id = AutoField()
     kind = TextField()
     session_id = TextField(null=True)
     data = JSONField(default=dict)

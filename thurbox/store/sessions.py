@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from peewee import BooleanField, IntegerField, JSONField, TextField
+from peewee import AutoField, BooleanField, IntegerField, JSONField, TextField
 
 from thurbox.store.database import Model, now
 
@@ -29,6 +29,7 @@ class Project(Model):
     repos = JSONField(default=list)
     display_order = IntegerField(default=0)
     deleted_at = IntegerField(null=True)
+    provisional = BooleanField(default=False)  # Made for a session that is still being created.
 
 
 class Session(Model):
@@ -38,6 +39,7 @@ class Session(Model):
     title = TextField(null=True)
     project_id = TextField()
     parent_id = TextField(null=True)
+    creator_id = TextField(null=True)  # The session that asked for it, if one did.
     task_id = IntegerField(null=True)
     display_order = IntegerField(default=0)
 
@@ -63,12 +65,15 @@ class Session(Model):
     # Its life
     phase = TextField(default=Phase.CREATING)
     created_at = IntegerField(default=now)
+    awaits_trust = BooleanField(default=False)
+    gates_deferred = BooleanField(default=False)
     last_used_at = IntegerField(default=0)
     launch_id = TextField(null=True)
     launched_at = IntegerField(null=True)
     deleted_at = IntegerField(null=True)
     trashed_at = IntegerField(null=True)
     trash_bytes = IntegerField(null=True)
+    caches_checked = BooleanField(default=False)
     caches_dropped = BooleanField(default=False)
 
     # What ops.state last concluded
@@ -89,7 +94,7 @@ class FormerName(Model):
 class Attention(Model):
     """A reason, other than its state, why a session needs the operator."""
 
-    id: int
+    id = AutoField()
     session_id = TextField()
     source = TextField()
     reason = TextField()

@@ -18,4 +18,4 @@ def get_value(key: str, default: Any = None) -> Any:
 
 
 def set_value(key: str, value: Any) -> None:
-    Value.replace(key=key, value=value).execute()
+    Value.insert(key=key, value=value).on_conflict_replace().execute()

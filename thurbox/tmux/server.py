@@ -16,6 +16,8 @@ from thurbox.hosts.processes import CLEAR_MARK
 if TYPE_CHECKING:
     import libtmux
 
+    from thurbox.tmux.windows import Window
+
 Command = Sequence[str]
 # Answers each command with its output, or None where it failed.
 Channel = Callable[[Sequence[Command]], list[str | None]]
@@ -59,6 +61,7 @@ class Tmux:
         self._shim_dir = shim_dir
         # A front end that holds a control client sets this, so that asking starts no process.
         self.channel: Channel | None = None
+        self.windows: dict[str, Window] = {}  # As last listed.
 
     def argv(self, *words: str) -> list[str]:
         # -u: without a UTF-8 locale tmux would turn tabs and non-ASCII text into "_".
@@ -99,7 +102,7 @@ class Tmux:
             if self.run("show-options", "-gqv", _STAMP).strip() == stamp:
                 return
         except NoServer:
-            self._check_version()
+            self.checked_version()
         path = f"{self.host.data_dir}/tmux.conf"
         self.host.write(path, f"{options}set -g {_STAMP} {stamp}\n".encode())
         pattern = "".join(f"\\{c}" if c in "*?[\\" else c for c in path)
@@ -126,15 +129,13 @@ class Tmux:
             replace_file(shim, content, 0o700)
         return libtmux.Server(self.host.socket, config_file="/dev/null", tmux_bin=shim)
 
-    def version(self) -> str:
-        return self.run("-V").strip().removeprefix("tmux ")
-
-    def _check_version(self) -> None:
-        version = self.version()
+    def checked_version(self) -> str:
+        version = self.run("-V").strip().removeprefix("tmux ")
         number = version.removeprefix("next-").rstrip("abcdefghijklmnopqrstuvwxyz-").split(".")
         if all(map(str.isdigit, number)) and tuple(map(int, number)) < (3, 2):
             problem = f"tmux {version} is too old; install {OLDEST_VERSION} or later"
             raise ThurboxError(self.host.located(problem))
+        return version
 
     def _call(self, words: Sequence[str], stdin: bytes) -> Result:
         result = self.host.run(self.argv(*words), stdin=stdin, timeout=TIMEOUT, check=False)

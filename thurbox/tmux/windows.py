@@ -8,14 +8,17 @@ a key, unlike a pane id, cannot come to mean another window after the server res
 import os
 import signal
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from thurbox.errors import ThurboxError
-from thurbox.tmux.server import Command, NoServer, Tmux, command_line
+from thurbox.tmux.server import NoServer, Tmux, command_line
 
 Size = tuple[int, int]
 
 DEFAULT_SIZE: Size = (120, 40)
+SMALLEST_SIDE = 10
+SIZE_KEY = "pane_size"  # of the stored value that overrides the default
 
 _FIELDS = (
     "session_name",
@@ -39,6 +42,7 @@ class Window(NamedTuple):
     exit_code: int | None
     last_output: int  # Unix seconds
     launch_id: str
+    stage: str  # "trust" or "setup" until the program itself starts, then ""
     title: str
 
 
@@ -46,6 +50,7 @@ class NewWindow(NamedTuple):
     key: str
     launch_id: str
     argv: Sequence[str]
+    stage: str = ""
 
 
 def target(key: str) -> str:
@@ -61,18 +66,24 @@ def list_windows(tmux: Tmux) -> dict[str, Window]:
     try:
         (listing,) = tmux.ask([_LIST])
     except NoServer:
-        return {}
-    windows = {w.key: w for w in map(_window, (listing or "").split("\n")[:-1])}
+        listing = None
+    # Names that start with "_" are thurbox's own helpers, such as a dashboard's view.
+    lines = (line for line in (listing or "").split("\n")[:-1] if not line.startswith("_"))
+    windows = {window.key: window for window in map(_window, lines)}
+    tmux.windows = windows
     if any(window.dead and window.exit_code is None for window in windows.values()):
         # tmux can miss a child's end until its next child ends, so give it one.
         tmux.ask([["run-shell", "-b", "true"]])
     return windows
 
 
+@lru_cache(maxsize=2048)  # Most lines are the same as in the last listing.
 def _window(line: str) -> Window:
     key, pane_id, pid, dead, status, killer, activity, name, title = line.split("\t", 8)
     exit_code = int(status) if status else _signal_code(killer) if killer else None
-    return Window(key, pane_id, int(pid), dead == "1", exit_code, int(activity), name, title)
+    launch_id, _, stage = name.partition("+")
+    ended = dead == "1"
+    return Window(key, pane_id, int(pid), ended, exit_code, int(activity), launch_id, stage, title)
 
 
 def _signal_code(name: str) -> int:
@@ -84,15 +95,17 @@ def open_windows(tmux: Tmux, windows: Sequence[NewWindow], size: Size) -> None:
     """Start each program, in place of whatever its key's window held before."""
     existing = list_windows(tmux)
     width, height = map(str, size)
-    commands: list[Command] = []
-    for key, launch_id, argv in windows:
+    commands: list[list[str]] = []
+    for key, launch_id, argv, stage in windows:
+        name = f"{launch_id}+{stage}" if stage else launch_id
         if key in existing:
             where = ["-t", target(key)]
             respawn = ["respawn-pane", "-k", *where, "-c", "/", *argv]
-            commands.append([*respawn, ";", "rename-window", *where, launch_id])
+            commands.append(["copy-mode", "-q", *where, ";", *respawn])
+            commands[-1] += [";", "rename-window", *where, name]
         else:
             shape = ["-x", width, "-y", height, "-c", "/"]
-            commands.append(["new-session", "-d", "-s", key, "-n", launch_id, *shape, *argv])
+            commands.append(["new-session", "-d", "-s", key, "-n", name, *shape, *argv])
     script = "".join(f"{command_line(command)}\n" for command in commands)
     tmux.run("source-file", "-", stdin=os.fsencode(script))
 

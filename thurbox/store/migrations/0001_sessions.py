@@ -9,7 +9,8 @@ CREATE TABLE project (
     host TEXT NOT NULL,
     repos TEXT NOT NULL,
     display_order INTEGER NOT NULL,
-    deleted_at INTEGER
+    deleted_at INTEGER,
+    provisional INTEGER NOT NULL
 );
 CREATE TABLE session (
     id TEXT NOT NULL PRIMARY KEY,
@@ -18,6 +19,7 @@ CREATE TABLE session (
     title TEXT,
     project_id TEXT NOT NULL REFERENCES project (id),
     parent_id TEXT REFERENCES session (id) ON DELETE SET NULL,
+    creator_id TEXT,
     task_id INTEGER,
     display_order INTEGER NOT NULL,
     host TEXT NOT NULL,
@@ -39,12 +41,15 @@ CREATE TABLE session (
     agent_session_id TEXT,
     phase TEXT NOT NULL,
     created_at INTEGER NOT NULL,
+    awaits_trust INTEGER NOT NULL,
+    gates_deferred INTEGER NOT NULL,
     last_used_at INTEGER NOT NULL,
     launch_id TEXT,
     launched_at INTEGER,
     deleted_at INTEGER,
     trashed_at INTEGER,
     trash_bytes INTEGER,
+    caches_checked INTEGER NOT NULL,
     caches_dropped INTEGER NOT NULL,
     state TEXT NOT NULL,
     state_since INTEGER NOT NULL,

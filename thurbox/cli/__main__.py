@@ -1,0 +1,3 @@
+from thurbox.cli.main import main
+
+main()

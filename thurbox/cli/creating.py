@@ -1,0 +1,92 @@
+"""`session create`, and its options, which tasks take too."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import click
+
+from thurbox.cli.framework import REF, TEXT, core, verb
+from thurbox.cli.output import note, show
+from thurbox.errors import ThurboxError, UsageError
+
+if TYPE_CHECKING:
+    from thurbox.ops.requests import SessionRequest
+
+Decorator = Callable[[Callable[..., None]], Callable[..., None]]
+
+
+def session_options(*, for_task: bool = False) -> Decorator:
+    def names(flag: str, short: str) -> list[str]:
+        return [flag, short, flag[2:].replace("-", "_")] if for_task else [flag]
+
+    folder = click.Path(readable=False)
+    options = [
+        click.option("--name", help="By default, where it runs and what it runs."),
+        click.option(*names("--repo-path", "--repo"), type=folder, help="By default, this folder."),
+        click.option("--agent", help="From `agent list`; `shell` is your shell."),
+        click.option("--agent-arg", multiple=True, help="An argument for the agent. Repeatable."),
+        click.option(*names("--prompt", "--description"), type=TEXT, help="The first prompt."),
+        click.option(
+            *names("--worktree-branch", "--worktree"),
+            help="Work in a new worktree, on this branch.",
+        ),
+        click.option(
+            *names("--base-branch", "--base"), help="By default, the repository's default branch."
+        ),
+        click.option(
+            "--add-repo",
+            multiple=True,
+            metavar="PATH[@BASE]",
+            help="Another repository, with a worktree on the same branch. Repeatable.",
+        ),
+        click.option(
+            "--add-dir", multiple=True, type=folder, help="Another folder, as it is. Repeatable."
+        ),
+        click.option("--parent", type=REF, help="The lead that this worker belongs to."),
+        click.option("--project", help="By default, the repository's."),
+        click.option("--host", help="From hosts.toml. Paths are then paths there."),
+        click.argument("command", nargs=-1, metavar="[-- COMMAND...]"),
+    ]
+
+    def decorate(function: Callable[..., None]) -> Callable[..., None]:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return decorate
+
+
+def request_from(options: dict[str, Any]) -> SessionRequest:
+    import msgspec
+
+    from thurbox.ops.requests import SessionRequest
+
+    given = {key: value for key, value in options.items() if value not in (None, (), False)}
+    return msgspec.convert(given, SessionRequest)
+
+
+@verb()
+@session_options()
+@click.option("--worktree", is_flag=True, help="Work in a new worktree, on a branch named for you.")
+@click.option(
+    "--batch", type=click.File("rb"), help="JSON lines keyed like these options. All or none."
+)
+def create(batch: BinaryIO | None, **options: Any) -> None:
+    """Start an agent, a shell or a command. Returns once its window is live."""
+    from thurbox.ops.describe import session_objects
+    from thurbox.ops.requests import MAX_BATCH_BYTES, parse_batch
+    from thurbox.ops.spawn import create_sessions
+
+    requests = [request_from(options)]
+    if batch:
+        if requests != [request_from({})]:
+            raise UsageError("--batch takes no other options; put them in its lines")
+        if len(content := batch.read(MAX_BATCH_BYTES + 1)) > MAX_BATCH_BYTES:
+            raise ThurboxError(f"{batch.name}: larger than the limit of 64 MiB")
+        requests = parse_batch(batch.name, content.decode("utf-8-sig"))
+    created = create_sessions(core(), requests)
+    note(line for item in created for line in item.notes)
+    objects = session_objects(core(), [item.session for item in created])
+    show(objects if batch else objects[0], columns=("id", "name", "agent", "cwd"))

@@ -1,0 +1,130 @@
+"""What all verbs share: lazy loading, the format flags, the core, and common kinds of argument."""
+
+from __future__ import annotations
+
+import signal
+import sys
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from thurbox.cli.output import choose_format
+from thurbox.errors import ThurboxError
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
+    from thurbox.ops.core import Core
+    from thurbox.store.sessions import Session
+
+ID = click.IntRange(0, 2**63 - 1)
+SECONDS = click.FloatRange(min=0)
+
+_MAX_STDIN_BYTES = 1024 * 1024 + 3  # The longest text, and a byte order mark.
+_FORMATS = [
+    click.Option([f"--{name}"], is_flag=True, expose_value=False, callback=choose_format, help=help)
+    for name, help in (
+        ("json", "Print JSON."),
+        ("pretty", "Print indented JSON."),
+        ("text", "Print for a person."),
+    )
+]
+_core: Core | None = None
+
+
+class Verb(click.Command):
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        return [*super().get_params(ctx), *_FORMATS]
+
+
+class Group(Verb, click.Group):
+    """`lazy` maps a command's name to the module, beside this one, that defines it."""
+
+    command_class = Verb
+    group_class = type
+
+    def __init__(self, *args: Any, lazy: Mapping[str, str] | None = None, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self._lazy = lazy or {}
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*self._lazy, *self.commands]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self._lazy:
+            return self.commands.get(cmd_name)
+        members = vars(import_module(f"thurbox.cli.{self._lazy[cmd_name]}")).values()
+        return next(m for m in members if isinstance(m, click.Command) and m.name == cmd_name)
+
+
+def verb(name: str | None = None, **options: Any) -> Callable[[Callable[..., Any]], Verb]:
+    return click.command(name, cls=Verb, **options)
+
+
+def core() -> Core:
+    """Opened on first use, so that `--help` and `doctor` work whatever state the store is in."""
+    global _core
+    if _core is None:
+        from thurbox.ops.core import Core
+
+        _core = Core()
+    return _core
+
+
+def opened_core() -> Core | None:
+    return _core
+
+
+def find(ref: str, *, deleted: bool = False) -> Session:
+    from thurbox.ops.refs import find_session
+
+    core()
+    return find_session(ref, deleted=deleted)
+
+
+def outlive_the_pane() -> None:
+    """For a verb that may end the very session it is called from."""
+    if core().caller_id:
+        signal.signal(signal.SIGHUP, lambda *_: None)
+
+
+class _Ref(click.ParamType[str]):
+    name = "ref"
+
+    def shell_complete(
+        self, ctx: click.Context, param: click.Parameter, incomplete: str
+    ) -> list[CompletionItem]:
+        from click.shell_completion import CompletionItem
+
+        from thurbox.ops.refs import live_sessions
+
+        core()
+        return [CompletionItem(s.name) for s in live_sessions() if s.name.startswith(incomplete)]
+
+
+class _Text(click.ParamType[str]):
+    name = "text"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        if value != "-":
+            return str(value)
+        content = sys.stdin.buffer.read(_MAX_STDIN_BYTES + 1)
+        if len(content) > _MAX_STDIN_BYTES:
+            raise ThurboxError(
+                "the text is over the limit of 1 MiB; put it in a file, and name that"
+            )
+        return content.decode("utf-8-sig")
+
+
+class _Duration(click.ParamType[int]):
+    name = "duration"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        from thurbox.ops.schedules import parse_duration
+
+        return parse_duration(value)
+
+
+REF, TEXT, DURATION = _Ref(), _Text(), _Duration()

@@ -1,0 +1,79 @@
+"""The entry point of thurbox-cli, and the one place where errors become messages and exit codes."""
+
+import os
+import sys
+
+import click
+
+from thurbox.cli.framework import Group, opened_core
+from thurbox.cli.output import printable
+from thurbox.errors import UsageError, expected
+
+INTERRUPTED = 130
+
+cli = Group(
+    "thurbox-cli",
+    help="Drive thurbox from scripts and agents.\n\n"
+    "Prints tables on a terminal and JSON down a pipe. REF is a session's id, its name, or the "
+    "start of its id. For TEXT, - reads standard input.",
+    lazy={
+        "session": "session",
+        "project": "project",
+        "prompt": "prompt",
+        "message": "message",
+        "task": "task",
+        "schedule": "schedule",
+        "watch": "waiting",
+        "agent": "agent",
+        "integrations": "integrations",
+        "host": "host",
+        "lead-skill": "setup",
+        "editor": "setup",
+        "config": "setup",
+        "doctor": "setup",
+        "completion": "setup",
+        "version": "setup",
+    },
+)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        code = _run()
+    finally:
+        if core := opened_core():
+            from thurbox.ops.keeper import ensure_keeper
+
+            ensure_keeper(core)
+    sys.exit(code)
+
+
+def _run() -> int:
+    try:
+        code = cli.main(prog_name="thurbox-cli", standalone_mode=False)
+        sys.stdout.flush()
+        return code or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return UsageError.exit_code
+    except click.UsageError as error:
+        hint = f" See `{error.ctx.command_path} --help`." if error.ctx else ""
+        return _fail(f"{' '.join(error.format_message().split())}{hint}", UsageError.exit_code)
+    except click.ClickException as error:
+        return _fail(error.format_message(), error.exit_code)
+    except click.Abort:
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except Exception as error:
+        if (known := expected(error)) is None:
+            raise
+        return _fail(str(known), known.exit_code)
+
+
+def _fail(message: str, code: int) -> int:
+    print(f"error: {printable(message)}", file=sys.stderr)
+    return code

@@ -1,0 +1,55 @@
+"""`schedule`."""
+
+import click
+
+from thurbox.cli.framework import DURATION, ID, REF, TEXT, Group, core, find
+from thurbox.cli.output import show
+from thurbox.ops import schedules
+
+schedule = Group("schedule", help="Send a prompt later, once or again and again.")
+
+id_argument = click.argument("schedule_id", type=ID, metavar="ID")
+
+
+@schedule.command()
+@click.option("--session", "ref", required=True, type=REF)
+@click.option("--command", required=True, type=TEXT, help="The prompt.")
+@click.option("--at", help="Unix milliseconds, or an ISO time.")
+@click.option("--in", "after", type=DURATION, help="From now, such as 10m.")
+@click.option("--cron", help="A cron expression, in local time.")
+@click.option("--raw", is_flag=True, help="Let a leading / or ! be a command of the agent's.")
+def create(
+    ref: str, command: str, at: str | None, after: int | None, cron: str | None, raw: bool
+) -> None:
+    """Schedule a prompt."""
+    when = None if at is None else schedules.parse_time(at)
+    made = schedules.create_schedule(find(ref), command, at=when, after=after, cron=cron, raw=raw)
+    show(schedules.schedule_object(made))
+
+
+@schedule.command("list")
+@click.option("--session", "ref", type=REF)
+@click.option("--all", "everything", is_flag=True, help="Executed and cancelled ones too.")
+def list_(ref: str | None, everything: bool) -> None:
+    """List pending schedules, the next first."""
+    core()
+    rows = schedules.list_schedules(find(ref, deleted=True) if ref else None, everything=everything)
+    columns = ("id", "session_id", "status", "scheduled_at", "cron", "command_text")
+    show([schedules.schedule_object(row) for row in rows], columns=columns)
+
+
+@schedule.command()
+@id_argument
+def get(schedule_id: int) -> None:
+    """Show one schedule."""
+    core()
+    show(schedules.schedule_object(schedules.find_schedule(schedule_id)))
+
+
+@schedule.command()
+@id_argument
+def cancel(schedule_id: int) -> None:
+    """Cancel a schedule."""
+    core()
+    row = schedules.cancel_schedule(schedule_id)
+    show(schedules.schedule_object(row), f"Cancelled schedule {row.id}.")

@@ -1,0 +1,81 @@
+"""The `session` verbs that put something into a session."""
+
+import re
+import sys
+
+import click
+
+from thurbox.cli.framework import REF, SECONDS, TEXT, core, find, verb
+from thurbox.cli.output import note, show
+from thurbox.errors import ThurboxError, UsageError
+
+
+@verb(context_settings={"ignore_unknown_options": True})  # A prompt may well start with a dash.
+@click.argument("ref", type=REF)
+@click.argument("prompt", type=TEXT, metavar="TEXT")
+@click.option("--wait", is_flag=True, help="Return when its turn ends, blocks or fails.")
+@click.option("--timeout", type=SECONDS, help="Stop waiting after this many seconds.")
+@click.option("--now", is_flag=True, help="Pass the queue, and steer an agent that is working.")
+@click.option("--raw", is_flag=True, help="Let a leading / or ! be a command of the agent's.")
+@click.option("--key", help="Sending again with the same key sends nothing new.")
+def send(
+    ref: str, prompt: str, wait: bool, timeout: float | None, now: bool, raw: bool, key: str | None
+) -> None:
+    """Send a prompt. It is delivered once, when the agent can take it."""
+    from thurbox.ops import prompts
+
+    if re.fullmatch(r"--[\w=-]+", prompt) and "--" not in sys.argv:
+        raise UsageError(f"no option {prompt}; to send that as text, put -- before it")
+    if timeout is not None and not wait:
+        raise UsageError("--timeout goes with --wait")
+    session = find(ref)
+    sent = prompts.send(core(), session, prompt, raw=raw, steer=now, key=key, wants_reply=wait)
+    note(sent.notes)
+    if not wait:
+        result = prompts.sent_object(sent.prompt, session)
+        return show(result, f"Prompt {sent.prompt.id} is {sent.prompt.status}.")
+    from thurbox.ops.waiting import wait_for_turn
+
+    turn = wait_for_turn(core(), sent.prompt, timeout)
+    result = prompts.sent_object(prompts.find_prompt(sent.prompt.id), session) | turn
+    detail = turn.get("error") or turn.get("question") or turn["reply"]
+    return show(result, "\n".join(filter(None, (f"[{turn['state']}]", detail))))
+
+
+@verb(context_settings={"ignore_unknown_options": True})
+@click.argument("ref", type=REF)
+@click.argument("names", nargs=-1, required=True, metavar="KEY...")
+def keys(ref: str, names: tuple[str, ...]) -> None:
+    """Press keys, for example to answer a dialog: Enter, Escape, Down, C-c, or text."""
+    from thurbox.ops.terminal import press_keys
+
+    session = find(ref)
+    press_keys(core(), session, names)
+    show({"sent": True, "session_id": session.id, "session_name": session.name}, "Pressed.")
+
+
+@verb()
+@click.option("--state", required=True, type=click.Choice(["working", "blocked", "done", "idle"]))
+@click.option("--session", "ref", type=REF, help="By default, the session that this runs in.")
+def signal(state: str, ref: str | None) -> None:
+    """Report an agent's state."""
+    from thurbox.ops import state as states
+    from thurbox.ops.refs import given_or_caller
+
+    session = given_or_caller(core(), ref, "--session")
+    states.signal(core(), session, state)
+    result = {"signaled": True, "session_id": session.id, "session_name": session.name}
+    show({**result, "state": state}, f"{session.name} is {state}.")
+
+
+@verb()
+@click.argument("ref", type=REF)
+@click.option("--shell", is_flag=True, help="Attach to a shell beside the agent.")
+def attach(ref: str, shell: bool) -> None:
+    """Give this terminal to a session. Ctrl+\\ or F12 returns."""
+    from thurbox.ops import terminal
+
+    session = find(ref)
+    if not sys.stdin.isatty():
+        raise ThurboxError("attach needs a terminal; from a script, use `send` and `capture`")
+    terminal.attach(core(), session, shell)

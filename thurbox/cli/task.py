@@ -1,0 +1,79 @@
+"""`task`."""
+
+from typing import Any
+
+import click
+
+from thurbox.cli.creating import request_from, session_options
+from thurbox.cli.framework import ID, REF, TEXT, Group, core
+from thurbox.cli.output import note, show
+from thurbox.ops import task_list
+
+task = Group("task", help="A task is a prompt that gets a worktree and an agent of its own.")
+
+id_argument = click.argument("task_id", type=ID, metavar="ID")
+status_choice = click.Choice(task_list.STATUSES)
+
+
+def _add_recording_verb(name: str, help: str, *, start: bool) -> None:
+    @task.command(name, help=help)
+    @click.option("--title", help="By default, the start of the prompt.")
+    @click.option("--session", type=REF, help="Give it to this session, and make no new one.")
+    @session_options(for_task=True)
+    def record(title: str | None, session: str | None, **options: Any) -> None:
+        from thurbox.ops.tasks import create_task
+
+        outcome = create_task(core(), request_from(options), title, session=session, start=start)
+        note(outcome.notes)
+        show(task_list.task_object(outcome.task))
+
+
+_add_recording_verb("new", "Make the worktree, start the agent and prompt it.", start=True)
+_add_recording_verb("create", "Record a task for `task run` to start.", start=False)
+
+
+@task.command()
+@id_argument
+def run(task_id: int) -> None:
+    """Start a recorded task, as soon as max_running_tasks allows."""
+    from thurbox.ops.tasks import run_task
+
+    outcome = run_task(core(), task_id)
+    note(outcome.notes)
+    show(task_list.task_object(outcome.task))
+
+
+@task.command("list")
+@click.option("--status", type=status_choice)
+def list_(status: str | None) -> None:
+    """List tasks."""
+    core()
+    rows = [task_list.task_object(row) for row in task_list.list_tasks(status)]
+    show(rows, columns=("id", "status", "waiting", "session_id", "title", "error"))
+
+
+@task.command("show")
+@id_argument
+def show_(task_id: int) -> None:
+    """Show one task."""
+    core()
+    show(task_list.task_object(task_list.find_task(task_id)))
+
+
+@task.command()
+@id_argument
+@click.option("--title")
+@click.option("--description", "--prompt", "description", type=TEXT)
+@click.option("--status", type=status_choice)
+def edit(task_id: int, **changes: str | None) -> None:
+    """Change a task."""
+    core()
+    show(task_list.task_object(task_list.edit_task(task_id, **changes)))
+
+
+@task.command()
+@id_argument
+def remove(task_id: int) -> None:
+    """Remove a task from the list. Its session goes on."""
+    task_list.remove_task(core(), task_id)
+    show({"removed": True, "id": task_id}, f"Removed task {task_id}.")

@@ -1,0 +1,72 @@
+"""The verbs that wait: `session wait`, `session exec`, `session loop` and `watch`."""
+
+import json
+import sys
+
+import click
+
+from thurbox.cli.framework import ID, REF, SECONDS, TEXT, core, find, verb
+from thurbox.cli.output import show, wants_text
+
+timeout_option = click.option("--timeout", type=SECONDS, help="Give up after this many seconds.")
+
+
+@verb()
+@click.argument("ref", type=REF)
+@click.option("--for", "states", default="done,idle,blocked,failed", show_default=True)
+@timeout_option
+def wait(ref: str, states: str, timeout: float | None) -> None:
+    """Wait until a session is in one of some states."""
+    from thurbox.ops.describe import session_objects
+    from thurbox.ops.waiting import wait_for_state
+
+    wanted = [state.strip() for state in states.split(",")]
+    session = wait_for_state(core(), find(ref), wanted, timeout)
+    show(session_objects(core(), [session])[0], f"{session.name} is {session.state}.")
+
+
+@verb("exec")
+@click.argument("ref", type=REF)
+@click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")
+@timeout_option
+def exec_(ref: str, command: tuple[str, ...], timeout: float | None) -> int:
+    """Run a command in a session's folder and environment, and exit as it did."""
+    from thurbox.ops.checking import exec_in_session
+
+    result = exec_in_session(core(), find(ref), command, timeout)
+    if wants_text():
+        sys.stdout.write(result["stdout"])
+        sys.stderr.write(result["stderr"])
+    else:
+        show(result)
+    return int(result["exit_code"])
+
+
+@verb()
+@click.argument("ref", type=REF)
+@click.option("--check", help="A command line. By default, the project's check.")
+@click.option("--prompt", type=TEXT, help="What to say before the check's output.")
+@click.option("--max", "most", type=click.IntRange(0), default=5, show_default=True, help="Rounds.")
+def loop(ref: str, check: str | None, prompt: str | None, most: int) -> int:
+    """Send a check's failure back to the agent until it passes. Exits 1 if it never does."""
+    from thurbox.ops import checking
+
+    result = checking.loop(core(), find(ref), check, prompt, most)
+    verdict = "Passed" if result["passed"] else f"{result['output']}\nStill failing"
+    show(result, f"{verdict} after {result['rounds']} round(s).")
+    return 0 if result["passed"] else 1
+
+
+@verb()
+@click.option(
+    "--after", "--since", "after", type=ID, help="Resume after this event; 0 is the start."
+)
+@click.option("--session", "ref", type=REF, help="Only this session's events.")
+@click.option("--timeout", type=SECONDS, help="Stop after this many seconds.")
+def watch(after: int | None, ref: str | None, timeout: float | None) -> None:
+    """Print events as they happen, one JSON object a line."""
+    from thurbox.ops.waiting import watch_events
+
+    session_id = find(ref, deleted=True).id if ref else None
+    for event in watch_events(core(), after, session_id, timeout):
+        print(json.dumps(event), flush=True)

@@ -1,0 +1,72 @@
+"""Running a command to its end, in a session's folder and environment or a repository's."""
+
+import os
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+
+from thurbox.hosts.base import Result
+from thurbox.ops.core import Core
+from thurbox.ops.describe import worktrees_of
+from thurbox.ops.environment import inherited, own_variables, prelude, with_account
+from thurbox.ops.project_files import last_trusted
+from thurbox.store.sessions import Session
+
+_ESCAPE_SEQUENCE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|[()][0-B])")
+
+
+def shell_command(command: str) -> list[str]:
+    """A user's command line, with its two output streams in the order it wrote them."""
+    return ["sh", "-c", f"exec 2>&1\n{command}"]
+
+
+def session_variables(core: Core, session: Session) -> dict[str, str]:
+    project = last_trusted(session.host, session.repo_path)
+    own = own_variables(session, worktrees_of(session), project)
+    return with_account(inherited(core, core.host(session.host)) | own, session)
+
+
+def run_in_session(
+    core: Core,
+    session: Session,
+    argv: Sequence[str],
+    *,
+    folder: str | None = None,
+    timeout: float | None = None,
+) -> Result:
+    variables = session_variables(core, session)
+    return run_in_folder(core, session.host, folder or session.cwd, argv, variables, timeout)
+
+
+def run_in_folder(
+    core: Core,
+    host_name: str,
+    folder: str,
+    argv: Sequence[str],
+    variables: Mapping[str, str],
+    timeout: float | None,
+) -> Result:
+    host = core.host(host_name)
+    script = [*prelude(host, variables), *enter_and_exec(folder, argv, "</dev/null")]
+    return host.run(["sh"], stdin=os.fsencode("\n".join(script)), timeout=timeout, check=False)
+
+
+def enter_and_exec(folder: str, argv: Sequence[str], redirect: str = "") -> list[str]:
+    """Lines of sh that fail, in plain words, when the folder or the program is missing."""
+    program = shlex.quote(argv[0])
+    return [
+        f"cd -- {shlex.quote(folder)} 2>&- || {_fail(f'{folder}: no such folder', 126)}",
+        f"command -v -- {program} >/dev/null || [ -e {program} ] ||"
+        f" {_fail(f'{argv[0]}: command not found', 127)}",
+        f"exec {shlex.join(argv)} {redirect}\n",
+    ]
+
+
+def output_tail(result: Result, characters: int) -> str:
+    """The end of what a command printed, as plain text."""
+    text = (result.stdout + result.stderr)[-characters * 4 :].decode(errors="replace")
+    return _ESCAPE_SEQUENCE.sub("", text)[-characters:].strip()
+
+
+def _fail(message: str, code: int) -> str:
+    return f"{{ printf '%s\\n' {shlex.quote(message)} >&2; exit {code}; }}"

@@ -1,0 +1,105 @@
+"""Checking an installation, and showing its configuration."""
+
+import platform
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from thurbox.agents import registry
+from thurbox.config.files import FILE_NAMES, Config
+from thurbox.config.paths import Paths
+from thurbox.errors import ConfigError, ThurboxError, expected
+from thurbox.hosts.local import LocalHost
+from thurbox.ops.core import Core
+from thurbox.ops.trash import LOW_DISK_BYTES
+from thurbox.store.database import db
+from thurbox.tmux.server import Tmux
+
+OLDEST_GIT = (2, 31)
+MASK = "********"
+
+
+def validate_config(folder: str = ".") -> list[str]:
+    """The files that were checked: the user's, and the project file for this folder."""
+    from thurbox.config.project import FILE_NAME
+    from thurbox.ops.project_files import read_project_file
+    from thurbox.ops.repositories import locate
+
+    core = Core()
+    if mistakes := core.config.reload():
+        raise ConfigError("; ".join(map(str, mistakes)))
+    agents = core.config.agents
+    for name in [*(entry.name for entry in agents.agents), *filter(None, [agents.default])]:
+        try:
+            registry.resolve(agents.agents, name)
+        except ThurboxError as error:
+            raise ConfigError(f"{core.config.folder / 'agents.toml'}: {error}") from None
+    paths = [core.config.folder / name for name in FILE_NAMES]
+    checked = [str(path) for path in paths if path.exists()]
+    found = read_project_file(core, "local", locate(core, "local", folder).repo)
+    return checked + ([f"{found.repo}/{FILE_NAME}"] if found.content else [])
+
+
+def show_config() -> dict[str, Any]:
+    paths = Paths.from_environment()
+    config = Config(paths.config_dir)
+    settings = msgspec.to_builtins(config.settings)
+    urls = config.settings.notifications.urls
+    settings["notifications"]["urls"] = [f"{url.partition('://')[0][:12]}://{MASK}" for url in urls]
+    return {
+        "config_dir": str(paths.config_dir),
+        "data_dir": str(paths.data_dir),
+        "socket": paths.socket,
+        "settings": settings,
+        "agents": msgspec.to_builtins(config.agents),
+        "hosts": msgspec.to_builtins(config.hosts.hosts),
+    }
+
+
+def diagnose() -> list[dict[str, Any]]:
+    """Every check runs, whatever the others find."""
+    paths = Paths.from_environment()
+    host = LocalHost(paths)
+
+    def tmux() -> str:
+        return Tmux(host, paths.data_dir).checked_version()
+
+    def git() -> str:
+        if not host.which(["git"]):
+            raise ThurboxError("git is not installed, so there can be no worktrees; install it")
+        version = host.run(["git", "--version"]).text.split()[2]
+        if tuple(map(int, version.split(".")[:2])) < OLDEST_GIT:
+            raise ThurboxError(f"git {version} is too old; install 2.31 or later")
+        return version
+
+    def config() -> str:
+        if mistakes := Config(paths.config_dir).reload():
+            raise mistakes[0]
+        return str(paths.config_dir)
+
+    def store() -> str:
+        Core()
+        if (verdict := db.pragma("quick_check")) != "ok":
+            raise ThurboxError(f"{paths.database} is damaged: {verdict}")
+        return f"{paths.database}, format {db.user_version}"
+
+    def disk() -> str:
+        free = host.free_bytes(str(paths.data_dir))
+        advice = "; `session purge` empties the trash" if free < LOW_DISK_BYTES else ""
+        return f"{free / 1024**3:.1f} GiB free{advice}"
+
+    def agents() -> str:
+        return ", ".join(registry.installed(host, Config(paths.config_dir).agents.agents))
+
+    checks = (tmux, git, config, store, disk, agents)
+    return [_result("python", platform.python_version), *(_result(c.__name__, c) for c in checks)]
+
+
+def _result(name: str, check: Callable[[], str]) -> dict[str, Any]:
+    try:
+        return {"check": name, "ok": True, "detail": check()}
+    except Exception as error:
+        if (known := expected(error)) is None:
+            raise
+        return {"check": name, "ok": False, "detail": str(known)}

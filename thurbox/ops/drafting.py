@@ -1,0 +1,184 @@
+"""Checking a request for a session and working out its rows, before anything is changed."""
+
+import posixpath
+import uuid
+from dataclasses import dataclass, field
+from functools import cache
+
+from thurbox.agents import registry
+from thurbox.errors import ThurboxError, UsageError
+from thurbox.ops.core import Core
+from thurbox.ops.names import as_name, check_name
+from thurbox.ops.project_files import Found, read_project_file
+from thurbox.ops.projects import find_project
+from thurbox.ops.prompts import check_text
+from thurbox.ops.refs import find_session
+from thurbox.ops.repositories import Location, locate
+from thurbox.ops.requests import SessionRequest
+from thurbox.store.sessions import Session
+from thurbox.store.worktrees import Worktree
+
+
+@dataclass
+class Draft:
+    request: SessionRequest
+    session: Session
+    files: list[Found]  # of each repository, the primary first
+    source_checkouts: dict[str, str] = field(default_factory=dict)  # of a fork, by repository
+    worktrees: list[Worktree] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+class Drafter:
+    """Looks each folder and file up once, however many requests name it."""
+
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._locate = cache(lambda host, path: locate(core, host, path))
+        self._file = cache(lambda host, repo: read_project_file(core, host, repo))
+        self._default_agent = cache(
+            lambda host: registry.default_name(core.host(host), core.config.agents)
+        )
+        self._branches: set[tuple[str, str, str]] = set()
+
+    def draft(self, request: SessionRequest) -> Draft:
+        draft = self.check(request)
+        session, host = draft.session, self._core.host(request.host)
+        where = self._where(request)
+        if request.wants_worktree and (where.is_git or request.worktree_branch or request.add_repo):
+            self._plan_worktrees(draft, where)
+        elif request.base_branch:
+            draft.notes.append("the base branch has no effect without a worktree")
+        if request.add_repo or request.add_dir:
+            session.workspace = f"{host.data_dir}/workspaces/{session.id}"
+        session.name = request.name or _birth_name(draft)
+        for found in (found for found in draft.files if not found.trusted):
+            option = "" if host.is_local else f" --host {host.name}"
+            draft.notes.append(
+                f"the session waits until {found.repo}/.thurbox.toml is trusted; "
+                f"read it, then run `thurbox-cli project trust{option}` with that folder"
+            )
+        return draft
+
+    def check(self, request: SessionRequest) -> Draft:
+        """As much of a draft as needs neither git nor the network."""
+        _check(request)
+        host = self._core.host(request.host)
+        where = self._where(request)
+        found = self._file(host.name, where.repo)
+        agent = registry.COMMAND if request.command else request.agent
+        agent = agent or self._default_agent(host.name)
+        registry.resolve([*self._core.config.agents.agents, *found.file.agents], agent)
+        session = Session(
+            id=str(uuid.uuid4()),
+            name_given=request.name is not None,
+            project_id=find_project(request.project).id if request.project else "",
+            parent_id=find_session(request.parent).id if request.parent else None,
+            creator_id=self._core.caller_id,
+            host=host.name,
+            repo_path=where.repo,
+            cwd=where.folder,
+            extra_dirs=[self._locate(host.name, path).folder for path in request.add_dir],
+            agent=agent,
+            command=request.command,
+            agent_args=request.agent_arg,
+            agent_session_id=request.conversation_id,
+        )
+        draft = Draft(request, session, [found])
+        if request.fork_of:
+            source = find_session(request.fork_of)
+            session.account_env = source.account_env
+            session.agent_session_id = source.agent_session_id
+            draft.source_checkouts = _checkouts(source)
+        for added in request.add_repo:
+            repo = self._repository(host.name, self.added_repository(host.name, added)[0])
+            if any(found.repo == repo for found in draft.files):
+                raise ThurboxError(f"{repo} is in the session twice; name it once")
+            draft.files.append(self._file(host.name, repo))
+        session.awaits_trust = not all(found.trusted for found in draft.files)
+        session.gates_deferred = session.awaits_trust
+        return draft
+
+    def _where(self, request: SessionRequest) -> Location:
+        default = "." if self._core.host(request.host).is_local else "~"
+        return self._locate(request.host, request.repo_path or default)
+
+    def _plan_worktrees(self, draft: Draft, primary: Location) -> None:
+        from thurbox.ops import worktrees
+
+        request, session = draft.request, draft.session
+        repositories = {self._repository(request.host, primary): request.base_branch}
+        for added in request.add_repo:
+            where, base = self.added_repository(request.host, added)
+            repositories[where.repo] = base or request.base_branch
+        branch = request.worktree_branch
+        if branch is None:
+            title = request.name or request.prompt or session.agent
+            branch = self._free_branch(request.host, list(repositories), title)
+        for found, (repo, base) in zip(draft.files, repositories.items(), strict=True):
+            if (request.host, repo, branch) in self._branches:
+                raise ThurboxError(f"branch {branch!r} is asked for twice; each needs its own")
+            self._branches.add((request.host, repo, branch))
+            arguments = (request.host, session.id, repo, branch, base or found.file.base)
+            start_at = draft.source_checkouts.get(repo)
+            row, notes = worktrees.plan(self._core, *arguments, start_at=start_at)
+            row.position = len(draft.worktrees)
+            draft.worktrees.append(row)
+            draft.notes += notes
+        session.cwd = draft.worktrees[0].worktree_path
+        session.base_branch = draft.worktrees[0].base_branch
+
+    def _free_branch(self, host: str, repos: list[str], title: str) -> str:
+        from thurbox.ops.repositories import free_branch_name
+
+        taken = {branch for *_, branch in self._branches}
+        return free_branch_name(self._core, host, repos, title, taken)
+
+    def added_repository(self, host: str, text: str) -> tuple[Location, str | None]:
+        """PATH[@BASE], where either part may have an @ of its own."""
+        splits = [(text, None)] + [
+            (text[:i], text[i + 1 :]) for i, c in enumerate(text) if c == "@"
+        ]
+        exists = (split for split in splits if split[0] and self._core.host(host).resolve(split[0]))
+        path, base = next(exists, splits[-1])
+        return self._locate(host, path), base
+
+    def _repository(self, host: str, where: Location) -> str:
+        if not where.is_git:
+            problem = f"{where.folder} is not a git repository, so it can have no worktree"
+            raise ThurboxError(self._core.host(host).located(problem))
+        return where.repo
+
+
+def _checkouts(source: Session) -> dict[str, str]:
+    from thurbox.ops.describe import worktrees_of
+
+    own = {row.repo_path: row.worktree_path for row in worktrees_of(source)}
+    return own or {source.repo_path: source.cwd}
+
+
+def _check(request: SessionRequest) -> None:
+    if request.name is not None:
+        check_name(request.name)
+    if request.prompt is not None:
+        check_text(request.prompt)
+    if request.command and request.agent:
+        raise UsageError("give either an agent or a command, not both")
+    if request.agent == registry.COMMAND:
+        raise UsageError("give the command itself, after --")
+    texts = (request.repo_path, request.worktree_branch, request.base_branch)
+    lists = (*request.command, *request.agent_arg, *request.add_repo, *request.add_dir)
+    if any("\0" in text for text in (*texts, *lists) if text):
+        raise UsageError("a path, branch or argument has a NUL character, which none can hold")
+    if request.repo_path == "":
+        raise UsageError("the repository path is empty")
+
+
+def _birth_name(draft: Draft) -> str:
+    """Where it runs and what it runs."""
+    session = draft.session
+    what = posixpath.basename(session.command[0]) if session.command else session.agent
+    where = [posixpath.basename(session.repo_path if draft.worktrees else session.cwd)]
+    if draft.worktrees and not draft.worktrees[0].branch.startswith(what):
+        where.append(posixpath.basename(draft.worktrees[0].branch))
+    return as_name(f"{'-'.join(where)[:44]}-{what}")

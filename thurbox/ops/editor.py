@@ -1,0 +1,57 @@
+"""Opening a session's folder in the user's editor."""
+
+import posixpath
+import shlex
+
+from thurbox.errors import ThurboxError, UsageError
+from thurbox.ops.core import Core
+from thurbox.store.sessions import Session
+
+# These open a window of their own. Any other editor is given the terminal.
+_WINDOWED = {
+    *("code", "code-insiders", "codium", "zed", "zeditor", "subl", "windsurf", "open", "xdg-open"),
+    *("idea", "pycharm", "webstorm", "goland", "clion", "rustrover", "gvim", "mvim", "mate"),
+    *("kate", "gedit"),
+}
+
+
+def get_editor(core: Core) -> str:
+    return core.config.settings.editor
+
+
+def set_editor(core: Core, command: str) -> str:
+    """An empty command clears it."""
+    _words(command)
+    core.config.set_setting("editor", command.strip())
+    return get_editor(core)
+
+
+def needs_terminal(core: Core) -> bool:
+    return posixpath.basename(_command(core)[0]) not in _WINDOWED
+
+
+def open_in_editor(core: Core, session: Session) -> None:
+    """An editor that `needs_terminal` runs on the session's host; this waits for it."""
+    argv, host = _command(core), core.host(session.host)
+    folder = session.workspace or session.cwd
+    if not (needs_terminal(core) or host.is_local):
+        raise ThurboxError(f"{argv[0]} cannot open a folder on {host.name}; use a terminal editor")
+    if not host.which([argv[0]]):
+        raise ThurboxError(host.located(f"{argv[0]} is not installed; choose with `editor set`"))
+    if needs_terminal(core):
+        host.run_on_terminal(["sh", "-c", 'cd "$1" && shift && exec "$@" .', "sh", folder, *argv])
+    else:
+        host.sh('"$@" </dev/null >/dev/null 2>&1 &', *argv, folder)
+
+
+def _command(core: Core) -> list[str]:
+    choices = (get_editor(core), *map(core.environment.get, ("VISUAL", "EDITOR")), "vi")
+    program, *arguments = next(words for choice in choices if (words := _words(choice or "")))
+    return [posixpath.expanduser(program), *arguments]
+
+
+def _words(command: str) -> list[str]:
+    try:
+        return shlex.split(command)
+    except ValueError as error:
+        raise UsageError(f"the editor command is not valid: {str(error).lower()}") from None

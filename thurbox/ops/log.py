@@ -1,0 +1,37 @@
+"""Where errors go when nobody is there to be told."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+
+from thurbox.errors import expected
+from thurbox.ops.core import Core
+
+_LOG_BYTES = 512 * 1024
+
+
+@contextmanager
+def logged(core: Core, doing: str, tell: Callable[[str], None] | None = None) -> Iterator[None]:
+    """Log an error and go on, so that one bad session never harms another."""
+    try:
+        yield
+    except Exception as error:
+        known = expected(error)
+        message = f"{doing}: {known or repr(error)}"
+        with suppress(OSError):  # The error may well be that the disk is full.
+            _logger(core.paths.log).error("%s", message, exc_info=known is None)
+        if tell:
+            tell(message)
+
+
+@cache
+def _logger(path: Path) -> logging.Logger:
+    logging.raiseExceptions = False
+    handler = RotatingFileHandler(path, maxBytes=_LOG_BYTES, backupCount=1, encoding="utf-8")
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+    logger = logging.Logger("thurbox")
+    logger.addHandler(handler)
+    return logger

@@ -1,0 +1,113 @@
+"""Telling the operator that an agent needs them, has finished or has failed."""
+
+import html
+import sys
+from typing import NamedTuple, Self
+
+from thurbox.config.notifications import Occasion
+from thurbox.errors import ThurboxError
+from thurbox.ops.core import Core
+from thurbox.store.database import now
+from thurbox.store.events import Event
+from thurbox.store.locks import FileLock
+from thurbox.store.sessions import Phase, Project, Session
+
+STALE_MS = 5 * 60_000
+_OCCASIONS: dict[str, Occasion] = {
+    "agent.blocked": "needs-you",
+    "agent.unknown": "needs-you",
+    "session.needs_you": "needs-you",
+    "agent.done": "done",
+    "agent.exited": "done",
+    "agent.failed": "failed",
+}
+_WORDS = {"needs-you": "needs you", "done": "is done", "failed": "failed"}
+_MAC_SCRIPT = "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend"
+
+
+class Notice(NamedTuple):
+    session_id: str
+    occasion: Occasion
+    title: str
+    body: str
+    discreet_title: str  # holds nothing that a prompt or an agent may have put there
+
+
+class Viewing:
+    """Says, to every process, which session's pane the operator has in front of them."""
+
+    def __init__(self, core: Core, session_id: str | None = None) -> None:
+        self._core = core
+        self._lock: FileLock | None = None
+        self.look_at(session_id)
+
+    def look_at(self, session_id: str | None) -> None:
+        previous, self._lock = self._lock, _viewing(self._core, session_id) if session_id else None
+        if self._lock:
+            self._lock.acquire(shared=True)
+        if previous:
+            previous.release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.look_at(None)
+
+
+def notice_for(core: Core, event: Event) -> Notice | None:
+    occasion = _OCCASIONS.get(event.kind)
+    if occasion is None or now() - event.created_at > STALE_MS:
+        return None
+    session = Session.get_or_none(Session.id == event.session_id, Session.phase == Phase.LIVE)
+    if session is None or (event.kind == "agent.blocked" and session.state != "blocked"):
+        return None
+    body = next(filter(None, map(event.data.get, ("reason", "question", "error"))), "")
+    if event.kind == "agent.exited" and (code := event.data.get("exit_code")):
+        occasion, body = "failed", body or f"It exited with code {code}."
+    with _viewing(core, session.id).held(wait=False) as unwatched:
+        if not unwatched or occasion not in core.config.settings.notifications.on:
+            return None
+    project = Project.get_by_id(session.project_id).name
+    # A name that was not given, or that a task gave, is made from the prompt.
+    own_name = session.name_given and session.task_id is None
+    discreet = session.name if own_name else f"{session.agent} {session.id[:8]}"
+    words = _WORDS[occasion]
+    body = " ".join("".join(c if c.isprintable() else " " for c in body).split())[:300]
+    return Notice(
+        session.id, occasion, f"{session.name} {words}", body, f"{project}: {discreet} {words}"
+    )
+
+
+def to_desktop(core: Core, notice: Notice) -> None:
+    """A machine with no desktop is no error."""
+    if not core.config.settings.notifications.desktop:
+        return
+    if sys.platform == "darwin":
+        argv = ["osascript", "-e", _MAC_SCRIPT, "--", notice.title, notice.body]
+    else:
+        argv = ["notify-send", "--app-name=thurbox", "--", notice.title, html.escape(notice.body)]
+    core.host().run(argv, timeout=5, check=False)
+
+
+def to_services(core: Core, notice: Notice) -> None:
+    settings = core.config.settings.notifications
+    if not settings.urls:
+        return
+    try:
+        import apprise
+    except ImportError:
+        raise ThurboxError(
+            "notifications.urls needs thurbox's `notify` extra; install it"
+        ) from None
+    whole = "\n".join(filter(None, (notice.title, notice.body)))
+    body = whole if settings.include_text else notice.discreet_title
+    services = apprise.Apprise(list(settings.urls))
+    # The addresses hold tokens, so the error does not quote them.
+    delivered = services.notify(body, "thurbox", body_format=apprise.NotifyFormat.TEXT)
+    if not delivered or len(services) < len(settings.urls):
+        raise ThurboxError("one of notifications.urls is not valid, or did not take the message")
+
+
+def _viewing(core: Core, session_id: str) -> FileLock:
+    return core.lock(f"viewing-{session_id}")

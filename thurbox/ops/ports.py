@@ -1,0 +1,25 @@
+"""A block of ports for each worktree session, that no other session has."""
+
+from collections.abc import Collection
+
+from thurbox.errors import ThurboxError
+from thurbox.store.sessions import Session
+
+# Below the range from which Linux and macOS pick the ports of outgoing connections.
+PORTS = range(21000, 31000)
+
+
+def ports_of_sessions() -> set[int]:
+    """Of every host, since two hosts can share one network."""
+    return {port for ports in Session.select(Session.ports).scalars() for port in ports}
+
+
+def free_block(count: int, taken: Collection[int]) -> list[int]:
+    block: list[int] = []
+    for port in PORTS:
+        if len(block) == count:
+            return block
+        block = [] if port in taken else [*block, port]
+    raise ThurboxError(
+        f"no {count} free ports in a row in {PORTS[0]}-{PORTS[-1]}; delete a session"
+    )

@@ -1,0 +1,58 @@
+"""Finishing or undoing what a killed process left half done, and keeping the store bounded."""
+
+from thurbox.ops.core import Core
+from thurbox.store.database import keep_reserve, now
+from thurbox.store.events import Event
+from thurbox.store.prompts import Prompt
+from thurbox.store.sessions import Phase, Session
+from thurbox.store.tasks import Schedule
+
+KEPT_EVENTS = 20_000
+HISTORY_MS = 30 * 24 * 3600 * 1000
+
+
+def undo_abandoned_creations(core: Core) -> None:
+    from thurbox.ops.spawn import CREATING_LOCK, undo_creation
+    from thurbox.ops.tasks import recover_tasks
+
+    with core.lock(CREATING_LOCK).held(wait=False) as nobody_is_creating:
+        if not nobody_is_creating:
+            return
+        abandoned = list(Session.select().where(Session.phase == Phase.CREATING))
+        # Before the tasks wait again, or a new attempt would meet the old one's branch.
+        if not abandoned:
+            recover_tasks()
+    for session in abandoned:
+        undo_creation(core, session)
+
+
+def finish(core: Core, session: Session) -> None:
+    """Complete a restore or a purge, unless its own process is still at it."""
+    with core.lock(f"session-{session.id}").held(wait=False) as abandoned:
+        phase = Session.select(Session.phase).where(Session.id == session.id).scalar()
+    if abandoned and phase == Phase.RESTORING:
+        from thurbox.ops.restore import restore_session
+
+        restore_session(core, session)
+    elif abandoned and phase == Phase.PURGING:
+        from thurbox.ops.trash import destroy
+
+        destroy(core, session)
+
+
+def tidy(core: Core) -> None:
+    from thurbox.ops.mail import prune
+
+    newest = Event.select(Event.id).order_by(Event.id.desc()).scalar() or 0
+    Event.delete().where(Event.id <= newest - KEPT_EVENTS).execute()
+    long_ago = now() - HISTORY_MS
+    Prompt.delete().where(Prompt.open == 0, Prompt.created_at < long_ago).execute()
+    Schedule.delete().where(
+        Schedule.status != "pending", Schedule.scheduled_at < long_ago
+    ).execute()
+    prune(HISTORY_MS)
+    keep_reserve(core.paths)
+    if Session.select().where(Session.phase == Phase.TRASHED).exists():
+        from thurbox.ops.trash import expire
+
+        expire(core)

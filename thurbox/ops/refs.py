@@ -1,0 +1,89 @@
+"""Finding the session that a user or an agent means."""
+
+from collections.abc import Sequence
+
+from thurbox.errors import Ambiguous, NotFound, ThurboxError, UsageError
+from thurbox.ops.core import Core
+from thurbox.store.sessions import DELETED_PHASES, FormerName, Phase, Session
+
+
+def live_sessions() -> list[Session]:
+    query = Session.select().where(Session.phase == Phase.LIVE)
+    return list(query.order_by(Session.display_order, Session.created_at))
+
+
+def deleted_sessions() -> list[Session]:
+    """Newest first."""
+    query = Session.select().where(Session.phase.in_(DELETED_PHASES))
+    return list(query.order_by(Session.deleted_at.desc()))
+
+
+def reloaded(session: Session) -> Session:
+    row: Session | None = Session.get_or_none(Session.id == session.id)
+    if row is None:
+        raise NotFound(f"session {session.name!r} no longer exists")
+    return row
+
+
+def require_live(session: Session) -> Session:
+    """The session as it is now, which must not have been deleted meanwhile."""
+    session = reloaded(session)
+    if session.phase != Phase.LIVE:
+        raise ThurboxError(f"session {session.name!r} is deleted; restore it first")
+    return session
+
+
+def find_session(ref: str, *, deleted: bool = False) -> Session:
+    """The live session that REF names; or, with `deleted`, a deleted one if no live one fits."""
+    live = _matches(ref, [Phase.LIVE])
+    dead = _matches(ref, DELETED_PHASES) if not live else []
+    if dead and not deleted:
+        raise NotFound(f"session {ref!r} is deleted; restore it first")
+    return _only(ref, live or dead)
+
+
+def find_deleted(ref: str) -> Session:
+    dead = _matches(ref, DELETED_PHASES)
+    if not dead and _matches(ref, [Phase.LIVE]):
+        raise ThurboxError(f"session {ref!r} is not deleted")
+    return _only(ref, dead)
+
+
+def given_or_caller(core: Core, ref: str | None, option: str, *, deleted: bool = False) -> Session:
+    """REF, else the session that this call comes from."""
+    if ref is not None:
+        return find_session(ref, deleted=deleted)
+    if core.caller_id is None:
+        raise UsageError(f"not inside a session; name one with {option}")
+    # A session's program starts a moment before its creation is recorded as complete.
+    return _only(core.caller_id, list(Session.select().where(Session.id == core.caller_id)))
+
+
+def refuse_inside_session(core: Core, action: str) -> None:
+    if core.caller_id:
+        raise ThurboxError(f"{action} is for the operator; it is refused from inside a session")
+
+
+def _matches(ref: str, phases: Sequence[Phase]) -> list[Session]:
+    if not ref:
+        return []
+    former = FormerName.select(FormerName.session_id).where(FormerName.name == ref)
+    prefix = ref.lower()
+    for condition in (
+        Session.id == prefix,
+        Session.name == ref,
+        Session.id.in_(former),
+        Session.id.between(prefix, prefix + "~"),
+    ):
+        if found := list(Session.select().where(condition, Session.phase.in_(phases))):
+            return found
+    return []
+
+
+def _only(ref: str, found: list[Session]) -> Session:
+    if not found:
+        raise NotFound(f"no session matches {ref!r}; see `session list`")
+    if len(found) > 1:
+        choices = ", ".join(f"{session.id[:8]} ({session.name})" for session in found[:8])
+        raise Ambiguous(f"{ref!r} matches {len(found)} sessions; use an id: {choices}")
+    return found[0]

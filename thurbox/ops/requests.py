@@ -1,0 +1,55 @@
+"""What can be asked of `session create`, as flags or as a line of a batch file."""
+
+import msgspec
+
+from thurbox.errors import ThurboxError, UsageError
+from thurbox.hosts.local import LOCAL
+
+MAX_BATCH = 1000
+MAX_BATCH_BYTES = 64 * 1024 * 1024
+
+
+class SessionRequest(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    name: str | None = None
+    repo_path: str | None = None  # by default the caller's folder, or a remote host's home
+    host: str = LOCAL
+    agent: str | None = None
+    agent_arg: list[str] = []
+    command: list[str] = []
+    prompt: str | None = None
+    worktree: bool = False  # a worktree on a branch that thurbox names, where there is git
+    worktree_branch: str | None = None
+    base_branch: str | None = None
+    add_repo: list[str] = []
+    add_dir: list[str] = []
+    parent: str | None = None
+    project: str | None = None
+
+    # Not flags: set by `fork` and `import`.
+    conversation_id: str | None = None
+    fork_of: str | None = None  # the id of the session whose conversation and work it takes
+
+    @property
+    def wants_worktree(self) -> bool:
+        return self.worktree or self.worktree_branch is not None or bool(self.add_repo)
+
+
+def parse_batch(source: str, text: str) -> list[SessionRequest]:
+    from thurbox.config.typed_toml import locate_problem
+
+    requests: list[SessionRequest] = []
+    for number, line in enumerate(text.split("\n"), 1):
+        if not line.strip():
+            continue
+        if len(requests) == MAX_BATCH:
+            raise ThurboxError(f"{source}: more than the limit of {MAX_BATCH} sessions")
+        try:
+            requests.append(msgspec.json.decode(line, type=SessionRequest))
+        except msgspec.ValidationError as error:
+            path, problem = locate_problem(error)
+            raise UsageError(
+                f"{source}:{number}: {path[0] if path else 'line'}: {problem}"
+            ) from None
+        except msgspec.DecodeError as error:
+            raise UsageError(f"{source}:{number}: {error}; write one JSON object a line") from None
+    return requests

@@ -1,0 +1,142 @@
+"""Stopping and restarting sessions."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from thurbox.errors import ThurboxError
+from thurbox.hosts.processes import end_processes
+from thurbox.ops import prompts
+from thurbox.ops.core import Core
+from thurbox.ops.describe import worktrees_of
+from thurbox.ops.launch import Start, launch, support_dir
+from thurbox.ops.project_files import last_trusted, repositories_of, untrusted_repositories
+from thurbox.ops.refs import live_sessions, reloaded, require_live
+from thurbox.ops.state import refresh
+from thurbox.store.events import emit
+from thurbox.store.prompts import Typing
+from thurbox.store.sessions import Session
+from thurbox.tmux.windows import close_windows, list_windows, shell_key
+
+# How long `restart_all` lets one agent of a kind start, and refresh its login, before the next.
+LOGIN_SECONDS = 10
+_STAGGER_SECONDS = 0.2
+_COULD_NOT_RUN = (126, 127)
+
+
+@contextmanager
+def exclusively(core: Core, session: Session) -> Iterator[None]:
+    """Keep other lifecycle steps, and any prompt, away from the session."""
+    with core.lock(f"session-{session.id}").held(), core.lock(f"deliver-{session.id}").held():
+        yield
+
+
+def at_rest(session: Session) -> bool:
+    """Whether ending its program now would interrupt nothing."""
+    return session.state in ("idle", "done", "failed", "exited", "stopped")
+
+
+def stop_session(core: Core, session: Session) -> Session:
+    """End all that it runs. Its files stay, and a restart resumes its conversation."""
+    refresh(core, [session])
+    with exclusively(core, session):
+        require_live(session)
+        _settle_prompts(core, session)
+        end_windows(core, session)
+        # No launch any more: this is how a stop differs from a reboot.
+        Session.update(launch_id=None).where(Session.id == session.id).execute()
+    refresh(core, [session])
+    return session
+
+
+def restart_session(core: Core, session: Session, fresh: bool = False) -> Session:
+    refresh(core, [session])
+    with exclusively(core, session):
+        session = require_live(session)
+        relaunch(core, session, fresh=fresh)
+        emit("session.restarted", session.id, name=session.name, fresh=fresh)
+    return session
+
+
+def restart_all(
+    core: Core, *, only_lost: bool = False
+) -> list[tuple[Session, ThurboxError | None]]:
+    """Bring back every stopped session, with the error of each that could not start.
+
+    `only_lost` leaves out those that someone stopped on purpose.
+    """
+    from thurbox.ops.waiting import changes
+
+    sessions = [session for session in live_sessions() if session.launch_id or not only_lost]
+    refresh(core, sessions)
+    outcomes: list[tuple[Session, ThurboxError | None]] = []
+    pioneers: dict[tuple[str, str, str], Session] = {}
+    for session in (session for session in sessions if session.state == "stopped"):
+        login = (session.host, session.agent, repr(session.account_env))
+        if pioneer := pioneers.get(login):
+            patience = LOGIN_SECONDS - (time.time() - (pioneer.launched_at or 0) / 1000)
+            for _ in changes(core, [pioneer], max(patience, 0)):
+                if reloaded(pioneer).state != "starting":
+                    break
+            time.sleep(_STAGGER_SECONDS)
+        try:
+            if reloaded(session).state == "stopped":
+                session = restart_session(core, session)
+                outcomes.append((session, None))
+            if session.state == "starting":
+                pioneers.setdefault(login, session)
+        except ThurboxError as error:
+            outcomes.append((session, error))
+    return outcomes
+
+
+def relaunch(core: Core, session: Session, *, fresh: bool = False) -> None:
+    """Call while holding the session `exclusively`."""
+    host, tmux = core.host(session.host), core.tmux(session.host)
+    if host.kind(session.cwd) != "dir":
+        raise ThurboxError(host.located(f"{session.cwd} is gone; put it back, then restart"))
+    never_started = session.awaits_trust
+    if never_started:
+        session.awaits_trust = bool(untrusted_repositories(core, session))
+    tmux.ensure_server(core.config.settings.scrollback_lines)
+    _settle_prompts(core, session)
+    projects = [last_trusted(session.host, repo) for repo in repositories_of(session)]
+    is_new = fresh or (never_started and not session.agent_session_id)
+    start = Start(session, "new" if is_new else "resume", worktrees_of(session), projects)
+
+    def end_old_program() -> None:
+        # Two copies of an agent must never write to one conversation.
+        if (window := list_windows(tmux).get(session.id)) and not window.dead:
+            end_processes(host, None, [window.pid])
+
+    launch(core, [start], when_ready=end_old_program)
+
+
+def end_windows(core: Core, session: Session) -> bool:
+    """End every process that the session started and close its windows, if it had any."""
+    tmux = core.tmux(session.host)
+    listed = list_windows(tmux)
+    windows = [listed[key] for key in (session.id, shell_key(session.id)) if key in listed]
+    end_processes(tmux.host, session.id, [window.pid for window in windows if not window.dead])
+    if windows:
+        close_windows(tmux, [window.key for window in windows])
+    return bool(windows)
+
+
+def remove_support_files(core: Core, session: Session) -> None:
+    host = core.host(session.host)
+    scripts = f"{host.data_dir}/launch"
+    unrun = [f"{scripts}/{name}" for name in host.list_dir(scripts) if name.startswith(session.id)]
+    host.remove(support_dir(host, session), *unrun, *filter(None, [session.workspace]))
+    for name in ("session", "deliver", "viewing", "attached"):
+        core.lock(f"{name}-{session.id}").path.unlink(missing_ok=True)
+
+
+def _settle_prompts(core: Core, session: Session) -> None:
+    from thurbox.ops.delivery import settle
+
+    settle(core, session)
+    window = list_windows(core.tmux(session.host)).get(session.id)
+    if window and (window.stage or window.exit_code in _COULD_NOT_RUN):
+        prompts.take_back_first(session)
+    Typing.delete().where(Typing.session_id == session.id).execute()

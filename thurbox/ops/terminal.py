@@ -1,0 +1,119 @@
+"""A session's terminal: reading it, pressing keys in it, attaching to it, and a shell beside it."""
+
+from collections.abc import Sequence
+
+from thurbox.errors import ThurboxError, UsageError
+from thurbox.ops.core import Core
+from thurbox.ops.state import refresh
+from thurbox.store.prompts import Typing
+from thurbox.store.sessions import Session
+from thurbox.store.values import get_value, set_value
+from thurbox.tmux import windows
+from thurbox.tmux.windows import NewWindow, Size, Window, list_windows, shell_key
+
+DEFAULT_CAPTURE_LINES = 200
+MAX_CAPTURE_LINES = 10_000
+
+
+def capture(
+    core: Core, session: Session, lines: int = DEFAULT_CAPTURE_LINES, *, ansi: bool = False
+) -> dict[str, object]:
+    if lines < 1:
+        raise UsageError("the number of lines must be at least 1")
+    lines = min(lines, MAX_CAPTURE_LINES)
+    try:
+        output = windows.capture(core.tmux(session.host), session.id, lines, ansi=ansi)
+    except ThurboxError:
+        _window(core, session)
+        raise
+    return {
+        "session_id": session.id,
+        "session_name": session.name,
+        "lines": lines,
+        "output": output,
+    }
+
+
+def press_keys(core: Core, session: Session, keys: Sequence[str]) -> None:
+    """Each is a key as tmux names it, such as Enter or C-c, or else text to type."""
+    from thurbox.tmux.keypresses import send_keys
+
+    if _window(core, session).dead:
+        raise ThurboxError(f"session {session.name!r} has exited; restart it first")
+    refresh(core, [session])
+    # Not between a prompt's paste and its Enter.
+    with core.lock(f"deliver-{session.id}").held():
+        if any(key not in ("Enter", "Escape", "C-c", "C-u") for key in keys):
+            note_typing(core, session.id)
+        send_keys(core.tmux(session.host), session.id, keys)
+
+
+def note_typing(core: Core, session_id: str) -> None:
+    """Where no rule can read an agent's draft, a key holds its prompts until a turn starts."""
+    from thurbox.ops.turns import turns
+
+    state = Session.select(Session.state).where(Session.id == session_id).scalar()
+    if state in (None, "blocked", "running", "exited", "stopped"):
+        return
+    turn = turns(session_id).started
+    if not Typing.select().where(Typing.session_id == session_id, Typing.turn == turn).exists():
+        Typing.insert(session_id=session_id, turn=turn).on_conflict_replace().execute()
+
+
+def attach(core: Core, session: Session, shell: bool = False) -> None:
+    """Give this terminal to the session, until the user presses an exit key."""
+    from thurbox.ops.keeper import ensure_keeper
+    from thurbox.ops.notify import Viewing
+    from thurbox.ops.sessions import mark_used
+    from thurbox.tmux.attach import attach as attach_window
+
+    key = open_shell(core, session) if shell else _window(core, session).key
+    if shell:
+        return attach_window(core.tmux(session.host), key, f"{session.name} (shell)")
+    with Viewing(core, session.id), core.lock(f"attached-{session.id}").held(shared=True):
+        try:
+            ensure_keeper(core)
+            attach_window(core.tmux(session.host), key, session.name)
+        finally:
+            refresh(core, [session])
+            mark_used(session.id)
+            note_typing(core, session.id)
+    return None
+
+
+def open_shell(core: Core, session: Session) -> str:
+    """Make sure of a shell in the session's folder and environment, and return its window's key."""
+    from thurbox.agents.plain import USER_SHELL
+    from thurbox.hosts.processes import mark_command
+    from thurbox.ops.commands import enter_and_exec, session_variables
+    from thurbox.ops.environment import prelude, write_script
+    from thurbox.ops.launch import open_scripts
+    from thurbox.ops.refs import require_live
+
+    tmux, key = core.tmux(session.host), shell_key(session.id)
+    with core.lock(f"session-{session.id}").held():
+        session = require_live(session)
+        if (window := list_windows(tmux).get(key)) and not window.dead:
+            return key
+        tmux.ensure_server(core.config.settings.scrollback_lines)
+        lines = [
+            mark_command(session.id),
+            *prelude(tmux.host, session_variables(core, session)),
+            *enter_and_exec(session.workspace or session.cwd, USER_SHELL),
+        ]
+        argv = write_script(tmux.host, session.id, lines)
+        open_scripts(core, session.host, [NewWindow(key, "shell", argv)])
+    return key
+
+
+def remember_pane_size(core: Core, size: Size) -> None:
+    """New windows start at this size, so that showing one does not make its agent redraw."""
+    if min(size) >= windows.SMALLEST_SIDE and get_value(windows.SIZE_KEY) != list(size):
+        set_value(windows.SIZE_KEY, list(size))
+
+
+def _window(core: Core, session: Session) -> Window:
+    window = list_windows(core.tmux(session.host)).get(session.id)
+    if window is None:
+        raise ThurboxError(f"session {session.name!r} is stopped; restart it first")
+    return window

@@ -1,0 +1,111 @@
+"""All deferred work. One process at a time runs it, under the tick lock.
+
+Each job is imported when there first is work for it, so an idle dashboard pays for none.
+"""
+
+from __future__ import annotations
+
+import time
+import zlib
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from thurbox.ops.background import Background
+from thurbox.ops.core import Core
+from thurbox.store.pending import Pending
+from thurbox.store.sessions import Phase, Session
+
+if TYPE_CHECKING:
+    from thurbox.ops.notify import Notice
+
+TICK_LOCK = "tick"
+TIDY_SECONDS = 600
+_FIRST_TIDY_SECONDS = 2  # Not while a dashboard is drawing its first frame.
+_REAPERS = 4
+
+
+class Ticker:
+    def __init__(
+        self, core: Core, background: Background, on_notice: Callable[[Notice], None] | None = None
+    ) -> None:
+        self._core, self._background, self._on_notice = core, background, on_notice
+        self._next_tidy = time.monotonic() + _FIRST_TIDY_SECONDS
+
+    def tick(self, pending: Pending) -> None:
+        jobs = (
+            (pending.schedules, "firing schedules", self._fire_schedules),
+            (pending.events, "reacting to events", self._react),
+            (pending.prompts, "finding prompts", self._deliver),
+            (pending.tasks, "finding tasks", self._start_tasks),
+            (pending.deleted or pending.unfinished, "finding what to reap", self._reap),
+            (pending.unfinished, "finding unfinished work", self._recover),
+            (time.monotonic() >= self._next_tidy, "starting to tidy up", self._tidy),
+        )
+        for due, doing, job in jobs:
+            if due:
+                self._background.here(doing, job)
+
+    def _fire_schedules(self) -> None:
+        from thurbox.ops.schedules import fire_due
+
+        fire_due()
+
+    def _react(self) -> None:
+        from thurbox.ops import mail, notify, prompts, reactions
+        from thurbox.ops.attention import set_attention
+
+        core, queue = self._core, self._background.queue
+        mail.report_endings(core)
+        with_hooks = reactions.has_hooks(core)
+        for event in reactions.claim_events():
+            if event.kind == "agent.working" and event.session_id:
+                set_attention(event.session_id, prompts.UNCONFIRMED, None)
+            if event.kind == "session.reaped" and event.data["problems"]:
+                self._background.report(f"reaping {event.data['name']}", event.data["problems"][0])
+            if notice := notify.notice_for(core, event):
+                if self._on_notice:
+                    self._on_notice(notice)
+                queue("desktop", "notifying the desktop", partial(notify.to_desktop, core, notice))
+                queue(
+                    "services", "sending a notification", partial(notify.to_services, core, notice)
+                )
+            if with_hooks:
+                queue("hooks", "running a hook", partial(reactions.run_event_hooks, core, event))
+
+    def _deliver(self) -> None:
+        from thurbox.ops.delivery import advance, sessions_with_open_prompts
+
+        for session in sessions_with_open_prompts():
+            work = partial(advance, self._core, session.id)
+            self._background.ensure(f"deliver-{session.id}", f"prompting {session.name}", work)
+
+    def _start_tasks(self) -> None:
+        from thurbox.ops.tasks import advance_tasks
+
+        self._background.ensure("tasks", "starting a task", partial(advance_tasks, self._core))
+
+    def _reap(self) -> None:
+        from thurbox.ops.deletion import due_for_reaping, reap
+
+        for session in due_for_reaping(self._core):
+            key = f"reap-{session.host}-{zlib.crc32(session.id.encode()) % _REAPERS}"
+            doing = f"reaping {session.name} ({session.id[:8]})"
+            self._background.ensure(key, doing, partial(reap, self._core, session))
+
+    def _recover(self) -> None:
+        from thurbox.ops.recovery import finish, undo_abandoned_creations
+
+        ensure = self._background.ensure
+        ensure("creations", "undoing a creation", partial(undo_abandoned_creations, self._core))
+        for session in list(
+            Session.select().where(Session.phase.in_([Phase.RESTORING, Phase.PURGING]))
+        ):
+            doing = f"{session.phase} {session.name}"
+            ensure(f"finish-{session.id}", doing, partial(finish, self._core, session))
+
+    def _tidy(self) -> None:
+        from thurbox.ops.recovery import tidy
+
+        self._next_tidy = time.monotonic() + TIDY_SECONDS
+        self._background.ensure("tidy", "tidying up", partial(tidy, self._core))

@@ -1,0 +1,39 @@
+"""What is left for a tick to do, in one query that is cheap enough for every CLI call."""
+
+from typing import NamedTuple
+
+from thurbox.store.database import db
+
+EVENT_CURSOR = "event_cursor"
+
+
+class Pending(NamedTuple):
+    unfinished: bool  # an operation that is under way, or was killed
+    deleted: bool
+    prompts: bool
+    tasks: bool
+    schedules: bool
+    agents: bool  # one whose next change of state someone should hear about
+    events: bool
+
+
+_QUERY = f"""SELECT
+    EXISTS (SELECT 1 FROM session WHERE phase IN ('creating', 'reaping', 'restoring', 'purging'))
+        OR EXISTS (SELECT 1 FROM task WHERE step IN ('new', 'starting')),
+    EXISTS (SELECT 1 FROM session WHERE phase = 'deleted'),
+    EXISTS (SELECT 1 FROM prompt JOIN session ON session.id = session_id
+        WHERE open = 1 AND phase = 'live'
+        AND (status != 'queued' OR loaded_in NOT NULL OR state NOT IN ('stopped', 'exited'))),
+    EXISTS (SELECT 1 FROM task WHERE step IN ('waiting', 'first_turn')),
+    EXISTS (SELECT 1 FROM schedule WHERE status = 'pending'),
+    EXISTS (SELECT 1 FROM session WHERE phase = 'live' AND (
+        state IN ('starting', 'working', 'blocked')
+        OR state = 'running' AND parent_id NOT NULL
+        OR host != 'local' AND state NOT IN ('stopped', 'exited'))),
+    EXISTS (SELECT 1 FROM event WHERE id > coalesce(
+        (SELECT CAST(value AS INTEGER) FROM value WHERE key = '{EVENT_CURSOR}'), 0))
+"""
+
+
+def pending_work() -> Pending:
+    return Pending(*map(bool, db.execute_sql(_QUERY).fetchone()))

@@ -1,0 +1,35 @@
+"""The prompt queue."""
+
+from peewee import AutoField, BooleanField, IntegerField, TextField
+
+from thurbox.store.database import Model, now
+
+
+class Prompt(Model):
+    id = AutoField()
+    session_id = TextField()
+    origin = TextField(default="send")  # send, first (goes with the launch), mail or schedule
+    is_raw = BooleanField(default=False)
+    steer = BooleanField(default=False)
+    released = BooleanField(default=False)
+    key = TextField(null=True)
+    status = TextField(default="queued")  # queued, sent, confirmed, unconfirmed or cancelled
+    held_reason = TextField(null=True)
+    held_since = IntegerField(null=True)
+    created_at = IntegerField(default=now)
+    loaded_in = TextField(null=True)  # The tmux server whose buffers hold it, while it is pasted.
+    launch_id = TextField(null=True)
+    sent_at = IntegerField(null=True)
+    turn = IntegerField(null=True)  # The number of the turn that it starts.
+    open = BooleanField(default=True)  # Until nothing more can happen to it.
+    wants_reply = BooleanField(default=False)
+    outcome = TextField(null=True)  # The state that its turn ended in.
+    reply = TextField(null=True)
+    text = TextField()
+
+
+class Typing(Model):
+    """The operator pressed a key after this many turns had started, so there may be a draft."""
+
+    session_id = TextField(primary_key=True)
+    turn = IntegerField()

@@ -1,0 +1,58 @@
+"""Pasting a prompt so that, after a crash, tmux itself tells how far it got.
+
+The text and its Enter wait in two buffers, and pasting one spends it.
+"""
+
+from typing import Literal, NamedTuple
+
+from thurbox.tmux.server import NoServer, Tmux, command_line
+from thurbox.tmux.windows import target
+
+Progress = Literal["nothing", "text", "all", "lost"]
+
+_SERVER = "#{pid}-#{start_time}"
+
+
+class Paste(NamedTuple):
+    tmux: Tmux
+    key: str
+    name: str
+
+    def load(self, text: str) -> str:
+        """Fill both buffers, and return the identity of the server that holds them."""
+        words = ["load-buffer", "-b", self._text, "-", ";", "set-buffer", "-b", self._enter, "\r"]
+        return self.tmux.run(*words, ";", "display-message", "-p", _SERVER, stdin=text.encode())
+
+    def spend(self, *, text: bool, enter: bool) -> None:
+        where = ["-t", target(self.key)]
+        # In copy mode a paste loses its brackets. -r keeps newlines from turning into Enter.
+        words = ["copy-mode", "-q", *where]
+        if text:
+            words += [";", "paste-buffer", "-d", "-p", "-r", "-b", self._text, *where]
+        if enter:
+            words += [";", "paste-buffer", "-d", "-b", self._enter, *where]
+        # Pasting into a dead pane crashes tmux 3.3a, and only tmux can check without a race.
+        self.tmux.run("if-shell", "-F", *where, "#{pane_dead}", "", command_line(words))
+
+    def progress(self, server: str) -> Progress:
+        try:
+            identity, buffers = self.tmux.ask(
+                [["display-message", "-p", _SERVER], ["list-buffers", "-F", "#{buffer_name}"]]
+            )
+        except NoServer:
+            return "lost"
+        if identity != server or buffers is None:
+            return "lost"
+        left = buffers.split("\n")
+        return "nothing" if self._text in left else "text" if self._enter in left else "all"
+
+    def discard(self) -> None:
+        self.tmux.ask([["delete-buffer", "-b", name] for name in (self._text, self._enter)])
+
+    @property
+    def _text(self) -> str:
+        return f"{self.name}-text"
+
+    @property
+    def _enter(self) -> str:
+        return f"{self.name}-enter"
