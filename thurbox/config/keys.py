@@ -51,7 +51,8 @@ ACTIONS = {
         ("view_tasks", "4", "Tasks", "Show the Tasks view"),
         ("next_waiting", ".", "needs you", "Go to the next session that needs you"),
         ("filter", "/", "filter", "Filter the sessions"),
-        ("scrollback", "v", "scrollback", "Read and search the pane's earlier output"),
+        ("scrollback", "[ v", "scrollback", "Read, select and copy the pane's earlier output"),
+        ("search", "ctrl+f", "search", "Search the pane's output"),
         ("details", "i f2", "details", "Show or hide the details"),
         ("zoom", "z", "zoom", "Hide or show the list beside the pane"),
     ),
@@ -77,6 +78,11 @@ ACTIONS = {
         ("queue", "P", "queue", "See, edit, release or cancel queued prompts"),
         ("mail", "m", "mail", "Read the session's messages"),
         ("go_on", "c", "go on", "Tell every failed session to go on"),
+    ),
+    **_topic(
+        "Task",
+        ("new_task", "", "new task", "Write a task, to run now or later"),
+        ("schedule", "S", "schedule", "Schedule a prompt, once or by cron"),
     ),
     **_topic(
         "Conversation",

@@ -1,0 +1,64 @@
+"""`make screenshots`: pictures of the real dashboard, running the demo."""
+
+import asyncio
+import sys
+from pathlib import Path
+
+from tests.support.demo import populate
+from tests.support.operator import dashboard
+from tests.support.picture import as_svg
+from tests.support.world import World
+
+USUAL, SMALL, LARGE = (132, 38), (80, 24), (250, 70)
+DARK, LIGHT = "thurbox-dark", "thurbox-light"
+# Name, size, theme, the keys that lead there, and a text that shows it is ready.
+PICTURES = [
+    ("sessions", USUAL, DARK, [], "1. Yes"),
+    ("sessions-light", USUAL, LIGHT, [], "1. Yes"),
+    ("sessions-80x24", SMALL, DARK, [], "1. Yes"),
+    ("sessions-250x70", LARGE, DARK, [], "Details"),
+    ("agents", USUAL, DARK, ["2"], "1. Yes"),
+    ("agents-light", USUAL, LIGHT, ["2"], "1. Yes"),
+    ("agents-80x24", SMALL, DARK, ["2"], "1. Yes"),
+    ("agents-250x70", LARGE, DARK, ["2"], "1. Yes"),
+    ("tasks", USUAL, DARK, ["4"], "Working…"),
+    ("tasks-light", USUAL, LIGHT, ["4"], "Working…"),
+    ("tasks-80x24", SMALL, DARK, ["4"], "Working…"),
+    ("new-session", USUAL, DARK, ["n"], "mobile-app"),
+    ("new-session-80x24", SMALL, LIGHT, ["n"], "mobile-app"),
+    ("palette", USUAL, DARK, ["ctrl+p", *"rest"], "Commands"),
+    ("help", USUAL, DARK, ["?"], "Move down"),
+]
+
+
+async def take(world, folder, name, size, theme, keys, ready):
+    world.core.config.set_setting("theme", theme)
+    async with dashboard(world.core, size) as operator:
+        await operator.until(lambda: _settled(operator.app.ui.overview.sessions.values()))
+        await operator.select("order-schema")
+        await operator.press(*keys)
+        await operator.sees(ready)
+        # No condition says that every agent has redrawn itself at its new size.
+        await operator.pilot.pause(1)
+        operator.app.clear_notifications()
+        await operator.pilot.pause(0.1)
+        (folder / f"{name}.svg").write_text(as_svg(operator.app), encoding="utf-8")
+
+
+def _settled(sessions):
+    counted = all(session.added for session in sessions if session.base_branch)
+    return counted and all(session.state != "starting" for session in sessions)
+
+
+def main():
+    folder = Path(sys.argv[1] if sys.argv[1:] else Path(__file__).parents[2] / "screenshots")
+    folder.mkdir(exist_ok=True)
+    with World() as world:
+        populate(world)
+        for picture in PICTURES:
+            asyncio.run(take(world, folder.resolve(), *picture))
+            print(folder / f"{picture[0]}.svg")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,237 @@
+"""One consistent, immutable picture of everything that the dashboard draws."""
+
+import itertools
+import json
+import threading
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from thurbox.ops.attention import Group, group_of
+from thurbox.store.database import db
+from thurbox.store.sessions import Session
+
+
+class ProjectInfo(NamedTuple):
+    id: str
+    name: str
+    host: str
+    repos: tuple[str, ...]
+
+
+class SessionInfo(NamedTuple):
+    id: str
+    name: str
+    title: str | None
+    project_id: str
+    parent_id: str | None
+    task_id: int | None
+    host: str
+    agent: str
+    repo_path: str
+    cwd: str
+    base_branch: str | None
+    created_at: int
+    last_used_at: int
+    launch_id: str | None
+    awaits_trust: bool
+    state: str
+    state_since: int
+    error: str | None
+    question: str | None
+    exit_code: int | None
+    tokens: int | None
+    # The fields above are columns of the same names.
+    group: Group
+    waiting_since: int
+    attention: tuple[str, ...]  # the sources of its Attention rows
+    reason: str | None
+    depth: int  # below its lead
+    branch: str | None
+    added: int
+    removed: int
+    ports: tuple[int, ...]
+    other_folders: tuple[str, ...]
+    unread: int
+    queued: int
+
+
+class TaskInfo(NamedTuple):
+    id: int
+    title: str
+    status: str
+    step: str | None
+    session_id: str | None
+    error: str | None
+    summary: str
+
+
+class ScheduleInfo(NamedTuple):
+    id: int
+    session_id: str
+    cron: str | None
+    scheduled_at: int
+    summary: str
+
+
+class TrashInfo(NamedTuple):
+    size: int  # in sessions
+    bytes: int
+    unweighed: int
+    crowding: bool  # the disk is low, and purging would help
+
+
+class Checkout(NamedTuple):
+    """What git says of a session's folder. It is measured apart, being slow."""
+
+    branch: str | None
+    added: int
+    removed: int
+
+
+class Overview(NamedTuple):
+    serial: int  # higher is newer
+    projects: Mapping[str, ProjectInfo]
+    sessions: Mapping[str, SessionInfo]  # in the sidebar's order, each lead before its workers
+    tasks: tuple[TaskInfo, ...]
+    schedules: tuple[ScheduleInfo, ...]
+    trash: TrashInfo
+
+    def looks_like(self, other: "Overview") -> bool:
+        order = [*self.projects, *self.sessions] == [*other.projects, *other.sessions]
+        return order and self[1:] == other[1:]
+
+    def waiting(self) -> list[SessionInfo]:
+        """Those that need the operator, the longest waiting first."""
+        sessions = (s for s in self.sessions.values() if s.group == Group.NEEDS_YOU)
+        return sorted(sessions, key=lambda session: session.waiting_since)
+
+    def lost(self) -> list[SessionInfo]:
+        """Those whose window went without anyone stopping them, as in a reboot."""
+        return [s for s in self.sessions.values() if s.state == "stopped" and s.launch_id]
+
+    def last_used(self, project_id: str | None = None) -> SessionInfo | None:
+        """Else the first."""
+        sessions = (s for s in self.sessions.values() if project_id in (None, s.project_id))
+        return max(sessions, key=lambda session: session.last_used_at, default=None)
+
+
+_COLUMNS = SessionInfo._fields[: SessionInfo._fields.index("group")]
+_QUERIES = {
+    "projects": """SELECT id, name, host, repos FROM project WHERE deleted_at IS NULL
+        ORDER BY display_order""",
+    "sessions": f"""SELECT {", ".join(_COLUMNS)}, seen, ports, extra_dirs FROM session
+        WHERE phase = 'live' ORDER BY display_order, created_at""",
+    "attention": "SELECT session_id, source, reason, since FROM attention ORDER BY since",
+    "worktrees": "SELECT session_id, branch, worktree_path FROM worktree ORDER BY position",
+    "unread": "SELECT to_session_id, count(*) FROM message WHERE read_at IS NULL GROUP BY 1",
+    "queued": """SELECT session_id, count(*) FROM prompt WHERE open = 1 AND status = 'queued'
+        GROUP BY 1""",
+    "tasks": """SELECT id, title, status, step, session_id, error, substr(description, 1, 600)
+        FROM task WHERE step IS NOT 'new' ORDER BY id""",
+    "schedules": """SELECT id, session_id, cron, scheduled_at, substr(command_text, 1, 200)
+        FROM schedule WHERE status = 'pending' ORDER BY scheduled_at""",
+    "trash": """SELECT count(*), coalesce(sum(trash_bytes), 0),
+        count(trashed_at) - count(trash_bytes) FROM session
+        WHERE phase IN ('deleted', 'reaping', 'trashed', 'restoring')""",
+}
+_Row = tuple[Any, ...]
+
+
+class OverviewLoader:
+    """Safe to share between threads. Reads plain rows and rebuilds only those that changed,
+    since making a model of each of 500 sessions would take several frames."""
+
+    def __init__(self) -> None:
+        self.checkouts: Mapping[str, Checkout] = {}
+        self.disk_is_low = False
+        self._lock = threading.Lock()
+        self._serials = itertools.count()
+        self._built: dict[_Row, SessionInfo] = {}
+
+    def load(self) -> Overview:
+        with self._lock:
+            with db.atomic("DEFERRED"):
+                rows = {name: db.execute_sql(sql).fetchall() for name, sql in _QUERIES.items()}
+            projects = {
+                id: ProjectInfo(id, name, host, tuple(json.loads(repos)))
+                for id, name, host, repos in rows["projects"]
+            }
+            size, weight, unweighed = rows["trash"][0]
+            return Overview(
+                next(self._serials),
+                projects,
+                self._sessions(rows, projects),
+                tuple(map(TaskInfo._make, rows["tasks"])),
+                tuple(map(ScheduleInfo._make, rows["schedules"])),
+                TrashInfo(size, weight, unweighed, self.disk_is_low and weight > 0),
+            )
+
+    def _sessions(
+        self, rows: dict[str, list[_Row]], projects: Mapping[str, ProjectInfo]
+    ) -> dict[str, SessionInfo]:
+        attention, worktrees = _by_session(rows["attention"]), _by_session(rows["worktrees"])
+        unread: dict[str, int] = dict(rows["unread"])
+        queued: dict[str, int] = dict(rows["queued"])
+        built = {}
+        for row, depth in _in_tree_order(rows["sessions"], projects):
+            id = row[0]
+            facts = (row, depth, attention.get(id, ()), worktrees.get(id, ()))
+            key = (*facts, self.checkouts.get(id), unread.get(id, 0), queued.get(id, 0))
+            built[key] = self._built.get(key) or _session_info(*key)
+        self._built = built
+        return {session.id: session for session in built.values()}
+
+
+def _by_session(rows: list[_Row]) -> dict[str, tuple[_Row, ...]]:
+    grouped: dict[str, tuple[_Row, ...]] = {}
+    for row in rows:
+        grouped[row[0]] = (*grouped.get(row[0], ()), row[1:])
+    return grouped
+
+
+def _in_tree_order(
+    rows: list[_Row], projects: Mapping[str, ProjectInfo]
+) -> Iterator[tuple[_Row, int]]:
+    """A worker goes under its lead if that is listed in the same project."""
+    project, parent = _COLUMNS.index("project_id"), _COLUMNS.index("parent_id")
+    homes = {row[0]: row[project] for row in rows}
+    children = defaultdict(list)
+    for row in rows:
+        has_lead = homes.get(row[parent]) == row[project]
+        children[row[parent] if has_lead else row[project]].append(row)
+    pending = [(row, 0) for id in projects for row in children[id]][::-1]
+    while pending:
+        row, depth = pending.pop()
+        yield row, depth
+        pending += [(child, depth + 1) for child in reversed(children.get(row[0], ()))]
+
+
+def _session_info(
+    row: _Row,
+    depth: int,
+    attention: tuple[_Row, ...],
+    worktrees: tuple[_Row, ...],
+    checkout: Checkout | None,
+    unread: int,
+    queued: int,
+) -> SessionInfo:
+    *values, seen, ports, extra_dirs = row
+    columns = dict(zip(_COLUMNS, values, strict=True))
+    session = Session(**columns, seen=seen)
+    sources, reasons, starts = zip(*attention, strict=True) if attention else ((), (), ())
+    state_waits = group_of(session) == Group.NEEDS_YOU or not attention
+    checkout = checkout or Checkout(worktrees[0][0] if worktrees else None, 0, 0)
+    return SessionInfo(
+        **columns,
+        **checkout._asdict(),
+        group=group_of(session, attention),
+        waiting_since=min([*starts, *[session.state_since] * state_waits]),
+        attention=sources,
+        reason=reasons[0] if reasons else None,
+        depth=depth,
+        ports=tuple(json.loads(ports)),
+        other_folders=(*(path for _, path in worktrees[1:]), *json.loads(extra_dirs)),
+        unread=unread,
+        queued=queued,
+    )

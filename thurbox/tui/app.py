@@ -1,0 +1,136 @@
+"""The application: it wires the screen, the keyboard and the store's news together."""
+
+import asyncio
+from collections.abc import Callable
+
+from textual import events
+from textual.app import App
+from textual.notifications import SeverityLevel
+
+from thurbox.config.keys import Keymap
+from thurbox.ops.core import Core
+from thurbox.ops.overview import Overview, OverviewLoader
+from thurbox.ops.screens import Screens
+from thurbox.tui.driver import TerminalDriver
+from thurbox.tui.keyboard import Keyboard
+from thurbox.tui.look import ink
+from thurbox.tui.look.themes import OWN_THEMES, shades, stylesheet
+from thurbox.tui.news import News
+from thurbox.tui.presence import Presence
+from thurbox.tui.screen import Main
+from thurbox.tui.ui import Ui
+from thurbox.tui.widgets.lines import ActionClicked
+
+_TOAST_SECONDS = {"information": 5, "warning": 10, "error": 12}
+_LONGEST_TOAST = 800
+
+
+class Dashboard(App[None], inherit_bindings=False):
+    TITLE = "thurbox"
+    CSS = stylesheet(__file__)
+    ENABLE_COMMAND_PALETTE = False
+    HORIZONTAL_BREAKPOINTS = [(0, "-tiny"), (60, "-narrow"), (160, "-wide")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "-flat"), (10, "-short"), (27, "-tall")]  # noqa: RUF012
+
+    def __init__(self, core: Core, project_id: str | None = None) -> None:
+        super().__init__(driver_class=TerminalDriver)
+        self.animation_level = "none"
+        self._disable_tooltips = True
+        self.screens = Screens(core)
+        self.screens.connect("local")
+        self.loader = OverviewLoader()
+        self.ui = Ui(self, core, self.loader.load())
+        self.keyboard = Keyboard(self.ui)
+        self.news = News(self.ui)
+        self.presence = Presence(self.ui)
+        self.changes_under_way = 0
+        self._is_leaving = False
+        self._project_id = project_id
+        for theme in OWN_THEMES:
+            self.register_theme(theme)
+        self.theme = core.config.settings.theme
+
+    def get_default_screen(self) -> Main:
+        self.main = Main(self.ui, self._project_id)
+        return self.main
+
+    def get_theme_variable_defaults(self) -> dict[str, str]:
+        return shades(self.current_theme.to_color_system().generate())
+
+    def on_ready(self) -> None:
+        self.run_worker(self.keyboard.serve())
+        self.news.start()
+
+    def on_unmount(self) -> None:
+        self.news.stop()
+        self.presence.close()
+        self.screens.close()
+
+    async def action_quit(self) -> None:
+        """Lets a delete or a restart that is under way finish first."""
+        if self.changes_under_way and not self._is_leaving:
+            self._is_leaving = True
+            self.ui.flash("Finishing what is under way; quit again to leave now.")
+            self.ui.let_keys_pass()
+            while self.changes_under_way:
+                await asyncio.sleep(0.05)
+        self.presence.give_back_title()
+        self.exit()
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.Paste):
+            if not event.is_forwarded:
+                self.app_focus = True
+                self.keyboard.take(event)
+        else:
+            await super().on_event(event)
+
+    def on_action_clicked(self, event: ActionClicked) -> None:
+        if event.action == "leave" and not self.ui.dialog:
+            self.main.leave()
+        else:
+            self.ui.perform(event.action)
+
+    def watch_app_focus(self) -> None:
+        self.presence.update()
+
+    def show(self, overview: Overview) -> None:
+        ui = self.ui
+        if overview.serial > ui.overview.serial:
+            before, ui.overview = ui.overview, overview
+            if not overview.looks_like(before):
+                ui.marked = ui.marked.intersection(overview.sessions)
+                self.main.redraw()
+            for screen in self.screen_stack[1:]:
+                screen.redraw()  # type: ignore[attr-defined]
+
+    def apply_settings(self) -> None:
+        settings = self.ui.core.config.settings
+        self.ui.keymap = Keymap(settings.keys)
+        self.theme = settings.theme
+        self.call_next(self.main.redraw)
+
+    def toast(self, text: str, title: str = "", severity: SeverityLevel = "information") -> None:
+        text = ink.printable(text[:_LONGEST_TOAST] + "…" * (len(text) > _LONGEST_TOAST))
+        timeout = _TOAST_SECONDS[severity]
+        self.notify(
+            text, title=ink.printable(title), severity=severity, timeout=timeout, markup=False
+        )
+
+    def write_to_terminal(self, sequence: str) -> None:
+        if self._driver and not self.is_headless:
+            self._driver.write(sequence)
+
+    def hand_over(self, program: Callable[[], object]) -> None:
+        """Give the whole terminal to a program until it ends."""
+        failure = None
+        self.presence.give_back_title()
+        with self.suspend():
+            # `suspend` does not resume after an exception.
+            try:
+                program()
+            except Exception as error:
+                failure = error
+        self.presence.show_count()
+        if failure:
+            raise failure

@@ -1,0 +1,67 @@
+"""The header and the footer."""
+
+from collections import Counter
+
+from thurbox.config.keys import ACTIONS
+from thurbox.ops.attention import Group
+from thurbox.tui.look import ink
+from thurbox.tui.look.hints import Hint, hint_line, hint_parts
+from thurbox.tui.look.ink import Line, Part
+from thurbox.tui.look.sessions import GROUP_LOOKS
+from thurbox.tui.look.words import count, size
+from thurbox.tui.ui import Ui
+from thurbox.tui.views.base import VIEWS
+
+_ROOM_FOR_ALL_KEYS = 110
+
+
+def header(ui: Ui, current: str, width: int) -> Line:
+    tabs = [Part("thurbox  ", f"bold {ink.ACCENT}")]
+    for name in VIEWS:
+        action = f"view_{name}"
+        ground = " on $cursor" if name == current else ""
+        words = f" {ACTIONS[action].label} "
+        tabs.append(Part(f" {ui.keymap.face(action)}", ink.KEY + ground, action))
+        tabs.append(Part(words, f"bold{ground}" if ground else ink.MUTED, action))
+    counts = Counter(session.group for session in ui.overview.sessions.values())
+    tally = _tally(counts, words=True)
+    if ink.width_of([*tabs, *tally]) + 2 > width:
+        tally = _tally(counts, words=False)
+    return Line(tabs, tally)
+
+
+def _tally(counts: Counter[Group], *, words: bool) -> list[Part]:
+    parts = []
+    for group, look in GROUP_LOOKS.items():
+        if counts[group]:
+            text = f"{look.glyph} {counts[group]}" + f" {look.word.lower()}" * words
+            action = "next_waiting" if group == Group.NEEDS_YOU else "view_agents"
+            parts.append([Part(text, look.style, action)])
+    return ink.joined(parts, "  ")
+
+
+def footer(ui: Ui, width: int) -> Line:
+    if ui.app.main.typing:
+        note = Part("   Every other key goes to the agent.", ink.MUTED)
+        return Line([*hint_parts(ui.keymap, Hint("leave")), note])
+    pinned = [Hint("palette")] * (width >= _ROOM_FOR_ALL_KEYS) + [Hint("help"), Hint("quit")]
+    return hint_line(ui.keymap, ui.view.hints(), pinned, width)
+
+
+def offer(ui: Ui) -> Line | None:
+    """A line under the header, for something that the operator should see to."""
+    overview = ui.overview
+    if ui.mistakes:
+        words = f"{ui.mistakes[0]} (the last good settings stay in force)"
+        return Line([Part(words, ink.ERROR)])
+    if overview.trash.crowding:
+        words = f"The disk is nearly full, and the trash holds {size(overview.trash.bytes)}."
+        return _offering(ui, words, Hint("purge"))
+    if lost := overview.lost():
+        words = f"{count(len(lost), 'session')} stopped when the machine or tmux did."
+        return _offering(ui, words, Hint("restart_all"))
+    return None
+
+
+def _offering(ui: Ui, words: str, hint: Hint) -> Line:
+    return Line([Part(words, ink.WARNING)], hint_parts(ui.keymap, hint))

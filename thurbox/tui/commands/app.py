@@ -1,0 +1,51 @@
+from thurbox.config.keys import ACTIONS, THEMES
+from thurbox.tui.ui import Ui
+
+
+async def palette(ui: Ui) -> None:
+    from thurbox.tui.dialogs.choose import Choose
+    from thurbox.tui.dialogs.typing import Option
+
+    options = [
+        Option(action.id, f"{action.topic}: {action.description}", ui.keymap.face(action.id))
+        for action in ACTIONS.values()
+        if action.topic != "Move" and action.id != "palette"
+    ]
+    options += [
+        Option(session.id, f"Go to: {session.name}", ui.overview.projects[session.project_id].name)
+        for session in ui.overview.sessions.values()
+    ]
+    chosen = await ui.ask(Choose(ui, "Commands", options))
+    if chosen in ACTIONS:
+        ui.perform(chosen)
+    elif chosen:
+        await ui.app.main.reveal(chosen)
+
+
+async def help(ui: Ui) -> None:
+    from thurbox.tui.dialogs.help import Help
+
+    await ui.ask(Help(ui))
+
+
+async def theme(ui: Ui) -> None:
+    from thurbox.tui.dialogs.choose import Choose
+    from thurbox.tui.dialogs.typing import Option
+
+    def preview(name: str) -> None:
+        ui.app.theme = name
+
+    def note(name: str) -> str:
+        return "dark" if ui.app.available_themes[name].dark else "light"
+
+    names = sorted(THEMES, key=lambda name: name != ui.app.theme)
+    try:
+        chosen = await ui.ask(Choose(ui, "Theme", [Option(n, n, note(n)) for n in names], preview))
+        if chosen:
+            await ui.read(lambda: ui.core.config.set_setting("theme", chosen))
+    finally:
+        ui.app.apply_settings()
+
+
+async def quit(ui: Ui) -> None:
+    await ui.app.action_quit()

@@ -1,0 +1,69 @@
+from functools import partial
+
+from thurbox.ops import projects
+from thurbox.tui.commands.shared import names
+from thurbox.tui.dialogs.confirm import confirm
+from thurbox.tui.look.words import count
+from thurbox.tui.ui import Ui, Unavailable
+
+
+async def new_project(ui: Ui) -> None:
+    from thurbox.tui.dialogs.project import ProjectForm
+
+    if project := await ui.ask(ProjectForm(ui, None)):
+        await ui.app.main.switch("sessions")
+        ui.view.select(project.id)
+
+
+async def edit_project(ui: Ui) -> None:
+    from thurbox.tui.dialogs.project import ProjectForm
+
+    await ui.ask(ProjectForm(ui, ui.project))
+
+
+async def delete_project(ui: Ui) -> None:
+    project = ui.project
+    members = [s for s in ui.overview.sessions.values() if s.project_id == project.id]
+    outcome = "Its repositories are not touched, and you can undo this."
+    if members:
+        outcome = (
+            f"This also deletes {count(len(members), 'session')}: {names(members)}.\n\n{outcome}"
+        )
+    if await confirm(ui, f"Delete the project {project.name}?", outcome, "delete"):
+        async with ui.undo_lock:
+            await ui.change(
+                lambda: projects.delete_project(ui.core, projects.find_project(project.id))
+            )
+            ui.undoable.append(lambda: restore_project(ui, project.id))
+        ui.flash(f"Deleted {project.name}. Press {ui.keymap.face('undo')} to undo.")
+
+
+async def restore_project(ui: Ui, project_id: str) -> None:
+    def restore() -> list[str]:
+        return projects.restore_project(ui.core, projects.find_project(project_id, deleted=True))
+
+    ui.tell(await ui.change(restore))
+    session = ui.overview.last_used(project_id)
+    ui.view.select(session.id if session else project_id)
+
+
+async def trust(ui: Ui) -> None:
+    from thurbox.ops.project_files import read_project_file, trust_project, untrusted_repositories
+    from thurbox.ops.refs import find_session
+    from thurbox.tui.dialogs.trust import TrustDialog
+
+    session, project = ui.view.session, ui.project
+    if session:
+        files = await ui.read(lambda: untrusted_repositories(ui.core, find_session(session.id)))
+    else:
+        files = await ui.read(
+            lambda: [read_project_file(ui.core, project.host, r) for r in project.repos]
+        )
+    if not (untrusted := [found for found in files if not found.trusted]):
+        raise Unavailable("no .thurbox.toml here is waiting to be trusted")
+    for found in untrusted:
+        if not await ui.ask(TrustDialog(ui, found)):
+            return
+        digest = found.file.digest()
+        await ui.change(partial(trust_project, ui.core, found.repo, project.host, digest=digest))
+    ui.flash("Trusted.")

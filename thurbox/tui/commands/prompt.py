@@ -1,0 +1,36 @@
+from thurbox.ops import prompts
+from thurbox.tui.commands.shared import each, named
+from thurbox.tui.ui import Ui, Unavailable
+
+_GO_ON = "Your last turn ended with an error. Carry on from where you stopped."
+
+
+async def prompt(ui: Ui) -> None:
+    from thurbox.tui.dialogs.prompt import PromptForm
+
+    sessions = ui.targets
+    if sent := await ui.ask(PromptForm(ui, sessions)):
+        held = [one.prompt.held_reason for one in sent if one.prompt.status == "queued"]
+        if len(sent) == 1 and held:
+            ui.flash(f"Queued for {named(sessions)}" + (f": {held[0]}." if held[0] else "."))
+        else:
+            ui.flash(f"Sent to {named(sessions)}" + (f"; {len(held)} queued." if held else "."))
+
+
+async def queue(ui: Ui) -> None:
+    from thurbox.tui.dialogs.queue import QueueDialog
+
+    await ui.ask(QueueDialog(ui, ui.session))
+
+
+async def mail(ui: Ui) -> None:
+    from thurbox.tui.dialogs.mail import MailDialog
+
+    await ui.ask(MailDialog(ui, ui.session))
+
+
+async def go_on(ui: Ui) -> None:
+    if not (failed := [s for s in ui.overview.sessions.values() if s.state == "failed"]):
+        raise Unavailable("no session has failed")
+    if told := await each(ui, failed, lambda session: prompts.send(ui.core, session, _GO_ON)):
+        ui.flash(f"Told {named(told)} to go on.")

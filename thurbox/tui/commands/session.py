@@ -1,0 +1,149 @@
+from collections.abc import Callable, Sequence
+
+from thurbox.errors import ThurboxError
+from thurbox.ops.overview import SessionInfo
+from thurbox.ops.refs import find_session
+from thurbox.store.sessions import Session
+from thurbox.tui.commands.shared import each, may_interrupt, named, welcome
+from thurbox.tui.look.words import count
+from thurbox.tui.ui import Ui, Unavailable
+from thurbox.tui.views.sessions import SessionsView
+
+
+async def new(ui: Ui) -> None:
+    from thurbox.ops.spawn import create_session
+    from thurbox.tui.dialogs.new_session import SessionForm
+
+    form = SessionForm(ui, "New session", "start", lambda request: create_session(ui.core, request))
+    await welcome(ui, await ui.ask(form))
+
+
+async def attach(ui: Ui) -> None:
+    from thurbox.ops import terminal
+
+    if ui.session.state in ("stopped", "unreachable"):
+        raise Unavailable(f"{ui.session.name} is {ui.session.state}")
+    session = await ui.read(_finder(ui.session))
+    ui.app.hand_over(lambda: terminal.attach(ui.core, session))
+
+
+async def shell(ui: Ui) -> None:
+    from thurbox.ops.terminal import open_shell
+
+    session, main = ui.session, ui.app.main
+    await main.switch("sessions")
+    view = ui.view
+    assert isinstance(view, SessionsView)
+    if view.stage.shells.pop(session.id, None):
+        main.redraw()
+        return
+    # Keys wait, since those typed next are meant for the shell.
+    window = await ui.read(lambda: open_shell(ui.core, find_session(session.id)))
+    await view.stage.open_shell(session, window)
+    main.redraw()
+    view.stage.enter_shell(session)
+
+
+async def editor(ui: Ui) -> None:
+    from thurbox.ops.editor import needs_terminal, open_in_editor
+
+    session = await ui.read(_finder(ui.session))
+    if needs_terminal(ui.core):
+        ui.app.hand_over(lambda: open_in_editor(ui.core, session))
+    else:
+        await ui.call(lambda: open_in_editor(ui.core, session))
+        ui.flash(f"Opened {session.name} in your editor.")
+
+
+async def edit(ui: Ui) -> None:
+    from thurbox.ops.sessions import rename_session
+    from thurbox.tui.dialogs.fields import Text
+    from thurbox.tui.dialogs.form import Form
+
+    if (session := ui.view.session) is None:
+        from thurbox.tui.commands.project import edit_project
+
+        return await edit_project(ui)
+    name = Text("Name", session.name)
+
+    def prepare() -> Callable[[], list[str]]:
+        text = name.value
+        return lambda: rename_session(ui.core, find_session(session.id), text)
+
+    ui.tell(await ui.ask(Form(ui, "Rename session", "rename", [name], prepare)) or [])
+    return None
+
+
+def mark(ui: Ui) -> None:
+    ui.marked ^= {ui.session.id}
+    ui.app.main.redraw()
+
+
+def mark_all(ui: Ui) -> None:
+    listed = frozenset(s.id for s in ui.overview.sessions.values() if ui.listed(s))
+    ui.marked = frozenset() if ui.marked >= listed else listed
+    ui.app.main.redraw()
+
+
+async def move_down(ui: Ui) -> None:
+    await _move(ui, 1)
+
+
+async def move_up(ui: Ui) -> None:
+    await _move(ui, -1)
+
+
+async def restart(ui: Ui, sessions: Sequence[SessionInfo] = ()) -> None:
+    from thurbox.ops.running import restart_session
+
+    sessions = sessions or ui.targets
+    if await may_interrupt(ui, sessions, "restart", "It carries on in the same conversation."):
+        ui.flash(f"Restarting {named(sessions)}…")
+        if done := await each(ui, sessions, lambda session: restart_session(ui.core, session)):
+            ui.flash(f"Restarted {named(done)}.")
+
+
+async def restart_fresh(ui: Ui) -> None:
+    from thurbox.ops.running import restart_session
+
+    sessions, outcome = ui.targets, "It begins a new conversation, and keeps its files."
+    if await may_interrupt(ui, sessions, "restart", outcome, always=True):
+        await each(ui, sessions, lambda session: restart_session(ui.core, session, fresh=True))
+
+
+async def restart_all(ui: Ui) -> None:
+    from thurbox.ops import running
+
+    stopped = sum(session.state == "stopped" for session in ui.overview.sessions.values())
+    if not stopped:
+        raise Unavailable("no session is stopped")
+    ui.flash(f"Bringing back {count(stopped, 'session')}…")
+    for session, error in await ui.change(lambda: running.restart_all(ui.core)):
+        if error:
+            ui.report(ThurboxError(f"{session.name}: {error}"))
+
+
+async def stop(ui: Ui) -> None:
+    from thurbox.ops.running import stop_session
+
+    sessions = ui.targets
+    if await may_interrupt(ui, sessions, "stop", "Its files and its conversation are kept."):
+        await each(ui, sessions, lambda session: stop_session(ui.core, session))
+
+
+async def _move(ui: Ui, step: int) -> None:
+    from thurbox.ops.projects import find_project, move_project
+    from thurbox.ops.sessions import move_session
+
+    if not isinstance(ui.view, SessionsView) or ui.filter:
+        raise Unavailable("reorder in the Sessions view, with no filter")
+    if session := ui.view.session:
+        await ui.read(lambda: move_session(find_session(session.id), step))
+    else:
+        project = ui.project
+        await ui.read(lambda: move_project(find_project(project.id), step))
+    await ui.reload()
+
+
+def _finder(session: SessionInfo) -> Callable[[], Session]:
+    return lambda: find_session(session.id)

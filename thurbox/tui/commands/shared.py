@@ -1,0 +1,73 @@
+"""Steps that several commands share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from thurbox.errors import ThurboxError
+from thurbox.ops.overview import SessionInfo
+from thurbox.ops.refs import find_session
+from thurbox.store.sessions import Session
+from thurbox.tui.look.words import count
+from thurbox.tui.ui import Ui
+
+if TYPE_CHECKING:
+    from thurbox.ops.spawn import Created
+
+_MOST_NAMES = 8
+
+
+def named(sessions: Sequence[SessionInfo]) -> str:
+    return sessions[0].name if len(sessions) == 1 else count(len(sessions), "session")
+
+
+def names(sessions: Sequence[SessionInfo]) -> str:
+    others = len(sessions) - _MOST_NAMES
+    return ", ".join(s.name for s in sessions[:_MOST_NAMES]) + f" and {others} more" * (others > 0)
+
+
+async def may_interrupt(
+    ui: Ui, sessions: Sequence[SessionInfo], verb: str, outcome: str, *, always: bool = False
+) -> bool:
+    """Ask first, unless it is just the session under the cursor, and that is at rest."""
+    from thurbox.ops.running import at_rest
+    from thurbox.tui.dialogs.confirm import confirm
+
+    busy = await ui.read(lambda: [s for s in sessions if not at_rest(find_session(s.id))])
+    selected = ui.view.session
+    if not (always or busy) and selected and [s.id for s in sessions] == [selected.id]:
+        return True
+    if len(sessions) > 1:
+        state = f"{names(sessions)}. {len(busy)} of them not at rest.\n\nFor each: "
+        outcome = outcome[0].lower() + outcome[1:]
+    else:
+        state = f"It is {busy[0].state}, and this interrupts it. " if busy else ""
+    return await confirm(ui, f"{verb.capitalize()} {named(sessions)}?", state + outcome, verb)
+
+
+async def each(
+    ui: Ui, sessions: Sequence[SessionInfo], op: Callable[[Session], object]
+) -> list[SessionInfo]:
+    """Do an op to each session, and return those for which it worked. The rest are reported."""
+
+    def attempt() -> dict[str, Exception]:
+        errors = {}
+        for session in sessions:
+            try:
+                op(find_session(session.id, deleted=True))
+            except Exception as error:
+                errors[session.id] = error
+        return errors
+
+    errors = await ui.change(attempt)
+    if errors:
+        failed = [session for session in sessions if session.id in errors]
+        ui.report(ThurboxError("\n".join(f"{s.name}: {ui.explain(errors[s.id])}" for s in failed)))
+    return [session for session in sessions if session.id not in errors]
+
+
+async def welcome(ui: Ui, created: Created | None) -> None:
+    if created:
+        await ui.app.main.reveal(created.session.id)
+        ui.tell(created.notes)

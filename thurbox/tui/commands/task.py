@@ -1,0 +1,79 @@
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from thurbox.ops import schedules, task_list
+from thurbox.ops.overview import ScheduleInfo, TaskInfo
+from thurbox.ops.requests import SessionRequest
+from thurbox.tui.dialogs.confirm import confirm
+from thurbox.tui.look.words import clock
+from thurbox.tui.ui import Ui
+
+
+async def new_task(ui: Ui) -> None:
+    await ui.app.main.switch("tasks")
+    ui.perform("new")
+
+
+async def schedule(ui: Ui) -> None:
+    from thurbox.tui.dialogs.schedule import ScheduleForm
+
+    if made := await ui.ask(ScheduleForm(ui)):
+        ui.flash(f"Scheduled for {clock(made.scheduled_at)}.")
+
+
+async def create(ui: Ui) -> int | None:
+    from thurbox.ops.tasks import Outcome, create_task
+    from thurbox.tui.dialogs.fields import Pick, Text
+    from thurbox.tui.dialogs.new_session import SessionForm
+    from thurbox.tui.dialogs.typing import Option
+
+    when = Pick("Start", [Option("now", "Now"), Option("later", "Later", "keep it in the list")])
+
+    def record(request: SessionRequest) -> Outcome:
+        unnamed = replace(request, name=None)
+        return create_task(ui.core, unnamed, request.name, start=when.value == "now")
+
+    title = Text("Title", "", "The prompt's first line")
+    outcome = await ui.ask(SessionForm(ui, "New task", "add", record, name=title, more=[when]))
+    if outcome is None:
+        return None
+    ui.tell(outcome.notes)
+    return outcome.task.id
+
+
+async def run(ui: Ui, task: TaskInfo) -> None:
+    from thurbox.ops.tasks import run_task
+
+    ui.tell((await ui.change(lambda: run_task(ui.core, task.id))).notes)
+
+
+async def edit(ui: Ui, task: TaskInfo) -> None:
+    from thurbox.tui.dialogs.fields import Pick, Text
+    from thurbox.tui.dialogs.form import Form
+    from thurbox.tui.dialogs.paragraphs import Paragraphs
+    from thurbox.tui.dialogs.typing import Option
+
+    row = await ui.read(lambda: task_list.find_task(task.id))
+    title, description = Text("Title", row.title), Paragraphs("Prompt", row.description)
+    statuses = sorted(task_list.STATUSES, key=lambda status: status != row.status)
+    status = Pick("Status", [Option(name, name.replace("_", " ")) for name in statuses])
+
+    def prepare() -> Callable[[], object]:
+        words = {"title": title.value, "description": description.value}
+        # It may have started or finished while the form was open.
+        chosen = status.value if status.value != row.status else None
+        return lambda: task_list.edit_task(task.id, **words, status=chosen)
+
+    await ui.ask(Form(ui, f"Task {task.id}", "save", [title, description, status], prepare))
+
+
+async def remove(ui: Ui, task: TaskInfo) -> None:
+    outcome = f"{task.title}\n\nThis cannot be undone. Its session, if it has one, goes on."
+    if await confirm(ui, f"Remove task {task.id}?", outcome, "remove"):
+        await ui.change(lambda: task_list.remove_task(ui.core, task.id))
+
+
+async def cancel_schedule(ui: Ui, planned: ScheduleInfo) -> None:
+    if await confirm(ui, "Cancel this schedule?", planned.summary, "cancel it"):
+        await ui.change(lambda: schedules.cancel_schedule(planned.id))

@@ -1,0 +1,93 @@
+from collections.abc import Sequence
+from functools import partial
+
+from thurbox.ops.overview import SessionInfo
+from thurbox.ops.refs import deleted_sessions
+from thurbox.store.sessions import Session
+from thurbox.tui.commands.shared import each, may_interrupt, named
+from thurbox.tui.dialogs.confirm import confirm
+from thurbox.tui.look.words import ago, count, size
+from thurbox.tui.ui import Ui, Unavailable
+
+# Pressed from habit, for whatever runs in the pane.
+_ALWAYS_ASK = ("ctrl+c", "ctrl+d")
+
+
+async def delete(ui: Ui) -> None:
+    from thurbox.ops.deletion import delete_session
+
+    if not (ui.view.session or ui.marked) and ui.view.project:
+        from thurbox.tui.commands.project import delete_project
+
+        await delete_project(ui)
+        return
+    sessions = ui.targets
+    days = count(ui.core.config.settings.trash_days, "day")
+    outcome = f"It can be restored, with all its files, for {days}."
+    if await may_interrupt(ui, sessions, "delete", outcome, always=ui.key in _ALWAYS_ASK):
+        async with ui.undo_lock:
+            if done := await each(ui, sessions, lambda session: delete_session(ui.core, session)):
+                ui.undoable.append(lambda: restore(ui, [session.id for session in done]))
+                ui.flash(f"Deleted {named(done)}. Press {ui.keymap.face('undo')} to undo.")
+
+
+async def undo(ui: Ui) -> None:
+    if ui.undo_lock.locked():
+        ui.let_keys_pass()
+    async with ui.undo_lock:
+        last = ui.undoable.pop() if ui.undoable else None
+    if last:
+        await last()
+    elif deleted := await ui.read(deleted_sessions):
+        outcome = f"It is the last one deleted ({ago(deleted[0].deleted_at or 0)})."
+        if await confirm(ui, f"Restore {deleted[0].name}?", outcome, "restore"):
+            await restore(ui, [deleted[0].id])
+    else:
+        raise Unavailable("there is nothing to undo")
+
+
+async def restore(ui: Ui, session_ids: Sequence[str]) -> None:
+    from thurbox.ops.refs import find_deleted
+    from thurbox.ops.restore import restore_session
+
+    def bring_back(session_id: str) -> list[str]:
+        return restore_session(ui.core, find_deleted(session_id))
+
+    restored: list[SessionInfo] = []
+    for session_id in session_ids:
+        try:
+            ui.tell(await ui.change(partial(bring_back, session_id)))
+        except Exception as error:
+            ui.report(error)
+        restored += filter(None, [ui.overview.sessions.get(session_id)])
+    if restored:
+        await ui.app.main.reveal(restored[0].id)
+        ui.flash(f"Restored {named(restored)}.")
+
+
+async def deleted(ui: Ui) -> None:
+    from thurbox.tui.commands.project import restore_project
+    from thurbox.tui.dialogs.trash import TrashDialog
+
+    chosen = await ui.ask(TrashDialog(ui))
+    if isinstance(chosen, Session):
+        await restore(ui, [chosen.id])
+    elif chosen:
+        await restore_project(ui, chosen.id)
+
+
+async def purge(ui: Ui, sessions: Sequence[Session] = ()) -> None:
+    from thurbox.ops import trash
+
+    if not (sessions := sessions or await ui.read(deleted_sessions)):
+        raise Unavailable("the trash is empty")
+    what = sessions[0].name if len(sessions) == 1 else count(len(sessions), "deleted session")
+    weight = sum(session.trash_bytes or 0 for session in sessions)
+    outcome = (
+        "Uncommitted and ignored files are destroyed. Branches are kept. This cannot be undone."
+    )
+    outcome += f" It frees {size(weight)}." * bool(weight)
+    if await confirm(ui, f"Purge {what} for good?", outcome, "purge"):
+        purged = await ui.change(lambda: trash.purge(ui.core, sessions))
+        ui.flash(f"Purged {count(len(purged.sessions), 'session')}: {size(purged.freed_bytes)}.")
+        ui.tell(purged.errors)

@@ -1,0 +1,91 @@
+"""The frame, the key hints and the error line that every dialog has."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from typing import ClassVar, Generic, TypeVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.screen import ModalScreen
+from textual.widget import Widget
+from textual.widgets import Static
+
+from thurbox.tui.look import ink
+from thurbox.tui.look.hints import Hint, hint_line
+from thurbox.tui.look.ink import Part
+from thurbox.tui.look.themes import stylesheet
+from thurbox.tui.look.words import sentence
+from thurbox.tui.ui import Ui
+from thurbox.tui.widgets.lines import Lines
+
+T = TypeVar("T")
+
+
+class Dialog(ModalScreen[None], Generic[T], inherit_bindings=False):
+    """A key goes to `do_ACTION`, by `KEYS`; or, where nothing is being typed, by the keymap."""
+
+    DEFAULT_CSS = stylesheet(__file__)
+    AUTO_FOCUS = ""
+    KEYS: ClassVar[dict[str, str]] = {}
+
+    def __init__(self, ui: Ui, heading: str) -> None:
+        super().__init__()
+        self.ui = ui
+        self.answer: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
+        self.closing: Callable[[], None] = lambda: None
+        self.frame = Vertical(id="frame")
+        self.frame.border_title = ink.title([Part(heading)])
+        self._hints = Lines(id="hints")
+        self._note = Static(id="note")
+
+    def body(self) -> Iterable[Widget]:
+        return ()
+
+    def hints(self) -> list[Hint]:
+        return [Hint("back", "close")]
+
+    def begin(self) -> None:
+        """Called once it is mounted, before any key."""
+        self.redraw()
+
+    def redraw(self) -> None:
+        """Called when the overview or the keys have changed."""
+        self.show_hints()
+
+    def show_hints(self) -> None:
+        self._hints.show(hint_line(self.ui.keymap, self.hints()))
+
+    def compose(self) -> ComposeResult:
+        with self.frame:
+            yield from self.body()
+            yield self._note
+            yield self._hints
+
+    def close(self, answer: T | None = None) -> None:
+        if not self.answer.done() and self.app.screen is self:
+            self.closing()
+            self.answer.set_result(answer)
+            self.app.pop_screen()
+
+    def say(self, text: str, style: str = ink.MUTED) -> None:
+        self._note.update(ink.content([Part(text, style)]))
+        self._note.display = bool(text)
+
+    def complain(self, error: BaseException) -> None:
+        if self.answer.done():
+            self.ui.report(error)
+        else:
+            self.say(sentence(self.ui.explain(error)), ink.ERROR)
+
+    async def press(self, key: str, event: events.Key) -> None:
+        if action := self.KEYS.get(key) or self.ui.keymap.actions.get(key):
+            self.ui.perform("back" if key == "ctrl+c" else action, key)
+
+    async def paste(self, event: events.Paste) -> None:
+        pass
+
+    def do_back(self) -> None:
+        self.close()
+
+    do_quit = do_back

@@ -1,0 +1,175 @@
+"""The labelled fields that forms are made of."""
+
+from collections.abc import Awaitable, Callable, Sequence
+
+from textual.containers import Horizontal
+from textual.widget import Widget
+from textual.widgets import Input
+
+from thurbox.errors import UsageError
+from thurbox.tui.dialogs.typing import Option, ranked, text_input
+from thurbox.tui.look import ink
+from thurbox.tui.look.hints import Hint
+from thurbox.tui.look.ink import Line, Part
+from thurbox.tui.widgets.lines import Lines
+
+# Offers options for the text typed so far, beyond those in the fixed list.
+Suggest = Callable[[str], Awaitable[Sequence[Option]]]
+
+
+class Field(Horizontal):
+    hints: Sequence[Hint] = ()
+
+    def __init__(self, label: str, control: Widget, advice: str, *before: Widget) -> None:
+        self.label = label
+        self.control = control
+        self.advice = advice
+        super().__init__(Lines(Line([Part(label)]), classes="label"), *before, control)
+        self.set_class(not label, "-alone")
+
+    def claims(self, key: str) -> bool:
+        """Handle a key that would otherwise be the form's, and say so."""
+        return False
+
+    def enter(self) -> None:
+        pass
+
+    def leave(self) -> None:
+        pass
+
+
+class Text(Field):
+    control: Input
+
+    def __init__(
+        self, label: str, value: str = "", placeholder: str = "", advice: str = ""
+    ) -> None:
+        super().__init__(label, text_input(value, placeholder), advice)
+
+    @property
+    def value(self) -> str:
+        return self.control.value.strip()
+
+
+class Pick(Field):
+    """One of a list of options, narrowed by typing."""
+
+    control: Input
+
+    def __init__(
+        self,
+        label: str,
+        options: Sequence[Option] = (),
+        *before: Widget,
+        placeholder: str = "",
+        advice: str = "",
+        suggest: Suggest | None = None,
+    ) -> None:
+        super().__init__(label, text_input(placeholder=placeholder), advice, *before)
+        self.options = options
+        self.suggest = suggest
+        self.query_text = ""
+        self.touched = False  # since the choice was last accepted
+        self.chosen: Option | None = None
+        self._shown = ""
+        self._suggested: Sequence[Option] = ()
+        self.offer(options)
+
+    @property
+    def value(self) -> str:
+        if self.chosen is None and self.query_text:
+            raise UsageError(f"{self.label.lower()}: nothing matches {self.query_text!r}")
+        return self.chosen.value if self.chosen else ""
+
+    def matches(self) -> list[Option]:
+        found = [*self._suggested, *ranked(self.options, self.query_text)]
+        return list({option.value: option for option in found}.values())
+
+    def offer(self, options: Sequence[Option]) -> None:
+        """Replace the options. The choice stays if it is still one of them."""
+        self.options = options
+        matches = self.matches()
+        kept = (o for o in matches if self.chosen and o.value == self.chosen.value)
+        self.choose(next(kept, matches[0] if matches else None))
+
+    def choose(self, option: Option | None) -> None:
+        self.chosen = option
+        if not self.query_text:
+            self._display(option.label if option else "")
+
+    async def follow_typing(self) -> None:
+        if self.control.value != self._shown:
+            self._shown = self.control.value
+            self.query_text = self._shown.strip()
+            self.touched = True
+            self._suggested = ()
+            if self.suggest and self.query_text:
+                self._suggested = await self.suggest(self.query_text)
+            self.chosen = next(iter(self.matches()), None)
+
+    def accept(self) -> None:
+        if self.chosen:
+            self.touched = False
+            self.query_text = ""
+            self._suggested = () if self.chosen in self.options else [self.chosen]
+            self.choose(self.chosen)
+
+    def enter(self) -> None:
+        self.control.select_all()
+
+    def leave(self) -> None:
+        self.accept()
+
+    def _display(self, text: str) -> None:
+        self._shown = text
+        if self.control.value != text:
+            self.control.value = text
+        if self.control.is_attached:
+            self.control.select_all()
+
+
+class Several(Pick):
+    """Any number of options. Choosing one again takes it out."""
+
+    def __init__(
+        self, label: str, picked: Sequence[Option] = (), *, advice: str, suggest: Suggest
+    ) -> None:
+        self.picked = list(picked)
+        self._chips = Lines(classes="chips")
+        advice = f"{advice} Backspace removes the last."
+        super().__init__(label, (), self._chips, advice=advice, suggest=suggest)
+        self._show_picked()
+
+    @property
+    def values(self) -> list[str]:
+        return [option.value for option in self.picked]
+
+    def choose(self, option: Option | None) -> None:
+        self.chosen = option
+
+    def accept(self) -> None:
+        if self.touched and self.chosen:
+            others = [option for option in self.picked if option.value != self.chosen.value]
+            self.picked = others if others != self.picked else [*others, self.chosen]
+            self.touched, self.query_text, self._suggested = False, "", ()
+            self._display("")
+            self._show_picked()
+
+    def leave(self) -> None:
+        if self.query_text:
+            self.accept()
+        self.touched = False
+
+    def claims(self, key: str) -> bool:
+        if key != "backspace" or self.control.value:
+            return False
+        self.picked = self.picked[:-1]
+        self._show_picked()
+        return True
+
+    def _show_picked(self) -> None:
+        names = (option.label.rstrip("/").rpartition("/")[2] for option in self.picked)
+        parts = [Part(f"{name}  ", ink.ACCENT) for name in names]
+        self._chips.show(Line(parts))
+        self._chips.styles.width = ink.width_of(parts)
+        self.control.placeholder = "" if parts else "none"

@@ -1,0 +1,187 @@
+"""A dialog of fields. It stays open, with all that was typed, until its op has succeeded."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+from textual import events
+from textual.containers import VerticalScroll
+from textual.widget import Widget
+
+from thurbox.tui.dialogs.fields import Field, Pick
+from thurbox.tui.dialogs.typing import LIST_KEYS, Match, TypingDialog, match_rows, paint_match
+from thurbox.tui.look import ink
+from thurbox.tui.look.hints import Hint
+from thurbox.tui.look.ink import Line, Part
+from thurbox.tui.look.themes import stylesheet
+from thurbox.tui.ui import Ui
+from thurbox.tui.widgets.lines import Lines
+from thurbox.tui.widgets.rows import RowList
+
+T = TypeVar("T")
+
+
+class Form(TypingDialog[T]):
+    DEFAULT_CSS = stylesheet(__file__)
+    KEYS = LIST_KEYS | {"tab": "next_field", "shift+tab": "previous_field", "ctrl+s": "submit"}
+
+    def __init__(
+        self,
+        ui: Ui,
+        heading: str,
+        verb: str,
+        fields: Sequence[Field],
+        prepare: Callable[[], Callable[[], T]],
+    ) -> None:
+        """`prepare` reads the fields and gives the op, which then runs off the UI thread."""
+        super().__init__(ui, heading)
+        self.fields = fields
+        self.field = fields[0]
+        self._verb = verb
+        self._prepare = prepare
+        self._busy = False
+        self._advice = Lines(id="advice")
+        self._matches: RowList[Match] = RowList(paint_match, self._match_moved, id="matches")
+        self._listing = False
+        self.set_class(any(isinstance(field, Pick) for field in fields), "-picking")
+
+    def body(self) -> Iterable[Widget]:
+        return (
+            VerticalScroll(*self.fields, id="fields", can_focus=False),
+            self._advice,
+            self._matches,
+        )
+
+    def hints(self) -> list[Hint]:
+        if self._busy:
+            return [Hint("back", "carry on in the background", "Esc")]
+        hints = [Hint("open", "choose" if self.choosing() else self._verb, "Enter")]
+        if len(self.fields) > 1:
+            hints.append(Hint("next_field", "next field", "Tab"))
+        if isinstance(self.field, Pick):
+            hints.append(Hint("down", "select", "↑↓"))
+        return [*hints, *self.field.hints, Hint("back", "cancel", "Esc")]
+
+    def choosing(self) -> bool:
+        """Whether Enter accepts a picker's choice rather than the whole form."""
+        return isinstance(self.field, Pick) and self.field.touched
+
+    async def chose(self, field: Field) -> None:
+        """Called when a field is left or its choice accepted, and before submitting."""
+
+    def begin(self) -> None:
+        self._go_to(self.field)
+
+    def redraw(self) -> None:
+        super().redraw()
+        field = self.field
+        words = [Part(f"{field.advice} ", ink.MUTED)] if field.advice else []
+        self._advice.show(Line(words, filler=Part("─", ink.FAINT)))
+        self._listing = True
+        if isinstance(field, Pick):
+            nothing = [Line([Part(" Nothing matches.", ink.MUTED)])] if field.query_text else []
+            self._matches.show(match_rows(field.matches(), field.query_text), nothing)
+            self._matches.select((field.query_text, field.chosen and field.chosen.value))
+        else:
+            self._matches.show([])
+        self._listing = False
+
+    async def press(self, key: str, event: events.Key) -> None:
+        if self._busy:
+            if key == "escape":
+                self.close()
+        elif not self.field.claims(key):
+            await super().press(key, event)
+
+    async def edited(self) -> None:
+        self.say("")
+        if isinstance(self.field, Pick):
+            await self.field.follow_typing()
+            self.redraw()
+
+    async def do_open(self) -> None:
+        if self.choosing():
+            await self.accept()
+        else:
+            await self.do_submit()
+
+    async def accept(self) -> None:
+        if isinstance(self.field, Pick):
+            self.field.accept()
+        await self._settle()
+        self.redraw()
+
+    async def do_submit(self) -> None:
+        if self._busy:
+            return
+        self.field.leave()
+        try:
+            await self.chose(self.field)
+            op = self._prepare()
+            self._busy = True
+            self.say("Working…")
+            self.redraw()
+            self.close(await self.ui.change(op))
+        except Exception as error:
+            self._busy = False
+            self.complain(error)
+            self.redraw()
+
+    async def do_next_field(self) -> None:
+        await self._step(1)
+
+    async def do_previous_field(self) -> None:
+        await self._step(-1)
+
+    async def do_down(self) -> None:
+        await self._vertical(1)
+
+    async def do_up(self) -> None:
+        await self._vertical(-1)
+
+    def do_page_down(self) -> None:
+        self._matches.page(1)
+
+    def do_page_up(self) -> None:
+        self._matches.page(-1)
+
+    def on_row_clicked(self) -> None:
+        if isinstance(self.field, Pick):
+            self.field.touched = True
+            self.ui.run(self.accept())
+
+    def on_descendant_focus(self) -> None:
+        clicked = next((field for field in self.fields if field.control is self.focused), None)
+        if clicked not in (None, self.field):
+            self.field.leave()
+            self.ui.run(self._settle())
+            self._go_to(clicked)
+
+    async def _vertical(self, direction: int) -> None:
+        if isinstance(self.field, Pick):
+            self.field.touched = True
+            self._matches.step(direction)
+            self.redraw()
+        else:
+            await self._step(direction)
+
+    async def _step(self, direction: int) -> None:
+        self.field.leave()
+        await self._settle()
+        usable = [field for field in self.fields if not field.disabled]
+        self._go_to(usable[(usable.index(self.field) + direction) % len(usable)])
+
+    async def _settle(self) -> None:
+        try:
+            await self.chose(self.field)
+        except Exception as error:
+            self.complain(error)
+
+    def _go_to(self, field: Field) -> None:
+        self.field = field
+        self.set_focus(field.control)
+        field.enter()
+        self.redraw()
+
+    def _match_moved(self) -> None:
+        if not self._listing and isinstance(self.field, Pick) and self._matches.current:
+            self.field.choose(self._matches.current.option)

@@ -1,0 +1,38 @@
+"""Every key and every state's sign."""
+
+from itertools import groupby
+
+from thurbox.config.keys import ACTIONS, key_face
+from thurbox.tui.dialogs.reader import Reader
+from thurbox.tui.look import ink
+from thurbox.tui.look.ink import Part
+from thurbox.tui.look.sessions import LEGEND
+from thurbox.tui.ui import Ui
+
+_KEYS_WIDTH = 18
+
+
+class Help(Reader):
+    DEFAULT_CSS = "Help #frame { width: 100; } Help Static { text-wrap: nowrap; }"
+
+    def __init__(self, ui: Ui) -> None:
+        leave = " or ".join(map(key_face, ui.keymap.keys["leave"]))
+        parts = [Part(f"In a pane, every key goes to the agent except {leave}.\n")]
+        parts += [Part("To change a key, use its grey name under [keys] in settings.toml.\n")]
+        for topic, actions in groupby(ACTIONS.values(), lambda action: action.topic):
+            parts.append(Part(f"\n{topic}\n", f"bold {ink.ACCENT}"))
+            for action in actions:
+                keys = " ".join(map(key_face, ui.keymap.keys[action.id]))
+                parts += [
+                    ink.column(keys or "palette", _KEYS_WIDTH, ink.KEY if keys else ink.MUTED),
+                    Part(action.description),
+                    Part(f"  {action.id}\n", ink.MUTED),
+                ]
+        parts.append(Part("\nStates", f"bold {ink.ACCENT}"))
+        for look, meaning in LEGEND:
+            sign = ink.column(f"{look.glyph} {look.word}", _KEYS_WIDTH, look.style)
+            parts += [Part("\n"), sign, Part(meaning)]
+        super().__init__(ui, "Keys", ink.content(parts))
+
+    def do_help(self) -> None:
+        self.close()

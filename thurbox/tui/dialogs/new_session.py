@@ -1,0 +1,180 @@
+"""The form for a new session, or a task. `n`, Enter, Enter takes every default."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeVar
+
+from thurbox.errors import UsageError
+from thurbox.ops import choices, repositories
+from thurbox.ops.requests import SessionRequest
+from thurbox.tui.dialogs.fields import Field, Pick, Several, Text
+from thurbox.tui.dialogs.form import Form
+from thurbox.tui.dialogs.paragraphs import Paragraphs
+from thurbox.tui.dialogs.places import folder_options, path_completer
+from thurbox.tui.dialogs.typing import Option, ranked
+from thurbox.tui.ui import Ui
+
+T = TypeVar("T")
+
+_IN_WORKTREE = Option("worktree", "New worktree", "on its own branch")
+_IN_PLACE = Option("", "The folder itself", "edits your checkout")
+_NOT_GIT = Option("plain", "The folder itself", "it is not a git repository")
+_NAMED_FOR_YOU = Option("", "Named for you", "after the name or the prompt")
+_DEFAULT_BASE = Option("", "The default branch")
+_DEFAULT_AGENT = Option("", "The default")
+
+
+class SessionForm(Form[T]):
+    def __init__(
+        self,
+        ui: Ui,
+        heading: str,
+        verb: str,
+        create: Callable[[SessionRequest], T],
+        *,
+        name: Text | None = None,
+        more: Sequence[Field] = (),
+    ) -> None:
+        """`create` runs off the UI thread. The selected session's repository is the default."""
+        session, project = ui.view.session, ui.view.project
+        self._project = project
+        self._near = [
+            *([session.repo_path] if session else ()),
+            *(project.repos if project else ()),
+        ]
+        first = project.host if project else "local"
+        hosts = sorted(choices.host_choices(ui.core), key=lambda host: host != first)
+        complete = path_completer(ui, lambda: self.host.value)
+        self.repo = Pick(
+            "Repository",
+            folder_options(ui, self._near),
+            advice="Type part of a name, or a path that starts with ~ or /",
+            suggest=complete,
+        )
+        self.prompt = Paragraphs("Prompt", "", "What should it do? Optional")
+        self.session_name = name or Text("Name", "", "Named for you")
+        self.agent = Pick("Agent", [_DEFAULT_AGENT], advice="Define others in agents.toml")
+        self.place = Pick("Work in", [_IN_WORKTREE, _IN_PLACE])
+        self.branch = Pick(
+            "Branch",
+            [_NAMED_FOR_YOU],
+            advice="Type a new branch's name, or pick one to carry on with",
+            suggest=self._suggest_branch,
+        )
+        self.base = Pick(
+            "Base", [_DEFAULT_BASE], advice="Where a new branch starts", suggest=self._suggest_base
+        )
+        self.host = Pick("Host", [Option(h, h) for h in hosts], advice="Add more in hosts.toml")
+        self.repos = Several(
+            "More repos", advice="Each gets a worktree: PATH[@BASE].", suggest=complete
+        )
+        self.folders = Several("More folders", advice="Used as they are.", suggest=complete)
+        fields = [self.repo, self.prompt, self.session_name, self.agent, self.place, self.branch]
+        fields += [self.base, self.host, self.repos, self.folders, *more]
+        super().__init__(ui, heading, verb, fields, self._prepare_request)
+        self._create = create
+        self._loaded_host = self._loaded_repo = ""
+        self._first_host = first
+
+    def begin(self) -> None:
+        super().begin()
+        self.ui.run(self._settle())
+
+    def choosing(self) -> bool:
+        return self.field is self.repo or super().choosing()
+
+    async def accept(self) -> None:
+        await super().accept()
+        if self.field is self.repo and self.repo.chosen:
+            self._go_to(self.prompt)
+
+    async def chose(self, field: Field) -> None:
+        host = self.host.value
+        if host != self._loaded_host:
+            self._loaded_host = host
+            # Keys wait for this machine's lists, so that typing ahead picks from them.
+            if host == "local":
+                await self._load_host(host)
+            else:
+                self.repo.offer(folder_options(self.ui, self._near * (host == self._first_host)))
+                self._in_background(self._load_host(host))
+        if self.repo.chosen and (repo := self.repo.chosen.value) != self._loaded_repo:
+            self._loaded_repo = repo
+            self._in_background(self._load_repository(host, repo))
+        self._enable_fields()
+
+    def _in_background(self, load: Awaitable[None]) -> None:
+        async def showing() -> None:
+            try:
+                await load
+            except Exception as error:
+                if not self.answer.done():
+                    self.complain(error)
+
+        self.ui.run(showing())
+
+    async def _load_host(self, host: str) -> None:
+        core, run = self.ui.core, self.ui.read if host == "local" else self.ui.call
+        paths, agents = await run(
+            lambda: (choices.repository_choices(core, host), choices.agent_choices(core, host))
+        )
+        if host == self._loaded_host and not self.answer.done():
+            near = self._near * (host == self._first_host)
+            for field in (self.repo, self.repos, self.folders):
+                field.offer(folder_options(self.ui, [*near, *paths]))
+            self.agent.offer([Option(name, name) for name in agents])
+            self.redraw()
+
+    async def _load_repository(self, host: str, repo: str) -> None:
+        core = self.ui.core
+
+        def look() -> tuple[list[str], list[str], bool]:
+            is_git = repositories.locate(core, host, repo).is_git
+            return (
+                choices.agent_choices(core, host, repo),
+                repositories.branches(core, host, repo),
+                is_git,
+            )
+
+        agents, branches, is_git = await self.ui.call(look)
+        if (host, repo) == (self._loaded_host, self._loaded_repo) and not self.answer.done():
+            options = [Option(name, name) for name in branches]
+            self.agent.offer([Option(name, name) for name in agents])
+            self.branch.offer([_NAMED_FOR_YOU, *options])
+            self.base.offer([_DEFAULT_BASE, *options])
+            self.place.offer([_IN_WORKTREE, _IN_PLACE] if is_git else [_NOT_GIT])
+            self._enable_fields()
+            self.redraw()
+
+    def _enable_fields(self) -> None:
+        for field in (self.branch, self.base, self.repos):
+            field.disabled = self.place.chosen != _IN_WORKTREE and field is not self.field
+
+    async def _suggest_branch(self, text: str) -> list[Option]:
+        exists = any(option.value == text for option in self.branch.options)
+        return [] if exists else [Option(text, text, "new branch")]
+
+    async def _suggest_base(self, text: str) -> list[Option]:
+        return [] if ranked(self.base.options, text) else [Option(text, text, "a tag or commit")]
+
+    def _prepare_request(self) -> Callable[[], T]:
+        if not self.repo.value:
+            raise UsageError("choose a repository, or type a folder's path")
+        project, worktree = self._project, self.place.value == _IN_WORKTREE.value
+        # A repository can be in several projects, and a project can be still without one.
+        if project and project.repos and self.repo.value not in project.repos:
+            project = None
+        request = SessionRequest(
+            repo_path=self.repo.value,
+            prompt=self.prompt.value if self.prompt.value.strip() else None,
+            name=self.session_name.value or None,
+            agent=self.agent.value or None,
+            host=self.host.value,
+            worktree=worktree,
+            add_dir=self.folders.values,
+            project=project.id if project and project.host == self.host.value else None,
+        )
+        if worktree:
+            request.worktree_branch = self.branch.value or None
+            request.base_branch = self.base.value or None
+            request.add_repo = self.repos.values
+        return lambda: self._create(request)

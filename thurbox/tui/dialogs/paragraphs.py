@@ -1,0 +1,43 @@
+"""A field of several lines. Apart from the others, because TextArea is slow to import."""
+
+from textual.widgets import TextArea
+
+from thurbox.tui.dialogs.fields import Field
+from thurbox.tui.look.hints import Hint
+
+NEWLINE_KEYS = ("ctrl+j", "shift+enter", "alt+enter")
+
+
+class Paragraphs(Field):
+    control: TextArea
+    hints = (Hint("", "new line", "Ctrl+J"),)
+
+    def __init__(
+        self, label: str, value: str = "", placeholder: str = "", advice: str = ""
+    ) -> None:
+        area = TextArea(value, compact=True, highlight_cursor_line=False, placeholder=placeholder)
+        area.cursor_blink = False
+        super().__init__(label, area, advice)
+
+    @property
+    def value(self) -> str:
+        return self.control.text.replace("\r\n", "\n").replace("\r", "\n").strip("\n")
+
+    def on_mount(self) -> None:
+        self.control.move_cursor(self.control.document.end)
+
+    def claims(self, key: str) -> bool:
+        if key in NEWLINE_KEYS:
+            self.control.replace("\n", *self.control.selection, maintain_selection_offset=False)
+            return True
+        if key == "up" and not self.control.navigator.is_first_wrapped_line(self._cursor):
+            self.control.action_cursor_up()
+            return True
+        if key == "down" and not self.control.navigator.is_last_wrapped_line(self._cursor):
+            self.control.action_cursor_down()
+            return True
+        return False
+
+    @property
+    def _cursor(self) -> tuple[int, int]:
+        return self.control.cursor_location

@@ -1,0 +1,31 @@
+"""Options for the fields that pick a folder."""
+
+import os
+from collections.abc import Callable, Iterable
+
+from thurbox.ops.repositories import subfolders
+from thurbox.tui.dialogs.fields import Suggest
+from thurbox.tui.dialogs.typing import Option
+from thurbox.tui.look.words import short_path
+from thurbox.tui.ui import Ui
+
+
+def folder_options(ui: Ui, paths: Iterable[str]) -> list[Option]:
+    projects = {repo: p.name for p in ui.overview.projects.values() for repo in p.repos}
+    return [Option(path, short_path(path), projects.get(path, "")) for path in dict.fromkeys(paths)]
+
+
+def path_completer(ui: Ui, host: Callable[[], str]) -> Suggest:
+    """For text that begins like a path: itself, and the folders that it is the start of."""
+
+    async def suggest(text: str) -> list[Option]:
+        if not text.startswith(("/", "~", "./", "../")) and text not in (".", ".."):
+            return []
+        name = host()
+        if name == "local" and text[0] == ".":
+            text = os.path.abspath(text) + "/" * text.endswith("/")
+        found = await ui.read(lambda: subfolders(ui.core, name, text))
+        is_unfinished = found and text not in found and not text.endswith(("/", "~"))
+        return [Option(path, path) for path in (found if is_unfinished else [text, *found])]
+
+    return suggest

@@ -1,0 +1,40 @@
+"""Writing a prompt to one session or several."""
+
+from collections.abc import Callable, Sequence
+
+from thurbox.errors import ThurboxError
+from thurbox.ops import prompts
+from thurbox.ops.overview import SessionInfo
+from thurbox.ops.refs import find_session
+from thurbox.tui.commands.shared import named, names
+from thurbox.tui.dialogs.form import Form
+from thurbox.tui.dialogs.paragraphs import Paragraphs
+from thurbox.tui.ui import Ui
+
+
+class PromptForm(Form[list[prompts.Sent]]):
+    def __init__(self, ui: Ui, sessions: Sequence[SessionInfo]) -> None:
+        self._text = Paragraphs(
+            "", placeholder=f"To {names(sessions)}. It waits until it can be taken."
+        )
+        self._sessions = sessions
+        self._sent: dict[str, prompts.Sent] = {}
+        super().__init__(ui, f"Prompt {named(sessions)}", "send", [self._text], self._prepare_send)
+
+    def _prepare_send(self) -> Callable[[], list[prompts.Sent]]:
+        text = self._text.value
+        prompts.check_text(text)
+        return lambda: self._send(text)
+
+    def _send(self, text: str) -> list[prompts.Sent]:
+        """Trying again sends only to those that it has not reached."""
+        problems = []
+        for session in (s for s in self._sessions if s.id not in self._sent):
+            try:
+                self._sent[session.id] = prompts.send(self.ui.core, find_session(session.id), text)
+            except ThurboxError as error:
+                problems.append(str(error))
+        if problems:
+            reached = f"It went to {len(self._sent)}, but: " if self._sent else ""
+            raise ThurboxError(reached + "; ".join(problems))
+        return list(self._sent.values())

@@ -1,0 +1,80 @@
+"""A session's prompts: those still queued, then the latest of the others."""
+
+from collections.abc import Callable, Sequence
+
+from thurbox.ops import prompts
+from thurbox.ops.overview import SessionInfo
+from thurbox.ops.overview_lists import PromptInfo, prompts_of
+from thurbox.tui.dialogs.form import Form
+from thurbox.tui.dialogs.listing import Listing
+from thurbox.tui.dialogs.paragraphs import Paragraphs
+from thurbox.tui.dialogs.reader import Reader
+from thurbox.tui.look import ink
+from thurbox.tui.look.hints import Hint, invitation
+from thurbox.tui.look.ink import Line, Part
+from thurbox.tui.look.words import clock, sentence
+from thurbox.tui.ui import Ui
+from thurbox.tui.widgets.rows import Row
+
+_STYLES = {"queued": ink.ACCENT, "unconfirmed": ink.WARNING, "confirmed": ink.SUCCESS}
+
+
+class QueueDialog(Listing[PromptInfo]):
+    def __init__(self, ui: Ui, session: SessionInfo) -> None:
+        empty = [Part("No prompts yet. "), *invitation(ui.keymap, "prompt", "write one")]
+        super().__init__(ui, f"Prompts for {session.name}", empty)
+        self._session = session
+
+    def load(self) -> list[Row[PromptInfo]]:
+        return [Row(item.id, item, 2) for item in prompts_of(self._session.id)]
+
+    def paint(self, item: PromptInfo, width: int) -> Sequence[Line]:
+        status = ink.column(item.status, 13, _STYLES.get(item.status, ink.MUTED))
+        why = Part(sentence(item.held_reason or ""), ink.WARNING)
+        first = Line([status, Part(item.summary)], [Part(clock(item.created_at), ink.MUTED)])
+        return first, Line([ink.column(item.origin.replace("send", ""), 13, ink.MUTED), why])
+
+    def hints(self) -> list[Hint]:
+        item, hints = self.rows.current, []
+        if item and item.status == "queued":
+            hints = [Hint("restart", "release"), Hint("edit"), Hint("delete", "cancel")]
+        elif item and item.status == "unconfirmed":
+            hints = [Hint("delete", "dismiss")]
+        return [Hint("open", "read")] * bool(item) + [
+            *hints,
+            Hint("prompt", "write"),
+            *super().hints(),
+        ]
+
+    async def do_open(self) -> None:
+        if item := self.rows.current:
+            text = ink.long_text(await self._text_of(item))
+            await self.ui.ask(Reader(self.ui, f"Prompt {item.id}", text))
+
+    async def do_prompt(self) -> None:
+        from thurbox.tui.dialogs.prompt import PromptForm
+
+        await self.ui.ask(PromptForm(self.ui, [self._session]))
+
+    async def do_edit(self) -> None:
+        if (item := self.rows.current) and item.status == "queued":
+            field, prompt_id = Paragraphs("", await self._text_of(item)), item.id
+
+            def prepare() -> Callable[[], object]:
+                text = field.value
+                return lambda: prompts.edit_prompt(self.ui.core, prompt_id, text)
+
+            await self.ui.ask(Form(self.ui, "Edit prompt", "save", [field], prepare))
+
+    async def do_restart(self) -> None:
+        await self._apply(prompts.release_prompt)
+
+    async def do_delete(self) -> None:
+        await self._apply(prompts.cancel_prompt)
+
+    async def _apply(self, op: Callable[..., object]) -> None:
+        if item := self.rows.current:
+            await self.ui.change(lambda: op(self.ui.core, item.id))
+
+    async def _text_of(self, item: PromptInfo) -> str:
+        return (await self.ui.read(lambda: prompts.find_prompt(item.id))).text

@@ -1,0 +1,41 @@
+"""Writing a prompt for later."""
+
+from collections.abc import Callable
+
+from thurbox.ops import schedules
+from thurbox.ops.refs import find_session
+from thurbox.store.tasks import Schedule
+from thurbox.tui.dialogs.fields import Pick, Text
+from thurbox.tui.dialogs.form import Form
+from thurbox.tui.dialogs.paragraphs import Paragraphs
+from thurbox.tui.dialogs.typing import Option
+from thurbox.tui.ui import Ui, Unavailable
+
+_CRON_FIELDS = 5
+
+
+class ScheduleForm(Form[Schedule]):
+    def __init__(self, ui: Ui) -> None:
+        if not ui.overview.sessions:
+            raise Unavailable("a schedule needs a session; start one first")
+        sessions = sorted(ui.overview.sessions.values(), key=lambda s: s != ui.view.session)
+        self._text = Paragraphs("Prompt")
+        self._when = Text(
+            "When", "", "10m", "In 10m or 1h30m, at 2030-01-31T09:00, or by cron: 0 9 * * 1-5"
+        )
+        self._session = Pick("Session", [Option(s.id, s.name, s.agent) for s in sessions])
+        fields = [self._text, self._when, self._session]
+        super().__init__(ui, "Schedule a prompt", "schedule", fields, self._prepare_schedule)
+
+    def _prepare_schedule(self) -> Callable[[], Schedule]:
+        text, when, session_id = self._text.value, self._when.value or "10m", self._session.value
+        at = after = cron = None
+        if len(when.split()) >= _CRON_FIELDS:
+            cron = when
+        elif "-" in when or ":" in when:
+            at = schedules.parse_time(when)
+        else:
+            after = schedules.parse_duration(when)
+        return lambda: schedules.create_schedule(
+            find_session(session_id), text, at=at, after=after, cron=cron
+        )

@@ -1,0 +1,79 @@
+"""Dialogs that are typed into, and the list of matches that their pickers share."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, TypeVar
+
+from textual import events
+from textual._callback import invoke
+from textual.widgets import Input
+
+from thurbox.tui.dialogs.base import Dialog
+from thurbox.tui.look import ink
+from thurbox.tui.look.ink import Line, Part
+from thurbox.tui.look.matching import highlighted, match
+from thurbox.tui.widgets.rows import Row
+
+T = TypeVar("T")
+
+LIST_KEYS = {"escape": "back", "ctrl+c": "back", "enter": "open"}
+LIST_KEYS |= {"down": "down", "up": "up", "ctrl+n": "down", "ctrl+p": "up"}
+LIST_KEYS |= {"pagedown": "page_down", "pageup": "page_up"}
+
+
+class Option(NamedTuple):
+    value: str
+    label: str
+    note: str = ""
+
+
+class Match(NamedTuple):
+    option: Option
+    query: str
+
+
+def ranked(options: Iterable[Option], query: str) -> list[Option]:
+    """Those that match, best first, and otherwise in their own order."""
+    scores = ((match(query, option.label), option) for option in options)
+    matching = [(score[0], option) for score, option in scores if score]
+    return [option for _, option in sorted(matching, key=lambda pair: pair[0])]
+
+
+def match_rows(options: Iterable[Option], query: str) -> list[Row[Match]]:
+    # The query is part of the key, so that typing puts the cursor back on the best match.
+    return [Row((query, option.value), Match(option, query)) for option in options]
+
+
+def paint_match(found: Match, width: int) -> Sequence[Line]:
+    _, positions = match(found.query, found.option.label) or (0, frozenset())
+    label = highlighted(found.option.label, positions, ink.KEY)
+    return [Line(label, [Part(found.option.note, ink.MUTED)])]
+
+
+def text_input(value: str = "", placeholder: str = "") -> Input:
+    field = Input(value, placeholder, compact=True, select_on_focus=False)
+    field.cursor_blink = False
+    return field
+
+
+class TypingDialog(Dialog[T]):
+    """Edits happen before the next key is looked at, however fast the keys come."""
+
+    KEYS = LIST_KEYS
+
+    async def edited(self) -> None:
+        pass
+
+    async def press(self, key: str, event: events.Key) -> None:
+        if key in self.KEYS:
+            self.ui.perform(self.KEYS[key], key)
+        elif self.focused and event.is_printable:
+            await self.focused._on_key(event)
+            await self.edited()
+        elif await self.app._check_bindings(event.key):
+            await self.edited()
+
+    async def paste(self, event: events.Paste) -> None:
+        on_paste: Callable[[events.Paste], object] | None = getattr(self.focused, "_on_paste", None)
+        if on_paste:
+            await invoke(on_paste, event)
+            await self.edited()

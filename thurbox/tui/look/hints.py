@@ -1,0 +1,41 @@
+"""A row of keys and what they do."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from thurbox.config.keys import ACTIONS, Keymap
+from thurbox.tui.look import ink
+from thurbox.tui.look.ink import Line, Part
+
+
+class Hint(NamedTuple):
+    action: str
+    label: str = ""  # the action's own, unless given
+    key: str = ""  # the keymap's, unless given
+
+
+def hint_parts(keymap: Keymap, hint: Hint) -> list[Part]:
+    if not (key := hint.key or keymap.face(hint.action)):
+        return []
+    label = hint.label or ACTIONS[hint.action].label
+    return [Part(key, ink.KEY, hint.action), Part(f" {label}", ink.MUTED, hint.action)]
+
+
+def hint_line(
+    keymap: Keymap, hints: Iterable[Hint], pinned: Sequence[Hint] = (), width: int | None = None
+) -> Line:
+    """`pinned` go on the right. Of the others, the last are left out if they do not fit."""
+    right = ink.joined((hint_parts(keymap, hint) for hint in pinned), "  ")
+    left: list[Part] = []
+    for hint in hints:
+        longer = ink.joined([left, hint_parts(keymap, hint)], "  ")
+        if left and width is not None and ink.width_of([*longer, *right]) + 2 > width:
+            break
+        left = longer
+    return Line(left, right)
+
+
+def invitation(keymap: Keymap, action: str, purpose: str) -> list[Part]:
+    """For an empty state: "Press n to start one."."""
+    key = keymap.face(action) or keymap.face("palette")
+    return [Part("Press ", ink.MUTED), Part(key, ink.KEY), Part(f" to {purpose}.", ink.MUTED)]

@@ -1,0 +1,92 @@
+"""How a session looks, wherever it is shown."""
+
+from typing import NamedTuple
+
+from thurbox.config.keys import Keymap
+from thurbox.ops.attention import Group
+from thurbox.ops.overview import SessionInfo
+from thurbox.tui.look import ink
+from thurbox.tui.look.ink import Part
+from thurbox.tui.look.words import short_number
+
+
+class Look(NamedTuple):
+    glyph: str
+    word: str
+    style: str
+
+
+# Each state has a shape of its own, so that none is told apart by colour alone.
+LEGEND = (
+    (Look("◆", "blocked", ink.WARNING), "It asks a question, or for permission"),
+    (Look("✗", "failed", ink.ERROR), "Its turn died of an API, login or usage error"),
+    (Look("?", "unknown", ink.WARNING), "Its signals are missing or disagree"),
+    (Look("!", "waiting", ink.WARNING), "Something else needs you; its frame says what"),
+    (Look("◌", "starting", ink.SECONDARY), "It is not at its prompt yet"),
+    (Look("◐", "working", ink.SECONDARY), "It is in a turn"),
+    (Look("▸", "running", ink.SECONDARY), "A shell or command, which reports no state"),
+    (Look("●", "done", ink.SUCCESS), "A turn ended, and you have not looked yet"),
+    (Look("○", "ready", ink.MUTED), "It is at its prompt"),
+    (Look("■", "exited", ink.MUTED), "The program ended; its screen is kept"),
+    (Look("□", "stopped", ink.MUTED), "It has no window, and can be resumed"),
+    (Look("⊘", "unreachable", ink.ERROR), "Its host does not answer"),
+)
+_LOOKS = {look.word: look for look, _ in LEGEND}
+
+GROUP_LOOKS = {
+    Group.NEEDS_YOU: _LOOKS["blocked"]._replace(word="Needs you"),
+    Group.WORKING: _LOOKS["working"]._replace(word="Working"),
+    Group.DONE: _LOOKS["done"]._replace(word="Done"),
+    Group.READY: _LOOKS["ready"]._replace(word="Ready"),
+    Group.AWAY: _LOOKS["stopped"]._replace(word="Not running"),
+}
+
+
+def look_of(session: SessionInfo) -> Look:
+    if session.state == "exited" and session.exit_code:
+        return Look("■", f"exited {session.exit_code}", ink.ERROR)
+    if session.attention and session.state not in ("blocked", "failed", "unreachable"):
+        return _LOOKS["waiting"]
+    return _LOOKS["ready" if session.group == Group.READY else session.state]
+
+
+def headline(session: SessionInfo) -> list[Part]:
+    look = look_of(session)
+    name = [Part(f"{look.glyph} ", look.style), Part(session.name, "bold $foreground")]
+    return ink.joined([name, [Part(look.word, look.style)]])
+
+
+def concern(session: SessionInfo) -> list[Part]:
+    """What it needs you for, if anything."""
+    if session.state == "blocked" and session.question:
+        return [Part(session.question, ink.WARNING)]
+    if session.state == "failed" and session.error:
+        return [Part(session.error, ink.ERROR)]
+    reason = session.reason or session.error
+    return [Part(reason, ink.WARNING)] if reason else []
+
+
+def lines_changed(session: SessionInfo) -> list[Part]:
+    if not (session.added or session.removed):
+        return []
+    added = Part(f"+{short_number(session.added)}", ink.SUCCESS)
+    return [added, Part(f" -{short_number(session.removed)}", ink.ERROR)]
+
+
+def badges(session: SessionInfo) -> list[Part]:
+    """Unread mail and queued prompts."""
+    counts = (("✉", session.unread), ("≡", session.queued))
+    return ink.joined(([Part(f"{sign} {n}", ink.ACCENT)] for sign, n in counts if n), " ")
+
+
+def runner(session: SessionInfo) -> str:
+    return session.agent if session.host == "local" else f"{session.agent}@{session.host}"
+
+
+def absence(session: SessionInfo, keymap: Keymap) -> str:
+    """What a pane says while the session has no window."""
+    if session.state == "stopped":
+        return f"Stopped. Press {keymap.face('open')} to resume."
+    if session.state == "unreachable":
+        return f"{session.host} does not answer. Trying again…"
+    return session.reason or ""

@@ -1,0 +1,67 @@
+"""thurbox's own two themes, the shades that every theme gets, and stylesheets."""
+
+from pathlib import Path
+
+from textual.color import Color
+from textual.theme import Theme
+
+
+def _theme(name: str, *, dark: bool, muted: str, **colors: str) -> Theme:
+    # These were chosen to be read as text, so they need none of the usual tinting.
+    inks = ("primary", "secondary", "accent", "success", "warning", "error")
+    variables = {f"text-{ink}": colors[ink] for ink in inks} | {"muted": muted}
+    return Theme(name, dark=dark, variables=variables, **colors)  # type: ignore[arg-type]
+
+
+OWN_THEMES = (
+    _theme(
+        "thurbox-dark",
+        dark=True,
+        background="#12141c",
+        surface="#191c27",
+        panel="#232736",
+        foreground="#d9dcea",
+        muted="#858ba6",
+        primary="#8aa6ff",
+        secondary="#62cbe0",
+        accent="#c69cff",
+        success="#7fd69b",
+        warning="#f5bd68",
+        error="#ff7d8e",
+    ),
+    _theme(
+        "thurbox-light",
+        dark=False,
+        background="#fbfaf7",
+        surface="#f3f1ec",
+        panel="#e6e4de",
+        foreground="#2a2d3c",
+        muted="#676b7e",
+        primary="#3757d0",
+        secondary="#09728a",
+        accent="#8440c8",
+        success="#1b7a42",
+        warning="#a35c00",
+        error="#c5293f",
+    ),
+)
+
+
+def shades(variables: dict[str, str]) -> dict[str, str]:
+    """Opaque mixes of a theme's colours, so that painting a row blends nothing."""
+    ground = Color.parse(variables["background"])
+
+    def mix(name: str, amount: float) -> str:
+        return ground.blend(Color.parse(variables[name]), amount, 1).hex
+
+    return {
+        "muted": mix("foreground", 0.62),
+        "faint": mix("foreground", 0.22),
+        "cursor": mix("primary", 0.2),
+        "cursor-blurred": mix("foreground", 0.08),
+    }
+
+
+def stylesheet(module_file: str) -> str:
+    """The .tcss file beside a module."""
+    return Path(module_file).with_suffix(".tcss").read_text(encoding="utf-8")

@@ -1,0 +1,52 @@
+"""`thurbox [PATH]`."""
+
+import argparse
+import gc
+import sys
+
+from thurbox import __version__
+from thurbox.errors import ThurboxError, expected
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="thurbox",
+        description="A dashboard for running many coding agents. Scripts use thurbox-cli.",
+    )
+    parser.add_argument("path", nargs="?", metavar="PATH", help="open this folder's project")
+    parser.add_argument("--version", action="version", version=f"thurbox {__version__}")
+    path = parser.parse_args().path
+    try:
+        sys.exit(_run(path))
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except Exception as error:
+        if (known := expected(error)) is None:
+            raise
+        print("error:", " ".join(str(known).splitlines()), file=sys.stderr)
+        sys.exit(known.exit_code)
+
+
+def _run(path: str | None) -> int:
+    # Importing makes many objects and no garbage, so collecting meanwhile is wasted time.
+    gc.disable()
+    from thurbox.ops.core import Core
+
+    core = Core(operator=True)
+    if mistakes := core.config.reload():
+        raise mistakes[0]
+    core.tmux().ensure_server(core.config.settings.scrollback_lines)
+    project_id = None
+    if path is not None:
+        from thurbox.ops.projects import open_project
+
+        project_id = open_project(core, path).id
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        raise ThurboxError("the dashboard needs a terminal; in a script, use thurbox-cli")
+    from thurbox.tui.app import Dashboard
+
+    app = Dashboard(core, project_id)
+    gc.freeze()
+    gc.enable()
+    app.run()
+    return app.return_code or 0

@@ -1,0 +1,98 @@
+"""The threads that watch the store, git, the settings and the disk, and what they report."""
+
+from __future__ import annotations
+
+import threading
+from typing import TYPE_CHECKING
+
+from thurbox.errors import ConfigError
+from thurbox.ops.changes import ChangeCounter
+from thurbox.ops.log import logged
+from thurbox.ops.overview import Checkout, Overview
+from thurbox.ops.pulse import Pulse
+from thurbox.tui.look.words import sentence, short_path
+from thurbox.tui.ui import Ui
+
+if TYPE_CHECKING:
+    from thurbox.ops.notify import Notice
+
+_DISK_CHECK_SECONDS = 60
+
+
+class News:
+    def __init__(self, ui: Ui) -> None:
+        self._ui = ui
+        self._pulse = Pulse(ui.core, self._load, self._failed, self._noticed)
+        self.counter = ChangeCounter(ui.core, self._counted)
+        self._stopping = threading.Event()
+        self._trash_changed = threading.Event()
+        self._settings = threading.Thread(target=self._watch_settings, daemon=True)
+        self._latest: Overview = ui.overview
+        self._is_posted = False
+
+    def start(self) -> None:
+        self._pulse.start()
+        self.counter.start()
+        self._settings.start()
+        threading.Thread(target=self._watch_disk, daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._trash_changed.set()
+        self.counter.stop()
+        if self._settings.ident:
+            with logged(self._ui.core, "handing over to the keeper"):
+                self._pulse.stop()
+            # The watcher is native code, which must not be running when Python ends.
+            self._settings.join(1)
+
+    def _load(self) -> None:
+        before, self._latest = self._latest, self._ui.app.loader.load()
+        if before.trash.unweighed != self._latest.trash.unweighed:
+            self._trash_changed.set()
+        # One at a time, or they would pile up while the terminal is attached elsewhere.
+        if not self._is_posted:
+            self._is_posted = True
+            self._ui.app.call_later(self._show)
+
+    def _show(self) -> None:
+        self._is_posted = False
+        self._ui.app.show(self._latest)
+
+    def _counted(self) -> None:
+        counts = self.counter.counts.items()
+        self._ui.app.loader.checkouts = {
+            id: Checkout(c.branch, c.added, c.removed) for id, c in counts
+        }
+        self._load()
+
+    def _failed(self, message: str) -> None:
+        self._ui.app.toast(sentence(message), severity="error")
+
+    def _noticed(self, notice: Notice) -> None:
+        self._ui.app.call_later(self._ui.app.presence.announce, notice)
+
+    def _watch_settings(self) -> None:
+        with logged(self._ui.core, "watching the settings", self._failed):
+            for mistakes in self._ui.core.config.watch(self._stopping):
+                self._ui.app.call_later(self._settings_saved, mistakes)
+
+    def _settings_saved(self, mistakes: list[ConfigError]) -> None:
+        folder = f"{self._ui.core.config.folder}/"
+        self._ui.mistakes = [str(mistake).removeprefix(folder) for mistake in mistakes]
+        if mistakes:
+            text = "\n".join(short_path(str(mistake)) for mistake in mistakes)
+            self._ui.app.toast(text, "The last good settings stay in force", "error")
+        self._ui.app.apply_settings()
+
+    def _watch_disk(self) -> None:
+        loader = self._ui.app.loader
+        while not self._stopping.is_set():
+            self._trash_changed.clear()
+            if self._latest.trash.size:
+                from thurbox.ops.trash import trash_report
+
+                with logged(self._ui.core, "weighing the trash"):
+                    loader.disk_is_low = trash_report(self._ui.core).disk_is_low
+                    self._load()
+            self._trash_changed.wait(_DISK_CHECK_SECONDS)

@@ -1,0 +1,96 @@
+"""What the operator is looking at, and getting their attention when they are not."""
+
+import os
+from functools import partial
+
+from textual.notifications import SeverityLevel
+from textual.timer import Timer
+
+from thurbox.ops.attention import Group
+from thurbox.ops.log import logged
+from thurbox.ops.notify import Notice, Viewing
+from thurbox.ops.overview import SessionInfo
+from thurbox.ops.sessions import mark_used
+from thurbox.tui.look import ink
+from thurbox.tui.ui import Ui
+
+# A session that the cursor only passes over has not been seen.
+_GLANCE_SECONDS = 0.6
+_SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
+_SEVERITIES: dict[str, SeverityLevel] = {"needs-you": "warning", "failed": "error"}
+
+
+class Presence:
+    def __init__(self, ui: Ui) -> None:
+        self._ui = ui
+        self._viewing = Viewing(ui.core)
+        self._watched: str | None = None
+        self._unrecorded: str | None = None
+        self._glance: Timer | None = None
+        self._title = ""
+
+    def update(self) -> None:
+        session = self._in_front()
+        session_id = session.id if session else None
+        is_new = session_id != self._watched
+        if is_new:
+            self._watched = session_id
+            with logged(self._ui.core, "noting which pane is on screen"):
+                self._viewing.look_at(session_id)
+        if is_new or (
+            session
+            and session.state == "done"
+            and session.group == Group.DONE
+            and not self._unrecorded
+        ):
+            if self._glance:
+                self._glance.stop()
+            self._unrecorded = session_id
+            self._glance = (
+                self._ui.app.set_timer(_GLANCE_SECONDS, self._record) if session else None
+            )
+
+    def show_count(self) -> None:
+        waiting = len(self._ui.overview.waiting())
+        title = f"({waiting}) thurbox" if waiting else "thurbox"
+        if title != self._title:
+            self._ui.app.write_to_terminal(f"{_SAVE_TITLE * (not self._title)}\x1b]2;{title}\a")
+            self._title = title
+
+    def give_back_title(self) -> None:
+        if self._title:
+            self._title = ""
+            self._ui.app.write_to_terminal(_RESTORE_TITLE)
+
+    def announce(self, notice: Notice) -> None:
+        app, wanted = self._ui.app, self._ui.core.config.settings.notifications
+        if wanted.toast:
+            app.toast(notice.body, notice.title, _SEVERITIES.get(notice.occasion, "information"))
+        if wanted.bell:
+            app.bell()
+        if wanted.terminal:
+            words = ink.printable(": ".join(filter(None, ("thurbox", notice.title, notice.body))))
+            sequence = f"\x1b]9;{words}\a"
+            if "TMUX" in os.environ:
+                sequence = f"\x1bPtmux;\x1b{sequence}\x1b\\"
+            app.write_to_terminal(sequence)
+
+    def close(self) -> None:
+        self._viewing.look_at(None)
+        if self._unrecorded:
+            self._mark_used(self._unrecorded)
+
+    def _in_front(self) -> SessionInfo | None:
+        app = self._ui.app
+        has_pane = app.main.view_name == "sessions" or app.main.typing
+        return self._ui.view.session if app.app_focus and has_pane else None
+
+    def _record(self) -> None:
+        if session_id := self._unrecorded:
+            self._unrecorded = None
+            self._ui.app.news.counter.prioritise(session_id)
+            self._ui.app.run_worker(self._ui.read(partial(self._mark_used, session_id)))
+
+    def _mark_used(self, session_id: str) -> None:
+        with logged(self._ui.core, "recording the last-used session"):
+            mark_used(session_id)

@@ -1,0 +1,153 @@
+"""The main screen: a header, one of the views, and a footer."""
+
+from textual.app import ComposeResult
+from textual.screen import Screen
+from textual.timer import Timer
+
+from thurbox.ops.overview import SessionInfo
+from thurbox.tui import chrome
+from thurbox.tui.look import ink
+from thurbox.tui.look.ink import Line, Part
+from thurbox.tui.pane.terminal import TerminalPane
+from thurbox.tui.ui import Ui
+from thurbox.tui.views.base import VIEWS, View, make_view
+from thurbox.tui.widgets.lines import Lines
+
+_FLASH_SECONDS = 4
+
+
+class Main(Screen[None], inherit_bindings=False):
+    AUTO_FOCUS = ""
+
+    def __init__(self, ui: Ui, opening_project: str | None) -> None:
+        super().__init__()
+        self.ui = ui
+        self._opening_project = opening_project
+        self.view_name = VIEWS[0]
+        self.typing: TerminalPane | None = None
+        self.typing_into: SessionInfo | None = None
+        self._views = {self.view_name: make_view(self.view_name, ui)}
+        self._header = Lines(id="header")
+        self._offer = Lines(id="offer")
+        self._footer = Lines(id="footer")
+        self._flash: Timer | None = None
+
+    @property
+    def view(self) -> View:
+        return self._views[self.view_name]
+
+    def compose(self) -> ComposeResult:
+        yield from (self._header, self._offer, self.view, self._footer)
+
+    def on_mount(self) -> None:
+        self.redraw()
+        last = self.ui.overview.last_used(self._opening_project)
+        self.view.select(last.id if last else self._opening_project or "")
+        self.set_focus(self.view.home)
+
+    def on_resize(self) -> None:
+        self._draw_chrome()
+
+    def redraw(self) -> None:
+        self.view.redraw()
+        if self.typing and self.typing_into:
+            self._stay_with(self.typing_into)
+        self._draw_chrome()
+        self.ui.app.presence.update()
+        self.ui.app.presence.show_count()
+
+    def moved(self) -> None:
+        """The view's cursor is on something else."""
+        self._draw_footer()
+        self.ui.app.presence.update()
+
+    async def switch(self, name: str) -> None:
+        if name == self.view_name:
+            return
+        session = self.view.session
+        if name not in self._views:
+            self._views[name] = make_view(name, self.ui)
+            await self.mount(self._views[name], after=self.view)
+        self.view.display = False
+        self.view.rest()
+        self.view_name = name
+        self.view.display = True
+        self.set_focus(self.view.home)
+        self.redraw()
+        if session:
+            self.view.select(session.id)
+
+    async def reveal(self, session_id: str) -> None:
+        """Select a session, in this view if it shows it. Never while a pane is typed into."""
+        if self.typing:
+            return
+        session = self.ui.overview.sessions.get(session_id)
+        if session and not self.ui.listed(session):
+            self.ui.filter = ""
+            self.redraw()
+        if not self.view.select(session_id):
+            await self.switch(VIEWS[0])
+            self.view.select(session_id)
+
+    def enter(self) -> None:
+        """Type into the selected session, or resume it."""
+        if self.ui.session.state == "stopped":
+            from thurbox.tui.commands.session import restart
+
+            self.ui.run(restart(self.ui, [self.ui.session]))
+        else:
+            self.set_focus(self.view.pane)
+
+    def leave(self) -> None:
+        self.set_focus(self.view.home)
+
+    def flash(self, text: str) -> None:
+        self.end_flash()
+        self._flash = self.set_timer(_FLASH_SECONDS, self.end_flash)
+        self._footer.show(Line([Part(text, ink.ACCENT)]))
+
+    def end_flash(self) -> None:
+        if self._flash:
+            self._flash.stop()
+            self._flash = None
+            self._draw_footer()
+
+    def on_terminal_pane_left(self) -> None:
+        self.leave()
+
+    def on_terminal_pane_copied(self) -> None:
+        self.flash("Copied.")
+
+    def watch_focused(self) -> None:
+        # Nothing has the focus while the terminal's own window does not.
+        if self.focused is not None:
+            typing = self.focused if isinstance(self.focused, TerminalPane) else None
+            if typing is not self.typing:
+                self.typing = typing
+                if typing and typing.window:
+                    self.view.select(typing.window[1])
+                self.typing_into = self.view.session if typing else None
+                self.set_class(typing is not None, "-typing")
+                self.end_flash()
+                self.redraw()
+
+    def _stay_with(self, session: SessionInfo) -> None:
+        """Keys meant for one agent must reach neither another nor the list."""
+        if self.view.session is None or self.view.session.id != session.id:
+            from thurbox.tui.dialogs.gone import Gone
+
+            self.leave()
+            self.ui.run(self.ui.ask(Gone(self.ui, f"{session.name} is gone")))
+        elif self.typing and self.typing.id != "shell":
+            self.set_focus(self.view.pane)
+
+    def _draw_chrome(self) -> None:
+        self._header.show(chrome.header(self.ui, self.view_name, self.app.size.width - 2))
+        offer = chrome.offer(self.ui)
+        self._offer.display = offer is not None
+        self._offer.show(offer or Line())
+        self._draw_footer()
+
+    def _draw_footer(self) -> None:
+        if not self._flash:
+            self._footer.show(chrome.footer(self.ui, self.app.size.width - 2))

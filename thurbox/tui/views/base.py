@@ -1,0 +1,97 @@
+"""What the main screen asks of a view, and the table of views."""
+
+from importlib import import_module
+
+from textual.widget import Widget
+
+from thurbox.ops.attention import Group
+from thurbox.ops.overview import ProjectInfo, SessionInfo
+from thurbox.tui.look.hints import Hint
+from thurbox.tui.pane.terminal import TerminalPane
+from thurbox.tui.ui import Ui
+
+# Each is a module here with a class NameView, and has an action view_NAME in config.keys.
+VIEWS = ("sessions", "agents", "tasks")
+
+
+class View(Widget):
+    """A method `do_ACTION` takes the place of that action's command while the view is shown."""
+
+    def __init__(self, ui: Ui) -> None:
+        super().__init__()
+        self.ui = ui
+
+    @property
+    def session(self) -> SessionInfo | None:
+        raise NotImplementedError
+
+    @property
+    def project(self) -> ProjectInfo | None:
+        return self.ui.overview.projects[self.session.project_id] if self.session else None
+
+    @property
+    def pane(self) -> TerminalPane | None:
+        """Where the selected session is shown, if it is."""
+        return None
+
+    @property
+    def home(self) -> Widget:
+        """What has the focus when no pane does."""
+        return self
+
+    def redraw(self) -> None:
+        """Catch up with the overview, the filter and the marks."""
+        raise NotImplementedError
+
+    def rest(self) -> None:
+        """It is being hidden: let go of panes and timers until the next `redraw`."""
+
+    def select(self, session_id: str) -> bool:
+        """Move the cursor to a session. False if this view does not show it."""
+        return False
+
+    def hints(self) -> list[Hint]:
+        """The keys that work now, the most useful first."""
+        raise NotImplementedError
+
+    def do_down(self) -> None:
+        raise NotImplementedError
+
+    def do_up(self) -> None:
+        raise NotImplementedError
+
+    def do_back(self) -> None:
+        self.ui.filter, self.ui.marked = "", frozenset()
+        self.ui.app.main.redraw()
+
+    def session_hints(self, session: SessionInfo) -> list[Hint]:
+        if self.ui.marked:
+            return [Hint("prompt", "prompt marked"), *map(Hint, ("mark", "delete", "back"))]
+        sessions = self.ui.overview.sessions.values()
+        others = any(s.group == Group.NEEDS_YOU and s.id != session.id for s in sessions)
+        live = (
+            session.state not in ("stopped", "exited", "unreachable") and not session.awaits_trust
+        )
+        offers = {
+            Hint("trust"): session.awaits_trust,
+            Hint("open", "resume"): session.state == "stopped",
+            Hint("open", "answer" if session.state == "blocked" else "type"): live,
+            Hint("restart", "retry" if session.exit_code else ""): session.state == "exited",
+            Hint("go_on"): session.state == "failed",
+            Hint("explain"): session.state == "unknown",
+            Hint("queue"): bool(session.queued or session.attention),
+            Hint("undo"): bool(self.ui.undoable),
+            Hint("back", "clear filter"): bool(self.ui.filter),
+            Hint("next_waiting"): others,
+            Hint("new"): True,
+            Hint("prompt"): live,
+            Hint("mail"): session.unread > 0,
+            Hint("attach"): live,
+            Hint("delete"): True,
+        }
+        return [hint for hint, applies in offers.items() if applies]
+
+
+def make_view(name: str, ui: Ui) -> View:
+    view: View = getattr(import_module(f"thurbox.tui.views.{name}"), f"{name.title()}View")(ui)
+    return view

@@ -1,0 +1,81 @@
+"""Everything known about the selected session or project."""
+
+from collections.abc import Sequence
+
+from rich.table import Table
+from rich.text import Text
+from textual.widgets import Static
+
+from thurbox.ops.overview import Overview, ProjectInfo, SessionInfo
+from thurbox.tui.look import ink
+from thurbox.tui.look.ink import Part
+from thurbox.tui.look.sessions import concern, lines_changed, look_of
+from thurbox.tui.look.words import clock, count, short_number, short_path
+
+# A fact with no value is left out; one with no label is a gap.
+Fact = tuple[str, str | Sequence[Part] | None]
+_GAP: Fact = ("", " ")
+
+
+class Details(Static):
+    BORDER_TITLE = "Details"
+
+    def __init__(self) -> None:
+        super().__init__(classes="panel")
+        self._shown: tuple[str, list[Fact]] | None = None
+
+    def show(self, subject: SessionInfo | ProjectInfo | None, overview: Overview) -> None:
+        facts: list[Fact] = []
+        if isinstance(subject, SessionInfo):
+            facts = _session_facts(subject, overview)
+        elif subject:
+            facts = [("Name", [Part(subject.name, ink.BOLD)]), ("Host", subject.host)]
+            facts += [("Repo", short_path(repo)) for repo in subject.repos]
+        if (self.app.theme, facts) != self._shown:
+            self._shown = self.app.theme, facts
+            table = Table.grid(padding=(0, 1))
+            table.add_column(width=7)
+            table.add_column(overflow="fold")
+            for label, value in facts:
+                if value:
+                    parts = [Part(value)] if isinstance(value, str) else value
+                    table.add_row(self._text([Part(label, ink.MUTED)]), self._text(parts))
+            self.update(table)
+
+    def _text(self, parts: Sequence[Part]) -> Text:
+        style = self.app.stylesheet.parse_style
+        return Text.assemble(*((ink.printable(p.text), style(p.style).rich_style) for p in parts))
+
+
+def _session_facts(session: SessionInfo, overview: Overview) -> list[Fact]:
+    look = look_of(session)
+    since = Part(f" since {clock(session.state_since)}", ink.MUTED)
+    lead = overview.sessions.get(session.parent_id or "")
+    workers = [s.name for s in overview.sessions.values() if s.parent_id == session.id]
+    return [
+        ("Name", [Part(session.name, ink.BOLD)]),
+        ("State", [Part(f"{look.glyph} {look.word}", look.style), since]),
+        ("Needs", concern(session)),
+        ("Title", session.title if session.title != session.name else None),
+        ("Task", next((task.title for task in overview.tasks if task.id == session.task_id), None)),
+        ("Mail", f"{session.unread} unread" if session.unread else None),
+        ("Queue", count(session.queued, "prompt") if session.queued else None),
+        _GAP,
+        ("Agent", session.agent),
+        ("Host", session.host),
+        ("Tokens", short_number(session.tokens) if session.tokens else None),
+        ("Lead", lead.name if lead else None),
+        ("Workers", ", ".join(workers)),
+        ("Started", clock(session.created_at)),
+        _GAP,
+        ("Project", overview.projects[session.project_id].name),
+        ("Branch", session.branch),
+        ("Base", session.base_branch),
+        ("Changes", lines_changed(session)),
+        ("Ports", ", ".join(map(str, session.ports))),
+        ("Repo", short_path(session.repo_path) if session.cwd != session.repo_path else None),
+        ("Folder", short_path(session.cwd)),
+        *(("Also", short_path(folder)) for folder in session.other_folders),
+        _GAP,
+        ("Id", [Part(session.id, ink.MUTED)]),
+    ]

@@ -1,0 +1,188 @@
+"""The Sessions view: the list, the selected session's pane, its shell and its details."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from textual import events
+from textual.app import ComposeResult
+from textual.widget import Widget
+
+from thurbox.ops.overview import ProjectInfo, SessionInfo
+from thurbox.tui.look import ink
+from thurbox.tui.look.hints import Hint, invitation
+from thurbox.tui.look.ink import Line, Part
+from thurbox.tui.look.themes import stylesheet
+from thurbox.tui.look.words import count
+from thurbox.tui.pane.terminal import TerminalPane
+from thurbox.tui.ui import Ui
+from thurbox.tui.views.base import View
+from thurbox.tui.views.sidebar import ProjectItem, SessionItem, Sidebar
+from thurbox.tui.views.stage import Stage
+from thurbox.tui.widgets.frames import label
+from thurbox.tui.widgets.moves import ListMoves
+from thurbox.tui.widgets.rows import RowClicked
+
+if TYPE_CHECKING:
+    from thurbox.tui.views.details import Details
+
+_ROOM_FOR_DETAILS = 200
+
+
+class SessionsView(ListMoves, View):
+    DEFAULT_CSS = stylesheet(__file__)
+    rows: Sidebar
+
+    def __init__(self, ui: Ui) -> None:
+        super().__init__(ui)
+        self.rows = Sidebar(ui, self._moved).add_class("panel")
+        self.stage = Stage(ui)
+        self._details: Details | None = None
+        self._details_wanted: bool | None = None  # None: whenever there is room
+
+    def compose(self) -> ComposeResult:
+        yield self.rows
+        yield self.stage
+
+    @property
+    def session(self) -> SessionInfo | None:
+        item = self.rows.current
+        return item.session if isinstance(item, SessionItem) else None
+
+    @property
+    def project(self) -> ProjectInfo | None:
+        item = self.rows.current
+        return item.project if isinstance(item, ProjectItem) else super().project
+
+    @property
+    def pane(self) -> TerminalPane:
+        return self.stage.pane
+
+    @property
+    def home(self) -> Widget:
+        return self.rows
+
+    def redraw(self) -> None:
+        ui = self.ui
+        action, purpose = ("back", "clear") if ui.filter else ("new", "start one")
+        empty = [Part("No match." if ui.filter else "No sessions yet.", ink.MUTED)]
+        self.rows.redraw([Line(), *map(_indented, (empty, invitation(ui.keymap, action, purpose)))])
+        status = [
+            [Part(f"/{ui.filter}", ink.ACCENT)] * bool(ui.filter),
+            [Part(f"{len(ui.marked)} marked", ink.ACCENT)] * bool(ui.marked),
+            [Part(f"{ui.overview.trash.size} in trash")] * bool(ui.overview.trash.size),
+        ]
+        label(self.rows, [Part("Sessions")], ink.joined(status))
+        self._show_selection()
+
+    def rest(self) -> None:
+        self.stage.rest()
+
+    def select(self, session_id: str) -> bool:
+        session = self.ui.overview.sessions.get(session_id)
+        if session and session.project_id in self.rows.folded:
+            self.rows.folded.remove(session.project_id)
+            self.redraw()
+        return self.rows.select(session_id)
+
+    def hints(self) -> list[Hint]:
+        if session := self.session:
+            shell = [Hint("shell")]
+            if session.id in self.stage.shells:
+                shell = [Hint("shell", "hide shell"), Hint("right", "into shell")]
+            more = ("filter", "details", "fork", "restart", "stop", "editor", "scrollback")
+            return [*self.session_hints(session), *shell, *map(Hint, more), Hint("edit", "rename")]
+        hints = [Hint("back", "clear filter")] * bool(self.ui.filter) + [Hint("new", "new session")]
+        if self.project:
+            folded = self.project.id in self.rows.folded
+            hints += [
+                Hint("edit"),
+                Hint("delete"),
+                Hint("right") if folded else Hint("left", "fold"),
+            ]
+        hints += [Hint("undo")] * bool(self.ui.undoable) + [Hint("new_project")]
+        return hints + [Hint("deleted")] * bool(self.ui.overview.trash.size)
+
+    def do_left(self) -> None:
+        if project := self.project:
+            if self.session:
+                self.rows.select(project.id)
+            else:
+                self._fold(project, True)
+
+    def do_right(self) -> None:
+        if self.session:
+            self.stage.enter_shell(self.session)
+        elif self.project and self.project.id in self.rows.folded:
+            self._fold(self.project, False)
+        else:
+            self.rows.step(1)
+
+    def do_open(self) -> None:
+        if self.session:
+            self.ui.app.main.enter()
+        elif isinstance(item := self.rows.current, ProjectItem) and item.size:
+            self._fold(item.project, not item.folded)
+        else:
+            self.ui.perform("new")
+
+    def do_details(self) -> None:
+        self._details_wanted = not (self._details and self._details.display)
+        self._show_details()
+
+    def do_zoom(self) -> None:
+        self.toggle_class("-zoomed")
+
+    def on_row_clicked(self, event: RowClicked) -> None:
+        if event.twice:
+            self.do_open()
+
+    def on_resize(self, event: events.Resize) -> None:
+        self._show_details()
+
+    def _fold(self, project: ProjectInfo, folded: bool) -> None:
+        (self.rows.folded.add if folded else self.rows.folded.discard)(project.id)
+        self.ui.app.main.redraw()
+
+    def _moved(self) -> None:
+        self._show_selection()
+        self.ui.app.main.moved()
+
+    def _show_selection(self) -> None:
+        if session := self.session:
+            self.stage.show(session)
+        else:
+            self.stage.show_notice(*self._notice())
+        self._show_details()
+
+    def _notice(self) -> tuple[str, list[list[Part]]]:
+        keymap = self.ui.keymap
+        if isinstance(item := self.rows.current, ProjectItem):
+            return f"{item.project.name} · {count(item.size, 'session')}", [
+                invitation(keymap, "new", "start one here"),
+                invitation(keymap, "edit", "edit the project"),
+            ]
+        if self.ui.filter:
+            return "No session matches", [invitation(keymap, "back", "clear the filter")]
+        return "Run your coding agents side by side", [
+            invitation(keymap, "new", "start a session"),
+            invitation(keymap, "help", "see every key"),
+        ]
+
+    def _show_details(self) -> None:
+        wanted = self._details_wanted
+        if wanted is None:
+            wanted = self.app.size.width >= _ROOM_FOR_DETAILS and self.project is not None
+        if wanted and self._details is None:
+            from thurbox.tui.views.details import Details
+
+            self._details = Details()
+            self.mount(self._details)
+        if self._details:
+            self._details.display = wanted
+            if wanted:
+                self._details.show(self.session or self.project, self.ui.overview)
+
+
+def _indented(parts: list[Part]) -> Line:
+    return Line([Part(" "), *parts])

@@ -1,0 +1,101 @@
+"""The list of projects and their sessions."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from thurbox.ops.attention import Group
+from thurbox.ops.overview import ProjectInfo, SessionInfo
+from thurbox.tui.look import ink
+from thurbox.tui.look.ink import Line, Part
+from thurbox.tui.look.sessions import GROUP_LOOKS, badges, lines_changed, look_of, runner
+from thurbox.tui.ui import Ui
+from thurbox.tui.widgets.rows import Row, RowList
+
+_DEEPEST_INDENT = 4
+
+
+class ProjectItem(NamedTuple):
+    project: ProjectInfo
+    folded: bool
+    size: int
+    waiting: int
+
+
+class SessionItem(NamedTuple):
+    session: SessionInfo
+    marked: bool
+    # The tree's lines, left of its first row and of its second.
+    branch: str
+    trunk: str
+
+
+Item = ProjectItem | SessionItem | None
+
+
+class Sidebar(RowList[Item], can_focus=True, inherit_bindings=False):
+    def __init__(self, ui: Ui, moved: Callable[[], object]) -> None:
+        super().__init__(_paint, moved)
+        self.ui = ui
+        self.folded: set[str] = set()
+
+    def redraw(self, empty: Sequence[Line]) -> None:
+        members: dict[str, list[SessionInfo]] = {id: [] for id in self.ui.overview.projects}
+        for session in filter(self.ui.listed, self.ui.overview.sessions.values()):
+            members[session.project_id].append(session)
+        rows: list[Row[Item]] = []
+        for id, sessions in members.items():
+            if self.ui.filter and not sessions:
+                continue
+            if rows:
+                rows.append(Row(("gap", id), None, selectable=False))
+            folded = id in self.folded and not self.ui.filter
+            waiting = sum(session.group == Group.NEEDS_YOU for session in sessions)
+            heading = ProjectItem(self.ui.overview.projects[id], folded, len(sessions), waiting)
+            rows.append(Row(id, heading, stop=folded or not sessions))
+            if not folded:
+                rows += self._tree(sessions)
+        self.show(rows, empty)
+
+    def _tree(self, sessions: list[SessionInfo]) -> list[Row[Item]]:
+        """Backwards, so that each row knows which lines carry on below it."""
+        rows: list[Row[Item]] = []
+        below: list[bool] = []
+        for session in reversed(sessions):
+            depth = 0 if self.ui.filter else min(session.depth, _DEEPEST_INDENT)
+            below = [*below, *[False] * (depth + 1)][: depth + 1]
+            lines = ["│ " if carries_on else "  " for carries_on in below]
+            branch = "".join(lines[: depth - 1]) + ("├ " if below[depth - 1] else "└ ")
+            marked = session.id in self.ui.marked
+            item = SessionItem(session, marked, branch if depth else "", "".join(lines))
+            rows.append(Row(session.id, item, 2))
+            below = [*below[: depth - 1], True] if depth else []
+        return rows[::-1]
+
+
+def _paint(item: Item, width: int) -> Sequence[Line]:
+    if isinstance(item, SessionItem):
+        return _paint_session(item, width)
+    if item is None:
+        return [Line()]
+    project = item.project
+    name = [Part("▸ " if item.folded else "▾ ", ink.MUTED), Part(project.name, ink.KEY)]
+    if project.host != "local":
+        name.append(Part(f" @{project.host}", ink.MUTED))
+    look = GROUP_LOOKS[Group.NEEDS_YOU]
+    waiting = [Part(f"{look.glyph} {item.waiting}  ", look.style)] if item.waiting else []
+    return [Line(name, [*waiting * item.folded, Part(str(item.size), ink.MUTED)])]
+
+
+def _paint_session(item: SessionItem, width: int) -> Sequence[Line]:
+    session, look = item.session, look_of(item.session)
+    calm = session.group in (Group.READY, Group.AWAY, Group.WORKING)
+    name = Part(session.name, f"bold {ink.ACCENT}" if item.marked else "" if calm else ink.BOLD)
+    first = [Part("✓" if item.marked else " ", ink.ACCENT), Part(item.branch, ink.FAINT)]
+    first += [Part(f"{look.glyph} ", look.style), name]
+    state = ink.joined([badges(session), [Part(look.word, look.style)]], " ")
+    # The glyph says the same, so the word gives way to a long name.
+    if ink.width_of([*first, *state]) >= width:
+        state = badges(session)
+    about = " · ".join(filter(None, (runner(session), session.branch)))
+    second = [Part(f" {item.trunk}", ink.FAINT), Part(about, ink.MUTED)]
+    return Line(first, state), Line(second, lines_changed(session))

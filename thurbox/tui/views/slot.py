@@ -1,0 +1,74 @@
+"""One place in the Agents view: its group's heading, and a framed tile."""
+
+from dataclasses import dataclass
+
+from textual.app import ComposeResult
+from textual.message import Message
+from textual.widget import Widget
+
+from thurbox.ops.overview import SessionInfo
+from thurbox.tui.look import ink
+from thurbox.tui.look.ink import Line, Part
+from thurbox.tui.look.sessions import (
+    GROUP_LOOKS,
+    absence,
+    badges,
+    concern,
+    headline,
+    lines_changed,
+    runner,
+)
+from thurbox.tui.look.words import short_number, since
+from thurbox.tui.pane.tile import TerminalTile
+from thurbox.tui.ui import Ui
+from thurbox.tui.widgets.frames import label
+from thurbox.tui.widgets.lines import Lines
+
+
+class Slot(Widget):
+    @dataclass
+    class Clicked(Message):
+        session_id: str
+
+    def __init__(self, ui: Ui) -> None:
+        super().__init__()
+        self.ui = ui
+        self.session_id: str | None = None
+        self.tile = TerminalTile(ui.app.screens)
+        self._heading = Lines(classes="heading")
+        self._caption = Lines()
+        self._concern = Lines()
+        self._frame = Widget(self._caption, self._concern, self.tile, classes="panel")
+
+    def compose(self) -> ComposeResult:
+        yield from (self._heading, self._frame)
+
+    def show(self, session: SessionInfo, group_size: int | None, *, current: bool) -> None:
+        """`group_size` is given to the first tile of its group in a row, which names the group."""
+        self.display, self.session_id = True, session.id
+        look = GROUP_LOOKS[session.group]
+        words = [Part(f" {look.word} ", f"bold {look.style}"), Part(f"{group_size} ", look.style)]
+        self._heading.show(Line(words * bool(group_size), filler=Part("─", f"{look.style} 40%")))
+        project = self.ui.overview.projects[session.project_id].name
+        where = " · ".join(filter(None, (project, session.branch)))
+        self._caption.show(Line([Part(where, ink.MUTED)], lines_changed(session)))
+        self._concern.show(Line(concern(session)))
+        self._concern.display = bool(concern(session))
+        mark = [Part("✓ ", ink.ACCENT)] * (session.id in self.ui.marked)
+        age = Part(f" {since(session.waiting_since)}", ink.MUTED)
+        tokens = [Part(f"{short_number(session.tokens)} tokens")] if session.tokens else []
+        facts = ink.joined([badges(session), tokens, [Part(runner(session))]])
+        label(self._frame, [*mark, *headline(session), age], facts)
+        self._frame.set_class(current, "-current")
+        self.tile.show(session.host, session.id, absence(session, self.ui.keymap))
+
+    def clear(self) -> None:
+        self.display, self.session_id = False, None
+        self.tile.clear()
+
+    def on_click(self) -> None:
+        self.on_descendant_focus()
+
+    def on_descendant_focus(self) -> None:
+        if self.session_id:
+            self.post_message(self.Clicked(self.session_id))

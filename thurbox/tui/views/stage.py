@@ -1,0 +1,71 @@
+"""The selected session's pane, with its shell beside it."""
+
+from collections.abc import Sequence
+
+from textual.app import ComposeResult
+from textual.widget import Widget
+
+from thurbox.ops.overview import SessionInfo
+from thurbox.tui.look import ink
+from thurbox.tui.look.hints import Hint, hint_parts
+from thurbox.tui.look.ink import Part
+from thurbox.tui.look.sessions import absence, concern, headline, lines_changed, runner
+from thurbox.tui.pane.terminal import TerminalPane
+from thurbox.tui.ui import Ui
+from thurbox.tui.widgets.frames import Notice, label
+
+
+class Stage(Widget):
+    def __init__(self, ui: Ui) -> None:
+        super().__init__()
+        self.ui = ui
+        self.pane = TerminalPane(ui.app.screens, id="agent", classes="panel")
+        self.shells: dict[str, str] = {}  # the window of each session whose shell is shown
+        self._shell: TerminalPane | None = None
+        self._notice = Notice(classes="panel")
+
+    def compose(self) -> ComposeResult:
+        yield self.pane
+        yield self._notice
+
+    def show(self, session: SessionInfo) -> None:
+        self._notice.display, self.pane.display = False, True
+        self.pane.show(session.host, session.id, absence(session, self.ui.keymap))
+        about = [runner(session), session.branch]
+        facts = ink.joined([*([Part(fact)] for fact in about if fact), lines_changed(session)])
+        label(self.pane, headline(session), self._way_out(self.pane) or concern(session) or facts)
+        self._show_shell(session)
+
+    def show_notice(self, heading: str, lines: Sequence[Sequence[Part]]) -> None:
+        self._notice.display, self.pane.display = True, False
+        self._notice.show(heading, *lines)
+        self.rest()
+
+    def rest(self) -> None:
+        """Let go of the windows on show."""
+        self.pane.clear()
+        self._show_shell(None)
+
+    async def open_shell(self, session: SessionInfo, window: str) -> None:
+        if self._shell is None:
+            self._shell = TerminalPane(self.ui.app.screens, id="shell", classes="panel")
+            await self.mount(self._shell)
+        self.shells[session.id] = window
+
+    def enter_shell(self, session: SessionInfo) -> None:
+        if self._shell and session.id in self.shells:
+            self.screen.set_focus(self._shell)
+
+    def _show_shell(self, session: SessionInfo | None) -> None:
+        if self._shell is None:
+            return
+        window = self.shells.get(session.id) if session else None
+        self._shell.display = window is not None
+        if session and window:
+            self._shell.show(session.host, window, "The shell has ended.")
+            label(self._shell, [Part("Shell")], self._way_out(self._shell))
+        else:
+            self._shell.clear()
+
+    def _way_out(self, pane: TerminalPane) -> list[Part]:
+        return hint_parts(self.ui.keymap, Hint("leave")) if self.ui.app.main.typing is pane else []

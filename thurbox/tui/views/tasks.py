@@ -1,0 +1,180 @@
+"""The Tasks view: tasks by how far along they are, the schedules, and the selected one's agent."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from textual.app import ComposeResult
+from textual.widget import Widget
+
+from thurbox.ops.overview import ScheduleInfo, SessionInfo, TaskInfo
+from thurbox.tui.commands import task as commands
+from thurbox.tui.look import ink
+from thurbox.tui.look.hints import Hint, invitation
+from thurbox.tui.look.ink import Line, Part
+from thurbox.tui.look.sessions import Look, absence, concern, headline, lines_changed, look_of
+from thurbox.tui.look.themes import stylesheet
+from thurbox.tui.look.words import clock
+from thurbox.tui.pane.terminal import TerminalPane
+from thurbox.tui.pane.tile import TerminalTile
+from thurbox.tui.ui import Ui
+from thurbox.tui.views.base import View
+from thurbox.tui.widgets.frames import Notice, label
+from thurbox.tui.widgets.moves import ListMoves
+from thurbox.tui.widgets.rows import Row, RowClicked, RowList
+
+_SECTIONS = (("in_progress", "In progress"), ("todo", "To do"), ("done", "Done"))
+_STEP_LOOKS = {
+    "waiting": Look("◌", "waits for a slot", ink.SECONDARY),
+    "starting": Look("◌", "starting", ink.SECONDARY),
+}
+
+
+class Entry(NamedTuple):
+    subject: TaskInfo | ScheduleInfo
+    session: SessionInfo | None
+
+
+class TaskList(RowList[Entry | Line], can_focus=True, inherit_bindings=False):
+    pass
+
+
+class TasksView(ListMoves, View):
+    DEFAULT_CSS = stylesheet(__file__)
+    rows: TaskList
+
+    def __init__(self, ui: Ui) -> None:
+        super().__init__(ui)
+        self.rows = TaskList(_paint, self._moved).add_class("panel")
+        self._tile = TerminalTile(ui.app.screens, classes="panel")
+        self._notice = Notice(classes="panel")
+
+    def compose(self) -> ComposeResult:
+        yield from (self.rows, self._tile, self._notice)
+
+    @property
+    def subject(self) -> TaskInfo | ScheduleInfo | None:
+        return entry.subject if isinstance(entry := self.rows.current, Entry) else None
+
+    @property
+    def session(self) -> SessionInfo | None:
+        return entry.session if isinstance(entry := self.rows.current, Entry) else None
+
+    @property
+    def pane(self) -> TerminalPane:
+        return self._tile
+
+    @property
+    def home(self) -> Widget:
+        return self.rows
+
+    def redraw(self) -> None:
+        overview, words = self.ui.overview, self.ui.filter.casefold().split()
+        tasks = [t for t in overview.tasks if all(word in t.title.casefold() for word in words)]
+        sections: list[tuple[str, Sequence[TaskInfo | ScheduleInfo]]] = [
+            (name, [task for task in tasks if task.status == status]) for status, name in _SECTIONS
+        ]
+        sections.insert(2, ("Schedules", overview.schedules))
+        rows: list[Row[Entry | Line]] = []
+        for name, subjects in (section for section in sections if section[1]):
+            heading = Line([Part(name, ink.KEY)], [Part(str(len(subjects)), ink.MUTED)])
+            rows += [Row((name, "gap"), Line(), selectable=False)] if rows else []
+            rows.append(Row(name, heading, selectable=False))
+            for subject in subjects:
+                entry = Entry(subject, overview.sessions.get(subject.session_id or ""))
+                rows.append(Row((type(subject).__name__, subject.id), entry, 2))
+        empty = [Line(), Line([Part(" No match." if words else " No tasks yet.", ink.MUTED)])]
+        self.rows.show(rows, empty)
+        label(self.rows, [Part("Tasks")], [Part(f"/{self.ui.filter}", ink.ACCENT)] * bool(words))
+        self._show_selection()
+
+    def rest(self) -> None:
+        self._tile.clear()
+
+    def hints(self) -> list[Hint]:
+        subject, hints = self.subject, []
+        if self._can_run():
+            hints.append(Hint("open", "run"))
+        elif self.session:
+            hints.append(Hint("open", "go to session"))
+        hints += [Hint("new", "new task"), Hint("schedule")]
+        if isinstance(subject, TaskInfo):
+            hints += [Hint("edit"), Hint("delete", "remove")]
+        elif subject:
+            hints.append(Hint("delete", "cancel"))
+        return [Hint("back", "clear filter")] * bool(self.ui.filter) + hints
+
+    async def do_new(self) -> None:
+        if task_id := await commands.create(self.ui):
+            self.rows.select((TaskInfo.__name__, task_id))
+
+    async def do_open(self) -> None:
+        if isinstance(task := self.subject, TaskInfo) and self._can_run():
+            await commands.run(self.ui, task)
+        elif session := self.session:
+            await self.ui.app.main.reveal(session.id)
+
+    async def do_edit(self) -> None:
+        if isinstance(task := self.subject, TaskInfo):
+            await commands.edit(self.ui, task)
+
+    async def do_delete(self) -> None:
+        if isinstance(subject := self.subject, TaskInfo):
+            await commands.remove(self.ui, subject)
+        elif subject:
+            await commands.cancel_schedule(self.ui, subject)
+
+    def on_row_clicked(self, event: RowClicked) -> None:
+        if event.twice:
+            self.ui.perform("open")
+
+    def _can_run(self) -> bool:
+        task = self.subject
+        return isinstance(task, TaskInfo) and task.status == "todo" and task.step is None
+
+    def _moved(self) -> None:
+        self._show_selection()
+        self.ui.app.main.moved()
+
+    def _show_selection(self) -> None:
+        subject, session, keymap = self.subject, self.session, self.ui.keymap
+        self._tile.display, self._notice.display = session is not None, session is None
+        if session:
+            self._tile.show(session.host, session.id, absence(session, keymap))
+            label(self._tile, headline(session), concern(session))
+            return
+        self._tile.clear()
+        if isinstance(subject, TaskInfo):
+            lines = [[Part(f"{subject.summary}\n", ink.MUTED)]] * bool(subject.summary)
+            lines += [[Part(f"{subject.error}\n", ink.ERROR)]] * bool(subject.error)
+            step = ("open", "run it") if self._can_run() else ("delete", "remove it")
+            self._notice.show(subject.title, *lines, invitation(keymap, *step))
+        else:
+            what = "A task is a worktree, an agent and a prompt in one step"
+            self._notice.show(what, invitation(keymap, "new", "write one"))
+
+
+def _paint(entry: Entry | Line, width: int) -> Sequence[Line]:
+    if isinstance(entry, Line):
+        return [entry]
+    subject, session = entry
+    name = session.name if session else ""
+    if isinstance(subject, ScheduleInfo):
+        when = [Part(clock(subject.scheduled_at), ink.SECONDARY)]
+        about = f"   {name} · {subject.cron or 'once'}"
+        first = Line([Part(" ◷ ", ink.SECONDARY), Part(subject.summary)], when)
+        return first, Line([Part(about, ink.MUTED)])
+    look = _task_look(subject, session)
+    title = Part(subject.title, ink.MUTED if subject.status == "done" else "")
+    about = " · ".join(filter(None, (f"   #{subject.id}", name, subject.error)))
+    first = Line([Part(f" {look.glyph} ", look.style), title], [Part(look.word, look.style)])
+    return first, Line([Part(about, ink.MUTED)], lines_changed(session) if session else [])
+
+
+def _task_look(task: TaskInfo, session: SessionInfo | None) -> Look:
+    if task.status == "done":
+        return Look("✓", "", ink.SUCCESS)
+    if task.error:
+        return Look("✗", "could not start", ink.ERROR)
+    if task.status == "in_progress":
+        return look_of(session) if session else Look("□", "session deleted", ink.MUTED)
+    return _STEP_LOOKS.get(task.step or "", Look("○", "", ink.MUTED))

@@ -1,0 +1,31 @@
+"""Panels carry their status in their borders."""
+
+from collections.abc import Sequence
+
+from textual.content import Content
+from textual.widget import Widget
+from textual.widgets import Static
+
+from thurbox.tui.look import ink
+from thurbox.tui.look.ink import Part
+
+
+def label(panel: Widget, title: Sequence[Part], subtitle: Sequence[Part] = ()) -> None:
+    """Setting either repaints the whole panel, so that is done only on a change."""
+    top, bottom = ink.title(title), ink.title(subtitle)
+    if not _same(panel._border_title, top):
+        panel.border_title = top or None
+    if not _same(panel._border_subtitle, bottom):
+        panel.border_subtitle = bottom or None
+
+
+def _same(shown: object, wanted: Content) -> bool:
+    return wanted.is_same(shown) if isinstance(shown, Content) else not wanted
+
+
+class Notice(Static):
+    """An empty state: a heading, and which key to press next."""
+
+    def show(self, heading: str, *lines: Sequence[Part]) -> None:
+        parts = ink.joined([[Part(f"{heading}\n", ink.BOLD)], *lines], "\n")
+        self.update(ink.content(parts), layout=False)
