@@ -2,6 +2,7 @@
 
 import os
 import select
+import shlex
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -9,22 +10,46 @@ from contextlib import suppress
 
 from thurbox.errors import HostUnreachable
 from thurbox.tmux.protocol import Notice, Protocol
-from thurbox.tmux.server import TIMEOUT, Command, Tmux
+from thurbox.tmux.server import TIMEOUT, Command, Tmux, command_line
+from thurbox.tmux.windows import target
 
 OnReply = Callable[[str | None], None]
 
-# tmux never lets a client go while it has output for it, so something must read on after this
-# program is killed. The environment is cleared because the server has no use for it.
-_RELAY = 'env -i PATH="$PATH" TMUX_TMPDIR="${TMUX_TMPDIR:-/tmp}" "$@" | { cat; cat >/dev/null; }'
+
+def _client(tmux: Tmux, session: str, setup: Command) -> list[str]:
+    """The command that connects, in a way that avoids two faults of tmux (3.3a and 3.6a alike).
+
+    The server crashes if it announces something, such as a new session, while a control client is
+    introducing itself. Announcements wait in one queue with hooks, so a hook holds that queue up
+    until the client is in, or for five seconds at most.
+
+    And it never lets a client go that it has output for, so something must read on after this
+    program has been killed.
+    """
+    held, free, where = f"{session}-held", f"{session}-free", ("-t", target(session))
+    hook = (
+        *("set-hook", "-u", *where, "session-created", ";", "wait-for", "-S", held, ";"),
+        *("run-shell", "-b", "-d", "5", f"tmux wait-for -S {free} 2>/dev/null || true", ";"),
+        *("if-shell", f"tmux wait-for {free}", ""),
+    )
+    hold = tmux.argv(
+        *("-N", "new-session", "-d", "-s", session, "-x", "2", "-y", "2", "cat", "-", ";"),
+        *("set-hook", *where, "session-created", command_line(hook), ";"),
+        *(*setup, ";", "wait-for", held),
+    )
+    connect = tmux.argv("-NC", "wait-for", "-S", free, ";", "attach", "-f", "no-output", *where)
+    tidy = tmux.argv("-N", "wait-for", "-S", free, ";", "kill-session", *where)
+    script = "{} </dev/null || exit; {} | {{ cat; cat >/dev/null; }}; exec {} >/dev/null 2>&1"
+    return ["sh", "-c", script.format(*map(shlex.join, (hold, connect, tidy)))]
 
 
 class Control:
     """`listen` runs on a thread of its own, as do all callbacks. Any thread may send."""
 
-    def __init__(self, tmux: Tmux, opening: Command) -> None:
-        """`opening` must attach the client to a session."""
+    def __init__(self, tmux: Tmux, session: str, setup: Command) -> None:
+        """Make a private session, run `setup`, and attach. The session ends with the client."""
         self._host = tmux.host
-        self._process = tmux.host.stream(["sh", "-c", _RELAY, "sh", *tmux.argv("-NC", *opening)])
+        self._process = tmux.host.stream(_client(tmux, session, setup))
         assert self._process.stdin and self._process.stdout
         self._input, self._output = self._process.stdin, self._process.stdout
         os.set_blocking(self._input.fileno(), False)
@@ -75,6 +100,7 @@ class Control:
             self.send(command, collect)
         if not self._closed and not over.wait(TIMEOUT):
             self.close()
+            self._process.kill()  # A transport whose link is dead would wait for ever.
         self._askers.discard(over)
         if len(answers) < len(commands):
             raise HostUnreachable(self._host.located("tmux stopped answering; try again"))
@@ -84,8 +110,7 @@ class Control:
         with self._lock:
             self._closed = True
             self._unsent.clear()
-            self._input.close()
-        self._process.kill()
+            self._input.close()  # At which the client leaves.
         for asker in list(self._askers):
             asker.set()
 

@@ -70,7 +70,7 @@ class View:
             if self._closed.is_set():
                 return
             self.session = f"_view-{os.urandom(6).hex()}"
-            control = self._connecting = Control(tmux, _opening(self.session))
+            control = self._connecting = Control(tmux, self.session, _doorbell(self.session))
 
         def channel(commands: Sequence[Command]) -> list[str | None]:
             try:
@@ -100,14 +100,12 @@ class View:
                 tmux.channel = None
 
 
-def _opening(session: str) -> Command:
-    """A hook in tmux.conf removes the session once its client has gone."""
+def _doorbell(session: str) -> Command:
     where = ("-t", target(session))
-    # The session's own window, long dead, is renamed for the window that rang. What a hook does
+    # The session's own window is renamed for the window that rang. What a hook does
     # directly is not announced, hence run-shell.
     ring = f"run-shell -bC 'rename-window -t {target(session)}0 #{{hook_window}}'"
     return (
-        *("new-session", "-s", session, "-f", "no-output", "sleep", "0", ";"),
         *("set-option", *where, "activity-action", "any", ";"),
         *("set-hook", *where, "alert-activity", ring),
     )

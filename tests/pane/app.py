@@ -1,0 +1,40 @@
+"""The least app that can hold a pane: `python app.py HOST KEY [tile]`. F12 opens scrollback."""
+
+import sys
+
+from textual import events
+from textual.app import App
+
+from thurbox.ops.core import Core
+from thurbox.ops.screens import Screens
+from thurbox.tui.driver import TerminalDriver
+from thurbox.tui.pane.terminal import TerminalPane
+from thurbox.tui.pane.tile import TerminalTile
+
+
+class PaneApp(App):
+    CSS = "TerminalPane { border: round $primary; }"
+
+    def __init__(self, core, host, key, tile=False):
+        super().__init__(driver_class=TerminalDriver)
+        self.screens = Screens(core)
+        self.pane = (TerminalTile if tile else TerminalPane)(self.screens)
+        self.pane.show(host, key, "no window")
+
+    def compose(self):
+        yield self.pane
+
+    def on_unmount(self):
+        self.screens.close()
+
+    async def on_event(self, event):
+        if not isinstance(event, events.Key | events.Paste):
+            await super().on_event(event)
+        elif getattr(event, "key", "") == "f12":
+            self.pane.browse()
+        else:
+            self.pane.press(event)
+
+
+if __name__ == "__main__":
+    PaneApp(Core(operator=True), *sys.argv[1:]).run()

@@ -1,0 +1,187 @@
+import signal
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+
+from tests.pane.programs import Watcher, record, run, size, value
+from tests.support.waiting import until
+from thurbox.ops.screens import Screens
+from thurbox.tmux.windows import close_windows, list_windows
+
+WATCH_FOREVER = """
+import threading
+from thurbox.ops.core import Core
+from thurbox.ops.screens import Screens
+def on_frame(frame):
+    print("frame", flush=True) if frame and not seen else None
+    seen.append(1) if frame else None
+    watch.request_frame()
+seen = []
+core = Core()
+watch = Screens(core).watch("local", "w", on_frame)
+watch.request_frame()
+threading.Event().wait()
+"""
+
+
+@pytest.fixture
+def screens(core):
+    screens = Screens(core)
+    yield screens
+    screens.close()
+
+
+def sessions(site):
+    return site.tmux.run("list-sessions", "-F", "#{session_name}").split()
+
+
+def test_a_watch_follows_output_death_respawn_and_recreation(site, screens):
+    watcher = Watcher(screens, site)
+    watcher.until(lambda frame: frame is None)
+    run(site, "echo first; read line; echo got $line; read line; exit 3")
+    assert watcher.until_shown("first").cursor_shown
+    watcher.watch.type("é\r".encode())
+    watcher.until_shown("got é")
+    watcher.watch.type(b"\x04")
+    assert "got é" in watcher.until(lambda frame: not frame.cursor_shown).rows[2]
+    assert list_windows(site.tmux)["w"].launch_id == "launch"
+    run(site, "echo second")
+    watcher.until_shown("second")
+    close_windows(site.tmux, ["w"])
+    watcher.until(lambda frame: frame is None)
+    run(site, "read line; echo third")
+    watcher.until(lambda frame: frame)
+    watcher.watch.type(b"\r")
+    watcher.until_shown("third")
+
+
+def test_a_watch_comes_back_after_its_client_or_the_server_dies(site, screens):
+    run(site, "echo first; read line; echo again")
+    watcher = Watcher(screens, site)
+    watcher.until_shown("first")
+    client = psutil.Process(int(site.tmux.run("list-clients", "-F", "#{client_pid}")))
+    client.parent().kill()
+    client.kill()
+    assert "w" in list_windows(site.tmux)
+    site.tmux.run("send-keys", "-t", "=w:", "Enter")
+    watcher.until_shown("again")
+    until(lambda: len(sessions(site)) == 2)
+    site.tmux.run("kill-server")
+    watcher.until(lambda frame: frame is None)
+    until(lambda: site.tmux.channel)
+    run(site, "echo reborn")
+    watcher.until_shown("reborn")
+
+
+def test_asking_starts_no_process_while_connected(site, screens, monkeypatch):
+    run(site, "echo hello")
+    Watcher(screens, site).until_shown("hello")
+    monkeypatch.setattr("subprocess.Popen", None)
+    commands = [["display-message", "-p", "é\t'"], ["nonsense"], ["has-session", "-t", "=none:"]]
+    assert site.tmux.ask(commands) == ["é\t'\n", None, None]
+    assert list(list_windows(site.tmux)) == ["w"]
+    monkeypatch.undo()
+
+
+def test_the_last_line_of_a_flood_is_shown(local, screens):
+    run(local, "read line; seq 100000")
+    watcher = Watcher(screens, local)
+    watcher.until(lambda frame: frame)
+    watcher.watch.type(b"\r")
+    watcher.until_shown("100000")
+
+
+def test_only_a_watch_with_a_size_resizes_and_typing_takes_the_size_back(local, screens):
+    run(local, "echo hello")
+    first, second = Watcher(screens, local), Watcher(screens, local)
+    assert first.until_shown("hello").size == (60, 12)
+    first.watch.resize((50, 10))
+    first.until(lambda frame: frame.size == (50, 10))
+    second.watch.resize((70, 20))
+    second.watch.request_frame()
+    first.until(lambda frame: frame.size == (70, 20))
+    first.watch.type(b"x")
+    first.until(lambda frame: frame.size == (50, 10))
+    close_windows(local.tmux, ["w"])
+    second.watch.close()
+    run(local, "echo new")
+    first.until(lambda frame: frame and "new" in frame.rows[0] and frame.size == (50, 10))
+    assert size(local) == (50, 10)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [";", "a;", "-x", "'\"$HOME ~ #{pid} \\\n%if\n\n{ 修复 }\\", "line\n" * 60_000],
+    ids=lambda text: repr(text[:8]),
+)
+def test_a_paste_arrives_whole_and_in_order(local, screens, text):
+    received = record(local)
+    watcher = Watcher(screens, local)
+    watcher.until_shown("ready")
+    watcher.watch.type(b"<")
+    watcher.watch.paste(text)
+    watcher.watch.type(bytes(range(256)) * 5)
+    expected = b"<" + text.replace("\n", "\r").encode() + bytes(range(256)) * 5
+    until(lambda: len(received()) >= len(expected))
+    assert received() == expected
+    assert local.tmux.run("list-buffers") == ""
+
+
+def test_a_paste_cannot_close_its_own_brackets(local, screens):
+    received = record(local, r"\033[?2004h")
+    watcher = Watcher(screens, local)
+    watcher.until_shown("ready")
+    watcher.watch.paste("a\x1b[201~\r\nb")
+    until(lambda: received() == b"\x1b[200~a[201~\rb\x1b[201~", explain=received)
+
+
+def test_input_to_a_dead_pane_leaves_the_server_alive(local, screens):
+    run(local, "echo bye; exit")
+    watcher = Watcher(screens, local)
+    watcher.until(lambda frame: frame and not frame.cursor_shown)
+    server = value(local, "pid")
+    watcher.watch.type(b"x")
+    watcher.watch.paste("text")
+    assert local.tmux.ask([["display-message", "-p", "#{pid}"]]) == [f"{server}\n"]
+
+
+def test_a_stopped_dashboard_stalls_no_agent_and_a_killed_one_leaves_nothing(world, local):
+    run(local, "while [ ! -e $1/go ]; do seq 999; done; seq 400000; touch $1/done", local.home)
+    dashboard = world.start([sys.executable, "-c", WATCH_FOREVER], stdout=-1)
+    assert dashboard.stdout.readline() == b"frame\n"
+    clients = psutil.Process(dashboard.pid).children(recursive=True)
+    dashboard.send_signal(signal.SIGSTOP)
+    (world.home / "go").touch()
+    until((world.home / "done").exists)
+    # Enough news to fill the pipe: tmux keeps a client for as long as it has something to tell it.
+    local.tmux.ask([["rename-window", "-t", "=w:", "x" * 200]] * 1000)
+    dashboard.kill()
+    until(lambda: sessions(local) == ["w"], explain=lambda: sessions(local))
+    until(lambda: not any(c.is_running() and c.status() != "zombie" for c in clients))
+
+
+def test_dashboards_that_connect_while_sessions_come_and_go_leave_the_server_alive(core, local):
+    run(local, "echo hello")
+    server, done = value(local, "pid"), threading.Event()
+
+    def churn():
+        while not done.is_set():
+            local.tmux.run("new-session", "-d", "-s", "x", "cat", ";", "kill-window", "-t", "=x:")
+
+    def connect(_):
+        screens = Screens(core)
+        Watcher(screens, local).until_shown("hello")
+        screens.close()
+
+    with ThreadPoolExecutor(4) as pool:
+        churning = pool.submit(churn)
+        try:
+            list(pool.map(connect, range(18)))
+        finally:
+            done.set()
+        churning.result()
+    assert value(local, "pid") == server
+    until(lambda: sessions(local) == ["w"], explain=lambda: sessions(local))
