@@ -22,10 +22,12 @@ _NEW_FILE = '{\n  "version": 1\n}\n'
 _FILE, _TABLE = "the file", "hooks"
 _STRING = r'"([^"\\]|\\.)*"'
 
-# The input line is the last that starts with an arrow. So is a dialog's choice, which ends in a key.
+# The input line is the last that starts with an arrow. So does a choice, which ends in a key.
 _KEY = r"\((?:y|n|tab|esc[^)\n]*)\)"
 _LAST = r"(?:\n(?![ │]*→).*){0,14}\Z"
 _ARROW = rf"^[ │]*→(?!(?:.*\n){{0,4}}.*{_KEY}[ │]*$)"
+# The block cursor sits on the first letter of the placeholder, which is otherwise faint.
+_PLACEHOLDER = r"[AP](?: {8}|$)|Add a follow-up|Plan, search|ctrl\+c|│"
 
 
 class Cursor(Integrated):
@@ -46,8 +48,7 @@ class Cursor(Integrated):
         "working": rf"{_ARROW}.*ctrl\+c to stop.*{_LAST}",
         "idle": rf"{_ARROW}.*{_LAST}",
         "input": rf"{_ARROW}.*{_LAST}",
-        # The block cursor sits on the first letter of the placeholder, which is otherwise faint.
-        "draft": rf"{_ARROW} +(?![AP](?: {{8}}|$)|Add a follow-up|Plan, search|ctrl\+c|│)\S.*{_LAST}",
+        "draft": rf"{_ARROW} +(?!{_PLACEHOLDER})\S.*{_LAST}",
     }
 
     def open_conversation(

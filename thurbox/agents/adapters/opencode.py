@@ -18,8 +18,9 @@ _TITLE = re.compile(r"OpenCode (starting|working|blocked|idle) \| ?(.*)")
 _PLACEHOLDER_TITLE = re.compile(r"New session - \d{4}-\S+")
 _MAX_LISTED = 10_000
 
-# The input box is the last run of lines that start with a bar. In a wide pane a sidebar shares them.
-_BLANK = r" *┃(?: {40}.*)?\n"
+# The input box is the last run of lines that start with a bar. A wide pane's sidebar shares them.
+_BAR = r" *┃(?: {40}.*)?"
+_BLANK = rf"{_BAR}\n"
 _BOX_END = rf"{_BLANK} *┃  (?!Shell(?: {{8}}|$))\S.*"
 _BELOW = r"(?:\n(?! *┃).*)*\Z"
 _FOOTER = r"(?:\n(?! *┃).*)*?\n(?! *┃)"
@@ -42,11 +43,12 @@ class OpenCode(ForksByCopy):
             rf" *┃ {{1,39}}\S.*\n(?: *┃.*\n)*?{_BOX_END}{_BELOW}"
         ),
         "blocked": (
-            rf"^ *┃.* (?:enter confirm|esc dismiss)\b.*\n{_BLANK[:-2]}{_BELOW}|\S {{20,}}esc(?: {{4}}|$)"
+            rf"^ *┃.* (?:enter confirm|esc dismiss)\b.*\n{_BAR}{_BELOW}"
+            r"|\S {20,}esc(?: {4}|$)"
         ),
         "working": rf"^{_BOX_END}{_FOOTER} +\S+ +esc\b.*{_BELOW}",
         "idle": rf"^{_BLANK} *┃  \S.*{_BELOW}",
-        "question": rf"(?:^ *┃.*\n)+{_BLANK[:-2]}(?={_BELOW})",
+        "question": rf"(?:^ *┃.*\n)+{_BAR}(?={_BELOW})",
     }
 
     def is_unsaved(self, place: Place, conversation_id: str) -> bool:
