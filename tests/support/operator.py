@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from textual import events
 from textual.keys import _character_to_key
 
+from tests.support.picture import screen_rows
 from tests.support.waiting import eventually
 from thurbox.tui.app import Dashboard
 
@@ -24,7 +25,7 @@ class Operator:
 
     @property
     def lines(self):
-        return [strip.text for strip in self.app.screen._compositor.render_strips()]
+        return [strip.text for strip in screen_rows(self.app)]
 
     @property
     def screen(self):

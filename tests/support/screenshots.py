@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+from contextlib import chdir
 from pathlib import Path
 
 from tests.support.demo import populate
@@ -27,7 +28,7 @@ PICTURES = [
     ("new-session", USUAL, DARK, ["n"], "mobile-app"),
     ("new-session-80x24", SMALL, LIGHT, ["n"], "mobile-app"),
     ("palette", USUAL, DARK, ["ctrl+p", *"rest"], "Commands"),
-    ("help", USUAL, DARK, ["?"], "Move down"),
+    ("help", USUAL, DARK, ["?"], "Attach full screen"),
 ]
 
 
@@ -40,9 +41,10 @@ async def take(world, folder, name, size, theme, keys, ready):
         await operator.sees(ready)
         # No condition says that every agent has redrawn itself at its new size.
         await operator.pilot.pause(1)
-        operator.app.clear_notifications()
-        await operator.pilot.pause(0.1)
-        (folder / f"{name}.svg").write_text(as_svg(operator.app), encoding="utf-8")
+        picture = as_svg(operator.app)
+        assert str(world.root) not in picture, f"{name} shows a path of this machine"
+        assert not world.core.paths.log.exists(), world.core.paths.log.read_text()
+        (folder / f"{name}.svg").write_text(picture, encoding="utf-8")
 
 
 def _settled(sessions):
@@ -52,11 +54,13 @@ def _settled(sessions):
 
 def main():
     folder = Path(sys.argv[1] if sys.argv[1:] else Path(__file__).parents[2] / "screenshots")
+    folder = folder.resolve()
     folder.mkdir(exist_ok=True)
-    with World() as world:
+    with World() as world, chdir(world.home):
+        world.configure("settings.toml", "[notifications]\non = []")
         populate(world)
         for picture in PICTURES:
-            asyncio.run(take(world, folder.resolve(), *picture))
+            asyncio.run(take(world, folder, *picture))
             print(folder / f"{picture[0]}.svg")
 
 

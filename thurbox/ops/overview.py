@@ -64,6 +64,7 @@ class TaskInfo(NamedTuple):
     session_id: str | None
     error: str | None
     summary: str
+    repo_path: str | None
 
 
 class ScheduleInfo(NamedTuple):
@@ -127,8 +128,8 @@ _QUERIES = {
     "unread": "SELECT to_session_id, count(*) FROM message WHERE read_at IS NULL GROUP BY 1",
     "queued": """SELECT session_id, count(*) FROM prompt WHERE open = 1 AND status = 'queued'
         GROUP BY 1""",
-    "tasks": """SELECT id, title, status, step, session_id, error, substr(description, 1, 600)
-        FROM task WHERE step IS NOT 'new' ORDER BY id""",
+    "tasks": """SELECT id, title, status, step, session_id, error, substr(description, 1, 600),
+        json_extract(request, '$.repo_path') FROM task WHERE step IS NOT 'new' ORDER BY id""",
     "schedules": """SELECT id, session_id, cron, scheduled_at, substr(command_text, 1, 200)
         FROM schedule WHERE status = 'pending' ORDER BY scheduled_at""",
     "trash": """SELECT count(*), coalesce(sum(trash_bytes), 0),

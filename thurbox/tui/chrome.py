@@ -34,7 +34,8 @@ def _tally(counts: Counter[Group], *, words: bool) -> list[Part]:
     parts = []
     for group, look in GROUP_LOOKS.items():
         if counts[group]:
-            text = f"{look.glyph} {counts[group]}" + f" {look.word.lower()}" * words
+            word = look.word.lower().replace("needs", "needs" if counts[group] == 1 else "need")
+            text = f"{look.glyph} {counts[group]}" + f" {word}" * words
             action = "next_waiting" if group == Group.NEEDS_YOU else "view_agents"
             parts.append([Part(text, look.style, action)])
     return ink.joined(parts, "  ")

@@ -5,6 +5,9 @@ both reach the list before the focus had moved to the pane.
 """
 
 import asyncio
+import time
+from collections import deque
+from typing import Any
 
 from textual import events
 from textual.keys import key_to_character
@@ -13,6 +16,9 @@ from thurbox.config.keys import normal_key
 from thurbox.tui.ui import Ui
 
 Input = events.Key | events.Paste
+Command = asyncio.Task[Any] | None
+
+_PATIENCE_SECONDS = 2
 
 
 def key_name(event: events.Key) -> str:
@@ -28,29 +34,54 @@ def key_name(event: events.Key) -> str:
 class Keyboard:
     def __init__(self, ui: Ui) -> None:
         self._ui = ui
-        self._waiting: asyncio.Queue[Input] = asyncio.Queue()
-        self._unhandled = 0
+        self._waiting: deque[Input] = deque()
+        self._deciding: set[Command] = set()
+        self._held_since = 0.0
+        self._is_serving = False
+        self._wake = asyncio.Event()
 
     @property
     def idle(self) -> bool:
-        return not self._unhandled and self._ui.settled.is_set()
+        return not (self._waiting or self._deciding or self._is_serving)
 
     def take(self, event: Input) -> None:
-        if not (self.idle and self._to_pane(event)):
-            self._unhandled += 1
-            self._waiting.put_nowait(event)
+        if self.idle and self._to_pane(event):
+            return
+        if isinstance(event, events.Key) and event.key == "escape" and self._is_stuck():
+            self._waiting.clear()
+            self._deciding.clear()
+        self._waiting.append(event)
+        self._wake.set()
+
+    def hold(self, command: Command) -> None:
+        """Keep keys waiting while a command decides where they belong."""
+        if not self._deciding:
+            self._held_since = time.monotonic()
+        self._deciding.add(command)
+
+    def release(self, command: Command, *, failed: bool = False) -> None:
+        # What was typed for a shell that never opened must not be taken for commands.
+        if failed and command in self._deciding:
+            self._waiting.clear()
+        self._deciding.discard(command)
+        self._wake.set()
 
     async def serve(self) -> None:
-        while True:
-            event = await self._waiting.get()
-            while not self._ui.settled.is_set():
-                await self._ui.settled.wait()
-            try:
-                if not self._to_pane(event):
-                    await self._to_dashboard(event)
-            except Exception as error:
-                self._ui.report(error)
-            self._unhandled -= 1
+        while await self._wake.wait():
+            self._wake.clear()
+            while self._waiting and not self._deciding:
+                event = self._waiting.popleft()
+                self._is_serving = True
+                try:
+                    if not self._to_pane(event):
+                        await self._to_dashboard(event)
+                except Exception as error:
+                    self._ui.report(error)
+                self._is_serving = False
+
+    def _is_stuck(self) -> bool:
+        """As on a host that does not answer."""
+        return bool(self._deciding) and time.monotonic() - self._held_since > _PATIENCE_SECONDS
 
     def _to_pane(self, event: Input) -> bool:
         app = self._ui.app

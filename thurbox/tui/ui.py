@@ -40,10 +40,6 @@ class Ui:
         self.undo_lock = asyncio.Lock()  # held by a delete, so that an undo right after it waits
         self.key = ""  # the key that began the current command
         self.previous_action = self._action = ""
-        # Clear while a command decides where the next key belongs.
-        self.settled = asyncio.Event()
-        self.settled.set()
-        self._deciding: set[asyncio.Task[Any] | None] = set()
 
     @property
     def view(self) -> View:
@@ -109,12 +105,13 @@ class Ui:
             try:
                 await command
             except Exception as error:
+                self.app.keyboard.release(task, failed=True)
                 self.report(error)
-            finally:
-                self._decided(task)
+            else:
+                self.app.keyboard.release(task)
 
         task = asyncio.create_task(reporting())
-        self._hold_keys(task)
+        self.app.keyboard.hold(task)
         self.app.run_worker(task)
 
     async def ask(self, dialog: Dialog[T]) -> T | None:
@@ -122,9 +119,9 @@ class Ui:
         task = asyncio.current_task()
         await self.app.push_screen(dialog)
         dialog.begin()
-        self._decided(task)
+        self.app.keyboard.release(task)
         # From the moment it closes, since this command may have another to open.
-        dialog.closing = lambda: self._hold_keys(task)
+        dialog.closing = lambda: self.app.keyboard.hold(task)
         return await dialog.answer
 
     async def read(self, op: Callable[[], T]) -> T:
@@ -148,7 +145,7 @@ class Ui:
         return await self.read(op)
 
     def let_keys_pass(self) -> None:
-        self._decided(asyncio.current_task())
+        self.app.keyboard.release(asyncio.current_task())
 
     async def change(self, op: Callable[[], T]) -> T:
         """`call`, and have the result on screen before returning."""
@@ -183,12 +180,3 @@ class Ui:
         with logged(self.core, "in the dashboard"):
             raise error
         return f"this is a bug in thurbox ({error!r}); {self.core.paths.log} has the details"
-
-    def _hold_keys(self, task: asyncio.Task[Any] | None) -> None:
-        self._deciding.add(task)
-        self.settled.clear()
-
-    def _decided(self, task: asyncio.Task[Any] | None) -> None:
-        self._deciding.discard(task)
-        if not self._deciding:
-            self.settled.set()

@@ -4,8 +4,7 @@ from thurbox.errors import ThurboxError
 from thurbox.ops.overview import SessionInfo
 from thurbox.ops.refs import find_session
 from thurbox.store.sessions import Session
-from thurbox.tui.commands.shared import each, may_interrupt, named, welcome
-from thurbox.tui.look.words import count
+from thurbox.tui.commands.shared import each, may_interrupt, named, names, welcome
 from thurbox.tui.ui import Ui, Unavailable
 from thurbox.tui.views.sessions import SessionsView
 
@@ -41,7 +40,8 @@ async def shell(ui: Ui) -> None:
     window = await ui.read(lambda: open_shell(ui.core, find_session(session.id)))
     await view.stage.open_shell(session, window)
     main.redraw()
-    view.stage.enter_shell(session)
+    if ui.view is view and not main.typing:
+        view.do_right()
 
 
 async def editor(ui: Ui) -> None:
@@ -113,12 +113,18 @@ async def restart_fresh(ui: Ui) -> None:
 
 async def restart_all(ui: Ui) -> None:
     from thurbox.ops import running
+    from thurbox.tui.dialogs.confirm import confirm
 
-    stopped = sum(session.state == "stopped" for session in ui.overview.sessions.values())
+    lost = ui.overview.lost()
+    stopped = lost or [s for s in ui.overview.sessions.values() if s.state == "stopped"]
     if not stopped:
         raise Unavailable("no session is stopped")
-    ui.flash(f"Bringing back {count(stopped, 'session')}…")
-    for session, error in await ui.change(lambda: running.restart_all(ui.core)):
+    outcome = f"Stopped on purpose: {names(stopped)}."
+    if not lost and not await confirm(ui, f"Resume {named(stopped)}?", outcome, "resume"):
+        return
+    ui.flash(f"Bringing back {named(stopped)}…")
+    outcomes = await ui.change(lambda: running.restart_all(ui.core, only_lost=bool(lost)))
+    for session, error in outcomes:
         if error:
             ui.report(ThurboxError(f"{session.name}: {error}"))
 

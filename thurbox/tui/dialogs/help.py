@@ -9,7 +9,8 @@ from thurbox.tui.look.ink import Part
 from thurbox.tui.look.sessions import LEGEND
 from thurbox.tui.ui import Ui
 
-_KEYS_WIDTH = 18
+_KEYS_WIDTH = 17
+_WORDS_WIDTH = 2 + max(len(action.description) for action in ACTIONS.values())
 
 
 class Help(Reader):
@@ -19,14 +20,15 @@ class Help(Reader):
         leave = " or ".join(map(key_face, ui.keymap.keys["leave"]))
         parts = [Part(f"In a pane, every key goes to the agent except {leave}.\n")]
         parts += [Part("To change a key, use its grey name under [keys] in settings.toml.\n")]
-        for topic, actions in groupby(ACTIONS.values(), lambda action: action.topic):
+        moves_last = sorted(ACTIONS.values(), key=lambda action: action.topic == "Move")
+        for topic, actions in groupby(moves_last, lambda action: action.topic):
             parts.append(Part(f"\n{topic}\n", f"bold {ink.ACCENT}"))
             for action in actions:
                 keys = " ".join(map(key_face, ui.keymap.keys[action.id]))
                 parts += [
                     ink.column(keys or "palette", _KEYS_WIDTH, ink.KEY if keys else ink.MUTED),
-                    Part(action.description),
-                    Part(f"  {action.id}\n", ink.MUTED),
+                    ink.column(action.description, _WORDS_WIDTH),
+                    Part(f"{action.id}\n", ink.MUTED),
                 ]
         parts.append(Part("\nStates", f"bold {ink.ACCENT}"))
         for look, meaning in LEGEND:

@@ -1,5 +1,6 @@
 """The form for a new session, or a task. `n`, Enter, Enter takes every default."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
@@ -74,6 +75,8 @@ class SessionForm(Form[T]):
         self._create = create
         self._loaded_host = self._loaded_repo = ""
         self._first_host = first
+        self._branches_known = asyncio.Event()
+        self._branches_known.set()
 
     def begin(self) -> None:
         super().begin()
@@ -99,6 +102,7 @@ class SessionForm(Form[T]):
                 self._in_background(self._load_host(host))
         if self.repo.chosen and (repo := self.repo.chosen.value) != self._loaded_repo:
             self._loaded_repo = repo
+            self._branches_known.clear()
             self._in_background(self._load_repository(host, repo))
         self._enable_fields()
 
@@ -135,7 +139,11 @@ class SessionForm(Form[T]):
                 is_git,
             )
 
-        agents, branches, is_git = await self.ui.call(look)
+        try:
+            agents, branches, is_git = await self.ui.call(look)
+        finally:
+            if repo == self._loaded_repo:
+                self._branches_known.set()
         if (host, repo) == (self._loaded_host, self._loaded_repo) and not self.answer.done():
             options = [Option(name, name) for name in branches]
             self.agent.offer([Option(name, name) for name in agents])
@@ -150,10 +158,12 @@ class SessionForm(Form[T]):
             field.disabled = self.place.chosen != _IN_WORKTREE and field is not self.field
 
     async def _suggest_branch(self, text: str) -> list[Option]:
+        await self._branches_known.wait()
         exists = any(option.value == text for option in self.branch.options)
         return [] if exists else [Option(text, text, "new branch")]
 
     async def _suggest_base(self, text: str) -> list[Option]:
+        await self._branches_known.wait()
         return [] if ranked(self.base.options, text) else [Option(text, text, "a tag or commit")]
 
     def _prepare_request(self) -> Callable[[], T]:

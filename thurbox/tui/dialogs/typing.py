@@ -15,6 +15,8 @@ from thurbox.tui.widgets.rows import Row
 
 T = TypeVar("T")
 
+_FAR_FETCHED = 6  # so much worse than the best match that it is only noise
+
 LIST_KEYS = {"escape": "back", "ctrl+c": "back", "enter": "open"}
 LIST_KEYS |= {"down": "down", "up": "up", "ctrl+n": "down", "ctrl+p": "up"}
 LIST_KEYS |= {"pagedown": "page_down", "pageup": "page_up"}
@@ -35,7 +37,8 @@ def ranked(options: Iterable[Option], query: str) -> list[Option]:
     """Those that match, best first, and otherwise in their own order."""
     scores = ((match(query, option.label), option) for option in options)
     matching = [(score[0], option) for score, option in scores if score]
-    return [option for _, option in sorted(matching, key=lambda pair: pair[0])]
+    matching.sort(key=lambda pair: pair[0])
+    return [option for score, option in matching if score <= matching[0][0] + _FAR_FETCHED]
 
 
 def match_rows(options: Iterable[Option], query: str) -> list[Row[Match]]:
@@ -68,12 +71,12 @@ class TypingDialog(Dialog[T]):
             self.ui.perform(self.KEYS[key], key)
         elif self.focused and event.is_printable:
             await self.focused._on_key(event)
-            await self.edited()
+            self.ui.run(self.edited())
         elif await self.app._check_bindings(event.key):
-            await self.edited()
+            self.ui.run(self.edited())
 
     async def paste(self, event: events.Paste) -> None:
         on_paste: Callable[[events.Paste], object] | None = getattr(self.focused, "_on_paste", None)
         if on_paste:
             await invoke(on_paste, event)
-            await self.edited()
+            self.ui.run(self.edited())

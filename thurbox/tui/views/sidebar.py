@@ -12,6 +12,7 @@ from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.rows import Row, RowList
 
 _DEEPEST_INDENT = 4
+_TREE = f"{ink.MUTED} 60%"
 
 
 class ProjectItem(NamedTuple):
@@ -90,12 +91,16 @@ def _paint_session(item: SessionItem, width: int) -> Sequence[Line]:
     session, look = item.session, look_of(item.session)
     calm = session.group in (Group.READY, Group.AWAY, Group.WORKING)
     name = Part(session.name, f"bold {ink.ACCENT}" if item.marked else "" if calm else ink.BOLD)
-    first = [Part("✓" if item.marked else " ", ink.ACCENT), Part(item.branch, ink.FAINT)]
+    first = [Part("✓" if item.marked else " ", ink.ACCENT), Part(item.branch, _TREE)]
     first += [Part(f"{look.glyph} ", look.style), name]
     state = ink.joined([badges(session), [Part(look.word, look.style)]], " ")
     # The glyph says the same, so the word gives way to a long name.
     if ink.width_of([*first, *state]) >= width:
         state = badges(session)
-    about = " · ".join(filter(None, (runner(session), session.branch)))
-    second = [Part(f" {item.trunk}", ink.FAINT), Part(about, ink.MUTED)]
-    return Line(first, state), Line(second, lines_changed(session))
+    second = [Part(f" {item.trunk}", _TREE), Part(runner(session), ink.MUTED)]
+    changed, branch = lines_changed(session), session.branch or ""
+    # Branches often share a prefix, so that is what goes first.
+    if ink.width_of([*second, Part(f" · {branch} "), *changed]) > width:
+        branch = branch.rpartition("/")[2]
+    second += [Part(f" · {branch}", ink.MUTED)] * bool(branch)
+    return Line(first, state), Line(second, changed)

@@ -36,7 +36,7 @@ class Slot(Widget):
         self.session_id: str | None = None
         self.tile = TerminalTile(ui.app.screens)
         self._heading = Lines(classes="heading")
-        self._caption = Lines()
+        self._caption = Lines(classes="caption")
         self._concern = Lines()
         self._frame = Widget(self._caption, self._concern, self.tile, classes="panel")
 

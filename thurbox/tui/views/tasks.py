@@ -13,7 +13,7 @@ from thurbox.tui.look.hints import Hint, invitation
 from thurbox.tui.look.ink import Line, Part
 from thurbox.tui.look.sessions import Look, absence, concern, headline, lines_changed, look_of
 from thurbox.tui.look.themes import stylesheet
-from thurbox.tui.look.words import clock
+from thurbox.tui.look.words import clock, short_path
 from thurbox.tui.pane.terminal import TerminalPane
 from thurbox.tui.pane.tile import TerminalTile
 from thurbox.tui.ui import Ui
@@ -157,15 +157,15 @@ def _paint(entry: Entry | Line, width: int) -> Sequence[Line]:
     if isinstance(entry, Line):
         return [entry]
     subject, session = entry
-    name = session.name if session else ""
     if isinstance(subject, ScheduleInfo):
         when = [Part(clock(subject.scheduled_at), ink.SECONDARY)]
-        about = f"   {name} · {subject.cron or 'once'}"
+        about = f"   {session.name if session else ''} · {subject.cron or 'once'}"
         first = Line([Part(" ◷ ", ink.SECONDARY), Part(subject.summary)], when)
         return first, Line([Part(about, ink.MUTED)])
     look = _task_look(subject, session)
     title = Part(subject.title, ink.MUTED if subject.status == "done" else "")
-    about = " · ".join(filter(None, (f"   #{subject.id}", name, subject.error)))
+    where = (short_path(subject.repo_path or ""), session.branch if session else None)
+    about = " · ".join(filter(None, (f"   #{subject.id}", *where)))
     first = Line([Part(f" {look.glyph} ", look.style), title], [Part(look.word, look.style)])
     return first, Line([Part(about, ink.MUTED)], lines_changed(session) if session else [])
 

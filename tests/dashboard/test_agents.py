@@ -1,0 +1,113 @@
+"""The Agents view, and who needs the operator."""
+
+import pytest
+
+from tests.support.operator import dashboard
+from tests.support.waiting import until
+from thurbox.ops.running import stop_session
+from thurbox.ops.terminal import capture, press_keys
+from thurbox.tmux.windows import target
+from thurbox.tui.views.grid import grid_for
+
+LEAVE = "ctrl+\\"
+
+
+def order(you):
+    return [you.app.ui.overview.sessions[id].name for id in you.app.ui.view.order]
+
+
+def ask(fleet, session):
+    press_keys(fleet.core, session, ["ask", "Enter"])
+    until(lambda: "Allow this command?" in capture(fleet.core, session)["output"])
+    fleet.signal(session.name, "working", "blocked")
+
+
+async def test_tiles_are_grouped_and_a_question_is_answered_in_its_tile(fleet):
+    _, _, _, asker = fleet.start("ready", "done", "busy", "asker")
+    fleet.signal("done", "working", "done")
+    fleet.signal("busy", "working")
+    ask(fleet, asker)
+    size = ["display-message", "-p", "-t", target(asker.id), "#{window_width}x#{window_height}"]
+    before = fleet.core.tmux().run(*size)
+    async with dashboard(fleet.core) as you:
+        await you.press("2")
+        await you.sees("Needs you 1", "Working 1", "Done 1", "Ready 1", "app · main", "1. Yes")
+        assert order(you) == ["asker", "busy", "done", "ready"]
+        await you.press(".", "enter", "1")
+        await you.sees("allowed")
+    assert fleet.input(asker).endswith(b"1")
+    assert fleet.core.tmux().run(*size) == before
+
+
+async def test_the_tile_under_the_cursor_stays_while_the_others_regroup(fleet):
+    one, two, three = fleet.start("one", "two", "three")
+    async with dashboard(fleet.core) as you:
+        await you.press("2", "l", "enter")
+        fleet.signal("three", "working", "blocked")
+        await you.until(lambda: order(you) == ["three", "two", "one"])
+        fleet.signal("two", "working")
+        fleet.signal("one", "working", "blocked")
+        await you.sees("Needs you 2")
+        assert (order(you), you.selected) == (["three", "two", "one"], "two")
+        await you.press("x")
+        await you.until(lambda: fleet.input(two) == b"x")
+        await you.press(LEAVE, "h")
+        assert (order(you), you.selected) == (["three", "one", "two"], "three")
+    assert fleet.input(one) == fleet.input(three) == b""
+
+
+async def test_tiles_that_do_not_fit_are_counted_and_scrolled_to(fleet):
+    fleet.start(*(f"s{number}" for number in range(7)), state=None)
+    async with dashboard(fleet.core, (80, 24)) as you:
+        await you.press("2")
+        await you.sees("s3", "3 below")
+        await you.press("G")
+        await you.sees("s6", "4 above")
+        await you.press("1")
+        assert you.selected == "s6"
+
+
+@pytest.mark.parametrize("view", ["1", "2", "4"])
+async def test_the_dot_goes_to_whoever_has_waited_longest_from_any_view(fleet, view):
+    fleet.start("calm", "later", "first")
+    for name in ("first", "later"):
+        fleet.signal(name, "working", "blocked")
+    async with dashboard(fleet.core) as you:
+        await you.press("/", *"calm", "enter", view)
+        visited = []
+        for _ in range(3):
+            await you.press(".")
+            visited.append(you.selected)
+        assert visited == ["first", "later", "first"]
+
+
+async def test_after_a_reboot_one_key_brings_back_all_that_ran(fleet):
+    one, two, parked = fleet.start("one", "two", "parked")
+    stop_session(fleet.core, parked)
+    fleet.core.tmux().run("kill-server")
+    async with dashboard(fleet.core) as you:
+        await you.sees("2 sessions stopped when the machine or tmux did", "R resume all")
+        await you.press("R")
+        await you.until(lambda: fleet.launches(one) == 2)
+        fleet.signal("one", "idle")
+        await you.until(lambda: fleet.launches(two) == 2)
+        await you.stops_seeing("resume all")
+    assert fleet.launches(parked) == 1
+
+
+async def test_a_toast_tells_of_every_session_but_the_one_on_screen(fleet):
+    fleet.start("watched", "other")
+    async with dashboard(fleet.core) as you:
+        await you.sees("watched · ready")
+        fleet.signal("watched", "working", "blocked")
+        fleet.signal("other", "working", "blocked")
+        await you.sees("other needs you")
+        assert "watched needs you" not in you.screen
+
+
+@pytest.mark.parametrize(
+    ("count", "size", "grid"),
+    [(1, (250, 67), (1, 1)), (12, (250, 67), (4, 3)), (50, (80, 21), (2, 2)), (3, (20, 2), (1, 1))],
+)
+def test_the_grid_is_as_coarse_as_the_sessions_allow(count, size, grid):
+    assert grid_for(count, *size) == grid

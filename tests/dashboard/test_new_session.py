@@ -1,0 +1,89 @@
+"""The new-session dialog, and projects."""
+
+from tests.support.operator import dashboard
+from tests.support.site import hidden_site
+from thurbox.ops.describe import worktrees_of
+from thurbox.ops.projects import list_projects
+from thurbox.ops.refs import find_session, live_sessions
+
+
+async def test_three_keys_start_the_default_agent_in_a_new_worktree(fleet):
+    async with dashboard(fleet.core) as you:
+        await you.sees("Press n to start a session")
+        await you.press("n", "enter", "enter")
+        await you.sees("stand-in ready")
+    (session,) = live_sessions()
+    assert (session.agent, session.repo_path) == ("standin", fleet.repo)
+    assert worktrees_of(session)[0].worktree_path == session.cwd
+
+
+async def test_every_field_reaches_the_session(fleet):
+    local = fleet.world.local
+    shop, lib = local.repo("code/web-shop"), local.repo("code/lib")
+    local.git(shop, "branch", "release/2")
+    local.write(f"{local.home}/notes/a.txt", "")
+    fleet.world.add_standin("other")
+    async with dashboard(fleet.core) as you:
+        await you.press("n", *"wsho", "enter", *"one", "ctrl+j")
+        await you.paste("two\r\nthree")
+        await you.press("tab", *"my name", "tab", *"oth", "tab", "tab", *"fix/it", "tab", *"rel")
+        await you.sees("release/2")
+        await you.press("tab", "tab", *"lib", "enter", "tab", *"~/no", "enter", "enter")
+        await you.until(lambda: you.selected == "my name")
+        session = find_session("my name")
+        await you.until(lambda: fleet.turns(session) == ["one\ntwo\nthree"])
+    assert (session.agent, session.extra_dirs) == ("other", [f"{local.home}/notes"])
+    made = [(row.repo_path, row.branch) for row in worktrees_of(session)]
+    assert (made, session.base_branch) == ([(shop, "fix/it"), (lib, "fix/it")], "release/2")
+
+
+async def test_a_failure_keeps_the_dialog_and_the_prompt(fleet):
+    async with dashboard(fleet.core) as you:
+        await you.press("n", *"~/nowhere", "enter", *"my long prompt", "enter")
+        await you.sees("does not exist", "my long prompt")
+        assert live_sessions() == []
+        await you.press("shift+tab", *"app", "enter", "enter")
+        await you.sees("reply: my long prompt")
+
+
+async def test_a_plain_folder_works_without_a_worktree(fleet):
+    (folder := fleet.world.home / "plain").mkdir()
+    async with dashboard(fleet.core) as you:
+        await you.press("n", *"~/pl", "enter")
+        await you.sees("The folder itself")
+        await you.press("enter")
+        await you.sees("stand-in ready")
+    assert live_sessions()[0].cwd == str(folder)
+
+
+async def test_choosing_a_host_offers_its_repositories(fleet):
+    box = hidden_site(fleet.world)
+    repo = box.repo("far-away")
+    async with dashboard(fleet.core) as you:
+        await you.press("n", *["shift+tab"] * 3, *"box", "enter")
+        await you.sees("far-away")
+        await you.press("enter")
+        await you.sees("standin@box", "stand-in ready")
+    assert (live_sessions()[0].host, live_sessions()[0].repo_path) == ("box", repo)
+
+
+async def test_a_project_is_added_edited_deleted_and_restored(fleet):
+    lib = fleet.world.local.repo("lib")
+    async with dashboard(fleet.core) as you:
+        await you.press("N", *"Shop", "tab", *"app", "enter", "enter")
+        await you.sees("Shop · 0 sessions", "Press n to start one here")
+        await you.press("e", "s", "tab", *"lib", "enter", "enter")
+        await you.sees("Shops · 0 sessions")
+        assert list_projects()[0].repos == [fleet.repo, lib]
+        fleet.start("one")
+        await you.select("one")
+        await you.press("left", "left")
+        await you.sees("▸ Shops")
+        await you.press("d")
+        await you.sees("Delete the project Shops?", "1 session: one")
+        await you.press("y")
+        await you.sees("No sessions yet")
+        await you.press("ctrl+u")
+        await you.sees("project", "restore")
+        await you.press("enter")
+        await you.until(lambda: you.selected == "one")
