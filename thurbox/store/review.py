@@ -1,0 +1,74 @@
+"""Checkpoints, comments, and the steps that can be undone."""
+
+from typing import Any
+
+from peewee import AutoField, BooleanField, CompositeKey, IntegerField, JSONField, TextField
+
+from thurbox.store.database import Model, now
+
+
+class Checkpoint(Model):
+    id = AutoField()
+    session_id = TextField()
+    kind = TextField()  # start, prompt, turn, move, saved (before a step), or the step's kind
+    label = TextField(default="")
+    created_at = IntegerField(default=now)
+    turns_ended = IntegerField(default=0)
+    # Whether what changed since the one before is the session's doing.
+    is_own = BooleanField(default=False)
+    # By checkout: repo, head, tree, and the paths `left_out` of it and `changed` in it.
+    folders = JSONField(default=dict)
+
+
+class Comment(Model):
+    """Kept until it is sent."""
+
+    id = AutoField()
+    session_id = TextField()
+    path = JSONField()  # as JSON, because a file's name need not be UTF-8
+    side = TextField()  # new, or old for lines that were removed
+    first_line = IntegerField()  # 0 for the file as a whole
+    last_line = IntegerField()
+    quote = TextField()
+    text = TextField()
+
+
+class Step(Model):
+    """Written before anything moves. One that is still `doing` after a crash is taken back."""
+
+    id = AutoField()
+    session_id = TextField()
+    host = TextField()
+    kind = TextField()  # commit, merge, squash, push, pr, discard, sync, revert or undo
+    state = TextField(default="doing")  # doing, done or undone
+    created_at = IntegerField(default=now)
+    fingerprint = TextField(null=True)  # of the files that were approved
+    task_status = TextField(null=True)  # before the approval
+    pushes = JSONField(default=list)
+    moves = JSONField(default=list)
+
+
+class Finding(Model):
+    """The latest of its kind: what someone saw, what the check said, a conflict."""
+
+    session_id = TextField()
+    kind = TextField()
+    value = JSONField()
+
+    class Meta:
+        primary_key = CompositeKey("session_id", "kind")
+
+
+def get_finding(session_id: str, kind: str) -> Any:
+    row = Finding.get_or_none(Finding.session_id == session_id, Finding.kind == kind)
+    return row and row.value
+
+
+def set_finding(session_id: str, kind: str, value: Any) -> None:
+    """None clears it. Writes only when that changes something."""
+    if get_finding(session_id, kind) == value:
+        return
+    if value is None:
+        Finding.delete().where(Finding.session_id == session_id, Finding.kind == kind).execute()
+    else:
+        Finding.insert(session_id=session_id, kind=kind, value=value).on_conflict_replace().execute()
