@@ -8,7 +8,7 @@ import termios
 import time
 
 SIZE = (160, 45)
-TIMEOUT = 60
+TIMEOUT = 15
 
 
 class Console:

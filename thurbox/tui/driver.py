@@ -9,6 +9,7 @@ import codecs
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 
 from textual import events, messages
 from textual._xterm_parser import XTermParser
@@ -105,6 +106,7 @@ def interpret(sequence: str, parser: XTermParser) -> Message | None:
     return RawKey(*_name(sequence, parser), sequence)
 
 
+@lru_cache(maxsize=512)
 def _name(sequence: str, parser: XTermParser) -> tuple[str, str | None]:
     """Textual's name for a key, and the character that it types."""
     plain = classic(sequence)

@@ -8,9 +8,11 @@ from functools import partial
 from textual import events
 from textual.message import Message
 from textual.strip import Strip
+from textual.widget import Widget
 
 from thurbox.ops.screens import Screens
-from thurbox.tmux.frames import Transcript
+from thurbox.tmux.frames import Frame, Transcript
+from thurbox.tmux.view import Watch
 from thurbox.tui.pane import keys, mouse
 from thurbox.tui.pane.history import History
 from thurbox.tui.pane.live import LiveScreen
@@ -18,17 +20,12 @@ from thurbox.tui.pane.painter import Painter
 from thurbox.tui.pane.scrollback import Scrollback
 
 _WHEEL_ROWS = 3
+_ECHO_SECONDS = 0.005
 _LEAVE_NO_DRAFT = ("enter", "escape", "ctrl+c", "ctrl+u")
 
 
 class TerminalPane(LiveScreen, can_focus=True):
     """Its app gives `press` every key and paste while it has focus, less those that leave it."""
-
-    @dataclass
-    class Left(Message):
-        """The operator closed the scrollback that `browse` opened."""
-
-        pane: "TerminalPane"
 
     @dataclass
     class Copied(Message):
@@ -39,7 +36,8 @@ class TerminalPane(LiveScreen, can_focus=True):
         self, screens: Screens, *, id: str | None = None, classes: str | None = None
     ) -> None:
         super().__init__(screens, id=id, classes=classes)
-        self._browsing = False
+        self.browsing = False
+        self._focus_before: Widget | None = None
         self._scrollback: Scrollback | None = None
         # What the operator has done since asking for history that has not come yet.
         self._awaiting: list[Callable[[Scrollback], None]] | None = None
@@ -56,7 +54,7 @@ class TerminalPane(LiveScreen, can_focus=True):
     # Keys
 
     def press(self, event: events.Key | events.Paste) -> None:
-        if self._browsing:
+        if self.browsing:
             self._in_history(partial(self._browse_with, event))
         elif self._watch:
             if isinstance(event, events.Paste):
@@ -65,8 +63,12 @@ class TerminalPane(LiveScreen, can_focus=True):
                 self._type(keys.sequence_of(event))
             self._expect_echo()
             if not (isinstance(event, events.Key) and event.key in _LEAVE_NO_DRAFT):
-                self._screens.note_typing(self._watch.key)
+                self._note_typing(self._watch.key)
             self._go_live()
+
+    def _note_typing(self, key: str) -> None:
+        # After the echo, which the thread that records it would hold up.
+        asyncio.get_running_loop().call_later(_ECHO_SECONDS, self._screens.note_typing, key)
 
     def _type(self, sequence: str, times: int = 1) -> None:
         application = bool(self._frame and self._frame.application_cursor_keys)
@@ -77,12 +79,11 @@ class TerminalPane(LiveScreen, can_focus=True):
     # Scrollback
 
     def browse(self, search: bool = False) -> None:
-        """Take focus and move through history by keyboard, until the operator closes it."""
-        if not self._frame:
-            self.post_message(self.Left(self))
+        """Take focus and move through history by keyboard. Closing it gives the focus back."""
+        if not self.window or (self._answered and not self._frame):
             return
         self._go_live()
-        self._browsing = True
+        self.browsing, self._focus_before = True, self.screen.focused
         self.screen.set_focus(self)
         self._in_history(Scrollback.begin_search if search else lambda _: None)
 
@@ -99,7 +100,6 @@ class TerminalPane(LiveScreen, can_focus=True):
             scrollback.unselect()
         elif event.key in ("q", "escape", "ctrl+c"):
             self._go_live()
-            self.post_message(self.Left(self))
         else:
             scrollback.command(event.key)
 
@@ -110,15 +110,27 @@ class TerminalPane(LiveScreen, can_focus=True):
             self.repaint()
         elif self._awaiting is not None:
             self._awaiting.append(act)
-        elif self._watch and self._frame:
-            awaiting = self._awaiting = [act]
+        elif self._frame or self.browsing:
+            self._awaiting = [act]
+            self._read_history()
+
+    def _read_history(self) -> None:
+        if self._watch and self._frame and (awaiting := self._awaiting):
             self._watch.read_transcript(lambda read: self.call_later(self._open, awaiting, read))
+
+    def _receive(self, watch: Watch, frame: Frame | None) -> None:
+        had_frame = self._frame is not None
+        super()._receive(watch, frame)
+        if not self._frame:
+            self._go_live()
+        elif not had_frame:
+            self._read_history()
 
     async def _open(self, acts: list[Callable[[Scrollback], None]], read: Transcript) -> None:
         history = await asyncio.to_thread(History, read)
         if acts is self._awaiting and self._frame:
-            self._scrollback = Scrollback(history, self.area.height, keyboard=self._browsing)
-            if not self._browsing:  # Start on the very rows that are on screen.
+            self._scrollback = Scrollback(history, self.area.height, keyboard=self.browsing)
+            if not self.browsing:  # Start on the very rows that are on screen.
                 screen_top = len(history.rows) - len(self._frame.rows)
                 self._scrollback.scroll(screen_top + self._first_row - self._scrollback.top)
             for act in acts:
@@ -127,14 +139,17 @@ class TerminalPane(LiveScreen, can_focus=True):
             self.repaint()
 
     def _go_live(self) -> None:
-        was_open = self._scrollback
-        self._browsing, self._scrollback, self._awaiting = False, None, None
-        if was_open and self.is_attached:
-            self.repaint()
+        was_open, was_browsing = self._scrollback, self.browsing
+        self.browsing, self._scrollback, self._awaiting = False, None, None
+        if was_browsing and self.is_running and self.screen.focused is self:
+            self.screen.set_focus(self._focus_before)  # At once, or the next key is the agent's.
+        if was_open and self.is_running:
+            self.call_later(self.repaint)
 
     def _stop_watching(self) -> None:
+        if self._watch:
+            self._go_live()
         super()._stop_watching()
-        self._browsing, self._scrollback, self._awaiting = False, None, None
 
     def _copy(self, scrollback: Scrollback) -> None:
         if text := scrollback.selected_text:
@@ -187,7 +202,7 @@ class TerminalPane(LiveScreen, can_focus=True):
 
     def _leave_if_at_bottom(self, scrollback: Scrollback) -> None:
         top_when_live = len(scrollback.history.rows) - self._live_height + self._first_row
-        if not self._browsing and (scrollback.top >= top_when_live or not scrollback.rows_below):
+        if not self.browsing and (scrollback.top >= top_when_live or not scrollback.rows_below):
             self._go_live()
 
     @property
