@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from thurbox.agents.hook import Edge, hook_command, hook_script, journal_path
-from thurbox.agents.screen import Screen, as_question
+from thurbox.agents.screen import Screen, as_question, from_last_question
 from thurbox.agents.shapes import (
     Conversation,
     Launch,
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 
 MAX_ARGV_PROMPT_BYTES = 100_000
 _OVERRIDABLE = ("command", "args", "new_session_args", "resume_args", "fork_args", "prompt_flag")
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 class Agent:
@@ -50,7 +49,8 @@ class Agent:
 
     account_variables: Sequence[str] = ()
     command_prefixes = ""  # a prompt that starts with one of these would not be plain text
-    enter_pause = 0.0  # seconds between a paste and its Enter
+    command_words: Sequence[str] = ()  # nor would one that is just such a word
+    enter_pause = 0.06  # seconds; some CLIs take an Enter right after a paste for a newline
 
     def __init__(self, name: str, entries: Sequence[AgentEntry] = ()) -> None:
         self.name = name
@@ -70,6 +70,10 @@ class Agent:
     def forks(self) -> bool:
         return bool(self.fork_args)
 
+    @property
+    def renames(self) -> bool:
+        return type(self).rename is not Agent.rename or bool(self.rename_inputs("name"))
+
     # Launching
 
     def launch(self, host: Host, request: LaunchRequest) -> Launch:
@@ -84,7 +88,7 @@ class Agent:
             env["THURBOX_HOOK"] = script
             env["THURBOX_JOURNAL"] = journal_path(host)
             env["THURBOX_LAUNCH"] = request.launch_id
-        argv = [self.program(host), *self.own_args(request), *opening, *setup.args, *(prompt or ())]
+        argv = [self.program(host), *self.own_args(request), *setup.args, *opening, *(prompt or ())]
         return Launch(argv, env, files, conversation_id, prompt is not None)
 
     def program(self, host: Host) -> str:
@@ -132,16 +136,20 @@ class Agent:
     def hook_command(self, edge: Edge, detail_key: str = "") -> str:
         return hook_command(self.adapter, edge, self.id_key, detail_key)
 
+    def skills_folder(self, place: Place) -> str | None:
+        """Where the user's own skills go."""
+        return None
+
     # Typing
 
     def as_plain_text(self, text: str) -> str:
         """The CLIs trim spaces before they look for a command, but not a zero-width one."""
         is_command = text.lstrip().startswith(tuple(self.command_prefixes))
+        is_command |= text.strip().lower() in self.command_words
         return f"\u200b{text}" if is_command else text
 
     def paste_text(self, text: str) -> str:
         """What to paste, in brackets, so that one Enter makes it exactly one plain-text turn."""
-        text = _CONTROL.sub("", re.sub(r"\r\n?", "\n", text))
         # The space closes a completion menu, and keeps a final backslash from escaping Enter.
         return f"{self.as_plain_text(text)} " if self.adapter else text
 
@@ -152,6 +160,10 @@ class Agent:
     def has_draft(self, screen: Screen) -> bool | None:
         """Whether something is typed in the input box. None if there is no rule."""
         return bool(self.match("draft", screen.solid)) if self.rules.get("draft") else None
+
+    def rename(self, place: Place, conversation_id: str, name: str) -> bool:
+        """Rename the conversation without typing, if the CLI has a way."""
+        return False
 
     def rename_inputs(self, name: str) -> Sequence[str]:
         """What to paste at its prompt, each with an Enter, to rename the conversation."""
@@ -180,7 +192,7 @@ class Agent:
 
     def question(self, screen: Screen) -> str:
         found = self.match("question", screen.text)
-        return as_question(found[0] if found else screen.text)
+        return as_question(found[0]) if found else as_question(from_last_question(screen.text))
 
     def transcript(self, place: Place, conversation_id: str) -> Transcript | None:
         """None if the CLI has saved no such conversation. Read when a turn ends."""

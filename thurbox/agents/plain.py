@@ -5,19 +5,23 @@ from thurbox.agents.shapes import Launch, LaunchRequest
 from thurbox.errors import UsageError
 from thurbox.hosts.base import Host
 
+# Expanded on the host, where a remote launch gets its environment.
+USER_SHELL = ("sh", "-c", 'exec "${SHELL:-/bin/sh}" "$@"', "sh")
+
 
 class Shell(Agent):
     command = "sh"
+    enter_pause = 0.0
 
     def launch(self, host: Host, request: LaunchRequest) -> Launch:
         if self.command != Shell.command:
             return super().launch(host, request._replace(prompt=None))
-        # Expanded on the host, where a remote launch gets its environment.
-        script = 'exec "${SHELL:-/bin/sh}" "$@"'
-        return Launch(["sh", "-c", script, "sh", *self.own_args(request)])
+        return Launch([*USER_SHELL, *self.own_args(request)])
 
 
 class Command(Agent):
+    enter_pause = 0.0
+
     def launch(self, host: Host, request: LaunchRequest) -> Launch:
         if not request.command:
             raise UsageError("no command was given; put it after `--`")

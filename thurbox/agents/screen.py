@@ -5,6 +5,8 @@ from functools import cached_property
 
 _ESCAPE = re.compile(r"\x1b\[([0-9;:]*)m|\x1b\].*?(?:\x07|\x1b\\)|[\x0e\x0f]")
 _COLOUR = re.compile(r"(?:^|(?<=;))[345]8;(?:5;\d+|2;\d+;\d+;\d+)")
+# A CLI that draws its own cursor shows a placeholder's first letter in reverse video instead.
+_CURSOR_ON_FAINT = re.compile(r"(?<=\x1b\[7m).(?=\x1b\[0;2m)")
 _FRAME = " │┃╭╮╰╯┌┐└┘─━╌▀▄╹"
 QUESTION_LINES = 16
 
@@ -23,7 +25,8 @@ class Screen:
     def solid(self) -> str:
         """`text` with faint characters blanked: placeholders and suggestions, not typing."""
         pieces, faint = [], False
-        for index, piece in enumerate(_ESCAPE.split(self.styled)):
+        styled = _CURSOR_ON_FAINT.sub(" ", self.styled)
+        for index, piece in enumerate(_ESCAPE.split(styled)):
             if index % 2 == 0:
                 pieces.append(re.sub(".", " ", piece) if faint else piece)
             elif piece is not None:
@@ -36,6 +39,12 @@ def as_question(text: str) -> str:
     """The end of a dialog's text, without its frame and blank lines."""
     lines = [words for line in text.split("\n") if (words := line.strip(_FRAME))]
     return "\n".join(lines[-QUESTION_LINES:])
+
+
+def from_last_question(text: str) -> str:
+    """From the last line that asks something, if one does."""
+    asking = list(re.finditer(r"^.*\?[ │┃]*$", text, re.MULTILINE))
+    return text[asking[-1].start() :] if asking else text
 
 
 def _trimmed(text: str) -> str:

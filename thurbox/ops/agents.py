@@ -16,7 +16,10 @@ VERSION_SECONDS = 10
 
 
 def agent_of(core: Core, session: Session) -> Agent:
-    return registry.resolve(core.config.agents.agents, session.agent)
+    from thurbox.ops.project_files import last_trusted
+
+    entries = [*core.config.agents.agents, *last_trusted(session.host, session.repo_path).agents]
+    return registry.resolve(entries, session.agent)
 
 
 def place_of(core: Core, session: Session) -> Place:
@@ -27,7 +30,10 @@ def list_agents(core: Core, host_name: str = LOCAL) -> list[dict[str, Any]]:
     """Every agent, with where it is installed, its version, and what it can do."""
     from concurrent.futures import ThreadPoolExecutor
 
+    from thurbox.agents.integration import Integrated
+
     host, file = core.host(host_name), core.config.agents
+    place = Place(host, core.environment if host.is_local else {}, host.home)
     paths = registry.installed(host, file.agents)
     default = registry.default_name(host, file)
 
@@ -45,7 +51,8 @@ def list_agents(core: Core, host_name: str = LOCAL) -> list[dict[str, Any]]:
             "reports": _sources(agent),
             "resume": bool(agent.resume_args),
             "fork": agent.forks,
-            "rename": bool(agent.rename_inputs("name")),
+            "rename": agent.renames,
+            "needs_integration": isinstance(agent, Integrated) and not agent.is_integrated(place),
         }
 
     with ThreadPoolExecutor() as pool:

@@ -167,10 +167,10 @@ class Judge:
 
     def ended(self, state: str) -> str:
         if self.in_turn:
-            reported = self.status.ending
-            self._end_turn(reported or "interrupted")
-            if not reported:
-                self.trail.pop()
+            if self.status.ending:
+                self._end_turn(self.status.ending)
+            else:
+                self.status.ended, self.status.last_end = self.status.started, "lost"
         return self._decide(state, "the process")
 
     # Bookkeeping

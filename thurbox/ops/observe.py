@@ -52,7 +52,7 @@ def mark_unreachable(session_ids: Sequence[str], error: ThurboxError) -> None:
 class Round:
     def __init__(self, core: Core, tmux: Tmux, windows: dict[str, Window], stamp: str) -> None:
         self.core, self.tmux, self.windows, self.stamp = core, tmux, windows, stamp
-        self._agents: dict[str, Agent] = {}
+        self._agents: dict[tuple[str, str], Agent] = {}
         self._screens: dict[str, Screen] = {}
         self._remaining: tuple[Sequence[Session], int] = (), 0
 
@@ -115,15 +115,16 @@ class Round:
         return int(self.tmux.host.run(["date", "+%s"]).stdout)
 
     def _agent(self, session: Session) -> Agent:
-        if session.agent not in self._agents:
+        key = session.agent, session.repo_path
+        if key not in self._agents:
             try:
                 agent = agent_of(self.core, session)
             except ThurboxError:
                 # A mistake in agents.toml must not cost a running agent its state.
                 built_in = session.agent in registry.built_in_names()
                 agent = registry.resolve((), session.agent) if built_in else Agent(session.agent)
-            self._agents[session.agent] = agent
-        return self._agents[session.agent]
+            self._agents[key] = agent
+        return self._agents[key]
 
     def _screen(self, session: Session) -> Screen:
         if session.id not in self._screens:

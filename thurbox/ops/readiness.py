@@ -10,7 +10,7 @@ from thurbox.store.sessions import Session
 
 DRAFT = "there is a draft in its input box"
 DIALOG = "it is showing a dialog"
-_HOLDS = {
+STATE_HOLDS = {
     "blocked": DIALOG,
     "starting": "it is not ready yet",
     "working": "it is working",
@@ -27,8 +27,8 @@ def ready_for_prompt(core: Core, session: Session, *, allow_working: bool = Fals
     """Look afresh, just before a paste. Gives the reason to hold it, or None. Updates `session`."""
     refresh_host(core, session.host, force=[session.id])
     reload([session])
-    if session.state in _HOLDS and not (allow_working and session.state == "working"):
-        return _HOLDS[session.state]
+    if session.state in STATE_HOLDS and not (allow_working and session.state == "working"):
+        return STATE_HOLDS[session.state]
     agent = agent_of(core, session)
     if not agent.rules:
         return None

@@ -10,7 +10,7 @@ class Turns(NamedTuple):
 
     started: int = 0
     ended: int = 0
-    last_end: str | None = None  # done, failed or interrupted
+    last_end: str | None = None  # done, failed, interrupted, or lost with its process
 
 
 def turns(session_id: str) -> Turns:
@@ -26,7 +26,9 @@ def status_of(session_id: str) -> AgentStatus:
 def begin_launch(status: AgentStatus, launch_id: str | None) -> None:
     """Forget all that was true only of the previous process."""
     if status.started > status.ended:
-        status.ended, status.last_end = status.started, status.ending or "interrupted"
+        status.ended, status.last_end = status.started, status.ending or "lost"
+    if status.last_end == "interrupted":
+        status.last_end = "lost"
     status.launch_id, status.prompted, status.nested = launch_id, False, []
     status.edge = status.ending = status.rest = status.error = None
     status.doubt_since = status.settled = status.decided_by = None

@@ -1,3 +1,141 @@
-from thurbox.agents.base import Agent
+"""Claude Code: hooks in a settings file of each launch, corrected by its status file."""
 
-ADAPTER = Agent
+import json
+import posixpath
+import re
+from typing import Any
+
+from thurbox.agents.adapters import _claude_files as files
+from thurbox.agents.adapters._composer import box_rules
+from thurbox.agents.adapters._grants import MAIL_COMMANDS
+from thurbox.agents.base import Agent
+from thurbox.agents.hook import Edge
+from thurbox.agents.shapes import Conversation, LaunchRequest, Place, Setup, Sight, Transcript, View
+from thurbox.errors import ThurboxError
+
+_HOOKS = {
+    "SessionStart": Edge.START,
+    "UserPromptSubmit": Edge.PROMPT,
+    "PermissionRequest": Edge.BLOCKED,
+    "PostToolUse": Edge.WORKING,
+    "PostToolUseFailure": Edge.WORKING,
+    "Stop": Edge.DONE,
+    "StopFailure": Edge.FAILED,
+}
+# "shell" is at its prompt, with a command running in the background.
+_STATUSES = {
+    "busy": Sight("working"),
+    "waiting": Sight("blocked"),
+    "idle": Sight("idle"),
+    "shell": Sight("idle"),
+}
+
+
+class Claude(Agent):
+    adapter = command = "claude"
+    new_session_args = ("--session-id", "{id}")
+    resume_args = ("--resume", "{id}")
+    fork_args = ("--resume", "{id}", "--fork-session", "--session-id", "{new_id}")
+    prompt_flag = "--"
+    hooks = done_is_final = True
+    account_variables = ("CLAUDE_CONFIG_DIR",)
+    command_prefixes = "!/"
+    command_words = ("exit", "quit", ":q", ":q!", ":wq", ":wq!")
+    enter_pause = 0.0
+    rules = {  # noqa: RUF012
+        **box_rules("❯"),
+        "blocked": r"(?i)(?:^ +❯ \S|esc to (?:cancel|exit)|enter to (?:con|retry)|paste code here)"
+        r".*(?:\n.*){0,12}\Z",
+        "title_working": "^[◐◑]",
+        "title_idle": "^✳",
+        "question": r"(?<=─\n)(?: .*|╌+)?(?:\n(?: .*|╌+)?)*\Z",
+    }
+
+    def own_args(self, request: LaunchRequest) -> list[str]:
+        return _split_settings(super().own_args(request))[0]
+
+    def setup(self, place: Place, request: LaunchRequest) -> Setup:
+        # A second --settings would replace the first, so the user's goes into ours.
+        settings = _read_settings(place, _split_settings(super().own_args(request))[1])
+        for event, edge in _HOOKS.items():
+            command = self.hook_command(edge, "error" if edge is Edge.FAILED else "")
+            hook = {"hooks": [{"type": "command", "command": command}]}
+            _append(settings, "hooks", event, [hook])
+        mail = [f"{command}:*" for command in MAIL_COMMANDS]
+        _append(settings, "permissions", "allow", [f"Bash({rule})" for rule in mail])
+        _append(settings, "sandbox", "excludedCommands", mail)
+        if request.extra_dirs:
+            _append(settings, "permissions", "additionalDirectories", list(request.extra_dirs))
+            files.extend_trust(place, request.extra_dirs)
+        path = f"{request.support_dir}/settings.json"
+        # On a resume, a name would undo a rename made inside the CLI.
+        named = request.name and (request.mode != "resume" or request.blank)
+        return Setup(
+            ["--settings", path, *([f"--name={request.name}"] if named else [])],
+            {"CLAUDE_CODE_DISABLE_ALTERNATE_SCREEN": "1"},
+            {path: json.dumps(settings).encode()},
+        )
+
+    def prompt_args(self, request: LaunchRequest) -> list[str] | None:
+        # A single word, such as "doctor", would be a subcommand even after "--".
+        text = request.prompt or ""
+        return super().prompt_args(request._replace(prompt=text if " " in text else f"{text} "))
+
+    def skills_folder(self, place: Place) -> str:
+        return f"{files.home(place)}/skills"
+
+    def rename_inputs(self, name: str) -> list[str]:
+        return [f"/rename {name} "]
+
+    def look(self, view: View) -> Sight:
+        status = files.status(view)
+        conversation_id = status.get("sessionId")
+        # A file left by a killed process with the same pid is replaced before the box is drawn.
+        if status and conversation_id != view.conversation_id:
+            status = status if self.takes_input(view.screen()) else {}
+        if (sight := _STATUSES.get(status.get("status", ""))) is None:
+            named = re.fullmatch("[✳◐◑] (?!Claude Code$)(.+)", view.title)
+            return super().look(view)._replace(title=named[1] if named else None)
+        return sight._replace(
+            source="its status file",
+            conversation_id=conversation_id,
+            title=None if status.get("nameSource") == "derived" else status.get("name"),
+        )
+
+    def transcript(self, place: Place, conversation_id: str) -> Transcript | None:
+        return files.transcript(place, conversation_id)
+
+    def conversations(self, place: Place) -> list[Conversation]:
+        return files.conversations(place)
+
+
+def _split_settings(args: list[str]) -> tuple[list[str], str | None]:
+    """The arguments without --settings, and the value of the last one."""
+    kept, value, words = [], None, iter(args)
+    for word in words:
+        flag, joined, rest = word.partition("=")
+        if flag == "--settings":
+            value = rest if joined else next(words, None)
+        else:
+            kept.append(word)
+    return kept, value
+
+
+def _read_settings(place: Place, value: str | None) -> dict[str, Any]:
+    content: str | bytes | None = value or "{}"
+    if value and not value.lstrip().startswith("{"):
+        content = place.host.read(posixpath.join(place.cwd, value))
+    try:
+        settings = json.loads(content or "")
+    except ValueError:
+        settings = None
+    if not isinstance(settings, dict):
+        raise ThurboxError("--settings must be a JSON object, or the path of a file that holds one")
+    return settings
+
+
+def _append(settings: dict[str, Any], table: str, key: str, values: list[Any]) -> None:
+    settings.setdefault(table, {}).setdefault(key, []).extend(values)
+
+
+ADAPTER = Claude

@@ -1,3 +1,115 @@
-from thurbox.agents.base import Agent
+"""Codex: hooks given as overrides of each launch, corrected by its terminal title."""
 
-ADAPTER = Agent
+import hashlib
+import json
+import re
+
+from thurbox.agents.adapters import _codex_files as files
+from thurbox.agents.adapters._composer import box_rules
+from thurbox.agents.adapters._grants import MAIL_COMMANDS
+from thurbox.agents.base import Agent
+from thurbox.agents.hook import Edge
+from thurbox.agents.shapes import Conversation, LaunchRequest, Place, Setup, Sight, Transcript, View
+
+_HOOKS = {
+    "SessionStart": Edge.START,
+    "UserPromptSubmit": Edge.PROMPT,
+    "PermissionRequest": Edge.BLOCKED,
+    "PostToolUse": Edge.WORKING,
+    "Stop": Edge.DONE,
+    "Interrupt": Edge.INTERRUPTED,
+}
+_TITLE_ITEMS = 'tui.terminal_title=["activity","status","thread-id","thread-title"]'
+# The id is cut short. Until the conversation has a name, its whole id stands in for one.
+_TITLE = re.compile(r"[^|]*\| ([0-9a-f-]{24,36})(?:\.\.\.)?(?: \| (.+))?")
+_MAIL_RULES = "# Written by thurbox, so that agents can send and read their mail.\n" + "".join(
+    f'prefix_rule(pattern={json.dumps(command.split())}, decision="allow")\n'
+    for command in MAIL_COMMANDS
+)
+
+
+class Codex(Agent):
+    adapter = command = "codex"
+    resume_args = ("resume", "{id}")
+    fork_args = ("fork", "{id}")
+    prompt_flag = "--"
+    hooks = done_is_final = True
+    account_variables = ("CODEX_HOME",)
+    command_prefixes = "!/"
+    enter_pause = 0.0
+    rules = {  # noqa: RUF012
+        **box_rules("›"),
+        "blocked": r"(?i)(?:^[›>] \d+\. |enter (?:to )?(?:con|select)|esc (?:to )?(?:go )?back)"
+        r".*(?:\n(?: .*)?){0,14}\Z",
+        "title_blocked": r"^\[ [!.] \] Action Required",
+        "title_working": r"^(?:\S )?(?:Working|Thinking|Waiting)\b",
+        "title_idle": r"^Ready\b",
+        "question": r"^  (?:Would you|Do you|Allow|Trust) .*\?(?:\n(?:[ ›].*)?)*\Z",
+    }
+
+    def setup(self, place: Place, request: LaunchRequest) -> Setup:
+        overrides = [_TITLE_ITEMS, *self._hook_overrides()]
+        if request.extra_dirs and files.trusts(place, request.extra_dirs):
+            overrides.append(f'projects={{{_toml(place.cwd)}={{trust_level="trusted"}}}}')
+        own = self.own_args(request)
+        # A shared daemon would run hooks and commands in another pane's environment.
+        args = [flag for flag in ("--no-daemon", "--no-alt-screen") if flag not in own]
+        if not any(word.startswith(("-C", "--cd")) for word in own):
+            args.append(f"--cd={place.cwd}")  # Or a fork into a worktree asks which folder to use.
+        args += [f"--add-dir={folder}" for folder in request.extra_dirs]
+        args += [word for override in overrides for word in ("-c", override)]
+        # Only a file can allow a command, and only an allowed command can leave the sandbox unasked.
+        path, rules = f"{files.home(place)}/rules/thurbox.rules", _MAIL_RULES.encode()
+        missing = place.host.kind(files.home(place)) and place.host.read(path) != rules
+        return Setup(args, files={path: rules} if missing else {})
+
+    def _hook_overrides(self) -> list[str]:
+        """Each hook, and the hash that trusts just that hook for just this launch."""
+        overrides, trusted = [], []
+        for event, edge in _HOOKS.items():
+            command, name = self.hook_command(edge), re.sub(r"\B(?=[A-Z])", "_", event).lower()
+            overrides.append(
+                f'hooks.{event}=[{{hooks=[{{type="command",command={_toml(command)}}}]}}]'
+            )
+            timeout = 1 if edge is Edge.INTERRUPTED else 600
+            hook = {"async": False, "command": command, "timeout": timeout, "type": "command"}
+            identity = json.dumps({"event_name": name, "hooks": [hook]}, separators=(",", ":"))
+            digest = hashlib.sha256(identity.encode()).hexdigest()
+            key = f"/<session-flags>/config.toml:{name}:0:0"
+            trusted.append(f'"{key}"={{trusted_hash="sha256:{digest}"}}')
+        return [*overrides, f"hooks.state={{{','.join(trusted)}}}"]
+
+    def skills_folder(self, place: Place) -> str:
+        return f"{place.host.home}/.agents/skills"
+
+    def rename_inputs(self, name: str) -> list[str]:
+        return [f"/rename {name} "]
+
+    def look(self, view: View) -> Sight:
+        sight, shown = super().look(view), _TITLE.fullmatch(view.title)
+        if sight.state is None and re.match(r"(?:\S )?Starting\b", view.title):
+            sight = Sight("starting", "its title")
+        if not shown:
+            return sight
+        prefix, name = shown[1], shown[2] or ""
+        if name.startswith(prefix):
+            return sight._replace(conversation_id=name)
+        known = view.conversation_id
+        if not (known and known.startswith(prefix)):
+            known = files.whole_id(view.place, prefix)
+        if known and name.endswith("..."):
+            name = files.names(view.place).get(known, name)
+        return sight._replace(conversation_id=known, title=name if known else None)
+
+    def transcript(self, place: Place, conversation_id: str) -> Transcript | None:
+        return files.transcript(place, conversation_id)
+
+    def conversations(self, place: Place) -> list[Conversation]:
+        return files.conversations(place)
+
+
+def _toml(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+ADAPTER = Codex

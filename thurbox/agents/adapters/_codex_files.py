@@ -1,0 +1,109 @@
+"""What Codex keeps on its host: rollouts, their names, and trust."""
+
+import json
+import tomllib
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Any
+
+from thurbox.agents.adapters._grants import repository_of
+from thurbox.agents.adapters._records import glob, milliseconds, newest_first
+from thurbox.agents.shapes import Conversation, Place, Transcript
+
+_RECORDS_READ = 300
+_HEAD_BYTES = 4096
+_SUBAGENT = b'"subagent"'
+_ID_LENGTH = 36
+# The first and last line of each rollout that was begun in one folder, cut short.
+_OF_FOLDER = """cd "$1" 2>/dev/null || exit 0
+printf '%s\\0' */*/*/rollout-*.jsonl | xargs -0 grep -lsF -e "$2" -- | while read -r file; do
+    head -c "$3" "$file" | head -n 1 | grep -F -e "$2" | grep -qvF -e "$4" &&
+        printf '%s %s\\n' "$file" "$(tail -n 1 "$file" | head -c 60 | cut -d '"' -f 4)"
+done; exit 0"""
+
+
+def home(place: Place) -> str:
+    return place.folder("CODEX_HOME", ".codex")
+
+
+def _rollout(place: Place, id_prefix: str) -> str | None:
+    folder = f"{home(place)}/sessions"
+    # An id starts with its time in milliseconds, which saves searching years of folders.
+    with suppress(ValueError, OverflowError):
+        begun = datetime.fromtimestamp(int(id_prefix[:13].replace("-", ""), 16) / 1000, UTC)
+        for name in place.host.list_dir(day := f"{folder}/{begun:%Y/%m/%d}"):
+            if id_prefix in name and name.endswith(".jsonl"):
+                return f"{day}/{name}"
+    found = glob(place.host, folder, f"*/*/*/rollout-*-{id_prefix}*.jsonl")
+    return f"{folder}/{found[0]}" if found else None
+
+
+def _id_of(path: str) -> str:
+    return path.removesuffix(".jsonl")[-_ID_LENGTH:]
+
+
+def whole_id(place: Place, prefix: str) -> str | None:
+    """None for a subagent's thread, which the user can look at without leaving their own."""
+    path = _rollout(place, prefix)
+    if path is None or _SUBAGENT in (place.host.read(path, 0, _HEAD_BYTES) or b""):
+        return None
+    return _id_of(path)
+
+
+def names(place: Place) -> dict[str, str]:
+    records = list(newest_first(place.host, f"{home(place)}/session_index.jsonl"))
+    return {r["id"]: r["thread_name"] for r in reversed(records) if r.get("thread_name")}
+
+
+def transcript(place: Place, conversation_id: str) -> Transcript | None:
+    path = _rollout(place, conversation_id)
+    if path is None:
+        return None
+    last, tokens = None, None
+    for record in islice(newest_first(place.host, path), _RECORDS_READ):
+        event = record.get("payload") or {}
+        last = last or _turn_so_far(event)
+        if tokens is None and event.get("type") == "token_count" and event.get("info"):
+            tokens = event["info"]["last_token_usage"]["total_tokens"]
+        if last and tokens is not None:
+            break
+    return (last or Transcript())._replace(tokens=tokens)
+
+
+def _turn_so_far(event: dict[str, Any]) -> Transcript | None:
+    match event:
+        case {"type": "task_complete", "error": {"message": str(message)}}:
+            with suppress(ValueError, LookupError, TypeError):
+                message = json.loads(message)["error"]["message"]
+            return Transcript(ending="failed", error=message)
+        case {"type": "task_complete"}:
+            return Transcript(reply=event.get("last_agent_message") or "", ending="done")
+        case {"type": "turn_aborted"}:
+            return Transcript(ending="interrupted")
+        case {"type": "task_started"}:
+            return Transcript()
+    return None
+
+
+def conversations(place: Place) -> list[Conversation]:
+    needle = f'"cwd":{json.dumps(place.cwd, ensure_ascii=False)}'
+    words = (f"{home(place)}/sessions", needle, str(_HEAD_BYTES), _SUBAGENT.decode())
+    titles, found = names(place), []
+    for line in place.host.sh(_OF_FOLDER, *words).text.splitlines():
+        path, _, time = line.partition(" ")
+        with suppress(ValueError):  # Its last line is still being written.
+            known = _id_of(path)
+            found.append(Conversation(known, titles.get(known), place.cwd, milliseconds(time)))
+    return found
+
+
+def trusts(place: Place, folders: Sequence[str]) -> bool:
+    try:
+        config = tomllib.loads((place.host.read(f"{home(place)}/config.toml") or b"").decode())
+    except ValueError:
+        return False
+    projects = config.get("projects", {})
+    roots = (repository_of(place.host, folder) or folder for folder in folders)
+    return all(projects.get(root, {}).get("trust_level") == "trusted" for root in roots)
