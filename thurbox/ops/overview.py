@@ -19,6 +19,15 @@ class ProjectInfo(NamedTuple):
     repos: tuple[str, ...]
 
 
+class PullRequest(NamedTuple):
+    number: int
+    url: str
+    title: str
+    state: str  # open, draft, merged or closed
+    checks: str | None  # passed, failed or pending
+    review: str | None  # approved or changes_requested
+
+
 class SessionInfo(NamedTuple):
     id: str
     name: str
@@ -50,6 +59,10 @@ class SessionInfo(NamedTuple):
     branch: str | None
     added: int
     removed: int
+    ahead: int
+    behind: int
+    overlaps: tuple[str, ...]
+    pr: PullRequest | None
     ports: tuple[int, ...]
     other_folders: tuple[str, ...]
     unread: int
@@ -86,8 +99,11 @@ class Checkout(NamedTuple):
     """What git says of a session's folder. It is measured apart, being slow."""
 
     branch: str | None
-    added: int
-    removed: int
+    added: int = 0
+    removed: int = 0
+    ahead: int = 0
+    behind: int = 0
+    overlaps: tuple[str, ...] = ()  # the other sessions that changed the same files
 
 
 class Overview(NamedTuple):
@@ -124,7 +140,7 @@ _QUERIES = {
     "sessions": f"""SELECT {", ".join(_COLUMNS)}, seen, ports, extra_dirs FROM session
         WHERE phase = 'live' ORDER BY display_order, created_at""",
     "attention": "SELECT session_id, source, reason, since FROM attention ORDER BY since",
-    "worktrees": "SELECT session_id, branch, worktree_path FROM worktree ORDER BY position",
+    "worktrees": "SELECT session_id, branch, worktree_path, pr FROM worktree ORDER BY position",
     "unread": "SELECT to_session_id, count(*) FROM message WHERE read_at IS NULL GROUP BY 1",
     "queued": """SELECT session_id, count(*) FROM prompt WHERE open = 1 AND status = 'queued'
         GROUP BY 1""",
@@ -222,7 +238,8 @@ def _session_info(
     session = Session(**columns, seen=seen)
     sources, reasons, starts = zip(*attention, strict=True) if attention else ((), (), ())
     state_waits = group_of(session) == Group.NEEDS_YOU or not attention
-    checkout = checkout or Checkout(worktrees[0][0] if worktrees else None, 0, 0)
+    checkout = checkout or Checkout(worktrees[0][0] if worktrees else None)
+    pr = next(filter(None, (json.loads(text or "null") for *_, text in worktrees)), None)
     return SessionInfo(
         **columns,
         **checkout._asdict(),
@@ -231,8 +248,9 @@ def _session_info(
         attention=sources,
         reason=reasons[0] if reasons else None,
         depth=depth,
+        pr=PullRequest(*map(pr.get, PullRequest._fields)) if pr else None,
         ports=tuple(json.loads(ports)),
-        other_folders=(*(path for _, path in worktrees[1:]), *json.loads(extra_dirs)),
+        other_folders=(*(path for _, path, _ in worktrees[1:]), *json.loads(extra_dirs)),
         unread=unread,
         queued=queued,
     )

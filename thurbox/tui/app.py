@@ -1,7 +1,12 @@
 """The application: it wires the screen, the keyboard and the store's news together."""
 
+from __future__ import annotations
+
 import asyncio
+import signal
 from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from textual import events
 from textual.app import App
@@ -15,12 +20,16 @@ from thurbox.tui.driver import TerminalDriver
 from thurbox.tui.keyboard import Keyboard
 from thurbox.tui.look import ink
 from thurbox.tui.look.themes import OWN_THEMES, shades, stylesheet
-from thurbox.tui.news import News
 from thurbox.tui.presence import Presence
 from thurbox.tui.screen import Main
 from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.lines import ActionClicked
 
+if TYPE_CHECKING:
+    from thurbox.tui.news import News
+
+# The watching threads would compete with the pane's first frame.
+_FIRST_FRAME_SECONDS = 0.05
 _TOAST_SECONDS = {"information": 5, "warning": 10, "error": 12}
 _LONGEST_TOAST = 800
 
@@ -41,14 +50,14 @@ class Dashboard(App[None], inherit_bindings=False):
         self.loader = OverviewLoader()
         self.ui = Ui(self, core, self.loader.load())
         self.keyboard = Keyboard(self.ui)
-        self.news = News(self.ui)
         self.presence = Presence(self.ui)
         self.changes_under_way = 0
         self._is_leaving = False
         self._project_id = project_id
         for theme in OWN_THEMES:
             self.register_theme(theme)
-        self.theme = core.config.settings.theme
+        self.theme = self._styled_as = core.config.settings.theme
+        self.stylesheet.set_variables(self.get_css_variables())
 
     def get_default_screen(self) -> Main:
         self.main = Main(self.ui, self._project_id)
@@ -57,9 +66,23 @@ class Dashboard(App[None], inherit_bindings=False):
     def get_theme_variable_defaults(self) -> dict[str, str]:
         return shades(self.current_theme.to_color_system().generate())
 
+    def refresh_css(self, animate: bool = True) -> None:
+        # Textual also asks at start-up, which would parse and lay out everything twice.
+        if self.theme != self._styled_as:
+            self._styled_as = self.theme
+            super().refresh_css(animate)
+
+    @cached_property
+    def news(self) -> News:
+        from thurbox.tui.news import News
+
+        return News(self.ui)
+
     def on_ready(self) -> None:
         self.run_worker(self.keyboard.serve())
-        self.news.start()
+        if not self.is_headless:
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self._leave)
+        self.set_timer(_FIRST_FRAME_SECONDS, lambda: self.news.start())
 
     def on_unmount(self) -> None:
         self.news.stop()
@@ -74,6 +97,9 @@ class Dashboard(App[None], inherit_bindings=False):
             self.ui.let_keys_pass()
             while self.changes_under_way:
                 await asyncio.sleep(0.05)
+        self._leave()
+
+    def _leave(self) -> None:
         self.presence.give_back_title()
         self.exit()
 
@@ -86,10 +112,9 @@ class Dashboard(App[None], inherit_bindings=False):
             await super().on_event(event)
 
     def on_action_clicked(self, event: ActionClicked) -> None:
-        if event.action == "leave" and not self.ui.dialog:
+        if not self.ui.dialog:
             self.main.leave()
-        else:
-            self.ui.perform(event.action)
+        self.ui.perform(event.action)
 
     def watch_app_focus(self) -> None:
         self.presence.update()

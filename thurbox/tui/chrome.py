@@ -42,8 +42,8 @@ def _tally(counts: Counter[Group], *, words: bool) -> list[Part]:
 
 
 def footer(ui: Ui, width: int) -> Line:
-    if ui.app.main.typing:
-        note = Part("   Every other key goes to the agent.", ink.MUTED)
+    if pane := ui.app.main.typing:
+        note = Part("   Every other key goes to this pane." * (not pane.browsing), ink.MUTED)
         return Line([*hint_parts(ui.keymap, Hint("leave")), note])
     pinned = [Hint("palette")] * (width >= _ROOM_FOR_ALL_KEYS) + [Hint("help"), Hint("quit")]
     return hint_line(ui.keymap, ui.view.hints(), pinned, width)

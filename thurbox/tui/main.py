@@ -3,6 +3,7 @@
 import argparse
 import gc
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 from thurbox import __version__
 from thurbox.errors import ThurboxError, expected
@@ -35,7 +36,11 @@ def _run(path: str | None) -> int:
     core = Core(operator=True)
     if mistakes := core.config.reload():
         raise mistakes[0]
-    core.tmux().ensure_server(core.config.settings.scrollback_lines)
+    with ThreadPoolExecutor() as meanwhile:
+        server = meanwhile.submit(core.tmux().ensure_server, core.config.settings.scrollback_lines)
+        from thurbox.tui.app import Dashboard
+
+        server.result()
     project_id = None
     if path is not None:
         from thurbox.ops.projects import open_project
@@ -43,8 +48,6 @@ def _run(path: str | None) -> int:
         project_id = open_project(core, path).id
     if not (sys.stdin.isatty() and sys.stderr.isatty()):
         raise ThurboxError("the dashboard needs a terminal; in a script, use thurbox-cli")
-    from thurbox.tui.app import Dashboard
-
     app = Dashboard(core, project_id)
     gc.freeze()
     gc.enable()

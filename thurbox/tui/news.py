@@ -61,9 +61,7 @@ class News:
 
     def _counted(self) -> None:
         counts = self.counter.counts.items()
-        self._ui.app.loader.checkouts = {
-            id: Checkout(c.branch, c.added, c.removed) for id, c in counts
-        }
+        self._ui.app.loader.checkouts = {id: Checkout(**c._asdict()) for id, c in counts}
         self._load()
 
     def _failed(self, message: str) -> None:

@@ -37,6 +37,13 @@ class Main(Screen[None], inherit_bindings=False):
         return self._views[self.view_name]
 
     def compose(self) -> ComposeResult:
+        # Known already, and setting them later would style everything twice.
+        for size, breakpoints in zip(
+            self.app.size,
+            (self.app.HORIZONTAL_BREAKPOINTS, self.app.VERTICAL_BREAKPOINTS),
+            strict=True,
+        ):
+            self.add_class(*self._get_breakpoint_classes(size, breakpoints or []), update=False)
         yield from (self._header, self._offer, self.view, self._footer)
 
     def on_mount(self) -> None:
@@ -111,9 +118,6 @@ class Main(Screen[None], inherit_bindings=False):
             self._flash.stop()
             self._flash = None
             self._draw_footer()
-
-    def on_terminal_pane_left(self) -> None:
-        self.leave()
 
     def on_terminal_pane_copied(self) -> None:
         self.flash("Copied.")

@@ -4,17 +4,19 @@ from thurbox.errors import ThurboxError
 from thurbox.ops.overview import SessionInfo
 from thurbox.ops.refs import find_session
 from thurbox.store.sessions import Session
-from thurbox.tui.commands.shared import each, may_interrupt, named, names, welcome
+from thurbox.tui.commands.shared import announced, each, may_interrupt, named, names, welcome
 from thurbox.tui.ui import Ui, Unavailable
 from thurbox.tui.views.sessions import SessionsView
 
 
 async def new(ui: Ui) -> None:
-    from thurbox.ops.spawn import create_session
+    from thurbox.ops.spawn import SessionRequest, create_session
     from thurbox.tui.dialogs.new_session import SessionForm
 
-    form = SessionForm(ui, "New session", "start", lambda request: create_session(ui.core, request))
-    await welcome(ui, await ui.ask(form))
+    def create(request: SessionRequest) -> Session:
+        return announced(ui, create_session(ui.core, request))
+
+    await welcome(ui, await ui.ask(SessionForm(ui, "New session", "start", create)))
 
 
 async def attach(ui: Ui) -> None:

@@ -67,7 +67,12 @@ async def each(
     return [session for session in sessions if session.id not in errors]
 
 
-async def welcome(ui: Ui, created: Created | None) -> None:
-    if created:
-        await ui.app.main.reveal(created.session.id)
-        ui.tell(created.notes)
+def announced(ui: Ui, created: Created) -> Session:
+    """Called by the op's thread, so that the notes show even if its form has been closed."""
+    ui.tell(created.notes)
+    return created.session
+
+
+async def welcome(ui: Ui, session: Session | None) -> None:
+    if session:
+        await ui.app.main.reveal(session.id)

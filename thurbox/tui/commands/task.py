@@ -23,23 +23,21 @@ async def schedule(ui: Ui) -> None:
 
 
 async def create(ui: Ui) -> int | None:
-    from thurbox.ops.tasks import Outcome, create_task
+    from thurbox.ops.tasks import create_task
     from thurbox.tui.dialogs.fields import Pick, Text
     from thurbox.tui.dialogs.new_session import SessionForm
     from thurbox.tui.dialogs.typing import Option
 
     when = Pick("Start", [Option("now", "Now"), Option("later", "Later", "keep it in the list")])
 
-    def record(request: SessionRequest) -> Outcome:
+    def record(request: SessionRequest) -> int:
         unnamed = replace(request, name=None)
-        return create_task(ui.core, unnamed, request.name, start=when.value == "now")
+        task, notes = create_task(ui.core, unnamed, request.name, start=when.value == "now")
+        ui.tell(notes)
+        return task.id
 
     title = Text("Title", "", "The prompt's first line")
-    outcome = await ui.ask(SessionForm(ui, "New task", "add", record, name=title, more=[when]))
-    if outcome is None:
-        return None
-    ui.tell(outcome.notes)
-    return outcome.task.id
+    return await ui.ask(SessionForm(ui, "New task", "add", record, name=title, more=[when]))
 
 
 async def run(ui: Ui, task: TaskInfo) -> None:

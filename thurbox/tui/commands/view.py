@@ -35,7 +35,6 @@ async def scrollback(ui: Ui, *, search: bool = False) -> None:
     await ui.app.main.switch("sessions")
     await ui.app.main.reveal(session.id)
     if pane := ui.view.pane:
-        ui.app.main.set_focus(pane)
         pane.browse(search=search)
 
 

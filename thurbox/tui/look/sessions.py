@@ -41,6 +41,15 @@ GROUP_LOOKS = {
     Group.AWAY: _LOOKS["stopped"]._replace(word="Not running"),
 }
 
+_PULL_REQUEST_LOOKS = {
+    "merged": (" merged", ink.ACCENT),
+    "closed": (" closed", ink.MUTED),
+    "passed": ("✓", ink.SUCCESS),
+    "failed": ("✗", ink.ERROR),
+    "pending": ("…", ink.SECONDARY),
+    None: ("", ink.SECONDARY),
+}
+
 
 def look_of(session: SessionInfo) -> Look:
     if session.state == "exited" and session.exit_code:
@@ -71,6 +80,22 @@ def lines_changed(session: SessionInfo) -> list[Part]:
         return []
     added = Part(f"+{short_number(session.added)}", ink.SUCCESS)
     return [added, Part(f" -{short_number(session.removed)}", ink.ERROR)]
+
+
+def standing(session: SessionInfo) -> list[Part]:
+    """How its branch stands to its base, to other sessions and to its pull request."""
+    distances = (("↑", session.ahead), ("↓", session.behind))
+    groups = [[Part(f"{arrow}{commits}", ink.MUTED)] for arrow, commits in distances if commits]
+    groups.append([Part("≈", ink.WARNING)] * bool(session.overlaps))
+    if pr := session.pr:
+        verdict = pr.checks if pr.review != "changes_requested" else "failed"
+        sign, style = _PULL_REQUEST_LOOKS.get(pr.state) or _PULL_REQUEST_LOOKS[verdict]
+        groups.append([Part(f"#{pr.number}{sign}", style)])
+    return ink.joined(groups, " ")
+
+
+def progress(session: SessionInfo) -> list[Part]:
+    return ink.joined([standing(session), lines_changed(session)], " ")
 
 
 def badges(session: SessionInfo) -> list[Part]:

@@ -52,6 +52,8 @@ def _session_facts(session: SessionInfo, overview: Overview) -> list[Fact]:
     since = Part(f" since {clock(session.state_since)}", ink.MUTED)
     lead = overview.sessions.get(session.parent_id or "")
     workers = [s.name for s in overview.sessions.values() if s.parent_id == session.id]
+    rivals = ", ".join(s.name for s in overview.sessions.values() if s.id in session.overlaps)
+    pr = session.pr
     return [
         ("Name", [Part(session.name, ink.BOLD)]),
         ("State", [Part(f"{look.glyph} {look.word}", look.style), since]),
@@ -72,6 +74,12 @@ def _session_facts(session: SessionInfo, overview: Overview) -> list[Fact]:
         ("Branch", session.branch),
         ("Base", session.base_branch),
         ("Changes", lines_changed(session)),
+        (
+            "Commits",
+            f"{session.ahead} ahead, {session.behind} behind" if session.base_branch else None,
+        ),
+        ("Overlap", [Part(f"same files as {rivals}", ink.WARNING)] if rivals else None),
+        ("PR", " · ".join(filter(None, (pr.url, pr.state, pr.checks, pr.review))) if pr else None),
         ("Ports", ", ".join(map(str, session.ports))),
         ("Repo", short_path(session.repo_path) if session.cwd != session.repo_path else None),
         ("Folder", short_path(session.cwd)),

@@ -7,7 +7,7 @@ from thurbox.ops.attention import Group
 from thurbox.ops.overview import ProjectInfo, SessionInfo
 from thurbox.tui.look import ink
 from thurbox.tui.look.ink import Line, Part
-from thurbox.tui.look.sessions import GROUP_LOOKS, badges, lines_changed, look_of, runner
+from thurbox.tui.look.sessions import GROUP_LOOKS, badges, look_of, progress, runner
 from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.rows import Row, RowList
 
@@ -98,7 +98,7 @@ def _paint_session(item: SessionItem, width: int) -> Sequence[Line]:
     if ink.width_of([*first, *state]) >= width:
         state = badges(session)
     second = [Part(f" {item.trunk}", _TREE), Part(runner(session), ink.MUTED)]
-    changed, branch = lines_changed(session), session.branch or ""
+    changed, branch = progress(session), session.branch or ""
     # Branches often share a prefix, so that is what goes first.
     if ink.width_of([*second, Part(f" · {branch} "), *changed]) > width:
         branch = branch.rpartition("/")[2]

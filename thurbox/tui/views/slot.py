@@ -15,7 +15,7 @@ from thurbox.tui.look.sessions import (
     badges,
     concern,
     headline,
-    lines_changed,
+    progress,
     runner,
 )
 from thurbox.tui.look.words import short_number, since
@@ -51,7 +51,7 @@ class Slot(Widget):
         self._heading.show(Line(words * bool(group_size), filler=Part("─", f"{look.style} 40%")))
         project = self.ui.overview.projects[session.project_id].name
         where = " · ".join(filter(None, (project, session.branch)))
-        self._caption.show(Line([Part(where, ink.MUTED)], lines_changed(session)))
+        self._caption.show(Line([Part(where, ink.MUTED)], progress(session)))
         self._concern.show(Line(concern(session)))
         self._concern.display = bool(concern(session))
         mark = [Part("✓ ", ink.ACCENT)] * (session.id in self.ui.marked)

@@ -9,7 +9,7 @@ from thurbox.ops.overview import SessionInfo
 from thurbox.tui.look import ink
 from thurbox.tui.look.hints import Hint, hint_parts
 from thurbox.tui.look.ink import Part
-from thurbox.tui.look.sessions import absence, concern, headline, lines_changed, runner
+from thurbox.tui.look.sessions import absence, concern, headline, progress, runner
 from thurbox.tui.pane.terminal import TerminalPane
 from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.frames import Notice, label
@@ -32,7 +32,7 @@ class Stage(Widget):
         self._notice.display, self.pane.display = False, True
         self.pane.show(session.host, session.id, absence(session, self.ui.keymap))
         about = [runner(session), session.branch]
-        facts = ink.joined([*([Part(fact)] for fact in about if fact), lines_changed(session)])
+        facts = ink.joined([*([Part(fact)] for fact in about if fact), progress(session)])
         label(self.pane, headline(session), self._way_out(self.pane) or concern(session) or facts)
         self._show_shell(session)
 
