@@ -116,10 +116,9 @@ class Judge:
             self._end_turn(status.ending)
         if status.edge == Edge.BLOCKED:
             return self._decide("blocked", reporter)
-        if self.in_turn:
-            if status.edge:
-                return self._decide("working", reporter)
-        elif status.rest and sight.state is None:
+        if self.in_turn and status.edge:
+            return self._decide("working", reporter)
+        if not self.in_turn and status.rest and sight.state is None:
             return self._decide(self._at_rest(), reporter)
         if not self.in_turn and (self.agent.signals or not self._doubted_for(STARTUP_MS)):
             return self._decide("starting", sight.source or "no signal yet")
@@ -166,11 +165,10 @@ class Judge:
     # The process
 
     def ended(self, state: str) -> str:
-        if self.in_turn:
-            if self.status.ending:
-                self._end_turn(self.status.ending)
-            else:
-                self.status.ended, self.status.last_end = self.status.started, "lost"
+        if self.status.ending:
+            self._end_turn(self.status.ending)
+        elif self.in_turn:
+            self.status.ended, self.status.last_end = self.status.started, "lost"
         return self._decide(state, "the process")
 
     # Bookkeeping

@@ -16,7 +16,6 @@ class AgentStatus(Model):
     # The conversation
     blank = BooleanField(default=False)  # it has had no turn
     forked_from = TextField(null=True)
-    wanted_title = TextField(null=True)  # a rename that is still to be typed
 
     # This launch
     launch_id = TextField(null=True)

@@ -58,7 +58,7 @@ class Codex(Agent):
             args.append(f"--cd={place.cwd}")  # Or a fork into a worktree asks which folder to use.
         args += [f"--add-dir={folder}" for folder in request.extra_dirs]
         args += [word for override in overrides for word in ("-c", override)]
-        # Only a file can allow a command, and only an allowed command can leave the sandbox unasked.
+        # Only a file can allow a command, and only an allowed one leaves the sandbox unasked.
         path, rules = f"{files.home(place)}/rules/thurbox.rules", _MAIL_RULES.encode()
         missing = place.host.kind(files.home(place)) and place.host.read(path) != rules
         return Setup(args, files={path: rules} if missing else {})

@@ -10,7 +10,6 @@ CREATE TABLE agent_status (
     last_end TEXT,
     blank INTEGER NOT NULL,
     forked_from TEXT,
-    wanted_title TEXT,
     launch_id TEXT,
     prompted INTEGER NOT NULL,
     edge TEXT,

@@ -1,0 +1,79 @@
+"""The `session` verbs that fork, link and import conversations, and that explain a state."""
+
+from typing import Any
+
+import click
+
+from thurbox.cli.framework import REF, TEXT, core, find, outlive_the_pane, verb
+from thurbox.cli.output import note, show
+from thurbox.ops import conversations
+from thurbox.ops.describe import session_objects
+from thurbox.ops.spawn import Created
+
+
+@verb()
+@click.argument("ref", type=REF)
+@click.option("--name", help="By default, after the conversation.")
+@click.option("--worktree", is_flag=True, help="In a new worktree, with the uncommitted work.")
+@click.option("--worktree-branch", "branch", help="The same, on a branch of this name.")
+@click.option("--prompt", type=TEXT, help="The fork's first prompt.")
+def fork(ref: str, **options: Any) -> None:
+    """Branch a session's conversation into a new session."""
+    _show_created(conversations.fork_session(core(), find(ref), **options))
+
+
+@verb()
+@click.argument("ref", type=REF)
+@click.argument("conversation", required=False)
+def link(ref: str, conversation: str | None) -> None:
+    """Bind a session to a conversation, by id or title. Without one, list the candidates."""
+    session = find(ref)
+    if conversation is None:
+        _show_candidates(conversations.link_candidates(core(), session))
+        return
+    outlive_the_pane()
+    session = conversations.link_session(core(), session, conversation)
+    show(session_objects(core(), [session])[0], f"Linked {session.name}.")
+
+
+@verb("import")
+@click.argument("conversation", required=False)
+@click.option("--repo-path", default=".", help="Where it took place. By default, this folder.")
+@click.option("--agent", help="By default, whichever has it.")
+@click.option("--host", default="local", help="From hosts.toml.")
+@click.option("--name", help="By default, after the conversation.")
+def import_(conversation: str | None, repo_path: str, name: str | None, **where: Any) -> None:
+    """Adopt a conversation begun outside thurbox, by id or title. Without one, list them."""
+    if conversation is None:
+        _show_candidates(conversations.import_candidates(core(), repo_path, **where))
+    else:
+        _show_created(
+            conversations.import_conversation(core(), conversation, repo_path, name=name, **where)
+        )
+
+
+@verb()
+@click.argument("ref", type=REF)
+def explain(ref: str) -> None:
+    """Say which signal decided a session's state, and which screen rules match."""
+    from thurbox.ops.explain import explain
+
+    facts = explain(core(), find(ref))
+    lines = [
+        f"{key.replace('_', ' ')}: {value}"
+        for key, value in facts.items()
+        if key != "rules" and value is not None
+    ]
+    for rule in facts["rules"]:
+        verdict = "matches" if rule["matches"] else "does not match"
+        lines.append(f"rule {rule['name']} {verdict}: {rule['pattern']}")
+    show(facts, "\n".join(lines))
+
+
+def _show_created(created: Created) -> None:
+    note(created.notes)
+    show(session_objects(core(), [created.session])[0], columns=("id", "name", "agent", "cwd"))
+
+
+def _show_candidates(found: list[conversations.Candidate]) -> None:
+    show([item.as_object() for item in found], columns=("id", "agent", "title", "updated_at"))
