@@ -125,7 +125,7 @@ class Watch:
         self._view = view
         self._slot = slot
         self._on_frame = on_frame
-        self._frame: Frame | None = None
+        self.frame: Frame | None = None
         self._window_id: str | None = None
         self._size: Size | None = None
         self._stale = self._must_link = True
@@ -149,7 +149,7 @@ class Watch:
     def paste(self, text: str) -> None:
         self._send_input(frames.paste_commands(self.key, text))
 
-    def read_transcript(self, on_read: Callable[[Transcript], None]) -> None:
+    def read_transcript(self, on_read: Callable[[Transcript], object]) -> None:
         def on_reply(output: str | None) -> None:
             if output:
                 on_read(frames.parse_transcript(output))
@@ -177,7 +177,7 @@ class Watch:
         self._capture_if_due()
 
     def disconnected(self) -> None:
-        self._in_flight, self._frame = False, None
+        self._in_flight, self.frame = False, None
         self._on_frame(None)
 
     @property
@@ -190,7 +190,7 @@ class Watch:
                 for command in commands:
                     control.send(command)
                 # Of two dashboards that show one window, the one being typed in sets its size.
-                if self._frame and self._frame.size != self._size:
+                if self.frame and self.frame.size != self._size:
                     self._claim_size()
 
     def _claim_size(self) -> None:
@@ -217,7 +217,7 @@ class Watch:
     def _captured(self, output: str | None) -> None:
         frame = frames.parse_frame(output) if output else None
         with self._view.lock:
-            self._in_flight, self._frame = False, frame
+            self._in_flight, self.frame = False, frame
             if self not in self._view.watches:
                 return
             self._window_id = frame.window_id if frame else None

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from rich.cells import cell_len
 from rich.style import Style
+from textual.geometry import Region
 from textual.strip import Strip
 
 from thurbox.ops.screens import Screens
@@ -57,9 +58,12 @@ class LiveScreen(Surface):
         if switched:
             self._stop_watching()
             self.window, self._frame, self._answered = window, None, window is None
-        if not self.is_mounted:
+        if not self.is_running:
             return
-        self._follow_layout()
+        if switched and window and not self.area:
+            self._start_watching(window).request_frame()  # To be in its very first paint.
+        elif self.area:
+            self._follow_layout()
         if switched and window:
             # The first frame is usually here sooner, which spares a blank one.
             self.set_timer(FULL_RATE, self.repaint)
@@ -87,10 +91,12 @@ class LiveScreen(Surface):
         if self._settling:
             self._settling.cancel()
 
-    def render_line(self, y: int) -> Strip:
+    def render_lines(self, crop: Region) -> list[Strip]:
         if self.window and not self._watch:  # Scrolling into view sends no event.
             self.call_later(self.on_show)
-        return super().render_line(y)
+        if self._watch and not self._answered:  # The first frame may be waiting behind this paint.
+            self._frame = self._watch.frame
+        return super().render_lines(crop)
 
     def _settled(self) -> None:
         if area := self.area:
@@ -102,16 +108,19 @@ class LiveScreen(Surface):
         if not area or not self.window:
             self._stop_watching()
             return
-        loop = asyncio.get_running_loop()
+        watch = self._watch or self._start_watching(self.window)
+        watch.resize((area.width, area.height) if self.SETS_SIZE else None)
+        watch.request_frame()
+
+    def _start_watching(self, window: tuple[str, str]) -> Watch:
+        loop, context = asyncio.get_running_loop(), copy_context()
 
         def on_frame(frame: Frame | None) -> None:
             with suppress(RuntimeError):  # The app has just ended.
                 loop.call_soon_threadsafe(lambda: self._receive(watch, frame), context=context)
 
-        context = copy_context()
-        watch = self._watch = self._watch or self._screens.watch(*self.window, on_frame)
-        watch.resize((area.width, area.height) if self.SETS_SIZE else None)
-        watch.request_frame()
+        watch = self._watch = self._screens.watch(*window, on_frame)
+        return watch
 
     def _stop_watching(self) -> None:
         if self._watch:
@@ -125,7 +134,7 @@ class LiveScreen(Surface):
         self.repaint()
         if self._pacing:
             self._pacing.cancel()
-        if not self.area:
+        if not self.area and self.screen.focused is not self:
             self._stop_watching()
         elif self._hurried_frames:
             self._hurried_frames -= 1

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from textual.filter import ANSIToTruecolor, LineFilter
-from textual.geometry import Offset, Region
+from textual.geometry import Offset, Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -82,26 +82,34 @@ class Surface(Widget):
 
     def _restyle(self) -> None:
         self._painter = None
-        self.call_later(self.repaint)
+        self.refresh()
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         return [each for each in super().get_line_filters() if type(each) is not ANSIToTruecolor]
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        size = self.content_size
+        if not self._painter or (self._painter.width, len(self._strips)) != size:
+            self._redraw(size)
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
-        if y < len(self._strips) and self._strips[y].cell_length == self.area.width:
-            return self._strips[y]
-        return Strip.blank(self.area.width, self.rich_style)
+        return self._strips[y] if y < len(self._strips) else Strip.blank(0)
+
+    def _redraw(self, size: Size) -> tuple[int, int] | None:
+        if self._painter is None or self._painter.width != size.width:
+            dark, native = self.app.current_theme.dark, self.app.native_ansi_color
+            self._painter = Painter(self.rich_style, size.width, dark=dark, native=native)
+        self._strips, cursor = self.draw(self._painter, size.height)
+        return cursor
 
     def repaint(self) -> None:
         area, app = self.area, self.app
         if not area:
             self._write(self._place_cursor(None))
             return
-        if self._painter is None or self._painter.width != area.width:
-            dark, native = app.current_theme.dark, app.native_ansi_color
-            self._painter = Painter(self.rich_style, area.width, dark=dark, native=native)
         before = self._strips
-        self._strips, cursor = self.draw(self._painter, area.height)
+        cursor = self._redraw(area.size)
         changed = [
             y for y, strip in enumerate(self._strips) if y >= len(before) or strip is not before[y]
         ]

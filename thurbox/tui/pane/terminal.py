@@ -41,6 +41,7 @@ class TerminalPane(LiveScreen, can_focus=True):
         self._scrollback: Scrollback | None = None
         # What the operator has done since asking for history that has not come yet.
         self._awaiting: list[Callable[[Scrollback], None]] | None = None
+        self._history_asked = False
         self._drag_from: tuple[int, int] | None = None
         self._drag_anchor: int | None = None
         self._dragged = False
@@ -111,19 +112,19 @@ class TerminalPane(LiveScreen, can_focus=True):
         elif self._awaiting is not None:
             self._awaiting.append(act)
         elif self._frame or self.browsing:
-            self._awaiting = [act]
+            self._awaiting, self._history_asked = [act], False
             self._read_history()
 
     def _read_history(self) -> None:
         if self._watch and self._frame and (awaiting := self._awaiting):
+            self._history_asked = True
             self._watch.read_transcript(lambda read: self.call_later(self._open, awaiting, read))
 
     def _receive(self, watch: Watch, frame: Frame | None) -> None:
-        had_frame = self._frame is not None
         super()._receive(watch, frame)
         if not self._frame:
             self._go_live()
-        elif not had_frame:
+        elif not self._history_asked:
             self._read_history()
 
     async def _open(self, acts: list[Callable[[Scrollback], None]], read: Transcript) -> None:
