@@ -128,22 +128,22 @@ class World:
 
     def _end_processes(self):
         # All that the world started has its TMUX_TMPDIR, or descends from something that has.
-        while ours := self._processes():
+        while ours := self.processes():
             for process in ours:
                 with suppress(psutil.Error):
                     process.kill()
         for child in self._children:
-            child.kill()
-            child.communicate()
+            with child:
+                child.kill()
 
-    def _processes(self):
+    def processes(self):
         found = []
         for process in psutil.process_iter():
             with suppress(psutil.Error):
                 folder = process.environ().get("TMUX_TMPDIR", "")
                 if Path(folder).is_relative_to(self.root) and process.pid != os.getpid():
                     found += [process, *process.children(recursive=True)]
-        return found
+        return list(dict.fromkeys(found))
 
 
 def _system_tools(root):

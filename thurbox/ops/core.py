@@ -41,6 +41,7 @@ class Core:
         if name == LOCAL:
             return self._servers[name]
         from thurbox.hosts.exec import ExecHost
+        from thurbox.hosts.ssh import SshHost
 
         entries = {entry.name: entry for entry in self.config.hosts.hosts}
         if name not in entries:
@@ -49,7 +50,8 @@ class Core:
         with self._connecting:
             server = self._servers.get(name)
             if server is None or getattr(server.host, "entry", None) != entries[name]:
-                host = ExecHost(entries[name], self.paths.socket, get_value("store_id"))
+                transport = SshHost if entries[name].destination else ExecHost
+                host = transport(entries[name], self.paths.socket, get_value("store_id"))
                 server = self._servers[name] = self._server(host)
             return server
 

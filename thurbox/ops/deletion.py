@@ -75,9 +75,9 @@ def due_for_reaping(core: Core) -> list[Session]:
 def reap(core: Core, session: Session, outcome: Deletion | None = None) -> None:
     """Safe to repeat after a crash at any point."""
     with exclusively(core, session):
-        current = reloaded(session)
+        current = Session.get_or_none(Session.id == session.id)
         # A tick's view may be old: the session may have been restored, and even deleted again.
-        if outcome or current.deleted_at == session.deleted_at:
+        if current and (outcome or current.deleted_at == session.deleted_at):
             reap_held(core, current, outcome or Deletion(session.id, session.name))
 
 

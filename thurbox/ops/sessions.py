@@ -26,6 +26,8 @@ def name_taken(name: str) -> ThurboxError:
 
 def rename_session(core: Core, session: Session, name: str) -> list[str]:
     """Give it the user's own name, and pass that on to the agent. Returns notes for the user."""
+    from thurbox.ops.conversations import rename_conversation
+
     check_name(name)
     with db.atomic():
         session = require_live(session)
@@ -33,7 +35,7 @@ def rename_session(core: Core, session: Session, name: str) -> list[str]:
             raise name_taken(name)
         Session.update(name_given=True).where(Session.id == session.id).execute()
         set_name(session, name)
-    return []
+    return rename_conversation(core, session, name)
 
 
 def set_name(session: Session, text: str) -> None:

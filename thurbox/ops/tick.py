@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from thurbox.ops.background import Background
 from thurbox.ops.core import Core
-from thurbox.store.pending import Pending
+from thurbox.store.pending import Pending, PromptNews, prompt_news
 from thurbox.store.sessions import Phase, Session
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ class Ticker:
     ) -> None:
         self._core, self._background, self._on_notice = core, background, on_notice
         self._next_tidy = time.monotonic() + _FIRST_TIDY_SECONDS
+        self._attended: dict[str, str | None] = {}
 
     def tick(self, pending: Pending) -> None:
         jobs = (
@@ -74,11 +75,19 @@ class Ticker:
                 queue("hooks", "running a hook", partial(reactions.run_event_hooks, core, event))
 
     def _deliver(self) -> None:
-        from thurbox.ops.delivery import advance, sessions_with_open_prompts
+        from thurbox.ops.delivery import advance
 
-        for session in sessions_with_open_prompts():
-            work = partial(advance, self._core, session.id)
-            self._background.ensure(f"deliver-{session.id}", f"prompting {session.name}", work)
+        def attend(news: PromptNews) -> None:
+            advance(self._core, news.session_id)
+            self._attended[news.session_id] = news.digest
+
+        # Fifty agents in mid-turn each have an open prompt, and nothing to do about it.
+        everyone = prompt_news()
+        self._attended = {n.session_id: self._attended.get(n.session_id) for n in everyone}
+        for news in everyone:
+            if news.may_change_unseen or news.digest != self._attended[news.session_id]:
+                key = f"deliver-{news.session_id}"
+                self._background.ensure(key, f"prompting {news.name}", partial(attend, news))
 
     def _start_tasks(self) -> None:
         from thurbox.ops.tasks import advance_tasks

@@ -35,5 +35,28 @@ _QUERY = f"""SELECT
 """
 
 
+_PROMPT_NEWS = """SELECT session.id, name,
+    state IN ('idle', 'done', 'failed', 'unknown', 'running') OR max(steer AND status = 'queued'),
+    json_array(state, state_since, session.launch_id, started, ended,
+        group_concat(prompt.id || status || released || origin),
+        EXISTS (SELECT 1 FROM message WHERE to_session_id = session.id AND read_at IS NULL))
+    FROM prompt JOIN session ON session.id = prompt.session_id
+    LEFT JOIN agent_status ON agent_status.session_id = session.id
+    WHERE open = 1 AND phase = 'live' GROUP BY session.id
+"""
+
+
+class PromptNews(NamedTuple):
+    session_id: str
+    name: str
+    may_change_unseen: bool  # by a timeout, or on its screen
+    digest: str  # of all else that decides what happens to its prompts
+
+
+def prompt_news() -> list[PromptNews]:
+    """One for each session that has open prompts."""
+    return [PromptNews(*row) for row in db.execute_sql(_PROMPT_NEWS).fetchall()]
+
+
 def pending_work() -> Pending:
     return Pending(*map(bool, db.execute_sql(_QUERY).fetchone()))

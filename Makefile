@@ -1,0 +1,48 @@
+BIN := .venv/bin
+# Agents started from here must not take their own `make` for a part of this one.
+RUN := env -u MAKEFLAGS -u MAKELEVEL -u MFLAGS
+TEST_PROGRAMS := vim less
+ifeq ($(shell uname),Linux)
+TEST_PROGRAMS += unshare:util-linux
+endif
+
+.PHONY: run demo test lint test-real bench screenshots programs test-programs
+
+run: programs .venv/has-app
+	@$(RUN) $(BIN)/thurbox
+
+demo: programs .venv/has-dev
+	@$(RUN) $(BIN)/python -m tests.support.demo
+
+test: test-programs .venv/has-dev
+	$(BIN)/pytest -q -n logical $(ARGS)
+
+lint: .venv/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict thurbox
+	$(BIN)/lint-imports
+
+test-real: test-programs .venv/has-dev
+	@./.setup.sh programs npm ip:iproute2
+	tests/real/run.sh $(ARGS)
+
+bench: test-programs .venv/has-dev
+	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+screenshots: programs .venv/has-dev
+	$(BIN)/python -m tests.support.screenshots
+
+programs:
+	@./.setup.sh programs tmux git
+
+test-programs:
+	@./.setup.sh programs tmux git $(TEST_PROGRAMS)
+
+.venv/has-app: pyproject.toml
+	@./.setup.sh python
+	@touch $@
+
+.venv/has-dev: pyproject.toml
+	@./.setup.sh python dev
+	@touch $@ .venv/has-app

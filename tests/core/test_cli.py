@@ -1,0 +1,138 @@
+import json
+import subprocess
+import sys
+
+import click
+import pytest
+
+from tests.support.site import hidden_site
+from tests.support.world import BIN
+from thurbox.cli.main import cli
+from thurbox.ops.projects import list_projects
+from thurbox.store.sessions import Session
+from thurbox.tmux.windows import list_windows
+
+SESSION_KEYS = """id name title agent state error exit_code backend_type agent_session_id cwd
+    repo_path workspace parent_session_id display_order project role access guest_of base_branch
+    ports worktrees"""
+
+
+def test_a_session_has_the_documented_shape_in_every_format(world, site):
+    repo = site.repo()
+    options = ("--repo-path", repo, "--worktree-branch", "fix/x", "--host", site.name)
+    made = world.cli("--json", "session", "create", *options, "--", "sh", "-c", "cat", "--text")
+    assert set(SESSION_KEYS.split()) <= made.keys()
+    assert made["backend_type"] == ("local-tmux" if site.name == "local" else "exec:box")
+    (worktree,) = made["worktrees"]
+    assert (worktree["repo_path"], worktree["worktree_path"]) == (repo, made["cwd"])
+    assert world.cli("session", "--pretty", "list") == [made]
+    assert world.run("session", "list", "--text").stdout.split("\n")[1].split() == [
+        *(made["id"][:8], "app-x-sh", "running", "command", made["project"], "fix/x")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "code", "cause"),
+    [
+        (["--repo-path", "/no/such/folder"], 1, "/no/such/folder does not exist"),
+        (["--worktree-branch", "a..b"], 1, "a..b"),
+        (["--worktree-branch", "x", "--base-branch", "nope"], 1, "nope"),
+        (["--agent", "nope"], 1, "no agent named 'nope'"),
+        (["--host", "nope"], 1, "no host named 'nope'"),
+        (["--parent", "nope"], 1, "no session matches 'nope'"),
+        (["--name", "bad\udcff"], 1, "name"),
+        (["--prompt", "bad\udcff"], 2, "not valid UTF-8"),
+        (["--nmae", "x"], 2, "--name"),
+    ],
+)
+def test_a_wrong_option_gets_one_line_and_makes_nothing(world, fleet, options, code, cause):
+    assert cause in world.refusal("session", "create", *options, code=code, cwd=fleet.repo)
+    assert list_windows(fleet.site.tmux) == {}
+    assert (list(Session.select()), list_projects()) == ([], [])
+    assert fleet.site.git(fleet.repo, "branch") == "* main"
+
+
+def test_a_missing_tmux_says_how_to_install_it(world):
+    (world.bin / "tmux").unlink()
+    (world.bin / "sh").symlink_to("/bin/sh")
+    assert "tmux is not installed" in world.refusal(
+        "session", "create", env={"PATH": str(world.bin)}
+    )
+
+
+def test_a_batch_makes_all_of_its_sessions_or_none(world, fleet):
+    def batch(*lines):
+        requests = [{"repo_path": fleet.repo, "command": ["cat"], **line} for line in lines]
+        return "\ufeff" + "\r\n".join(map(json.dumps, requests)) + "\r\n\r\n"
+
+    create = ("session", "create", "--batch", "-")
+    good = [{"worktree": True}, {"worktree": True}, {"name": "c"}]
+    assert ":4: nmae: unknown key" in world.refusal(
+        *create, stdin=batch(*good, {"nmae": 1}), code=2
+    )
+    assert "'c' already exists" in world.refusal(*create, stdin=batch(*good, {"name": "c"}))
+    assert fleet.site.git(fleet.repo, "branch") == "* main"
+    made = world.cli(*create, stdin=batch(*good))
+    assert list_windows(fleet.site.tmux).keys() == {session["id"] for session in made}
+    assert len({port for session in made for port in session["ports"]}) == 2
+
+
+def test_projects_are_made_changed_deleted_and_restored(world, local):
+    first, second = local.repo("one"), local.repo("two")
+    made = world.cli("project", "create", "Shop", "--repo", first)
+    assert "already exists" in world.refusal("project", "create", "Shop")
+    changed = world.cli("project", "update", "Shop", "--repo", first, "--repo", second)
+    assert changed == {**made, "repos": [first, second]}
+    assert world.cli("session", "create", "--", "cat", cwd=second)["project"] == "Shop"
+    assert len(world.cli("project", "delete", "Shop")["deleted_sessions"]) == 1
+    world.cli("project", "restore", "Shop")
+    assert len(world.cli("session", "list", "--project", "Shop")) == 1
+
+
+def test_every_verb_loads_and_has_help():
+    def check(command, context):
+        assert command.help, context.command_path
+        for name in command.list_commands(context) if isinstance(command, click.Group) else ():
+            child = command.get_command(context, name)
+            check(child, click.Context(child, context, name))
+
+    check(cli, click.Context(cli))
+
+
+def test_bash_completes_verbs_and_session_names(world, fleet):
+    fleet.command("cat", name="billing")
+    assert "_thurbox_cli_completion" in world.run("completion", "bash").stdout
+    asking = {"COMP_WORDS": "thurbox-cli session get bi", "COMP_CWORD": "3"}
+    answer = world.run(env={"_THURBOX_CLI_COMPLETE": "bash_complete", **asking})
+    assert answer.stdout == "plain,billing\n"
+
+
+def test_listing_sessions_loads_none_of_the_heavy_libraries(world, fleet):
+    fleet.fresh(fleet.command("cat"))
+    command = [sys.executable, "-X", "importtime", BIN / "thurbox-cli", "session", "list"]
+    report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    loaded = {line.rpartition("|")[2].strip() for line in report.splitlines()}
+    assert "peewee" in loaded
+    assert not loaded & {"textual", "rich", "mcp", "git", "libtmux", "watchfiles", "tomlkit"}
+
+
+if sys.platform == "linux":  # Elsewhere a test cannot mount a small disk.
+
+    def test_a_full_disk_is_explained_and_purge_still_works(world):
+        box = hidden_site(world, size="8m")
+        repo = box.repo()
+
+        def run(*args):
+            return box.sh(f"thurbox-cli {' '.join(args)} 2>&1 && echo OK", check=False)
+
+        create = ("session create --repo-path", repo, "--worktree-branch")
+        assert run(*create, "old --name old -- cat").endswith("OK\n")
+        box.sh("head -c 2000000 /dev/zero >$(echo .local/share/thurbox/worktrees/*)/big")
+        assert run("session delete old --force").endswith("OK\n")
+        box.sh("cat /dev/zero >filler", check=False)
+        refusal = run(*create, "new -- cat")
+        assert refusal.startswith("error: ") and refusal.count("\n") == 1
+        assert "full" in refusal or "No space" in refusal
+        assert run("session purge --all --yes").endswith("OK\n")
+        assert run("session list") == "[]\nOK\n"
+        assert box.git(repo, "branch", "--list", "new") == ""

@@ -1,0 +1,102 @@
+import queue
+import threading
+
+import pytest
+
+from thurbox.config.files import Config
+from thurbox.config.paths import Paths
+from thurbox.errors import ConfigError
+
+
+def settings(tmp_path, content):
+    (tmp_path / "settings.toml").write_bytes(content)
+    return Config(tmp_path).settings
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("settings", "admin = true\n\nreap_after = 3\n", ":3: reap_after: unknown key"),
+        ("settings", "# mine\ntrash_days = 'soon'\n", ":2: trash_days: expected int, got str"),
+        ("settings", "trash_days = -1\n", ":1: trash_days: expected int >= 0"),
+        ("settings", "admin = true\ntrash_days = \n", ":2: trash_days: invalid value"),
+        ("settings", "[notifications]\nbell = true\nbel = 1\n", ":3: notifications.bel: unknown"),
+        (
+            "settings",
+            "[[hooks]]\non = '*'\nrun = 'x'\n[[hooks]]\nrun = 'x'\non = 'agnet.*'\n",
+            ":6: hooks[1].on: no gate or event matches",
+        ),
+        ("agents", "[[agents]]\nname = 'a'\nargs = [\n 'x',\n 2,\n]\n", ":3: agents[0].args[1]"),
+        (
+            "agents",
+            "[[agents]]\nname = 'a'\n[[agents]]\nname = 'a'\n",
+            ":4: agents[1].name: 'a' is",
+        ),
+        ("hosts", "\n[[hosts]]\nname = 'a'\n", ":3: hosts[0].name: a host needs"),
+    ],
+)
+def test_a_mistake_names_its_file_line_and_key(tmp_path, name, content, expected):
+    (tmp_path / f"{name}.toml").write_text(content)
+    with pytest.raises(ConfigError) as raised:
+        getattr(Config(tmp_path), name)
+    assert str(raised.value).startswith(f"{tmp_path}/{name}.toml{expected}")
+
+
+def test_a_file_saved_on_windows_reads_like_any_other(tmp_path):
+    assert settings(tmp_path, b"\xef\xbb\xbf# mine\r\ntrash_days = 3\r\n").trash_days == 3
+    with pytest.raises(ConfigError, match=":2: trash_days"):
+        settings(tmp_path, b"\xef\xbb\xbf# mine\r\ntrash_days = true\r\n")
+
+
+def test_saving_reloads_and_a_mistake_keeps_the_last_good_settings(tmp_path):
+    config, stop, reports = Config(tmp_path), threading.Event(), queue.Queue()
+    watcher = threading.Thread(target=lambda: [reports.put(m) for m in config.watch(stop)])
+    watcher.start()
+
+    def save_until(content, condition):
+        # The watcher may not be listening yet at the first save.
+        while True:
+            (tmp_path / "settings.toml").write_text(content)
+            try:
+                if condition(mistakes := reports.get(timeout=1)):
+                    return mistakes
+            except queue.Empty:
+                continue
+
+    try:
+        save_until("trash_days = 90", lambda _: config.settings.trash_days == 90)
+        (mistake,) = save_until("trash_days = 90x", bool)
+    finally:
+        stop.set()
+        watcher.join()
+    assert "settings.toml:1: trash_days" in str(mistake)
+    assert config.settings.trash_days == 90
+
+
+def test_setting_the_editor_keeps_comments_tables_and_links(world):
+    real = world.home / "dotfiles.toml"
+    real.write_text("# mine\ntrash_days = 3\n\n[notifications]\nbell = false\n")
+    (world.config_dir / "settings.toml").symlink_to(real)
+    assert world.cli("editor", "set", "code -n") == {"command": "code -n"}
+    assert real.read_text().startswith('# mine\ntrash_days = 3\neditor = "code -n"\n')
+    assert world.cli("editor", "get") == {"command": "code -n"}
+
+
+def test_config_show_hides_the_tokens_in_notification_addresses(world):
+    world.configure("settings.toml", '[notifications]\nurls = ["tgram://secret/1"]')
+    assert "secret" not in world.run("config", "show").stdout
+
+
+def test_config_validate_also_checks_the_projects_file(world, local):
+    repo = local.repo(files={".thurbox.toml": "\nports = 'many'\n"})
+    assert world.cli("config", "validate")["valid"]
+    assert ".thurbox.toml:2: ports" in world.refusal("config", "validate", cwd=repo)
+
+
+def test_a_moved_data_folder_gets_a_socket_of_its_own(world, monkeypatch):
+    assert Paths.from_environment() == (world.config_dir, world.data_dir, "thurbox-py")
+    with monkeypatch.context() as patch:
+        patch.setenv("XDG_DATA_HOME", str(world.root / "other"))
+        moved = Paths.from_environment()
+    assert moved.data_dir == world.root / "other/thurbox"
+    assert moved.socket.startswith("thurbox-py-")

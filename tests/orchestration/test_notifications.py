@@ -1,0 +1,69 @@
+import json
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from tests.support.fleet import ticking
+from tests.support.waiting import until
+from thurbox.ops.notify import Viewing
+from thurbox.ops.pulse import Pulse
+from thurbox.ops.sessions import set_name
+from thurbox.store.pending import pending_work
+
+
+@pytest.fixture
+def phone():
+    """A loopback stand-in for a notification service: its address and what it was sent."""
+    received = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            received.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(200)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield f"json://127.0.0.1:{server.server_port}/", received
+        server.shutdown()
+
+
+def test_the_desktop_is_told_with_no_dashboard_open(world, fleet):
+    program = world.bin / ("osascript" if sys.platform == "darwin" else "notify-send")
+    program.write_text('#!/bin/sh\necho "$*" >>"$HOME/desktop"\n')
+    program.chmod(0o700)
+    world.cli("session", "create", "--name", "billing", "--agent", "standin", "--prompt", "ask")
+    told = until(lambda: fleet.site.sh("cat desktop", check=False))
+    assert told.count("billing needs you") == 1
+
+
+def test_one_notice_an_event_however_many_tick_and_none_for_the_pane_in_view(fleet):
+    notices = []
+    second = Pulse(fleet.core, on_notice=notices.append, dashboard=False)
+    with ticking(fleet.core, on_notice=notices.append):
+        second.start()
+        watched, other = fleet.ready(name="watched"), fleet.ready(name="other")
+        with Viewing(fleet.core, watched.id):
+            fleet.prompt(fleet.send(watched, "hello"), outcome="done")
+            fleet.prompt(fleet.send(other, "hello"), outcome="done")
+            fleet.send(other, "exit 2")
+            until(lambda: len(notices) >= 2 and not pending_work().events)
+        second.stop()
+    until(lambda: not second.background.busy)
+    assert [notice.title for notice in notices] == ["other is done", "other failed"]
+
+
+@pytest.mark.parametrize("opted_in", [False, True])
+def test_prompt_text_leaves_the_machine_only_when_asked(world, fleet, phone, opted_in):
+    address, received = phone
+    option = "include_text = true" if opted_in else ""
+    world.configure("settings.toml", f"[notifications]\nurls = ['{address}']\n{option}")
+    with ticking(fleet.core):
+        session = fleet.ready()
+        set_name(session, "Secret plan")
+        fleet.send(session, "hello")
+        (message,) = until(lambda: received)
+    assert "is done" in message["message"]
+    assert ("Secret plan" in json.dumps(message)) == opted_in

@@ -1,0 +1,174 @@
+import pytest
+
+from tests.support.fleet import killed_at, ticking
+from tests.support.waiting import until
+from thurbox.errors import ThurboxError
+from thurbox.ops import delivery, holds, mail, prompts, schedules
+from thurbox.ops.readiness import DIALOG
+from thurbox.ops.state import signal
+from thurbox.ops.terminal import press_keys
+from thurbox.store.prompts import Prompt
+from thurbox.store.sessions import Attention
+from thurbox.tmux.windows import list_windows, target
+
+AWKWARD = 'it\'s "quoted" $HOME `id` #{pid} \\ é 修复\n\n  indented\tline\n'
+
+
+def sized(kilobytes):
+    return (AWKWARD * (kilobytes * 1000 // len(AWKWARD.encode()))) + "end;"
+
+
+def test_a_dialog_gets_no_bytes_and_then_each_prompt_arrives_once_in_order(anywhere, pulse):
+    session = anywhere.wait(anywhere.start(prompt="ask"), "blocked")
+    first = anywhere.send(session, "by the CLI")
+    mail.send_message(anywhere.core, session, "note", "by mail")
+    schedules.create_schedule(session, "by schedule", after=0)
+    until(lambda: Prompt.select().where(Prompt.held_reason.is_null(False)).count() == 3)
+    assert anywhere.prompt(first).held_reason == DIALOG
+    assert anywhere.input(session) == ""
+    press_keys(anywhere.core, session, ["1"])
+    assert anywhere.taken(session, 4) == ["ask", "by the CLI", mail.WAKE_UP, "by schedule"]
+
+
+def test_a_draft_is_neither_sent_nor_lost(fleet, pulse, monkeypatch):
+    monkeypatch.setattr(holds, "NEEDS_YOU_AFTER_MS", 0)
+    session = fleet.ready()
+    press_keys(fleet.core, session, ["half a sen"])
+    mail.send_message(fleet.core, session, "note", "hello")
+    assert "may be a draft" in until(lambda: Attention.get_or_none()).reason
+    assert fleet.input(session) == "half a sen"
+    press_keys(fleet.core, session, ["tence", "Enter"])
+    assert fleet.taken(session, 2) == ["half a sentence", mail.WAKE_UP]
+    until(lambda: not Attention.select().exists())
+
+
+def test_an_agent_that_takes_a_quick_enter_for_a_newline_gets_whole_turns(world, fleet, pulse):
+    world.add_standin("slow", "--signals", "--slow-paste", signals=True)
+    session = fleet.start(agent="slow")
+    texts = [f"number {number}\n{sized(4)}" for number in range(10)]
+    sent = [fleet.send(session, text) for text in texts]
+    assert fleet.taken(session, 10) == texts
+    fleet.prompt(sent[-1], status="confirmed", outcome="done")
+
+
+def test_an_unconfirmed_prompt_is_reported_and_not_sent_again(fleet, world, pulse, monkeypatch):
+    monkeypatch.setattr(delivery, "CONFIRM_MS", 100)
+    world.add_standin("mute", signals=True)
+    session = fleet.start(agent="mute")
+    fleet.wait_for_text(session, "ready")
+    signal(fleet.core, session, "idle")
+    first, second = fleet.send(session, "one"), fleet.send(session, "two")
+    for prompt in (first, second):
+        fleet.prompt(prompt, status="unconfirmed")
+    assert fleet.taken(session, 2) == ["one", "two"]
+    assert "may not have arrived" in Attention.get().reason
+    prompts.cancel_prompt(fleet.core, second.id)
+    assert not Attention.select().exists()
+
+
+def test_a_prompt_sent_at_once_waits_out_the_start_and_the_trust_question(world, fleet, pulse):
+    asleep, wake = fleet.gate()
+    world.add_standin("late", "--signals", "--asleep-until", asleep, "--trust", signals=True)
+    session = fleet.start(agent="late")
+    prompt = fleet.send(session, "hello")
+    assert prompt.status == "queued"
+    wake()
+    fleet.prompt(prompt, held_reason=DIALOG)
+    press_keys(fleet.core, session, ["1"])
+    fleet.prompt(prompt, outcome="done")
+    assert fleet.site.turns(session.id) == ["hello"]
+
+
+@pytest.mark.parametrize("kilobytes", [2, 20, 200])
+def test_a_first_prompt_of_any_size_arrives_whole(anywhere, pulse, kilobytes):
+    session = anywhere.start(prompt=sized(kilobytes))
+    assert anywhere.taken(session, 1) == [sized(kilobytes)]
+
+
+def test_the_largest_prompt_arrives_and_one_byte_more_is_refused(world, fleet):
+    session, text = fleet.ready(), "a line\n" * 149_796 + "last"
+    assert len(text) == prompts.MAX_PROMPT_BYTES
+    assert "1 MiB" in world.refusal("session", "send", session.id, "-", stdin=f"{text}!")
+    assert world.cli("session", "send", session.id, "-", stdin=text)["sent"]
+    assert fleet.taken(session, 1) == [text]
+
+
+def test_escape_sequences_cannot_end_the_paste(fleet):
+    session = fleet.ready()
+    fleet.site.tmux.run("copy-mode", "-t", target(session.id))
+    fleet.send(session, "one\x1b[201~\rexit 1\r\n\x03\x9b201~two")
+    assert fleet.taken(session, 1) == ["one[201~\nexit 1\n201~two"]
+
+
+def test_a_retry_with_the_same_key_sends_nothing_new(fleet):
+    session = fleet.ready()
+    assert fleet.send(session, "once", key="k").id == fleet.send(session, "once", key="k").id
+    with pytest.raises(ThurboxError, match="another text"):
+        fleet.send(session, "other", key="k")
+    assert Prompt.select().count() == 1
+
+
+def test_the_queue_can_be_edited_and_steered_past(fleet, pulse):
+    held, release = fleet.gate()
+    session = fleet.wait(fleet.start(prompt=f"hold {held}"), "working")
+    typo, unwanted = fleet.send(session, "tpyo"), fleet.send(session, "unwanted")
+    prompts.edit_prompt(fleet.core, typo.id, "typo")
+    prompts.cancel_prompt(fleet.core, unwanted.id)
+    fleet.prompt(typo, held_reason="it is working")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(delivery, "ECHO_SECONDS", 0.1)  # The stand-in does not read while it works.
+        assert fleet.send(session, "steer", steer=True).status == "sent"
+    release()
+    assert fleet.taken(session, 3)[1:] == ["steer", "typo"]
+    with pytest.raises(ThurboxError, match="no longer in the queue"):
+        prompts.cancel_prompt(fleet.core, typo.id)
+
+
+def test_a_shell_gets_its_text_at_once_and_never_a_wake_up(anywhere):
+    session = anywhere.shell()
+    assert not mail.send_message(anywhere.core, session, "note", "hello")["woke"]
+    assert anywhere.send(session, "/bin/echo $((6 * 7))").status == "sent"
+    anywhere.wait_for_text(session, "42")
+    assert Prompt.select().count() == 1
+
+
+def test_a_prompt_for_an_agent_that_has_exited_waits_for_its_restart(fleet, pulse):
+    bystander, session = fleet.command("cat"), fleet.wait(fleet.start(prompt="exit 1"), "exited")
+    prompt = fleet.send(session, "later")
+    assert (prompt.status, prompt.held_reason) == ("queued", "it has exited")
+    paste = delivery._buffers(fleet.core, session, prompt)
+    server = paste.load("for a dead pane")
+    paste.spend(text=True, enter=True)
+    assert paste.progress(server) == "nothing"
+    assert not list_windows(fleet.site.tmux)[bystander.id].dead
+    fleet.restart(session)
+    assert fleet.taken(session, 2) == ["exit 1", "later"]
+
+
+@pytest.mark.parametrize(
+    ("step", "after"),
+    [
+        ("thurbox.tmux.paste:Paste.load", True),
+        ("thurbox.tmux.paste:Paste.spend", False),
+        ("thurbox.tmux.paste:Paste.spend", True),
+        ("thurbox.ops.prompts:mark_sent", False),
+    ],
+)
+def test_a_sender_killed_at_any_step_neither_loses_nor_doubles(world, fleet, step, after):
+    session = fleet.ready()
+    killed_at(world, step, "session", "send", session.id, "one\ntwo", after=after)
+    with ticking(fleet.core):
+        fleet.prompt(fleet.send(session, "next"), outcome="done")
+    assert fleet.site.turns(session.id) == ["one\ntwo", "next"]
+    assert {prompt.status for prompt in Prompt.select()} == {"confirmed"}
+
+
+def test_a_paste_that_the_server_died_under_is_unconfirmed(world, fleet):
+    session = fleet.ready()
+    killed_at(world, "thurbox.tmux.paste:Paste.spend", "session", "send", session.id, "one")
+    fleet.site.tmux.run("kill-server")
+    fleet.wait(session, "stopped")
+    fleet.restart(session)
+    with ticking(fleet.core):
+        fleet.prompt(Prompt.get(), status="unconfirmed")
+    assert fleet.site.turns(session.id) == []

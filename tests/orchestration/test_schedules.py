@@ -1,0 +1,78 @@
+import threading
+from datetime import datetime
+
+import pytest
+
+from thurbox.errors import UsageError
+from thurbox.ops import schedules
+from thurbox.ops.deletion import delete_session
+from thurbox.store.database import db, now
+from thurbox.store.prompts import Prompt
+from thurbox.store.tasks import Schedule
+
+
+def ms(text):
+    return int(datetime.fromisoformat(text).timestamp() * 1000)
+
+
+@pytest.mark.parametrize("zone", ["America/New_York", "EST5EDT,M3.2.0,M11.1.0"])
+@pytest.mark.parametrize(
+    ("cron", "after", "expected"),
+    [
+        ("0 9 * * *", "2030-03-09T09:00-05:00", "2030-03-10T09:00-04:00"),
+        ("30 2 * * *", "2030-03-09T02:30-05:00", "2030-03-10T03:00-04:00"),
+        ("30 1 * * *", "2030-11-02T01:30-04:00", "2030-11-03T01:30-04:00"),
+        ("30 1 * * *", "2030-11-03T01:30-04:00", "2030-11-04T01:30-05:00"),
+        ("30 1 * * *", "2030-11-03T01:10-05:00", "2030-11-04T01:30-05:00"),
+        ("*/30 * * * *", "2030-11-03T01:30-04:00", "2030-11-03T01:00-05:00"),
+    ],
+)
+def test_cron_keeps_local_time_when_the_clocks_change(zone, cron, after, expected):
+    assert schedules.next_time(cron, zone, ms(after)) == ms(expected)
+
+
+def test_a_schedule_fires_with_no_dashboard(world, fleet):
+    session = fleet.ready()
+    options = ("--session", session.name, "--command", "hello", "--in", "100ms")
+    made = world.cli("schedule", "create", *options)
+    assert fleet.taken(session, 1) == ["hello"]
+    assert world.cli("schedule", "list") == []
+    assert world.cli("schedule", "get", made["id"])["status"] == "executed"
+
+
+def test_times_missed_in_a_sleep_fire_once_however_many_tick(fleet):
+    schedule = schedules.create_schedule(fleet.command("cat"), "hello", cron="0 0 1 1 *")
+    Schedule.update(scheduled_at=ms("2020-01-01T00:00Z")).execute()
+    threads = [
+        threading.Thread(target=db.connection_context()(schedules.fire_due)) for _ in range(8)
+    ]
+    for step in (threading.Thread.start, threading.Thread.join):
+        list(map(step, threads))
+    assert Prompt.select().count() == 1
+    assert schedules.find_schedule(schedule.id).scheduled_at > now()
+
+
+def test_deleting_a_session_cancels_its_schedules(fleet):
+    session = fleet.command("cat")
+    schedules.create_schedule(session, "hello", after=3600_000)
+    assert delete_session(fleet.core, session).cancelled_scheduled == 1
+    assert schedules.list_schedules() == []
+
+
+@pytest.mark.parametrize(
+    ("when", "cause"),
+    [
+        ({"at": 1_900_000_000}, "not seconds"),
+        ({"cron": "61 * * * *"}, "bad minute"),
+        ({"cron": "* * * * *", "after": 1}, "exactly one"),
+    ],
+)
+def test_a_wrong_time_is_refused_with_its_cause(fleet, when, cause):
+    with pytest.raises(UsageError, match=cause):
+        schedules.create_schedule(fleet.command("cat"), "hello", **when)
+
+
+def test_durations_need_their_units():
+    assert schedules.parse_duration("1h30m") == schedules.parse_duration("1.5 h") == 5_400_000
+    with pytest.raises(UsageError):
+        schedules.parse_duration("10")

@@ -1,0 +1,20 @@
+import pytest
+
+from tests.support.fleet import Fleet, ticking
+
+
+@pytest.fixture
+def fleet(local):
+    return Fleet(local)
+
+
+@pytest.fixture
+def anywhere(site):
+    """A fleet on this machine, and again on the hidden host."""
+    return Fleet(site)
+
+
+@pytest.fixture
+def pulse(core):
+    with ticking(core) as running:
+        yield running

@@ -1,0 +1,113 @@
+"""Sessions for tests that call ops in their own process."""
+
+import sys
+from contextlib import contextmanager
+
+import psutil
+
+from tests.support.driver import Driver
+from tests.support.waiting import until
+from thurbox.ops import prompts
+from thurbox.ops.keeper import KEEPER_LOCK
+from thurbox.ops.pulse import Pulse
+from thurbox.store.prompts import Prompt
+from thurbox.store.sessions import Session
+
+
+class Fleet(Driver):
+    """Its default agent is the stand-in, reporting by signals."""
+
+    def __init__(self, site):
+        site.world.add_standin("standin", "--signals", signals=True)
+        super().__init__(site, "standin", site.repo())
+        self.core.host(site.name)  # Opens the store, for a test that starts by reading it.
+
+    def command(self, *argv, **options):
+        return self.start(agent=None, command=list(argv), **options)
+
+    def shell(self, **options):
+        return self.start(agent="shell", **options)
+
+    def session(self, session_id):
+        return Session.get_by_id(session_id)
+
+    def send(self, session, text, **options):
+        return prompts.send(self.core, session, text, **options).prompt
+
+    def taken(self, session, count):
+        """Wait until the stand-in has taken this many prompts, and return them."""
+        self.until(session, lambda _: len(self.site.turns(session.id)) >= count)
+        return self.site.turns(session.id)
+
+    def prompt(self, prompt, **fields):
+        """Wait until the stored prompt has these values."""
+
+        def row():
+            return Prompt.get_by_id(prompt.id)
+
+        until(
+            lambda: all(getattr(row(), key) == value for key, value in fields.items()),
+            explain=lambda: row().__data__,
+        )
+        return row()
+
+    def input(self, session):
+        """Every byte that has reached the stand-in."""
+        return self.site.run("cat", f"{self.site.home}/standin/{session.id}.input", check=False)
+
+    def gate(self, name="gate"):
+        """A path for the stand-in's `hold`, and a function that opens it."""
+        path = f"{self.site.home}/{name}"
+        return path, lambda: self.site.write(path, "")
+
+
+@contextmanager
+def ticking(core, **callbacks):
+    """Tick in this process, where a test's patches apply, and let no keeper start."""
+    pulse = Pulse(core, dashboard=False, **callbacks)
+    with core.lock(KEEPER_LOCK).held():
+        pulse.start()
+        try:
+            yield pulse
+        finally:
+            pulse.stop()
+            until(lambda: not pulse.background.busy)
+
+
+def processes(world, text):
+    """The world's own live processes whose command line holds the text."""
+    found = []
+    for process in world.processes():
+        try:
+            if text in " ".join(process.cmdline()) and process.status() != psutil.STATUS_ZOMBIE:
+                found.append(process)
+        except psutil.Error:
+            continue
+    return found
+
+
+def keepers(world):
+    """Without the shell that would start one again."""
+    return [p for p in processes(world, "-Pm thurbox.ops.keeper") if p.name().startswith("python")]
+
+
+def killed_at(world, step, *args, after=False):
+    """Run thurbox-cli, which dies as by `kill -9` on reaching `module:function`, or just after."""
+    script = f"""
+import importlib, os, sys
+module, _, path = {step!r}.partition(":")
+*owners, name = path.split(".")
+owner = importlib.import_module(module)
+for part in owners:
+    owner = getattr(owner, part)
+real = getattr(owner, name)
+def dying(*args, **options):
+    if {after}:
+        real(*args, **options)
+    os.kill(os.getpid(), 9)
+setattr(owner, name, dying)
+from thurbox.cli.main import main
+main()
+"""
+    process = world.start([sys.executable, "-c", script, *args])
+    assert process.wait() == -9, f"{step} was never reached"
