@@ -56,19 +56,25 @@ def hook(world):
 @benchmark
 def send(world):
     _, session_id = reporting_agent(world, "--signals", signals=True)
-    turns, delays = world.home / f"standin/{session_id}.turns", []
+    logs = {kind: world.home / f"standin/{session_id}.{kind}" for kind in ("input", "turns")}
+    delays = {kind: [] for kind in logs}
     for number in range(RUNS):
         world.cli("session", "wait", session_id)
         text = f"prompt {number}"
         sender = world.start(
             [BIN / "thurbox-cli", "session", "send", session_id, text], stdout=subprocess.DEVNULL
         )
-        while not (turns.exists() and text in turns.read_text()):
-            assert not sender.poll(), "send failed"
-            time.sleep(0.001)
-        delays.append(1000 * time.time() - Prompt.get(text=text).created_at)
+        seen = {}
+        for kind, log in logs.items():
+            while not (log.exists() and text in log.read_text()):
+                assert not sender.poll(), "send failed"
+                time.sleep(0.001)
+            seen[kind] = 1000 * time.time()
         sender.wait()
-    yield Figure("send, from stored to arrived", median(delays), "ms", 100)
+        for kind in logs:
+            delays[kind].append(seen[kind] - Prompt.get(text=text).created_at)
+    yield Figure("send, from stored to the text arriving", median(delays["input"]), "ms", 100)
+    yield Figure("send, from stored to the turn starting", median(delays["turns"]), "ms", 100)
 
 
 @benchmark

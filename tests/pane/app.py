@@ -1,4 +1,4 @@
-"""The least app that can hold a pane: `python app.py HOST KEY [tile]`. F12 opens scrollback."""
+"""The least app that can hold a pane: `app.py HOST KEY [tile]`. F11: a toast. F12: scrollback."""
 
 import sys
 
@@ -32,6 +32,8 @@ class PaneApp(App):
             await super().on_event(event)
         elif getattr(event, "key", "") == "f12":
             self.pane.browse()
+        elif getattr(event, "key", "") == "f11":
+            self.notify("a toast", timeout=600)
         else:
             self.pane.press(event)
 

@@ -24,7 +24,7 @@ def attach(site, label="api"):
     return terminal
 
 
-@pytest.mark.parametrize("key", ["\x1c", "\x1b[24~"], ids=["ctrl+backslash", "f12"])
+@pytest.mark.parametrize("key", ["\x1c", "\x1b[27;5;92~", "\x1b[24~"], ids=repr)
 def test_an_attach_has_the_size_until_it_ends(core, site, key):
     run(site, r"printf '\033[38;2;1;2;3mhello'")
     screens = Screens(core)

@@ -7,7 +7,9 @@ import signal
 import pytest
 
 from tests.pane.programs import open_pane, record, run, size
+from tests.support.terminal import Terminal
 from tests.support.waiting import until
+from tests.support.world import BIN
 from thurbox.tmux.windows import close_windows
 
 # What the terminal sends, and what the program must get.
@@ -44,6 +46,19 @@ def test_every_key_reaches_the_program(site):
     terminal.paste("two\nlines")
     terminal.type("".join(KEYS))
     expect(received, ("\x1b[200~two\rlines\x1b[201~" + "".join(KEYS.values())).encode())
+
+
+@pytest.mark.parametrize("way_in", ["\r", "a"], ids=["embedded", "attached"])
+def test_shift_enter_and_ctrl_j_make_one_prompt_of_three_lines(world, local, way_in):
+    world.add_standin()
+    session = world.cli("session", "create", "--agent", "standin")
+    terminal = Terminal(world, [BIN / "thurbox"])
+    terminal.wait_for("stand-in ready")
+    terminal.type(way_in)
+    terminal.wait_for("back")
+    terminal.type("a\x1b[13;2ub\nc\r")
+    terminal.wait_for("reply: a / b / c")
+    assert local.turns(session["id"]) == ["a\nb\nc"]
 
 
 def test_a_program_gets_the_mouse_and_cursor_keys_as_it_asked(local):
@@ -127,6 +142,16 @@ def test_scrollback_by_wheel_search_and_selection(local):
     until(lambda: clipboard(terminal) == long, explain=lambda: clipboard(terminal))
     terminal.type("q!")
     terminal.wait_for("line 500", "│hi!")
+
+
+def test_rows_are_not_painted_over_a_toast(local):
+    run(local, "echo ready; read line; seq -f 'row %g' 50")
+    terminal = open_pane(local)
+    terminal.wait_for("ready")
+    terminal.press("F11")
+    terminal.wait_for("a toast")
+    terminal.press("Enter")
+    assert "a toast" in terminal.wait_for("row 41", "row 50")
 
 
 def test_a_tile_shows_the_bottom_of_the_content_and_resizes_nothing(local):

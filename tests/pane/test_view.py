@@ -185,3 +185,9 @@ def test_dashboards_that_connect_while_sessions_come_and_go_leave_the_server_ali
         churning.result()
     assert value(local, "pid") == server
     until(lambda: sessions(local) == ["w"], explain=lambda: sessions(local))
+
+
+def test_keys_typed_before_the_first_connection_are_kept(site, screens):
+    received = record(site)
+    Watcher(screens, site).watch.type(b"early")
+    until(lambda: received() == b"early")

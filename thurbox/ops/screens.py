@@ -5,9 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from thurbox.ops.core import Core
+from thurbox.ops.log import logged
 from thurbox.tmux.frames import Frame
 from thurbox.tmux.server import Tmux
-from thurbox.tmux.view import View, Watch
+from thurbox.tmux.view import View
+from thurbox.tmux.watch import Watch
 from thurbox.tmux.windows import Size, shell_key
 
 
@@ -30,14 +32,14 @@ class Screens:
 
     def note_typing(self, key: str) -> None:
         """The operator pressed a key in this window."""
-        if not key.endswith(shell_key("")) and key not in self._unrecorded:
+        if not _is_shell(key) and key not in self._unrecorded:
             self._unrecorded.add(key)
             self._recorder.submit(self._record_typing, key)
 
-    def remember_size(self, size: Size) -> None:
-        from thurbox.ops.terminal import remember_pane_size
-
-        self._recorder.submit(remember_pane_size, self._core, size)
+    def remember_size(self, key: str, size: Size) -> None:
+        """New agents start at the size of the pane that shows an agent, or nothing."""
+        if not _is_shell(key):
+            self._recorder.submit(self._record_size, size)
 
     def close(self) -> None:
         for view in self._views.values():
@@ -48,9 +50,20 @@ class Screens:
         from thurbox.ops.terminal import note_typing
 
         self._unrecorded.discard(session_id)
-        note_typing(self._core, session_id)
+        with logged(self._core, "noting that you typed"):
+            note_typing(self._core, session_id)
+
+    def _record_size(self, size: Size) -> None:
+        from thurbox.ops.terminal import remember_pane_size
+
+        with logged(self._core, "remembering the pane's size"):
+            remember_pane_size(self._core, size)
 
     def _running_server(self, host: str) -> Tmux:
         tmux = self._core.tmux(host)
         tmux.ensure_server(self._core.config.settings.scrollback_lines)
         return tmux
+
+
+def _is_shell(key: str) -> bool:
+    return key.endswith(shell_key(""))

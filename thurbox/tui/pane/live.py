@@ -12,7 +12,7 @@ from textual.strip import Strip
 
 from thurbox.ops.screens import Screens
 from thurbox.tmux.frames import Frame
-from thurbox.tmux.view import Watch
+from thurbox.tmux.watch import Watch
 from thurbox.tui.pane.painter import Painter
 from thurbox.tui.pane.surface import Surface
 
@@ -100,7 +100,9 @@ class LiveScreen(Surface):
 
     def _settled(self) -> None:
         if area := self.area:
-            self._screens.remember_size((area.width, area.height))
+            self._screens.remember_size(
+                self.window[1] if self.window else "", (area.width, area.height)
+            )
 
     def _follow_layout(self) -> None:
         """Watch the window only while it can be seen."""

@@ -12,7 +12,7 @@ from textual.widget import Widget
 
 from thurbox.ops.screens import Screens
 from thurbox.tmux.frames import Frame, Transcript
-from thurbox.tmux.view import Watch
+from thurbox.tmux.watch import Watch
 from thurbox.tui.pane import keys, mouse
 from thurbox.tui.pane.history import History
 from thurbox.tui.pane.live import LiveScreen
