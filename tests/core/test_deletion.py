@@ -52,7 +52,8 @@ def test_with_no_dashboard_a_keeper_reaps_and_then_leaves(world, fleet):
 
 
 def test_reaping_ends_detached_processes_but_not_another_sessions(anywhere):
-    detach = f"{sys.executable} -c 'import os,sys; os.fork() and os._exit(0); os.setsid(); os.execvp(sys.argv[1], sys.argv[1:])'"
+    daemon = "import os, sys; os.fork() and os._exit(0); os.setsid(); os.execlp('env', *sys.argv)"
+    detach = f'{sys.executable} -c "{daemon}"'
     script = f"""{detach} sleep 7002
         (trap '' TERM HUP; exec sleep 7003) &
         exec cat"""

@@ -14,7 +14,8 @@ from thurbox.tmux.windows import list_windows
 
 
 def brief(lead, result):
-    return f"sh echo work >result.txt\nthurbox-cli message send --to '{lead}' --kind result --body {result}"
+    report = f"thurbox-cli message send --to '{lead}' --kind result --body {result}"
+    return f"sh echo work >result.txt\n{report}"
 
 
 def test_the_run_loop_needs_no_workaround_and_no_dashboard(world, fleet):

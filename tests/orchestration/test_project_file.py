@@ -105,7 +105,8 @@ def test_teardown_runs_at_reaping_and_setup_again_only_once_dependencies_are_gon
     fleet.site.commit(fleet.repo, {".gitignore": "node_modules\n"})
     write(
         fleet,
-        "setup = 'mkdir -p node_modules/x; touch node_modules/x/y; echo up >>~/log'\nteardown = 'echo down-$THURBOX_BRANCH >>~/log'",
+        "setup = 'mkdir -p node_modules/x; touch node_modules/x/y; echo up >>~/log'\n"
+        "teardown = 'echo down-$THURBOX_BRANCH >>~/log'",
     )
     session = fleet.wait(fleet.command("cat", worktree_branch="work"), "running")
     for days in (0, 2):

@@ -1,5 +1,6 @@
 """The entry point of thurbox-cli, and the one place where errors become messages and exit codes."""
 
+import gc
 import os
 import sys
 
@@ -47,6 +48,7 @@ def main() -> None:
             from thurbox.ops.keeper import ensure_keeper
 
             ensure_keeper(core)
+    gc.freeze()  # Saves a last collection of everything, on the way out.
     sys.exit(code)
 
 

@@ -17,7 +17,7 @@ from thurbox.ops.state import refresh
 from thurbox.ops.tick import TICK_LOCK, Ticker
 from thurbox.ops.waiting import LOOK_SECONDS, JournalBell
 from thurbox.store.database import db
-from thurbox.store.feed import POLL_SECONDS, ChangeFeed
+from thurbox.store.feed import ChangeFeed
 from thurbox.store.pending import Pending, pending_work
 from thurbox.store.sessions import Phase, Session
 
@@ -86,11 +86,11 @@ class Pulse:
                             self._on_change()
                         self._store_changed = True
                         self._wake.set()
-                    time.sleep(POLL_SECONDS)
+                    feed.pause()
 
             while not self._stopping:
                 self.background.here("reading the store", notice_changes)
-                time.sleep(POLL_SECONDS)
+                feed.pause()
         db.close()
 
     def _beat(self) -> None:

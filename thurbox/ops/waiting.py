@@ -12,7 +12,7 @@ from thurbox.ops.journal import local_journal_path
 from thurbox.ops.keeper import ensure_keeper
 from thurbox.ops.state import refresh
 from thurbox.store.events import Event
-from thurbox.store.feed import POLL_SECONDS, ChangeFeed
+from thurbox.store.feed import ChangeFeed
 from thurbox.store.prompts import Prompt
 from thurbox.store.sessions import Phase, Session
 
@@ -61,7 +61,7 @@ def changes(
                 next_look = time.monotonic() + LOOK_SECONDS
             if time.monotonic() >= deadline:
                 return
-            time.sleep(POLL_SECONDS)
+            feed.pause()
 
 
 def wait_for_state(
