@@ -21,7 +21,7 @@ _PSEUDO_REFS = ("ORIG_HEAD", "MERGE_AUTOSTASH", "CHERRY_PICK_HEAD", "REVERT_HEAD
 # Files that name commits which nothing else may keep from `git gc`.
 _MENTIONED = """
 cat MERGE_HEAD rebase-*/autostash rebase-*/orig-head rebase-*/onto 2>/dev/null
-sed -n 's/^[a-z]* \\([0-9a-f]\\{7,\\}\\).*/\\1/p' rebase-merge/git-rebase-todo sequencer/todo 2>/dev/null
+cat rebase-merge/git-rebase-todo sequencer/todo | sed -n 's/^[a-z]* \\([0-9a-f]*\\) .*/\\1/p'
 """
 _RENAME = """from=$1 to=$2; shift 2
 for name; do [ ! -e "$from$name" ] || [ -e "$to$name" ] || mv "$from$name" "$to$name" || exit; done
@@ -59,7 +59,9 @@ def unpark(tree: LinkedWorktree, own_branch: str) -> tuple[str, str] | None:
     git, renamed = tree.entry_git(), None
     if parked := _read(tree):
         if parked.branch and parked.branch in parked.tips:
-            name = reclaim(tree, parked.branch, parked.tips[parked.branch])
+            # HEAD is past the tip if work went on after a restore that could not be finished.
+            head = None if parked.rebase else git.commit_of("HEAD")
+            name = reclaim(tree, parked.branch, head or parked.tips[parked.branch])
             ref = f"refs/heads/{name}"
             if not parked.rebase:
                 git.symbolic_ref("HEAD", ref)

@@ -78,13 +78,15 @@ class Trash:
         return bool(caches)
 
     def size(self) -> int:
-        entry = self._tree.entry if self._tree.is_registered() else None
-        return sum(self._host.size(path) for path in (self._stored(), entry) if path)
+        stored = self._stored()
+        return self._host.size(stored) + self._host.size(self._tree.entry) if stored else 0
 
     def purge(self) -> None:
         tree = self._tree
         # The files first: on a full disk, that makes room for the rest.
         self._host.remove(self._usual, self._nearby)
+        if linked_dir(tree.git) == tree.entry:
+            return  # It never went to the trash, and someone still works in it.
         # Not `git worktree remove`, which would delete whatever is at the old path by now.
         if tree.registered_folder() in (tree.folder, None):
             keep_submodule_commits(tree.git.at(tree.entry), tree.repository.git_dir, tree.name)

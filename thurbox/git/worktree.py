@@ -36,7 +36,10 @@ class LinkedWorktree:
             return usual
         # After the repository has moved, `git worktree repair` leaves its new place here.
         linked = linked_dir(self.git) or ""
-        return linked if linked.endswith(f"/{self.name}") and self.host.kind(linked) else usual
+        if not linked.endswith(f"/worktrees/{self.name}") or not self.host.kind(linked):
+            return usual
+        self.repository = self.repository.moved_to(linked.rsplit("/", 2)[0])
+        return linked
 
     def registered_folder(self) -> str | None:
         """Where git believes the worktree is; None if it does not know it."""

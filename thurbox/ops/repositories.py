@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from thurbox.errors import NotFound, ThurboxError
@@ -113,19 +114,22 @@ def default_base(core: Core, host_name: str, repo: str) -> str:
     return repository.default_branch(Branches(git))
 
 
-def free_branch_name(core: Core, host_name: str, repo: str, title: str) -> str:
-    """A valid name, made from any text, that no branch, tag or other session has."""
+def free_branch_name(
+    core: Core, host_name: str, repos: Sequence[str], title: str, taken: Collection[str] = ()
+) -> str:
+    """A valid name, made from any text, that is free in all of these repositories."""
     from thurbox.git.branches import numbered, obstacle, slug
 
-    listing = _git(core, host_name, repo).for_each_ref(
-        "refs/heads", "refs/tags", "refs/remotes", format="%(refname)"
-    )
-    refs = listing.casefold().split("\n")  # Some file systems ignore case.
-    taken = {ref.split("/", 3 if ref.startswith("refs/remotes/") else 2)[-1] for ref in refs}
-    rows = Worktree.select().where(Worktree.host == host_name, Worktree.repo_path == repo)
-    taken |= {row.branch for row in rows} | {"head"}
+    rows = Worktree.select().where(Worktree.host == host_name, Worktree.repo_path.in_(repos))
+    used = {"head", *taken, *(row.branch for row in rows)}
+    for repo in repos:
+        refs = _git(core, host_name, repo).for_each_ref(
+            "refs/heads", "refs/tags", "refs/remotes", format="%(refname)"
+        )
+        used |= {r.split("/", 3 if r.startswith("refs/remotes/") else 2)[-1] for r in refs.split()}
+    used = {name.lower() for name in used}  # Some file systems ignore case.
     names = numbered(slug(title) or "work")
-    return next(name for name in names if name not in taken and not obstacle(name, taken))
+    return next(name for name in names if name not in used and not obstacle(name, used))
 
 
 def nearby_repositories(core: Core, host_name: str) -> list[str]:

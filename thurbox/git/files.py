@@ -1,0 +1,150 @@
+"""Swapping single files in a checkout or its index, and knowing beforehand what is in the way."""
+
+import posixpath
+from collections.abc import Collection, Iterable, Iterator
+
+from thurbox.git.command import HostGit
+from thurbox.git.invocation import fields, privately, terminated
+
+ABSENT = ""
+BLOCKED = "blocked"
+# By path: what it is, and what it is to be. Each is "MODE OBJECT", or ABSENT.
+Swaps = dict[str, tuple[str, str]]
+
+_SUBMODULE = "160000"
+_EMPTY_BLOBS = (
+    "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
+    "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
+)
+_FIND = """xargs -0 sh -c 'find "$@" $0 ! -type d -print0 2>/dev/null || :' "$1\""""
+# Starting from the expected entries gives the line endings and modes that `git add` would.
+_HASH = """git update-index -z --index-info; git ls-files -z >"$scratch/paths"
+git update-index -z --info-only --remove --stdin <"$scratch/paths"; git ls-files -z --stage"""
+_WRITE = "git update-index -z --index-info; git checkout-index --all --force"
+_IGNORED = """git update-index -z --index-info; git checkout-index --all --prefix="$scratch/tree/"
+export GIT_DIR="$(git rev-parse --absolute-git-dir)"; mkdir -p "$scratch/tree"; cd "$scratch/tree"
+git --work-tree=. check-ignore -z --no-index --stdin <"$scratch/paths" || [ $? = 1 ]"""
+
+
+def differences(git: HostGit, old: str, new: str) -> Swaps:
+    """Between two trees or commits."""
+    words = fields(git.diff_tree("-r", "-z", "--no-renames", "--ignore-submodules=none", old, new))
+    swaps = {}
+    for record, path in zip(words[::2], words[1::2], strict=True):
+        old_mode, new_mode, old_object, new_object, _ = record[1:].split(" ")
+        swaps[path] = _entry(old_mode, old_object), _entry(new_mode, new_object)
+    return swaps
+
+
+def reverse(swaps: Swaps) -> Swaps:
+    return {path: (new, old) for path, (old, new) in swaps.items()}
+
+
+def without_submodules(swaps: Swaps) -> Swaps:
+    """Their folders are repositories of their own, which git leaves as they are too."""
+    return {
+        path: (old, new)
+        for path, pair in swaps.items()
+        for old, new in [[ABSENT if entry.startswith(_SUBMODULE) else entry for entry in pair]]
+        if old != new
+    }
+
+
+def on_disk(git: HostGit, swaps: Swaps) -> dict[str, str]:
+    """What each path is now; BLOCKED where writing it would take another file's place."""
+    parents = {parent for path in swaps for parent in _parents(path)}
+    found = _find(git, parents, "-prune") | _find(git, swaps, "")
+    found -= {path for path in found if not found.isdisjoint(_parents(path))}
+    seeds = {path: swaps[path][0] or swaps[path][1] for path in found & swaps.keys()}
+    listing = privately(git.host, git.folder, _HASH, stdin=_index_info(seeds)) if seeds else ""
+    state = dict.fromkeys(swaps, ABSENT) | {
+        path: entry for entry, path in map(_parse_stage, fields(listing))
+    }
+    leaving = {path for path in seeds if (state[path], ABSENT) == swaps[path]}
+    staying = found - leaving
+    occupied = {parent for path in staying for parent in _parents(path)}
+    # Where case does not count, a file that is renamed from A to a is found under both names.
+    twins = {(path.casefold(), state[path]) for path in leaving}
+    for path in (path for path, (_, new) in swaps.items() if new):
+        if path in occupied or not staying.isdisjoint(_parents(path)):
+            state[path] = BLOCKED
+        elif (path.casefold(), state[path]) in twins and not swaps[path][0]:
+            state[path] = ABSENT
+    return state
+
+
+def write_files(git: HostGit, swaps: Swaps) -> None:
+    if gone := [path for path, (_, new) in swaps.items() if not new]:
+        privately(git.host, git.folder, "xargs -0 rm -f --", stdin=terminated(gone))
+        if folders := {posixpath.dirname(path) for path in gone} - {""}:
+            script = "xargs -0 rmdir -p -- 2>/dev/null || :"
+            privately(git.host, git.folder, script, stdin=terminated(sorted(folders)))
+    if entries := {path: new for path, (_, new) in swaps.items() if new}:
+        privately(git.host, git.folder, _WRITE, stdin=_index_info(entries))
+
+
+def in_index(git: HostGit, swaps: Swaps) -> tuple[dict[str, str], set[str]]:
+    """What each path is in the index, and those that a sparse checkout leaves out."""
+    state, sparse = dict.fromkeys(swaps, ABSENT), set()
+    for record in fields(git.ls_files("-z", "--stage", "-t")) if swaps else ():
+        entry, path = _parse_stage(record[2:])
+        # `git add -N` leaves an empty entry that no tree has.
+        if path in swaps and (entry in swaps[path] or not entry.endswith(_EMPTY_BLOBS)):
+            state[path] = entry
+        if path in swaps and record[0] == "S":
+            sparse.add(path)
+    return state, sparse
+
+
+def write_index(git: HostGit, swaps: Swaps) -> None:
+    if not swaps:
+        return
+    sparse = [path for path in in_index(git, swaps)[1] if swaps[path][1]]
+    # Removals first, since a file may take the place of a folder.
+    entries = {
+        path: new or f"0 {old.partition(' ')[2]}"
+        for path, (old, new) in sorted(swaps.items(), key=lambda item: bool(item[1][1]))
+    }
+    git.update_index("-z", "--index-info", istream=_index_info(entries))
+    if sparse:
+        git.update_index("-z", "--skip-worktree", "--stdin", istream=terminated(sparse))
+    git.update_index("-q", "--refresh", with_exceptions=False)
+
+
+def ignored_in(git: HostGit, tree: str, paths: Collection[str]) -> set[str]:
+    """Those that the tree's own rules ignore."""
+    records = (record.split("\t", 1) for record in fields(git.ls_tree("-r", "-z", tree)))
+    rules = [f"{facts}\t{path}" for facts, path in records if is_ignore_file(path)]
+    script = f"""printf '%s\\0' "$@" >"$scratch/rules"; cat >"$scratch/paths"
+        [ $# -gt 0 ] || : >"$scratch/rules"; exec <"$scratch/rules"; {_IGNORED}"""
+    # The ./ keeps a name that starts with a colon from being read as a pathspec's magic.
+    names = terminated(f"./{path}" for path in paths)
+    return {p[2:] for p in fields(privately(git.host, git.folder, script, *rules, stdin=names))}
+
+
+def is_ignore_file(path: str) -> bool:
+    return posixpath.basename(path) == ".gitignore"
+
+
+def _find(git: HostGit, paths: Iterable[str], option: str) -> set[str]:
+    if not (names := terminated(f"./{path}" for path in paths)):
+        return set()
+    return {p[2:] for p in fields(privately(git.host, git.folder, _FIND, option, stdin=names))}
+
+
+def _parents(path: str) -> Iterator[str]:
+    while path := path.rpartition("/")[0]:
+        yield path
+
+
+def _entry(mode: str, name: str) -> str:
+    return ABSENT if mode == "000000" else f"{mode} {name}"
+
+
+def _parse_stage(record: str) -> tuple[str, str]:
+    facts, path = record.split("\t", 1)
+    return facts[:-2] if facts.endswith(" 0") else BLOCKED, path
+
+
+def _index_info(entries: dict[str, str]) -> str:
+    return terminated(f"{entry}\t{path}" for path, entry in entries.items())

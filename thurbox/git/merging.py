@@ -1,0 +1,113 @@
+"""Commits and merges that are worked out among git's objects, before any checkout is touched."""
+
+from collections.abc import Sequence
+
+from thurbox.errors import ThurboxError
+from thurbox.git.command import HostGit
+from thurbox.git.invocation import GitError, privately
+
+HOOK_SECONDS = 600.0
+
+_NOBODY = {
+    f"GIT_{who}_{key}": value
+    for who in ("AUTHOR", "COMMITTER")
+    for key, value in (("NAME", "thurbox"), ("EMAIL", "thurbox"))
+}
+# Exit code 1 with a tree means conflicts.
+_MERGE = """git merge-tree -z --write-tree --name-only --no-messages "$1" "$2" >"$scratch/out" ||
+    { [ $? = 1 ] && [ -s "$scratch/out" ] && printf '!'; }
+cat "$scratch/out\""""
+# As `git commit` runs them. Output goes to a file, which a daemon cannot hold open as a pipe.
+_HOOKS = """cat >"$scratch/message"; copy_index; git read-tree --reset "$1"
+run() {
+    name=$1; shift; hook=$(command git rev-parse --git-path "hooks/$name"); [ -x "$hook" ] || return 0
+    GIT_EDITOR=: "$hook" "$@" >"$scratch/log" 2>&1 </dev/null ||
+        { echo "the $name hook refused: $(tail -n 12 "$scratch/log" | tr '\\n' ' ')" >&2; exit 1; }
+}
+run pre-commit; run prepare-commit-msg "$scratch/message" message; run commit-msg "$scratch/message"
+git write-tree; git stripspace <"$scratch/message\""""
+
+
+class Conflict(ThurboxError):
+    def __init__(self, paths: Sequence[str]) -> None:
+        super().__init__(", ".join(paths))
+        self.paths = paths
+
+
+def is_ancestor(git: HostGit, older: str, newer: str) -> bool:
+    return not git.rev_list("-1", older, "--not", newer, "--")
+
+
+def tree_of(git: HostGit, commit: str) -> str:
+    """The empty tree where there is no commit."""
+    if not commit:
+        return str(git.hash_object("-w", "-t", "tree", "--stdin"))
+    return str(git.rev_parse(f"{commit}^{{tree}}"))
+
+
+def merge_commits(git: HostGit, ours: str, theirs: str) -> str:
+    """The merged tree."""
+    try:
+        output = privately(git.host, git.folder, _MERGE, ours, theirs)
+    except GitError:
+        if (version := git.version_info[:2]) < (2, 38):
+            found = ".".join(map(str, version))
+            raise ThurboxError(git.host.located(f"merging needs git 2.38, not {found}")) from None
+        raise
+    tree, *paths = output.split("\0")[:-1]
+    if tree.startswith("!"):
+        raise Conflict(sorted(set(filter(None, paths))))
+    return tree
+
+
+def merge_trees(git: HostGit, base: str, ours: str, theirs: str) -> str:
+    """What both have changed since `base`, together. Each is a tree or a commit."""
+    base, ours, theirs = git.rev_parse(*(f"{c}^{{tree}}" for c in (base, ours, theirs))).split()
+    if base in (ours, theirs):
+        return theirs if base == ours else ours
+    root = _scaffold(git, base)
+    return merge_commits(git, _scaffold(git, ours, root), _scaffold(git, theirs, root))
+
+
+def make_commit(git: HostGit, tree: str, parents: Sequence[str], message: str) -> str:
+    """In the user's name, and signed if they sign."""
+    signs = git.config("--bool", "commit.gpgSign", with_exceptions=False) == "true"
+    options = [*(word for p in parents if p for word in ("-p", p)), *["-S"] * signs]
+    try:
+        return str(git.commit_tree(*options, tree, istream=f"{message}\n"))
+    except GitError as error:
+        if "identity unknown" not in str(error):
+            raise
+        advice = "set user.name and user.email with `git config --global`"
+        raise ThurboxError(git.host.located(f"git does not know who you are; {advice}")) from None
+
+
+def pass_commit_hooks(git: HostGit, tree: str, message: str) -> str:
+    """Gives the message as the hooks left it."""
+    output = privately(
+        git.host, git.folder, _HOOKS, tree, stdin=message + "\n", timeout=HOOK_SECONDS
+    )
+    staged, _, message = output.partition("\n")
+    if staged != tree:
+        raise ThurboxError("the pre-commit hook changed files; look at them, and approve again")
+    return message
+
+
+def contains(git: HostGit, base: str, tip: str) -> bool:
+    """Whether the base has all that `tip` changed, be it merged, rebased or squashed."""
+    if is_ancestor(git, tip, base):
+        return True
+    if not (fork := git.merge_base(base, tip, with_exceptions=False)):
+        return False
+    if tree_of(git, fork) == tree_of(git, tip):
+        return False
+    try:
+        return merge_commits(git, base, tip) == tree_of(git, base)
+    except Conflict:
+        # The base has changed those lines again, but may have one commit that says the same.
+        return str(git.cherry(base, _scaffold(git, tree_of(git, tip), fork))).startswith("-")
+
+
+def _scaffold(git: HostGit, tree: str, *parent: str) -> str:
+    options = ("-p", *parent) if parent else ()
+    return str(git.commit_tree(*options, "-m", "scaffold", tree, env=_NOBODY))

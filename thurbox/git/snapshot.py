@@ -1,0 +1,105 @@
+"""A checkout's tracked and untracked files as a tree, in one round trip that changes nothing."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from thurbox.git.invocation import TIMEOUT, privately
+from thurbox.hosts.base import Host
+
+LARGEST_FILE_MIB = 10
+MOST_UNTRACKED = 20_000
+
+_SORT = r"""
+for path; do
+    if [ -L "$path" ] || [ ! -e "$path" ]; then printf '%s\0' "$path" >&4
+    elif [ -f "$path" ] && [ -r "$path" ]; then printf './%s\0' "$path" >&5
+    elif [ -d "$path" ] && [ "${path%/}" = "$path" ]; then printf '%s\0' "$path" >&4
+    else printf '%s\0' "$path" >&6
+    fi
+done
+"""
+_UNPAIR = r"""
+while [ $# -gt 1 ]; do
+    if [ "$1" = D ]; then printf '%s\0' "$2" >&3; else printf '%s\0' "$2"; fi
+    shift 2
+done
+"""
+_WEIGH = rf"""
+find "$@" -prune \( -size -{LARGEST_FILE_MIB * 2048 + 1} -print0 \
+    -o -exec sh -c 'printf "%s\0" "${{1#./}}" >&6' sh {{}} \; \) 2>/dev/null || :
+"""
+_SCAN = rf"""
+sort=$1 unpair=$2 weigh=$3
+copy_index
+git ls-files -z --others --exclude-standard >"$scratch/paths" & listing=$!
+git -c diff.autoRefreshIndex=true diff -z --name-status --no-renames --no-ext-diff \
+    --ignore-submodules=dirty >"$scratch/pairs"
+wait $listing
+if [ -s "$scratch/paths" ] || [ -s "$scratch/pairs" ]; then
+    if [ $(tr -cd '\0' <"$scratch/paths" | wc -c) -gt {MOST_UNTRACKED} ]; then
+        echo "over {MOST_UNTRACKED} untracked files; list what is generated in .gitignore" >&2
+        exit 1
+    fi
+    exec 3>"$scratch/gone" 4>>"$scratch/held" 5>"$scratch/files" 6>>"$scratch/left"
+    xargs -0 -n 200 sh -c "$unpair" sh <"$scratch/pairs" >>"$scratch/paths"
+    xargs -0 sh -c "$sort" sh <"$scratch/paths"
+    [ ! -s "$scratch/files" ] || xargs -0 sh -c "$weigh" sh <"$scratch/files" >&4
+    [ ! -s "$scratch/gone" ] || git update-index -z --force-remove --stdin <"$scratch/gone"
+    [ ! -s "$scratch/held" ] || git update-index -z --add --remove --replace --stdin <"$scratch/held"
+fi
+tree=$(git write-tree)
+"""
+_TRUST_HEAD = "tree=$(git rev-parse 'HEAD^{tree}')"
+_REPORT = r"""
+before=$4; shift 4
+printf '%s\0' "$tree" "$(git rev-parse -q --verify HEAD || :)"
+[ ! -s "$scratch/left" ] || cat "$scratch/left"
+printf '\0'
+[ "$tree" != "$before" ] || exit 0
+[ $# = 0 ] || for pins; do echo "update $pins/$tree $tree"; done | git update-ref --stdin
+[ -z "$before" ] || git diff-tree -r -z --name-only "$before" "$tree"
+"""
+
+
+class Snapshot(NamedTuple):
+    tree: str
+    head: str  # empty before the first commit
+    left_out: list[str]  # too large, unreadable, or a repository of its own
+    changed: list[str]
+
+
+def pins_of(session_id: str) -> str:
+    """The refs below this keep objects from `git gc`. Trees, so `git log --all` shows none."""
+    return f"refs/thurbox/sessions/{session_id}"
+
+
+def take_snapshot(
+    host: Host,
+    folder: str,
+    *,
+    keep_for: Sequence[str] = (),
+    before: str = "",
+    is_untouched: bool = False,
+    timeout: float = TIMEOUT,
+) -> Snapshot:
+    """`keep_for` are session ids, which keep `before` already. `changed` is against that tree."""
+    script = (_TRUST_HEAD if is_untouched else _SCAN) + _REPORT
+    arguments = (_SORT, _UNPAIR, _WEIGH, before, *map(pins_of, keep_for))
+    tree, head, *paths = privately(host, folder, script, *arguments, timeout=timeout).split("\0")
+    gap = paths.index("")
+    return Snapshot(tree, head, sorted(set(paths[:gap])), paths[gap + 1 : -1])
+
+
+def index_tree(host: Host, folder: str) -> str:
+    """What is staged."""
+    return privately(host, folder, "copy_index; git write-tree")
+
+
+def pin(host: Host, folder: str, session_id: str, objects: Sequence[str]) -> None:
+    commands = "".join(f"update {pins_of(session_id)}/{name} {name}\n" for name in set(objects))
+    privately(host, folder, "git update-ref --stdin", stdin=commands)
+
+
+def unpin(host: Host, folder: str, session_id: str) -> None:
+    script = """git for-each-ref --format='delete %(refname)' "$1/" | git update-ref --stdin"""
+    privately(host, folder, script, pins_of(session_id))
