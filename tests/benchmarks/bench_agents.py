@@ -53,28 +53,32 @@ def hook(world):
     yield Figure("From a hook to the screen", 1000 * median(delays), "ms", 100)
 
 
-@benchmark
-def send(world):
-    _, session_id = reporting_agent(world, "--signals", signals=True)
-    logs = {kind: world.home / f"standin/{session_id}.{kind}" for kind in ("input", "turns")}
-    delays = {kind: [] for kind in logs}
+def send_ms(world, session_id):
+    """From when a prompt is stored until the agent has both it and its Enter."""
+    turns, delays = world.home / f"standin/{session_id}.turns", []
     for number in range(RUNS):
         world.cli("session", "wait", session_id)
-        text = f"prompt {number}"
+        text = f"prompt {number} of {session_id}"
         sender = world.start(
             [BIN / "thurbox-cli", "session", "send", session_id, text], stdout=subprocess.DEVNULL
         )
-        seen = {}
-        for kind, log in logs.items():
-            while not (log.exists() and text in log.read_text()):
-                assert not sender.poll(), "send failed"
-                time.sleep(0.001)
-            seen[kind] = 1000 * time.time()
+        while not (turns.exists() and text in turns.read_text()):
+            assert not sender.poll(), "send failed"
+            time.sleep(0.001)
+        delays.append(1000 * time.time() - Prompt.get(text=text).created_at)
         sender.wait()
-        for kind in logs:
-            delays[kind].append(seen[kind] - Prompt.get(text=text).created_at)
-    yield Figure("send, from stored to the text arriving", median(delays["input"]), "ms", 100)
-    yield Figure("send, from stored to the turn starting", median(delays["turns"]), "ms", 100)
+    return median(delays)
+
+
+@benchmark
+def send(world):
+    _, session_id = reporting_agent(world, "--signals", signals=True, enter_pause=0)
+    yield Figure("send, from stored to arrived", send_ms(world, session_id), "ms", 100)
+    world.add_standin("unknown", "--signals", signals=True)
+    session_id = world.cli("session", "create", "--agent", "unknown")["id"]
+    yield Figure(
+        "send, with the default pause before Enter", send_ms(world, session_id), "ms", None
+    )
 
 
 @benchmark

@@ -158,21 +158,22 @@ def tiles(world):
 
 @benchmark
 def scale(world):
-    def measure(count):
+    def measure(world, count):
         fleet = Thurbox(world, count, program=LIGHT_AGENT).start()
-        with fleet.open() as console:
+        bare = Bare(world, count, program=LIGHT_AGENT).start()
+        with fleet.open() as console, bare.open() as bare_console:
             first = 1000 * (console.wait_for(banner(0)) - console.started)
             share = fleet.cpu_share(console, 5)
             switching = switch_ms(console)
             console.type("\r")
-            console.drain(0.5)
-            return *echo_ms(console), switching, first, share
+            settle(bare_console)
+            return *echo_ms(console, bare_console), switching, first, share
 
-    few = measure(50)
+    few = measure(world, 50)
     with World() as world:
-        many = measure(500)
+        many = measure(world, 500)
     # "No slower" is taken to allow a fifth for noise; linear is ten times.
-    rows = (("Key to echo", "ms", 1.2), ("Switching", "ms", 1.2))
-    rows += (("First live pane", "ms", 10), ("Idle", "%", 10))
+    rows = (("Key to echo", "ms", 1.2), ("Bare tmux's own echo", "ms", None))
+    rows += (("Switching", "ms", 1.2), ("First live pane", "ms", 10), ("Idle", "%", 10))
     for (work, unit, required), value, baseline in zip(rows, many, few, strict=True):
         yield Figure(f"{work} at 500 sessions", value, unit, required, None, baseline, "at 50")

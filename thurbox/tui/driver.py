@@ -7,7 +7,7 @@ changes of thread, and an idle dashboard a poll.
 import asyncio
 import codecs
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import lru_cache
 
@@ -27,6 +27,7 @@ _REPORTS = ("\x1b[?", "\x1b[>", "\x1b[M", "\x1b]", "\x1bP")
 
 
 class TerminalDriver(LinuxDriver):
+    take_key: Callable[[events.Key], None] | None = None  # The app's handler, once it is ready.
     _splitter: Splitter | None = None  # None while another program has the terminal.
     _waiting: asyncio.TimerHandle | None = None
 
@@ -65,7 +66,11 @@ class TerminalDriver(LinuxDriver):
             self._file.flush()
 
     def send_message(self, message: Message) -> None:
-        self._app.post_message(message)
+        # A key skips the app's queue, unless it would pass something there, such as a click.
+        if self.take_key and isinstance(message, RawKey) and not self._app.message_queue_size:
+            self.take_key(message)
+        else:
+            self._app.post_message(message)
 
     def _read(self) -> None:
         assert self._splitter
