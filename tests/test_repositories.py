@@ -35,7 +35,8 @@ def test_branches_and_free_names(site, core):
     theirs, repo = clone(site)
     push(site, theirs, {"a": ""}, "HEAD:refs/heads/fix-login-2")
     site.sh("""git fetch -q; git checkout -qb fix-login; git branch docs/a
-        GIT_COMMITTER_DATE='4000000000 +0000' git commit -q --allow-empty -m new""", repo)  # fmt: skip
+        GIT_COMMITTER_DATE='4000000000 +0000' git commit -q --allow-empty -m new
+        """, repo)  # fmt: skip
     expected = ["fix-login", "docs/a", "main", "origin/fix-login-2"]
     assert repositories.branches(core, site.name, repo) == expected
     assert repositories.branches(core, site.name, site.home) == []

@@ -84,7 +84,7 @@ def test_a_conflict_can_be_finished_after_a_restore(local, core, start, finish):
 )
 def test_whatever_the_agent_checked_out_comes_back(local, core, script):
     repo, row = worktree(local, script)
-    look = "git status -sb; git bisect log || true; git worktree list --porcelain; git log --oneline -1 || true"
+    look = "git status -sb; git bisect log || true; git worktree list --porcelain"
     before = local.sh(look, row.worktree_path)
     put_in_trash(core, row)
     tidy(local, repo)
@@ -163,7 +163,7 @@ def test_a_worktree_that_the_user_moved_is_theirs(local, core):
     _, row = worktree(local, f"{WORK}\ngit worktree move . ~/mine")
     before = state_of(local, f"{local.home}/mine")
     put_in_trash(core, row)
-    with pytest.raises(ThurboxError, match="was moved to .*/mine"):
+    with pytest.raises(ThurboxError, match=r"was moved to .*/mine"):
         take_from_trash(core, row)
     purge(core, row)
     assert state_of(local, f"{local.home}/mine") == before

@@ -105,10 +105,10 @@ class ChangeCounter:
 
     def _load(self) -> None:
         columns = (Session.id, Session.host, Session.cwd, Session.state)
-        sessions = list(Session.select(*columns).where(Session.phase == Phase.LIVE).tuples())
+        sessions = list(Session.select(*columns).where(Session.phase == Phase.LIVE))
         states: dict[tuple[str, str], dict[str, str]] = {}
-        for session_id, host, folder, state in sessions:
-            states.setdefault((host, folder), {})[session_id] = state
+        for session in sessions:
+            states.setdefault((session.host, session.cwd), {})[session.id] = session.state
         self._checkouts = {key: self._checkouts.get(key) or _Checkout(*key) for key in states}
         for key, checkout in self._checkouts.items():
             checkout.is_urgent |= checkout.states != states[key]
