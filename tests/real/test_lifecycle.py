@@ -10,7 +10,7 @@ from thurbox.ops.turns import turns
 def test_a_first_prompt_then_a_turn_then_restart_then_exit(rig):
     session = rig.wait(rig.start(prompt="-first 'prompt'", worktree_branch="work"), "done")
     assert [prompt.strip() for prompt in rig.prompts()] == ["-first 'prompt'"]
-    assert rig.states(session) == ["working", "done"]
+    assert rig.states(session) in (["working", "done"], ["idle", "working", "done"])
 
     session = rig.turn(session, "second prompt")
     assert (session.state, turns(session.id)) == ("done", (2, 2, "done"))
@@ -39,13 +39,13 @@ def test_a_permission_dialog_denied_then_approved(rig):
     marker = Path(session.cwd, "mock-ran")
     rig.type(session, rig.cli.tool)
     rig.until(session, lambda row: "touch mock-ran" in (row.question or ""))
-    rig.press(session, *rig.cli.deny)
+    rig.answer(session, *rig.cli.deny)
     assert rig.wait(session, "idle", "done", "failed").state == "idle"
     assert not marker.exists()
 
     rig.type(session, rig.cli.tool)
     rig.until(session, lambda row: "touch mock-ran" in (row.question or ""))
-    rig.press(session, *rig.cli.approve)
+    rig.answer(session, *rig.cli.approve)
     rig.wait(session, "done")
     assert marker.exists()
 

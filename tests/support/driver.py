@@ -31,7 +31,7 @@ class Driver:
         return self.wait_ready(self.start(**options))
 
     def fresh(self, session):
-        refresh(self.core, [session])
+        refresh(self.core, host=session.host)
         return Session.get_by_id(session.id)
 
     def until(self, session, condition):
@@ -39,7 +39,7 @@ class Driver:
             row = self.fresh(session)
             return row if condition(row) else None
 
-        return until(holds, timeout=60, explain=lambda: self._explain(session))
+        return until(holds, timeout=40, explain=lambda: self._explain(session))
 
     def wait(self, session, *states):
         return self.until(session, lambda row: row.state in states)
@@ -59,6 +59,10 @@ class Driver:
     def press(self, session, *keys):
         for key in keys:
             self.site.tmux.run("send-keys", "-t", target(session.id), key)
+
+    def answer(self, session, *keys):
+        time.sleep(1)  # Real CLIs ignore keys for a moment after a dialog opens.
+        self.press(session, *keys)
 
     def paste(self, session, text):
         paste = ["paste-buffer", "-p", "-d", "-t", target(session.id)]

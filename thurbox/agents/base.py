@@ -50,12 +50,12 @@ class Agent:
     account_variables: Sequence[str] = ()
     command_prefixes = ""  # a prompt that starts with one of these would not be plain text
     command_words: Sequence[str] = ()  # nor would one that is just such a word
-    enter_pause = 0.06  # seconds; some CLIs take an Enter right after a paste for a newline
+    enter_pause = 0.2  # seconds; some CLIs take an Enter right after a paste for a newline
 
     def __init__(self, name: str, entries: Sequence[AgentEntry] = ()) -> None:
         self.name = name
         for entry in entries:
-            for key in (*_OVERRIDABLE, "signals"):
+            for key in (*_OVERRIDABLE, "signals", "enter_pause"):
                 if (value := getattr(entry, key)) is not None:
                     setattr(self, key, value)
             self.rules = {**self.rules, **entry.rules}
@@ -81,13 +81,12 @@ class Agent:
         opening, conversation_id = self.open_conversation(place, request)
         setup = self.setup(place, request)
         prompt = self.prompt_args(request) if _fits_argv(request.prompt) else None
-        env, files = dict(setup.env), dict(setup.files)
+        env, files = {**setup.env, **launch_variables(request)}, dict(setup.files)
         if self.hooks:
             script = f"{request.support_dir}/hook.sh"
             files[script] = hook_script()
             env["THURBOX_HOOK"] = script
             env["THURBOX_JOURNAL"] = journal_path(host)
-            env["THURBOX_LAUNCH"] = request.launch_id
         argv = [self.program(host), *self.own_args(request), *setup.args, *opening, *(prompt or ())]
         return Launch(argv, env, files, conversation_id, prompt is not None)
 
@@ -205,6 +204,11 @@ class Agent:
     def conversations(self, place: Place) -> list[Conversation]:
         """The CLI's own catalogue: at least the conversations of `place.cwd`."""
         return []
+
+
+def launch_variables(request: LaunchRequest) -> dict[str, str]:
+    """So that a late report from an earlier process is not taken for this one's."""
+    return {"THURBOX_LAUNCH": request.launch_id}
 
 
 def _fits_argv(prompt: str | None) -> bool:

@@ -1,6 +1,6 @@
 """Programs that are not agents: the user's shell, and any command."""
 
-from thurbox.agents.base import Agent
+from thurbox.agents.base import Agent, launch_variables
 from thurbox.agents.shapes import Launch, LaunchRequest
 from thurbox.errors import UsageError
 from thurbox.hosts.base import Host
@@ -16,7 +16,7 @@ class Shell(Agent):
     def launch(self, host: Host, request: LaunchRequest) -> Launch:
         if self.command != Shell.command:
             return super().launch(host, request._replace(prompt=None))
-        return Launch([*USER_SHELL, *self.own_args(request)])
+        return Launch([*USER_SHELL, *self.own_args(request)], launch_variables(request))
 
 
 class Command(Agent):
@@ -25,4 +25,4 @@ class Command(Agent):
     def launch(self, host: Host, request: LaunchRequest) -> Launch:
         if not request.command:
             raise UsageError("no command was given; put it after `--`")
-        return Launch([*request.command, *request.args])
+        return Launch([*request.command, *request.args], launch_variables(request))

@@ -32,6 +32,7 @@ class AgentEntry(Table, frozen=True):
     prompt_flag: str | None = None
     adapter: str | None = None
     signals: bool | None = None
+    enter_pause: Annotated[float, Meta(ge=0, le=5)] | None = None
     rules: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

@@ -77,5 +77,5 @@ def _entry(line: bytes) -> Entry | None:
     words = line.decode(errors="replace").split(" ")
     if len(words) != 6 or words[3] not in _EDGES:
         return None
-    conversation, detail = (None if word == "-" else word for word in words[4:])
-    return Entry(words[0], words[1], words[2], _EDGES[words[3]], conversation, detail)
+    adapter, conversation, detail = (None if w == "-" else w for w in (words[2], *words[4:]))
+    return Entry(words[0], words[1], adapter, _EDGES[words[3]], conversation, detail)

@@ -41,11 +41,13 @@ def capture_screens(tmux: Tmux, keys: Sequence[str]) -> dict[str, Screen]:
     return {key: Screen(answer or "") for key, answer in zip(keys, answers, strict=True)}
 
 
-def mark_unreachable(session_ids: Sequence[str], error: ThurboxError) -> None:
+def mark_unreachable(
+    session_ids: Sequence[str], error: ThurboxError, state: str = "unreachable"
+) -> None:
     if session_ids:
         with db.atomic():
             for session in list(Session.select().where(Session.id.in_(session_ids))):
-                _enter(session, session.state, [("unreachable", str(error))], False)
+                _enter(session, session.state, [(state, str(error))], False)
                 session.save()
 
 

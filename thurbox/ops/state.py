@@ -45,7 +45,7 @@ def refresh(core: Core, sessions: Sequence[Session] | None = None, host: str | N
         _refresh_together(core, hosts)
     else:
         for name in hosts:
-            refresh_host(core, name)
+            refresh_host(core, name, routine=bool(host))
     if sessions:
         reload(sessions)
 
@@ -68,9 +68,19 @@ def reload(sessions: Sequence[Session]) -> None:
 
 
 def refresh_host(
-    core: Core, name: str, *, signals: Sequence[Entry] = (), force: Collection[str] = ()
+    core: Core,
+    name: str,
+    *,
+    signals: Sequence[Entry] = (),
+    force: Collection[str] = (),
+    routine: bool = False,
 ) -> None:
     """Looks at the sessions in `force` even if nothing suggests a change."""
+    if name != LOCAL:
+        from thurbox.ops.links import attend
+
+        if not attend(core, name, routine=routine):
+            return
     expected = _round(core, name, signals, force)
     for pause in _SECOND_LOOKS:
         if not expected:

@@ -47,7 +47,8 @@ class Claude(Agent):
         "blocked": r"(?i)(?:^ +❯ \S|esc to (?:cancel|exit)|enter to (?:con|retry)|paste code here)"
         r".*(?:\n.*){0,12}\Z",
         "title_working": "^[◐◑]",
-        "title_idle": "^✳",
+        "working": r"^─.*\n  .*esc to interrupt.*(?:\n .*)*\Z",
+        "idle": box_rules("❯")["input"],
         "question": r"(?<=─\n)(?: .*|╌+)?(?:\n(?: .*|╌+)?)*\Z",
     }
 

@@ -44,13 +44,16 @@ class Codex(Agent):
         "title_blocked": r"^\[ [!.] \] Action Required",
         "title_working": r"^(?:\S )?(?:Working|Thinking|Waiting)\b",
         "title_idle": r"^Ready\b",
-        "question": r"^  (?:Would you|Do you|Allow|Trust) .*\?(?:\n(?:[ ›].*)?)*\Z",
+        "question": r"^  (?:Would you|Do you|Allow|Trust) .*\?.*(?:\n(?:[ ›].*)?)*\Z",
     }
 
     def setup(self, place: Place, request: LaunchRequest) -> Setup:
         overrides = [_TITLE_ITEMS, *self._hook_overrides()]
         if request.extra_dirs and files.trusts(place, request.extra_dirs):
             overrides.append(f'projects={{{_toml(place.cwd)}={{trust_level="trusted"}}}}')
+        if search_path := request.env.get("PATH"):
+            # It runs commands in a login shell, and Debian's drops thurbox-cli from PATH.
+            overrides.append(f"shell_environment_policy.set.PATH={_toml(search_path)}")
         own = self.own_args(request)
         # A shared daemon would run hooks and commands in another pane's environment.
         args = [flag for flag in ("--no-daemon", "--no-alt-screen") if flag not in own]

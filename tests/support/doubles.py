@@ -1,0 +1,267 @@
+"""Command doubles of Claude Code and Codex: their flags, hooks, titles, files and input box.
+
+`install(world, "claude")` puts one on PATH. A prompt's first word scripts its turn:
+
+    SLOW      work until Esc          RUN COMMAND   ask for permission; Enter or Esc answers
+    FAIL      die of an API error     SAY TEXT      print it, with \\n as a line break
+    HOLD FILE work until FILE exists
+"""
+
+import argparse
+import json
+import os
+import re
+import select
+import shlex
+import subprocess
+import sys
+import time
+import tomllib
+import tty
+import uuid
+from pathlib import Path
+
+BORDER = "─" * 60
+KEY = re.compile(r"\x1b\[200~(.*?)\x1b\[201~|(?!\x1b\[200~)(.)", re.DOTALL)
+
+
+def install(world, name):
+    command = shlex.join([sys.executable, "-IS", __file__, name])
+    (world.bin / name).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+    (world.bin / name).chmod(0o755)
+
+
+def append(path, *records):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a") as file:
+        file.writelines(json.dumps(r, separators=(",", ":")) + "\n" for r in records)
+
+
+def stamp():
+    return time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime())
+
+
+def write(text):
+    os.write(1, text.replace("\n", "\r\n").encode())
+
+
+class Double:
+    name = None
+    pending = ""
+
+    def key(self, timeout=None):
+        """One key, or the text of one paste."""
+        while not (found := KEY.match(self.pending)):
+            if not select.select([0], [], [], timeout)[0]:
+                return None
+            self.pending += os.read(0, 1 << 20).decode(errors="replace") or sys.exit()
+        self.pending = self.pending[found.end() :]
+        return found[2] or found[1].replace("\r", "\n")
+
+    def hook(self, event, **fields):
+        payload = json.dumps({"session_id": self.id, "hook_event_name": event, **fields})
+        for group in self.hooks.get(event, []):
+            for hook in group["hooks"]:
+                subprocess.run(hook["command"], shell=True, input=payload.encode())
+
+    def draw(self, said="", draft=""):
+        """Replace the input box with what was said, and draw it again below."""
+        lines = "".join(f"  {line[-100:]}\n" for line in said.splitlines())
+        typed = draft[-50:].replace("\n", " ") or "\x1b[2mAsk anything\x1b[0m"
+        write(f"\r\x1b[J{lines}{BORDER}\n{self.marker} {typed}\n{BORDER}\x1b[2A")
+
+    def turn(self, text):
+        self.begin(text)
+        self.hook("UserPromptSubmit", prompt=text)
+        self.show("working")
+        self.draw(f"> {text}")
+        verb, _, rest = text.partition(" ")
+        ending, reply = "done", rest.replace("\\n", "\n") if verb == "SAY" else f"echo: {text}"
+        while verb in ("SLOW", "HOLD") and ending == "done" and not os.path.exists(rest):
+            ending = "interrupted" if self.key(0.02) == "\x1b" else ending
+        if verb == "RUN":
+            self.hook("PermissionRequest", tool_input={"command": rest})
+            write(f"\r\x1b[J{BORDER}\n  Do you want to run {rest}?\n  {self.marker} 1. Yes\n")
+            self.show("blocked")
+            while (answer := self.key()) not in ("\r", "\x1b"):
+                pass
+            self.show("working")
+            if answer == "\r":
+                subprocess.run(rest, shell=True, capture_output=True)
+                self.hook("PostToolUse")
+            else:
+                ending = "interrupted"
+        ending = "failed" if verb == "FAIL" else ending
+        self.name = self.name or self.rename(f"About {text[:30]}", "auto")
+        self.end(ending, reply)
+        self.draw(reply if ending == "done" else ending)
+        self.show("idle")
+
+    def run(self, prompt):
+        tty.setraw(0)
+        write("\x1b[?2004h")
+        self.opened()
+        self.draw(f"conversation {self.id}")
+        self.show("idle")
+        if prompt:
+            self.turn(prompt.strip())
+        draft = ""
+        while True:
+            key = self.key()
+            if key != "\r":
+                draft = "" if key == "\x15" else draft + key
+                self.draw(draft=draft)
+                continue
+            text, draft = draft.strip(), ""
+            verb, _, rest = text.partition(" ")
+            if verb in ("/exit", "/quit"):
+                return
+            if verb == "/clear":
+                self.id, self.name = str(uuid.uuid4()), None
+                self.opened()
+            elif verb == "/rename":
+                self.name = self.rename(rest, "user")
+            elif text:
+                self.turn(text)
+            self.draw()
+            self.show("idle")
+
+
+class Claude(Double):
+    marker = "❯"
+
+    def __init__(self, parser):
+        for flag in ("--session-id", "--resume", "--settings", "--name"):
+            parser.add_argument(flag)
+        parser.add_argument("--fork-session", action="store_true")
+        options = parser.parse_args(sys.argv[2:])
+        self.home = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+        self.id, self.name = options.session_id or options.resume or str(uuid.uuid4()), options.name
+        self.hooks, self.inherited = {}, []
+        for path in filter(os.path.exists, [self.home / "settings.json", options.settings or ""]):
+            for event, groups in json.loads(Path(path).read_text()).get("hooks", {}).items():
+                self.hooks.setdefault(event, []).extend(groups)
+        if options.session_id and self.saved(self.id):
+            sys.exit(f"Error: Session ID {self.id} is already in use.")
+        if options.resume and not self.saved(options.resume):
+            sys.exit(f"No conversation found with session ID: {options.resume}")
+        if options.fork_session:
+            self.inherited = [*map(json.loads, self.saved(options.resume).open())]
+        self.run(" ".join(options.words))
+
+    def saved(self, conversation):
+        return next(self.home.glob(f"projects/*/{conversation}.jsonl"), None)
+
+    def record(self, kind, **fields):
+        folder = self.home / "projects" / re.sub("[^A-Za-z0-9]", "-", os.getcwd())
+        path = self.saved(self.id) or folder / f"{self.id}.jsonl"
+        append(path, *self.inherited, {"type": kind, "timestamp": stamp(), **fields})
+        self.inherited = []
+
+    def opened(self):
+        self.hook("SessionStart")
+
+    def show(self, state):
+        status = {"working": "busy", "blocked": "waiting"}.get(state, state)
+        source = "auto" if self.name else "derived"
+        record = {"sessionId": self.id, "status": status, "name": self.name or "app-1"}
+        path = self.home / f"sessions/{os.getpid()}.json"
+        append(path.with_suffix(".new"), {**record, "nameSource": source})
+        path.with_suffix(".new").replace(path)
+        write(f"\x1b]0;{'◐' if state == 'working' else '✳'} {self.name or 'Claude Code'}\x07")
+
+    def rename(self, name, source):
+        key = "aiTitle" if source == "auto" else "customTitle"
+        self.record("title", **{key: name})
+        return name
+
+    def begin(self, text):
+        self.record("user", message={"content": text})
+
+    def end(self, ending, reply):
+        if ending == "interrupted":
+            self.record("user", message={"content": "[Request interrupted by user]"})
+        elif ending == "failed":
+            self.record("assistant", message={"content": "API Error: 400"}, isApiErrorMessage=True)
+            self.hook("StopFailure", error="invalid_request")
+        else:
+            usage = {"input_tokens": 1200, "output_tokens": 34}
+            message = {"content": [{"text": reply}], "stop_reason": "end_turn", "usage": usage}
+            self.record("assistant", message=message)
+            self.hook("Stop", last_assistant_message=reply)
+
+
+class Codex(Double):
+    marker = "›"
+
+    def __init__(self, parser):
+        parser.add_argument("-c", action="append", default=[])
+        for flag in ("--cd", "--add-dir"):
+            parser.add_argument(flag)
+        for flag in ("--no-daemon", "--no-alt-screen"):
+            parser.add_argument(flag, action="store_true")
+        options = parser.parse_args(sys.argv[2:])
+        self.home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+        self.hooks = tomllib.loads("\n".join(options.c)).get("hooks", {})
+        self.id, words = str(uuid.uuid4()), options.words
+        if words[:1] in (["resume"], ["fork"]):
+            how, source, *words = words
+            if not self.saved(source):
+                sys.exit(f"No saved session found with ID {source}")
+            if how == "resume":
+                self.id = source
+            else:
+                append(self.rollout(), *map(json.loads, [*self.saved(source).open()][1:]))
+        self.run(" ".join(words))
+
+    def saved(self, conversation):
+        return next(self.home.glob(f"sessions/*/*/*/rollout-*-{conversation}.jsonl"), None)
+
+    def rollout(self):
+        if not self.saved(self.id):
+            path = self.home / f"sessions/2026/01/01/rollout-2026-01-01T00-00-00-{self.id}.jsonl"
+            append(path, {"timestamp": stamp(), "payload": {"id": self.id, "cwd": os.getcwd()}})
+        return self.saved(self.id)
+
+    def record(self, kind, **fields):
+        append(self.rollout(), {"timestamp": stamp(), "payload": {"type": kind, **fields}})
+
+    def opened(self):
+        self.announced = False
+
+    def show(self, state):
+        status = {"idle": "Ready", "working": "⠧ Working", "blocked": "[ ! ] Action Required"}
+        write(f"\x1b]0;{status[state]} | {self.id[:29]}... | {self.name or self.id}\x07")
+
+    def rename(self, name, source):
+        self.rollout()
+        append(self.home / "session_index.jsonl", {"id": self.id, "thread_name": name})
+        return name
+
+    def begin(self, text):
+        self.record("task_started", prompt=text)
+        if not self.announced:
+            self.announced = True
+            self.hook("SessionStart")
+
+    def end(self, ending, reply):
+        if ending == "interrupted":
+            self.record("turn_aborted")
+            self.hook("Interrupt")
+        elif ending == "failed":
+            self.record("task_complete", error={"message": "API Error: 400"})
+        else:
+            self.record("token_count", info={"last_token_usage": {"total_tokens": 1234}})
+            self.record("task_complete", last_agent_message=reply)
+            self.hook("Stop", last_assistant_message=reply)
+
+
+if __name__ == "__main__":
+    arguments = argparse.ArgumentParser(sys.argv[1])
+    arguments.add_argument("--version", action="version", version=f"1.2.3 ({sys.argv[1]} double)")
+    arguments.add_argument("--model")
+    arguments.add_argument("words", nargs="*")
+    if "THURBOX_SESSION" in os.environ:
+        launch = {"argv": sys.argv[2:], "cwd": os.getcwd()}
+        append(Path.home() / f"doubles/{os.environ['THURBOX_SESSION']}.launches", launch)
+    {"claude": Claude, "codex": Codex}[sys.argv[1]](arguments)
