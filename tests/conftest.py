@@ -1,7 +1,12 @@
 import pytest
 
+from tests.support.fixtures import anywhere, fleet, pulse  # noqa: F401
 from tests.support.site import hidden_site
 from tests.support.world import World
+
+
+def pytest_addoption(parser):
+    parser.addoption("--box", choices=["podman", "qemu"], help="set by tests/boxes/run.sh")
 
 
 @pytest.fixture

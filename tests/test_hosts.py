@@ -1,11 +1,22 @@
+import subprocess
 import sys
 
 import pytest
 
 from tests.support.site import hidden_site
+from tests.support.sshd import ssh_site
 from thurbox.errors import HostUnreachable, ThurboxError, TimedOut
 
-ODD = 'it\'s a "$name" `x` \n é;'
+ODD = 'it\'s a "$name" `x` \n é; \\ \\\\ ! %s (a) {b}'
+
+
+@pytest.fixture(params=["local", "exec", "ssh"])
+def site(request, world):
+    if request.param == "ssh":
+        with ssh_site(world, login_shell="fish", banner="Welcome\\nto far") as site:
+            yield site
+    else:
+        yield world.local if request.param == "local" else hidden_site(world)
 
 
 def test_files_round_trip_under_any_name(site):
@@ -39,9 +50,37 @@ def test_a_command_keeps_its_arguments_streams_and_exit_code(site):
     assert result == (255, b"in", ODD.encode())
 
 
+def test_any_bytes_go_in_and_come_out(site):
+    content = bytes(range(256)) * 2000
+    assert site.host.run(["cat"], stdin=content).stdout == content
+    assert site.host.run(["true"], stdin=content) == (0, b"", b"")
+
+
+def test_a_stream_keeps_its_arguments(site):
+    with site.host.stream(["printf", "%s", ODD]) as process:
+        assert process.communicate()[0].endswith(ODD.encode())
+
+
+def test_a_shim_keeps_its_arguments(site, world):
+    shim = world.root / "shim"
+    shim.write_text(site.host.shim(["sh", "-c", 'printf "<%s>" "$@" >"$HOME/said"', "sh", ODD]))
+    subprocess.run(["sh", shim, f"{ODD}\n", ""], check=True, capture_output=True)
+    assert site.read(f"{site.home}/said") == f"<{ODD}><{ODD}\n><>"
+
+
+def test_what_a_command_leaves_running_cannot_write_into_a_later_answer(site):
+    site.host.sh("(sleep 0.1; echo late) 2>/dev/null &")
+    assert site.host.sh("sleep 0.2; echo next").text == "next\n"
+
+
+def test_a_missing_program_has_the_shell_s_exit_code(site):
+    assert site.host.run(["no-such-program"], check=False).code == 127
+
+
 def test_a_command_that_hangs_times_out(site):
     with pytest.raises(TimedOut, match="sleep did not finish"):
         site.host.run(["sleep", "600"], timeout=0.1)
+    assert site.host.sh("echo still here").text == "still here\n"
 
 
 def test_sizes_and_free_space_are_in_bytes(site):

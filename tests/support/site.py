@@ -60,26 +60,35 @@ class Site:
         log = self.run("cat", f"{self.home}/standin/{session_id}.turns", check=False)
         return [json.loads(line) for line in log.split("\n")[:-1]]
 
+    def furnished(self):
+        """With the user's dot files."""
+        self.write(f"{self.home}/.gitconfig", (self.world.home / ".gitconfig").read_text())
+        # /etc/profile resets PATH, as on a real host; this user's profile then sets their own.
+        self.write(f"{self.home}/.profile", f"PATH='{self.world.env['PATH']}'\n")
+        return self
 
-def hidden_site(world, name="box"):
-    """An exec host whose home is a private mount, which this process cannot see into."""
+
+def private_home(world, name, *, hidden=True, size=None):
+    """A folder, the command prefix that can see into it, and the environment of its user."""
     home = world.root / name
     home.mkdir()
     enter = []
     # macOS has no mount namespaces, so there the host only has a home of its own.
-    if sys.platform == "linux":
+    if hidden and sys.platform == "linux":
         root = os.geteuid() == 0
-        script = 'mount -t tmpfs tmpfs "$1" && echo ready && exec sleep 86400'
-        unshare = ["unshare", "-m" if root else "-Urm", "sh", "-c", script, "sh", home]
-        holder = world.start(unshare, stdout=subprocess.PIPE)
+        script = 'mount -t tmpfs -o "size=$2" tmpfs "$1" && echo ready && exec sleep 86400'
+        unshare = ["unshare", "-m" if root else "-Urm", "sh", "-c", script, "sh"]
+        holder = world.start([*unshare, home, size or "50%"], stdout=subprocess.PIPE)
         assert holder.stdout.readline() == b"ready\n", "unshare cannot make a mount namespace here"
         user = [] if root else ["-U", "--preserve-credentials"]
         enter = ["nsenter", "-t", str(holder.pid), "-m", *user]
     env = {**world.env, "HOME": home, "TMUX_TMPDIR": home}
-    prefix = [*enter, "env", "-i", *(f"{key}={value}" for key, value in env.items())]
+    return str(home), enter, [f"{key}={value}" for key, value in env.items()]
+
+
+def hidden_site(world, name="box", size=None):
+    """An exec host whose home is a private mount, which this process cannot see into."""
+    home, enter, environment = private_home(world, name, size=size)
+    prefix = [*enter, "env", "-i", *environment]
     world.configure("hosts.toml", f'[[hosts]]\nname = "{name}"\nexec = {json.dumps(prefix)}')
-    site = Site(world, name, prefix, str(home))
-    site.write(f"{home}/.gitconfig", (world.home / ".gitconfig").read_text())
-    # /etc/profile resets PATH, as on a real host; this user's profile then sets their own.
-    site.write(f"{home}/.profile", f"PATH='{world.env['PATH']}'\n")
-    return site
+    return Site(world, name, prefix, home).furnished()

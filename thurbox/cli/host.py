@@ -1,5 +1,7 @@
 """`host`."""
 
+import click
+
 from thurbox.cli.framework import Group, core
 from thurbox.cli.output import show
 
@@ -11,3 +13,24 @@ def list_() -> None:
     """List this machine and those of hosts.toml."""
     hosts = map(core().host, core().host_names())
     show([{"name": host.name, "backend_type": host.backend_type} for host in hosts])
+
+
+@host.command()
+@click.argument("name")
+@click.option("--repo-path", help="A repository there, whose remote is tried too.")
+@click.option("--agent", help="By default, the one that a new session would get.")
+def check(name: str, repo_path: str | None, agent: str | None) -> None:
+    """Test that sessions can run on a host, and say how to fix the first failure."""
+    from thurbox.ops.host_checks import check_host
+
+    show(check_host(core(), name, repo_path, agent))
+
+
+@host.command()
+@click.argument("name")
+def login(name: str) -> None:
+    """Open the shared ssh connection here, where a password or a new host key can be typed."""
+    from thurbox.ops.host_checks import log_in
+
+    log_in(core(), name)
+    show({"connected": True, "name": name}, f"Connected to {name}, until the link drops.")

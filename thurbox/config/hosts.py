@@ -21,6 +21,12 @@ class HostEntry(Table, frozen=True):
     def __post_init__(self) -> None:
         if bool(self.destination) == bool(self.exec):
             raise BadKey("name", "a host needs either destination or exec, and not both")
+        if self.ssh_opts and not self.destination:
+            raise BadKey("ssh_opts", "only a host with a destination uses ssh")
+        if self.exec_tty and not self.exec:
+            raise BadKey("exec_tty", "it goes with exec; ssh needs none")
+        if (self.destination or "").startswith("-") or len((self.destination or "").split()) > 1:
+            raise BadKey("destination", "write only [user@]host here, and options in ssh_opts")
         if self.name == "local":
             raise BadKey("name", "local is the name of this machine; choose another")
 

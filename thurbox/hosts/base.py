@@ -97,17 +97,18 @@ class Host(ABC):
         )
 
     def stream(self, argv: Sequence[str]) -> "subprocess.Popen[bytes]":
-        """Start a program with all three streams piped and unbuffered."""
+        """Start a program with all three streams piped and unbuffered.
+
+        On another host, its output may follow whole lines that the login shell printed.
+        """
         return self._start(self.wrap(argv))
 
     def run_on_terminal(self, argv: Sequence[str]) -> int:
         return subprocess.call(self.wrap(argv, terminal=True), env=self._environment())
 
+    @abstractmethod
     def which(self, programs: Sequence[str]) -> dict[str, str]:
         """The paths of those programs that are installed."""
-        script = 'for name; do printf "%s\\0" "$(command -v -- "$name")"; done'
-        found = self.sh(script, *programs).text.split("\0")
-        return {name: path for name, path in zip(programs, found, strict=False) if path}
 
     def located(self, message: str) -> str:
         return message if self.is_local else f"on {self.name}: {message}"
@@ -143,7 +144,7 @@ class Host(ABC):
             try:
                 stdout, stderr = process.communicate(stdin, timeout)
             except BaseException:
-                _end_group(process)
+                end_group(process)
                 raise
         return Result(process.returncode, stdout, stderr)
 
@@ -214,7 +215,7 @@ class Host(ABC):
         return int(self.sh(script, path).stdout or 0) * 1024
 
 
-def _end_group(process: "subprocess.Popen[bytes]") -> None:
+def end_group(process: "subprocess.Popen[bytes]") -> None:
     # TERM first, which lets git remove its lock files.
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGTERM)

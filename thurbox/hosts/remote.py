@@ -1,15 +1,51 @@
 """What hosts behind a transport share: their folders, and telling a dead link from a failure."""
 
+import subprocess
+import threading
+import time
+import weakref
+from abc import abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
 
 from thurbox.config.hosts import HostEntry
 from thurbox.errors import HostUnreachable
 from thurbox.hosts.base import Host, Result
+from thurbox.hosts.processes import CLEAR_MARK
+from thurbox.hosts.shell import LinkLost, Shell
 
-# Printed by the host around the command. Without the last, the exit code is the transport's.
-_BEGIN, _END = "thurbox:begin", "thurbox:end"
-_BRACKETED = f'printf {_BEGIN}; "$@"; code=$?; printf {_END} >&2; exit $code'
+CONNECT_SECONDS, ANSWER_SECONDS = 20.0, 10.0
+_FIRST_REST, _LAST_REST = 0.25, 8.0
+_IDLE_SHELLS = 3  # sshd allows ten at once on a connection, and several programs share it.
+
+# Debian's /etc/profile resets PATH, which would lose what a container's image put there.
+LOGIN = """thurbox_path=$PATH
+command eval "$("${SHELL:-sh}" -l -c 'exec sh -c "export -p >&3"' 3>&1 >/dev/null 2>&1 </dev/null)" 2>/dev/null
+PATH=$PATH:$thurbox_path"""  # noqa: E501
+# A transport's shell has read no profile, and reading one for each connection is slow.
+PROLOGUE = (
+    'PATH="$PATH:/usr/local/bin:/opt/homebrew/bin:/home/linuxbrew/.linuxbrew/bin'
+    ':$HOME/.local/bin:$HOME/.nix-profile/bin"'
+)
+_KNOWN_TERMINAL = 'infocmp "$TERM" >/dev/null 2>&1 || export TERM=xterm-256color'
+
+
+class HostOff(HostUnreachable):
+    """Known not to be running, so nothing runs on it either."""
+
+
+class NotPosix(HostUnreachable):
+    pass
+
+
+def opening(terminal: bool) -> str:
+    """The lines of sh that go before a program."""
+    return f"{PROLOGUE}; {_KNOWN_TERMINAL}" if terminal else PROLOGUE
+
+
+def unmarked(command: Sequence[str]) -> list[str]:
+    """For what may leave a daemon on this machine, which must not end with the calling session."""
+    return ["sh", "-c", f'{CLEAR_MARK}; exec "$@"', "sh", *command]
 
 
 class RemoteHost(Host):
@@ -18,6 +54,22 @@ class RemoteHost(Host):
         self.socket = entry.socket or socket
         self.entry = entry
         self._store_id = store_id
+        self._idle: list[Shell] = []
+        self._guard = threading.Lock()
+        self._rest = self._rest_until = 0.0
+        weakref.finalize(self, _close_all, self._idle)
+
+    @abstractmethod
+    def _shell_command(self) -> list[str]:
+        """The command on this machine that starts a plain `sh` on the host."""
+
+    @abstractmethod
+    def _explain(self, lost: LinkLost, connected: bool) -> HostUnreachable: ...
+
+    @property
+    def is_resting(self) -> bool:
+        """Whether it failed so lately that only something a user asked for should try again."""
+        return time.monotonic() < self._rest_until
 
     @property
     def home(self) -> str:
@@ -35,16 +87,71 @@ class RemoteHost(Host):
             return super().worktrees_dir
         return chosen if chosen.startswith("/") else f"{self.home}/{chosen.removeprefix('~/')}"
 
+    def stream(self, argv: Sequence[str]) -> "subprocess.Popen[bytes]":
+        return super().stream(["sh", "-c", 'echo; exec "$@"', "sh", *argv])  # Ends any banner.
+
+    def which(self, programs: Sequence[str]) -> dict[str, str]:
+        """As a session would find them."""
+        script = 'for name; do printf "%s\\0" "$(command -v -- "$name")"; done'
+        found = self.sh(f"{LOGIN}\n{script}", *programs).text.split("\0")
+        return {name: path for name, path in zip(programs, found, strict=False) if path}
+
+    def disconnect(self) -> None:
+        with self._guard:
+            idle, self._idle[:] = self._idle[:], []
+        _close_all(idle)
+
     @cached_property
     def _folders(self) -> list[str]:
         script = """cd && home=$(pwd -P) &&
             printf '%s\\0%s' "$home" "${XDG_DATA_HOME:-$home/.local/share}\""""
         return self.sh(script).text.split("\0")
 
+    @property
+    def _prologue(self) -> str:
+        return PROLOGUE
+
+    def _silent(self, lost: LinkLost, advice: str = "") -> HostUnreachable:
+        advice = advice or f"see `thurbox-cli host check {self.name}`"
+        cause = lost.complaint.rstrip(".")
+        return HostUnreachable(f"host {self.name} does not answer: {cause}; {advice}")
+
+    def _not_posix(self, lost: LinkLost) -> NotPosix:
+        return NotPosix(
+            f"host {self.name} has no POSIX shell ({lost.complaint.rstrip('.')}); thurbox needs "
+            "sh, tmux and git there, so on Windows connect to WSL instead"
+        )
+
     def _run(self, argv: Sequence[str], stdin: bytes, timeout: float | None) -> Result:
-        result = super()._run(["sh", "-c", _BRACKETED, "sh", *argv], stdin, timeout)
-        stderr, ended, _ = result.stderr.rpartition(_END.encode())
-        if not ended:
-            raise HostUnreachable(f"host {self.name} does not answer: {result.complaint}")
-        # Whatever comes before the first mark is a login banner.
-        return Result(result.code, result.stdout.partition(_BEGIN.encode())[2], stderr)
+        idle = self._take_idle()
+        shell = idle or Shell(self._start(self._shell_command()), self._prologue)
+        try:
+            result = shell.run(argv, stdin, timeout, ANSWER_SECONDS if idle else CONNECT_SECONDS)
+        except LinkLost as lost:
+            shell.close()
+            self.disconnect()
+            self._rest = min(max(self._rest * 2, _FIRST_REST), _LAST_REST)
+            self._rest_until = time.monotonic() + self._rest
+            raise self._explain(lost, shell.has_answered) from None
+        except BaseException:
+            shell.close()
+            raise
+        self._rest = self._rest_until = 0
+        with self._guard:
+            self._idle.append(shell)
+            spare, self._idle[:-_IDLE_SHELLS] = self._idle[:-_IDLE_SHELLS], []
+        _close_all(spare)
+        return result
+
+    def _take_idle(self) -> Shell | None:
+        with self._guard:
+            while self._idle:
+                if (shell := self._idle.pop()).is_open:
+                    return shell
+                shell.close()
+        return None
+
+
+def _close_all(shells: list[Shell]) -> None:
+    for shell in shells:
+        shell.close()

@@ -21,10 +21,6 @@ _NOT_INHERITED = re.compile(
     # Set when the caller is a git hook; they would point the session at the wrong checkout.
     r"|GIT_(DIR|WORK_TREE|INDEX_FILE|PREFIX|COMMON_DIR)"
 )
-# Debian's /etc/profile resets PATH, which would lose what a container's image put there.
-_LOGIN = """thurbox_path=$PATH
-command eval "$("${SHELL:-sh}" -l -c 'exec sh -c "export -p >&3"' 3>&1 >/dev/null 2>&1 </dev/null)" 2>/dev/null
-PATH=$PATH:$thurbox_path"""  # noqa: E501
 
 
 def inherited(core: Core, host: Host) -> dict[str, str]:
@@ -67,9 +63,15 @@ def with_account(variables: Mapping[str, str], session: Session) -> dict[str, st
 
 def prelude(host: Host, variables: Mapping[str, str]) -> list[str]:
     """Lines of sh that set up the environment. They go in a file or a pipe, never in argv."""
-    login = [] if host.is_local else [_LOGIN]
+    login = [] if host.is_local else _login(host)
     # Without these two, an agent's own `tmux kill-server` cannot reach thurbox's server.
     return [*login, "unset TMUX TMUX_PANE", *exports(variables)]
+
+
+def _login(host: Host) -> list[str]:
+    from thurbox.hosts.remote import LOGIN
+
+    return [LOGIN, f'export PATH={shlex.quote(f"{host.data_dir}/bin")}:"$PATH"']
 
 
 def exports(variables: Mapping[str, str]) -> list[str]:
@@ -96,8 +98,10 @@ def cli_path(core: Core, host: Host) -> str:
 def install_cli(core: Core, host: Host) -> None:
     if host.is_local:
         # -P: a folder named thurbox where the agent works must not be imported instead.
-        script = os.fsencode(
-            f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -Pm thurbox.cli "$@"\n'
-        )
-        if host.read(cli_path(core, host)) != script:
-            host.write(cli_path(core, host), script, 0o700)
+        script = f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -Pm thurbox.cli "$@"\n'
+    else:
+        from thurbox.ops import relay
+
+        script = relay.prepare(host)
+    if host.read(cli_path(core, host)) != os.fsencode(script):
+        host.write(cli_path(core, host), os.fsencode(script), 0o700)

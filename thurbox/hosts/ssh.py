@@ -1,0 +1,107 @@
+"""A host behind the system's OpenSSH. All of thurbox's programs share one connection to it."""
+
+import hashlib
+import os
+import shlex
+import shutil
+import stat
+import subprocess
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+from thurbox.config.hosts import HostEntry
+from thurbox.errors import HostUnreachable, ThurboxError
+from thurbox.hosts.remote import PROLOGUE, RemoteHost, opening, unmarked
+from thurbox.hosts.shell import LinkLost, as_printf
+
+_SSH_FAILED = 255
+
+# ssh keeps the first value that it is given: so `ssh_opts` wins over these, and these over
+# ~/.ssh/config, where a setting for every host should not hand this one the user's keys.
+_SETTINGS = (
+    *("BatchMode=yes", "ForwardAgent=no", "ForwardX11=no"),
+    *("RemoteCommand=none", "PermitLocalCommand=no", "EscapeChar=none"),
+    *("ControlMaster=auto", "ControlPersist=600"),
+    *("ConnectTimeout=10", "ServerAliveInterval=5", "ServerAliveCountMax=3"),
+)
+# The socket of a forwarded agent changes with each connection, and sessions outlive those.
+_STEADY_AGENT = """if [ -S "$SSH_AUTH_SOCK" ]; then
+    link=${{XDG_DATA_HOME:-$HOME/.local/share}}/thurbox/remote/{0}/ssh-agent
+    (umask 077; mkdir -p "${{link%/*}}") && ln -sf "$SSH_AUTH_SOCK" "$link" && SSH_AUTH_SOCK=$link
+fi"""
+# Quotes its arguments and sends them as a script, since a login shell must not see them.
+_SEND_ARGUMENTS = """connect=$1 script="$2; exec"; shift 2
+for word; do
+    quoted=$(printf %s. "$word" | LC_ALL=C sed "s/'/'\\\\\\\\''/g")
+    script="$script '${quoted%.}'"
+done
+printf '%s\\n' "$script" | SSH_ASKPASS_REQUIRE=never sh -c "$connect\""""
+
+
+class SshHost(RemoteHost):
+    def __init__(self, entry: HostEntry, socket: str, store_id: str) -> None:
+        super().__init__(entry, socket, store_id)
+        self.backend_type = f"ssh:{entry.name}"
+
+    def wrap(self, argv: Sequence[str], *, terminal: bool = False) -> list[str]:
+        # The login shell reads this line. sh, fish and csh disagree on quotes, backslashes and
+        # newlines inside quotes, but not on a backslash before a digit.
+        script = os.fsencode(f"{opening(terminal)}; exec {shlex.join(argv)}")
+        escaped = as_printf(script, rb"[^\w ./:=,+@-]").decode()
+        line = f"""sh -c 'eval "$(printf "{escaped}")"'"""
+        return self._ssh(line, "-t" if terminal else "-T")
+
+    def shim(self, argv: Sequence[str]) -> str:
+        connect = shlex.join(self._ssh("sh", "-T"))
+        command = ["sh", "-c", _SEND_ARGUMENTS, "sh", connect, self._prologue + "\n:", *argv]
+        return f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n'
+
+    def log_in(self) -> int:
+        """Open the shared connection on this terminal, where ssh may ask its questions."""
+        command = self._ssh("exit", "-T", "-o", "BatchMode=no", "-o", "ControlPersist=yes")
+        return subprocess.call(command, stdout=subprocess.DEVNULL, env=super()._environment())
+
+    def hang_up(self) -> None:
+        self.disconnect()
+        with self._start(self._ssh("", "-O", "exit")) as process:
+            process.communicate()
+
+    @property
+    def _prologue(self) -> str:
+        return f"{PROLOGUE}\n{_STEADY_AGENT.format(self._store_id)}"
+
+    def _shell_command(self) -> list[str]:
+        return self._ssh("sh", "-T")
+
+    def _ssh(self, line: str, *first: str) -> list[str]:
+        assert self.entry.destination
+        settings = (word for setting in _SETTINGS for word in ("-o", setting))
+        options = [*first, *self.entry.ssh_opts, *settings, "-S", self._control_path]
+        return unmarked(["ssh", *options, "--", self.entry.destination, *filter(None, [line])])
+
+    @cached_property
+    def _control_path(self) -> str:
+        # Beside tmux's sockets, because a path in the data folder may be too long for one.
+        folder = f"{os.environ.get('TMUX_TMPDIR') or '/tmp'}/thurbox-{os.getuid()}"
+        os.makedirs(folder, 0o700, exist_ok=True)
+        found = os.lstat(folder)
+        if found.st_uid != os.getuid() or found.st_mode & 0o077 or stat.S_ISLNK(found.st_mode):
+            raise ThurboxError(f"{folder} is not private to you; remove it, or set TMUX_TMPDIR")
+        identity = repr((self._store_id, self.entry.destination, self.entry.ssh_opts))
+        return f"{folder.replace('%', '%%')}/{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
+
+    def _environment(self) -> Mapping[str, str]:
+        # BatchMode does not reach a jump host's ssh, which would open a window to ask.
+        return {**super()._environment(), "SSH_ASKPASS_REQUIRE": "never"}
+
+    def _explain(self, lost: LinkLost, connected: bool) -> HostUnreachable:
+        log_in = f"`thurbox-cli host login {self.name}`"
+        if not shutil.which("ssh"):
+            return self._silent(lost, "install OpenSSH's client")
+        if not connected and lost.code is not None and 0 <= lost.code < _SSH_FAILED:
+            return self._not_posix(lost)
+        if "Host key verification failed" in lost.complaint:
+            return self._silent(lost, f"its key is unknown or has changed; see it with {log_in}")
+        if "Permission denied" in lost.complaint:
+            return self._silent(lost, f"load your key with `ssh-add`, or use {log_in}")
+        return self._silent(lost)
