@@ -9,7 +9,7 @@ from thurbox.ops.spawn import create_sessions
 from thurbox.ops.terminal import capture
 
 
-class Fleet:
+class Puppets:
     """Stand-in agents whose states the test reports for them."""
 
     def __init__(self, world):
@@ -47,7 +47,7 @@ class Fleet:
 @pytest.fixture
 def fleet(world, monkeypatch):
     monkeypatch.chdir(world.home)
-    fleet = Fleet(world)
+    fleet = Puppets(world)
     yield fleet
     log = fleet.core.paths.log
     assert "Traceback" not in (text := log.read_text() if log.exists() else ""), text

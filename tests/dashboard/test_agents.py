@@ -42,7 +42,7 @@ async def test_tiles_are_grouped_and_a_question_is_answered_in_its_tile(fleet):
 async def test_the_tile_under_the_cursor_stays_while_the_others_regroup(fleet):
     one, two, three = fleet.start("one", "two", "three")
     async with dashboard(fleet.core) as you:
-        await you.press("2", "l", "enter")
+        await you.press("2", "l", "enter", "w")
         fleet.signal("three", "working", "blocked")
         await you.until(lambda: order(you) == ["three", "two", "one"])
         fleet.signal("two", "working")
@@ -50,7 +50,7 @@ async def test_the_tile_under_the_cursor_stays_while_the_others_regroup(fleet):
         await you.sees("Needs you 2")
         assert (order(you), you.selected) == (["three", "two", "one"], "two")
         await you.press("x")
-        await you.until(lambda: fleet.input(two) == b"x")
+        await you.until(lambda: fleet.input(two) == b"wx")
         await you.press(LEAVE, "h")
         assert (order(you), you.selected) == (["three", "one", "two"], "three")
     assert fleet.input(one) == fleet.input(three) == b""

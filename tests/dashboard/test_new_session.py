@@ -20,7 +20,8 @@ async def test_three_keys_start_the_default_agent_in_a_new_worktree(fleet):
 async def test_every_field_reaches_the_session(fleet):
     local = fleet.world.local
     shop, lib = local.repo("code/web-shop"), local.repo("code/lib")
-    local.git(shop, "branch", "release/2")
+    for repo in (shop, lib):
+        local.git(repo, "branch", "release/2")
     local.write(f"{local.home}/notes/a.txt", "")
     fleet.world.add_standin("other")
     async with dashboard(fleet.core) as you:

@@ -92,7 +92,7 @@ async def test_a_project_file_is_read_trusted_and_its_failed_setup_retried(fleet
     flag = fleet.world.home / "fixed"
     Path(fleet.repo, ".thurbox.toml").write_text('setup = "test -e ~/fixed"\n[env]\nA = "b"\n')
     fleet.start("one", worktree_branch="topic", state=None)
-    async with dashboard(fleet.core) as you:
+    async with dashboard(fleet.core, toasts=False) as you:
         await you.sees("1 needs you", "T trust")
         await you.press("T")
         await you.sees("test -e ~/fixed", 'A = "b"')

@@ -8,13 +8,14 @@ from textual.keys import _character_to_key
 
 from tests.support.picture import screen_rows
 from tests.support.waiting import eventually
+from thurbox.ops.screens import Screens
 from thurbox.tui.app import Dashboard
 
 
 @asynccontextmanager
-async def dashboard(core, size=(110, 32), project_id=None):
-    app = Dashboard(core, project_id)
-    async with app.run_test(size=size, notifications=True) as pilot:
+async def dashboard(core, size=(110, 32), toasts=True):
+    app = Dashboard(core, Screens(core))
+    async with app.run_test(size=size, notifications=toasts) as pilot:
         yield Operator(app, pilot)
 
 

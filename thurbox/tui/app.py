@@ -41,12 +41,13 @@ class Dashboard(App[None], inherit_bindings=False):
     HORIZONTAL_BREAKPOINTS = [(0, "-tiny"), (60, "-narrow"), (160, "-wide")]  # noqa: RUF012
     VERTICAL_BREAKPOINTS = [(0, "-flat"), (10, "-short"), (27, "-tall")]  # noqa: RUF012
 
-    def __init__(self, core: Core, project_id: str | None = None) -> None:
+    def __init__(self, core: Core, screens: Screens, project_id: str | None = None) -> None:
         super().__init__(driver_class=TerminalDriver)
         self.animation_level = "none"
         self._disable_tooltips = True
-        self.screens = Screens(core)
-        self.screens.connect("local")
+        # libtmux reads this from sys.stdout when it is imported, and Textual's stand-in lacks it.
+        vars(self._capture_stdout)["encoding"] = "utf-8"
+        self.screens = screens
         self.loader = OverviewLoader()
         self.ui = Ui(self, core, self.loader.load())
         self.keyboard = Keyboard(self.ui)
@@ -80,7 +81,8 @@ class Dashboard(App[None], inherit_bindings=False):
 
     def on_ready(self) -> None:
         self.run_worker(self.keyboard.serve())
-        if not self.is_headless:
+        if isinstance(self._driver, TerminalDriver):
+            self._driver.take_key = self._take_input
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self._leave)
         self.set_timer(_FIRST_FRAME_SECONDS, lambda: self.news.start())
 
@@ -106,10 +108,14 @@ class Dashboard(App[None], inherit_bindings=False):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste):
             if not event.is_forwarded:
-                self.app_focus = True
-                self.keyboard.take(event)
+                self._take_input(event)
         else:
             await super().on_event(event)
+
+    def _take_input(self, event: events.Key | events.Paste) -> None:
+        if not self.app_focus:
+            self.app_focus = True
+        self.keyboard.take(event)
 
     def on_action_clicked(self, event: ActionClicked) -> None:
         if not self.ui.dialog:

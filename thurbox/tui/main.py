@@ -3,7 +3,6 @@
 import argparse
 import gc
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 from thurbox import __version__
 from thurbox.errors import ThurboxError, expected
@@ -32,15 +31,12 @@ def _run(path: str | None) -> int:
     # Importing makes many objects and no garbage, so collecting meanwhile is wasted time.
     gc.disable()
     from thurbox.ops.core import Core
+    from thurbox.ops.screens import Screens
 
     core = Core(operator=True)
     if mistakes := core.config.reload():
         raise mistakes[0]
-    with ThreadPoolExecutor() as meanwhile:
-        server = meanwhile.submit(core.tmux().ensure_server, core.config.settings.scrollback_lines)
-        from thurbox.tui.app import Dashboard
-
-        server.result()
+    core.tmux().ensure_server(core.config.settings.scrollback_lines)
     project_id = None
     if path is not None:
         from thurbox.ops.projects import open_project
@@ -48,7 +44,11 @@ def _run(path: str | None) -> int:
         project_id = open_project(core, path).id
     if not (sys.stdin.isatty() and sys.stderr.isatty()):
         raise ThurboxError("the dashboard needs a terminal; in a script, use thurbox-cli")
-    app = Dashboard(core, project_id)
+    screens = Screens(core)
+    screens.connect("local")  # It connects while Textual is imported.
+    from thurbox.tui.app import Dashboard
+
+    app = Dashboard(core, screens, project_id)
     gc.freeze()
     gc.enable()
     app.run()

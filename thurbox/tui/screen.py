@@ -1,5 +1,7 @@
 """The main screen: a header, one of the views, and a footer."""
 
+import asyncio
+
 from textual.app import ComposeResult
 from textual.screen import Screen
 from textual.timer import Timer
@@ -9,11 +11,12 @@ from thurbox.tui import chrome
 from thurbox.tui.look import ink
 from thurbox.tui.look.ink import Line, Part
 from thurbox.tui.pane.terminal import TerminalPane
-from thurbox.tui.ui import Ui
+from thurbox.tui.ui import Ui, Unavailable
 from thurbox.tui.views.base import VIEWS, View, make_view
 from thurbox.tui.widgets.lines import Lines
 
 _FLASH_SECONDS = 4
+_MOST_FRAMES_TO_SHOW = 30
 
 
 class Main(Screen[None], inherit_bindings=False):
@@ -102,8 +105,28 @@ class Main(Screen[None], inherit_bindings=False):
             from thurbox.tui.commands.session import restart
 
             self.ui.run(restart(self.ui, [self.ui.session]))
+        elif pane := self.view.pane:
+            self.type_into(pane)
+
+    def type_into(self, pane: TerminalPane) -> None:
+        if pane.is_mounted and pane.area:
+            self.set_focus(pane)
         else:
-            self.set_focus(self.view.pane)
+            self.ui.run(self._type_once_shown(pane))
+
+    async def _type_once_shown(self, pane: TerminalPane) -> None:
+        """A pane that is not on screen yet would drop the keys typed meanwhile."""
+        for _ in range(_MOST_FRAMES_TO_SHOW):
+            if pane.is_mounted:
+                self.set_focus(pane)
+            painted = asyncio.Event()
+            self.call_after_refresh(painted.set)
+            await painted.wait()
+            if pane.is_mounted and pane.area:
+                self.set_focus(pane)
+                pane.on_show()
+                return
+        raise Unavailable("there is no room for the pane")
 
     def leave(self) -> None:
         self.set_focus(self.view.home)

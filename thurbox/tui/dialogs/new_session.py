@@ -10,7 +10,7 @@ from thurbox.ops.requests import SessionRequest
 from thurbox.tui.dialogs.fields import Field, Pick, Several, Text
 from thurbox.tui.dialogs.form import Form
 from thurbox.tui.dialogs.paragraphs import Paragraphs
-from thurbox.tui.dialogs.places import folder_options, path_completer
+from thurbox.tui.dialogs.places import PATH_ADVICE, folder_options, folders_at_hand, path_completer
 from thurbox.tui.dialogs.typing import Option, ranked
 from thurbox.tui.ui import Ui
 
@@ -36,19 +36,15 @@ class SessionForm(Form[T]):
         more: Sequence[Field] = (),
     ) -> None:
         """`create` runs off the UI thread. The selected session's repository is the default."""
-        session, project = ui.view.session, ui.view.project
-        self._project = project
-        self._near = [
-            *([session.repo_path] if session else ()),
-            *(project.repos if project else ()),
-        ]
+        project = self._project = ui.view.project
+        self._near = folders_at_hand(ui)
         first = project.host if project else "local"
         hosts = sorted(choices.host_choices(ui.core), key=lambda host: host != first)
         complete = path_completer(ui, lambda: self.host.value)
         self.repo = Pick(
             "Repository",
             folder_options(ui, self._near),
-            advice="Type part of a name, or a path that starts with ~ or /",
+            advice=PATH_ADVICE,
             suggest=complete,
         )
         self.prompt = Paragraphs("Prompt", "", "What should it do? Optional")

@@ -3,11 +3,15 @@
 import os
 from collections.abc import Callable, Iterable
 
+from thurbox.ops.choices import repository_choices
 from thurbox.ops.repositories import subfolders
-from thurbox.tui.dialogs.fields import Suggest
+from thurbox.tui.dialogs.fields import Pick, Suggest
+from thurbox.tui.dialogs.form import Form
 from thurbox.tui.dialogs.typing import Option
 from thurbox.tui.look.words import short_path
 from thurbox.tui.ui import Ui
+
+PATH_ADVICE = "Type part of a name, or a path that starts with ~ or /"
 
 
 def folder_options(ui: Ui, paths: Iterable[str]) -> list[Option]:
@@ -29,3 +33,21 @@ def path_completer(ui: Ui, host: Callable[[], str]) -> Suggest:
         return [Option(path, path) for path in (found if is_unfinished else [text, *found])]
 
     return suggest
+
+
+def folders_at_hand(ui: Ui) -> list[str]:
+    """The selected session's repository, then the rest of its project's."""
+    session, project = ui.view.session, ui.view.project
+    return [*([session.repo_path] if session else ()), *(project.repos if project else ())]
+
+
+async def choose_folder(ui: Ui, heading: str, host: str) -> str | None:
+    paths = [*folders_at_hand(ui), *await ui.read(lambda: repository_choices(ui.core, host))]
+    complete = path_completer(ui, lambda: host)
+    field = Pick("Folder", folder_options(ui, paths), advice=PATH_ADVICE, suggest=complete)
+
+    def prepare() -> Callable[[], str]:
+        path = field.value
+        return lambda: path
+
+    return await ui.ask(Form(ui, heading, "look there", [field], prepare))

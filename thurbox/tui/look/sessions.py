@@ -68,7 +68,7 @@ def headline(session: SessionInfo) -> list[Part]:
 def concern(session: SessionInfo) -> list[Part]:
     """What it needs you for, if anything."""
     if session.state == "blocked" and session.question:
-        return [Part(session.question, ink.WARNING)]
+        return [Part(" · ".join(filter(str.strip, session.question.splitlines())), ink.WARNING)]
     if session.state == "failed" and session.error:
         return [Part(session.error, ink.ERROR)]
     reason = session.reason or session.error

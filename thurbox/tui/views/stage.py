@@ -54,7 +54,7 @@ class Stage(Widget):
 
     def enter_shell(self, session: SessionInfo) -> None:
         if self._shell and session.id in self.shells:
-            self.screen.set_focus(self._shell)
+            self.ui.app.main.type_into(self._shell)
 
     def _show_shell(self, session: SessionInfo | None) -> None:
         if self._shell is None:

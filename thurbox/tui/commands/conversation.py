@@ -1,0 +1,109 @@
+from collections.abc import Callable
+from typing import Any
+
+from thurbox.ops import conversations
+from thurbox.ops.refs import find_session
+from thurbox.store.sessions import Session
+from thurbox.tui.commands.shared import announced, welcome
+from thurbox.tui.dialogs.choose import Choose
+from thurbox.tui.dialogs.fields import Pick, Text
+from thurbox.tui.dialogs.form import Form
+from thurbox.tui.dialogs.reader import Reader
+from thurbox.tui.dialogs.typing import Option
+from thurbox.tui.look import ink
+from thurbox.tui.look.ink import Part
+from thurbox.tui.look.words import ago, short_path
+from thurbox.tui.ui import Ui, Unavailable
+
+_PLACES = (
+    Option("worktree", "New worktree", "with a copy of its uncommitted work"),
+    Option("", "The same folder", "both edit the same files"),
+)
+_FACTS = {
+    "state": "State",
+    "decided_by": "Decided by",
+    "error": "Error",
+    "question": "Question",
+    "prompts_held_because": "Prompts wait",
+    "last_hook": "Last hook",
+    "last_turn": "Last turn",
+    "terminal_title": "Its title",
+}
+
+
+async def fork(ui: Ui) -> None:
+    from thurbox.tui.dialogs.paragraphs import Paragraphs
+
+    source = ui.session
+    session = await ui.read(lambda: find_session(source.id))
+    if reason := await ui.read(lambda: conversations.why_not_fork(ui.core, session)):
+        raise Unavailable(reason)
+    prompt = Paragraphs("Prompt", "", "What should the fork try? Optional")
+    name, place = Text("Name", "", "Named for you"), Pick("Work in", _PLACES)
+
+    def prepare() -> Callable[[], Session]:
+        options: dict[str, Any] = {"name": name.value or None, "worktree": bool(place.value)}
+        options["prompt"] = prompt.value if prompt.value.strip() else None
+        return lambda: announced(ui, conversations.fork_session(ui.core, session, **options))
+
+    form = Form(ui, f"Fork {source.name}", "fork", [prompt, name, place], prepare)
+    await welcome(ui, await ui.ask(form))
+
+
+async def link(ui: Ui) -> None:
+    source = ui.session
+    session = await ui.read(lambda: find_session(source.id))
+    found = await ui.read(lambda: conversations.link_candidates(ui.core, session))
+    if chosen := await _choose(ui, f"Link {source.name} to", found, source.cwd):
+        await ui.change(lambda: conversations.link_session(ui.core, session, chosen))
+        ui.flash(f"Linked {source.name}.")
+
+
+async def adopt(ui: Ui) -> None:
+    from thurbox.tui.dialogs.places import choose_folder
+
+    host = ui.view.project.host if ui.view.project else "local"
+    if not (folder := await choose_folder(ui, "Import a conversation from", host)):
+        return
+    found = await ui.read(lambda: conversations.import_candidates(ui.core, folder, host=host))
+    if chosen := await _choose(ui, "Import", found, folder):
+        created = await ui.change(
+            lambda: conversations.import_conversation(ui.core, chosen, folder, host=host)
+        )
+        await welcome(ui, announced(ui, created))
+
+
+async def explain(ui: Ui) -> None:
+    from thurbox.ops.explain import explain as explain_state
+
+    session = ui.session
+    facts = await ui.read(lambda: explain_state(ui.core, find_session(session.id)))
+    lines = [
+        [ink.column(label, 14, ink.MUTED), Part(" ".join(str(facts[key]).split()))]
+        for key, label in _FACTS.items()
+        if facts[key]
+    ]
+    if facts["rules"]:
+        lines.append([Part("\nScreen rules, which agents.toml can override", ink.BOLD)])
+    for rule in facts["rules"]:
+        verdict = (
+            ink.column("matches", 14, ink.SUCCESS)
+            if rule["matches"]
+            else ink.column("no", 14, ink.MUTED)
+        )
+        lines.append([verdict, Part(rule["name"])])
+    await ui.ask(
+        Reader(ui, f"Why {session.name} is {facts['state']}", ink.content(ink.joined(lines, "\n")))
+    )
+
+
+async def _choose(
+    ui: Ui, heading: str, found: list[conversations.Candidate], folder: str
+) -> str | None:
+    if not found:
+        raise Unavailable(f"{short_path(folder)} has no conversation without a session")
+    options = [
+        Option(talk.id, talk.title or talk.id, f"{agent} · {ago(talk.updated_at)}")
+        for agent, talk in found
+    ]
+    return await ui.ask(Choose(ui, heading, options))
