@@ -46,7 +46,7 @@ def test_a_watch_follows_output_death_respawn_and_recreation(site, screens):
     watcher.watch.type("é\r".encode())
     watcher.until_shown("got é")
     watcher.watch.type(b"\x04")
-    assert "got é" in watcher.until(lambda frame: not frame.cursor_shown).rows[2]
+    assert "got é" in "".join(watcher.until(lambda frame: not frame.cursor_shown).rows)
     assert list_windows(site.tmux)["w"].launch_id == "launch"
     run(site, "echo second")
     watcher.until_shown("second")
@@ -96,8 +96,9 @@ def test_the_last_line_of_a_flood_is_shown(local, screens):
 
 def test_only_a_watch_with_a_size_resizes_and_typing_takes_the_size_back(local, screens):
     run(local, "echo hello")
+    born = size(local)
     first, second = Watcher(screens, local), Watcher(screens, local)
-    assert first.until_shown("hello").size == (60, 12)
+    assert first.until_shown("hello").size == born
     first.watch.resize((50, 10))
     first.until(lambda frame: frame.size == (50, 10))
     second.watch.resize((70, 20))

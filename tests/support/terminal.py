@@ -18,7 +18,8 @@ class Terminal:
             *("set", "-g", "remain-on-exit", "on", ";", "set", "-s", "escape-time", "0", ";"),
             *("set", "-s", "default-terminal", "tmux-256color", ";"),
             *("new-session", "-d", "-x", size[0], "-y", size[1], "-c", world.home),
-            *("env", *variables, *argv),
+            *("env", *variables, *argv, ";"),
+            *("resize-window", "-x", size[0], "-y", size[1]),  # tmux 3.2 ignores the size above.
         )
 
     def tmux(self, *args, stdin=None):
