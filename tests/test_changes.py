@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.repos import add, clone, push, record_session
 from tests.support.waiting import until
-from thurbox.git.counting import Counter
+from thurbox.git.counting import Count, Counter
 from thurbox.ops import changes
 from thurbox.ops.changes import ChangeCounter, Changes
 from thurbox.store.sessions import Phase, Session
@@ -76,7 +76,8 @@ def test_counting_stops_when_the_budget_is_spent(local, core, monkeypatch):
     monkeypatch.setattr(changes, "POLL_SECONDS", 0.01)
     monkeypatch.setattr(changes, "BURST_SECONDS", 0.01)
     monkeypatch.setattr(changes, "DUTY_CYCLE", 0)
-    monkeypatch.setattr(Counter, "count", lambda _: time.sleep(0.02) or ("main", 0, 0, 0, 0))
+    nothing = Count("main", 0, 0, 0, 0, frozenset())
+    monkeypatch.setattr(Counter, "count", lambda *_: time.sleep(0.02) or nothing)
     sessions = [record_session(local, local.repo(name)).id for name in "abc"]
     counter = ChangeCounter(core, lambda: None)
     counter.prioritise(sessions[1])

@@ -2,7 +2,8 @@
 
 import os
 
-from thurbox.git.command import HostGit, fields
+from thurbox.git.command import HostGit
+from thurbox.git.invocation import fields
 from thurbox.git.status import read_status
 
 # A repository of its own, around a cache or inside one, may hold work: it is passed over.

@@ -2,64 +2,22 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from thurbox.errors import ThurboxError
+from thurbox.git.invocation import (
+    ENVIRONMENT,
+    SETTINGS,
+    TIMEOUT,
+    GitError,
+    as_options,
+    fields,
+    reason,
+)
 from thurbox.hosts.base import NOT_FOUND, Host, Result
 
 # GitPython refuses to load without a git on this machine, though only the host needs one.
 os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
 from git import Git
-
-TIMEOUT = 120.0
-
-# Set when thurbox is called from a hook or an alias, and then about another repository.
-_CALLERS_VARIABLES = (
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_COMMON_DIR",
-    "GIT_INDEX_FILE",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_QUARANTINE_PATH",
-    "GIT_NAMESPACE",
-    "GIT_PREFIX",
-    "GIT_CONFIG",
-    "GIT_CONFIG_PARAMETERS",
-    "GIT_SHALLOW_FILE",
-    "GIT_GRAFT_FILE",
-    "GIT_IMPLICIT_WORK_TREE",
-    "GIT_CEILING_DIRECTORIES",
-    "GIT_LITERAL_PATHSPECS",
-    "GIT_GLOB_PATHSPECS",
-    "GIT_NOGLOB_PATHSPECS",
-    "GIT_ICASE_PATHSPECS",
-    "GIT_REFLOG_ACTION",
-)
-_ENVIRONMENT = (
-    "env",
-    *(word for name in _CALLERS_VARIABLES for word in ("-u", name)),
-    "LANGUAGE=C",  # Unlike LC_ALL, this leaves hooks their character set.
-    "GIT_OPTIONAL_LOCKS=0",
-    "GIT_TERMINAL_PROMPT=0",
-    "GIT_ASKPASS=",
-    "SSH_ASKPASS_REQUIRE=never",
-    "GCM_INTERACTIVE=never",
-)
-_SETTINGS = (
-    "color.ui=false",
-    "core.fsmonitor=",
-    "diff.autoRefreshIndex=false",
-    "gc.auto=0",
-    "log.showSignature=false",
-    "maintenance.auto=false",
-    "submodule.recurse=false",
-    "worktree.useRelativePaths=false",
-)
-
-
-class GitError(ThurboxError):
-    pass
 
 
 class HostGit(Git):
@@ -78,7 +36,7 @@ class HostGit(Git):
         return HostGit(self.host, folder, *options)
 
     def configured(self, *settings: str) -> "HostGit":
-        return self.at(self.folder, *self._options, *_as_options(settings))
+        return self.at(self.folder, *self._options, *as_options(settings))
 
     def execute(  # type: ignore[override]
         self,
@@ -90,9 +48,9 @@ class HostGit(Git):
         env: Mapping[str, str] | None = None,
     ) -> str:
         variables = [f"{name}={value}" for name, value in (env or {}).items()]
-        git = ["git", "-C", self.folder, *_as_options(_SETTINGS), *self._options]
+        git = ["git", "-C", self.folder, *as_options(SETTINGS), *self._options]
         result = self.host.run(
-            [*_ENVIRONMENT, *variables, *git, *command[1:]],
+            [*ENVIRONMENT, *variables, *git, *command[1:]],
             stdin=os.fsencode(istream),
             timeout=kill_after_timeout,
             check=False,
@@ -101,13 +59,13 @@ class HostGit(Git):
             advice = "install it with `brew install git` or `sudo apt-get install git`"
             raise ThurboxError(self.host.located(f"git is not installed; {advice}"))
         if result.code and with_exceptions:
-            raise GitError(self.host.located(f"git {command[1]}: {_reason(result)}"))
+            raise GitError(self.host.located(f"git {command[1]}: {reason(result)}"))
         return "" if result.code else result.text.removesuffix("\n")
 
     def script(self, script: str, *args: str, timeout: float | None = TIMEOUT) -> Result:
         """Run a fixed sh script in the folder, with the environment that git gets."""
         argv = ["sh", "-c", f'cd "$0" || exit\n{script}', self.folder, *args]
-        return self.host.run([*_ENVIRONMENT, *argv], timeout=timeout, check=False)
+        return self.host.run([*ENVIRONMENT, *argv], timeout=timeout, check=False)
 
     def commit_of(self, revision: str) -> str | None:
         return self.commits_of([revision]).get(revision)
@@ -126,20 +84,3 @@ class HostGit(Git):
         """The repository's configuration, or that of `--file NAME`."""
         entries = (entry.partition("\n") for entry in fields(self.config(*source, "-z", "--list")))
         return {key: value for key, _, value in entries}
-
-
-def fields(output: Any) -> list[str]:
-    """The items that a command printed with -z."""
-    return str(output).split("\0")[:-1]
-
-
-def _as_options(settings: Sequence[str]) -> list[str]:
-    return [word for setting in settings for word in ("-c", setting)]
-
-
-def _reason(result: Result) -> str:
-    """What went wrong, without git's hints and progress reports."""
-    lines = result.stderr.decode(errors="replace").splitlines()
-    causes = [line for line in lines if line and not line.startswith(("hint:", "warning:"))]
-    cleaned = (line.removeprefix("fatal: ").removeprefix("error: ").strip() for line in causes)
-    return "; ".join(list(dict.fromkeys(cleaned))[:3]) or result.complaint

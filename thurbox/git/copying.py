@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from thurbox.errors import ThurboxError
-from thurbox.git.command import HostGit, fields
+from thurbox.git.command import HostGit
+from thurbox.git.invocation import fields
 from thurbox.git.status import read_status
 from thurbox.hosts.base import Host
 

@@ -4,7 +4,8 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from thurbox.git.command import HostGit, fields
+from thurbox.git.command import HostGit
+from thurbox.git.invocation import fields
 
 MOST_UNTRACKED = 2000
 
@@ -20,6 +21,15 @@ class Standing(NamedTuple):
     behind: int
 
 
+class Count(NamedTuple):
+    branch: str | None
+    added: int
+    removed: int
+    ahead: int
+    behind: int
+    paths: frozenset[str]
+
+
 class Counter:
     def __init__(self, git: HostGit, base_refs: Sequence[str], start_commit: str | None) -> None:
         # Threads would only add to the CPU time.
@@ -28,21 +38,23 @@ class Counter:
         self._start_commit = start_commit
         self._known: tuple[list[str], Standing] | None = None
 
-    def count(self) -> tuple[str | None, int, int, int, int]:
-        """The branch, lines added and removed, and commits ahead and behind."""
+    def count(self, squashed: Sequence[str] = ()) -> Count:
+        """`squashed` are commits of its own that the base holds under another name."""
         branch = self._git.current_branch()
-        standing = self._standing()
-        added, removed = self._untracked_lines(), 0
-        options = ("--numstat", "-M", "-l200", "--ignore-submodules=dirty")
-        for line in self._git.diff_index(*options, standing.fork_point, "--").split("\n"):
-            plus, _, rest = line.partition("\t")
+        standing = self._standing(squashed)
+        paths = fields(self._git.ls_files("-z", "--others", "--exclude-standard", ":/"))
+        added, removed = self._lines_in(paths := paths[:MOST_UNTRACKED]), 0
+        options = ("-z", "--numstat", "-M", "-l200", "--ignore-submodules=dirty")
+        words = iter(fields(self._git.diff_index(*options, standing.fork_point, "--")))
+        for word in words:
+            plus, minus, path = word.split("\t", 2)
+            paths += [path] if path else [next(words), next(words)]
             if plus.isdigit():
-                added += int(plus)
-                removed += int(rest.partition("\t")[0])
-        return branch, added, removed, standing.ahead, standing.behind
+                added, removed = added + int(plus), removed + int(minus)
+        return Count(branch, added, removed, standing.ahead, standing.behind, frozenset(paths))
 
-    def _standing(self) -> Standing:
-        commits = self._git.commits_of(["HEAD", *self._base_refs])
+    def _standing(self, squashed: Sequence[str]) -> Standing:
+        commits = self._git.commits_of(["HEAD", *self._base_refs, *squashed])
         if not (head := commits.pop("HEAD", None)):
             return Standing(self._git.hash_object("-t", "tree", "--stdin"), 0, 0)
         bases = sorted(set(commits.values())) or [self._start_commit or head]
@@ -56,10 +68,9 @@ class Counter:
             self._known = [head, *bases], standing
         return self._known[1]
 
-    def _untracked_lines(self) -> int:
-        paths = fields(self._git.ls_files("-z", "--others", "--exclude-standard", ":/"))
+    def _lines_in(self, paths: Sequence[str]) -> int:
         if not paths:
             return 0
-        names = os.fsencode("".join(f"./{path}\0" for path in paths[:MOST_UNTRACKED]))
+        names = os.fsencode("".join(f"./{path}\0" for path in paths))
         argv = ["xargs", "-0", "sh", "-c", _COUNT_LINES, "sh", self._git.folder]
         return sum(map(int, self._git.host.run(argv, stdin=names, check=False).stdout.split()))

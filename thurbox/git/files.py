@@ -21,9 +21,10 @@ _FIND = """xargs -0 sh -c 'find "$@" $0 ! -type d -print0 2>/dev/null || :' "$1\
 _HASH = """git update-index -z --index-info; git ls-files -z >"$scratch/paths"
 git update-index -z --info-only --remove --stdin <"$scratch/paths"; git ls-files -z --stage"""
 _WRITE = "git update-index -z --index-info; git checkout-index --all --force"
-_IGNORED = """git update-index -z --index-info; git checkout-index --all --prefix="$scratch/tree/"
-export GIT_DIR="$(git rev-parse --absolute-git-dir)"; mkdir -p "$scratch/tree"; cd "$scratch/tree"
-git --work-tree=. check-ignore -z --no-index --stdin <"$scratch/paths" || [ $? = 1 ]"""
+_IGNORED = """for rule; do printf '%s\\0' "$rule"; done | git update-index -z --index-info
+mkdir "$scratch/tree"; git checkout-index --all --prefix="$scratch/tree/"
+repository=$(git rev-parse --absolute-git-dir); cd "$scratch/tree"
+git --git-dir="$repository" --work-tree=. check-ignore -z --no-index --stdin || [ $? = 1 ]"""
 
 
 def differences(git: HostGit, old: str, new: str) -> Swaps:
@@ -115,11 +116,9 @@ def ignored_in(git: HostGit, tree: str, paths: Collection[str]) -> set[str]:
     """Those that the tree's own rules ignore."""
     records = (record.split("\t", 1) for record in fields(git.ls_tree("-r", "-z", tree)))
     rules = [f"{facts}\t{path}" for facts, path in records if is_ignore_file(path)]
-    script = f"""printf '%s\\0' "$@" >"$scratch/rules"; cat >"$scratch/paths"
-        [ $# -gt 0 ] || : >"$scratch/rules"; exec <"$scratch/rules"; {_IGNORED}"""
     # The ./ keeps a name that starts with a colon from being read as a pathspec's magic.
     names = terminated(f"./{path}" for path in paths)
-    return {p[2:] for p in fields(privately(git.host, git.folder, script, *rules, stdin=names))}
+    return {p[2:] for p in fields(privately(git.host, git.folder, _IGNORED, *rules, stdin=names))}
 
 
 def is_ignore_file(path: str) -> bool:

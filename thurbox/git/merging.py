@@ -20,7 +20,8 @@ cat "$scratch/out\""""
 # As `git commit` runs them. Output goes to a file, which a daemon cannot hold open as a pipe.
 _HOOKS = """cat >"$scratch/message"; copy_index; git read-tree --reset "$1"
 run() {
-    name=$1; shift; hook=$(command git rev-parse --git-path "hooks/$name"); [ -x "$hook" ] || return 0
+    name=$1; shift; hook=$(command git rev-parse --git-path "hooks/$name")
+    [ -x "$hook" ] || return 0
     GIT_EDITOR=: "$hook" "$@" >"$scratch/log" 2>&1 </dev/null ||
         { echo "the $name hook refused: $(tail -n 12 "$scratch/log" | tr '\\n' ' ')" >&2; exit 1; }
 }
@@ -64,7 +65,7 @@ def merge_trees(git: HostGit, base: str, ours: str, theirs: str) -> str:
     """What both have changed since `base`, together. Each is a tree or a commit."""
     base, ours, theirs = git.rev_parse(*(f"{c}^{{tree}}" for c in (base, ours, theirs))).split()
     if base in (ours, theirs):
-        return theirs if base == ours else ours
+        return str(theirs if base == ours else ours)
     root = _scaffold(git, base)
     return merge_commits(git, _scaffold(git, ours, root), _scaffold(git, theirs, root))
 

@@ -21,7 +21,7 @@ _MOST_NAMED = 5
 class Move(NamedTuple):
     folder: str
     files: Swaps
-    index: Swaps
+    staged: Swaps
     ref: str | None = None
     old: str = ""  # empty where the ref does not exist
     new: str = ""
@@ -36,11 +36,11 @@ class Move(NamedTuple):
 
     @property
     def is_empty(self) -> bool:
-        return not (self.files or self.index) and self.old == self.new
+        return not (self.files or self.staged) and self.old == self.new
 
     def reversed(self) -> "Move":
-        swaps = {"files": files.reverse(self.files), "index": files.reverse(self.index)}
-        return self._replace(old=self.new, new=self.old, **swaps)  # type: ignore[arg-type]
+        on_disk, staged = files.reverse(self.files), files.reverse(self.staged)
+        return self._replace(files=on_disk, staged=staged, old=self.new, new=self.old)
 
 
 def named(paths: Sequence[str]) -> str:
@@ -56,14 +56,14 @@ def refuse_if_under_way(git: HostGit) -> None:
 
 def feasible(git: HostGit, move: Move) -> tuple[Move, list[str]]:
     """The part that overwrites nothing and is still to do, and the paths that are in the way."""
-    staged, sparse = files.in_index(git, move.index)
+    staged, sparse = files.in_index(git, move.staged)
     swaps = files.without_submodules(move.files)
     state = files.on_disk(git, swaps)
     swaps = {path: pair for path, pair in swaps.items() if state[path] or path not in sparse}
     obstacles = {path for path, pair in swaps.items() if state[path] not in pair}
-    obstacles |= {path for path, pair in move.index.items() if staged[path] not in pair}
+    obstacles |= {path for path, pair in move.staged.items() if staged[path] not in pair}
     possible = move._replace(files=_still_at_old(swaps, state))
-    return possible._replace(index=_still_at_old(move.index, staged)), sorted(obstacles)
+    return possible._replace(staged=_still_at_old(move.staged, staged)), sorted(obstacles)
 
 
 def whole(git: HostGit, move: Move) -> Move:
@@ -87,12 +87,12 @@ def branch_move(repository: Repository, ref: str, old: str, new: str) -> Move:
         raise ThurboxError(git.host.located(f"{ref} is checked out in {folder}; switch away first"))
     refuse_if_under_way(git := git.at(folder))
     swaps = files.differences(git, old, new)
-    return whole(git, move._replace(folder=folder, files=swaps, index=swaps))
+    return whole(git, move._replace(folder=folder, files=swaps, staged=swaps))
 
 
 def make(git: HostGit, move: Move, reason: str) -> None:
     files.write_files(git, move.files)
-    files.write_index(git, move.index)
+    files.write_index(git, move.staged)
     _set_ref(git, move, reason)
 
 
@@ -111,7 +111,7 @@ def take_back(git: HostGit, move: Move) -> None:
     missing = {path: (ABSENT, new) for path, (_, new) in swaps.items() if new and not state[path]}
     back = feasible(git, back._replace(files=swaps | missing))[0]
     files.write_files(git, back.files)
-    files.write_index(git, back.index)
+    files.write_index(git, back.staged)
 
 
 def _builds_on(git: HostGit, commit: str, move: Move) -> bool:

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from thurbox.config.atomic import replace_file
 from thurbox.errors import TimedOut
-from thurbox.git.command import GitError, HostGit
+from thurbox.git.command import HostGit
+from thurbox.git.invocation import GitError
 from thurbox.store.locks import FileLock
 
 ANSWER_SECONDS = 10.0

@@ -45,7 +45,8 @@ if [ -s "$scratch/paths" ] || [ -s "$scratch/pairs" ]; then
     xargs -0 sh -c "$sort" sh <"$scratch/paths"
     [ ! -s "$scratch/files" ] || xargs -0 sh -c "$weigh" sh <"$scratch/files" >&4
     [ ! -s "$scratch/gone" ] || git update-index -z --force-remove --stdin <"$scratch/gone"
-    [ ! -s "$scratch/held" ] || git update-index -z --add --remove --replace --stdin <"$scratch/held"
+    [ ! -s "$scratch/held" ] ||
+        git update-index -z --add --remove --replace --stdin <"$scratch/held"
 fi
 tree=$(git write-tree)
 """

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from thurbox.git.command import HostGit, fields
+from thurbox.git.command import HostGit
+from thurbox.git.invocation import fields
 
 
 class Change(NamedTuple):

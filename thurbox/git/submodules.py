@@ -3,7 +3,8 @@
 from contextlib import suppress
 
 from thurbox.errors import TimedOut
-from thurbox.git.command import GitError, HostGit, fields
+from thurbox.git.command import HostGit
+from thurbox.git.invocation import GitError, fields
 from thurbox.store.locks import FileLock
 
 CLONE_SECONDS = 600.0

@@ -9,7 +9,7 @@ from thurbox.errors import HostUnreachable, ThurboxError
 from thurbox.git import parking
 from thurbox.git.branches import numbered
 from thurbox.git.caches import find_caches
-from thurbox.git.command import GitError
+from thurbox.git.invocation import GitError
 from thurbox.git.layout import linked_dir
 from thurbox.git.submodules import fill_submodules, keep_submodule_commits
 from thurbox.git.worktree import LinkedWorktree

@@ -5,7 +5,8 @@ import posixpath
 from functools import cached_property
 
 from thurbox.errors import ThurboxError, TimedOut
-from thurbox.git.command import GitError, HostGit
+from thurbox.git.command import HostGit
+from thurbox.git.invocation import GitError
 from thurbox.git.layout import linked_dir
 from thurbox.git.repository import Repository
 

@@ -11,15 +11,17 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from thurbox.errors import HostUnreachable, ThurboxError, TimedOut
 from thurbox.ops.core import Core
+from thurbox.ops.overlaps import Changed, overlaps
 from thurbox.ops.repositories import locate
 from thurbox.store.database import db
 from thurbox.store.feed import ChangeFeed
+from thurbox.store.review import approvals_in
 from thurbox.store.sessions import Phase, Session
 from thurbox.store.worktrees import Worktree
 from thurbox.tmux.windows import shell_key
 
 if TYPE_CHECKING:
-    from thurbox.git.counting import Counter
+    from thurbox.git.counting import Count, Counter
 
 POLL_SECONDS = 1.0
 # Counting may take this share of the time, and save up this many seconds of it.
@@ -41,6 +43,7 @@ class Changes(NamedTuple):
     removed: int
     ahead: int
     behind: int
+    overlaps: tuple[str, ...] = ()  # the sessions that changed the same files elsewhere
 
 
 @dataclass
@@ -51,7 +54,9 @@ class _Checkout:
     folder: str
     states: dict[str, str] = field(default_factory=dict)
     counter: Counter | None = None
-    changes: Changes | None = None
+    repo: str = ""
+    top: str = ""
+    count: Count | None = None
     counted_at: float | None = None
     last_output: int = 0
     printed_at: float = 0.0
@@ -66,6 +71,8 @@ class ChangeCounter:
         self._core = core
         self._on_change = on_change
         self._checkouts: dict[tuple[str, str], _Checkout] = {}
+        self._work: list[Changed] = []
+        self._overlaps: Mapping[str, tuple[str, ...]] = {}
         self._selected: str | None = None
         self._credit = BURST_SECONDS
         self._credited_at = time.monotonic()
@@ -156,11 +163,12 @@ class ChangeCounter:
         try:
             checkout.counter = checkout.counter or self._counter(checkout)
             started = time.monotonic()
-            checkout.changes = Changes(*checkout.counter.count()) if checkout.counter else None
+            squashes = (a["tip"] for a in approvals_in(checkout.host, checkout.top) if a["squash"])
+            checkout.count = checkout.counter and checkout.counter.count([*squashes][:1])
         except (HostUnreachable, TimedOut):
             return  # The last count is still the best there is.
         except ThurboxError:
-            checkout.changes = checkout.counter = None
+            checkout.count = checkout.counter = None
         else:
             # Time on the clock stands in for git's CPU time, which it cannot be less than.
             self._credit -= time.monotonic() - started
@@ -173,15 +181,19 @@ class ChangeCounter:
         from thurbox.git.command import HostGit
         from thurbox.git.counting import Counter
 
+        checkout.repo, checkout.top = location.repo, location.checkout
         git = HostGit(self._core.host(checkout.host), location.checkout)
         row = Worktree.get_or_none(host=checkout.host, worktree_path=location.checkout)
         return Counter(git, row.base_refs, row.start_commit) if row else Counter(git, [], None)
 
     def _publish(self) -> None:
+        counted = [(c, c.count) for c in self._checkouts.values() if c.count]
+        work = [Changed(id, c.host, c.repo, c.top, n.paths) for c, n in counted for id in c.states]
+        if work != self._work:
+            self._work, self._overlaps = work, overlaps(work)
         counts = {
-            session_id: checkout.changes
-            for checkout in self._checkouts.values()
-            if checkout.changes
+            session_id: Changes(*count[:5], self._overlaps.get(session_id, ()))
+            for checkout, count in counted
             for session_id in checkout.states
         }
         if counts != self.counts and not self._is_stopped:

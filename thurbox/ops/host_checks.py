@@ -87,7 +87,8 @@ def _repository(core: Core, host: Host, path: str) -> str:
 
 
 def _fetch(host: Host, repo: str) -> str:
-    from thurbox.git.command import GitError, HostGit
+    from thurbox.git.command import HostGit
+    from thurbox.git.invocation import GitError
     from thurbox.git.remotes import ANSWER_SECONDS
 
     git = HostGit(host, repo)

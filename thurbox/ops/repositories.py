@@ -80,7 +80,7 @@ def locate(core: Core, host_name: str, path: str) -> Location:
     if kind == "ordinary":
         return Location(folder, top, top, is_git=True)
     if kind:
-        from thurbox.git.command import GitError
+        from thurbox.git.invocation import GitError
         from thurbox.git.layout import find_layout
 
         try:

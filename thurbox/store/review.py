@@ -6,6 +6,8 @@ from peewee import AutoField, BooleanField, CompositeKey, IntegerField, JSONFiel
 
 from thurbox.store.database import Model, now
 
+APPROVALS = ("commit", "merge", "squash", "push", "pr")
+
 
 class Checkpoint(Model):
     id = AutoField()
@@ -39,10 +41,11 @@ class Step(Model):
     id = AutoField()
     session_id = TextField()
     host = TextField()
-    kind = TextField()  # commit, merge, squash, push, pr, discard, sync, revert or undo
+    kind = TextField()  # one of APPROVALS, discard, sync, revert or undo
     state = TextField(default="doing")  # doing, done or undone
     created_at = IntegerField(default=now)
-    fingerprint = TextField(null=True)  # of the files that were approved
+    # By checkout: the `tree` and `tip` that were approved, and the `squash` that was made of them.
+    approved = JSONField(default=dict)
     task_status = TextField(null=True)  # before the approval
     pushes = JSONField(default=list)
     moves = JSONField(default=list)
@@ -71,4 +74,13 @@ def set_finding(session_id: str, kind: str, value: Any) -> None:
     if value is None:
         Finding.delete().where(Finding.session_id == session_id, Finding.kind == kind).execute()
     else:
-        Finding.insert(session_id=session_id, kind=kind, value=value).on_conflict_replace().execute()
+        Finding.insert(
+            session_id=session_id, kind=kind, value=value
+        ).on_conflict_replace().execute()
+
+
+def approvals_in(host: str, folder: str) -> list[dict[str, Any]]:
+    """What was approved in a checkout, by whichever session; the latest first."""
+    approved = (Step.state == "done") & (Step.host == host) & Step.kind.in_(APPROVALS)
+    steps = Step.select(Step.approved).where(approved).order_by(Step.id.desc())
+    return [step.approved[folder] for step in steps if folder in step.approved]

@@ -32,7 +32,7 @@ CREATE TABLE step (
     kind TEXT NOT NULL,
     state TEXT NOT NULL,
     created_at INTEGER NOT NULL,
-    fingerprint TEXT,
+    approved TEXT NOT NULL,
     task_status TEXT,
     pushes TEXT NOT NULL,
     moves TEXT NOT NULL

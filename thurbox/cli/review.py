@@ -1,0 +1,159 @@
+"""`review`."""
+
+import re
+from dataclasses import asdict
+
+import click
+
+from thurbox.cli.framework import ID, REF, TEXT, Group, core, find
+from thurbox.cli.output import note, show
+from thurbox.errors import UsageError
+
+review = Group("review", help="Read agents' work, and land it, send it back or discard it.")
+
+ref_argument = click.argument("ref", type=REF)
+
+
+@review.command("list")
+@click.option(
+    "--all", "everything", is_flag=True, help="Also unfinished work, and what is settled."
+)
+def list_(everything: bool) -> None:
+    """List finished work that has not landed."""
+    from thurbox.ops.review import entry_object, list_reviews
+
+    entries = [entry_object(entry) for entry in list_reviews(core(), everything=everything)]
+    note(f"{entry['name']}: {entry['error']}" for entry in entries if entry["error"])
+    show(entries, columns=("name", "status", "branch", "files", "added", "removed", "overlaps"))
+
+
+@review.command("show")
+@ref_argument
+@click.option(
+    "--scope",
+    type=click.Choice(["branch", "turn", "unseen"]),
+    default="branch",
+    help="The whole branch, the last turn, or what changed since you last looked.",
+)
+def show_(ref: str, scope: str) -> None:
+    """Print a session's diff. An approval then holds for these files only."""
+    from thurbox.ops.review_report import report, report_text
+
+    found = report(core(), find(ref), scope)
+    show(found, report_text(found))
+
+
+@review.command()
+@ref_argument
+@click.option("--message", "-m", type=TEXT, help="The commit message; by default, its title.")
+@click.option("--merge", is_flag=True, help="Then merge it into its base.")
+@click.option("--squash", is_flag=True, help="Then add it to its base as one commit.")
+@click.option("--push", is_flag=True, help="Then push its branch.")
+@click.option("--pr", is_flag=True, help="Then push, and open a pull request with gh.")
+@click.option("--seen", metavar="FINGERPRINT", help="Only if the files are still these.")
+def approve(ref: str, message: str | None, seen: str | None, **ways: bool) -> None:
+    """Commit the work as you last saw it."""
+    from thurbox.ops import approval
+
+    ways["merge"] &= not ways["squash"]
+    if len(chosen := [way for way, is_chosen in ways.items() if is_chosen]) > 1:
+        raise UsageError("give only one of --merge, --squash, --push and --pr")
+    outcome = approval.approve(core(), find(ref), next(iter(chosen), "commit"), message, seen)
+    note(outcome.notes)
+    show(asdict(outcome), f"{outcome.summary} `review undo` takes it back.")
+
+
+@review.command()
+@ref_argument
+@click.argument("place", metavar="FILE[:LINE[-LINE]]")
+@click.argument("text", type=TEXT)
+def comment(ref: str, place: str, text: str) -> None:
+    """Write a comment, which is kept until `send-back`."""
+    from thurbox.ops import comments
+
+    path, first, last = place, 0, 0
+    if lines := re.fullmatch(r"(.+):(\d{1,9})(?:-(\d{1,9}))?", place, re.DOTALL):
+        path, first, last = lines[1], int(lines[2]), int(lines[3] or lines[2])
+        if not 0 < first <= last:
+            raise UsageError("lines count from 1, and a range gives its first line first")
+    made = comments.comment_on_file(core(), find(ref), path, first, last, text)
+    show(comments.comment_object(made), f"Comment {made.id} is kept until `review send-back`.")
+
+
+@review.command("comments")
+@ref_argument
+def list_comments(ref: str) -> None:
+    """List the comments that have not been sent."""
+    from thurbox.ops import comments
+
+    rows = [comments.comment_object(row) for row in comments.comments_of(find(ref).id)]
+    show(rows, columns=("id", "path", "first_line", "last_line", "text"))
+
+
+@review.command()
+@click.argument("comment_id", type=ID, metavar="ID")
+def uncomment(comment_id: int) -> None:
+    """Remove a comment."""
+    from thurbox.ops import comments
+
+    core()
+    removed = comments.remove_comment(comment_id)
+    show(comments.comment_object(removed), f"Removed comment {comment_id}.")
+
+
+@review.command("send-back")
+@ref_argument
+@click.argument("text", type=TEXT, default="")
+def send_back(ref: str, text: str) -> None:
+    """Send the text and the comments to the agent, as one prompt."""
+    from thurbox.ops import comments, prompts
+
+    session = find(ref)
+    sent = comments.send_back(core(), session, text)
+    note(sent.notes)
+    show(prompts.sent_object(sent.prompt, session), f"Sent back to {session.name}.")
+
+
+@review.command()
+@ref_argument
+def fix(ref: str) -> None:
+    """Send the agent its conflict, its failed checks' logs and the changes asked of it."""
+    from thurbox.ops import fixes, prompts
+
+    session = find(ref)
+    sent = fixes.hand_over(core(), session)
+    note(sent.notes)
+    show(prompts.sent_object(sent.prompt, session), f"Handed to {session.name}.")
+
+
+@review.command()
+@ref_argument
+def check(ref: str) -> int:
+    """Run the project's check. Exits with 1 if it fails."""
+    from thurbox.ops.review_check import run_check
+
+    result = run_check(core(), find(ref))
+    show(result._asdict(), f"{result.output}\n`{result.command}` {result.status}.".lstrip())
+    return int(result.status != "passed")
+
+
+@review.command()
+@ref_argument
+def discard(ref: str) -> None:
+    """Throw a session's work away. The session goes on."""
+    from thurbox.ops import reverting
+
+    outcome = reverting.discard(core(), find(ref))
+    note(outcome.notes)
+    done = f"Discarded the work of {outcome.session_name}. `review undo` brings it back."
+    show({"discarded": True, **asdict(outcome)}, done)
+
+
+@review.command()
+@ref_argument
+def undo(ref: str) -> None:
+    """Take back the last approval, merge, discard, sync or revert."""
+    from thurbox.ops.undo import undo as undo_step
+
+    outcome = undo_step(core(), find(ref))
+    show(asdict(outcome), f"Undid the {outcome.step} of {outcome.session_name}.")

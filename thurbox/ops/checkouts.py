@@ -1,0 +1,61 @@
+"""The git checkouts that a session works in: its worktrees, another's, or a plain one."""
+
+import posixpath
+from typing import NamedTuple
+
+from thurbox.errors import ThurboxError
+from thurbox.ops.core import Core
+from thurbox.ops.describe import worktrees_of
+from thurbox.ops.names import unused
+from thurbox.ops.repositories import locate
+from thurbox.store.sessions import Phase, Session
+from thurbox.store.worktrees import Worktree
+
+
+class Checkout(NamedTuple):
+    folder: str
+    repo: str
+    row: Worktree | None  # a guest has its owner's
+    is_own: bool
+    prefix: str = ""  # before its paths, where the session has several
+
+    def shown(self, path: str) -> str:
+        return self.prefix + path
+
+
+def checkouts_of(core: Core, session: Session) -> list[Checkout]:
+    """The primary first. None at all for a folder without git."""
+    rows = worktrees_of(session)
+    is_own = bool(rows)
+    if not rows:
+        where = locate(core, session.host, session.cwd)
+        if not where.is_git:
+            return []
+        folders = [where.checkout, *session.extra_dirs]
+        shared = (Worktree.host == session.host) & Worktree.worktree_path.in_(folders)
+        rows = sorted(Worktree.select().where(shared), key=lambda r: folders.index(r.worktree_path))
+        if not rows or rows[0].worktree_path != where.checkout:
+            return [Checkout(where.checkout, where.repo, None, is_own=False)]
+    found: list[Checkout] = []
+    for row in rows:
+        name = unused(posixpath.basename(row.repo_path), {other.prefix[:-1] for other in found})
+        prefix = f"{name}/" if len(rows) > 1 else ""
+        found.append(Checkout(row.worktree_path, row.repo_path, row, is_own, prefix))
+    return found
+
+
+def require_checkouts(core: Core, session: Session) -> list[Checkout]:
+    if found := checkouts_of(core, session):
+        return found
+    raise ThurboxError(f"{session.name} works in {session.cwd}, which is not a git repository")
+
+
+def working_in(host: str, folders: list[str]) -> list[Session]:
+    """Those in the middle of a turn there."""
+    in_turn = Session.state.in_(["working", "blocked"]) & (Session.phase == Phase.LIVE)
+    return [
+        session
+        for session in Session.select().where(in_turn, Session.host == host)
+        if any(f"{session.cwd}/".startswith(f"{folder}/") for folder in folders)
+        and (session.cwd in folders or not worktrees_of(session))
+    ]
