@@ -41,7 +41,7 @@ def test_a_hundred_lines_are_one_turn_and_a_dialog_and_a_draft_hold_prompts(rig)
     assert send(rig, session, "exit")["queued"]
     rig.press(session, "Enter")
     rig.until(session, lambda row: turns(row.id).ended == 5)
-    assert [prompt.strip("\u200b") for prompt in rig.prompts()[3:]] == ["hi", "exit"]
+    assert [prompt.lstrip("\u200b\\") for prompt in rig.prompts()[3:]] == ["hi", "exit"]
 
 
 @these
@@ -97,3 +97,36 @@ def test_an_untrusted_folder_asks_and_a_workspace_of_trusted_ones_does_not(rig):
     both = rig.ready(worktree_branch="both", add_dir=[trusted.cwd])
     assert "blocked" not in rig.states(both)
     assert rig.turn(both, "hello").state == "done"
+
+
+@these
+def test_steering_joins_the_turn_and_a_fresh_restart_leaves_the_conversation(rig):
+    session = rig.ready()
+    rig.type(session, "SLOW 3")
+    rig.until(session, lambda row: row.state == "working" and rig.prompts())
+    answer = send(rig, session, "steer", "--now", "--wait")
+    assert (answer["state"], answer["reply"]) == ("done", "echo: steer")
+    assert rig.states(session).count("done") == 1
+
+    before = rig.fresh(session).agent_session_id
+    rig.restart(session, fresh=True)
+    assert rig.wait_ready(session).agent_session_id != before
+    assert turns(session.id) == (2, 2, "done")
+
+
+@only("claude")
+def test_a_subagent_does_not_end_the_turn_and_a_background_job_does_not_prolong_it(rig):
+    session = rig.turn(rig.ready(), "AGENT SLOW 4")
+    assert "SLOW 4" in rig.prompts()
+    assert "tick" in rig.log.with_suffix(".requests").read_text()  # It has reported back.
+    assert rig.states(session).count("done") == 1, rig.screen(session)
+    assert rig.turn(session, "JOB sleep 600").state == "done"
+
+
+@these
+def test_invisible_characters_neither_hold_a_prompt_up_nor_hide_a_command(rig):
+    session = rig.ready()
+    for text in ("left\u200eright \u202eover", "\ufeff!touch ran", "\u200b/exit"):
+        assert rig.turn(session, text).state == "done"
+    assert len(rig.prompts()) == 3
+    assert not Path(session.cwd, "ran").exists()

@@ -73,5 +73,5 @@ def test_a_leading_command_character_stays_text(rig):
     session = rig.wait(rig.start(prompt="!touch ran-first"), "done")
     for text in ("!touch ran", "/exit", "ends in @READ", "ends in \\"):
         assert rig.turn(session, text).state == "done"
-        assert text in rig.prompts()[-1]
+        assert text in rig.prompts()[-1].replace("\\@", "@")
     assert not list(Path(session.cwd).glob("ran*"))

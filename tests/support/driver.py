@@ -3,7 +3,7 @@
 import time
 
 from tests.support.waiting import until
-from thurbox.ops.agents import agent_of
+from thurbox.ops.agents import agent_of, place_of
 from thurbox.ops.readiness import ready_for_prompt
 from thurbox.ops.running import restart_session
 from thurbox.ops.spawn import SessionRequest, create_session
@@ -78,7 +78,8 @@ class Driver:
     def turn(self, session, text):
         """Submit a prompt, and return the session once its turn has ended."""
         number = turns(self.wait_ready(session).id).started + 1
-        self.type(session, agent_of(self.core, session).paste_text(text))
+        agent, place = agent_of(self.core, session), place_of(self.core, session)
+        self.type(session, agent.paste_text(agent.escape_mentions(place, text)))
         return self.until(session, lambda row: turns(row.id).ended >= number)
 
     def states(self, session):

@@ -143,9 +143,15 @@ class Agent:
 
     def as_plain_text(self, text: str) -> str:
         """The CLIs trim spaces before they look for a command, but not a zero-width one."""
-        is_command = text.lstrip().startswith(tuple(self.command_prefixes))
-        is_command |= text.strip().lower() in self.command_words
-        return f"\u200b{text}" if is_command else text
+        return f"\u200b{text}" if self.is_command(text) else text
+
+    def is_command(self, text: str) -> bool:
+        words = text.strip().lower()
+        return words.startswith(tuple(self.command_prefixes)) or words in self.command_words
+
+    def escape_mentions(self, place: Place, text: str) -> str:
+        """Keep an @word that names no file from being replaced by one. Comes before paste_text."""
+        return text
 
     def paste_text(self, text: str) -> str:
         """What to paste, in brackets, so that one Enter makes it exactly one plain-text turn."""
@@ -191,7 +197,7 @@ class Agent:
 
     def question(self, screen: Screen) -> str:
         found = self.match("question", screen.text)
-        return as_question(found[0]) if found else as_question(from_last_question(screen.text))
+        return as_question(found[0]) if found else from_last_question(screen.text)
 
     def transcript(self, place: Place, conversation_id: str) -> Transcript | None:
         """None if the CLI has saved no such conversation. Read when a turn ends."""

@@ -3,11 +3,15 @@
 exec >/dev/null 2>&1
 conversation=
 detail=
+IFS='
+'
 # Quotes inside a JSON string are escaped, so nothing in a prompt can match.
-for pair in $(LC_ALL=C grep -aoE "\"($3|${4:-$3})\": ?\"[A-Za-z0-9_.-]{1,100}\"" | tr -d '" '); do
+for pair in $(export LC_ALL=C; exec grep -aoE "\"($3|${4:-$3})\": ?\"[A-Za-z0-9_.-]{1,100}\""); do
+    value=${pair%\"}
+    value=${value##*\"}
     case $pair in
-        "$3":*) conversation=${conversation:-${pair#*:}} ;;
-        *) detail=${detail:-${pair#*:}} ;;
+        \""$3"\"*) conversation=${conversation:-$value} ;;
+        *) detail=${detail:-$value} ;;
     esac
 done
 umask 077

@@ -42,9 +42,10 @@ def as_question(text: str) -> str:
 
 
 def from_last_question(text: str) -> str:
-    """From the last line that asks something, if one does."""
-    asking = list(re.finditer(r"^.*\?[ │┃]*$", text, re.MULTILINE))
-    return text[asking[-1].start() :] if asking else text
+    """From the last line near the end that asks something, else just the last few."""
+    lines = as_question(text).split("\n")
+    asking = [index for index, line in enumerate(lines) if re.search(r"\?( +[(\[].*)?$", line)]
+    return "\n".join(lines[asking[-1] if asking else -3 :])
 
 
 def _trimmed(text: str) -> str:

@@ -63,6 +63,7 @@ class View(NamedTuple):
     pid: int
     title: str
     screen: Callable[[], Screen]  # captured on the first call
+    starting: bool = False  # it has not been seen ready since its launch
 
 
 class Sight(NamedTuple):

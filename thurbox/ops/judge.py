@@ -152,9 +152,8 @@ class Judge:
 
     def _at_rest(self) -> str:
         status = self.status
-        if status.prompted:
-            if not self._doubted_for(FIRST_PROMPT_MS):
-                return "starting"
+        if status.prompted and not self._doubted_for(FIRST_PROMPT_MS):
+            return "starting"
         status.prompted, status.doubt_since = False, None
         return status.rest or "idle"
 

@@ -152,7 +152,8 @@ class Round:
             begin_launch(status, session.launch_id)
         window = self._window(session)
         pid, title = (window.pid, window.title) if window else (0, "")
-        view = View(place_of(self.core, session), None, pid, title, lambda: self._screen(session))
+        place, starting = place_of(self.core, session), session.state == "starting"
+        view = View(place, None, pid, title, lambda: self._screen(session), starting)
         judge = Judge(self._agent(session), session, status, view)
         try:
             for entry in entries:
@@ -246,6 +247,8 @@ def _enter(session: Session, previous: str, trail: Trail, turn_ended: bool) -> N
                 session.id,
                 name=session.name,
                 previous=previous,
+                # Back from a dialog or a dropped link, to a turn's end that was announced before.
+                repeated=state in ("done", "failed") and not turn_ended,
                 error=error,
                 question=session.question if state == "blocked" else None,
                 exit_code=session.exit_code if state == "exited" else None,

@@ -29,6 +29,11 @@ _STATUSES = {
     "idle": Sight("idle"),
     "shell": Sight("idle"),
 }
+# It drops these itself, but may then wait for a second Enter.
+_INVISIBLE = re.compile(
+    r"[\xad\u061c\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]"
+    r"|\A[\u200c\u200d\ufe00-\ufe0f\U000e0000-\U000e01ef]+"
+)
 
 
 class Claude(Agent):
@@ -82,6 +87,13 @@ class Claude(Agent):
         text = request.prompt or ""
         return super().prompt_args(request._replace(prompt=text if " " in text else f"{text} "))
 
+    def as_plain_text(self, text: str) -> str:
+        text = _INVISIBLE.sub("", text)
+        if not self.is_command(text):
+            return text
+        # A space is enough for "!". It looks past one for the others, so they are escaped.
+        return f" {text}" if text.lstrip().startswith("!") else f"\\{text.lstrip()}"
+
     def skills_folder(self, place: Place) -> str:
         return f"{files.home(place)}/skills"
 
@@ -97,6 +109,8 @@ class Claude(Agent):
         if (sight := _STATUSES.get(status.get("status", ""))) is None:
             named = re.fullmatch("[✳◐◑] (?!Claude Code$)(.+)", view.title)
             return super().look(view)._replace(title=named[1] if named else None)
+        if sight.state == "blocked" and self.takes_input(view.screen()):
+            sight = sight._replace(question=status.get("waitingFor"))  # It is not drawn yet.
         return sight._replace(
             source="its status file",
             conversation_id=conversation_id,
