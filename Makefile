@@ -1,12 +1,12 @@
 BIN := .venv/bin
 # Agents started from here must not take their own `make` for a part of this one.
 RUN := env -u MAKEFLAGS -u MAKELEVEL -u MFLAGS
-TEST_PROGRAMS := vim less
+TEST_PROGRAMS := vim less fish ssh:openssh-client sshd:openssh-server
 ifeq ($(shell uname),Linux)
 TEST_PROGRAMS += unshare:util-linux
 endif
 
-.PHONY: run demo test lint test-real bench screenshots programs test-programs
+.PHONY: run demo test lint test-real test-boxes bench screenshots programs test-programs
 
 run: programs .venv/has-app
 	@$(RUN) $(BIN)/thurbox
@@ -26,6 +26,9 @@ lint: .venv/has-dev
 test-real: test-programs .venv/has-dev
 	@./.setup.sh programs npm ip:iproute2
 	tests/real/run.sh $(ARGS)
+
+test-boxes: test-programs .venv/has-dev
+	tests/boxes/run.sh $(ARGS)
 
 bench: test-programs .venv/has-dev
 	$(BIN)/python -m tests.benchmarks $(ARGS)

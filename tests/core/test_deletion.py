@@ -146,7 +146,7 @@ def test_purge_asks_first_and_is_never_for_agents(world, fleet):
         "thurbox.ops.spawn:_record",
         "thurbox.ops.spawn:_make_worktrees",
         "thurbox.ops.launch:write_script",
-        "thurbox.ops.launch:open_scripts",
+        "thurbox.ops.launch:_record",
     ],
 )
 def test_a_create_that_is_killed_is_undone_by_the_next_tick(world, fleet, step):

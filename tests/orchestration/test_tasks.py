@@ -48,12 +48,17 @@ def test_a_task_that_cannot_start_leaves_nothing(fleet):
     assert not Task.select().exists() and not Session.select().exists()
 
 
-def test_a_killed_task_new_leaves_nothing(world, fleet):
-    options = ("--repo", fleet.repo, "--agent", "standin", "--prompt", "hello")
-    killed_at(world, "thurbox.ops.launch:open_scripts", "task", "new", *options, after=True)
+def test_a_killed_task_new_leaves_nothing_unless_its_agent_has_started(world, fleet):
+    command = ("task", "new", "--repo", fleet.repo, "--agent", "standin", "--prompt", "hello")
+    killed_at(world, "thurbox.ops.launch:open_scripts", *command)
     assert list_tasks() == []
     with ticking(fleet.core):
         until(lambda: not Task.select().exists() and not Session.select().exists())
+    killed_at(world, "thurbox.ops.launch:open_scripts", *command, after=True)
+    until(lambda: fleet.site.turns(Session.get().id))
+    with ticking(fleet.core):
+        (task,) = until(list_tasks)
+    assert (task.status, Session.get_by_id(task.session_id).phase) == ("in_progress", "live")
 
 
 def test_a_recorded_task_means_the_same_wherever_it_is_run(world, fleet):

@@ -92,6 +92,8 @@ class World:
     def add_standin(self, name="standin", *flags, **keys):
         """Define a stand-in agent; see standin.py for its flags. `keys` go into its table."""
         table = {"name": name, "command": sys.executable, "args": ["-IS", str(STANDIN), *flags]}
+        if "--slow-paste" not in flags:
+            table["enter_pause"] = 0
         lines = (f"{key} = {json.dumps(value)}" for key, value in {**table, **keys}.items())
         self.configure("agents.toml", "\n".join(["[[agents]]", *lines]))
 

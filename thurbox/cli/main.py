@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from collections.abc import Callable
 
 import click
 
@@ -42,7 +43,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
-        code = _run()
+        code = exit_code_of(lambda: cli.main(prog_name="thurbox-cli", standalone_mode=False))
     finally:
         if core := opened_core():
             from thurbox.ops.keeper import ensure_keeper
@@ -52,9 +53,9 @@ def main() -> None:
     sys.exit(code)
 
 
-def _run() -> int:
+def exit_code_of(work: Callable[[], int | None]) -> int:
     try:
-        code = cli.main(prog_name="thurbox-cli", standalone_mode=False)
+        code = work()
         sys.stdout.flush()
         return code or 0
     except click.exceptions.NoArgsIsHelpError as error:

@@ -40,9 +40,9 @@ def list_(parent: str | None, project: str | None, deleted: bool) -> None:
 @click.argument("ref", type=REF)
 def get(ref: str) -> None:
     """Show one session."""
-    from thurbox.ops.describe import current_objects
+    from thurbox.ops.describe import current_object
 
-    show(current_objects(core(), [find(ref)])[0])
+    show(current_object(core(), find(ref)))
 
 
 @verb()

@@ -6,8 +6,10 @@ from typing import Any
 
 from thurbox.errors import ThurboxError
 from thurbox.ops.core import Core
+from thurbox.ops.links import worth_asking
 from thurbox.ops.refs import deleted_sessions, find_session, live_sessions
-from thurbox.store.sessions import Attention, Phase, Project, Session
+from thurbox.ops.state import refresh
+from thurbox.store.sessions import Attention, Project, Session
 from thurbox.store.worktrees import Worktree
 
 _COPIED = (
@@ -30,16 +32,14 @@ def list_sessions(
 
         project_id = find_project(project).id
         sessions = [session for session in sessions if session.project_id == project_id]
-    return current_objects(core, sessions)
-
-
-def current_objects(core: Core, sessions: Sequence[Session]) -> list[dict[str, Any]]:
-    """`session_objects`, after a fresh look at their states."""
-    from thurbox.ops.state import refresh
-
-    if running := [s for s in sessions if s.phase in (Phase.LIVE, Phase.DELETED)]:
-        refresh(core, running)
+    refresh(core, worth_asking(core, sessions))
     return session_objects(core, sessions)
+
+
+def current_object(core: Core, session: Session) -> dict[str, Any]:
+    """After a fresh look at its state."""
+    refresh(core, [session])
+    return session_objects(core, [session])[0]
 
 
 def session_objects(core: Core, sessions: Sequence[Session]) -> list[dict[str, Any]]:

@@ -1,6 +1,7 @@
 """Checking a request for a session and working out its rows, before anything is changed."""
 
 import posixpath
+import time
 import uuid
 from dataclasses import dataclass, field
 from functools import cache
@@ -34,6 +35,7 @@ class Drafter:
 
     def __init__(self, core: Core) -> None:
         self._core = core
+        self._asked_at = time.time()  # Any fetch from now on is fresh enough for all of them.
         self._locate = cache(lambda host, path: locate(core, host, path))
         self._file = cache(lambda host, repo: read_project_file(core, host, repo))
         self._default_agent = cache(
@@ -107,21 +109,27 @@ class Drafter:
         from thurbox.ops import worktrees
 
         request, session = draft.request, draft.session
-        repositories = {self._repository(request.host, primary): request.base_branch}
-        for added in request.add_repo:
-            where, base = self.added_repository(request.host, added)
-            repositories[where.repo] = base or request.base_branch
+        self._repository(request.host, primary)
+        members = [
+            (primary, None),
+            *(self.added_repository(request.host, a) for a in request.add_repo),
+        ]
         branch = request.worktree_branch
         if branch is None:
             title = request.name or request.prompt or session.agent
-            branch = self._free_branch(request.host, list(repositories), title)
-        for found, (repo, base) in zip(draft.files, repositories.items(), strict=True):
+            branch = self._free_branch(request.host, [found.repo for found in draft.files], title)
+        for found, (where, base) in zip(draft.files, members, strict=True):
+            repo, base = where.repo, base or request.base_branch or found.file.base
             if (request.host, repo, branch) in self._branches:
                 raise ThurboxError(f"branch {branch!r} is asked for twice; each needs its own")
             self._branches.add((request.host, repo, branch))
-            arguments = (request.host, session.id, repo, branch, base or found.file.base)
-            start_at = draft.source_checkouts.get(repo)
-            row, notes = worktrees.plan(self._core, *arguments, start_at=start_at)
+            arguments = (request.host, session.id, where.checkout, branch, base)
+            row, notes = worktrees.plan(
+                self._core,
+                *arguments,
+                start_at=draft.source_checkouts.get(repo),
+                asked_at=self._asked_at,
+            )
             row.position = len(draft.worktrees)
             draft.worktrees.append(row)
             draft.notes += notes

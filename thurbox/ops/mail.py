@@ -133,7 +133,8 @@ def report_endings(core: Core) -> None:
             set_value(_ENDINGS_CURSOR, event.id)
             live = Session.select().where(Session.phase == Phase.LIVE)
             worker = live.where(Session.id == event.session_id).first()
-            if lead := worker and live.where(Session.id == worker.parent_id).first():
+            lead = worker and live.where(Session.id == worker.parent_id).first()
+            if worker and lead and not event.data.get("repeated"):
                 kind = event.kind.removeprefix("agent.")
                 body = f"{worker.name} {kind}{_cause(event)}"
                 _post(lead, kind, body, worker, None, _can_be_woken(core, lead))

@@ -57,7 +57,7 @@ class Viewing:
 
 def notice_for(core: Core, event: Event) -> Notice | None:
     occasion = _OCCASIONS.get(event.kind)
-    if occasion is None or now() - event.created_at > STALE_MS:
+    if occasion is None or event.data.get("repeated") or now() - event.created_at > STALE_MS:
         return None
     session = Session.get_or_none(Session.id == event.session_id, Session.phase == Phase.LIVE)
     if session is None or (event.kind == "agent.blocked" and session.state != "blocked"):

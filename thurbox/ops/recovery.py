@@ -11,26 +11,27 @@ KEPT_EVENTS = 20_000
 HISTORY_MS = 30 * 24 * 3600 * 1000
 
 
-def undo_abandoned_creations(core: Core) -> None:
-    from thurbox.ops.spawn import CREATING_LOCK, undo_creation
+def abandoned_creations(core: Core) -> list[Session]:
+    """Those whose creators were killed. Tasks that such a creator had begun wait again."""
+    from thurbox.ops.spawn import CREATING_LOCK
     from thurbox.ops.tasks import recover_tasks
 
     with core.lock(CREATING_LOCK).held(wait=False) as nobody_is_creating:
         if not nobody_is_creating:
-            return
-        abandoned = list(Session.select().where(Session.phase == Phase.CREATING))
-        # Before the tasks wait again, or a new attempt would meet the old one's branch.
-        if not abandoned:
-            recover_tasks()
-    for session in abandoned:
-        undo_creation(core, session)
+            return []
+        recover_tasks()
+        return list(Session.select().where(Session.phase == Phase.CREATING))
 
 
 def finish(core: Core, session: Session) -> None:
-    """Complete a restore or a purge, unless its own process is still at it."""
+    """Complete a creation, a restore or a purge, unless its own process is still at it."""
     with core.lock(f"session-{session.id}").held(wait=False) as abandoned:
         phase = Session.select(Session.phase).where(Session.id == session.id).scalar()
-    if abandoned and phase == Phase.RESTORING:
+    if phase == Phase.CREATING:
+        from thurbox.ops.spawn import settle_creation
+
+        settle_creation(core, session)
+    elif abandoned and phase == Phase.RESTORING:
         from thurbox.ops.restore import restore_session
 
         restore_session(core, session)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from thurbox.errors import ThurboxError
+from thurbox.hosts.base import Host
 from thurbox.hosts.processes import end_processes
 from thurbox.ops import prompts
 from thurbox.ops.core import Core
@@ -123,10 +124,15 @@ def end_windows(core: Core, session: Session) -> bool:
     return bool(windows)
 
 
+def unrun_scripts(host: Host, session: Session) -> list[str]:
+    """A launch's script removes itself as its first step."""
+    folder = f"{host.data_dir}/launch"
+    return [f"{folder}/{name}" for name in host.list_dir(folder) if name.startswith(session.id)]
+
+
 def remove_support_files(core: Core, session: Session) -> None:
     host = core.host(session.host)
-    scripts = f"{host.data_dir}/launch"
-    unrun = [f"{scripts}/{name}" for name in host.list_dir(scripts) if name.startswith(session.id)]
+    unrun = unrun_scripts(host, session)
     host.remove(support_dir(host, session), *unrun, *filter(None, [session.workspace]))
     for name in ("session", "deliver", "viewing", "attached"):
         core.lock(f"{name}-{session.id}").path.unlink(missing_ok=True)

@@ -20,6 +20,7 @@ from thurbox.ops.sessions import name_taken, names_in_use
 from thurbox.store.database import db
 from thurbox.store.events import emit
 from thurbox.store.sessions import FormerName, Phase, Project, Session
+from thurbox.store.worktrees import Worktree
 
 __all__ = ["Created", "SessionRequest", "create_session", "create_sessions"]
 
@@ -65,7 +66,8 @@ def create_drafted(
             _make_worktrees(core, drafts)
             launch(core, [_start(draft) for draft in drafts])
             with db.atomic():
-                _complete(drafts)
+                rows = [row for draft in drafts for row in draft.worktrees]
+                _complete([draft.session for draft in drafts], rows)
                 if on_live:
                     on_live()
         except BaseException:
@@ -83,6 +85,20 @@ def pass_gate(core: Core, draft: Draft, gate: str, **details: object) -> None:
 
         details = session_details(draft.session, draft.worktrees) | details
         run_hooks(core, gate, draft.session.host, files, details)
+
+
+def settle_creation(core: Core, session: Session) -> None:
+    """Its creator was killed. A program that did start may have done work since, so it stays."""
+    from thurbox.ops.running import unrun_scripts
+    from thurbox.ops.tasks import adopt
+
+    host = core.host(session.host)
+    if not session.launch_id or unrun_scripts(host, session) or not host.kind(session.cwd):
+        return undo_creation(core, session)
+    with db.atomic():
+        _complete([session], worktrees_of(session))
+        adopt(session)
+    return None
 
 
 def undo_creation(core: Core, session: Session) -> None:
@@ -167,17 +183,16 @@ def _start(draft: Draft) -> Start:
     return Start(session, mode, draft.worktrees, project)
 
 
-def _complete(drafts: Sequence[Draft]) -> None:
-    sessions = [draft.session for draft in drafts]
+def _complete(sessions: Sequence[Session], worktrees: Sequence[Worktree]) -> None:
     Session.update(phase=Phase.LIVE).where(Session.id.in_([s.id for s in sessions])).execute()
     FormerName.delete().where(FormerName.name.in_([s.name for s in sessions])).execute()
     projects = Project.id.in_({session.project_id for session in sessions})
     Project.update(provisional=False).where(projects, Project.provisional).execute()
-    for draft in drafts:
-        draft.session.phase = Phase.LIVE
-        for row in draft.worktrees:
-            emit("worktree.created", row.session_id, path=row.worktree_path, branch=row.branch)
-        emit("session.created", draft.session.id, name=draft.session.name)
+    for row in worktrees:
+        emit("worktree.created", row.session_id, path=row.worktree_path, branch=row.branch)
+    for session in sessions:
+        session.phase = Phase.LIVE
+        emit("session.created", session.id, name=session.name)
 
 
 def _abandon(core: Core, drafts: Sequence[Draft]) -> None:

@@ -109,8 +109,13 @@ def advance_tasks(core: Core) -> None:
 
 def recover_tasks() -> None:
     """Call when nobody is creating anything: these were cut off before their sessions lived."""
-    Task.delete().where(Task.step == Step.NEW).execute()
-    Task.update(step=Step.WAITING).where(Task.step == Step.STARTING).execute()
+    # While its half-made session is there, a new attempt would meet that one's branch.
+    unsettled = Session.select(Session.task_id).where(
+        Session.phase == Phase.CREATING, Session.task_id.is_null(False)
+    )
+    cut_off = Task.id.not_in(unsettled)
+    Task.delete().where(Task.step == Step.NEW, cut_off).execute()
+    Task.update(step=Step.WAITING).where(Task.step == Step.STARTING, cut_off).execute()
 
 
 def _start_recorded(core: Core, task: Task) -> Outcome:
@@ -138,13 +143,15 @@ def _start(core: Core, task: Task) -> Outcome:
     name = request.name or unused(as_name(task.title), names_in_use())
     draft = Drafter(core).draft(replace(request, name=name, prompt=text, worktree=True))
     draft.session.task_id = task.id
+    (created,) = create_drafted(core, [draft], on_live=lambda: adopt(draft.session))
+    return Outcome(find_task(task.id), created.notes)
 
-    def started() -> None:
-        first = Prompt.select(Prompt.id).where(Prompt.session_id == draft.session.id)
-        _mark_started(task, draft.session.id, first.order_by(Prompt.id).scalar())
 
-    (created,) = create_drafted(core, [draft], on_live=started)
-    return Outcome(task, created.notes)
+def adopt(session: Session) -> None:
+    """Call in the transaction that completes the creation of a session, which may be a task's."""
+    if task := Task.get_or_none(Task.id == session.task_id):
+        first = Prompt.select(Prompt.id).where(Prompt.session_id == session.id)
+        _mark_started(task, session.id, first.order_by(Prompt.id).scalar())
 
 
 def _mark_started(task: Task, session_id: str, prompt_id: int) -> None:

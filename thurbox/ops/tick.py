@@ -103,15 +103,12 @@ class Ticker:
             self._background.ensure(key, doing, partial(reap, self._core, session))
 
     def _recover(self) -> None:
-        from thurbox.ops.recovery import finish, undo_abandoned_creations
+        from thurbox.ops.recovery import abandoned_creations, finish
 
-        ensure = self._background.ensure
-        ensure("creations", "undoing a creation", partial(undo_abandoned_creations, self._core))
-        for session in list(
-            Session.select().where(Session.phase.in_([Phase.RESTORING, Phase.PURGING]))
-        ):
-            doing = f"{session.phase} {session.name}"
-            ensure(f"finish-{session.id}", doing, partial(finish, self._core, session))
+        halfway = Session.select().where(Session.phase.in_([Phase.RESTORING, Phase.PURGING]))
+        for session in [*abandoned_creations(self._core), *halfway]:
+            doing, work = f"{session.phase} {session.name}", partial(finish, self._core, session)
+            self._background.ensure(f"finish-{session.host}", doing, work)
 
     def _tidy(self) -> None:
         from thurbox.ops.recovery import tidy

@@ -94,6 +94,8 @@ def destroy(core: Core, session: Session, *, trashed_at: int | None = None) -> i
         session = reloaded(session)
         if session.phase not in (Phase.TRASHED, Phase.PURGING):
             raise ThurboxError(f"session {session.name!r} is not deleted")
+        if outcome.worktree_errors and session.trashed_at is None:
+            raise ThurboxError(outcome.worktree_errors[-1])
         size = _size(core, session)
         Session.update(phase=Phase.PURGING).where(Session.id == session.id).execute()
         for row in rows:

@@ -102,7 +102,18 @@ def open_windows(tmux: Tmux, windows: Sequence[NewWindow], size: Size) -> None:
             where = ["-t", target(key)]
             respawn = ["respawn-pane", "-k", *where, "-c", "/", *argv]
             commands.append(["copy-mode", "-q", *where, ";", *respawn])
-            commands[-1] += [";", "rename-window", *where, name]
+            # The title would outlive the program that set it, and pass for the new one's state.
+            commands[-1] += [
+                ";",
+                "rename-window",
+                *where,
+                name,
+                ";",
+                "select-pane",
+                *where,
+                "-T",
+                "",
+            ]
         else:
             shape = ["-x", width, "-y", height, "-c", "/"]
             commands.append(["new-session", "-d", "-s", key, "-n", name, *shape, *argv])
