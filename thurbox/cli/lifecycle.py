@@ -61,16 +61,23 @@ def restart(ref: str | None, everything: bool, fresh: bool) -> int:
 
 
 @verb()
-@click.argument("ref", type=REF)
+@click.argument("ref", type=REF, required=False)
+@click.option("--merged", is_flag=True, help="Every session whose work is all in its base.")
 @click.option("--force", is_flag=True, help="Reap it now. It can still be restored.")
-def delete(ref: str, force: bool) -> None:
+def delete(ref: str | None, merged: bool, force: bool) -> None:
     """Delete a session. Its work goes to the trash, and its branch stays."""
-    from thurbox.ops.deletion import delete_session
+    from thurbox.ops.deletion import delete_landed, delete_session
 
+    if (ref is None) != merged:
+        raise UsageError("give either REF or --merged")
     outlive_the_pane()
+    if ref is None:
+        outcomes, notes = delete_landed(core(), force)
+        note(notes)
+        return show([asdict(outcome) for outcome in outcomes], columns=("id", "name"))
     outcome = delete_session(core(), find(ref, deleted=force), force)
     note(outcome.worktree_errors)
-    show(asdict(outcome), f"Deleted {outcome.name}. `session restore` brings it back.")
+    return show(asdict(outcome), f"Deleted {outcome.name}. `session restore` brings it back.")
 
 
 @verb()

@@ -25,6 +25,7 @@ cli = Group(
         "message": "message",
         "task": "task",
         "schedule": "schedule",
+        "review": "review",
         "watch": "waiting",
         "agent": "agent",
         "integrations": "integrations",

@@ -52,6 +52,21 @@ def delete_session(core: Core, session: Session, force: bool = False) -> Deletio
     return outcome
 
 
+def delete_landed(core: Core, force: bool = False) -> tuple[list[Deletion], list[str]]:
+    """Delete every session whose work is all in its base. Also returns notes for the user."""
+    from thurbox.ops.landed import landed_sessions
+
+    sessions, notes = landed_sessions(core)
+    outcomes = []
+    for session in sessions:
+        try:
+            outcomes.append(delete_session(core, session, force))
+            notes += outcomes[-1].worktree_errors
+        except ThurboxError as error:
+            notes.append(f"{session.name} stays: {error}")
+    return outcomes, notes
+
+
 def pass_delete_gates(core: Core, session: Session) -> None:
     from thurbox.ops.gates import run_session_hooks
 

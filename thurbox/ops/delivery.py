@@ -3,8 +3,8 @@
 import time
 
 from thurbox.agents.base import Agent
-from thurbox.ops import holds, prompts
-from thurbox.ops.agents import agent_of
+from thurbox.ops import checkpoints, holds, prompts
+from thurbox.ops.agents import agent_of, place_of
 from thurbox.ops.attention import set_attention
 from thurbox.ops.core import Core
 from thurbox.ops.mail import drop_needless_wake_up
@@ -23,6 +23,7 @@ CONFIRM_MS = 15_000
 # A command such as /model starts no turn, and not every CLI reports a prompt in mid-turn.
 OPTIONAL_CONFIRM_MS = 1_500
 ECHO_SECONDS = 2.0
+STALE_LOOK_SECONDS = 0.1
 SCREEN_REPLY_LINES = 60
 
 _ENDED = ("exited", "stopped")
@@ -132,16 +133,26 @@ def _deliver_next(core: Core, session: Session) -> bool:
         reason = STATE_HOLDS.get(session.state, holds.BEHIND)
     elif prompt.origin == "first":
         reason = STATE_HOLDS.get(session.state, STATE_HOLDS["starting"])
-    elif (reason := holds.hold_reason(core, session, agent, prompt)) is None:
+    elif (reason := _last_look(core, session, agent, prompt)) is None:
         return _paste(core, session, agent, prompt)
     holds.record_hold(prompt, reason)
     return False
 
 
+def _last_look(core: Core, session: Session, agent: Agent, prompt: Prompt) -> str | None:
+    """The reason to hold it; or None, and then the session's files are in a checkpoint."""
+    reason = holds.hold_reason(core, session, agent, prompt)
+    if reason is None and checkpoints.before_prompt(core, session, prompt.id) > STALE_LOOK_SECONDS:
+        return holds.hold_reason(core, session, agent, prompt)
+    return reason
+
+
 def _paste(core: Core, session: Session, agent: Agent, prompt: Prompt) -> bool:
     text = prompts.as_typed(prompts.find_prompt(prompt.id).text)
     paste = _buffers(core, session, prompt)
-    prompt.loaded_in = paste.load(text if prompt.is_raw else agent.paste_text(text))
+    if not prompt.is_raw:
+        text = agent.paste_text(agent.escape_mentions(place_of(core, session), text))
+    prompt.loaded_in = paste.load(text)
     prompt.launch_id = session.launch_id
     prompt.turn = turns(session.id).started + 1 if agent.reports else None
     prompt.save()

@@ -134,7 +134,7 @@ def remove_support_files(core: Core, session: Session) -> None:
     host = core.host(session.host)
     unrun = unrun_scripts(host, session)
     host.remove(support_dir(host, session), *unrun, *filter(None, [session.workspace]))
-    for name in ("session", "deliver", "viewing", "attached"):
+    for name in ("session", "deliver", "viewing", "attached", "checkpoint"):
         core.lock(f"{name}-{session.id}").path.unlink(missing_ok=True)
 
 

@@ -7,6 +7,7 @@ from peewee import fn
 
 from thurbox.agents.shapes import Mode
 from thurbox.errors import ThurboxError
+from thurbox.ops import checkpoints
 from thurbox.ops.core import Core
 from thurbox.ops.describe import worktrees_of
 from thurbox.ops.drafting import Draft, Drafter
@@ -64,6 +65,8 @@ def create_drafted(
         _record(core, drafts)
         try:
             _make_worktrees(core, drafts)
+            untouched = {draft.session.id for draft in drafts if not draft.source_checkouts}
+            checkpoints.at_creation(core, [draft.session for draft in drafts], untouched)
             launch(core, [_start(draft) for draft in drafts])
             with db.atomic():
                 rows = [row for draft in drafts for row in draft.worktrees]
@@ -112,6 +115,7 @@ def undo_creation(core: Core, session: Session) -> None:
 
         for row in rows:
             unmake(core, row)
+    checkpoints.prune(core, session)
     remove_support_files(core, session)
     with db.atomic():
         session.delete_instance()

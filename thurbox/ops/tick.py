@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 TICK_LOCK = "tick"
 TIDY_SECONDS = 600
 _FIRST_TIDY_SECONDS = 2  # Not while a dashboard is drawing its first frame.
+PULL_REQUEST_SECONDS = 15
 _REAPERS = 4
+_TURN_EDGES = ("agent.working", "agent.done", "agent.idle", "agent.failed", "agent.exited")
 
 
 class Ticker:
@@ -30,7 +32,7 @@ class Ticker:
         self, core: Core, background: Background, on_notice: Callable[[Notice], None] | None = None
     ) -> None:
         self._core, self._background, self._on_notice = core, background, on_notice
-        self._next_tidy = time.monotonic() + _FIRST_TIDY_SECONDS
+        self._next_tidy = self._next_poll = time.monotonic() + _FIRST_TIDY_SECONDS
         self._attended: dict[str, str | None] = {}
 
     def tick(self, pending: Pending) -> None:
@@ -42,6 +44,11 @@ class Ticker:
             (pending.deleted or pending.unfinished, "finding what to reap", self._reap),
             (pending.unfinished, "finding unfinished work", self._recover),
             (time.monotonic() >= self._next_tidy, "starting to tidy up", self._tidy),
+            (
+                time.monotonic() >= self._next_poll,
+                "finding pull requests",
+                self._poll_pull_requests,
+            ),
         )
         for due, doing, job in jobs:
             if due:
@@ -53,7 +60,7 @@ class Ticker:
         fire_due()
 
     def _react(self) -> None:
-        from thurbox.ops import mail, notify, prompts, reactions
+        from thurbox.ops import mail, notify, prompts, reactions, turn_edges
         from thurbox.ops.attention import set_attention
 
         core, queue = self._core, self._background.queue
@@ -64,6 +71,9 @@ class Ticker:
                 set_attention(event.session_id, prompts.UNCONFIRMED, None)
             if event.kind == "session.reaped" and event.data["problems"]:
                 self._background.report(f"reaping {event.data['name']}", event.data["problems"][0])
+            if event.kind in _TURN_EDGES and event.session_id:
+                follow = partial(turn_edges.follow, core, event.session_id)
+                self._background.ensure(f"turn-{event.session_id}", "following a turn", follow)
             if notice := notify.notice_for(core, event):
                 if self._on_notice:
                     self._on_notice(notice)
@@ -104,11 +114,21 @@ class Ticker:
 
     def _recover(self) -> None:
         from thurbox.ops.recovery import abandoned_creations, finish
+        from thurbox.ops.steps import recover
 
+        self._background.ensure("steps", "undoing half a step", partial(recover, self._core))
         halfway = Session.select().where(Session.phase.in_([Phase.RESTORING, Phase.PURGING]))
         for session in [*abandoned_creations(self._core), *halfway]:
             doing, work = f"{session.phase} {session.name}", partial(finish, self._core, session)
             self._background.ensure(f"finish-{session.host}", doing, work)
+
+    def _poll_pull_requests(self) -> None:
+        from thurbox.ops.pull_requests import poll
+
+        self._next_poll = time.monotonic() + PULL_REQUEST_SECONDS
+        self._background.ensure(
+            "pull-requests", "asking for pull requests", partial(poll, self._core)
+        )
 
     def _tidy(self) -> None:
         from thurbox.ops.recovery import tidy

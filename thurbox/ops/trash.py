@@ -10,6 +10,7 @@ from thurbox.errors import ThurboxError
 from thurbox.ops.core import Core
 from thurbox.ops.deletion import Deletion, reap_held, users_of
 from thurbox.ops.describe import worktrees_of
+from thurbox.ops.landed import clear_away
 from thurbox.ops.log import logged
 from thurbox.ops.refs import deleted_sessions, refuse_inside_session, reloaded
 from thurbox.ops.running import exclusively, remove_support_files
@@ -102,6 +103,7 @@ def destroy(core: Core, session: Session, *, trashed_at: int | None = None) -> i
             from thurbox.ops import worktrees
 
             worktrees.purge(core, row)
+        clear_away(core, session)
         remove_support_files(core, session)
         with db.atomic():
             session.delete_instance()

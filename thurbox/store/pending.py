@@ -19,7 +19,8 @@ class Pending(NamedTuple):
 
 _QUERY = f"""SELECT
     EXISTS (SELECT 1 FROM session WHERE phase IN ('creating', 'reaping', 'restoring', 'purging'))
-        OR EXISTS (SELECT 1 FROM task WHERE step IN ('new', 'starting')),
+        OR EXISTS (SELECT 1 FROM task WHERE step IN ('new', 'starting'))
+        OR EXISTS (SELECT 1 FROM step WHERE state = 'doing'),
     EXISTS (SELECT 1 FROM session WHERE phase = 'deleted'),
     EXISTS (SELECT 1 FROM prompt JOIN session ON session.id = session_id
         WHERE open = 1 AND phase = 'live'
