@@ -188,7 +188,7 @@ def _chosen_keys(id: str, written: str | list[str]) -> tuple[str, ...]:
         from difflib import get_close_matches
 
         close = get_close_matches(id, ACTIONS, 1)
-        advice = f"did you mean {close[0]}?" if close else "the dashboard's help lists them"
+        advice = f"did you mean {close[0]}?" if close else "docs/dashboard.md lists them"
         raise BadKey(f"keys.{id}", f"no such action; {advice}")
     # "d, ctrl+d" is a list too, but "," and "ctrl+," are keys.
     texts = re.split(r"(?<=[^+]),\s*(?=.)", written) if isinstance(written, str) else written

@@ -50,6 +50,7 @@ def _run(path: str | None) -> int:
 
     app = Dashboard(core, screens, project_id)
     gc.freeze()
+    gc.set_threshold(20_000)  # One full repaint makes thousands of short-lived objects.
     gc.enable()
     app.run()
     return app.return_code or 0

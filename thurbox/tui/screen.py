@@ -13,6 +13,7 @@ from thurbox.tui.look.ink import Line, Part
 from thurbox.tui.pane.terminal import TerminalPane
 from thurbox.tui.ui import Ui, Unavailable
 from thurbox.tui.views.base import VIEWS, View, make_view
+from thurbox.tui.widgets.frames import set_size_classes
 from thurbox.tui.widgets.lines import Lines
 
 _FLASH_SECONDS = 4
@@ -40,13 +41,7 @@ class Main(Screen[None], inherit_bindings=False):
         return self._views[self.view_name]
 
     def compose(self) -> ComposeResult:
-        # Known already, and setting them later would style everything twice.
-        for size, breakpoints in zip(
-            self.app.size,
-            (self.app.HORIZONTAL_BREAKPOINTS, self.app.VERTICAL_BREAKPOINTS),
-            strict=True,
-        ):
-            self.add_class(*self._get_breakpoint_classes(size, breakpoints or []), update=False)
+        set_size_classes(self)
         yield from (self._header, self._offer, self.view, self._footer)
 
     def on_mount(self) -> None:

@@ -99,7 +99,7 @@ async def restart(ui: Ui, sessions: Sequence[SessionInfo] = ()) -> None:
     from thurbox.ops.running import restart_session
 
     sessions = sessions or ui.targets
-    if await may_interrupt(ui, sessions, "restart", "It carries on in the same conversation."):
+    if await may_interrupt(ui, sessions, "restart", "The conversation carries on."):
         ui.flash(f"Restarting {named(sessions)}…")
         if done := await each(ui, sessions, lambda session: restart_session(ui.core, session)):
             ui.flash(f"Restarted {named(done)}.")
@@ -108,7 +108,7 @@ async def restart(ui: Ui, sessions: Sequence[SessionInfo] = ()) -> None:
 async def restart_fresh(ui: Ui) -> None:
     from thurbox.ops.running import restart_session
 
-    sessions, outcome = ui.targets, "It begins a new conversation, and keeps its files."
+    sessions, outcome = ui.targets, "A new conversation begins. The files stay."
     if await may_interrupt(ui, sessions, "restart", outcome, always=True):
         await each(ui, sessions, lambda session: restart_session(ui.core, session, fresh=True))
 
@@ -135,7 +135,7 @@ async def stop(ui: Ui) -> None:
     from thurbox.ops.running import stop_session
 
     sessions = ui.targets
-    if await may_interrupt(ui, sessions, "stop", "Its files and its conversation are kept."):
+    if await may_interrupt(ui, sessions, "stop", "The files and the conversation are kept."):
         await each(ui, sessions, lambda session: stop_session(ui.core, session))
 
 

@@ -39,8 +39,7 @@ async def may_interrupt(
     if not (always or busy) and selected and [s.id for s in sessions] == [selected.id]:
         return True
     if len(sessions) > 1:
-        state = f"{names(sessions)}. {len(busy)} of them not at rest.\n\nFor each: "
-        outcome = outcome[0].lower() + outcome[1:]
+        state = f"{names(sessions)}." + f" This interrupts {len(busy)}." * bool(busy) + "\n\n"
     else:
         state = f"It is {busy[0].state}, and this interrupts it. " if busy else ""
     return await confirm(ui, f"{verb.capitalize()} {named(sessions)}?", state + outcome, verb)

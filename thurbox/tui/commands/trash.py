@@ -23,7 +23,7 @@ async def delete(ui: Ui) -> None:
         return
     sessions = ui.targets
     days = count(ui.core.config.settings.trash_days, "day")
-    outcome = f"It can be restored, with all its files, for {days}."
+    outcome = f"You can undo this, with every file, for {days}."
     if await may_interrupt(ui, sessions, "delete", outcome, always=ui.key in _ALWAYS_ASK):
         async with ui.undo_lock:
             if done := await each(ui, sessions, lambda session: delete_session(ui.core, session)):

@@ -17,6 +17,7 @@ from thurbox.tui.look.ink import Part
 from thurbox.tui.look.themes import stylesheet
 from thurbox.tui.look.words import sentence
 from thurbox.tui.ui import Ui
+from thurbox.tui.widgets.frames import set_size_classes
 from thurbox.tui.widgets.lines import Lines
 
 T = TypeVar("T")
@@ -57,6 +58,7 @@ class Dialog(ModalScreen[None], Generic[T], inherit_bindings=False):
         self._hints.show(hint_line(self.ui.keymap, self.hints()))
 
     def compose(self) -> ComposeResult:
+        set_size_classes(self)
         with self.frame:
             yield from self.body()
             yield self._note

@@ -19,6 +19,8 @@ from thurbox.tui.widgets.rows import RowList
 
 T = TypeVar("T")
 
+_ROWS_BESIDE_FIELDS = 17
+
 
 class Form(TypingDialog[T]):
     DEFAULT_CSS = stylesheet(__file__)
@@ -42,7 +44,9 @@ class Form(TypingDialog[T]):
         self._advice = Lines(id="advice")
         self._matches: RowList[Match] = RowList(paint_match, self._match_moved, id="matches")
         self._listing = False
-        self.set_class(any(isinstance(field, Pick) for field in fields), "-picking")
+        if any(isinstance(field, Pick) for field in fields):
+            self.add_class("-picking")
+            self.frame.styles.height = len(fields) + _ROWS_BESIDE_FIELDS
 
     def body(self) -> Iterable[Widget]:
         return (

@@ -9,17 +9,23 @@ from thurbox.tui.look.ink import Part
 from thurbox.tui.look.sessions import LEGEND
 from thurbox.tui.ui import Ui
 
+_ROOM_FOR_NAMES = 100
 _KEYS_WIDTH = 17
 _WORDS_WIDTH = 2 + max(len(action.description) for action in ACTIONS.values())
 
 
 class Help(Reader):
-    DEFAULT_CSS = "Help #frame { width: 100; } Help Static { text-wrap: nowrap; }"
+    DEFAULT_CSS = """
+    Help #frame { width: 106; }
+    Help VerticalScroll Static { text-wrap: nowrap; text-overflow: ellipsis; }
+    """
 
     def __init__(self, ui: Ui) -> None:
         leave = " or ".join(map(key_face, ui.keymap.keys["leave"]))
         parts = [Part(f"In a pane, every key goes to the agent except {leave}.\n")]
-        parts += [Part("To change a key, use its grey name under [keys] in settings.toml.\n")]
+        has_room = ui.app.size.width >= _ROOM_FOR_NAMES
+        names = "use its grey name" if has_room else "set it"
+        parts.append(Part(f"To change a key, {names} under [keys] in settings.toml.\n"))
         moves_last = sorted(ACTIONS.values(), key=lambda action: action.topic == "Move")
         for topic, actions in groupby(moves_last, lambda action: action.topic):
             parts.append(Part(f"\n{topic}\n", f"bold {ink.ACCENT}"))
@@ -27,8 +33,10 @@ class Help(Reader):
                 keys = " ".join(map(key_face, ui.keymap.keys[action.id]))
                 parts += [
                     ink.column(keys or "palette", _KEYS_WIDTH, ink.KEY if keys else ink.MUTED),
-                    ink.column(action.description, _WORDS_WIDTH),
-                    Part(f"{action.id}\n", ink.MUTED),
+                    ink.column(action.description, _WORDS_WIDTH)
+                    if has_room
+                    else Part(action.description),
+                    Part(f"{action.id * has_room}\n", ink.MUTED),
                 ]
         parts.append(Part("\nStates", f"bold {ink.ACCENT}"))
         for look, meaning in LEGEND:

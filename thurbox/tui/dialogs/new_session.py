@@ -47,7 +47,7 @@ class SessionForm(Form[T]):
             advice=PATH_ADVICE,
             suggest=complete,
         )
-        self.prompt = Paragraphs("Prompt", "", "What should it do? Optional")
+        self.prompt = Paragraphs("Prompt", "", "What should it do?")
         self.session_name = name or Text("Name", "", "Named for you")
         self.agent = Pick("Agent", [_DEFAULT_AGENT], advice="Define others in agents.toml")
         self.place = Pick("Work in", [_IN_WORKTREE, _IN_PLACE])

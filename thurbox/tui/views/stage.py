@@ -33,7 +33,9 @@ class Stage(Widget):
         self.pane.show(session.host, session.id, absence(session, self.ui.keymap))
         about = [runner(session), session.branch]
         facts = ink.joined([*([Part(fact)] for fact in about if fact), progress(session)])
-        label(self.pane, headline(session), self._way_out(self.pane) or concern(session) or facts)
+        # A question is in the pane already.
+        news = concern(session) if session.state != "blocked" else []
+        label(self.pane, headline(session), self._way_out(self.pane) or news or facts)
         self._show_shell(session)
 
     def show_notice(self, heading: str, lines: Sequence[Sequence[Part]]) -> None:
