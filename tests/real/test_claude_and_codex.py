@@ -100,12 +100,12 @@ def test_an_untrusted_folder_asks_and_a_workspace_of_trusted_ones_does_not(rig):
 
 
 @these
-def test_steering_joins_the_turn_and_a_fresh_restart_leaves_the_conversation(rig):
+def test_steering_is_waited_for_and_a_fresh_restart_leaves_the_conversation(rig):
     session = rig.ready()
     rig.type(session, "SLOW 3")
     rig.until(session, lambda row: row.state == "working" and rig.prompts())
-    answer = send(rig, session, "steer", "--now", "--wait")
-    assert (answer["state"], answer["reply"]) == ("done", "echo: steer")
+    answer = send(rig, session, "SLOW 1", "--now", "--wait")
+    assert (answer["state"], answer["reply"]) == ("done", "tick\n" * 4 + "done")
     assert rig.states(session).count("done") == 1
 
     before = rig.fresh(session).agent_session_id

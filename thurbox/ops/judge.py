@@ -140,12 +140,13 @@ class Judge:
 
     def _idle(self, quiet: bool) -> str:
         status = self.status
-        if status.ending and status.edge in _ENDS:
-            self._end_turn(status.ending)
-        elif self.in_turn:
-            if not (quiet or self._doubted_for(DOUBT_MS)):
+        if self.in_turn:
+            reported = status.ending if status.edge in _ENDS else None
+            # A prompt given in mid-turn may get a turn of its own, after an instant at rest.
+            certain = reported and status.started == status.ended + 1
+            if not (certain or quiet or self._doubted_for(DOUBT_MS)):
                 return "blocked" if self.session.state == "blocked" else "working"
-            self._end_turn(self._recorded_ending())
+            self._end_turn(reported or self._recorded_ending())
         if status.rest is None:
             status.rest, status.doubt_since = "idle", None
         return self._at_rest()

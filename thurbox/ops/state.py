@@ -61,10 +61,9 @@ def signal(core: Core, session: Session, state: str) -> None:
 
 def reload(sessions: Sequence[Session]) -> None:
     by_id = {session.id: session for session in sessions}
-    query = Session.select(Session.id, *_CONCLUDED).where(Session.id.in_(list(by_id)))
-    for row in query.dicts():
+    for row in Session.select(Session.id, *_CONCLUDED).where(Session.id.in_(list(by_id))):
         # Not through the fields, or a later save would write these back over newer ones.
-        by_id[row["id"]].__data__.update(row)
+        by_id[row.id].__data__.update({f.name: getattr(row, f.name) for f in _CONCLUDED})
 
 
 def refresh_host(
