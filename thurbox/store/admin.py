@@ -1,0 +1,16 @@
+"""How the Admin session is told from the others."""
+
+from thurbox.store.database import db
+
+# The session's own id is random, as it marks processes on a machine that installations share.
+ADMIN_PROJECT = "adadadad-0000-4000-8000-000000000000"
+
+# A condition on a row of `session`: it is Admin, and nobody has given it a turn or a prompt.
+DORMANT = f"""(project_id = '{ADMIN_PROJECT}'
+    AND NOT EXISTS (SELECT 1 FROM agent_status WHERE session_id = session.id AND started > 0)
+    AND NOT EXISTS (SELECT 1 FROM prompt WHERE session_id = session.id))"""
+
+
+def is_dormant(session_id: str) -> bool:
+    query = f"SELECT 1 FROM session WHERE id = ? AND {DORMANT}"
+    return db.execute_sql(query, (session_id,)).fetchone() is not None
