@@ -48,6 +48,10 @@ class Agent:
     rules: Mapping[str, str] = {}
 
     account_variables: Sequence[str] = ()
+    # What `--share-login` gives a box. A file is its folder's variable, that folder's default
+    # below home, and its name.
+    login_variables: Sequence[str] = ()
+    login_files: Sequence[tuple[str, str, str]] = ()
     command_prefixes = ""  # a prompt that starts with one of these would not be plain text
     command_words: Sequence[str] = ()  # nor would one that is just such a word
     enter_pause = 0.2  # seconds; some CLIs take an Enter right after a paste for a newline

@@ -64,6 +64,7 @@ class View(NamedTuple):
     title: str
     screen: Callable[[], Screen]  # captured on the first call
     starting: bool = False  # it has not been seen ready since its launch
+    quiet: bool = False  # it has printed nothing for a second or two
 
 
 class Sight(NamedTuple):

@@ -153,18 +153,18 @@ class Round:
         window = self._window(session)
         pid, title = (window.pid, window.title) if window else (0, "")
         place, starting = place_of(self.core, session), session.state == "starting"
-        view = View(place, None, pid, title, lambda: self._screen(session), starting)
+        quiet = window is not None and clock - window.last_output >= QUIET_SECONDS
+        view = View(place, None, pid, title, lambda: self._screen(session), starting, quiet)
         judge = Judge(self._agent(session), session, status, view)
         try:
             for entry in entries:
                 if entry.launch_id == session.launch_id:
                     judge.hear(entry)
             if window and not window.dead:
-                self._judge_alive(judge, window, clock - window.last_output >= QUIET_SECONDS)
+                self._judge_alive(judge, window, quiet)
             elif session.id in free and session.phase in (Phase.LIVE, Phase.DELETED):
                 # tmux can learn of a death a moment before it learns the exit code.
-                pending = window and window.exit_code is None
-                if not (window and pending and clock - window.last_output < QUIET_SECONDS):
+                if window is None or window.exit_code is not None or quiet:
                     session.exit_code = window.exit_code if window else session.exit_code
                     cause = _SETUP_FAILED if window and window.stage == "setup" else None
                     judge.trail.append((judge.ended("exited" if window else "stopped"), cause))

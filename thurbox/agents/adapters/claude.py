@@ -44,6 +44,8 @@ class Claude(Agent):
     prompt_flag = "--"
     hooks = done_is_final = True
     account_variables = ("CLAUDE_CONFIG_DIR",)
+    login_variables = ("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN")
+    login_files = (("CLAUDE_CONFIG_DIR", ".claude", ".credentials.json"),)
     command_prefixes = "!/"
     command_words = ("exit", "quit", ":q", ":q!", ":wq", ":wq!")
     enter_pause = 0.0

@@ -35,6 +35,8 @@ class Codex(Agent):
     prompt_flag = "--"
     hooks = done_is_final = True
     account_variables = ("CODEX_HOME",)
+    login_variables = ("OPENAI_API_KEY",)
+    login_files = (("CODEX_HOME", ".codex", "auth.json"),)
     command_prefixes = "!/"
     enter_pause = 0.0
     rules = {  # noqa: RUF012
