@@ -1,6 +1,6 @@
 """hosts.toml."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
@@ -31,8 +31,16 @@ class HostEntry(Table, frozen=True):
             raise BadKey("name", "local is the name of this machine; choose another")
 
 
+class Boxes(Table, frozen=True):
+    engine: Literal["podman", "docker"] | None = None  # by default, the first that is installed
+    vm_cpus: Annotated[int, Meta(ge=1, le=255)] = 2
+    vm_memory_mb: Annotated[int, Meta(ge=256)] = 4096
+    vm_disk_gb: Annotated[int, Meta(ge=1)] = 20
+
+
 class HostsFile(Table, frozen=True):
     hosts: tuple[HostEntry, ...] = ()
+    boxes: Boxes = Boxes()
 
     def __post_init__(self) -> None:
         refuse_repeats("hosts", [entry.name for entry in self.hosts])

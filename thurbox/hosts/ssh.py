@@ -61,11 +61,6 @@ class SshHost(RemoteHost):
         command = self._ssh("exit", "-T", "-o", "BatchMode=no", "-o", "ControlPersist=yes")
         return subprocess.call(command, stdout=subprocess.DEVNULL, env=super()._environment())
 
-    def hang_up(self) -> None:
-        self.disconnect()
-        with self._start(self._ssh("", "-O", "exit")) as process:
-            process.communicate()
-
     @property
     def _prologue(self) -> str:
         return f"{PROLOGUE}\n{_STEADY_AGENT.format(self._store_id)}"
@@ -77,7 +72,7 @@ class SshHost(RemoteHost):
         assert self.entry.destination
         settings = (word for setting in _SETTINGS for word in ("-o", setting))
         options = [*first, *self.entry.ssh_opts, *settings, "-S", self._control_path]
-        return unmarked(["ssh", *options, "--", self.entry.destination, *filter(None, [line])])
+        return unmarked(["ssh", *options, "--", self.entry.destination, line])
 
     @cached_property
     def _control_path(self) -> str:

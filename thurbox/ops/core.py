@@ -10,6 +10,7 @@ from thurbox.config.paths import Paths
 from thurbox.errors import NotFound
 from thurbox.hosts.base import Host
 from thurbox.hosts.local import LOCAL, LocalHost
+from thurbox.store.boxes import QEMU, Box, is_box
 from thurbox.store.database import open_store
 from thurbox.store.locks import FileLock
 from thurbox.store.values import get_value
@@ -40,6 +41,8 @@ class Core:
     def tmux(self, name: str = LOCAL) -> Tmux:
         if name == LOCAL:
             return self._servers[name]
+        if is_box(name):
+            return self._box_server(name)
         from thurbox.hosts.exec import ExecHost
         from thurbox.hosts.ssh import SshHost
 
@@ -63,6 +66,19 @@ class Core:
 
     def lock(self, name: str) -> FileLock:
         return FileLock(self.paths.locks / name)
+
+    def _box_server(self, name: str) -> Tmux:
+        from thurbox.hosts.container import ContainerHost
+        from thurbox.hosts.qemu import VmHost
+
+        outside = self.host()
+        with self._connecting:
+            if name not in self._servers:
+                if not (box := Box.get_or_none(Box.host == name)):
+                    raise NotFound(f"no box named {name!r}; it goes when its session is purged")
+                kind = VmHost if box.engine == QEMU else ContainerHost
+                self._servers[name] = self._server(kind(box, outside, get_value("store_id")))
+            return self._servers[name]
 
     def _server(self, host: Host) -> Tmux:
         return Tmux(host, self.paths.data_dir / "shims")
