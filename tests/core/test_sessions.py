@@ -60,7 +60,8 @@ def test_a_former_name_works_until_another_session_takes_it(fleet):
 
 
 def test_an_id_prefix_must_be_unique_and_is_no_pattern(fleet):
-    for session, new_id in ((fleet.shell(), "abc1"), (fleet.shell(), "abc2")):
+    for new_id in ("abc1", "abc2"):
+        session = fleet.shell(repo_path=fleet.site.home)
         Session.update(id=new_id).where(Session.id == session.id).execute()
     assert find_session("ABC1").id == "abc1"
     with pytest.raises(Ambiguous):
@@ -138,6 +139,17 @@ def test_the_users_tmux_configuration_is_never_read(world, fleet):
         "set -g remain-on-exit off\nset -g default-command false"
     )
     assert fleet.wait(fleet.command("true"), "exited").exit_code == 0
+
+
+def test_agents_are_still_found_when_their_socket_is_removed_or_elsewhere(world, anywhere):
+    session = anywhere.command("cat")
+    socket = anywhere.site.tmux.run("display-message", "-p", "#{socket_path}").strip()
+    anywhere.site.run("rm", "-r", os.path.dirname(socket))
+    assert world.cli("session", "get", session.id)["state"] == "running"
+    elsewhere = {"TMUX_TMPDIR": str(world.root / "tmp")}
+    assert world.cli("session", "get", session.id, env=elsewhere)["state"] == "running"
+    assert world.cli("session", "delete", session.id, "--force", env=elsewhere)["killed_window"]
+    assert list_windows(anywhere.site.tmux) == {}
 
 
 def test_capture_reaches_the_scrollback_and_joins_wrapped_lines(anywhere):

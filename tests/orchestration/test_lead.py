@@ -2,6 +2,7 @@
 
 import json
 
+from tests.support.admin import turn_off_admin
 from tests.support.fleet import keepers
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
@@ -51,6 +52,7 @@ def test_the_run_loop_needs_no_workaround_and_no_dashboard(world, fleet):
 
 def test_twenty_workers_report_once_each_although_the_dashboard_and_keeper_are_killed(world, fleet):
     lead = fleet.command("cat", name="lead")
+    turn_off_admin(world)
     dashboard = Terminal(world, [BIN / "thurbox"])
     dashboard.wait_for("lead")
     request = {"repo_path": fleet.repo, "agent": "standin", "worktree": True, "parent": "lead"}

@@ -42,6 +42,7 @@ def stop(ref: str) -> None:
 @click.option("--fresh", is_flag=True, help="Start a new conversation.")
 def restart(ref: str | None, everything: bool, fresh: bool) -> int:
     """Start a session's program again, in the same conversation."""
+    from thurbox.ops.results import restarted_object
     from thurbox.ops.running import restart_all, restart_session
 
     if (ref is None) != everything or (everything and fresh):
@@ -49,11 +50,10 @@ def restart(ref: str | None, everything: bool, fresh: bool) -> int:
     outlive_the_pane()
     if ref is not None:
         session = restart_session(core(), find(ref), fresh)
-        result = {"restarted": True, "session_id": session.id, "session_name": session.name}
-        show(result, f"Restarted {session.name}.")
+        show(restarted_object(session), f"Restarted {session.name}.")
         return 0
     results = [
-        {"restarted": not e, "session_id": s.id, "session_name": s.name, "error": e and str(e)}
+        restarted_object(s) | {"restarted": not e, "error": e and str(e)}
         for s, e in restart_all(core())
     ]
     show(results, columns=("session_name", "restarted", "error"))
@@ -84,14 +84,15 @@ def delete(ref: str | None, merged: bool, force: bool) -> None:
 @click.argument("ref")
 def restore(ref: str) -> None:
     """Bring a deleted session back, with its files and its conversation."""
-    from thurbox.ops.refs import find_deleted, reloaded
+    from thurbox.ops.refs import find_deleted
     from thurbox.ops.restore import restore_session
+    from thurbox.ops.results import restored_object
 
     core()
     session = find_deleted(ref)
     note(restore_session(core(), session))
-    name = reloaded(session).name
-    show({"restored": True, "id": session.id, "name": name}, f"Restored {name}.")
+    result = restored_object(session)
+    show(result, f"Restored {result['name']}.")
 
 
 @verb()

@@ -8,6 +8,7 @@ from thurbox.cli.framework import Group, core
 from thurbox.cli.output import note, show
 from thurbox.errors import UsageError
 from thurbox.ops import projects
+from thurbox.ops.results import deleted_project_object
 
 project = Group("project", help="Group repositories and their sessions.")
 
@@ -62,9 +63,9 @@ def delete(ref: str) -> None:
     """Delete a project and its sessions. Its repositories are not touched."""
     core()
     row = projects.find_project(ref)
-    ids = [session.id for session in projects.delete_project(core(), row)]
-    result = {"deleted": True, "id": row.id, "name": row.name, "deleted_sessions": ids}
-    show(result, f"Deleted {row.name} and {len(ids)} session(s). `project restore` undoes it.")
+    sessions = projects.delete_project(core(), row)
+    result = deleted_project_object(row, sessions)
+    show(result, f"Deleted {row.name} and {len(sessions)} session(s). `project restore` undoes it.")
 
 
 @project.command()

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from enum import StrEnum
 
+from thurbox.ops import admin
 from thurbox.store.database import db
 from thurbox.store.events import emit
 from thurbox.store.sessions import Attention, Session
@@ -21,6 +22,8 @@ def group_of(session: Session, attentions: Collection[object] = ()) -> Group:
     state = session.state
     if state in ("stopped", "unreachable"):
         return Group.AWAY
+    if admin.is_untouched(session):
+        return Group.READY
     if attentions or state in ("blocked", "failed", "unknown"):
         return Group.NEEDS_YOU
     if state == "exited":

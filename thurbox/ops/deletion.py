@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from thurbox.errors import HostUnreachable, ThurboxError
-from thurbox.ops import prompts
+from thurbox.ops import admin, prompts
 from thurbox.ops.core import Core
 from thurbox.ops.describe import worktrees_of
 from thurbox.ops.project_files import last_trusted, repositories_of
@@ -70,6 +70,7 @@ def delete_landed(core: Core, force: bool = False) -> tuple[list[Deletion], list
 def pass_delete_gates(core: Core, session: Session) -> None:
     from thurbox.ops.gates import run_session_hooks
 
+    admin.protect(session.project_id, "deleted")
     run_session_hooks(core, session, "before:session.delete", {})
 
 

@@ -7,6 +7,7 @@ from thurbox.ops.core import Core
 from thurbox.ops.prompts import HELD
 from thurbox.ops.readiness import DRAFT, STATE_HOLDS, ready_for_prompt
 from thurbox.ops.turns import turns
+from thurbox.ops.waiting import held_by_failure
 from thurbox.store.database import db, now
 from thurbox.store.events import emit
 from thurbox.store.prompts import Prompt, Typing
@@ -27,7 +28,7 @@ def operator_hold(session: Session, prompt: Prompt) -> str | None:
     """A hold that other prompts may pass."""
     if prompt.released or prompt.steer:
         return None
-    if session.state == "failed" and prompt.created_at <= session.state_since:
+    if session.state == "failed" and held_by_failure(prompt, session.state_since):
         return FAILED
     if session.state == "idle" and turns(session.id).last_end == "interrupted":
         return INTERRUPTED

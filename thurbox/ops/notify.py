@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 from thurbox.config.notifications import Occasion
 from thurbox.errors import ThurboxError
+from thurbox.ops import admin
 from thurbox.ops.core import Core
 from thurbox.store.database import now
 from thurbox.store.events import Event
@@ -60,7 +61,9 @@ def notice_for(core: Core, event: Event) -> Notice | None:
     if occasion is None or event.data.get("repeated") or now() - event.created_at > STALE_MS:
         return None
     session = Session.get_or_none(Session.id == event.session_id, Session.phase == Phase.LIVE)
-    if session is None or (event.kind == "agent.blocked" and session.state != "blocked"):
+    if session is None or admin.is_untouched(session):
+        return None
+    if event.kind == "agent.blocked" and session.state != "blocked":
         return None
     body = next(filter(None, map(event.data.get, ("reason", "question", "error"))), "")
     if event.kind == "agent.exited" and (code := event.data.get("exit_code")):

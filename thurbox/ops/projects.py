@@ -8,6 +8,7 @@ from peewee import fn
 
 from thurbox.errors import Ambiguous, NotFound, ThurboxError
 from thurbox.hosts.local import LOCAL
+from thurbox.ops import admin
 from thurbox.ops.core import Core
 from thurbox.ops.names import as_name, check_name, unused
 from thurbox.ops.sessions import swap_places
@@ -65,6 +66,7 @@ def project_for(host: str, repo: str, *, provisional: bool = False) -> Project:
 def update_project(
     core: Core, project: Project, name: str | None = None, paths: Sequence[str] | None = None
 ) -> Project:
+    admin.protect(project.id, "edited")
     if paths is not None:
         # One that it already has may be away for now, on a disk that is not mounted.
         project.repos = _repositories(core, project.host, paths, known=project.repos)
@@ -76,14 +78,18 @@ def update_project(
 
 
 def move_project(project: Project, step: int) -> None:
+    admin.protect(project.id, "moved")
     with db.atomic():
-        swap_places(list_projects(), project.id, step)
+        swap_places(
+            [row for row in list_projects() if not admin.is_admin(row.id)], project.id, step
+        )
 
 
 def delete_project(core: Core, project: Project) -> list[Session]:
     """Delete it with its sessions, which are returned. `restore_project` undoes both."""
     from thurbox.ops.deletion import mark_deleted, pass_delete_gates
 
+    admin.protect(project.id, "deleted")
     members = Session.select().where(Session.project_id == project.id, Session.phase == Phase.LIVE)
     for session in list(members.clone()):
         pass_delete_gates(core, session)

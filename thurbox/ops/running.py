@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from thurbox.errors import ThurboxError
 from thurbox.hosts.base import Host
 from thurbox.hosts.processes import end_processes
-from thurbox.ops import prompts
+from thurbox.ops import admin, prompts
 from thurbox.ops.core import Core
 from thurbox.ops.describe import worktrees_of
 from thurbox.ops.launch import Start, launch, support_dir
@@ -39,6 +39,7 @@ def at_rest(session: Session) -> bool:
 
 def stop_session(core: Core, session: Session) -> Session:
     """End all that it runs. Its files stay, and a restart resumes its conversation."""
+    admin.protect(session.project_id, "closed")
     refresh(core, [session])
     with exclusively(core, session):
         require_live(session)
@@ -93,6 +94,10 @@ def restart_all(
 
 def relaunch(core: Core, session: Session, *, fresh: bool = False) -> None:
     """Call while holding the session `exclusively`."""
+    if admin.is_admin(session.project_id):
+        from thurbox.ops.admin_setup import outfit
+
+        outfit(core, session)
     host, tmux = core.host(session.host), core.tmux(session.host)
     if host.kind(session.cwd) != "dir":
         raise ThurboxError(host.located(f"{session.cwd} is gone; put it back, then restart"))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from thurbox.errors import ThurboxError
+from thurbox.ops import admin
 from thurbox.ops.core import Core
 from thurbox.ops.names import as_name, check_name, unused
 from thurbox.ops.refs import require_live
@@ -28,6 +29,7 @@ def rename_session(core: Core, session: Session, name: str) -> list[str]:
     """Give it the user's own name, and pass that on to the agent. Returns notes for the user."""
     from thurbox.ops.conversations import rename_conversation
 
+    admin.protect(session.project_id, "edited")
     check_name(name)
     with db.atomic():
         session = require_live(session)

@@ -2,8 +2,9 @@
 
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from contextvars import ContextVar
 from typing import Any
 
 from thurbox.errors import SessionEnded, ThurboxError, TimedOut, UsageError
@@ -23,6 +24,9 @@ STATES = (
     *("starting", "working", "running", "unknown", "exited", "stopped", "unreachable"),
 )
 _ALIASES = {"finished": "done", "waiting": "blocked"}
+
+# Called between looks. A server sets it to something that raises once its caller has gone.
+interruption: ContextVar[Callable[[], None]] = ContextVar("interruption", default=lambda: None)
 
 
 class JournalBell:
@@ -54,6 +58,7 @@ def changes(
         while True:
             if bell.rang() | (due := time.monotonic() >= next_look):
                 refresh(core, sessions)
+            interruption.get()()
             if feed.changed():
                 yield
             if due:
@@ -85,17 +90,17 @@ def wait_for_state(
         )
         session = _still_there(session)
         if session.state == "failed":
-            held = (
-                p.status == "queued" and not p.released and p.created_at <= session.state_since
-                for p in coming
-            )
-            if all(held):
+            if all(held_by_failure(prompt, session.state_since) for prompt in coming):
                 return session
         elif session.state in wanted and not (coming and session.state in ("done", "idle")):
             return session
         elif session.state in ("exited", "stopped"):
             raise _ended(session)
     raise TimedOut(f"timed out after {timeout:g} s; {session.name} is {session.state}")
+
+
+def held_by_failure(prompt: Prompt, failed_at: int) -> bool:
+    return prompt.status == "queued" and not prompt.released and prompt.created_at <= failed_at
 
 
 def wait_for_turn(
@@ -122,6 +127,16 @@ def wait_for_turn(
             return {"state": "blocked", "reply": None, "question": session.question}
     held = f" ({prompt.held_reason})" if prompt.held_reason else ""
     raise TimedOut(f"timed out after {timeout:g} s; prompt {prompt.id} is {prompt.status}{held}")
+
+
+def wait_for_reply(
+    core: Core, prompt: Prompt, session: Session, timeout: float | None
+) -> dict[str, Any]:
+    """The result of `send --wait`."""
+    from thurbox.ops.prompts import find_prompt, sent_object
+
+    turn = wait_for_turn(core, prompt, timeout)
+    return sent_object(find_prompt(prompt.id), session) | turn
 
 
 def watch_events(

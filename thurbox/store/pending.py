@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from thurbox.store.admin import DORMANT
 from thurbox.store.database import db
 
 EVENT_CURSOR = "event_cursor"
@@ -28,7 +29,7 @@ _QUERY = f"""SELECT
     EXISTS (SELECT 1 FROM task WHERE step IN ('waiting', 'first_turn')),
     EXISTS (SELECT 1 FROM schedule WHERE status = 'pending'),
     EXISTS (SELECT 1 FROM session WHERE phase = 'live' AND (
-        state IN ('starting', 'working', 'blocked')
+        state IN ('starting', 'working', 'blocked') AND NOT {DORMANT}
         OR state = 'running' AND parent_id NOT NULL
         OR host != 'local' AND state NOT IN ('stopped', 'exited'))),
     EXISTS (SELECT 1 FROM event WHERE id > coalesce(

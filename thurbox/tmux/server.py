@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import zlib
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,12 +26,13 @@ Channel = Callable[[Sequence[Command]], list[str | None]]
 OLDEST_VERSION = "3.2"
 TIMEOUT = 15.0
 _STAMP = "@thurbox_config"
-_NO_SERVER = ("no server running", "error connecting to", "server exited", "lost server")
+_NEVER_CONNECTED = ("no server running", "error connecting to")
+_NO_SERVER = (*_NEVER_CONNECTED, "server exited", "lost server")
 
 # Few open files hang the server from about 245 windows on. A scope of its own keeps it alive
 # when the login session that started it ends.
 _START = f"""
-ulimit -S -n "$(ulimit -H -n)" 2>/dev/null || ulimit -S -n 10240 2>/dev/null
+{{ [ "$(ulimit -S -n)" -ge 10240 ] || ulimit -S -n 10240 || ulimit -S -n "$(ulimit -H -n)"; }} 2>&-
 {CLEAR_MARK}
 scope=
 case " $* " in *" start-server "*)
@@ -39,10 +41,22 @@ case " $* " in *" start-server "*)
 esac
 cd / && exec $scope "$@"
 """
+# A cleaner of /tmp may remove a live server's socket, and a caller may have another TMUX_TMPDIR.
+# Taking either for "no server" would start a second copy of every agent.
+_FIND_AGAIN = r"""
+{ read -r pid socket <"$1"; } 2>&- || exit 1
+command=$({ tr '\0' ' ' <"/proc/$pid/cmdline" || ps -ww -o command= -p "$pid"; } 2>&-)
+case $command in *tmux*"$2"*) ;; *) rm -f "$1"; exit 1 ;; esac
+if [ ! -S "$socket" ]; then
+    (umask 077; mkdir -p "${socket%/*}") && kill -s USR1 "$pid"
+    for try in 1 2 3 4 5 6 7 8 9 10; do [ -S "$socket" ] || sleep 0.1; done
+fi
+printf %s "$socket"
+"""
 
 
 class NoServer(ThurboxError):
-    pass
+    never_connected = False  # So nothing ran, and the call is safe to repeat.
 
 
 def quote(word: str) -> str:
@@ -59,13 +73,15 @@ class Tmux:
     def __init__(self, host: Host, shim_dir: Path) -> None:
         self.host = host
         self._shim_dir = shim_dir
+        self._socket_path: str | None = None  # Only where it is not the usual one.
         # A front end that holds a control client sets this, so that asking starts no process.
         self.channel: Channel | None = None
         self.windows: dict[str, Window] = {}  # As last listed.
 
     def argv(self, *words: str) -> list[str]:
         # -u: without a UTF-8 locale tmux would turn tabs and non-ASCII text into "_".
-        return ["tmux", "-u", "-L", self.host.socket, "-f", "/dev/null", *words]
+        socket = ["-S", self._socket_path] if self._socket_path else ["-L", self.host.socket]
+        return ["tmux", "-u", *socket, "-f", "/dev/null", *words]
 
     def run(self, *words: str, stdin: bytes = b"") -> str:
         """Run one command list, which stops at its first failure. No user's text in `words`."""
@@ -106,10 +122,17 @@ class Tmux:
         path = f"{self.host.data_dir}/tmux.conf"
         self.host.write(path, f"{options}set -g {_STAMP} {stamp}\n".encode())
         pattern = "".join(f"\\{c}" if c in "*?[\\" else c for c in path)
-        answer = self.libtmux().cmd("start-server", ";", "source-file", pattern)
+        identify = ["display-message", "-p", "#{pid} #{socket_path}"]
+        start = partial(
+            self.libtmux().cmd, "start-server", ";", "source-file", pattern, ";", *identify
+        )
+        answer = start()
+        if " ".join(answer.stderr).startswith(_NO_SERVER):  # It met the last one, on its way out.
+            answer = start()
         if answer.returncode:
             problem = " ".join(answer.stderr or answer.stdout)
             raise ThurboxError(self.host.located(f"tmux did not start: {problem}"))
+        self.host.write(self._record, f"{answer.stdout[-1]}\n".encode())
 
     def libtmux(self) -> libtmux.Server:
         import libtmux
@@ -127,7 +150,8 @@ class Tmux:
         shim = self._shim_dir / f"tmux-{zlib.crc32(content):08x}"
         if not shim.exists():
             replace_file(shim, content, 0o700)
-        return libtmux.Server(self.host.socket, config_file="/dev/null", tmux_bin=shim)
+        name = None if self._socket_path else self.host.socket
+        return libtmux.Server(name, self._socket_path, config_file="/dev/null", tmux_bin=shim)
 
     def checked_version(self) -> str:
         version = self.run("-V").strip().removeprefix("tmux ")
@@ -137,7 +161,23 @@ class Tmux:
             raise ThurboxError(self.host.located(problem))
         return version
 
+    @property
+    def _record(self) -> str:
+        return f"{self.host.data_dir}/tmux-{self.host.socket}.pid"
+
     def _call(self, words: Sequence[str], stdin: bytes) -> Result:
+        try:
+            return self._call_once(words, stdin)
+        except NoServer as error:
+            if not error.never_connected or not self.host.kind(self._record):
+                raise
+            found = self.host.sh(_FIND_AGAIN, self._record, self.host.socket, check=False)
+            self._socket_path = found.text or None
+            if not self._socket_path:
+                raise
+        return self._call_once(words, stdin)
+
+    def _call_once(self, words: Sequence[str], stdin: bytes) -> Result:
         result = self.host.run(self.argv(*words), stdin=stdin, timeout=TIMEOUT, check=False)
         if result.code == NOT_FOUND:
             advice = "install it with `brew install tmux` or `sudo apt-get install tmux`"
@@ -145,5 +185,7 @@ class Tmux:
         if result.code and result.complaint.startswith(_NO_SERVER):
             if "error connecting" in result.complaint and "No such file" not in result.complaint:
                 raise ThurboxError(self.host.located(f"tmux: {result.complaint}"))
-            raise NoServer(self.host.located("the tmux server is not running"))
+            error = NoServer(self.host.located("the tmux server is not running"))
+            error.never_connected = result.complaint.startswith(_NEVER_CONNECTED)
+            raise error
         return result
