@@ -56,6 +56,23 @@ async def test_the_tile_under_the_cursor_stays_while_the_others_regroup(fleet):
     assert fleet.input(one) == fleet.input(three) == b""
 
 
+async def test_the_mouse_moves_between_tiles_and_the_one_under_it_stays(fleet):
+    one, two, _ = fleet.start("one", "two", "three")
+    async with dashboard(fleet.core, toasts=False) as you:
+        await you.press("2", "enter", "a")
+        await you.sees("> a")
+        tiles = [slot.tile for slot in you.app.ui.view.slots]
+        await you.pilot.click(tiles[1])
+        await you.press("b")
+        await you.click("three")
+        await you.until(lambda: (you.selected, you.is_typing, you.dialog) == ("three", False, None))
+        await you.pilot.hover(tiles[0])
+        fleet.signal("two", "working", "blocked")
+        await you.sees("Needs you 1")
+        assert order(you) == ["one", "two", "three"]
+    assert (fleet.input(one), fleet.input(two)) == (b"a", b"b")
+
+
 async def test_tiles_that_do_not_fit_are_counted_and_scrolled_to(fleet):
     fleet.start(*(f"s{number}" for number in range(7)), state=None)
     async with dashboard(fleet.core, (80, 24)) as you:

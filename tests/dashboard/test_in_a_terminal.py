@@ -8,6 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.support.admin import turn_off_admin
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
 from tests.support.world import BIN
@@ -17,6 +18,7 @@ LEAVE = "C-\\"
 
 
 def open_dashboard(world, *args, **options):
+    turn_off_admin(world)
     terminal = Terminal(world, [BIN / "thurbox", *args], **options)
     terminal.wait_for("1 Sessions")
     return terminal
@@ -82,6 +84,7 @@ def test_two_dashboards_and_the_cli_change_things_at_once(fleet):
 
 
 def test_inside_the_users_tmux_attaching_leaves_that_untouched(fleet):
+    turn_off_admin(fleet.world)
     fleet.start("fix 🐛 [x]", "修复登录", "#{pid}")
     terminal = Terminal(
         fleet.world, ["sh", "-c", 'read _; "$0"; echo ended $?; read _', BIN / "thurbox"]

@@ -207,6 +207,17 @@ async def test_keys_typed_for_a_shell_that_cannot_open_are_dropped(fleet, monkey
         assert (you.listed, you.dialog, you.is_typing) == (["one"], None, False)
 
 
+async def test_search_opens_the_scrollback_and_closing_it_returns_to_the_list(fleet):
+    session = fleet.start("one")
+    async with dashboard(fleet.core) as you:
+        await you.sees("stand-in ready")
+        await you.press("ctrl+f", *"ready")
+        await you.sees("Search: ready")
+        await you.press("enter", "q")
+        assert not you.is_typing
+    assert fleet.input(session) == b""
+
+
 async def test_the_mouse_selects_focuses_and_presses_the_keys_shown(fleet):
     fleet.start("one", "two")
     async with dashboard(fleet.core) as you:
@@ -220,6 +231,19 @@ async def test_the_mouse_selects_focuses_and_presses_the_keys_shown(fleet):
         await you.sees("No tasks yet")
         await you.click("help")
         await you.sees("Attach full screen")
+
+
+async def test_admin_is_pinned_first_but_never_takes_the_selection(fleet):
+    async with dashboard(fleet.core, admin=True) as you:
+        await you.sees("⚙ Admin", "Press n to start a session")
+        await you.until(lambda: you.listed == ["Admin"])
+        assert you.selected is None
+        await you.press("j", "ctrl+d")
+        await you.sees("Admin is built in")
+        assert (you.selected, you.dialog) == ("Admin", None)
+        await you.press("n", "enter", "enter")
+        await you.until(lambda: you.selected not in ("Admin", None))
+        assert you.listed[0] == "Admin"
 
 
 async def test_every_action_copes_with_nothing_selected_and_no_room(fleet):

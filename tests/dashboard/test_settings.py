@@ -57,14 +57,16 @@ async def test_saved_keys_apply_at_once_and_a_mistake_keeps_the_last_good(fleet)
     path = fleet.world.config_dir / "settings.toml"
     session = fleet.start("one")
     async with dashboard(fleet.core) as you:
-        replace_file(path, b'theme = "nord"\n[keys]\nprompt = "n"\nleave = "ctrl+g"\n')
+        replace_file(
+            path, b'admin = false\ntheme = "nord"\n[keys]\nprompt = "n"\nleave = "ctrl+g"\n'
+        )
         await you.sees("n prompt", "Ctrl+N new")
         await you.press("enter", "f12", "ctrl+g")
         assert (you.app.theme, you.is_typing) == ("nord", False)
         await you.until(lambda: fleet.input(session) == b"\x1b[24~")
         replace_file(path, b"trash_days = 'many'\n")
         await you.sees("settings.toml:1: trash_days", "n prompt")
-        replace_file(path, b"")
+        replace_file(path, b"admin = false")
         await you.sees("n new")
 
 
@@ -78,4 +80,4 @@ async def test_a_theme_is_previewed_and_only_a_chosen_one_is_saved(fleet):
         assert you.app.theme == "thurbox-dark"
         await you.command("theme")
         await you.press(*"latte", "enter")
-    assert (fleet.world.config_dir / "settings.toml").read_text() == 'theme = "catppuccin-latte"\n'
+    assert 'theme = "catppuccin-latte"' in (fleet.world.config_dir / "settings.toml").read_text()

@@ -45,6 +45,7 @@ def populate(world):
         f'default = "demo"\n[[agents]]\nname = "demo"\ncommand = {json.dumps(sys.executable)}\n'
         f"args = {arguments}\nsignals = true",
     )
+    world.configure("settings.toml", "admin = false")  # It needs a real agent.
     core, sessions = world.core, {}
     repos = {
         name: world.local.repo(f"code/{name}", files=dict.fromkeys(files, SOURCE))

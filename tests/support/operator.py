@@ -13,7 +13,9 @@ from thurbox.tui.app import Dashboard
 
 
 @asynccontextmanager
-async def dashboard(core, size=(110, 32), toasts=True):
+async def dashboard(core, size=(110, 32), toasts=True, admin=False):
+    if core.config.settings.admin and not admin:
+        core.config.set_setting("admin", False)
     app = Dashboard(core, Screens(core))
     async with app.run_test(size=size, notifications=toasts) as pilot:
         yield Operator(app, pilot)

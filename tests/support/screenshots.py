@@ -57,8 +57,8 @@ def main():
     folder = folder.resolve()
     folder.mkdir(exist_ok=True)
     with World() as world, chdir(world.home):
-        world.configure("settings.toml", "[notifications]\non = []")
         populate(world)
+        world.configure("settings.toml", "[notifications]\non = []")
         for picture in PICTURES:
             asyncio.run(take(world, folder, *picture))
             print(folder / f"{picture[0]}.svg")

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from thurbox.ops.admin import is_admin
 from thurbox.ops.attention import Group, group_of
 from thurbox.store.database import db
 from thurbox.store.sessions import Session
@@ -17,6 +18,10 @@ class ProjectInfo(NamedTuple):
     name: str
     host: str
     repos: tuple[str, ...]
+
+    @property
+    def is_admin(self) -> bool:
+        return is_admin(self.id)
 
 
 class PullRequest(NamedTuple):
@@ -67,6 +72,10 @@ class SessionInfo(NamedTuple):
     other_folders: tuple[str, ...]
     unread: int
     queued: int
+
+    @property
+    def is_admin(self) -> bool:
+        return is_admin(self.project_id)
 
 
 class TaskInfo(NamedTuple):
@@ -125,11 +134,13 @@ class Overview(NamedTuple):
 
     def lost(self) -> list[SessionInfo]:
         """Those whose window went without anyone stopping them, as in a reboot."""
-        return [s for s in self.sessions.values() if s.state == "stopped" and s.launch_id]
+        stopped = (s for s in self.sessions.values() if s.state == "stopped")
+        return [s for s in stopped if s.launch_id and not s.is_admin]
 
     def last_used(self, project_id: str | None = None) -> SessionInfo | None:
-        """Else the first."""
+        """Else the first that is not Admin."""
         sessions = (s for s in self.sessions.values() if project_id in (None, s.project_id))
+        sessions = (s for s in sessions if s.last_used_at or not s.is_admin)
         return max(sessions, key=lambda session: session.last_used_at, default=None)
 
 

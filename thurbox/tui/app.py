@@ -162,6 +162,7 @@ class Dashboard(App[None], inherit_bindings=False):
                 program()
             except Exception as error:
                 failure = error
+        self.keyboard.forget()  # They were typed for that program.
         self.presence.show_count()
         if failure:
             raise failure

@@ -48,7 +48,7 @@ class Keyboard:
         if self.idle and self._to_pane(event):
             return
         if isinstance(event, events.Key) and event.key == "escape" and self._is_stuck():
-            self._waiting.clear()
+            self.forget()
             self._deciding.clear()
         self._waiting.append(event)
         self._wake.set()
@@ -62,9 +62,12 @@ class Keyboard:
     def release(self, command: Command, *, failed: bool = False) -> None:
         # What was typed for a shell that never opened must not be taken for commands.
         if failed and command in self._deciding:
-            self._waiting.clear()
+            self.forget()
         self._deciding.discard(command)
         self._wake.set()
+
+    def forget(self) -> None:
+        self._waiting.clear()
 
     async def serve(self) -> None:
         while await self._wake.wait():

@@ -74,6 +74,13 @@ class News:
         with logged(self._ui.core, "watching the settings", self._failed):
             for mistakes in self._ui.core.config.watch(self._stopping):
                 self._ui.app.call_later(self._settings_saved, mistakes)
+                self._settle_admin()
+
+    def _settle_admin(self) -> None:
+        from thurbox.ops.admin_setup import settle_admin
+
+        with logged(self._ui.core, "starting the Admin session", self._failed):
+            settle_admin(self._ui.core)
 
     def _settings_saved(self, mistakes: list[ConfigError]) -> None:
         folder = f"{self._ui.core.config.folder}/"

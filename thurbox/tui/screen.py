@@ -83,7 +83,7 @@ class Main(Screen[None], inherit_bindings=False):
             self.view.select(session.id)
 
     async def reveal(self, session_id: str) -> None:
-        """Select a session, in this view if it shows it. Never while a pane is typed into."""
+        """Select a session or project, here if this view shows it. Never during typing."""
         if self.typing:
             return
         session = self.ui.overview.sessions.get(session_id)
@@ -145,7 +145,7 @@ class Main(Screen[None], inherit_bindings=False):
         if self.focused is not None:
             typing = self.focused if isinstance(self.focused, TerminalPane) else None
             if typing is not self.typing:
-                self.typing = typing
+                self.typing, self.typing_into = typing, None
                 if typing and typing.window:
                     self.view.select(typing.window[1])
                 self.typing_into = self.view.session if typing else None

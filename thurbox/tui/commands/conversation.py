@@ -2,6 +2,7 @@ from collections.abc import Callable
 from typing import Any
 
 from thurbox.ops import conversations
+from thurbox.ops.admin import protect
 from thurbox.ops.refs import find_session
 from thurbox.store.sessions import Session
 from thurbox.tui.commands.shared import announced, welcome
@@ -35,6 +36,7 @@ async def fork(ui: Ui) -> None:
     from thurbox.tui.dialogs.paragraphs import Paragraphs
 
     source = ui.session
+    protect(source.project_id, "forked")
     session = await ui.read(lambda: find_session(source.id))
     if reason := await ui.read(lambda: conversations.why_not_fork(ui.core, session)):
         raise Unavailable(reason)

@@ -1,6 +1,7 @@
 from functools import partial
 
 from thurbox.ops import projects
+from thurbox.ops.admin import protect
 from thurbox.tui.commands.shared import names
 from thurbox.tui.dialogs.confirm import confirm
 from thurbox.tui.look.words import count
@@ -11,18 +12,19 @@ async def new_project(ui: Ui) -> None:
     from thurbox.tui.dialogs.project import ProjectForm
 
     if project := await ui.ask(ProjectForm(ui, None)):
-        await ui.app.main.switch("sessions")
-        ui.view.select(project.id)
+        await ui.app.main.reveal(project.id)
 
 
 async def edit_project(ui: Ui) -> None:
     from thurbox.tui.dialogs.project import ProjectForm
 
+    protect(ui.project.id, "edited")
     await ui.ask(ProjectForm(ui, ui.project))
 
 
 async def delete_project(ui: Ui) -> None:
     project = ui.project
+    protect(project.id, "deleted")
     members = [s for s in ui.overview.sessions.values() if s.project_id == project.id]
     outcome = "Its repositories are not touched, and you can undo this."
     if members:
@@ -44,7 +46,7 @@ async def restore_project(ui: Ui, project_id: str) -> None:
 
     ui.tell(await ui.change(restore))
     session = ui.overview.last_used(project_id)
-    ui.view.select(session.id if session else project_id)
+    await ui.app.main.reveal(session.id if session else project_id)
 
 
 async def trust(ui: Ui) -> None:

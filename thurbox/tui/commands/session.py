@@ -1,10 +1,19 @@
 from collections.abc import Callable, Sequence
 
 from thurbox.errors import ThurboxError
+from thurbox.ops.admin import protect
 from thurbox.ops.overview import SessionInfo
 from thurbox.ops.refs import find_session
 from thurbox.store.sessions import Session
-from thurbox.tui.commands.shared import announced, each, may_interrupt, named, names, welcome
+from thurbox.tui.commands.shared import (
+    announced,
+    each,
+    may_interrupt,
+    named,
+    names,
+    unprotected,
+    welcome,
+)
 from thurbox.tui.ui import Ui, Unavailable
 from thurbox.tui.views.sessions import SessionsView
 
@@ -66,6 +75,7 @@ async def edit(ui: Ui) -> None:
         from thurbox.tui.commands.project import edit_project
 
         return await edit_project(ui)
+    protect(session.project_id, "edited")
     name = Text("Name", session.name)
 
     def prepare() -> Callable[[], list[str]]:
@@ -82,7 +92,9 @@ def mark(ui: Ui) -> None:
 
 
 def mark_all(ui: Ui) -> None:
-    listed = frozenset(s.id for s in ui.overview.sessions.values() if ui.listed(s))
+    listed = frozenset(
+        s.id for s in ui.overview.sessions.values() if ui.listed(s) and not s.is_admin
+    )
     ui.marked = frozenset() if ui.marked >= listed else listed
     ui.app.main.redraw()
 
@@ -134,7 +146,7 @@ async def restart_all(ui: Ui) -> None:
 async def stop(ui: Ui) -> None:
     from thurbox.ops.running import stop_session
 
-    sessions = ui.targets
+    sessions = unprotected(ui.targets, "closed")
     if await may_interrupt(ui, sessions, "stop", "The files and the conversation are kept."):
         await each(ui, sessions, lambda session: stop_session(ui.core, session))
 

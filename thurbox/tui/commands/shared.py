@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from thurbox.errors import ThurboxError
+from thurbox.ops.admin import protect
 from thurbox.ops.overview import SessionInfo
 from thurbox.ops.refs import find_session
 from thurbox.store.sessions import Session
@@ -25,6 +26,13 @@ def named(sessions: Sequence[SessionInfo]) -> str:
 def names(sessions: Sequence[SessionInfo]) -> str:
     others = len(sessions) - _MOST_NAMES
     return ", ".join(s.name for s in sessions[:_MOST_NAMES]) + f" and {others} more" * (others > 0)
+
+
+def unprotected(sessions: Sequence[SessionInfo], done_to_them: str) -> Sequence[SessionInfo]:
+    """Refuses Admin before any question is asked."""
+    for session in sessions:
+        protect(session.project_id, done_to_them)
+    return sessions
 
 
 async def may_interrupt(

@@ -4,7 +4,7 @@ from functools import partial
 from thurbox.ops.overview import SessionInfo
 from thurbox.ops.refs import deleted_sessions
 from thurbox.store.sessions import Session
-from thurbox.tui.commands.shared import each, may_interrupt, named
+from thurbox.tui.commands.shared import each, may_interrupt, named, unprotected
 from thurbox.tui.dialogs.confirm import confirm
 from thurbox.tui.look.words import ago, count, size
 from thurbox.tui.ui import Ui, Unavailable
@@ -21,7 +21,7 @@ async def delete(ui: Ui) -> None:
 
         await delete_project(ui)
         return
-    sessions = ui.targets
+    sessions = unprotected(ui.targets, "deleted")
     days = count(ui.core.config.settings.trash_days, "day")
     outcome = f"You can undo this, with every file, for {days}."
     if await may_interrupt(ui, sessions, "delete", outcome, always=ui.key in _ALWAYS_ASK):

@@ -36,7 +36,8 @@ class SessionForm(Form[T]):
         more: Sequence[Field] = (),
     ) -> None:
         """`create` runs off the UI thread. The selected session's repository is the default."""
-        project = self._project = ui.view.project
+        project = ui.view.project
+        self._project = None if project and project.is_admin else project
         self._near = folders_at_hand(ui)
         first = project.host if project else "local"
         hosts = sorted(choices.host_choices(ui.core), key=lambda host: host != first)

@@ -38,6 +38,8 @@ def path_completer(ui: Ui, host: Callable[[], str]) -> Suggest:
 def folders_at_hand(ui: Ui) -> list[str]:
     """The selected session's repository, then the rest of its project's."""
     session, project = ui.view.session, ui.view.project
+    if project and project.is_admin:
+        return []
     return [*([session.repo_path] if session else ()), *(project.repos if project else ())]
 
 

@@ -68,11 +68,17 @@ def headline(session: SessionInfo) -> list[Part]:
 def concern(session: SessionInfo) -> list[Part]:
     """What it needs you for, if anything."""
     if session.state == "blocked" and session.question:
-        return [Part(" · ".join(filter(str.strip, session.question.splitlines())), ink.WARNING)]
+        return [Part(_gist(session.question), ink.WARNING)]
     if session.state == "failed" and session.error:
         return [Part(session.error, ink.ERROR)]
     reason = session.reason or session.error
     return [Part(reason, ink.WARNING)] if reason else []
+
+
+def _gist(question: str) -> str:
+    """On one line, and without the answers that follow it."""
+    asked, mark, _ = question.rpartition("?\n")
+    return " · ".join(filter(str.strip, (asked + mark or question).splitlines()))
 
 
 def lines_changed(session: SessionInfo) -> list[Part]:

@@ -132,9 +132,9 @@ class AgentsView(View, can_focus=True):
             self._hovered = None
 
     def on_slot_clicked(self, event: Slot.Clicked) -> None:
-        self.select(event.session_id)
-        if self.ui.app.main.typing not in (None, self.pane):
+        if event.session_id != self._selected:
             self.ui.app.main.leave()
+            self.select(event.session_id)
 
     def _index(self) -> int:
         return self.order.index(self._selected) if self._selected in self.order else 0

@@ -79,7 +79,7 @@ class View(Widget):
             Hint("restart", "retry" if session.exit_code else ""): session.state == "exited",
             Hint("go_on"): session.state == "failed",
             Hint("explain"): session.state == "unknown",
-            Hint("queue"): bool(session.queued or session.attention),
+            Hint("queue"): session.queued > 0 or "prompt-unconfirmed" in session.attention,
             Hint("undo"): bool(self.ui.undoable),
             Hint("back", "clear filter"): bool(self.ui.filter),
             Hint("next_waiting"): others,

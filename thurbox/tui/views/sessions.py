@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from thurbox.tui.views.details import Details
 
 _ROOM_FOR_DETAILS = 200
+_NOT_FOR_ADMIN = ("delete", "edit", "fork", "stop")
 
 
 class SessionsView(ListMoves, View):
@@ -91,9 +92,12 @@ class SessionsView(ListMoves, View):
             if session.id in self.stage.shells:
                 shell = [Hint("shell", "hide shell"), Hint("right", "into shell")]
             more = ("filter", "details", "fork", "restart", "stop", "editor", "scrollback")
-            return [*self.session_hints(session), *shell, *map(Hint, more), Hint("edit", "rename")]
+            hints = [*self.session_hints(session), *shell, *map(Hint, more), Hint("edit", "rename")]
+            return [
+                hint for hint in hints if not (session.is_admin and hint.action in _NOT_FOR_ADMIN)
+            ]
         hints = [Hint("back", "clear filter")] * bool(self.ui.filter) + [Hint("new", "new session")]
-        if self.project:
+        if self.project and not self.project.is_admin:
             folded = self.project.id in self.rows.folded
             hints += [
                 Hint("edit"),

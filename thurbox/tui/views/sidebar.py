@@ -52,10 +52,17 @@ class Sidebar(RowList[Item], can_focus=True, inherit_bindings=False):
             folded = id in self.folded and not self.ui.filter
             waiting = sum(session.group == Group.NEEDS_YOU for session in sessions)
             heading = ProjectItem(self.ui.overview.projects[id], folded, len(sessions), waiting)
-            rows.append(Row(id, heading, stop=folded or not sessions))
+            rows.append(
+                Row(id, heading, stop=folded or not sessions, aside=heading.project.is_admin)
+            )
             if not folded:
                 rows += self._tree(sessions)
+        before = self.current
         self.show(rows, empty)
+        # An empty project had the cursor only for want of a session.
+        if isinstance(before, ProjectItem) and not before.size:
+            for first in members.get(before.project.id, [])[:1]:
+                self.select(first.id)
 
     def _tree(self, sessions: list[SessionInfo]) -> list[Row[Item]]:
         """Backwards, so that each row knows which lines carry on below it."""
@@ -68,7 +75,7 @@ class Sidebar(RowList[Item], can_focus=True, inherit_bindings=False):
             branch = "".join(lines[: depth - 1]) + ("├ " if below[depth - 1] else "└ ")
             marked = session.id in self.ui.marked
             item = SessionItem(session, marked, branch if depth else "", "".join(lines))
-            rows.append(Row(session.id, item, 2))
+            rows.append(Row(session.id, item, 2, aside=session.is_admin and not self.ui.filter))
             below = [*below[: depth - 1], True] if depth else []
         return rows[::-1]
 
@@ -80,6 +87,8 @@ def _paint(item: Item, width: int) -> Sequence[Line]:
         return [Line()]
     project = item.project
     name = [Part("▸ " if item.folded else "▾ ", ink.MUTED), Part(project.name, ink.KEY)]
+    if project.is_admin:
+        name.insert(1, Part("⚙ ", ink.WARNING))
     if project.host != "local":
         name.append(Part(f" @{project.host}", ink.MUTED))
     look = GROUP_LOOKS[Group.NEEDS_YOU]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from textual.app import ComposeResult
 from textual.message import Message
 from textual.widget import Widget
+from textual.widgets import Static
 
 from thurbox.ops.overview import SessionInfo
 from thurbox.tui.look import ink
@@ -37,7 +38,9 @@ class Slot(Widget):
         self.tile = TerminalTile(ui.app.screens)
         self._heading = Lines(classes="heading")
         self._caption = Lines(classes="caption")
-        self._concern = Lines()
+        self._concern = Static(classes="concern")
+        self._concern.display = False
+        self._shown_concern: list[Part] = []
         self._frame = Widget(self._caption, self._concern, self.tile, classes="panel")
 
     def compose(self) -> ComposeResult:
@@ -52,8 +55,9 @@ class Slot(Widget):
         project = self.ui.overview.projects[session.project_id].name
         where = " · ".join(filter(None, (project, session.branch)))
         self._caption.show(Line([Part(where, ink.MUTED)], progress(session)))
-        self._concern.show(Line(concern(session)))
-        self._concern.display = bool(concern(session))
+        if (words := concern(session)) != self._shown_concern:
+            self._shown_concern, self._concern.display = words, bool(words)
+            self._concern.update(ink.content(words))
         mark = [Part("✓ ", ink.ACCENT)] * (session.id in self.ui.marked)
         age = Part(f" {since(session.waiting_since)}", ink.MUTED)
         tokens = [Part(f"{short_number(session.tokens)} tokens")] if session.tokens else []
@@ -67,8 +71,5 @@ class Slot(Widget):
         self.tile.clear()
 
     def on_click(self) -> None:
-        self.on_descendant_focus()
-
-    def on_descendant_focus(self) -> None:
         if self.session_id:
             self.post_message(self.Clicked(self.session_id))

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import Generic, NamedTuple, TypeVar
 
 from textual import events
@@ -24,6 +24,7 @@ class Row(NamedTuple, Generic[T]):
     height: int = 1
     stop: bool = True  # whether moving up and down stops here
     selectable: bool = True
+    aside: bool = False  # the cursor comes here only when it is moved here
     stamp: Hashable = None  # changes when a value that compares equal looks different
 
 
@@ -68,7 +69,10 @@ class RowList(ScrollView, Generic[T], can_focus=False, inherit_bindings=False):
         self._indexes = {row.key: index for index, row in enumerate(rows)}
         self._cursor = self._indexes.get(key)
         if self._cursor is None:
-            self._cursor = self._nearest(min(before, len(rows) - 1), 1)
+            start = min(before, len(rows) - 1)
+            around = chain(range(max(start, 0), len(rows)), range(start - 1, -1, -1))
+            stops = (i for i in around if rows[i].stop and rows[i].selectable)
+            self._cursor = next((index for index in stops if not rows[index].aside), None)
         if tops != self._tops or not rows:
             self.virtual_size = Size(0, self._tops[-1])
             self.refresh()
@@ -85,7 +89,9 @@ class RowList(ScrollView, Generic[T], can_focus=False, inherit_bindings=False):
         return key in self._indexes
 
     def step(self, direction: int) -> None:
-        if self._cursor is not None:
+        if self._cursor is None:
+            self.jump(-direction)
+        else:
             self._move_to(self._next_stop(self._cursor + direction, direction))
 
     def page(self, direction: int) -> None:
