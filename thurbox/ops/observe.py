@@ -163,11 +163,7 @@ class Round:
             if window and not window.dead:
                 self._judge_alive(judge, window, quiet)
             elif session.id in free and session.phase in (Phase.LIVE, Phase.DELETED):
-                # tmux can learn of a death a moment before it learns the exit code.
-                if window is None or window.exit_code is not None or quiet:
-                    session.exit_code = window.exit_code if window else session.exit_code
-                    cause = _SETUP_FAILED if window and window.stage == "setup" else None
-                    judge.trail.append((judge.ended("exited" if window else "stopped"), cause))
+                _judge_gone(judge, window, quiet)
         except (HostUnreachable, TimedOut):
             raise
         except Exception as error:  # One agent's damaged files must not hide the others' states.
@@ -221,6 +217,16 @@ class Round:
             Session.update(changes).where(Session.id == session.id).execute()
         if session.title and "title" in changes and not current.name_given:
             set_name(current, session.title)
+
+
+def _judge_gone(judge: Judge, window: Window | None, quiet: bool) -> None:
+    if window is None:
+        judge.trail.append((judge.ended("stopped"), None))
+    # tmux can learn of a death a moment before it learns the exit code.
+    elif window.exit_code is not None or quiet:
+        judge.session.exit_code = window.exit_code
+        cause = _SETUP_FAILED if window.stage == "setup" else None
+        judge.trail.append((judge.ended("exited"), cause))
 
 
 def _lags(judge: Judge) -> bool:
