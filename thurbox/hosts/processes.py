@@ -52,6 +52,20 @@ def end_processes(host: Host, session_id: str | None, roots: Collection[int] = (
         pause = min(pause * 2, 0.25)
 
 
+def ancestors(host: Host) -> set[int]:
+    """Of this process, on the local host."""
+    parents = dict(_pairs(host.sh(_SURVEY).text.partition("\n\n")[0]))
+    found, pid = set(), os.getpid()
+    while pid := parents.pop(pid, 0):
+        found.add(pid)
+    return found
+
+
+def _pairs(table: str) -> list[tuple[int, int]]:
+    """Each process with its parent."""
+    return [(int(pid), int(parent)) for pid, parent in map(str.split, table.splitlines())]
+
+
 def _mark(session_id: str) -> int:
     return 2**30 + zlib.crc32(session_id.encode()) % 2**30
 
@@ -62,8 +76,7 @@ def _survey(host: Host, session_id: str | None, roots: set[int]) -> set[int]:
     table, _, rest = answer.partition("\n\n")
     *marked, surveyor = map(int, rest.split())
     children: dict[int, list[int]] = {}
-    for line in table.splitlines():
-        pid, parent = map(int, line.split())
+    for pid, parent in _pairs(table):
         children.setdefault(parent, []).append(pid)
     alive = {pid for family in children.values() for pid in family}
     spared = _with_descendants({os.getpid() if host.is_local else surveyor}, children)
