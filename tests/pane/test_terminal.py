@@ -7,6 +7,7 @@ import signal
 import pytest
 
 from tests.pane.programs import open_pane, record, run, size
+from tests.support.admin import turn_off_admin
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
 from tests.support.world import BIN
@@ -50,6 +51,7 @@ def test_every_key_reaches_the_program(site):
 
 @pytest.mark.parametrize("way_in", ["\r", "a"], ids=["embedded", "attached"])
 def test_shift_enter_and_ctrl_j_make_one_prompt_of_three_lines(world, local, way_in):
+    turn_off_admin(world)
     world.add_standin()
     session = world.cli("session", "create", "--agent", "standin")
     terminal = Terminal(world, [BIN / "thurbox"])
@@ -156,11 +158,12 @@ def test_rows_are_not_painted_over_a_toast(local):
 
 def test_a_tile_shows_the_bottom_of_the_content_and_resizes_nothing(local):
     run(local, "seq 20; printf 'Allow? '; read answer; echo said $answer", size=(120, 40))
+    born = size(local)
     terminal = open_pane(local, "tile", size=(30, 7))
     assert "│17 " in terminal.wait_for("Allow?").splitlines()[1]
     terminal.type("y\r")
     terminal.wait_for("said y")
-    assert size(local) == (120, 40)
+    assert size(local) == born
 
 
 @pytest.mark.parametrize("ending", ["hangup", "stop and continue"])

@@ -14,6 +14,7 @@ def linked(site):
 async def test_a_hidden_pane_watches_and_resizes_nothing(core, local):
     run(local, "echo one", key="w")
     run(local, "echo two", key="other")
+    born = size(local, "other")
     app = PaneApp(core, "local", "w")
     async with app.run_test(size=(52, 22)):
         await eventually(lambda: "one" in app.pane.text and size(local) == (50, 20))
@@ -21,7 +22,7 @@ async def test_a_hidden_pane_watches_and_resizes_nothing(core, local):
         app.pane.display = False
         await eventually(lambda: linked(local) == 0)
         app.pane.show("local", "other")
-        assert size(local, "other") == (60, 12)
+        assert size(local, "other") == born
         app.pane.display = True
         await eventually(lambda: "two" in app.pane.text and size(local, "other") == (50, 20))
         assert linked(local) == 1

@@ -103,11 +103,9 @@ class Watch:
         control = self._view.control
         if not (control and self._stale and self._requested) or self._in_flight:
             return
-        window = target(self.key)
         if self._must_link:
             self._window_id = None
-            control.send(("set-option", "-w", "-t", window, "monitor-activity", "on"))
-            control.send(("link-window", "-dk", "-s", window, "-t", self._place))
+            control.send(("link-window", "-dk", "-s", target(self.key), "-t", self._place))
         if self._must_resize and self._size:
             control.send(frames.resize_command(self.key, self._size))
         self._stale = self._requested = self._must_link = self._must_resize = False
