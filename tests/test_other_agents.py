@@ -188,6 +188,30 @@ def test_gemini_trusts_a_workspace_only_if_all_in_it_is(local):
     assert gemini_grants(local, rules, workspace, extra_dirs=trees) == {trees[0]}
 
 
+def test_gemini_gets_text_as_text(site):
+    gemini = agent("gemini")
+    place = Place(site.host, {}, site.repo(files={"src/properties.py": "", "notes.md": ""}))
+    text = "@propert, @notes.md:3 @src/ @Notes. a@example.com \\@notes"
+    escaped = "\\@propert, @notes.md:3 @src/ \\@Notes. a@example.com \\@notes"
+    assert gemini.escape_mentions(place, text) == escaped
+    assert gemini.paste_text("\u200b /quit") == "\u2060 /quit "
+
+
+def test_gemini_is_starting_until_it_is_still_and_shows_its_history(local):
+    place = restore(local, "gemini")
+
+    def state(shown, conversation, starting, quiet=True):
+        screen = Screen((SCREENS / f"gemini/{shown}.ansi").read_text())
+        view = View(place, conversation, 0, "", lambda: screen, starting=starting, quiet=quiet)
+        return agent("gemini").look(view).state
+
+    assert state("idle-50", ID, starting=True) == "starting"
+    assert state("idle-done-100", ID, starting=True) == "idle"
+    assert state("idle-50", "unsaved", starting=True) == "idle"
+    assert state("idle-50", "unsaved", starting=True, quiet=False) == "starting"
+    assert state("idle-50", ID, starting=False) == "idle"
+
+
 def test_gemini_never_loses_the_users_policies(local):
     def policies(**fields):
         argv = launch(local, "gemini", **fields).argv

@@ -54,6 +54,7 @@ class Copilot(ForksByCopy):
     resume_args = ("--resume={id}",)
     prompt_flag = "--interactive="
     account_variables = ("COPILOT_HOME",)
+    login_variables = ("COPILOT_GITHUB_TOKEN",)
     command_prefixes = "/!$&?"
     command_words = ("exit", "quit")
     rules = {  # noqa: RUF012
@@ -87,6 +88,9 @@ class Copilot(ForksByCopy):
         if request.name and request.mode == "new" and not named:
             args.append(f"--name={request.name}")
         return Setup(args, files={path: json.dumps(v).encode() for path, v in files.items()})
+
+    def skills_folder(self, place: Place) -> str:
+        return f"{_home(place)}/skills"
 
     def rename_inputs(self, name: str) -> Sequence[str]:
         return [f"/rename {name} "]
@@ -133,8 +137,12 @@ class Copilot(ForksByCopy):
         return copy
 
 
+def _home(place: Place) -> str:
+    return place.folder("COPILOT_HOME", ".copilot")
+
+
 def _store(place: Place) -> str:
-    return f"{place.folder('COPILOT_HOME', '.copilot')}/session-state"
+    return f"{_home(place)}/session-state"
 
 
 def _fields(lines: Sequence[str]) -> dict[str, str]:

@@ -26,8 +26,7 @@ _STRING = r'"([^"\\]|\\.)*"'
 _KEY = r"\((?:y|n|tab|esc[^)\n]*)\)"
 _LAST = r"(?:\n(?![ │]*→).*){0,14}\Z"
 _ARROW = rf"^[ │]*→(?!(?:.*\n){{0,4}}.*{_KEY}[ │]*$)"
-# The block cursor sits on the first letter of the placeholder, which is otherwise faint.
-_PLACEHOLDER = r"[AP](?: {8}|$)|Add a follow-up|Plan, search|ctrl\+c|│"
+_PLACEHOLDER = r"Add a follow-up|Plan, search|ctrl\+c|│"
 
 
 class Cursor(Integrated):
@@ -37,6 +36,7 @@ class Cursor(Integrated):
     done_is_final = True
     new_session_args = resume_args = ("--resume", "{id}")
     account_variables = ("CURSOR_CONFIG_DIR", "CURSOR_DATA_DIR", "XDG_CONFIG_HOME")
+    login_variables = ("CURSOR_API_KEY",)
     command_prefixes = "/!&"
     command_words = ("exit", "quit")
     enter_pause = 0.3
@@ -79,6 +79,9 @@ class Cursor(Integrated):
     def prompt_args(self, request: LaunchRequest) -> list[str] | None:
         # The space keeps a prompt such as "update" from being taken for a subcommand.
         return super().prompt_args(request._replace(prompt=f"{request.prompt} "))
+
+    def skills_folder(self, place: Place) -> str:
+        return f"{place.host.home}/.cursor/skills"
 
     def rename_inputs(self, name: str) -> Sequence[str]:
         return [f"/rename {name} "]

@@ -11,7 +11,7 @@ from thurbox.agents.adapters._grants import MAIL_COMMANDS, repository_of
 from thurbox.agents.adapters._records import grep, milliseconds, newest_first, read_object, run_cli
 from thurbox.agents.hook import Edge
 from thurbox.agents.integration import Edit, Integrated
-from thurbox.agents.shapes import Conversation, LaunchRequest, Place, Setup, Transcript, View
+from thurbox.agents.shapes import Conversation, LaunchRequest, Place, Setup, Sight, Transcript, View
 from thurbox.errors import ThurboxError
 
 _EVENTS = {
@@ -37,6 +37,17 @@ _FACTS = (
 # Earlier prompts are framed like the input box, but only the box has a footer right below it.
 _TOP = r"^[▄─]{20,}\n "
 _BOTTOM = r".*\n(?:(?:   .*)?\n)*[▀─]{20,}(?:\n +\S.*){0,20}\Z"
+# A tool's output is boxed too, but offers no choice and names no key.
+_DIALOG = r"^ ?│.*(?:●|\b(?:[Ee]sc|Enter|Press)\b).*\n(?: ?│.*\n)* ?╰.*\Z"
+_RESTARTING = r"^ Gemini CLI is restarting"
+_BANNER = r"Gemini CLI v\d|^Tips for getting started"
+_HISTORY = r"^(?:✦|✕| ?> \S)"
+
+_DROPPED_FROM_PASTES = re.compile("[\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
+_MENTION = re.compile(r"""(?<!\\)@((?:[^\s,;!?()\[\]{}."'`]|\.(?=\S))+)""")
+_FILES_LIKE = """cd "$1" && names=$(cat) &&
+    find -L . -name .git -prune -o -name node_modules -prune -o -print 2>/dev/null |
+    grep -iF -e "$names"; exit 0"""
 
 
 class Gemini(ForksByCopy, Integrated):
@@ -44,13 +55,15 @@ class Gemini(ForksByCopy, Integrated):
     new_session_args = ("--session-id", "{id}")
     resume_args = ("--resume", "{id}")
     account_variables = ("GEMINI_CLI_HOME",)
+    login_variables = ("GEMINI_API_KEY",)
+    login_files = (("GEMINI_CLI_HOME", "", ".gemini/oauth_creds.json"),)
     command_prefixes = "/!"
     enter_pause = 0.3  # It takes an Enter right after a paste for one more line.
     rules = {  # noqa: RUF012
         "title_blocked": "^✋",
         "title_working": "^[✦⏲]",
         # The title says "Ready" under the trust and login dialogs too.
-        "blocked": r"╯\Z|^ Chat Sessions \(\d+ total",
+        "blocked": rf"{_DIALOG}|^ Chat Sessions \(\d+ total",
         "working": r"^ [⠁-⣿] ",
         "idle": rf"{_TOP}[>*!]{_BOTTOM}",
         "input": rf"{_TOP}[>*]{_BOTTOM}",
@@ -103,7 +116,46 @@ class Gemini(ForksByCopy, Integrated):
                 return found[0].rpartition('"')[2]
         raise ThurboxError(f"{self.name} could not copy {source}: {said.complaint}")
 
+    def skills_folder(self, place: Place) -> str:
+        return f"{_home(place)}/skills"
+
+    # Typing
+
+    def as_plain_text(self, text: str) -> str:
+        # It drops a zero-width space before it looks for a command, but keeps a word joiner.
+        plain = super().as_plain_text(_DROPPED_FROM_PASTES.sub("", text))
+        return plain.replace("\u200b", "\u2060")
+
+    def escape_mentions(self, place: Place, text: str) -> str:
+        """For an @word that is no path, it would put the first file whose name has that word."""
+        names = {name.partition(":")[0] for name in _MENTION.findall(text)} - {""}
+        if not names:
+            return text
+        words = "\n".join(name.rstrip("/") or name for name in names)
+        alike = place.host.sh(_FILES_LIKE, place.cwd, stdin=words.encode()).text
+        paths, folded = set(alike.split("\n")), alike.lower()
+        vague = {
+            name
+            for name in names
+            if name.lower() in folded and f"./{posixpath.normpath(name)}" not in paths
+        }
+        return _MENTION.sub(lambda m: "\\" * (m[1].partition(":")[0] in vague) + m[0], text)
+
     # Reading
+
+    def look(self, view: View) -> Sight:
+        """It draws its input box first, and only then finds that it has to ask, or to load."""
+        sight = super().look(view)
+        if sight.state is None and re.search(_RESTARTING, view.screen().text, re.M):
+            return Sight("starting", "it is restarting")
+        if sight.state in (None, "idle") and view.starting and not self._has_loaded(view):
+            return Sight("starting", "it is still loading")
+        return sight
+
+    def _has_loaded(self, view: View) -> bool:
+        text, chat = view.screen().text, view.conversation_id
+        bare = re.search(_BANNER, text, re.M) and not re.search(_HISTORY, text, re.M)
+        return view.quiet and not (bare and chat and not self.is_unsaved(view.place, chat))
 
     def transcript(self, place: Place, conversation_id: str) -> Transcript | None:
         file = _chat_file(place, conversation_id)

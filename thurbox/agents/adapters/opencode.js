@@ -44,8 +44,6 @@ async function tui(api, { records, name, mailOnly }) {
     current = id
     inTurn = false
     report("start")
-    if (name) rename(name)
-    name = undefined
     if (isBusy()) beginTurn()
   }
 
@@ -108,7 +106,12 @@ async function tui(api, { records, name, mailOnly }) {
   const answer = ({ requestID }) => asked.delete(requestID)
   const handlers = {
     // The interface turns to a new conversation only after it has sent the first prompt.
-    "session.created": ({ info }) => info.parentID || bind(info.id),
+    "session.created": ({ info }) => {
+      if (info.parentID) return
+      bind(info.id)
+      if (name) rename(name)
+      name = undefined
+    },
     "message.updated": ({ info }) => {
       if (info.sessionID !== current || prompts.has(info.id) || info.time.created < startedAt) return
       if (info.role === "user") {

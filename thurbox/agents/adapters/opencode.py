@@ -33,6 +33,7 @@ class OpenCode(ForksByCopy):
     resume_args = ("--session", "{id}")
     prompt_flag = "--prompt="
     account_variables = ("XDG_DATA_HOME", "OPENCODE_DB")
+    login_files = (("XDG_DATA_HOME", ".local/share", "opencode/auth.json"),)
     command_prefixes = "/!"
     command_words = ("exit", "quit", ":q")
     # With the plugin, only `input`, `draft` and `question` are used. `--pure` turns it off.
@@ -58,7 +59,7 @@ class OpenCode(ForksByCopy):
         plugin, path = f"{request.support_dir}/{_PLUGIN}", f"{request.support_dir}/tui.json"
         options = {
             "records": _records(place),
-            "name": None if request.mode == "resume" else request.name,
+            "name": None if request.conversation_id else request.name,
             "mailOnly": MAIL_ONLY_JSON,
         }
         config = _own_config(place)
@@ -73,6 +74,9 @@ class OpenCode(ForksByCopy):
     def prompt_args(self, request: LaunchRequest) -> list[str] | None:
         # It drops the prompt when it is given a conversation too.
         return super().prompt_args(request) if request.mode == "new" else None
+
+    def skills_folder(self, place: Place) -> str:
+        return f"{place.folder('XDG_CONFIG_HOME', '.config')}/opencode/skills"
 
     def rename(self, place: Place, conversation_id: str, name: str) -> bool:
         place.host.write(f"{_records(place)}/{conversation_id}.name", name.encode())
@@ -109,6 +113,8 @@ class OpenCode(ForksByCopy):
         said = run_cli(self, place, ["import", "/dev/stdin"], stdin=copy.encode())
         if fresh[source] not in said.text:
             raise ThurboxError(f"{self.name} could not copy {source}: {said.complaint}")
+        if request.name:
+            self.rename(place, fresh[source], request.name)
         return fresh[source]
 
 
