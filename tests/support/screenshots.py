@@ -10,7 +10,7 @@ from tests.support.operator import dashboard
 from tests.support.picture import as_svg
 from tests.support.world import World
 
-USUAL, SMALL, LARGE = (132, 38), (80, 24), (250, 70)
+USUAL, SMALL, LARGE = (126, 33), (80, 24), (250, 70)
 DARK, LIGHT = "thurbox-dark", "thurbox-light"
 # Name, size, theme, the keys that lead there, and a text that shows it is ready.
 PICTURES = [

@@ -11,10 +11,6 @@ from thurbox.ops.projects import list_projects
 from thurbox.ops.repositories import locate, nearby_repositories
 
 
-def host_choices(core: Core) -> list[str]:
-    return [LOCAL, *(entry.name for entry in core.config.hosts.hosts)]
-
-
 def repository_choices(core: Core, host_name: str) -> list[str]:
     """The current folder's repository, then the projects', then others found nearby."""
     known = [repo for p in list_projects() if p.host == host_name for repo in p.repos]

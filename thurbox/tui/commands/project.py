@@ -55,6 +55,7 @@ async def trust(ui: Ui) -> None:
     from thurbox.tui.dialogs.trust import TrustDialog
 
     session, project = ui.view.session, ui.project
+    host = session.host if session else project.host
     if session:
         files = await ui.read(lambda: untrusted_repositories(ui.core, find_session(session.id)))
     else:
@@ -67,5 +68,5 @@ async def trust(ui: Ui) -> None:
         if not await ui.ask(TrustDialog(ui, found)):
             return
         digest = found.file.digest()
-        await ui.change(partial(trust_project, ui.core, found.repo, project.host, digest=digest))
+        await ui.change(partial(trust_project, ui.core, found.repo, host, digest=digest))
     ui.flash("Trusted.")

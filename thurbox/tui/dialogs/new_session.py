@@ -40,7 +40,7 @@ class SessionForm(Form[T]):
         self._project = None if project and project.is_admin else project
         self._near = folders_at_hand(ui)
         first = project.host if project else "local"
-        hosts = sorted(choices.host_choices(ui.core), key=lambda host: host != first)
+        hosts = sorted(ui.core.host_names(), key=lambda host: host != first)
         complete = path_completer(ui, lambda: self.host.value)
         self.repo = Pick(
             "Repository",

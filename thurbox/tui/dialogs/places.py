@@ -40,7 +40,10 @@ def folders_at_hand(ui: Ui) -> list[str]:
     session, project = ui.view.session, ui.view.project
     if project and project.is_admin:
         return []
-    return [*([session.repo_path] if session else ()), *(project.repos if project else ())]
+    # A session in a container or VM has paths of that place.
+    is_at_home = session and project and session.host == project.host
+    own = [session.repo_path] if session and is_at_home else []
+    return [*own, *(project.repos if project else ())]
 
 
 async def choose_folder(ui: Ui, heading: str, host: str) -> str | None:

@@ -15,7 +15,7 @@ from thurbox.tui.ui import Ui
 class ProjectForm(Form[Project]):
     def __init__(self, ui: Ui, project: ProjectInfo | None) -> None:
         self._project = project
-        hosts = [project.host] if project else choices.host_choices(ui.core)
+        hosts = [project.host] if project else ui.core.host_names()
         self._project_name = Text(
             "Name", project.name if project else "", "Named after its first repository"
         )

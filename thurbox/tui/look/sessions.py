@@ -111,7 +111,8 @@ def badges(session: SessionInfo) -> list[Part]:
 
 
 def runner(session: SessionInfo) -> str:
-    return session.agent if session.host == "local" else f"{session.agent}@{session.host}"
+    place = session.host.partition("@")[0]
+    return session.agent if place == "local" else f"{session.agent}@{place}"
 
 
 def absence(session: SessionInfo, keymap: Keymap) -> str:
