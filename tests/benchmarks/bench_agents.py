@@ -74,7 +74,7 @@ def send_ms(world, session_id):
 def send(world):
     _, session_id = reporting_agent(world, "--signals", signals=True, enter_pause=0)
     yield Figure("send, from stored to arrived", send_ms(world, session_id), "ms", 100)
-    world.add_standin("unknown", "--signals", signals=True)
+    world.add_standin("unknown", "--signals", "--slow-paste", signals=True)
     session_id = world.cli("session", "create", "--agent", "unknown")["id"]
     yield Figure(
         "send, with the default pause before Enter", send_ms(world, session_id), "ms", None
