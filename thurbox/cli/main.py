@@ -30,6 +30,7 @@ cli = Group(
         "agent": "agent",
         "integrations": "integrations",
         "host": "host",
+        **dict.fromkeys(("containerfile", "vm", "vm-image"), "boxes"),
         "lead-skill": "setup",
         "editor": "setup",
         "config": "setup",

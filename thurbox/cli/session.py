@@ -12,6 +12,7 @@ session = Group(
     help="Create, read and drive sessions.",
     lazy={
         "create": "creating",
+        "fetch": "boxes",
         **dict.fromkeys(("list", "get", "capture"), "session"),
         **dict.fromkeys(("send", "keys", "signal", "attach"), "sending"),
         **dict.fromkeys(("wait", "exec", "loop"), "waiting"),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from thurbox.errors import HostUnreachable, ThurboxError
-from thurbox.ops import admin, prompts
+from thurbox.ops import admin, boxes, prompts
 from thurbox.ops.core import Core
 from thurbox.ops.describe import worktrees_of
 from thurbox.ops.project_files import last_trusted, repositories_of
@@ -100,19 +100,10 @@ def reap(core: Core, session: Session, outcome: Deletion | None = None) -> None:
 def reap_held(core: Core, session: Session, outcome: Deletion) -> None:
     if session.phase not in (Phase.DELETED, Phase.REAPING):
         return
-    host, rows = core.host(session.host), worktrees_of(session)
+    rows = worktrees_of(session)
     this = Session.id == session.id
-    if session.phase == Phase.DELETED:
-        from thurbox.ops.state import refresh
-
-        host.kind(session.cwd)  # An unreachable host leaves it restorable as it is.
-        refresh(core, [session])  # The agent may have changed conversation since it was read.
-        Session.update(phase=Phase.REAPING).where(this).execute()
-        outcome.worktree_errors += _tear_down(core, session, rows)
-    outcome.killed_window = end_windows(core, session)
-    if session.workspace:
-        remove_links(host, session.workspace)
-    kept = _trash_worktrees(core, session, rows, outcome)
+    with boxes.leaving(core, session, outcome.worktree_errors) as reachable:
+        kept = reachable and _clear_away(core, session, rows, outcome)
     with db.atomic():
         # The trash's clock starts only once all of its folders are there.
         trashed = {"trashed_at": None if kept else now(), "trash_bytes": None if rows else 0}
@@ -124,6 +115,22 @@ def reap_held(core: Core, session: Session, outcome: Deletion) -> None:
             emit("worktree.removed", session.id, path=path)
         emit("session.reaped", session.id, name=session.name, problems=outcome.worktree_errors)
         _resume_waiting_owners(session)
+
+
+def _clear_away(core: Core, session: Session, rows: Sequence[Worktree], outcome: Deletion) -> bool:
+    """Returns whether any worktree had to stay where it is."""
+    host, this = core.host(session.host), Session.id == session.id
+    if session.phase == Phase.DELETED:
+        from thurbox.ops.state import refresh
+
+        host.kind(session.cwd)  # An unreachable host leaves it restorable as it is.
+        refresh(core, [session])  # The agent may have changed conversation since it was read.
+        Session.update(phase=Phase.REAPING).where(this).execute()
+        outcome.worktree_errors += _tear_down(core, session, rows)
+    outcome.killed_window = end_windows(core, session)
+    if session.workspace:
+        remove_links(host, session.workspace)
+    return _trash_worktrees(core, session, rows, outcome)
 
 
 def users_of(row: Worktree) -> list[Session]:

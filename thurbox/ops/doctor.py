@@ -12,11 +12,11 @@ from thurbox.config.paths import Paths
 from thurbox.errors import ConfigError, ThurboxError, expected
 from thurbox.hosts.local import LocalHost
 from thurbox.ops.core import Core
+from thurbox.ops.host_checks import git_version
 from thurbox.ops.trash import LOW_DISK_BYTES
 from thurbox.store.database import db
 from thurbox.tmux.server import Tmux
 
-OLDEST_GIT = (2, 31)
 MASK = "********"
 
 
@@ -66,12 +66,7 @@ def diagnose() -> list[dict[str, Any]]:
         return Tmux(host, paths.data_dir).checked_version()
 
     def git() -> str:
-        if not host.which(["git"]):
-            raise ThurboxError("git is not installed, so there can be no worktrees; install it")
-        version = host.run(["git", "--version"]).text.split()[2]
-        if tuple(map(int, version.split(".")[:2])) < OLDEST_GIT:
-            raise ThurboxError(f"git {version} is too old; install 2.31 or later")
-        return version
+        return git_version(host)
 
     def config() -> str:
         if mistakes := Config(paths.config_dir).reload():

@@ -17,6 +17,7 @@ from thurbox.config.project import ProjectFile
 from thurbox.hosts.base import Host
 from thurbox.hosts.processes import mark_command
 from thurbox.ops import binding, prompts
+from thurbox.ops.boxes import awaited_box
 from thurbox.ops.commands import enter_and_exec
 from thurbox.ops.core import Core
 from thurbox.ops.environment import (
@@ -107,6 +108,12 @@ def _prepare(
         lines = [mark_command(session.id), f"set -- {shlex.quote(where)}", _WAIT_FOR_TRUST]
         argv = write_script(host, session.id, lines)
         return _Prepared(session, NewWindow(session.id, launch_id, argv, "trust"))
+    if box := awaited_box(session):
+        from thurbox.ops.provision import pane_script
+
+        lines = [mark_command(session.id), *pane_script(core, box, shared)]
+        argv = write_script(host, session.id, lines)
+        return _Prepared(session, NewWindow(session.id, launch_id, argv, "setup"))
 
     agent = resolve([*core.config.agents.agents, *start.projects[0].agents], session.agent)
     variables = {**shared, **own_variables(session, start.worktrees, start.projects[0])}

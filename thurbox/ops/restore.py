@@ -1,6 +1,7 @@
 """Bringing a deleted session back."""
 
 from thurbox.errors import HostUnreachable, ThurboxError
+from thurbox.ops.boxes import wake
 from thurbox.ops.core import Core
 from thurbox.ops.deletion import Deletion, reap_held
 from thurbox.ops.describe import worktrees_of
@@ -28,6 +29,7 @@ def restore_session(core: Core, session: Session) -> list[str]:
             return _make_live(session)
         if session.phase not in (Phase.TRASHED, Phase.RESTORING):
             raise ThurboxError(f"session {session.name!r} is not deleted")
+        wake(core, session)
         notes = _bring_files_back(core, session) + _make_live(session)
         try:
             relaunch(core, session)

@@ -7,13 +7,14 @@ from contextlib import contextmanager
 from thurbox.errors import ThurboxError
 from thurbox.hosts.base import Host
 from thurbox.hosts.processes import end_processes
-from thurbox.ops import admin, prompts
+from thurbox.ops import admin, boxes, prompts
 from thurbox.ops.core import Core
 from thurbox.ops.describe import worktrees_of
 from thurbox.ops.launch import Start, launch, support_dir
 from thurbox.ops.project_files import last_trusted, repositories_of, untrusted_repositories
 from thurbox.ops.refs import live_sessions, reloaded, require_live
 from thurbox.ops.state import refresh
+from thurbox.store.boxes import is_box
 from thurbox.store.events import emit
 from thurbox.store.prompts import Typing
 from thurbox.store.sessions import Session
@@ -98,6 +99,7 @@ def relaunch(core: Core, session: Session, *, fresh: bool = False) -> None:
         from thurbox.ops.admin_setup import outfit
 
         outfit(core, session)
+    boxes.wake(core, session)
     host, tmux = core.host(session.host), core.tmux(session.host)
     if host.kind(session.cwd) != "dir":
         raise ThurboxError(host.located(f"{session.cwd} is gone; put it back, then restart"))
@@ -136,9 +138,11 @@ def unrun_scripts(host: Host, session: Session) -> list[str]:
 
 
 def remove_support_files(core: Core, session: Session) -> None:
-    host = core.host(session.host)
-    unrun = unrun_scripts(host, session)
-    host.remove(support_dir(host, session), *unrun, *filter(None, [session.workspace]))
+    if not is_box(session.host):
+        host = core.host(session.host)
+        unrun = unrun_scripts(host, session)
+        host.remove(support_dir(host, session), *unrun, *filter(None, [session.workspace]))
+    boxes.discard(core, session)
     for name in ("session", "deliver", "viewing", "attached", "checkpoint"):
         core.lock(f"{name}-{session.id}").path.unlink(missing_ok=True)
 

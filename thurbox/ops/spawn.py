@@ -151,6 +151,10 @@ def _record(core: Core, drafts: Sequence[Draft]) -> None:
                     projects[place] = project_for(*place, provisional=True).id
                 session.project_id = projects[place]
             session.display_order = order = order + 1
+            if draft.request.wants_box:
+                from thurbox.ops import box_requests
+
+                box_requests.record(core, draft.request, session, draft.worktrees)
             session.save(force_insert=True)
             for row in draft.worktrees:
                 row.save(force_insert=True)

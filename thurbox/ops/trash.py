@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from thurbox.config.paths import Paths
 from thurbox.errors import ThurboxError
+from thurbox.ops.boxes import weigh
 from thurbox.ops.core import Core
 from thurbox.ops.deletion import Deletion, reap_held, users_of
 from thurbox.ops.describe import worktrees_of
@@ -14,6 +15,7 @@ from thurbox.ops.landed import clear_away
 from thurbox.ops.log import logged
 from thurbox.ops.refs import deleted_sessions, refuse_inside_session, reloaded
 from thurbox.ops.running import exclusively, remove_support_files
+from thurbox.store.boxes import is_box
 from thurbox.store.database import RESERVE_BYTES, db, keep_reserve, now, release_reserve
 from thurbox.store.events import emit
 from thurbox.store.sessions import Phase, Session
@@ -99,7 +101,7 @@ def destroy(core: Core, session: Session, *, trashed_at: int | None = None) -> i
             raise ThurboxError(outcome.worktree_errors[-1])
         size = _size(core, session)
         Session.update(phase=Phase.PURGING).where(Session.id == session.id).execute()
-        for row in rows:
+        for row in [] if is_box(session.host) else rows:  # Those go with their box.
             from thurbox.ops import worktrees
 
             worktrees.purge(core, row)
@@ -120,7 +122,7 @@ def expire(core: Core) -> None:
         with logged(core, f"clearing {session.name} from the trash"):
             if age >= days * DAY:
                 destroy(core, session, trashed_at=session.trashed_at)
-            elif age >= DAY and not session.caches_checked:
+            elif age >= DAY and not (session.caches_checked or is_box(session.host)):
                 _drop_caches(core, session)
 
 
@@ -141,6 +143,8 @@ def _drop_caches(core: Core, session: Session) -> None:
 def _size(core: Core, session: Session) -> int:
     if session.trash_bytes is not None:
         return session.trash_bytes
+    if (size := weigh(core, session)) is not None:
+        return size
     if not (rows := worktrees_of(session)):
         return 0
     from thurbox.ops.worktrees import trash_size
