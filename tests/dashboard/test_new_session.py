@@ -2,6 +2,7 @@
 
 from tests.support.operator import dashboard
 from tests.support.site import hidden_site
+from thurbox.errors import ThurboxError
 from thurbox.ops.describe import worktrees_of
 from thurbox.ops.projects import list_projects
 from thurbox.ops.refs import find_session, live_sessions
@@ -66,6 +67,25 @@ async def test_choosing_a_host_offers_its_repositories(fleet):
         await you.press("enter")
         await you.sees("standin@box", "stand-in ready")
     assert (live_sessions()[0].host, live_sessions()[0].repo_path) == ("box", repo)
+
+
+async def test_a_container_is_offered_with_the_choice_of_sharing_the_login(fleet, monkeypatch):
+    asked = []
+
+    def refuse(core, request):
+        asked.append((request.container, request.vm, request.share_login))
+        raise ThurboxError("not today")
+
+    boxes = {"container": ["default"], "vm": []}
+    monkeypatch.setattr("thurbox.ops.box_requests.box_choices", lambda core: boxes)
+    monkeypatch.setattr("thurbox.ops.spawn.create_session", refuse)
+    async with dashboard(fleet.core) as you:
+        await you.press("n", "enter", "tab", "tab", "tab")
+        await you.sees("Container: default")
+        await you.press(*"cont", "enter", "enter")
+        await you.sees("Not today", "Log in there")
+        await you.press("tab", "down", "enter", "enter")
+        await you.until(lambda: asked == [("default", None, False), ("default", None, True)])
 
 
 async def test_a_project_is_added_edited_deleted_and_restored(fleet):

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from thurbox.errors import UsageError
 from thurbox.ops import choices, repositories
+from thurbox.ops.core import Core
 from thurbox.ops.requests import SessionRequest
 from thurbox.tui.dialogs.fields import Field, Pick, Several, Text
 from thurbox.tui.dialogs.form import Form
@@ -19,6 +20,8 @@ T = TypeVar("T")
 _IN_WORKTREE = Option("worktree", "New worktree", "on its own branch")
 _IN_PLACE = Option("", "The folder itself", "edits your checkout")
 _NOT_GIT = Option("plain", "The folder itself", "it is not a git repository")
+_BOXES = {"container": "Container", "vm": "VM"}
+_LOGINS = (Option("", "Log in there"), Option("share", "Share the agent's login", "copies it in"))
 _NAMED_FOR_YOU = Option("", "Named for you", "after the name or the prompt")
 _DEFAULT_BASE = Option("", "The default branch")
 _DEFAULT_AGENT = Option("", "The default")
@@ -52,6 +55,7 @@ class SessionForm(Form[T]):
         self.session_name = name or Text("Name", "", "Named for you")
         self.agent = Pick("Agent", [_DEFAULT_AGENT], advice="Define others in agents.toml")
         self.place = Pick("Work in", [_IN_WORKTREE, _IN_PLACE])
+        self.login = Pick("Login", _LOGINS)
         self.branch = Pick(
             "Branch",
             [_NAMED_FOR_YOU],
@@ -66,9 +70,10 @@ class SessionForm(Form[T]):
             "More repos", advice="Each gets a worktree: PATH[@BASE].", suggest=complete
         )
         self.folders = Several("More folders", advice="Used as they are.", suggest=complete)
-        fields = [self.repo, self.prompt, self.session_name, self.agent, self.place, self.branch]
-        fields += [self.base, self.host, self.repos, self.folders, *more]
+        fields = [self.repo, self.prompt, self.session_name, self.agent, self.place, self.login]
+        fields += [self.branch, self.base, self.host, self.repos, self.folders, *more]
         super().__init__(ui, heading, verb, fields, self._prepare_request)
+        self._enable_fields()
         self._create = create
         self._loaded_host = self._loaded_repo = ""
         self._first_host = first
@@ -128,16 +133,12 @@ class SessionForm(Form[T]):
     async def _load_repository(self, host: str, repo: str) -> None:
         core = self.ui.core
 
-        def look() -> tuple[list[str], list[str], bool]:
-            is_git = repositories.locate(core, host, repo).is_git
-            return (
-                choices.agent_choices(core, host, repo),
-                repositories.branches(core, host, repo),
-                is_git,
-            )
+        def look() -> tuple[list[str], list[str], list[Option]]:
+            agents = choices.agent_choices(core, host, repo)
+            return agents, repositories.branches(core, host, repo), _places(core, host, repo)
 
         try:
-            agents, branches, is_git = await self.ui.call(look)
+            agents, branches, places = await self.ui.call(look)
         finally:
             if repo == self._loaded_repo:
                 self._branches_known.set()
@@ -146,13 +147,19 @@ class SessionForm(Form[T]):
             self.agent.offer([Option(name, name) for name in agents])
             self.branch.offer([_NAMED_FOR_YOU, *options])
             self.base.offer([_DEFAULT_BASE, *options])
-            self.place.offer([_IN_WORKTREE, _IN_PLACE] if is_git else [_NOT_GIT])
+            self.place.offer(places)
             self._enable_fields()
             self.redraw()
 
     def _enable_fields(self) -> None:
-        for field in (self.branch, self.base, self.repos):
-            field.disabled = self.place.chosen != _IN_WORKTREE and field is not self.field
+        place = self.place.chosen
+        in_box = place is not None and ":" in place.value
+        usable = dict.fromkeys(
+            (self.branch, self.base, self.repos), in_box or place == _IN_WORKTREE
+        )
+        for field, is_usable in {**usable, self.login: in_box, self.folders: not in_box}.items():
+            field.disabled = not is_usable and field is not self.field
+        self.login.display = not self.login.disabled
 
     async def _suggest_branch(self, text: str) -> list[Option]:
         await self._branches_known.wait()
@@ -166,7 +173,8 @@ class SessionForm(Form[T]):
     def _prepare_request(self) -> Callable[[], T]:
         if not self.repo.value:
             raise UsageError("choose a repository, or type a folder's path")
-        project, worktree = self._project, self.place.value == _IN_WORKTREE.value
+        project, (kind, _, image) = self._project, self.place.value.partition(":")
+        worktree = kind in (_IN_WORKTREE.value, *_BOXES)
         # A repository can be in several projects, and a project can be still without one.
         if project and project.repos and self.repo.value not in project.repos:
             project = None
@@ -177,7 +185,10 @@ class SessionForm(Form[T]):
             agent=self.agent.value or None,
             host=self.host.value,
             worktree=worktree,
-            add_dir=self.folders.values,
+            add_dir=[] if image else self.folders.values,
+            container=image if kind == "container" else None,
+            vm=image if kind == "vm" else None,
+            share_login=bool(image and self.login.value),
             project=project.id if project and project.host == self.host.value else None,
         )
         if worktree:
@@ -185,3 +196,16 @@ class SessionForm(Form[T]):
             request.base_branch = self.base.value or None
             request.add_repo = self.repos.values
         return lambda: self._create(request)
+
+
+def _places(core: Core, host: str, repo: str) -> list[Option]:
+    from thurbox.ops.box_requests import box_choices
+
+    if not repositories.locate(core, host, repo).is_git:
+        return [_NOT_GIT]
+    boxes = [
+        Option(f"{kind}:{image}", f"{_BOXES[kind]}: {image}", "isolated, on its own branch")
+        for kind, images in (box_choices(core) if host == "local" else {}).items()
+        for image in images
+    ]
+    return [_IN_WORKTREE, _IN_PLACE, *boxes]
