@@ -1,7 +1,7 @@
 BIN := .venv/bin
 # Agents started from here must not take their own `make` for a part of this one.
 RUN := env -u MAKEFLAGS -u MAKELEVEL -u MFLAGS
-TEST_PROGRAMS := vim less fish ssh:openssh-client sshd:openssh-server
+TEST_PROGRAMS := vim less fish openssl ssh:openssh-client sshd:openssh-server
 ifeq ($(shell uname),Linux)
 TEST_PROGRAMS += unshare:util-linux
 endif

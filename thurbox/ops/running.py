@@ -98,7 +98,7 @@ def relaunch(core: Core, session: Session, *, fresh: bool = False) -> None:
     if admin.is_admin(session.project_id):
         from thurbox.ops.admin_setup import outfit
 
-        outfit(core, session)
+        outfit(core, session, fresh)
     boxes.wake(core, session)
     host, tmux = core.host(session.host), core.tmux(session.host)
     if host.kind(session.cwd) != "dir":
