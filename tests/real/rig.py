@@ -13,6 +13,7 @@ from importlib import import_module
 from pathlib import Path
 
 from tests.support.driver import Driver
+from thurbox.ops.keeper import ensure_keeper
 
 HERE = Path(__file__).parent
 INSTALLED = HERE.parents[1] / ".real-agents"
@@ -73,6 +74,11 @@ class Rig(Driver):
         os.environ.update(world.env)
         super().__init__(world.local, cli.name, repo)
         cli.before_start(world)
+
+    def start(self, **options):
+        session = super().start(**options)
+        ensure_keeper(self.core)  # As thurbox-cli does: some CLIs' first prompts are queued.
+        return session
 
     def prompts(self):
         """What the model was asked, a turn each."""
