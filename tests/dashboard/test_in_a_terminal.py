@@ -119,6 +119,45 @@ def test_the_terminal_rings_is_notified_and_counts_in_its_title(fleet):
     assert b"\a\x1bPtmux;" in output.read_bytes()
 
 
+def test_while_the_window_is_in_the_background_the_pane_is_not_being_looked_at(fleet):
+    session = fleet.start("one")
+    terminal = open_dashboard(fleet.world)
+    terminal.type("\ra")
+    terminal.wait_for("> a")
+    terminal.type("\x1b[O")
+
+    def is_unwatched():
+        with fleet.core.lock(f"viewing-{session.id}").held(wait=False) as free:
+            return free
+
+    until(is_unwatched)
+    fleet.signal("one", "working", "done")
+    terminal.wait_for("one is done", "1 done")
+    terminal.type("\x1b[Iq")
+    terminal.wait_for("> aq", "1 ready")
+    terminal.press(LEAVE, "e")
+    terminal.wait_for("Rename session")
+    terminal.type("\x1b[O-two\r")
+    terminal.wait_for("one-two · ready")
+
+
+def test_it_survives_the_smallest_and_largest_windows(fleet):
+    fleet.start("one", "two")
+    terminal = open_dashboard(fleet.world)
+    for key, text in (
+        ("2", "Ready 2"),
+        ("n", "More folders"),
+        ("Escape", "Ready 2"),
+        ("1", "Details"),
+    ):
+        terminal.press(key)
+        terminal.resize(20, 5)
+        until(lambda: max(map(len, terminal.screen().splitlines())) <= 20)
+        terminal.resize(250, 70)
+        terminal.wait_for(text)
+    quit_(terminal)
+
+
 def test_a_terminal_editor_gets_the_terminal_and_gives_it_back(fleet):
     fleet.start("one")
     editor = "sh -c 'echo editing $PWD; read _' sh"

@@ -218,6 +218,15 @@ async def test_search_opens_the_scrollback_and_closing_it_returns_to_the_list(fl
     assert fleet.input(session) == b""
 
 
+async def test_zoom_gives_the_pane_the_whole_width_and_the_keys_still_work(fleet):
+    fleet.start("one", "two")
+    async with dashboard(fleet.core) as you:
+        await you.press("z", "j")
+        await you.until(lambda: you.lines[1].startswith("╭─ ○ two · ready"))
+        await you.click("show the list")
+        await you.sees("▾ app")
+
+
 async def test_the_mouse_selects_focuses_and_presses_the_keys_shown(fleet):
     fleet.start("one", "two")
     async with dashboard(fleet.core) as you:

@@ -96,6 +96,7 @@ def permitted():
 
 
 def turn(prompt, ending, pause):
+    ending = "ask" if "migrate" in prompt else ending
     say()
     for line in prompt.splitlines():
         say(line, BOLD, "> ", BLUE)
@@ -149,7 +150,7 @@ def main():
         show(ink("> ", BLUE))
         report(state)
         prompt = read_prompt()
-        state = turn(prompt, "ask" if "migrate" in prompt else "done", 1)
+        state = turn(prompt, "done", 1)
 
 
 main()

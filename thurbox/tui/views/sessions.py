@@ -87,6 +87,9 @@ class SessionsView(ListMoves, View):
         return self.rows.select(session_id)
 
     def hints(self) -> list[Hint]:
+        return [Hint("zoom", "show the list")] * self.has_class("-zoomed") + self._row_hints()
+
+    def _row_hints(self) -> list[Hint]:
         if session := self.session:
             shell = [Hint("shell")]
             if session.id in self.stage.shells:
@@ -136,6 +139,7 @@ class SessionsView(ListMoves, View):
 
     def do_zoom(self) -> None:
         self.toggle_class("-zoomed")
+        self.ui.app.main.moved()
 
     def on_row_clicked(self, event: RowClicked) -> None:
         if event.twice:
