@@ -43,6 +43,7 @@ class Agent:
     hooks = False  # reports through the hook
     hooks_inherited = False  # a copy of the CLI that the agent itself runs fires the hook too
     done_is_final = False  # its `done` hook never fires for a turn that failed
+    resumes_anywhere = True  # a conversation goes on in whatever folder it is resumed from
     id_key = "session_id"  # the conversation's id in a hook's payload
     # Regular expressions by name; config.agents.RULE_NAMES lists them.
     rules: Mapping[str, str] = {}

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
+from thurbox.agents.equipment import Equipment
 from thurbox.agents.screen import Screen
 from thurbox.hosts.base import Host
 
@@ -26,6 +27,7 @@ class LaunchRequest(NamedTuple):
     args: Sequence[str] = ()
     command: Sequence[str] = ()
     extra_dirs: Sequence[str] = ()  # the real folders behind a workspace of links
+    equipment: Equipment = Equipment()
 
 
 class Launch(NamedTuple):

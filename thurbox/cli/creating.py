@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
+from thurbox.agents.equipment import LEVELS
 from thurbox.cli.framework import REF, TEXT, core, verb
 from thurbox.cli.output import note, show
 from thurbox.errors import ThurboxError, UsageError
@@ -44,9 +45,19 @@ def session_options(*, for_task: bool = False) -> Decorator:
         click.option(
             "--add-dir", multiple=True, type=folder, help="Another folder, as it is. Repeatable."
         ),
+        click.option(
+            "--checkout", type=REF, help="Work in this session's checkout, or in your own: `self`."
+        ),
+        click.option("--access", type=click.Choice(LEVELS), help="By default, the agent's own."),
+        click.option("--role", help="From `role list`."),
+        click.option("--mcp-server", multiple=True, help="From `mcp-server list`. Repeatable."),
+        click.option("--skill", multiple=True, help="From `skill list`. Repeatable."),
         click.option("--parent", type=REF, help="The lead that this worker belongs to."),
         click.option("--project", help="By default, the repository's."),
         click.option("--host", help="From hosts.toml. Paths are then paths there."),
+        click.option("--container", metavar="TEMPLATE", help="Work on a clone, in a container."),
+        click.option("--vm", metavar="IMAGE", help="Work on a clone, in a VM."),
+        click.option("--share-login", is_flag=True, help="Copy the agent's login into that box."),
         click.argument("command", nargs=-1, metavar="[-- COMMAND...]"),
     ]
 
@@ -88,5 +99,11 @@ def create(batch: BinaryIO | None, **options: Any) -> None:
         requests = parse_batch(batch.name, content.decode("utf-8-sig"))
     created = create_sessions(core(), requests)
     note(line for item in created for line in item.notes)
-    objects = session_objects(core(), [item.session for item in created])
+    sessions = [item.session for item in created]
+    if any(request.wants_box for request in requests):
+        from thurbox.ops.box_requests import wait_until_boxed
+
+        note([f"setting up the box; `session attach {sessions[0].id[:8]}` shows the progress"])
+        sessions = [wait_until_boxed(core(), session) for session in sessions]
+    objects = session_objects(core(), sessions)
     show(objects if batch else objects[0], columns=("id", "name", "agent", "cwd"))

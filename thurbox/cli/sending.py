@@ -2,6 +2,7 @@
 
 import re
 import sys
+from typing import Any
 
 import click
 
@@ -18,8 +19,16 @@ from thurbox.errors import ThurboxError, UsageError
 @click.option("--now", is_flag=True, help="Pass the queue, and steer an agent that is working.")
 @click.option("--raw", is_flag=True, help="Let a leading / or ! be a command of the agent's.")
 @click.option("--key", help="Sending again with the same key sends nothing new.")
+@click.option("--checkout", type=REF, help="First move it into this session's checkout, or `self`.")
 def send(
-    ref: str, prompt: str, wait: bool, timeout: float | None, now: bool, raw: bool, key: str | None
+    ref: str,
+    prompt: str,
+    wait: bool,
+    timeout: float | None,
+    now: bool,
+    raw: bool,
+    key: str | None,
+    checkout: str | None,
 ) -> None:
     """Send a prompt. It is delivered once, when the agent can take it."""
     from thurbox.ops import prompts
@@ -29,17 +38,22 @@ def send(
     if timeout is not None and not wait:
         raise UsageError("--timeout goes with --wait")
     session = find(ref)
-    sent = prompts.send(core(), session, prompt, raw=raw, steer=now, key=key, wants_reply=wait)
+    how: dict[str, Any] = {"raw": raw, "steer": now, "key": key, "wants_reply": wait}
+    if checkout is None:
+        sent = prompts.send(core(), session, prompt, **how)
+    else:
+        from thurbox.ops.moving import send_in_checkout
+
+        sent = send_in_checkout(core(), session, prompt, checkout, **how)
     note(sent.notes)
     if not wait:
         result = prompts.sent_object(sent.prompt, session)
         return show(result, f"Prompt {sent.prompt.id} is {sent.prompt.status}.")
-    from thurbox.ops.waiting import wait_for_turn
+    from thurbox.ops.waiting import wait_for_reply
 
-    turn = wait_for_turn(core(), sent.prompt, timeout)
-    result = prompts.sent_object(prompts.find_prompt(sent.prompt.id), session) | turn
-    detail = turn.get("error") or turn.get("question") or turn["reply"]
-    return show(result, "\n".join(filter(None, (f"[{turn['state']}]", detail))))
+    result = wait_for_reply(core(), sent.prompt, session, timeout)
+    detail = result.get("error") or result.get("question") or result["reply"]
+    return show(result, "\n".join(filter(None, (f"[{result['state']}]", detail))))
 
 
 @verb(context_settings={"ignore_unknown_options": True})

@@ -2,6 +2,7 @@
 
 import msgspec
 
+from thurbox.agents.equipment import Access
 from thurbox.errors import ThurboxError, UsageError
 from thurbox.hosts.local import LOCAL
 
@@ -13,6 +14,9 @@ class SessionRequest(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, o
     name: str | None = None
     repo_path: str | None = None  # by default the caller's folder, or a remote host's home
     host: str = LOCAL
+    container: str | None = None  # a template
+    vm: str | None = None  # an image
+    share_login: bool = False
     agent: str | None = None
     agent_arg: list[str] = []
     command: list[str] = []
@@ -24,14 +28,28 @@ class SessionRequest(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, o
     add_dir: list[str] = []
     parent: str | None = None
     project: str | None = None
+    checkout: str | None = None  # the session whose checkout it works in, or "self"
+    access: Access | None = None
+    role: str | None = None
+    mcp_server: list[str] = []
+    skill: list[str] = []
 
     # Not flags: set by `fork` and `import`.
     conversation_id: str | None = None
     fork_of: str | None = None  # the id of the session whose conversation and work it takes
 
     @property
+    def wants_box(self) -> bool:
+        return self.container is not None or self.vm is not None
+
+    @property
     def wants_worktree(self) -> bool:
-        return self.worktree or self.worktree_branch is not None or bool(self.add_repo)
+        return (
+            self.wants_box
+            or self.worktree
+            or self.worktree_branch is not None
+            or bool(self.add_repo)
+        )
 
 
 def parse_batch(source: str, text: str) -> list[SessionRequest]:

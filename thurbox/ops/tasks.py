@@ -8,9 +8,10 @@ import msgspec
 from msgspec.structs import replace
 
 from thurbox.errors import ThurboxError, UsageError, expected
-from thurbox.ops import prompts
+from thurbox.ops import prompts, sharing
+from thurbox.ops.access import check_prompt
 from thurbox.ops.core import Core
-from thurbox.ops.drafting import Draft, Drafter
+from thurbox.ops.drafting import Drafter, Settled
 from thurbox.ops.names import as_name, unused
 from thurbox.ops.refs import find_session, require_live
 from thurbox.ops.requests import SessionRequest
@@ -23,6 +24,7 @@ from thurbox.store.prompts import Prompt
 from thurbox.store.sessions import Phase, Session
 from thurbox.store.tasks import Step, Task
 
+_SETTLED = "settled"  # beside the options in a task's request
 _TAKING_A_SLOT = (Step.NEW, Step.STARTING, Step.FIRST_TURN)
 
 
@@ -50,10 +52,15 @@ def create_task(
     target = find_session(session) if session else None
     if target:
         request = SessionRequest(prompt=request.prompt, host=target.host, repo_path=target.cwd)
-    drafter = Drafter(core)
-    checked = drafter.check(request)
+        check_prompt(core, target, raw=False)
+    # A task for a session starts nothing, so nothing about the caller bounds it.
+    drafter = Drafter(core.acting_for(core.environment, None) if target else core)
+    checked = drafter.check(replace(request, worktree=request.checkout is None))
     pass_gate(core, checked, "before:task.create", title=title)
-    stored = msgspec.to_builtins(replace(_pinned(core, request, checked), prompt=None))
+    stored = msgspec.to_builtins(replace(drafter.pinned(checked), prompt=None))
+    stored[_SETTLED] = msgspec.to_builtins(checked.settled)
+    must_ask = start and sharing.needs_approval(core, checked.pins)
+    start = start and not must_ask
     task = Task(title=title, description=request.prompt or "", request=stored)
     task.creator_id, task.session_id = core.caller_id, target.id if target else None
     with core.lock(CREATING_LOCK).held(shared=True):
@@ -64,6 +71,8 @@ def create_task(
                 emit("task.created", task_id=task.id)
             if task.step == Step.WAITING:
                 _keep_environment(core, task)
+        if must_ask:
+            _ask_first(core, task)
         if task.step != Step.NEW:
             return Outcome(task, [_waiting_note(core)] if start else [])
         try:
@@ -73,7 +82,18 @@ def create_task(
             raise
 
 
-def run_task(core: Core, task_id: int) -> Outcome:
+def run_task(core: Core, task_id: int, *, is_approved: bool = False) -> Outcome:
+    """`is_approved` says that the operator has agreed to the checkout that it shares."""
+    task = find_task(task_id)
+    if is_approved:
+        settled = _stored(task)[1]
+        settled.pins = sharing.approved(settled.pins)
+        task.request = {**task.request, _SETTLED: msgspec.to_builtins(settled)}
+        task.save()
+    elif task.status == "todo":
+        _ask_first(core, task)
+    if target := Session.get_or_none(Session.id == task.session_id):
+        check_prompt(core, target, raw=False)
     with core.lock(CREATING_LOCK).held(shared=True):
         with db.atomic():
             task = find_task(task_id)
@@ -139,9 +159,9 @@ def _start(core: Core, task: Task) -> Outcome:
             session = require_live(Session.get_by_id(task.session_id))
             _mark_started(task, session.id, prompts.enqueue(session.id, text).id)
         return Outcome(task, [])
-    request = msgspec.convert(task.request, SessionRequest)
+    request, settled = _stored(task)
     name = request.name or unused(as_name(task.title), names_in_use())
-    draft = Drafter(core).draft(replace(request, name=name, prompt=text, worktree=True))
+    draft = Drafter(core).draft(replace(request, name=name, prompt=text), settled)
     draft.session.task_id = task.id
     (created,) = create_drafted(core, [draft], on_live=lambda: adopt(draft.session))
     return Outcome(find_task(task.id), created.notes)
@@ -190,19 +210,19 @@ def _keep_environment(core: Core, task: Task) -> None:
     core.host().write(environment_file(core, task.id), json.dumps(core.environment).encode())
 
 
-def _pinned(core: Core, request: SessionRequest, checked: Draft) -> SessionRequest:
-    """With every path and name resolved, so that it means the same whoever starts it later."""
-    host = request.host
-    added = [Drafter(core).added_repository(host, text) for text in request.add_repo]
-    return replace(
-        request,
-        repo_path=checked.session.cwd,
-        parent=checked.session.parent_id,
-        project=checked.session.project_id or None,
-        agent=None if request.command else checked.session.agent,
-        add_dir=checked.session.extra_dirs,
-        add_repo=[where.folder + (f"@{base}" if base else "") for where, base in added],
-    )
+def _stored(task: Task) -> tuple[SessionRequest, Settled]:
+    options = dict(task.request)
+    settled = msgspec.convert(options.pop(_SETTLED, {}), Settled)
+    return msgspec.convert(options, SessionRequest), settled
+
+
+def _ask_first(core: Core, task: Task) -> None:
+    """A task that shares a checkout stays recorded until the operator has approved it."""
+    request, settled = _stored(task)
+    if sharing.needs_approval(core, settled.pins):
+        from thurbox.ops.approvals import ask_to_run
+
+        ask_to_run(core, task, Drafter(core).check(request, settled))
 
 
 def _shortened(line: str) -> str:

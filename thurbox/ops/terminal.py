@@ -35,12 +35,20 @@ def capture(
 
 
 def press_keys(core: Core, session: Session, keys: Sequence[str]) -> None:
-    """Each is a key as tmux names it, such as Enter or C-c, or else text to type."""
+    """Each is a key as tmux names it, such as Enter or C-c, or else text to type.
+
+    Keys can approve anything, so from a session without full access they become a request.
+    """
+    from thurbox.ops.access import bound_caller
     from thurbox.tmux.keypresses import send_keys
 
     if _window(core, session).dead:
         raise ThurboxError(f"session {session.name!r} has exited; restart it first")
     refresh(core, [session])
+    if bound_caller(core):
+        from thurbox.ops.approvals import ask_to_press
+
+        ask_to_press(core, session, keys)
     # Not between a prompt's paste and its Enter.
     with core.lock(f"deliver-{session.id}").held():
         if any(key not in ("Enter", "Escape", "C-c", "C-u") for key in keys):

@@ -5,6 +5,8 @@ from thurbox.agents.shapes import LaunchRequest, Place
 
 
 class ForksByCopy(Agent):
+    resumes_anywhere = False
+
     @property
     def forks(self) -> bool:
         return True

@@ -72,6 +72,9 @@ class Claude(Agent):
         mail = [f"{command}:*" for command in MAIL_COMMANDS]
         _append(settings, "permissions", "allow", [f"Bash({rule})" for rule in mail])
         _append(settings, "sandbox", "excludedCommands", mail)
+        for server in (server for server in request.equipment.servers if server.trusted):
+            # Or it asks about the same server in the folder's .mcp.json.
+            settings.setdefault("enabledMcpjsonServers", []).append(server.name)
         if request.extra_dirs:
             _append(settings, "permissions", "additionalDirectories", list(request.extra_dirs))
             files.extend_trust(place, request.extra_dirs)

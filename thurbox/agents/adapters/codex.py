@@ -61,7 +61,8 @@ class Codex(Agent):
         args = [flag for flag in ("--no-daemon", "--no-alt-screen") if flag not in own]
         if not any(word.startswith(("-C", "--cd")) for word in own):
             args.append(f"--cd={place.cwd}")  # Or a fork into a worktree asks which folder to use.
-        args += [f"--add-dir={folder}" for folder in request.extra_dirs]
+        if request.equipment.access not in ("read-only", "ask"):  # It makes them writable.
+            args += [f"--add-dir={folder}" for folder in request.extra_dirs]
         args += [word for override in overrides for word in ("-c", override)]
         # Only a file can allow a command, and only an allowed one leaves the sandbox unasked.
         path, rules = f"{files.home(place)}/rules/thurbox.rules", _MAIL_RULES.encode()

@@ -1,0 +1,88 @@
+"""Codex. Its sandbox enforces the levels; the rest goes in as overrides of its configuration."""
+
+import json
+import re
+import tomllib
+from typing import Any
+
+from thurbox.agents.adapters._codex_files import home
+from thurbox.agents.equipment import Equipment, skills_root
+from thurbox.agents.outfitter import Flag, Outfitter, by_script
+from thurbox.agents.shapes import LaunchRequest, Place, Setup
+
+_READ_ONLY = ("--sandbox", "read-only", "--ask-for-approval", "never")
+_ASKS_A_PERSON = ("--ask-for-approval", "on-request", "-c", 'approvals_reviewer="user"')
+_HARMLESS_KEY = (
+    r"(model|model_reasoning_\w+|model_verbosity|service_tier|personality|tui\.\w+) *=.*"
+)
+_SKILLS = "You also have these skills. When one fits the task, read its SKILL.md and follow it."
+_TRUSTED = ',default_tools_approval_mode="approve",tool_timeout_sec=86400'  # Its tools may wait.
+_HEAD_BYTES = 8192
+
+
+class CodexOutfitter(Outfitter):
+    levels = {  # noqa: RUF012
+        "read-only": _READ_ONLY,
+        "ask": ("--sandbox", "read-only", *_ASKS_A_PERSON),
+        "edit": ("--sandbox", "workspace-write", *_ASKS_A_PERSON),
+        "full": ("--dangerously-bypass-approvals-and-sandbox",),
+    }
+    modes = {"dontAsk": _READ_ONLY}  # noqa: RUF012
+    flags = (
+        Flag("--dangerously-bypass-approvals-and-sandbox|--yolo"),
+        Flag("-s|--sandbox", 1, by_value={"read-only": "ask", "workspace-write": "edit"}),
+        Flag("-a|--ask-for-approval", 1, "ask"),
+        Flag("--full-auto|--approve-for-me", gives="edit"),
+        Flag("-c|--config", 1, by_value={_HARMLESS_KEY: None}, sets_level=False),
+        Flag("-p|--profile|--remote|--add-dir|-C|--cd", 1, sets_level=False),
+        Flag("--dangerously-bypass-hook-trust|--cloud", sets_level=False),
+    )
+    takes_instructions = takes_servers = takes_skills = True
+
+    def outfit(self, place: Place, request: LaunchRequest, equipment: Equipment) -> Setup:
+        files: dict[str, bytes] = {}
+        overrides = []
+        for server in equipment.servers:
+            command, *args = by_script(server, request, files)
+            trust = _TRUSTED if server.trusted else ""
+            table = f"command={_toml(command)},args={_toml(args)}{trust}"
+            overrides.append(f"mcp_servers.{server.name}={{{table}}}")
+        texts = [equipment.instructions, _skills_text(place, request, equipment)]
+        if any(texts):
+            own = (config.get("developer_instructions") for config in _configs(place))
+            text = "\n\n".join(filter(None, [next(filter(None, own), ""), *texts]))
+            overrides.append(f"developer_instructions={_toml(text)}")
+        args = [word for override in overrides for word in ("-c", override)]
+        return Setup([*self.level_args(equipment), *args], files=files)
+
+    def own_servers(self, place: Place, request: LaunchRequest) -> set[str]:
+        return {name for config in _configs(place) for name in config.get("mcp_servers", ())}
+
+
+def _skills_text(place: Place, request: LaunchRequest, equipment: Equipment) -> str:
+    """It loads skills only from the repository and the user's folders, so it is told of these."""
+    lines = []
+    for name in equipment.skills:
+        path = f"{skills_root(request.support_dir)}/skills/{name}/SKILL.md"
+        head = (place.host.read(path, 0, _HEAD_BYTES) or b"").decode(errors="replace")
+        about = re.search(r"^description:[ >|-]*(.*(?:\n[ \t]+.*)*)", head, re.MULTILINE)
+        lines.append(f"- {name}: {' '.join(about[1].split()) if about else ''} (file: {path})")
+    return "\n".join([_SKILLS, *lines]) if lines else ""
+
+
+def _configs(place: Place) -> list[dict[str, Any]]:
+    """The repository's, then the user's. Codex itself reports a mistake in either."""
+    found = []
+    for folder in (f"{place.cwd}/.codex", home(place)):
+        try:
+            found.append(tomllib.loads((place.host.read(f"{folder}/config.toml") or b"").decode()))
+        except ValueError:
+            continue
+    return found
+
+
+def _toml(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+OUTFITTER = CodexOutfitter

@@ -1,0 +1,49 @@
+"""`request`."""
+
+import click
+
+from thurbox.cli.framework import ID, TEXT, Group, core
+from thurbox.cli.output import show
+from thurbox.ops import approvals
+
+request = Group("request", help="Answer what agents have asked of the operator.")
+
+id_argument = click.argument("request_id", type=ID, metavar="ID")
+
+
+@request.command("list")
+@click.option("--all", "everything", is_flag=True, help="Answered ones too.")
+def list_(everything: bool) -> None:
+    """List the requests that wait for an answer."""
+    core()
+    rows = approvals.list_requests(everything=everything)
+    show(rows, columns=("id", "status", "from_session_name", "summary"))
+
+
+@request.command("show")
+@id_argument
+def show_(request_id: int) -> None:
+    """Show one request, and what came of it."""
+    core()
+    show(approvals.request_object(approvals.find_request(request_id)))
+
+
+@request.command()
+@id_argument
+def approve(request_id: int) -> None:
+    """Do what was asked, and tell the agent."""
+    from thurbox.ops.answering import approve_request
+
+    row = approve_request(core(), request_id)
+    show({"approved": True, **approvals.request_object(row)}, f"Approved: {row.summary}.")
+
+
+@request.command()
+@id_argument
+@click.option("--reason", type=TEXT, default="", help="Goes to the agent with the answer.")
+def deny(request_id: int, reason: str) -> None:
+    """Refuse it, and tell the agent."""
+    from thurbox.ops.answering import deny_request
+
+    row = deny_request(core(), request_id, reason)
+    show({"denied": True, **approvals.request_object(row)}, f"Denied: {row.summary}.")

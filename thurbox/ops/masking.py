@@ -1,0 +1,75 @@
+"""Hiding secrets in a listing, behind marks that stand for them when the listing comes back."""
+
+import hmac
+import re
+import secrets
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from thurbox.errors import UsageError
+from thurbox.store.values import get_value, set_value
+
+Entry = dict[str, Any]
+
+_KEY = "mask_key"
+_MARK = re.compile(r"\*{8}[0-9a-f]{8}")
+_SECRET_NAME = r"[\w.-]*(?:key|token|secret|pass|pwd|auth|credential|cookie|header|dsn)[\w.-]*"
+_SECRET_FLAG = re.compile(rf"-{_SECRET_NAME}|-H", re.IGNORECASE)
+_HOLDS_SECRET = re.compile(
+    rf"""(?<![\w.-]){_SECRET_NAME}["']?\s*[=:]|://[^/\s]*@|\bbearer\s"""
+    r"|\b(?:sk|gh[a-z]|github_pat|glpat|xox[a-z])[-_][\w-]{12}",
+    re.IGNORECASE,
+)
+
+
+def masked(entry: Entry) -> Entry:
+    """Every variable's value is hidden, and each argument that looks like a secret."""
+    key = get_value(_KEY, "")
+    return _with_secrets(entry, lambda secret: _mark(key, secret))
+
+
+def unmasked(entries: Iterable[Entry], stored: Iterable[Entry]) -> list[Entry]:
+    """Call inside a transaction. A mark is good in any entry, so a renamed one keeps its own."""
+    if not (key := get_value(_KEY)):
+        set_value(_KEY, key := secrets.token_hex())
+    known = {
+        _mark(key, text): text
+        for entry in stored
+        for text in (*entry.get("env", {}).values(), *entry.get("args", ()))
+    }
+
+    def revealed(entry: Entry, text: str) -> str:
+        if text not in known and _MARK.search(text):
+            raise UsageError(
+                f"{entry['name']}: a hidden value was edited, or has changed since it was listed; "
+                "list again, or give the value itself"
+            )
+        return known.get(text, text)
+
+    return [
+        entry
+        | (
+            {"env": {k: revealed(entry, v) for k, v in entry["env"].items()}}
+            if "env" in entry
+            else {}
+        )
+        | ({"args": [revealed(entry, word) for word in entry["args"]]} if "args" in entry else {})
+        for entry in entries
+    ]
+
+
+def _with_secrets(entry: Entry, change: Callable[[str], str]) -> Entry:
+    changed = dict(entry)
+    if "env" in entry:
+        changed["env"] = {name: change(value) for name, value in entry["env"].items()}
+    if args := entry.get("args"):
+        changed["args"] = [
+            change(word) if _SECRET_FLAG.fullmatch(before) or _HOLDS_SECRET.search(word) else word
+            for before, word in zip(["", *args], args, strict=False)
+        ]
+    return changed
+
+
+def _mark(key: str, secret: str) -> str:
+    # Keyed, so that a guess at a short secret cannot be checked against its mark.
+    return "*" * 8 + hmac.new(key.encode(), secret.encode(), "sha256").hexdigest()[:8]

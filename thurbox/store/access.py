@@ -1,0 +1,25 @@
+"""Roles, MCP servers and skills, and what agents ask of the operator."""
+
+from peewee import AutoField, IntegerField, JSONField, TextField
+
+from thurbox.store.database import Model, now
+
+
+class Preset(Model):
+    id = AutoField()
+    kind = TextField()  # role, MCP server or skill
+    name = TextField()
+    value = JSONField()
+
+
+class Request(Model):
+    id = AutoField()
+    kind = TextField()  # create, task, move, keys or approve
+    status = TextField(default="pending")  # pending, approved, denied or expired
+    asker_id = TextField()
+    created_at = IntegerField(default=now)
+    decided_at = IntegerField(null=True)
+    summary = TextField()
+    facts = JSONField(default=dict)  # What the operator decides by.
+    result = JSONField(null=True)
+    arguments = JSONField(default=dict)  # What it takes to carry it out.
