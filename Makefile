@@ -6,7 +6,7 @@ ifeq ($(shell uname),Linux)
 TEST_PROGRAMS += unshare:util-linux
 endif
 
-.PHONY: run demo test lint test-real test-boxes bench screenshots programs test-programs
+.PHONY: run demo test lint test-faults test-real test-boxes bench screenshots programs test-programs
 
 run: programs .venv/has-app
 	@$(RUN) $(BIN)/thurbox
@@ -22,6 +22,9 @@ lint: .venv/has-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict thurbox
 	$(BIN)/lint-imports
+
+test-faults: test-programs .venv/has-dev
+	FAULT_EXAMPLES=100 $(BIN)/pytest -q --timeout 0 tests/core/test_faults.py
 
 test-real: test-programs .venv/has-dev
 	@./.setup.sh programs npm ip:iproute2

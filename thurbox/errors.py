@@ -27,6 +27,14 @@ class SessionEnded(ThurboxError):
     exit_code = 6
 
 
+class Requested(ThurboxError):
+    """Not done, but put to the operator. A front end shows `result` as it would a success."""
+
+    def __init__(self, message: str, result: dict[str, object]) -> None:
+        super().__init__(message)
+        self.result = result
+
+
 class ConfigError(ThurboxError):
     pass
 

@@ -134,6 +134,21 @@ def test_none_of_the_callers_environment_reaches_another_host(anywhere):
     assert launch["argv"][-1] == "--flag=a b"
 
 
+def test_the_account_that_a_login_chose_stays_with_the_session(anywhere):
+    site, account = anywhere.site, f"{anywhere.site.home}/work-account"
+    anywhere.world.add_standin("wrapped", adapter="claude")
+    anywhere.core.environment = {**os.environ, "CLAUDE_CONFIG_DIR": account}
+    site.sh(f"echo 'export CLAUDE_CONFIG_DIR={account}' >>.profile")
+    session = anywhere.start(agent="wrapped")
+    launches(anywhere, session)
+    anywhere.core.environment = {**os.environ, "CLAUDE_CONFIG_DIR": "/other"}
+    site.sh("echo 'export CLAUDE_CONFIG_DIR=/other' >>.profile")
+    anywhere.restart(session)
+    assert [each["env"]["CLAUDE_CONFIG_DIR"] for each in launches(anywhere, session, 2)] == [
+        account
+    ] * 2
+
+
 def test_the_users_tmux_configuration_is_never_read(world, fleet):
     (world.home / ".tmux.conf").write_text(
         "set -g remain-on-exit off\nset -g default-command false"

@@ -22,7 +22,7 @@ def test_a_dialog_gets_no_bytes_and_then_each_prompt_arrives_once_in_order(anywh
     session = anywhere.wait(anywhere.start(prompt="ask"), "blocked")
     first = anywhere.send(session, "by the CLI")
     mail.send_message(anywhere.core, session, "note", "by mail")
-    schedules.create_schedule(session, "by schedule", after=0)
+    schedules.create_schedule(anywhere.core, session, "by schedule", after=0)
     until(lambda: Prompt.select().where(Prompt.held_reason.is_null(False)).count() == 3)
     assert anywhere.prompt(first).held_reason == DIALOG
     assert anywhere.input(session) == ""

@@ -41,7 +41,9 @@ def test_a_schedule_fires_with_no_dashboard(world, fleet):
 
 
 def test_times_missed_in_a_sleep_fire_once_however_many_tick(fleet):
-    schedule = schedules.create_schedule(fleet.command("cat"), "hello", cron="0 0 1 1 *")
+    schedule = schedules.create_schedule(
+        fleet.core, fleet.command("cat"), "hello", cron="0 0 1 1 *"
+    )
     Schedule.update(scheduled_at=ms("2020-01-01T00:00Z")).execute()
     threads = [
         threading.Thread(target=db.connection_context()(schedules.fire_due)) for _ in range(8)
@@ -54,7 +56,7 @@ def test_times_missed_in_a_sleep_fire_once_however_many_tick(fleet):
 
 def test_deleting_a_session_cancels_its_schedules(fleet):
     session = fleet.command("cat")
-    schedules.create_schedule(session, "hello", after=3600_000)
+    schedules.create_schedule(fleet.core, session, "hello", after=3600_000)
     assert delete_session(fleet.core, session).cancelled_scheduled == 1
     assert schedules.list_schedules() == []
 
@@ -69,7 +71,7 @@ def test_deleting_a_session_cancels_its_schedules(fleet):
 )
 def test_a_wrong_time_is_refused_with_its_cause(fleet, when, cause):
     with pytest.raises(UsageError, match=cause):
-        schedules.create_schedule(fleet.command("cat"), "hello", **when)
+        schedules.create_schedule(fleet.core, fleet.command("cat"), "hello", **when)
 
 
 def test_durations_need_their_units():

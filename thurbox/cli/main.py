@@ -8,8 +8,8 @@ from collections.abc import Callable
 import click
 
 from thurbox.cli.framework import Group, opened_core
-from thurbox.cli.output import printable
-from thurbox.errors import UsageError, expected
+from thurbox.cli.output import printable, show
+from thurbox.errors import Requested, UsageError, expected
 
 INTERRUPTED = 130
 
@@ -27,6 +27,8 @@ cli = Group(
         "schedule": "schedule",
         "review": "review",
         "watch": "waiting",
+        "request": "request",
+        **dict.fromkeys(("role", "mcp-server", "skill"), "presets"),
         "agent": "agent",
         "integrations": "integrations",
         "host": "host",
@@ -68,6 +70,9 @@ def exit_code_of(work: Callable[[], int | None]) -> int:
         return _fail(f"{' '.join(error.format_message().split())}{hint}", UsageError.exit_code)
     except click.ClickException as error:
         return _fail(error.format_message(), error.exit_code)
+    except Requested as requested:
+        show(requested.result, str(requested))
+        return 0
     except click.Abort:
         return INTERRUPTED
     except BrokenPipeError:

@@ -23,7 +23,9 @@ def create(
 ) -> None:
     """Schedule a prompt."""
     when = None if at is None else schedules.parse_time(at)
-    made = schedules.create_schedule(find(ref), command, at=when, after=after, cron=cron, raw=raw)
+    made = schedules.create_schedule(
+        core(), find(ref), command, at=when, after=after, cron=cron, raw=raw
+    )
     show(schedules.schedule_object(made))
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from thurbox.errors import ThurboxError, UsageError
 from thurbox.ops import prompts
+from thurbox.ops.access import refuse_if_held
 from thurbox.ops.agents import agent_of
 from thurbox.ops.commands import output_tail, run_in_session, shell_command
 from thurbox.ops.core import Core
@@ -19,6 +20,7 @@ _FAILURE_CHARACTERS = 8000
 def exec_in_session(
     core: Core, session: Session, argv: Sequence[str], timeout: float | None = None
 ) -> dict[str, Any]:
+    refuse_if_held(core, "run a command past its own permissions")
     result = run_in_session(core, session, argv, timeout=timeout)
     return {
         "id": session.id,
@@ -42,6 +44,8 @@ def loop(
     core: Core, session: Session, check: str | None, prompt: str | None, most: int = DEFAULT_ROUNDS
 ) -> dict[str, Any]:
     """A round is one turn that the agent is given to make the check pass."""
+    if check:
+        refuse_if_held(core, "run a check other than the project's")
     check = check or project_check(core, session)
     if not agent_of(core, session).reports:
         raise ThurboxError(f"{session.name} reports no state, so it has no turn to wait for")

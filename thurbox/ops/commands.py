@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Mapping, Sequence
 
-from thurbox.hosts.base import Result
+from thurbox.hosts.base import DEFAULT_TIMEOUT, Host, Result
 from thurbox.ops.core import Core
 from thurbox.ops.describe import worktrees_of
 from thurbox.ops.environment import inherited, own_variables, prelude, with_account
@@ -49,6 +49,14 @@ def run_in_folder(
     host = core.host(host_name)
     script = [*prelude(host, variables), *enter_and_exec(folder, argv, "</dev/null")]
     return host.run(["sh"], stdin=os.fsencode("\n".join(script)), timeout=timeout, check=False)
+
+
+def login_variables(core: Core, host: Host, names: Sequence[str]) -> dict[str, str]:
+    """Those of the named variables that a login on another host sets."""
+    script = "printf '%s\\0' " + " ".join(f'"${name}"' for name in names)
+    result = run_in_folder(core, host.name, "/", ["sh", "-c", script], {}, DEFAULT_TIMEOUT)
+    values = zip(names, result.text.split("\0"), strict=False)
+    return {name: value for name, value in values if value}
 
 
 def enter_and_exec(folder: str, argv: Sequence[str], redirect: str = "") -> list[str]:

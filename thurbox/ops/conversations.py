@@ -56,7 +56,10 @@ def fork_session(
     refresh(core, [session])
     if reason := why_not_fork(core, session):
         raise ThurboxError(reason)
-    own_worktrees, rows = worktree or branch is not None, worktrees_of(session)
+    own_worktrees, rows = (
+        worktree or branch is not None,
+        [] if session.guest_of else worktrees_of(session),
+    )
     others = rows[1:]
     request = SessionRequest(
         fork_of=session.id,

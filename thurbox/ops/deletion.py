@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from thurbox.errors import HostUnreachable, ThurboxError
 from thurbox.ops import admin, boxes, prompts
+from thurbox.ops.access import protect_from_read_only
 from thurbox.ops.core import Core
 from thurbox.ops.describe import worktrees_of
 from thurbox.ops.project_files import last_trusted, repositories_of
@@ -70,6 +71,7 @@ def delete_landed(core: Core, force: bool = False) -> tuple[list[Deletion], list
 def pass_delete_gates(core: Core, session: Session) -> None:
     from thurbox.ops.gates import run_session_hooks
 
+    protect_from_read_only(core, session, "delete")
     admin.protect(session.project_id, "deleted")
     run_session_hooks(core, session, "before:session.delete", {})
 

@@ -8,7 +8,7 @@ from thurbox.errors import ThurboxError
 from thurbox.ops.core import Core
 from thurbox.ops.links import worth_asking
 from thurbox.ops.refs import deleted_sessions, find_session, live_sessions
-from thurbox.ops.state import refresh
+from thurbox.ops.state import refresh, refresh_one
 from thurbox.store.sessions import Attention, Project, Session
 from thurbox.store.worktrees import Worktree
 
@@ -16,7 +16,7 @@ _COPIED = (
     *("id", "name", "title", "agent", "state", "error", "exit_code", "agent_session_id", "cwd"),
     *("repo_path", "workspace", "display_order", "role", "access", "guest_of", "base_branch"),
     *("ports", "host", "task_id", "project_id", "question", "tokens", "state_since"),
-    *("created_at", "deleted_at"),
+    *("mcp_servers", "skills", "created_at", "deleted_at"),
 )
 
 
@@ -38,7 +38,7 @@ def list_sessions(
 
 def current_object(core: Core, session: Session) -> dict[str, Any]:
     """After a fresh look at its state."""
-    refresh(core, [session])
+    refresh_one(core, session)
     return session_objects(core, [session])[0]
 
 

@@ -4,6 +4,7 @@ import posixpath
 import shlex
 
 from thurbox.errors import ThurboxError, UsageError
+from thurbox.ops.access import require_full
 from thurbox.ops.core import Core
 from thurbox.store.sessions import Session
 
@@ -21,6 +22,7 @@ def get_editor(core: Core) -> str:
 
 def set_editor(core: Core, command: str) -> str:
     """An empty command clears it."""
+    require_full(core, "changing the editor")  # It is a command that the operator later runs.
     _words(command)
     core.config.set_setting("editor", command.strip())
     return get_editor(core)

@@ -18,7 +18,7 @@ from thurbox.hosts.base import Host
 from thurbox.hosts.processes import mark_command
 from thurbox.ops import binding, prompts
 from thurbox.ops.boxes import awaited_box
-from thurbox.ops.commands import enter_and_exec
+from thurbox.ops.commands import enter_and_exec, login_variables
 from thurbox.ops.core import Core
 from thurbox.ops.environment import (
     cli_path,
@@ -117,9 +117,9 @@ def _prepare(
 
     agent = resolve([*core.config.agents.agents, *start.projects[0].agents], session.agent)
     variables = {**shared, **own_variables(session, start.worktrees, start.projects[0])}
-    if host.is_local:
-        account = {name: variables.get(name) for name in agent.account_variables}
-        session.account_env = account | session.account_env
+    if unknown := [name for name in agent.account_variables if name not in session.account_env]:
+        known = variables if host.is_local else login_variables(core, host, unknown) | variables
+        session.account_env = {name: known.get(name) for name in unknown} | session.account_env
     variables = with_account(variables, session)
     folders = members(session, start.worktrees) if session.workspace else []
     if session.workspace:
@@ -140,6 +140,10 @@ def _prepare(
         cli_path=cli_path(core, host),
         support_dir=support_dir(host, session),
     )
+    if session.role or session.limits or session.mcp_servers or session.skills:
+        from thurbox.ops.equipping import equip
+
+        request = equip(core, session, agent, request)
     request = binding.with_history(core, session, agent, request)
     result = agent.launch(host, request)
     for path, content in result.files.items():
@@ -149,7 +153,7 @@ def _prepare(
     lines = [
         *(["thurbox_tmux=$(command -v tmux) thurbox_socket=${TMUX%,*,*}"] if setup else []),
         mark_command(session.id),
-        *prelude(host, variables),
+        *prelude(host, request.env),
         *setup,
         *exports(result.env),
         *enter_and_exec(request.cwd, result.argv),

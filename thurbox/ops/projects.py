@@ -9,6 +9,7 @@ from peewee import fn
 from thurbox.errors import Ambiguous, NotFound, ThurboxError
 from thurbox.hosts.local import LOCAL
 from thurbox.ops import admin
+from thurbox.ops.access import refuse_if_read_only
 from thurbox.ops.core import Core
 from thurbox.ops.names import as_name, check_name, unused
 from thurbox.ops.sessions import swap_places
@@ -67,6 +68,7 @@ def update_project(
     core: Core, project: Project, name: str | None = None, paths: Sequence[str] | None = None
 ) -> Project:
     admin.protect(project.id, "edited")
+    refuse_if_read_only(core, "change a project")
     if paths is not None:
         # One that it already has may be away for now, on a disk that is not mounted.
         project.repos = _repositories(core, project.host, paths, known=project.repos)
@@ -90,6 +92,7 @@ def delete_project(core: Core, project: Project) -> list[Session]:
     from thurbox.ops.deletion import mark_deleted, pass_delete_gates
 
     admin.protect(project.id, "deleted")
+    refuse_if_read_only(core, "delete a project")
     members = Session.select().where(Session.project_id == project.id, Session.phase == Phase.LIVE)
     for session in list(members.clone()):
         pass_delete_gates(core, session)

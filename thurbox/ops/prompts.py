@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 from thurbox.errors import NotFound, ThurboxError, UsageError
+from thurbox.ops.access import check_prompt
 from thurbox.ops.attention import set_attention
 from thurbox.ops.core import Core
 from thurbox.ops.refs import require_live
@@ -56,6 +57,7 @@ def send(
     from thurbox.ops.state import refresh
 
     check_text(text)
+    check_prompt(core, session, raw=raw)
     agent, notes = agent_of(core, session), []
     if wants_reply and not agent.reports:
         raise ThurboxError(f"{session.name} reports no state, so it has no turn to wait for")
@@ -125,6 +127,7 @@ def edit_prompt(core: Core, prompt_id: int, text: str) -> Prompt:
     check_text(text)
     with _delivery_lock(core, prompt_id):
         prompt = _still_queued(prompt_id)
+        check_prompt(core, Session.get_by_id(prompt.session_id), raw=prompt.is_raw)
         prompt.text = text
         prompt.save()
     return prompt

@@ -8,6 +8,7 @@ from thurbox.errors import ThurboxError
 from thurbox.hosts.base import Host
 from thurbox.hosts.processes import end_processes
 from thurbox.ops import admin, boxes, prompts
+from thurbox.ops.access import protect_from_read_only
 from thurbox.ops.core import Core
 from thurbox.ops.describe import worktrees_of
 from thurbox.ops.launch import Start, launch, support_dir
@@ -41,6 +42,7 @@ def at_rest(session: Session) -> bool:
 def stop_session(core: Core, session: Session) -> Session:
     """End all that it runs. Its files stay, and a restart resumes its conversation."""
     admin.protect(session.project_id, "closed")
+    protect_from_read_only(core, session, "stop")
     refresh(core, [session])
     with exclusively(core, session):
         require_live(session)
@@ -53,6 +55,7 @@ def stop_session(core: Core, session: Session) -> Session:
 
 
 def restart_session(core: Core, session: Session, fresh: bool = False) -> Session:
+    protect_from_read_only(core, session, "restart")
     refresh(core, [session])
     with exclusively(core, session):
         session = require_live(session)
@@ -110,7 +113,8 @@ def relaunch(core: Core, session: Session, *, fresh: bool = False) -> None:
     _settle_prompts(core, session)
     projects = [last_trusted(session.host, repo) for repo in repositories_of(session)]
     is_new = fresh or (never_started and not session.agent_session_id)
-    start = Start(session, "new" if is_new else "resume", worktrees_of(session), projects)
+    rows = [] if session.guest_of else worktrees_of(session)
+    start = Start(session, "new" if is_new else "resume", rows, projects)
 
     def end_old_program() -> None:
         # Two copies of an agent must never write to one conversation.

@@ -7,6 +7,8 @@ from typing import Any
 
 from thurbox.errors import NotFound, ThurboxError, UsageError
 from thurbox.ops import prompts
+from thurbox.ops.access import check_prompt
+from thurbox.ops.core import Core
 from thurbox.ops.refs import require_live
 from thurbox.store.database import db, now
 from thurbox.store.events import emit
@@ -39,6 +41,7 @@ def parse_time(text: str) -> int:
 
 
 def create_schedule(
+    core: Core,
     session: Session,
     text: str,
     *,
@@ -48,6 +51,7 @@ def create_schedule(
     raw: bool = False,
 ) -> Schedule:
     prompts.check_text(text, "command")
+    check_prompt(core, session, raw=raw)
     if [at, after, cron].count(None) != 2:
         raise UsageError("say when with exactly one of --at, --in and --cron")
     zone = os.environ.get("TZ") if cron is not None else None

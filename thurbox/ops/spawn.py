@@ -7,7 +7,7 @@ from peewee import fn
 
 from thurbox.agents.shapes import Mode
 from thurbox.errors import ThurboxError
-from thurbox.ops import checkpoints
+from thurbox.ops import checkpoints, sharing
 from thurbox.ops.core import Core
 from thurbox.ops.describe import worktrees_of
 from thurbox.ops.drafting import Draft, Drafter
@@ -48,6 +48,10 @@ def create_sessions(core: Core, requests: Sequence[SessionRequest]) -> list[Crea
             if len(requests) > 1:
                 error.args = (f"session {number} of the batch: {error}",)
             raise
+    if any(sharing.needs_approval(core, draft.pins) for draft in drafts):
+        from thurbox.ops.approvals import ask_to_create
+
+        ask_to_create(core, drafter, drafts)
     return create_drafted(core, drafts)
 
 
@@ -64,6 +68,8 @@ def create_drafted(
     with core.lock(CREATING_LOCK).held(shared=True):
         _record(core, drafts)
         try:
+            for draft in drafts:  # Only now does its row keep the folder from the trash.
+                sharing.confirm(core, draft.pins)
             _make_worktrees(core, drafts)
             untouched = {draft.session.id for draft in drafts if not draft.source_checkouts}
             checkpoints.at_creation(core, [draft.session for draft in drafts], untouched)

@@ -13,8 +13,9 @@ from thurbox.hosts.local import LOCAL
 from thurbox.ops.core import Core
 from thurbox.ops.journal import Entry, read_journal
 from thurbox.store.agent_status import watched
+from thurbox.store.locks import FileLock
 from thurbox.store.sessions import Phase, Session
-from thurbox.tmux.windows import Window, list_windows
+from thurbox.tmux.windows import Window, find_window, list_windows
 
 SIGNALS = {"working": Edge.PROMPT, "blocked": Edge.BLOCKED, "done": Edge.DONE, "idle": Edge.START}
 # A hook fires a moment before its CLI redraws. These pauses save waiting for the next tick.
@@ -48,6 +49,14 @@ def refresh(core: Core, sessions: Sequence[Session] | None = None, host: str | N
             refresh_host(core, name, routine=bool(host))
     if sessions:
         reload(sessions)
+
+
+def refresh_one(core: Core, session: Session) -> None:
+    """As `refresh`, but it looks at no other session unless a hook has news."""
+    if session.host == LOCAL and _look_alone(core, session.id):
+        reload([session])
+    else:
+        refresh(core, [session])
 
 
 def signal(core: Core, session: Session, state: str) -> None:
@@ -101,12 +110,31 @@ def _refresh_together(core: Core, hosts: Collection[str]) -> None:
         list(pool.map(work, hosts))
 
 
+def _observer_lock(core: Core, name: str) -> FileLock:
+    """One observer at a time, so that an older observation never lands on a newer one."""
+    return core.lock(f"state-{name.encode().hex()}")
+
+
+def _look_alone(core: Core, session_id: str) -> bool:
+    """Returns whether that was enough."""
+    tmux, stamp = core.tmux(), _rules_stamp(core)
+    with _observer_lock(core, LOCAL).held():
+        row = next((row for row in watched(LOCAL) if row[0] == session_id), None)
+        _, news = read_journal(tmux.host)
+        if not row or news or not (window := find_window(tmux, session_id)) or window.dead:
+            return False
+        if _is_due(*row[1:], window, stamp):
+            from thurbox.ops.observe import Round
+
+            Round(core, tmux, {session_id: window}, stamp).run([session_id], [], None, ())
+    return True
+
+
 def _round(
     core: Core, name: str, signals: Sequence[Entry], force: Collection[str], only: bool = False
 ) -> set[str]:
     """Returns the sessions whose display is expected to change in a moment."""
-    # One observer at a time, so that an older observation never lands on a newer one.
-    with core.lock(f"state-{name.encode().hex()}").held():
+    with _observer_lock(core, name).held():
         rows = watched(name)
         if not rows and not signals:
             return set()

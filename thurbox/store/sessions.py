@@ -60,6 +60,7 @@ class Session(Model):
     access = TextField(null=True)
     mcp_servers = JSONField(default=list)
     skills = JSONField(default=list)
+    limits = JSONField(default=dict)  # ops.limits.Limits
     agent_session_id = TextField(null=True)
 
     # Its life

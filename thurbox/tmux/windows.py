@@ -31,7 +31,7 @@ _FIELDS = (
     "window_name",
     "pane_title",
 )
-_LIST = ["list-panes", "-a", "-F", "\t".join(f"#{{{field}}}" for field in _FIELDS)]
+_FORMAT = ["-F", "\t".join(f"#{{{field}}}" for field in _FIELDS)]
 
 
 class Window(NamedTuple):
@@ -64,7 +64,7 @@ def shell_key(session_id: str) -> str:
 
 def list_windows(tmux: Tmux) -> dict[str, Window]:
     try:
-        (listing,) = tmux.ask([_LIST])
+        (listing,) = tmux.ask([["list-panes", "-a", *_FORMAT]])
     except NoServer:
         listing = None
     # Names that start with "_" are thurbox's own helpers, such as a dashboard's view.
@@ -75,6 +75,14 @@ def list_windows(tmux: Tmux) -> dict[str, Window]:
         # tmux can miss a child's end until its next child ends, so give it one.
         tmux.ask([["run-shell", "-b", "true"]])
     return windows
+
+
+def find_window(tmux: Tmux, key: str) -> Window | None:
+    try:
+        (listing,) = tmux.ask([["list-panes", "-t", target(key), *_FORMAT]])
+    except NoServer:
+        return None
+    return _window(listing.partition("\n")[0]) if listing else None
 
 
 @lru_cache(maxsize=2048)  # Most lines are the same as in the last listing.
