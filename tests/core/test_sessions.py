@@ -93,12 +93,13 @@ def test_a_program_that_cannot_run_shows_its_error_and_a_retry_works(anywhere, s
     def install(body):
         site.host.write(program, f"#!/bin/sh\n{body}\n".encode(), 0o700)
 
-    if script:
-        install(script)
+    # Another host is asked for the program first, so there only a wrapper can find it missing.
+    if script or site.name != "local":
+        install(script or "exec no-such-agent")
     anywhere.world.configure("agents.toml", f'[[agents]]\nname = "mine"\ncommand = "{program}"')
     session = anywhere.start(agent="mine", prompt="first words")
     anywhere.until(session, lambda row: (row.state, row.exit_code) == ("exited", code))
-    assert ("no such model" if script else "command not found") in anywhere.screen(session)
+    assert ("no such model" if script else "not found") in anywhere.screen(session)
     install('echo "got: $1."; exec cat')
     anywhere.restart(session)
     # A program that did start may have acted on its prompt, so it is not given it twice.
