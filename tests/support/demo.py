@@ -7,8 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests.support.demo_work import BASE_FILES, add_work
 from tests.support.world import BIN, World
 from thurbox.ops.mail import send_message
+from thurbox.ops.project_files import trust_project
 from thurbox.ops.requests import SessionRequest
 from thurbox.ops.schedules import create_schedule
 from thurbox.ops.sessions import mark_used
@@ -51,6 +53,8 @@ def populate(world):
         name: world.local.repo(f"code/{name}", files=dict.fromkeys(files, SOURCE))
         for name, files in REPOSITORIES.items()
     }
+    world.local.commit(repos["storefront"], BASE_FILES)
+    trust_project(core, repos["storefront"])
     for repo, name, lead, prompt, file, lines, ending in CAST:
         request = SessionRequest(name=name, repo_path=repos[repo], parent=lead, prompt=prompt)
         request.agent_arg = ["--file", file, "--lines", str(lines), "--ending", ending]
@@ -63,6 +67,7 @@ def populate(world):
     for prompt in ("Cache product images", "Remove the legacy coupon code"):
         create_task(core, SessionRequest(repo_path=repos["storefront"], prompt=prompt))
     create_schedule(sessions["deploy-guide"], "Check the guide's links", cron="0 9 * * 1-5")
+    add_work(world, sessions["cart-totals"])
     body = "Totals are now rounded per line. The tests pass."
     send_message(core, sessions["checkout-v2"], "result", body, sender="cart-totals", wake=False)
     mark_used(sessions["order-schema"].id)

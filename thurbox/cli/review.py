@@ -66,8 +66,8 @@ def approve(ref: str, message: str | None, seen: str | None, **ways: bool) -> No
 @review.command()
 @ref_argument
 @click.argument("place", metavar="FILE[:LINE[-LINE]]")
-@click.argument("text", type=TEXT)
-def comment(ref: str, place: str, text: str) -> None:
+@click.argument("words", metavar="TEXT", type=TEXT)
+def comment(ref: str, place: str, words: str) -> None:
     """Write a comment, which is kept until `send-back`."""
     from thurbox.ops import comments
 
@@ -76,7 +76,7 @@ def comment(ref: str, place: str, text: str) -> None:
         path, first, last = lines[1], int(lines[2]), int(lines[3] or lines[2])
         if not 0 < first <= last:
             raise UsageError("lines count from 1, and a range gives its first line first")
-    made = comments.comment_on_file(core(), find(ref), path, first, last, text)
+    made = comments.comment_on_file(core(), find(ref), path, first, last, words)
     show(comments.comment_object(made), f"Comment {made.id} is kept until `review send-back`.")
 
 
@@ -103,13 +103,13 @@ def uncomment(comment_id: int) -> None:
 
 @review.command("send-back")
 @ref_argument
-@click.argument("text", type=TEXT, default="")
-def send_back(ref: str, text: str) -> None:
+@click.argument("words", metavar="[TEXT]", type=TEXT, default="")
+def send_back(ref: str, words: str) -> None:
     """Send the text and the comments to the agent, as one prompt."""
     from thurbox.ops import comments, prompts
 
     session = find(ref)
-    sent = comments.send_back(core(), session, text)
+    sent = comments.send_back(core(), session, words)
     note(sent.notes)
     show(prompts.sent_object(sent.prompt, session), f"Sent back to {session.name}.")
 

@@ -1,11 +1,14 @@
 """The difference between two trees, as files and numbered lines."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from thurbox.git.command import HostGit
+if TYPE_CHECKING:
+    from thurbox.git.command import HostGit
 
 LARGEST_SHOWN_BYTES = 2 * 1024 * 1024
 MOST_LINES_IN_FILE = 50_000

@@ -9,6 +9,7 @@ from thurbox.git.merging import is_ancestor
 from thurbox.git.moves import Move
 from thurbox.git.snapshot import index_tree, pin
 from thurbox.ops import publishing, steps
+from thurbox.ops.checkpoints import history
 from thurbox.ops.conflicts import conflicts_noted
 from thurbox.ops.core import Core
 from thurbox.ops.prompts import as_typed
@@ -20,6 +21,10 @@ from thurbox.store.sessions import Session
 from thurbox.store.tasks import Task
 
 MAX_MESSAGE = 60_000
+
+
+class Outdated(ThurboxError):
+    pass
 
 
 @dataclass
@@ -57,8 +62,10 @@ class Approval:
 
 
 def default_message(session: Session) -> str:
+    """Its task's title, else its conversation's, else how its first prompt began."""
     task = Task.get_or_none(Task.id == session.task_id)
-    return str(task.title if task else session.title or session.name)
+    prompts = (row.label for row in history(session.id) if row.kind == "turn" and row.label)
+    return str(task.title if task else session.title or next(prompts, session.name))
 
 
 def approve(
@@ -109,9 +116,9 @@ def _as_seen(core: Core, session: Session, seen: str | None) -> list[Work]:
     works = read_work(core, session, keep=True)
     seen = seen or (get_finding(session.id, seen_kind(core)) or {}).get("fingerprint")
     if seen not in (None, fingerprint(works)):
-        raise ThurboxError(
+        raise Outdated(
             f"the files of {session.name} have changed since you looked, so nothing was approved; "
-            "look again (`review show`)"
+            "look again"
         )
     # On the base itself, an approved commit may still be waiting for its push.
     works = [w for w in works if w.has_changes or (w.is_on_base and w.is_approved)]

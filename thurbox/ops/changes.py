@@ -13,6 +13,7 @@ from thurbox.errors import HostUnreachable, ThurboxError, TimedOut
 from thurbox.ops.core import Core
 from thurbox.ops.overlaps import Changed, overlaps
 from thurbox.ops.repositories import locate
+from thurbox.store.admin import ADMIN_PROJECT
 from thurbox.store.database import db
 from thurbox.store.feed import ChangeFeed
 from thurbox.store.review import approvals_in
@@ -112,7 +113,8 @@ class ChangeCounter:
 
     def _load(self) -> None:
         columns = (Session.id, Session.host, Session.cwd, Session.state)
-        sessions = list(Session.select(*columns).where(Session.phase == Phase.LIVE))
+        counted = (Session.phase == Phase.LIVE) & (Session.project_id != ADMIN_PROJECT)
+        sessions = list(Session.select(*columns).where(counted))
         states: dict[tuple[str, str], dict[str, str]] = {}
         for session in sessions:
             states.setdefault((session.host, session.cwd), {})[session.id] = session.state
@@ -164,7 +166,7 @@ class ChangeCounter:
             checkout.counter = checkout.counter or self._counter(checkout)
             started = time.monotonic()
             squashes = (a["tip"] for a in approvals_in(checkout.host, checkout.top) if a["squash"])
-            checkout.count = checkout.counter and checkout.counter.count([*squashes][:1])
+            checkout.count = checkout.counter.count([*squashes][:1]) if checkout.counter else None
         except (HostUnreachable, TimedOut):
             return  # The last count is still the best there is.
         except ThurboxError:

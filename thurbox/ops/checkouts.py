@@ -8,6 +8,7 @@ from thurbox.ops.core import Core
 from thurbox.ops.describe import worktrees_of
 from thurbox.ops.names import unused
 from thurbox.ops.repositories import locate
+from thurbox.store.admin import ADMIN_PROJECT
 from thurbox.store.sessions import Phase, Session
 from thurbox.store.worktrees import Worktree
 
@@ -23,9 +24,17 @@ class Checkout(NamedTuple):
         return self.prefix + path
 
 
+def own_worktrees(session: Session) -> list[Worktree]:
+    """Those that it works in. One that has moved to another's checkout leaves its own unused."""
+    return [] if session.guest_of else worktrees_of(session)
+
+
 def checkouts_of(core: Core, session: Session) -> list[Checkout]:
     """The primary first. None at all for a folder without git."""
-    rows = worktrees_of(session)
+    # Its folder may lie in a repository of the user's dotfiles.
+    if session.project_id == ADMIN_PROJECT:
+        return []
+    rows = own_worktrees(session)
     is_own = bool(rows)
     if not rows:
         where = locate(core, session.host, session.cwd)
@@ -57,5 +66,5 @@ def working_in(host: str, folders: list[str]) -> list[Session]:
         session
         for session in Session.select().where(in_turn, Session.host == host)
         if any(f"{session.cwd}/".startswith(f"{folder}/") for folder in folders)
-        and (session.cwd in folders or not worktrees_of(session))
+        and (session.cwd in folders or not own_worktrees(session))
     ]

@@ -12,7 +12,7 @@ from peewee import fn
 from thurbox.errors import TimedOut
 from thurbox.git.invocation import TIMEOUT
 from thurbox.git.snapshot import Snapshot, take_snapshot, unpin
-from thurbox.ops.checkouts import Checkout, checkouts_of
+from thurbox.ops.checkouts import Checkout, checkouts_of, own_worktrees
 from thurbox.ops.core import Core
 from thurbox.ops.describe import worktrees_of
 from thurbox.ops.log import logged
@@ -75,7 +75,7 @@ def at_turn_start(core: Core, session: Session) -> None:
     last, counted = latest(session.id), turns(session.id)
     if not last or last.kind == "prompt" or counted.started == counted.ended:
         return
-    if not _prompt_of(last) and not worktrees_of(session):
+    if not _prompt_of(last) and not own_worktrees(session):
         _record(core, session, "prompt", "", TIMEOUT, is_own=False)
 
 

@@ -16,17 +16,13 @@ _PLAIN = {"GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1", "NO_COLOR": "
 _MISLEADING = ("GH_REPO", "GH_FORCE_TTY", "CLICOLOR_FORCE", "GIT_DIR", "GIT_WORK_TREE")
 
 
-class NoGh(ThurboxError):
-    pass
-
-
 def gh(core: Core, host_name: str, folder: str, *arguments: str) -> str:
     host = core.host(host_name)
     variables = {k: v for k, v in inherited(core, host).items() if k not in _MISLEADING}
     argv = ["gh", *arguments]
     result = run_in_folder(core, host_name, folder, argv, variables | _PLAIN, ANSWER_SECONDS)
     if result.code == NOT_FOUND:
-        raise NoGh(host.located("gh is not installed; install it, and run `gh auth login`"))
+        raise ThurboxError(host.located("gh is not installed; install it, and run `gh auth login`"))
     if result.code:
         raise ThurboxError(host.located(f"gh {' '.join(arguments[:2])}: {result.complaint[:500]}"))
     return result.stdout.decode(errors="replace")

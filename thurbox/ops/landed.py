@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from thurbox.errors import ThurboxError
 from thurbox.ops import checkpoints, pull_requests
+from thurbox.ops.checkouts import own_worktrees
 from thurbox.ops.core import Core
 from thurbox.ops.describe import worktrees_of
 from thurbox.ops.log import logged
@@ -26,7 +27,7 @@ def landed_sessions(core: Core) -> tuple[list[Session], list[str]]:
     """Those with nothing left that their base lacks, and notes."""
     from thurbox.ops.state import refresh
 
-    sessions = [session for session in live_sessions() if worktrees_of(session)]
+    sessions = [session for session in live_sessions() if own_worktrees(session)]
     refresh(core, sessions)
     landed, asked_at = [], time.time()
     notes: list[str] = []

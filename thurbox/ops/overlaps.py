@@ -15,7 +15,8 @@ class Changed(NamedTuple):
 
 def overlaps(work: Iterable[Changed]) -> dict[str, tuple[str, ...]]:
     """By session, the others that it would conflict with at worst."""
-    sessions, users = defaultdict(set), defaultdict(set)
+    sessions: dict[tuple[str, str], set[str]] = defaultdict(set)
+    users = defaultdict(set)
     for session, host, repo, folder, paths in work:
         for path in () if sessions[host, folder] else paths:
             users[host, repo, path].add((host, folder))

@@ -10,7 +10,7 @@ from thurbox.git.invocation import privately
 from thurbox.ops.attention import set_attention
 from thurbox.ops.core import Core
 from thurbox.ops.describe import worktrees_of
-from thurbox.ops.github import NoGh, gh_json
+from thurbox.ops.github import gh_json
 from thurbox.store.database import db
 from thurbox.store.events import emit
 from thurbox.store.sessions import Phase, Session
@@ -30,7 +30,7 @@ _UNFINISHED = ("", "PENDING", "EXPECTED")
 _BRANCH = """branch=$(git symbolic-ref -q HEAD) || exit 0; branch=${branch#refs/heads/}
 printf '%s ' "$branch"; git for-each-ref --count=1 --format=pushed "refs/remotes/*/$branch\""""
 
-_asked_at: dict[str, float] = {}  # by this process, for each worktree and each host without gh
+_asked_at: dict[str, float] = {}  # by this process, for each worktree
 
 PullRequest = dict[str, Any]
 
@@ -60,11 +60,11 @@ def poll(core: Core) -> None:
     live = Session.select(Session.id).where(
         Session.phase == Phase.LIVE, Session.state != "unreachable"
     )
-    rows = Worktree.select(Worktree.id, Worktree.host, Worktree.worktree_path, Worktree.pr)
+    rows = Worktree.select(Worktree.id, Worktree.worktree_path, Worktree.pr)
     due = sorted(
         (when, row.id)
         for row in rows.where(Worktree.session_id.in_(live))
-        if (when := _due_at(row.host, row.worktree_path, row.pr)) <= time.monotonic()
+        if (when := _due_at(row.worktree_path, row.pr)) <= time.monotonic()
     )
     for _, id in due[:_MOST_IN_A_POLL]:
         if row := Worktree.get_or_none(Worktree.id == id):
@@ -102,17 +102,13 @@ def _refresh(core: Core, row: Worktree, *, only_if_pushed: bool) -> None:
     _asked_at[row.worktree_path] = time.monotonic()
     with suppress(ThurboxError):
         host = core.host(row.host)
-        try:
-            if host.is_local and not host.which(["gh"]):
-                raise NoGh
-            branch, _, pushed = privately(host, row.worktree_path, _BRANCH).partition(" ")
-            if only_if_pushed and not pushed:
-                return
-            since = Session.select(Session.created_at).where(Session.id == row.session_id).scalar()
-            pr = ask(core, row.host, row.worktree_path, branch or row.branch, since or 0)
-        except NoGh:
-            _asked_at[row.host] = time.monotonic()
+        if host.is_local and not host.which(["gh"]):
             return
+        branch, _, pushed = privately(host, row.worktree_path, _BRANCH).partition(" ")
+        if only_if_pushed and not pushed:
+            return
+        since = Session.select(Session.created_at).where(Session.id == row.session_id).scalar()
+        pr = ask(core, row.host, row.worktree_path, branch or row.branch, since or 0)
         row.pr = Worktree.select(Worktree.pr).where(Worktree.id == row.id).scalar()
         if pr and row.pr and (handed := row.pr.get("handed")):
             # What has been put right since is no news either.
@@ -124,12 +120,11 @@ def _refresh(core: Core, row: Worktree, *, only_if_pushed: bool) -> None:
             store(row, pr)
 
 
-def _due_at(host: str, path: str, pr: PullRequest | None) -> float:
+def _due_at(path: str, pr: PullRequest | None) -> float:
     pause = QUIET_SECONDS
     if pr and pr["state"] in OPEN:
         pause = PENDING_SECONDS if pr["checks"] == "pending" else OPEN_SECONDS
-    never = float("-inf")
-    return max(_asked_at.get(path, never) + pause, _asked_at.get(host, never) + QUIET_SECONDS)
+    return _asked_at.get(path, float("-inf")) + pause
 
 
 def _summary(raw: dict[str, Any]) -> PullRequest:

@@ -47,13 +47,16 @@ class Entry:
 class Review:
     """The work at one moment. Every scope shows that moment, however the files change."""
 
-    def __init__(self, core: Core, session: Session) -> None:
+    def __init__(self, core: Core, session: Session, earlier: "Review | None" = None) -> None:
+        """`earlier` is the one on screen: reading the same files again is no second look."""
         self.session = session
         self._viewer = seen_kind(core)
         checkpoints.catch_up(core, session)
         self.works = read_work(core, session)
         self.fingerprint = fingerprint(self.works)
-        self._last_seen = get_finding(session.id, self._viewer) or {"folders": {}}
+        self._last_seen: dict[str, Any] = get_finding(session.id, self._viewer) or {"folders": {}}
+        if earlier and earlier.fingerprint == self.fingerprint:
+            self._last_seen = earlier._last_seen
 
     def files(self, scope: str = "branch") -> list[FileDiff]:
         if scope not in SCOPES:
@@ -80,8 +83,6 @@ class Review:
         return found
 
     def mark_seen(self) -> None:
-        if self._last_seen.get("fingerprint") == self.fingerprint:
-            return
         for work in self.works:
             pin(work.git.host, work.folder, self.session.id, [work.tree, work.fork_tree])
         folders = {work.folder: [work.fork_tree, work.tree] for work in self.works}

@@ -9,6 +9,10 @@ async def view_agents(ui: Ui) -> None:
     await ui.app.main.switch("agents")
 
 
+async def view_review(ui: Ui) -> None:
+    await ui.app.main.switch("review")
+
+
 async def view_tasks(ui: Ui) -> None:
     await ui.app.main.switch("tasks")
 

@@ -11,7 +11,7 @@ from thurbox.tui.pane.terminal import TerminalPane
 from thurbox.tui.ui import Ui
 
 # Each is a module here with a class NameView, and has an action view_NAME in config.keys.
-VIEWS = ("sessions", "agents", "tasks")
+VIEWS = ("sessions", "agents", "review", "tasks")
 
 
 class View(Widget):
@@ -77,6 +77,9 @@ class View(Widget):
             Hint("open", "resume"): session.state == "stopped",
             Hint("open", "answer" if session.state == "blocked" else "type"): live,
             Hint("restart", "retry" if session.exit_code else ""): session.state == "exited",
+            Hint("fix"): "pull-request" in session.attention,
+            Hint("view_review", "review"): session.state == "done"
+            and bool(session.added or session.removed),
             Hint("go_on"): session.state == "failed",
             Hint("explain"): session.state == "unknown",
             Hint("queue"): session.queued > 0 or "prompt-unconfirmed" in session.attention,

@@ -1,0 +1,26 @@
+import pytest
+
+from tests.review.desk import Desk
+from tests.support.gh import GitHub
+
+
+def _checked(desk):
+    yield desk
+    log = desk.core.paths.log
+    assert "Traceback" not in (text := log.read_text() if log.exists() else ""), text
+
+
+@pytest.fixture
+def desk(local):
+    yield from _checked(Desk(local))
+
+
+@pytest.fixture
+def any_desk(site):
+    """Here, and again on the hidden host."""
+    yield from _checked(Desk(site))
+
+
+@pytest.fixture
+def github(world):
+    return GitHub(world)

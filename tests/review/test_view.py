@@ -1,0 +1,129 @@
+import pytest
+
+from tests.support.admin import turn_off_admin
+from tests.support.operator import dashboard
+from tests.support.terminal import Terminal
+from tests.support.world import BIN
+from thurbox.ops.comments import comments_of
+from thurbox.ops.project_files import trust_project
+from thurbox.tui.review import view
+
+EDIT = "sed -i.bak '2s/2/two/;19s/19/nineteen/' a.txt; rm a.txt.bak; echo new >new.txt"
+
+
+@pytest.fixture(autouse=True)
+def _quiet(world, monkeypatch):
+    turn_off_admin(world)
+    monkeypatch.setattr(view, "LOOK_SECONDS", 0.01)
+
+
+async def test_comments_on_a_range_go_back_as_one_prompt(fleet):
+    fleet.site.commit(fleet.repo, {"a.txt": "1\n2\n3\n"})
+    session = fleet.ready(name="api", worktree_branch="api")
+    fleet.site.write(f"{session.cwd}/a.txt", "1\ntwo\n3\n")
+    async with dashboard(fleet.core) as operator:
+        await operator.press("3")
+        await operator.sees("2 + two")
+        await operator.press("enter", "}", "space", "j", "C", *"[b]Why?", "enter")
+        await operator.sees("┃ [b]Why?", "send 1 comment")
+        await operator.press("|", "G", "C", *"Gone", "enter")
+        await operator.sees("┃ Gone")
+        await operator.press("j", "d")
+        await operator.stops_seeing("Gone")
+        await operator.press("B", "enter")
+        await operator.stops_seeing("Why?")
+    assert fleet.taken(session, 1)[0].endswith("\n\na.txt:2\n> -2\n> +two\n[b]Why?")
+    assert comments_of(session.id) == []
+
+
+async def test_approving_merges_what_is_on_screen_and_nothing_newer(desk):
+    session = desk.session()
+    desk.sh(session, EDIT)
+    before = desk.state(desk.repo)
+    async with dashboard(desk.core) as operator:
+        await operator.press("3")
+        await operator.sees("+ nineteen")
+        await operator.press("enter")
+        desk.sh(session, "echo NEW >new.txt")
+        await operator.press("A", "m", "enter")
+        await operator.sees("have changed since", "+ NEW")
+        assert desk.state(desk.repo) == before
+        await operator.press("A", "m", "enter")
+        await operator.sees("Merged work into main", "Nothing left", "No changes")
+        assert desk.sh(desk.repo, "cat new.txt") == "NEW"
+        await operator.press("u")
+        await operator.sees("To review", "+ NEW")
+        assert desk.state(desk.repo) == before
+        await operator.press("D", "y")
+        await operator.sees("discarded")
+    async with dashboard(desk.core) as operator:
+        await operator.press("3")
+        await operator.sees("discarded")
+        await operator.press("u", "y")
+        await operator.sees("+ NEW")
+
+
+async def test_a_conflict_and_a_failed_check_are_handed_over_with_one_key(fleet):
+    fleet.site.commit(fleet.repo, {".thurbox.toml": 'check = "echo 2 of 9 broke; false"\n'})
+    trust_project(fleet.core, fleet.repo)
+    session = fleet.ready(name="api", worktree_branch="api")
+    fleet.site.write(f"{session.cwd}/README.md", "ours\n")
+    fleet.site.commit(fleet.repo, {"README.md": "theirs\n"})
+    async with dashboard(fleet.core) as operator:
+        await operator.press("3")
+        await operator.sees("Check failed", "  2 of 9 broke  ")
+        await operator.press("s")
+        await operator.sees("Conflicts with its base  README.md")
+        await operator.press("F")
+        await operator.stops_seeing("Conflicts with its base")
+    [text] = fleet.taken(session, 1)
+    assert "`git merge main`" in text and text.endswith("2 of 9 broke")
+
+
+async def test_the_timeline_shows_each_turn_and_reverts(desk):
+    session = desk.session()
+    desk.turn(session, "echo first >one")
+    desk.turn(session, "echo second >two")
+    async with dashboard(desk.core) as operator:
+        await operator.press("H")
+        await operator.sees("· checkpoint 5", "+ second")
+        await operator.press("j", "j")
+        await operator.sees("· checkpoint 3", "+ first")
+        assert "+ second" not in operator.screen
+        await operator.press("enter", "y")
+        await operator.sees("Reverted 1 file")
+        await operator.press("escape", "b")
+        await operator.sees("· last turn", "+ second")
+    assert desk.sh(session, "git status -s") == "?? one"
+
+
+async def test_the_sidebar_warns_of_sessions_that_changed_the_same_file(desk):
+    sessions = [desk.session(name) for name in ("one", "two", "three")]
+    for session, name in zip(sessions, ("new", "new", "other"), strict=True):
+        desk.sh(session, f"echo x >{name}")
+    async with dashboard(desk.core) as operator:
+        await operator.until(lambda: operator.screen.count("≈") >= 2)
+        await operator.select("one")
+        await operator.press("3")
+        await operator.sees("Changes the same files as  two ")
+
+
+def test_in_a_real_terminal_odd_content_stays_text_at_any_size(desk):
+    session = desk.session()
+    desk.sh(session, rf"""{EDIT}; printf '\033[2J\tx\342\200\256y\r\n' >"$(printf 'e\033[31m\nf')"
+        yes 修复 | head -n 60 | tr -d '\n' >wide.py; printf '\0' >z.bin""")  # fmt: skip
+    terminal = Terminal(desk.site.world, [BIN / "thurbox"], size=(80, 24))
+    terminal.wait_for("1 Sessions")
+    terminal.press("3")
+    terminal.wait_for("2 + two", "e�[31m f")
+    terminal.press("Enter", "J")
+    screen = terminal.wait_for("�[2J    x�y", "修复修复", "No newline at end", "binary")
+    assert all(line.endswith(("│", "╮", "╯")) for line in screen.split("\n")[1:23]), screen
+    terminal.press("|", "g")
+    for size in ((200, 50), (30, 8), (10, 3), (120, 30)):
+        terminal.resize(*size)
+        terminal.press("G", "PPage", "g")
+    terminal.wait_for("2 - 2", "2 + two")
+    terminal.press("q")
+    terminal.wait_for_exit()
+    assert "Traceback" not in terminal.screen()

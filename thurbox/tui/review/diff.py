@@ -1,0 +1,235 @@
+"""The diff of every file, one after another. Its cost follows the screen, not the diff."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
+
+from textual import events
+from textual.geometry import Region
+from textual.message import Message
+from textual.strip import Strip
+from textual.widget import Widget
+
+from thurbox.git.diff import CONTEXT, DiffLine, FileDiff
+from thurbox.tui.look.ink import Line
+from thurbox.tui.review.page import CODE, Layout, Page, Row
+from thurbox.tui.review.painting import paint_row
+from thurbox.tui.review.syntax import Colours
+from thurbox.tui.widgets.lines import Painter
+
+if TYPE_CHECKING:
+    from thurbox.store.review import Comment
+
+_MARGIN, _WHEEL_ROWS = 3, 3
+_MOST_KEPT_STRIPS = 1000
+
+
+class Place(NamedTuple):
+    page: int
+    row: int
+
+
+class Coloured(Message, bubble=False):
+    pass
+
+
+class DiffPanel(Widget, can_focus=True, inherit_bindings=False):
+    ALLOW_SELECT = False
+
+    def __init__(self, moved: Callable[[], object]) -> None:
+        super().__init__(classes="panel")
+        self.pages: list[Page] = []
+        self.is_split = False
+        self.range_start: Place | None = None
+        self._moved = moved
+        self._top = self._cursor = Place(0, 0)
+        self._shape = Layout(80, False)
+        self._on_screen: list[Place] = []
+        self._empty: Sequence[Line] = ()
+        self._strips: dict[tuple[Place, bool], Strip] = {}
+        self._painter = Painter(self)
+        self._colours = Colours(lambda: self.post_message(Coloured()))
+
+    @property
+    def file(self) -> FileDiff | None:
+        return self.pages[self._cursor.page].file if self.pages else None
+
+    @property
+    def file_number(self) -> int:
+        return self._cursor.page + 1
+
+    @property
+    def comment(self) -> Comment | None:
+        """The one under the cursor."""
+        return self._row(self._cursor).comment if self.pages else None
+
+    def marked_lines(self) -> list[DiffLine]:
+        """The range, or else the cursor's line. None on a file's title."""
+        first, last = self._lit
+        page = self.pages[first.page]
+        rows = page.rows(self._shape)[first.row : last.row + 1]
+        return [page.lines[i] for i in sorted({c.line for row in rows for c in row.cells if c})]
+
+    def show(
+        self, files: Sequence[FileDiff], comments: Sequence[Comment], empty: Sequence[Line] = ()
+    ) -> None:
+        """The cursor stays where it is if these are the same files."""
+        if [page.file for page in self.pages] != files:
+            path = self.file and self.file.path
+            self.pages, self.range_start = [Page(file) for file in files], None
+            same = next((index for index, file in enumerate(files) if file.path == path), 0)
+            self._top = self._cursor = Place(same, 0)
+        self._empty = empty
+        for page in self.pages:
+            page.comments = [comment for comment in comments if comment.path == page.file.path]
+        self._lay_out()
+
+    def toggle_split(self) -> None:
+        self.is_split = not self.is_split
+        self._lay_out()
+
+    def toggle_range(self) -> None:
+        self.range_start = None if self.range_start else self._cursor
+        self.refresh()
+
+    def step(self, direction: int) -> None:
+        self._go(self._stop_from(self._cursor, direction, skip=1))
+
+    def page(self, direction: int, rows: int = 0) -> None:
+        """Scroll by a page or by `rows`, and take the cursor along."""
+        rows = rows or max(self.size.height - 2, 1)
+        self._top = self._after(self._top, direction, rows)
+        target = self._after(self._cursor, direction, rows)
+        self._go(
+            self._stop_from(target, direction) or self._stop_from(target, -direction), margin=0
+        )
+
+    def jump(self, direction: int) -> None:
+        if self.pages:
+            last = len(self.pages) - 1
+            end = Place(last, len(self._rows(last)) - 1) if direction > 0 else Place(0, 0)
+            self._go(self._stop_from(end, -direction))
+
+    def open_file(self, index: int) -> None:
+        if 0 <= index < len(self.pages) and (index != self._cursor.page or self._cursor.row):
+            self._top, self.range_start = Place(index, 0), None
+            self._go(self._top, margin=0)
+
+    def next_change(self, direction: int) -> None:
+        """To the first line of a run of added and removed ones."""
+        places = islice(self._walk(self._cursor, direction), 1, None)
+        starts = (
+            p for p in places if self._is_change(p) and not self._is_change(self._after(p, -1, 1))
+        )
+        self._go(next(starts, None), margin=self.size.height // 3)
+
+    def render_line(self, y: int) -> Strip:
+        width = self.size.width
+        if y >= len(self._on_screen):
+            line = self._empty[y] if not self.pages and y < len(self._empty) else Line()
+            return self._painter.strip(line, width)
+        place, (first, last) = self._on_screen[y], self._lit
+        key = place, self.has_focus and first <= place <= last
+        if key not in self._strips:
+            line = paint_row(
+                self.pages[place.page], self._row(place), width, self._colours, is_lit=key[1]
+            )
+            self._strips[key] = self._painter.strip(line, width)
+        return self._strips[key]
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._painter = Painter(self)
+        self._strips.clear()
+
+    def on_coloured(self) -> None:
+        self._strips.clear()
+        self.refresh()
+
+    def on_resize(self) -> None:
+        self._lay_out()
+
+    def on_unmount(self) -> None:
+        self._colours.close()
+
+    def on_click(self, event: events.Click) -> None:
+        if (offset := event.get_content_offset(self)) and offset.y < len(self._on_screen):
+            self._go(self._stop_from(self._on_screen[offset.y], -1), margin=0)
+
+    def on_mouse_scroll_down(self) -> None:
+        self.page(1, _WHEEL_ROWS)
+
+    def on_mouse_scroll_up(self) -> None:
+        self.page(-1, _WHEEL_ROWS)
+
+    @property
+    def _lit(self) -> tuple[Place, Place]:
+        start = self.range_start or self._cursor
+        return min(start, self._cursor), max(start, self._cursor)
+
+    def _rows(self, page: int) -> list[Row]:
+        return self.pages[page].rows(self._shape)
+
+    def _row(self, place: Place) -> Row:
+        return self._rows(place.page)[place.row]
+
+    def _is_change(self, place: Place) -> bool:
+        row, lines = self._row(place), self.pages[place.page].lines
+        return row.kind == CODE and any(
+            cell and lines[cell.line].kind != CONTEXT for cell in row.cells
+        )
+
+    def _walk(self, place: Place, direction: int) -> Iterator[Place]:
+        page, row = place
+        while 0 <= page < len(self.pages):
+            count = len(self._rows(page))
+            for index in range(row, count) if direction > 0 else range(row % count, -1, -1):
+                yield Place(page, index)
+            page, row = page + direction, 0 if direction > 0 else -1
+
+    def _after(self, place: Place, direction: int, rows: int) -> Place:
+        return [place, *islice(self._walk(place, direction), rows + 1)][-1]
+
+    def _stop_from(self, place: Place, direction: int, skip: int = 0) -> Place | None:
+        places = islice(self._walk(place, direction), skip, None)
+        return next((found for found in places if self._row(found).is_stop), None)
+
+    def _lay_out(self) -> None:
+        """After a change of width, sides or comments, the cursor finds its line again."""
+        self._strips.clear()
+        shape, (page, row) = Layout(self.size.width or 80, self.is_split), self._cursor
+        if self.pages and shape != self._shape:
+            above = self._rows(page)[: row + 1]
+            line = next((c.line for r in reversed(above) for c in r.cells if c), None)
+            height = self._on_screen.index(self._cursor) if self._cursor in self._on_screen else 0
+            self._shape, self.range_start = shape, None
+            rows = enumerate(self._rows(page))
+            row = next((i for i, r in rows if any(c and c.line == line for c in r.cells)), 0)
+            self._top = self._after(Place(page, row), -1, height)
+        self._shape, self._on_screen = shape, []
+        if self.pages:
+            self._top = min(self._top, Place(self._top.page, len(self._rows(self._top.page)) - 1))
+            self._go(
+                self._stop_from(Place(page, min(row, len(self._rows(page)) - 1)), -1), margin=0
+            )
+        self.refresh()
+
+    def _go(self, place: Place | None, margin: int = _MARGIN) -> None:
+        if place is None or (self.range_start and place.page != self.range_start.page):
+            return
+        height, before = max(self.size.height, 1), self._cursor
+        margin = min(margin, (height - 1) // 2)
+        lowest = self._after(self._after(place, 1, margin), -1, height - 1)
+        self._cursor, self._top = place, max(min(self._top, self._after(place, -1, margin)), lowest)
+        on_screen = list(islice(self._walk(self._top, 1), height))
+        if len(self._strips) > _MOST_KEPT_STRIPS:
+            self._strips.clear()
+        if on_screen == self._on_screen and before in on_screen and not self.range_start:
+            for y in (on_screen.index(before), on_screen.index(place)):
+                self.refresh(Region(0, y, self.size.width, 1))
+        else:
+            self._on_screen = on_screen
+            self.refresh()
+        self._moved()

@@ -1,0 +1,60 @@
+"""The lines under the diff: what stands between this work and its base."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from thurbox.ops.overview import SessionInfo
+from thurbox.tui.look import ink
+from thurbox.tui.look.hints import Hint, hint_parts
+from thurbox.tui.look.ink import Line, Part
+from thurbox.tui.look.words import count
+from thurbox.tui.ui import Ui
+
+if TYPE_CHECKING:
+    from thurbox.ops.review_sheet import Sheet
+
+_FAILURE_LINES = 3
+_CHECK_LOOKS = {
+    "passed": ("✓", ink.SUCCESS),
+    "failed": ("✗", ink.ERROR),
+    "running": ("◐", ink.SECONDARY),
+    "not run": ("○", ink.MUTED),
+}
+
+
+def facts(
+    ui: Ui, session: SessionInfo, sheet: Sheet, *, is_checking: bool, is_stale: bool
+) -> Iterator[Line]:
+    def fact(glyph: str, style: str, what: str, detail: str, *hints: Hint) -> Line:
+        keys = ink.joined((hint_parts(ui.keymap, hint) for hint in hints), "  ")
+        return Line([Part(f"{glyph} {what}", style), Part(f"  {detail}", ink.MUTED)], keys)
+
+    if is_stale:
+        yield fact("!", ink.WARNING, "The files have changed since", "", Hint("reload"))
+    if sheet.conflict:
+        yield fact(
+            "✗", ink.ERROR, "Conflicts with its base", ", ".join(sheet.conflict), Hint("fix")
+        )
+    if check := sheet.check:
+        status = "running" if is_checking else check.status
+        hints = {
+            "failed": [Hint("details", "output"), Hint("fix")],
+            "not run": [Hint("check", "run")],
+        }
+        yield fact(*_CHECK_LOOKS[status], f"Check {status}", check.command, *hints.get(status, ()))
+        if status == "failed":
+            for line in [*filter(str.strip, check.output.split("\n"))][-_FAILURE_LINES:]:
+                yield Line([Part(f"  {line}", ink.MUTED)])
+    if pr := session.pr:
+        review = (pr.review or "").replace("_", " ")
+        words = ", ".join(filter(None, (pr.state, pr.checks and f"checks {pr.checks}", review)))
+        is_troubled = "pull-request" in session.attention
+        look = ("✗", ink.ERROR) if is_troubled else ("◇", ink.SECONDARY)
+        yield fact(*look, f"#{pr.number} {words}", pr.url, *[Hint("fix")] * is_troubled)
+    if rivals := [s.name for id in session.overlaps if (s := ui.overview.sessions.get(id))]:
+        yield fact("≈", ink.WARNING, "Changes the same files as", ", ".join(rivals))
+    if session.behind and sheet.files:
+        behind = f"{count(session.behind, 'commit')} behind {session.base_branch}"
+        yield fact("↓", ink.MUTED, behind, "", Hint("sync"))

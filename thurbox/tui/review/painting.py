@@ -1,0 +1,111 @@
+"""How the rows of a diff look."""
+
+import re
+from collections.abc import Sequence
+
+from thurbox.git.diff import ADDED, HUNK, NOTE, REMOVED, FileDiff
+from thurbox.tui.look import ink
+from thurbox.tui.look.ink import Line, Part
+from thurbox.tui.look.words import short_number
+from thurbox.tui.review.page import CODE, COMMENT, TITLE, Cell, Page, Row
+from thurbox.tui.review.syntax import Colours
+
+STATUS_MARKS = {
+    "added": Part("A", ink.SUCCESS),
+    "deleted": Part("D", ink.ERROR),
+    "modified": Part("M", ink.WARNING),
+    "renamed": Part("R", ink.SECONDARY),
+}
+_TONES = {ADDED: "success", REMOVED: "error"}
+_WORDS = re.compile(r"\w+|.")
+
+
+def counts(added: int, removed: int) -> list[Part]:
+    numbers = (("+", added, ink.SUCCESS), ("-", removed, ink.ERROR))
+    return ink.joined(
+        ([Part(sign + short_number(n), style)] for sign, n, style in numbers if n), " "
+    )
+
+
+def shared_start(ours: Sequence[str], theirs: Sequence[str]) -> int:
+    """How many items both begin with."""
+    differing = (i for i, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b)
+    return next(differing, min(len(ours), len(theirs)))
+
+
+def paint_row(page: Page, row: Row, width: int, colours: Colours, *, is_lit: bool) -> Line:
+    """`is_lit` is for the cursor, and the range that is marked."""
+    edge = Part("▌", ink.PRIMARY) if is_lit else Part(" ")
+    margin, lit = Part(" " * (page.digits + 2)), "on $cursor" * is_lit
+    if row.kind == CODE:
+        parts, half = [], width // len(row.cells)
+        for side, cell in enumerate(row.cells):
+            numbered = "new" if side else "old" if len(row.cells) > 1 else "either"
+            start = [Part("│", ink.FAINT) if side else edge]
+            parts += _code(
+                page, cell, numbered, colours, start, width - half * side if side else half, lit
+            )
+        return Line(parts)
+    if row.kind == TITLE:
+        tally = [*counts(page.file.added, page.file.removed), Part(" ")]
+        return Line([edge, *title_of(page.file)], tally, lit or "on $panel")
+    if row.kind == COMMENT:
+        return Line(
+            [edge, margin, Part("┃ ", ink.ACCENT), Part(row.text)], (), lit or "on $accent 14%"
+        )
+    if row.kind == HUNK:
+        function = row.text.partition(" @@")[2]
+        return Line([Part(f" {'⋯':>{page.digits}}  ", ink.MUTED), Part(function, ink.MUTED)])
+    return Line([edge, margin, Part(f" {row.text}", f"italic {ink.MUTED}")] * (row.kind == NOTE))
+
+
+def title_of(file: FileDiff) -> list[Part]:
+    folder, slash, name = file.path.rpartition("/")
+    parts = [STATUS_MARKS[file.status], Part(f" {folder}{slash}", ink.MUTED), Part(name, ink.BOLD)]
+    parts += [Part(f"  ← {file.old_path}", ink.MUTED)] * bool(file.old_path)
+    return [*parts, Part(f"  mode {' → '.join(file.modes)}", ink.MUTED)] if file.modes else parts
+
+
+def _code(
+    page: Page,
+    cell: Cell | None,
+    side: str,
+    colours: Colours,
+    parts: list[Part],
+    width: int,
+    lit: str,
+) -> list[Part]:
+    if cell is None:
+        return ink.lay_out(Line(parts, filler=Part(" ", lit)), width)
+    line, text = page.lines[cell.line], page.text(cell.line)
+    tone = _TONES.get(line.kind)
+    ground = f"on ${tone} {24 if lit else 11}%" if tone else lit
+    number = line.old if side == "old" else line.new or line.old
+    gutter = f"{'' if cell.start else number:>{page.digits}} {'' if cell.start else line.kind:1} "
+    parts[0] = parts[0]._replace(style=f"{parts[0].style} {ground}")
+    parts.append(Part(gutter, f"{f'$text-{tone}' if tone else ink.MUTED} {ground}"))
+    first, last = _changed_stretch(page, cell.line, text)
+    start = cell.start
+    for end, style in (*colours.of(page, cell.line), (len(text), "")):
+        for stop in sorted(
+            {min(end, cell.end), *(at for at in (first, last) if at < min(end, cell.end))}
+        ):
+            if stop > start:
+                behind = f"on ${tone} 32%" if first <= start < last else ground
+                parts.append(Part(text[start:stop], f"{style} {behind}"))
+                start = stop
+    return ink.lay_out(Line(parts, filler=Part(" ", ground)), width)
+
+
+def _changed_stretch(page: Page, index: int, text: str) -> tuple[int, int]:
+    """The words in which a line differs from the one that it replaces, if they are alike."""
+    if (partner := page.partners.get(index)) is None:
+        return 0, 0
+    ours, theirs = _WORDS.findall(text), _WORDS.findall(page.text(partner))
+    head = ours[: shared_start(ours, theirs)]
+    backwards = ours[len(head) :][::-1]
+    tail = backwards[: shared_start(backwards, theirs[len(head) :][::-1])]
+    shared = "".join([*head, *tail])
+    if len(shared.strip()) * 3 < len(text.strip()):
+        return 0, 0
+    return len("".join(head)), len(text) - len("".join(tail))

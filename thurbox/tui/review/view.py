@@ -1,0 +1,186 @@
+"""The Review view: what can be done to the work that its panels show."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from textual.timer import Timer
+
+from thurbox.ops.refs import find_session
+from thurbox.tui.commands import review as commands
+from thurbox.tui.commands import trash
+from thurbox.tui.dialogs.confirm import confirm
+from thurbox.tui.look import ink
+from thurbox.tui.look.hints import Hint
+from thurbox.tui.look.words import clock, count
+from thurbox.tui.review.panels import Panels
+from thurbox.tui.ui import Ui, Unavailable
+from thurbox.tui.widgets.rows import RowClicked
+
+if TYPE_CHECKING:
+    from thurbox.ops.review_sheet import Sheet
+
+# Work that the cursor only passes over has not been looked at.
+LOOK_SECONDS = 1.5
+
+
+class ReviewView(Panels):
+    def __init__(self, ui: Ui) -> None:
+        super().__init__(ui)
+        self._look: Timer | None = None
+        self._usual_way = "commit"
+
+    @property
+    def sheet(self) -> Sheet:
+        if self.ui.session and (sheet := self.reading.sheet):
+            return sheet
+        raise Unavailable(self.reading.error or "its work is still being read")
+
+    def hints(self) -> list[Hint]:
+        if not (self.session and (sheet := self.reading.sheet)):
+            return [Hint("back", "clear filter")] * bool(self.ui.filter) + [Hint("new")]
+        if self.current is self.timeline:
+            return [Hint("open", "revert to this"), Hint("right", "its diff"), Hint("back", "back")]
+        in_diff, on_comment = self.current is self.diff, self.diff.comment is not None
+        if self.diff.range_start:
+            return [Hint("comment"), Hint("back", "cancel")]
+        entry, has_files = self.reading.entries.get(self.session.id), bool(sheet.files)
+        offers = {
+            Hint("open", "read"): has_files and not in_diff,
+            Hint("comment", "edit" * on_comment): in_diff and has_files,
+            Hint("delete", "remove"): in_diff and on_comment,
+            Hint("mark", "range"): in_diff and has_files and not on_comment,
+            Hint("approve"): has_files,
+            Hint("send_back", f"send {count(len(sheet.comments), 'comment')}"): bool(
+                sheet.comments
+            ),
+            Hint("send_back"): has_files and not sheet.comments,
+            Hint("undo"): bool(self.ui.undoable or (entry and entry.last_step)),
+            Hint("discard"): has_files and not in_diff,
+            Hint("move_down", "next file"): len(sheet.files) > 1,
+            Hint("scope"): True,
+            Hint("side_by_side", "unify" * self.diff.is_split): has_files,
+            Hint("checkpoints"): True,
+            Hint("zoom"): has_files,
+        }
+        return [hint for hint, applies in offers.items() if applies]
+
+    def drawn(self) -> None:
+        if self._look:
+            self._look.stop()
+        self._look = self.set_timer(LOOK_SECONDS, lambda: self.ui.run(self._looked()))
+
+    def on_row_clicked(self, event: RowClicked) -> None:
+        if event.twice:
+            self.ui.perform("open")
+
+    async def do_open(self) -> None:
+        if self.current is self.timeline:
+            chosen = [m for m in self.sheet.timeline if m.id == self.timeline.subject]
+            for moment in chosen:
+                await commands.revert(
+                    self.ui, moment.id, f"checkpoint {moment.id}, {clock(moment.created_at)}"
+                )
+        elif self.current is self.diff:
+            await self.do_comment()
+        elif self.session:
+            self.enter(self.diff)
+
+    def do_mark(self) -> None:
+        if self.current is not self.diff:
+            raise Unavailable("go into the diff to mark lines")
+        self.diff.toggle_range()
+        self.ui.app.main.moved()
+
+    async def do_comment(self) -> None:
+        session, file, comment = self.ui.session, self.diff.file, self.diff.comment
+        if not file:
+            raise Unavailable("there is nothing to comment on")
+        lines = self.diff.marked_lines() if self.current is self.diff else []
+        await commands.load(self.ui, "thurbox.tui.review.forms")
+        from thurbox.tui.review import forms
+
+        if comment and self.current is self.diff and not self.diff.range_start:
+            await self.ui.ask(forms.edit_form(self.ui, comment))
+        elif await self.ui.ask(forms.comment_form(self.ui, session.id, file.path, lines)):
+            self.diff.range_start = None
+        self.reading.reload_facts()
+
+    async def do_delete(self) -> None:
+        if self.current is self.work:
+            await trash.delete(self.ui)
+        elif self.current is self.diff and (comment := self.diff.comment):
+            from thurbox.ops.comments import remove_comment
+
+            await self.ui.read(lambda: remove_comment(comment.id))
+            self.reading.reload_facts()
+        else:
+            raise Unavailable("there is no comment here to remove")
+
+    async def do_approve(self) -> None:
+        ui, sheet, session = self.ui, self.sheet, self.ui.session
+        await commands.load(ui, "thurbox.tui.review.forms")
+        from thurbox.ops.approval import Approval, default_message
+        from thurbox.tui.review.forms import ApproveForm
+
+        message = await ui.read(lambda: default_message(find_session(session.id)))
+        verdict = await ui.ask(ApproveForm(ui, sheet, message, self._usual_way))
+        if isinstance(verdict, Approval):
+            self._usual_way = verdict.how
+            self.enter(self.work)
+            commands.offer_undo(ui, session, verdict.summary)
+            ui.tell(verdict.notes)
+        elif verdict:
+            ui.report(verdict)
+        if verdict:
+            self.reading.reload()
+
+    async def do_undo(self) -> None:
+        session = self.session
+        entry = self.reading.entries.get(session.id) if session else None
+        if (
+            self.ui.undoable
+            or self.ui.undo_lock.locked()
+            or not (session and entry and entry.last_step)
+        ):
+            await trash.undo(self.ui)
+        elif await confirm(
+            self.ui,
+            f"Undo the {entry.last_step} of {session.name}?",
+            "All goes back to how it was before.",
+            "undo",
+        ):
+            await commands.take_back(self.ui, session)
+
+    async def do_check(self) -> None:
+        def run() -> None:
+            from thurbox.ops.review_check import run_check
+
+            run_check(self.ui.core, find_session(session.id))
+
+        if (session := self.ui.session).id in self.checking:
+            raise Unavailable("its check is running")
+        self.checking.add(session.id)
+        self.redraw()
+        try:
+            await self.ui.call(run)
+        finally:
+            self.checking.discard(session.id)
+            self.reading.reload_facts()
+
+    async def do_details(self) -> None:
+        from thurbox.tui.dialogs.reader import Reader
+
+        if not (check := self.sheet.check) or check.status == "not run":
+            raise Unavailable("no check has run on these files")
+        output = ink.long_text(check.output or "It printed nothing.")
+        await self.ui.ask(Reader(self.ui, f"{check.command}: {check.status}", output))
+
+    async def _looked(self) -> None:
+        if not (self.display and (session := self.session) and (sheet := self.reading.sheet)):
+            return
+        await self.ui.call(sheet.review.mark_seen)
+        is_due = sheet.files and sheet.check and sheet.check.status == "not run"
+        is_quiet = not self.checking and session.state not in ("starting", "working", "blocked")
+        if is_due and is_quiet and sheet is self.reading.sheet and not self.reading.is_stale:
+            await self.do_check()

@@ -1,0 +1,3 @@
+from thurbox.tui.review.view import ReviewView
+
+__all__ = ["ReviewView"]
