@@ -44,6 +44,7 @@ def record(core: Core, request: SessionRequest, session: Session, planned: list[
     )
     planned.clear()
     session.cwd = f"{folder_of(core, box)}/empty"
+    core.host().make_dirs(session.cwd)
 
 
 def wait_until_boxed(core: Core, session: Session) -> Session:

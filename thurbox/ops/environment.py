@@ -1,11 +1,13 @@
 """The environment that a session's programs get, as variables and as lines of sh."""
 
+import json
 import os
 import re
 import shlex
 import sys
 from collections.abc import Mapping, Sequence
 
+from thurbox.agents.equipment import REPLACED
 from thurbox.agents.registry import NESTING_VARIABLES
 from thurbox.config.project import ProjectFile
 from thurbox.hosts.base import Host
@@ -32,6 +34,9 @@ def inherited(core: Core, host: Host) -> dict[str, str]:
         for name, value in core.environment.items()
         if not _NOT_INHERITED.fullmatch(name) and name not in NESTING_VARIABLES
     }
+    if replaced := core.environment.get(REPLACED):
+        before = {**variables, **json.loads(replaced)}
+        variables = {name: value for name, value in before.items() if value is not None}
     if "THURBOX_PORT" in core.environment:
         variables.pop("PORT", None)
     directory = os.path.dirname(cli_path(core, host))
@@ -46,6 +51,9 @@ def own_variables(
     variables = {"THURBOX_SESSION": session.id, "COLORTERM": "truecolor"}
     if session.task_id is not None:
         variables["THURBOX_TASK"] = str(session.task_id)
+    if session.guest_of:
+        shared = Worktree.select().where(Worktree.session_id == session.guest_of)
+        worktrees = list(shared.order_by(Worktree.position))
     if worktrees:
         variables["THURBOX_WORKTREE"] = worktrees[0].worktree_path
         variables["THURBOX_BRANCH"] = worktrees[0].branch

@@ -39,7 +39,6 @@ done"""
 
 def pane_script(core: Core, box: Box, variables: Mapping[str, str]) -> list[str]:
     """Lines of sh for the pane of a session that waits for its box."""
-    core.host().make_dirs(f"{boxes.folder_of(core, box)}/empty")
     program = [sys.executable, "-Pum", "thurbox.ops.provision", box.session_id]
     return [*prelude(core.host(), variables), f"exec {shlex.join(program)}"]
 

@@ -13,6 +13,7 @@ from typing import Any, BinaryIO
 from urllib.parse import unquote, urlsplit
 
 from thurbox.errors import NotFound, ThurboxError, UsageError
+from thurbox.ops.access import require_full
 from thurbox.ops.core import Core
 from thurbox.ops.file_names import check_file_name
 from thurbox.store.boxes import QEMU, Box
@@ -55,6 +56,7 @@ def download_image(
     on_progress: Progress | None = None,
 ) -> dict[str, Any]:
     """`checksum` is a SHA-256 or SHA-512 in hex. The image appears whole, or not at all."""
+    require_full(core, "downloading an image")
     if not re.fullmatch(r"(?i:https)://[!-~]+", url):
         raise UsageError("the address must begin with https://, and have no spaces")
     expected = re.sub("^sha(256|512):", "", (checksum or "").strip().lower())
@@ -83,6 +85,7 @@ def download_image(
 
 
 def delete_image(core: Core, filename: str) -> dict[str, Any]:
+    require_full(core, "deleting an image")
     with db.atomic():  # A new VM checks for its image in a transaction too.
         path = image_path(core, filename)
         for box in Box.select().where(Box.engine == QEMU):

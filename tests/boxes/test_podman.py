@@ -1,0 +1,142 @@
+"""What is particular to a container, and what all boxes share but is too slow to try on a VM."""
+
+import pytest
+
+from tests.support.boxes import BASE_IMAGE, BoxSite, boxes, podman
+from tests.support.waiting import until
+from thurbox.errors import SessionEnded
+from thurbox.ops.box_requests import wait_until_boxed
+from thurbox.ops.box_work import fetch_work
+from thurbox.ops.deletion import delete_session
+from thurbox.ops.project_files import trust_project
+from thurbox.ops.restore import restore_session
+from thurbox.ops.sync import sync
+from thurbox.ops.templates import set_template
+from thurbox.ops.trash import purge
+from thurbox.store.boxes import Box
+from thurbox.tmux.windows import capture
+
+
+@pytest.fixture(autouse=True)
+def engine(fleet, world):
+    with boxes(world, "podman"):
+        yield
+
+
+def boxed(fleet, container="plain", **options):
+    started = fleet.start(**{"agent": "shell", "container": container, **options})
+    session = wait_until_boxed(fleet.core, started)
+    return session, BoxSite(fleet.world, session.host)
+
+
+def test_an_image_is_built_in_the_pane_and_only_when_its_template_changes(fleet, core, world):
+    def image_of_new_session():
+        boxed(fleet, "mine")
+        return podman(world, "ps", "--latest", "--format", "{{.ImageID}}")
+
+    containerfile = f"FROM {BASE_IMAGE}\nCOPY step /step\nRUN sh /step\n"
+    set_template(core, "mine", containerfile, [("step", b"echo no such package; exit 1")])
+    session = fleet.shell(container="mine")
+    with pytest.raises(SessionEnded, match="the image did not build"):
+        wait_until_boxed(core, session)
+    assert "no such package" in fleet.screen(session)
+
+    set_template(core, "mine", containerfile, [("step", b"date +%N >/built")])
+    fleet.restart(session)
+    assert wait_until_boxed(core, session).host.startswith("container@")
+    first = image_of_new_session()
+    assert first == podman(world, "ps", "--format", "{{.ImageID}}").splitlines(True)[0]
+    set_template(core, "mine", containerfile, [("step", b"date +%N >/rebuilt")])
+    assert image_of_new_session() != first
+
+
+def test_nothing_of_this_machine_goes_in_but_the_base(fleet, local, world):
+    local.git(fleet.repo, "branch", "secret-plans")
+    local.write(f"{fleet.repo}/.env", "TOKEN=1")
+    session, box = boxed(fleet, worktree_branch="topic")
+    assert podman(world, "inspect", "--latest", "--format", "{{.Mounts}}") == "[]\n"
+    assert not box.exists(fleet.repo)
+    assert not box.exists(f"{session.cwd}/.env")
+    assert box.git(session.cwd, "branch", "--format=%(refname:short)").split() == ["main", "topic"]
+
+
+@pytest.mark.parametrize("chosen", [False, True])
+def test_the_login_goes_in_only_if_the_user_chose_that(fleet, local, world, core, chosen):
+    arguments = '["-c", "echo key=$ANTHROPIC_API_KEY.; cat ~/.claude/.credentials.json; cat"]'
+    entry = f'name = "wrapper"\nadapter = "claude"\ncommand = "sh"\nargs = {arguments}'
+    world.configure("agents.toml", f"[[agents]]\n{entry}")
+    local.write(f"{local.home}/.claude/.credentials.json", "dummy-file\n")
+    core.environment = {**core.environment, "ANTHROPIC_API_KEY": "dummy-key"}
+    session, box = boxed(fleet, agent="wrapper", share_login=chosen)
+    expected = "key=dummy-key.\ndummy-file" if chosen else "key=.\ncat: "
+    until(lambda: expected in capture(box.tmux, session.id, 50))
+
+
+def test_work_comes_back_without_running_the_box_s_hooks_or_replacing_the_user_s(
+    fleet, local, core
+):
+    session, box = boxed(fleet, worktree_branch="topic")
+    first = box.commit(session.cwd, {"a": "1"})
+    trap = f"touch {local.home}/ran"
+    box.git(session.cwd, "config", "core.fsmonitor", trap)
+    box.git(session.cwd, "config", "uploadpack.packObjectsHook", trap)
+    assert fetch_work(core, session) == [
+        {"repo_path": fleet.repo, "branch": "topic", "commit": first}
+    ]
+    assert not local.exists(f"{local.home}/ran")
+
+    box.git(session.cwd, "commit", "--amend", "-qm", "Reworded")
+    assert fetch_work(core, session)[0]["branch"] == "topic"
+    local.git(fleet.repo, "switch", "-q", "topic")
+    own = local.commit(fleet.repo, {"mine": "1"})
+    local.git(fleet.repo, "switch", "-q", "main")
+    box.commit(session.cwd, {"a": "2"})
+    assert fetch_work(core, session)[0]["branch"] == f"topic-{session.id[:8]}"
+    assert local.git(fleet.repo, "rev-parse", "topic") == own
+
+
+def test_a_sync_brings_the_user_s_new_commits_in(fleet, local, core):
+    session, box = boxed(fleet)
+    local.commit(fleet.repo, {"news": "1"})
+    assert sync(core, session).commits == 1
+    assert box.read(f"{session.cwd}/news") == "1"
+
+
+def test_a_project_s_setup_runs_in_the_box_once_it_is_trusted(fleet, local, core):
+    local.commit(fleet.repo, {".thurbox.toml": 'setup = "id -un >~/set-up"'})
+    other = local.repo("lib")
+    session = fleet.shell(container="plain", add_repo=[other])
+    assert wait_until_boxed(core, session).awaits_trust
+    trust_project(core, fleet.repo)
+    session = wait_until_boxed(core, session)
+    box = BoxSite(fleet.world, session.host)
+    until(lambda: box.run("cat", f"{box.home}/set-up", check=False) == "agent\n")
+    assert box.sh("ls */README.md", session.workspace).count("README.md") == 2
+
+
+def test_after_a_reboot_it_is_stopped_and_a_restart_brings_it_back(fleet, world):
+    session, box = boxed(fleet)
+    box.write(f"{session.cwd}/draft", "kept")
+    podman(world, "stop", "--all")
+    fleet.wait(session, "stopped")
+    fleet.restart(session)
+    fleet.wait(session, "running")
+    assert box.read(f"{session.cwd}/draft") == "kept"
+
+
+def test_a_session_whose_container_was_removed_can_still_be_purged(fleet, core, world):
+    session, _ = boxed(fleet)
+    podman(world, "rm", "--force", "--all")
+    assert "was not fetched" in delete_session(core, session, force=True).worktree_errors[0]
+    purge(core, [session])
+    assert not Box.select().exists()
+
+
+def test_a_session_that_is_deleted_during_its_build_can_be_restored(fleet, core, world):
+    set_template(core, "slow", f"FROM {BASE_IMAGE}\nRUN echo building; sleep 600\n")
+    session = fleet.shell(container="slow")
+    fleet.wait_for_text(session, "\nbuilding")
+    assert delete_session(core, session, force=True).worktree_errors == []
+    set_template(core, "slow", f"FROM {BASE_IMAGE}\n")
+    restore_session(core, session)
+    assert wait_until_boxed(core, session).host.startswith("container@")

@@ -1,0 +1,74 @@
+"""A real container or VM as a test sees it. tests/boxes/run.sh builds what these start from."""
+
+import os
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+from tests.support.site import Site
+from thurbox.ops.boxes import box_host
+from thurbox.ops.templates import set_template
+from thurbox.store.boxes import Box
+
+CACHE = Path(__file__).parents[2] / ".box-cache"
+BASE_IMAGE = "localhost/thurbox-test-base"
+
+# The defaults of podman need limits, cgroups and a network that a nested sandbox does not have.
+_CONTAINERS_CONF = """[containers]
+default_ulimits = ["nofile=4096:4096", "nproc=4096:4096"]
+netns = "none"
+[engine]
+runtime = "runc"
+tmp_dir = "{root}/podman/tmp"
+"""
+_STORAGE_CONF = """[storage]
+driver = "overlay"
+graphroot = "{root}/podman/graph"
+runroot = "{root}/run"
+"""
+
+
+class BoxSite(Site):
+    """Only thurbox's own transport leads into a box."""
+
+    def __init__(self, world, name):
+        super().__init__(world, name, [], world.core.host(name).home)
+
+    def run(self, *argv, stdin="", check=True):
+        return self.host.run(list(map(str, argv)), stdin=stdin.encode(), check=check).text
+
+
+@contextmanager
+def boxes(world, kind):
+    """Yields the options of `session create` that ask for a box."""
+    try:
+        yield _podman(world) if kind == "podman" else _qemu(world)
+    finally:
+        for box in list(Box.select()):
+            box_host(world.core, box).destroy()
+
+
+def podman(world, *args):
+    done = subprocess.run(["podman", *args], env=world.env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def _podman(world):
+    for variable, name, text in (
+        ("CONTAINERS_CONF", "containers.conf", _CONTAINERS_CONF),
+        ("CONTAINERS_STORAGE_CONF", "storage.conf", _STORAGE_CONF),
+    ):
+        (world.root / name).write_text(text.format(root=world.root))
+        world.env[variable] = os.environ[variable] = str(world.root / name)
+    podman(world, "import", "-q", CACHE / "base.tar", BASE_IMAGE)
+    containerfile = f"FROM {BASE_IMAGE}\nRUN useradd -m agent\nUSER agent\nENV LANG=C.UTF-8\n"
+    set_template(world.core, "plain", containerfile)
+    return {"container": "plain"}
+
+
+def _qemu(world):
+    world.configure("hosts.toml", "[boxes]\nvm_cpus = 1\nvm_memory_mb = 1024\nvm_disk_gb = 4")
+    (world.core.paths.data_dir / "images").mkdir()
+    (world.data_dir / "images/cloud.img").symlink_to(CACHE / "cloud.img")
+    return {"vm": "cloud.img"}
