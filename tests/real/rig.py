@@ -24,6 +24,7 @@ class Cli:
     package = ""  # run.sh reads this line: the npm package and its version
     # Prompts that make the model stream for a while, run `touch mock-ran`, and fail.
     slow, tool, fail = "MOCK_SLOW", "MOCK_TOOL", "MOCK_FAIL"
+    attempt = "MOCK_RUN"  # runs the command that follows, with no more rights than it has
     approve = ("Enter",)
     deny = interrupt = ("Escape",)
     exit_command = "/exit"
@@ -46,6 +47,7 @@ class ScriptedCli(Cli):
     """One that speaks to mock_model.py."""
 
     slow, tool, fail = "SLOW 30", "RUN touch mock-ran", "FAIL 400"
+    attempt = "TRY"
 
     def mock_argv(self, log):
         return [HERE / "mock_model.py", "--log", log, "--requests", log.with_suffix(".requests")]
@@ -79,6 +81,11 @@ class Rig(Driver):
         session = super().start(**options)
         ensure_keeper(self.core)  # As thurbox-cli does: some CLIs' first prompts are queued.
         return session
+
+    def last_request(self):
+        """All that the model was last sent in a turn, as JSON."""
+        lines = self.log.with_suffix(".requests").read_text().splitlines()
+        return next(line for line in reversed(lines) if json.loads(line).get("tools"))
 
     def prompts(self):
         """What the model was asked, a turn each."""

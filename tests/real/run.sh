@@ -8,16 +8,19 @@ if [ "$(uname)" != Linux ]; then
     exit 1
 fi
 
-for file in tests/real/clis/[a-z]*.py; do
-    name=$(basename "$file" .py)
-    package=$(sed -n 's/^ *package = "\(.*\)"$/\1/p' "$file")
-    folder=.real-agents/$name
-    if [ "$(cat "$folder/installed" 2>/dev/null)" != "$package" ]; then
+install() {
+    folder=.real-agents/$1
+    if [ "$(cat "$folder/installed" 2>/dev/null)" != "$2" ]; then
         mkdir -p "$folder"
-        npm install --prefix "$folder" --no-audit --no-fund "$package"
-        echo "$package" >"$folder/installed"
+        npm install --prefix "$folder" --no-audit --no-fund "$2"
+        echo "$2" >"$folder/installed"
     fi
+}
+
+for file in tests/real/clis/[a-z]*.py; do
+    install "$(basename "$file" .py)" "$(sed -n 's/^ *package = "\(.*\)"$/\1/p' "$file")"
 done
+install inspector @modelcontextprotocol/inspector@2.19.0
 
 [ "$(id -u)" = 0 ] && user= || user=-Ur
 case " $* " in *" tests/real/"*) ;; *) set -- tests/real "$@" ;; esac

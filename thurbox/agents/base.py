@@ -140,6 +140,10 @@ class Agent:
     def hook_command(self, edge: Edge, detail_key: str = "") -> str:
         return hook_command(self.adapter, edge, self.id_key, detail_key)
 
+    def leftovers(self, place: Place) -> Sequence[str]:
+        """Files that a launch puts in the CLI's own folder, for `integrations uninstall`."""
+        return ()
+
     def skills_folder(self, place: Place) -> str | None:
         """Where the user's own skills go."""
         return None

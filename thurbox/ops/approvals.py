@@ -67,7 +67,7 @@ def approve_review(
     seen = seen or fingerprint(read_work(core, session))
     arguments = {"session_id": session.id, "how": how, "message": message, "seen": seen}
     facts = {"session": session.name, "how": how, "message": message}
-    _ask(core, "approve", f"approve the work of {session.name} ({how})", facts, arguments)
+    return _ask(core, "approve", f"approve the work of {session.name} ({how})", facts, arguments)
 
 
 def ask_to_press(core: Core, session: Session, keys: Sequence[str]) -> NoReturn:

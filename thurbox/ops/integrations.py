@@ -30,7 +30,10 @@ def set_integration(
     with core.lock("integrations").held():
         for each in names:
             agent, path = registry.resolve(entries, each), None
-            if not isinstance(agent, Integrated):
+            if not installed and (left := list(filter(host.kind, agent.leftovers(place)))):
+                host.remove(*left)
+                status, path = "uninstalled", left[0]
+            elif not isinstance(agent, Integrated):
                 status = "not needed"
             elif each not in present:
                 status = "not on PATH"

@@ -65,7 +65,7 @@ class Codex(Agent):
             args += [f"--add-dir={folder}" for folder in request.extra_dirs]
         args += [word for override in overrides for word in ("-c", override)]
         # Only a file can allow a command, and only an allowed one leaves the sandbox unasked.
-        path, rules = f"{files.home(place)}/rules/thurbox.rules", _MAIL_RULES.encode()
+        path, rules = _rules_file(place), _MAIL_RULES.encode()
         missing = place.host.kind(files.home(place)) and place.host.read(path) != rules
         return Setup(args, files={path: rules} if missing else {})
 
@@ -84,6 +84,9 @@ class Codex(Agent):
             key = f"/<session-flags>/config.toml:{name}:0:0"
             trusted.append(f'"{key}"={{trusted_hash="sha256:{digest}"}}')
         return [*overrides, f"hooks.state={{{','.join(trusted)}}}"]
+
+    def leftovers(self, place: Place) -> list[str]:
+        return [_rules_file(place)]
 
     def skills_folder(self, place: Place) -> str:
         return f"{place.host.home}/.agents/skills"
@@ -112,6 +115,10 @@ class Codex(Agent):
 
     def conversations(self, place: Place) -> list[Conversation]:
         return files.conversations(place)
+
+
+def _rules_file(place: Place) -> str:
+    return f"{files.home(place)}/rules/thurbox.rules"
 
 
 def _toml(text: str) -> str:

@@ -34,6 +34,7 @@ class Cursor(Integrated):
     command = "cursor-agent"
     id_key = "conversation_id"
     done_is_final = True
+    resumes_anywhere = False
     new_session_args = resume_args = ("--resume", "{id}")
     account_variables = ("CURSOR_CONFIG_DIR", "CURSOR_DATA_DIR", "XDG_CONFIG_HOME")
     login_variables = ("CURSOR_API_KEY",)

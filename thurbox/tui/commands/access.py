@@ -1,0 +1,76 @@
+from collections.abc import Callable
+
+from thurbox.ops.presets import Kind, McpServer, Role, Skill
+from thurbox.ops.refs import find_session
+from thurbox.tui.ui import Ui, Unavailable
+
+
+async def requests(ui: Ui) -> None:
+    """One card after another, the selected session's first."""
+    from thurbox.ops.approvals import list_requests
+    from thurbox.tui.dialogs.request import RequestCard
+
+    if not (waiting := await ui.read(list_requests)):
+        raise Unavailable("no agent is waiting for an approval")
+    selected = ui.view.session and ui.view.session.id
+    while waiting:
+        first = min(waiting, key=lambda request: request["from_session_id"] != selected)
+        if not await ui.ask(RequestCard(ui, first, len(waiting) - 1)):
+            return
+        # A `y` typed twice must not approve a card that nobody has seen.
+        ui.app.keyboard.forget()
+        waiting = await ui.read(list_requests)
+
+
+async def share(ui: Ui) -> None:
+    from thurbox.ops import moving
+    from thurbox.tui.dialogs.equipment import SHARED, checkout_options
+    from thurbox.tui.dialogs.fields import Pick
+    from thurbox.tui.dialogs.form import Form
+    from thurbox.tui.dialogs.paragraphs import Paragraphs
+    from thurbox.tui.dialogs.typing import Option
+
+    session, core = ui.session, ui.core
+    others = [
+        s for s in ui.overview.sessions.values() if s.id not in (session.id, session.guest_of)
+    ]
+    options = checkout_options(others, session.host, session.repo_path)
+    if session.guest_of and session.base_branch:
+        options.append(Option(session.id, "Its own worktree"))
+    if not options:
+        raise Unavailable("no other session has a worktree of this repository")
+    place = Pick("Work in", options, advice="It restarts there, in the same conversation")
+    prompt = Paragraphs("Prompt", "", "What should it do there? Optional")
+
+    def prepare() -> Callable[[], object]:
+        checkout, text = place.value.removeprefix(SHARED), prompt.value
+
+        def move() -> object:
+            row = find_session(session.id)
+            if text.strip():
+                return moving.send_in_checkout(core, row, text, checkout)
+            moving.move(core, row, moving.destination(core, row, checkout))
+            return row
+
+        return move
+
+    if await ui.ask(Form(ui, f"Move {session.name}", "move", [place, prompt], prepare)):
+        ui.flash(f"Moved {session.name}.")
+
+
+async def roles(ui: Ui) -> None:
+    await _edit(ui, Role)
+
+
+async def mcp_servers(ui: Ui) -> None:
+    await _edit(ui, McpServer)
+
+
+async def skills(ui: Ui) -> None:
+    await _edit(ui, Skill)
+
+
+async def _edit(ui: Ui, kind: Kind) -> None:
+    from thurbox.tui.dialogs.presets import PresetList
+
+    await ui.ask(PresetList(ui, kind))

@@ -1,0 +1,91 @@
+"""The card on which the operator approves or denies what an agent has asked for."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from rich.table import Table
+from rich.text import Text as RichText
+
+from thurbox.ops import answering
+from thurbox.tui.dialogs.fields import Text
+from thurbox.tui.dialogs.form import Form
+from thurbox.tui.dialogs.reader import Reader
+from thurbox.tui.look import ink
+from thurbox.tui.look.hints import Hint
+from thurbox.tui.look.words import short_path
+from thurbox.tui.ui import Ui
+
+_HEADINGS = {
+    "create": "start a session in a shared worktree",
+    "task": "start a task in a shared worktree",
+    "move": "move a session into a shared worktree",
+    "keys": "press keys",
+    "approve": "approve work",
+}
+_LABELS = {"checkout_of": "Worktree of", "mcp_servers": "MCP servers", "question": "It asks"}
+_DECISIVE = ("checkout_of", "access", "keys", "how")
+_LONGEST_VALUE = 8000
+
+
+class RequestCard(Reader):
+    """Answers True once the request is decided either way."""
+
+    DEFAULT_CSS = """
+    RequestCard #frame { border: round $warning; border-title-color: $text-warning; }
+    """
+    KEYS: ClassVar = {"y": "yes", "n": "no"}
+
+    def __init__(self, ui: Ui, request: dict[str, Any], others: int) -> None:
+        heading = f"{request['from_session_name']} asks to {_HEADINGS[request['kind']]}"
+        super().__init__(ui, heading, ink.content([]))
+        self._request = request
+        self._is_busy = False
+        self.frame.border_subtitle = f"{others} more waiting" if others else None
+
+    def hints(self) -> list[Hint]:
+        return [Hint("yes", "approve", "y"), Hint("no", "deny", "n"), Hint("back", "later")]
+
+    def begin(self) -> None:
+        super().begin()
+        table = Table.grid(padding=(0, 2))
+        table.add_column()
+        table.add_column(overflow="fold")
+        for key, value in self._request["details"].items():
+            text = short_path(value) if key == "folder" else value
+            if (rest := len(text) - _LONGEST_VALUE) > 0:
+                text = f"{text[:_LONGEST_VALUE]}… and {rest} more characters"
+            style = f"bold {ink.WARNING}" if key in _DECISIVE else ""
+            label = _LABELS.get(key, key.capitalize())
+            table.add_row(self._styled(label, ink.MUTED), self._styled(text, style))
+        self.text.update(table)
+
+    async def do_yes(self) -> None:  # type: ignore[override]
+        if self._is_busy:
+            return
+        self._is_busy = True
+        self.say("Working…")
+        try:
+            await self.ui.change(
+                lambda: answering.approve_request(self.ui.core, self._request["id"])
+            )
+        except Exception as error:
+            self._is_busy = False
+            self.complain(error)
+        else:
+            self.ui.flash(f"Approved: {self._request['summary']}.")
+            self.close(True)
+
+    async def do_no(self) -> None:
+        reason = Text("Reason", "", "Optional; it goes to the agent")
+
+        def prepare() -> Callable[[], object]:
+            text = reason.value
+            return lambda: answering.deny_request(self.ui.core, self._request["id"], text)
+
+        if not self._is_busy and await self.ui.ask(
+            Form(self.ui, "Deny", "deny", [reason], prepare)
+        ):
+            self.close(True)
+
+    def _styled(self, text: str, style: str) -> RichText:
+        return RichText(ink.printable(text), self.app.stylesheet.parse_style(style).rich_style)
