@@ -4,12 +4,16 @@ import json
 import uuid
 
 from thurbox.agents import registry
+from thurbox.agents.outfitter import outfitter_of
 from thurbox.hosts.local import LOCAL
 from thurbox.ops import admin
+from thurbox.ops.access import OWN_SERVER
 from thurbox.ops.core import Core
 from thurbox.ops.names import unused
 from thurbox.ops.state import refresh
+from thurbox.ops.turns import status_of
 from thurbox.store.admin import ADMIN_PROJECT
+from thurbox.store.agent_status import update_status
 from thurbox.store.database import db, now
 from thurbox.store.sessions import DELETED_PHASES, Phase, Project, Session
 
@@ -33,12 +37,18 @@ def settle_admin(core: Core) -> None:
             _keep_running(core, session)
 
 
-def outfit(core: Core, session: Session) -> None:
-    """Before each launch: its folder, and an agent if it has had none until now."""
+def outfit(core: Core, session: Session, fresh: bool = False) -> None:
+    """Before each launch: its folder, and another agent if its own is not installed."""
     _write_folder(core)
-    if session.agent == registry.COMMAND:
+    # An agent may be missing from this PATH only, which must not cost it its conversation.
+    if not (fresh or session.agent == registry.COMMAND or status_of(session.id).blank):
+        return
+    if session.agent not in registry.installed(core.host(), core.config.agents.agents):
         session.agent, session.command = _program(core)
-        session.save()
+        session.mcp_servers, session.agent_session_id = _servers_for(session.agent), None
+        with db.atomic():
+            session.save()
+            update_status(session.id, blank=True)
 
 
 def _session(core: Core) -> Session | None:
@@ -77,12 +87,13 @@ def _create(core: Core) -> None:
         cwd=folder,
         agent=agent,
         command=command,
+        mcp_servers=_servers_for(agent),
     )
 
     def pin() -> None:
         Session.update(display_order=0).where(Session.id == session.id).execute()
 
-    draft = Draft(SessionRequest(), session, [read_project_file(core, LOCAL, folder)])
+    draft = Draft(SessionRequest(), session, [read_project_file(core, LOCAL, folder)], pins=[])
     create_drafted(core, [draft], pin)
 
 
@@ -114,11 +125,15 @@ def _write_folder(core: Core) -> None:
         host.write(path, content)
 
 
+def _servers_for(agent: str) -> list[str]:
+    return [] if agent == registry.COMMAND else [OWN_SERVER]
+
+
 def _program(core: Core) -> tuple[str, list[str]]:
     """The agent to run, the user's default if it will do; else a command that says what will."""
     file = core.config.agents
     names = registry.names(file.agents)
-    suitable = [name for name in names if registry.resolve(file.agents, name).allows_server_tools]
+    suitable = [n for n in names if outfitter_of(registry.resolve(file.agents, n)).takes_servers]
     installed = registry.installed(core.host(), file.agents)
     for name in (file.default, *suitable):
         if name in suitable and name in installed:

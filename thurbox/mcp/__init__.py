@@ -1,0 +1,1 @@
+"""thurbox-mcp: the operations as tools of the Model Context Protocol."""

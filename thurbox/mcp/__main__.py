@@ -1,0 +1,3 @@
+from thurbox.mcp.main import main
+
+main()

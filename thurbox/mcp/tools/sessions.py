@@ -1,0 +1,131 @@
+from dataclasses import asdict
+from typing import Annotated, Any
+
+from thurbox.errors import UsageError
+from thurbox.mcp.framework import Json, Raw, Ref, Timeout, Toolset, about, core, noted
+from thurbox.mcp.options import SPELLINGS, request_from, session_options
+from thurbox.ops import (
+    deletion,
+    describe,
+    moving,
+    prompts,
+    restore,
+    results,
+    running,
+    spawn,
+    terminal,
+    waiting,
+)
+from thurbox.ops.polling import with_status
+from thurbox.ops.refs import find_deleted, find_session
+from thurbox.store.sessions import Session
+
+tools = Toolset("Sessions")
+_SETTLED = ",".join(waiting.DEFAULT_STATES)
+
+
+@tools.tool("reads")
+def list_sessions(
+    project: Annotated[str | None, about("Only those of this project, by id or name.")] = None,
+    parent: Annotated[str | None, about("Only the workers of this session.")] = None,
+    deleted: Annotated[bool, about("Those that can be restored, instead.")] = False,
+) -> list[Json]:
+    """List sessions, each as get_session gives it."""
+    found = describe.list_sessions(core(), parent=parent, project=project, deleted=deleted)
+    return with_status(core(), found)
+
+
+@tools.tool("reads")
+def get_session(session: Ref) -> Json:
+    """Get one session. `state` is starting, working, blocked (on the dialog in `question`), done,
+    idle, failed (see `error`), running (a plain command), exited, stopped, unreachable or unknown.
+    `status` is the same, but working while a prompt is on its way, and idle for done. To wait for
+    a change, use wait_session."""
+    return with_status(core(), [describe.current_object(core(), find_session(session))])[0]
+
+
+@tools.tool("destroys", **SPELLINGS)
+@session_options()
+def create_session(**options: Any) -> Json:
+    """Start an agent in a repository or folder, and return the session once its terminal is live.
+    Give each agent that will edit files a worktree of its own."""
+    created = spawn.create_session(core(), request_from(options))
+    return noted(_object(created.session), created.notes)
+
+
+@tools.tool("destroys")
+def send_prompt(
+    session: Ref,
+    text: Annotated[str, about("At most 1 MiB.")],
+    raw: Raw = False,
+    wait: Annotated[bool, about("Return at the turn's end, with `state` and `reply`.")] = False,
+    timeout: Timeout = None,
+    now: Annotated[bool, about("Pass the queue, and steer an agent that is working.")] = False,
+    key: Annotated[str | None, about("Sending again with the same key sends nothing new.")] = None,
+    checkout: Annotated[str | None, about("First move it into this session's checkout.")] = None,
+) -> Json:
+    """Send a prompt. It is queued until the agent can take it, arrives once, and never goes into a
+    dialog. A shell session runs it as a command."""
+    if timeout is not None and not wait:
+        raise UsageError("timeout goes with wait")
+    to = find_session(session)
+    how: Json = {"raw": raw, "steer": now, "key": key, "wants_reply": wait}
+    if checkout is None:
+        sent = prompts.send(core(), to, text, **how)
+    else:
+        sent = moving.send_in_checkout(core(), to, text, checkout, **how)
+    if wait:
+        return noted(waiting.wait_for_reply(core(), sent.prompt, to, timeout), sent.notes)
+    return noted(prompts.sent_object(sent.prompt, to), sent.notes)
+
+
+@tools.tool("reads")
+def wait_session(
+    session: Ref,
+    states: Annotated[str | list[str], about("The states to wait for.", alias="for")] = _SETTLED,
+    timeout: Timeout = None,
+) -> Json:
+    """Wait until a session has finished the prompts sent to it, is blocked on a dialog, or has
+    failed; then return it. It is an error if the time runs out or the session ends first."""
+    wanted = states.split(",") if isinstance(states, str) else states
+    wanted = [state.strip() for state in wanted]
+    return _object(waiting.wait_for_state(core(), find_session(session), wanted, timeout))
+
+
+@tools.tool("reads")
+def capture_session_output(
+    session: Ref,
+    lines: Annotated[int, about("How many; at most 10000.")] = terminal.DEFAULT_CAPTURE_LINES,
+) -> Json:
+    """Read the last lines of a session's screen and scrollback, as plain text in `output`."""
+    return terminal.capture(core(), find_session(session), lines)
+
+
+@tools.tool("destroys")
+def restart_session(
+    session: Ref, fresh: Annotated[bool, about("Start a new conversation.")] = False
+) -> Json:
+    """Start a session's program again, in the same conversation and with the current definitions
+    of its role, MCP servers and skills. A turn in progress is cut short."""
+    return results.restarted_object(running.restart_session(core(), find_session(session), fresh))
+
+
+@tools.tool("destroys")
+def delete_session(
+    session: Ref, force: Annotated[bool, about("End it now, not in a few seconds.")] = False
+) -> Json:
+    """Delete a session. Its agent ends, its worktree goes to the trash and its branch stays.
+    restore_session undoes this."""
+    return asdict(deletion.delete_session(core(), find_session(session, deleted=force), force))
+
+
+@tools.tool("adds")
+def restore_session(session: Ref) -> Json:
+    """Bring a deleted session back, with its files and its conversation."""
+    row = find_deleted(session)
+    notes = restore.restore_session(core(), row)
+    return noted(results.restored_object(row), notes)
+
+
+def _object(session: Session) -> Json:
+    return with_status(core(), describe.session_objects(core(), [session]))[0]
