@@ -18,7 +18,7 @@ from thurbox.tmux.windows import capture
 
 
 @pytest.fixture(autouse=True)
-def engine(fleet, world):
+def engine(world):
     with boxes(world, "podman"):
         yield
 

@@ -11,7 +11,7 @@ from thurbox.ops.box_requests import wait_until_boxed
 
 
 @pytest.fixture(autouse=True)
-def emulator(fleet, world):
+def emulator(world):
     with boxes(world, "qemu"):
         yield
 

@@ -1,8 +1,11 @@
 """A real container or VM as a test sees it. tests/boxes/run.sh builds what these start from."""
 
+import atexit
 import os
 import subprocess
+import tempfile
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from tests.support.site import Site
@@ -26,6 +29,7 @@ driver = "overlay"
 graphroot = "{root}/podman/graph"
 runroot = "{root}/run"
 """
+_REMOVE = 'umount -R "$0/podman/graph/overlay" 2>/dev/null; rm -rf "$0"'
 
 
 class BoxSite(Site):
@@ -54,14 +58,24 @@ def podman(world, *args):
     return done.stdout
 
 
+@cache
+def _podman_folder():
+    """One store for the whole run, since importing the base image is slow."""
+    root = Path(tempfile.mkdtemp(prefix="podman", dir="/tmp"))
+    atexit.register(subprocess.run, ["sh", "-c", _REMOVE, root])
+    (root / "containers.conf").write_text(_CONTAINERS_CONF.format(root=root))
+    (root / "storage.conf").write_text(_STORAGE_CONF.format(root=root))
+    return root
+
+
 def _podman(world):
-    for variable, name, text in (
-        ("CONTAINERS_CONF", "containers.conf", _CONTAINERS_CONF),
-        ("CONTAINERS_STORAGE_CONF", "storage.conf", _STORAGE_CONF),
+    for variable, name in (
+        ("CONTAINERS_CONF", "containers"),
+        ("CONTAINERS_STORAGE_CONF", "storage"),
     ):
-        (world.root / name).write_text(text.format(root=world.root))
-        world.env[variable] = os.environ[variable] = str(world.root / name)
-    podman(world, "import", "-q", CACHE / "base.tar", BASE_IMAGE)
+        world.env[variable] = os.environ[variable] = f"{_podman_folder()}/{name}.conf"
+    if not podman(world, "images", "-q", BASE_IMAGE):
+        podman(world, "import", "-q", CACHE / "base.tar", BASE_IMAGE)
     containerfile = f"FROM {BASE_IMAGE}\nRUN useradd -m agent\nUSER agent\nENV LANG=C.UTF-8\n"
     set_template(world.core, "plain", containerfile)
     return {"container": "plain"}

@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import re
 import shutil
 import signal
 import socket
@@ -30,8 +31,9 @@ _ARM_FIRMWARE = (
     "qemu-efi-aarch64/QEMU_EFI.fd",
     "edk2/aarch64/QEMU_EFI.fd",
 )
+_KVM_FAILED = re.compile("KVM internal error|KVM: entry failed")
 # Not -daemonize, whose fork macOS's frameworks do not survive.
-_DETACHED = 'cd "$1" && shift && { "$@" </dev/null >qemu.log 2>&1 & }'
+_DETACHED = 'cd "$1" && shift && : >qemu.log && { "$@" </dev/null >qemu.log 2>&1 & }'
 
 
 def accelerator() -> str:
@@ -86,7 +88,7 @@ class VmHost(BoxHost, SshHost):
 
     def start(self) -> None:
         if not self.is_running():
-            self._launch()
+            self._launch(accelerator())
         if not _within(BOOT_SECONDS, self._answers):
             raise TimedOut(
                 f"the VM did not answer within {BOOT_SECONDS} s; it needs a cloud image, with "
@@ -108,7 +110,7 @@ class VmHost(BoxHost, SshHost):
     def disk_bytes(self) -> int:
         return self.outside.size(str(self._folder))
 
-    def _launch(self) -> None:
+    def _launch(self, accelerator: str) -> None:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
         Box.update(ssh_port=port).where(Box.id == self._box.id).execute()
@@ -119,12 +121,13 @@ class VmHost(BoxHost, SshHost):
             *(f'UserKnownHostsFile "{folder}/known_hosts"', "StrictHostKeyChecking yes"),
         )
         replace_file(self._folder / "ssh_config", os.fsencode("\n".join(settings) + "\n"))
-        self._tool(["sh", "-c", _DETACHED, "sh", str(self._folder), *self._command(port)])
+        command = self._command(port, accelerator)
+        self._tool(["sh", "-c", _DETACHED, "sh", str(self._folder), *command])
         if not _within(10, self.is_running):
             raise self._crashed()
 
-    def _command(self, port: int) -> list[str]:
-        accelerators = dict.fromkeys([accelerator(), "tcg"])
+    def _command(self, port: int, accelerator: str) -> list[str]:
+        accelerators = dict.fromkeys([accelerator, "tcg"])
         return [
             *(EMULATOR, "-nodefaults", "-display", "none", "-pidfile", "pid", *_machine()),
             *(word for name in accelerators for word in ("-accel", name)),
@@ -139,12 +142,19 @@ class VmHost(BoxHost, SshHost):
     def _answers(self) -> bool:
         if not self.is_running():
             raise self._crashed()
+        # Inside another VM, KVM can be there and yet fail, which only pauses QEMU.
+        if _KVM_FAILED.search(self._log()):
+            self._pull_the_plug()
+            self._launch("tcg")
         with suppress(HostUnreachable):
             return not self.run(["true"]).code
         return False
 
+    def _log(self) -> str:
+        return (self._folder / "qemu.log").read_text(errors="replace")
+
     def _crashed(self) -> ThurboxError:
-        said = " ".join((self._folder / "qemu.log").read_text(errors="replace").split()[-60:])
+        said = " ".join(self._log().split()[-60:])
         return ThurboxError(f"QEMU ended: {said or f'see {self._folder}/console.log'}")
 
     def _pull_the_plug(self) -> None:

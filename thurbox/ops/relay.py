@@ -17,6 +17,7 @@ from thurbox.hosts.base import Host
 from thurbox.hosts.shell import as_printf
 from thurbox.ops.core import Core
 from thurbox.ops.relay_calls import ASK_AGAIN, MAX_CALL_BYTES, Answer, Receipts, bounce
+from thurbox.store.database import db
 from thurbox.store.mail import Message
 from thurbox.store.sessions import Phase, Session
 
@@ -96,6 +97,7 @@ def _roster(host: Host) -> bytes:
         .join(Message, JOIN.LEFT_OUTER, on=unread)
         .where(Session.host == host.name, Session.phase != Phase.TRASHED)
         .group_by(Session.id)
+        .order_by(Session.id)
     )
-    rows = sorted(query.tuples())
+    rows = db.execute(query)
     return "".join(f"{key} {mail or 0} {json.dumps(name)}\n" for key, mail, name in rows).encode()

@@ -28,7 +28,7 @@ _PARTIAL = ".partial"
 
 
 class _OnlyHttps(urllib.request.HTTPRedirectHandler):
-    def redirect_request(self, *arguments: Any) -> urllib.request.Request | None:  # type: ignore[override]
+    def redirect_request(self, *arguments: Any) -> urllib.request.Request | None:
         if urlsplit(address := arguments[-1]).scheme != "https":
             raise ThurboxError(f"the server redirects to {address}, which is not HTTPS")
         return super().redirect_request(*arguments)
