@@ -62,7 +62,7 @@ async def test_choosing_a_host_offers_its_repositories(fleet):
     box = hidden_site(fleet.world)
     repo = box.repo("far-away")
     async with dashboard(fleet.core) as you:
-        await you.press("n", *["shift+tab"] * 3, *"box", "enter")
+        await you.press("n", *["shift+tab"] * 4, *"box", "enter")
         await you.sees("far-away")
         await you.press("enter")
         await you.sees("standin@box", "stand-in ready")

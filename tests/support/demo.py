@@ -66,7 +66,7 @@ def populate(world):
     create_task(core, request, start=True)
     for prompt in ("Cache product images", "Remove the legacy coupon code"):
         create_task(core, SessionRequest(repo_path=repos["storefront"], prompt=prompt))
-    create_schedule(sessions["deploy-guide"], "Check the guide's links", cron="0 9 * * 1-5")
+    create_schedule(core, sessions["deploy-guide"], "Check the guide's links", cron="0 9 * * 1-5")
     add_work(world, sessions["cart-totals"])
     body = "Totals are now rounded per line. The tests pass."
     send_message(core, sessions["checkout-v2"], "result", body, sender="cart-totals", wake=False)

@@ -117,6 +117,14 @@ ACTIONS = {
         ("trust", "T", "trust", "Review and trust the repository's .thurbox.toml"),
     ),
     **_topic(
+        "Access",
+        ("requests", "Y", "answer", "Approve or deny what agents have asked for"),
+        ("share", "M", "move", "Move the session into another's worktree"),
+        ("roles", "", "roles", "Edit the roles"),
+        ("mcp_servers", "", "MCP servers", "Edit the MCP servers"),
+        ("skills", "", "skills", "Edit the skills"),
+    ),
+    **_topic(
         "Trash",
         ("delete", "d ctrl+d ctrl+c", "delete", "Delete the session or project"),
         ("undo", "u ctrl+z", "undo", "Undo the last delete, approval, discard, sync or revert"),

@@ -55,6 +55,9 @@ class SessionInfo(NamedTuple):
     question: str | None
     exit_code: int | None
     tokens: int | None
+    guest_of: str | None
+    access: str | None
+    role: str | None
     # The fields above are columns of the same names.
     group: Group
     waiting_since: int
@@ -70,6 +73,9 @@ class SessionInfo(NamedTuple):
     pr: PullRequest | None
     ports: tuple[int, ...]
     other_folders: tuple[str, ...]
+    owner: str | None  # the name of the session whose worktree it shares
+    servers: tuple[str, ...]
+    skills: tuple[str, ...]
     unread: int
     queued: int
 
@@ -148,7 +154,8 @@ _COLUMNS = SessionInfo._fields[: SessionInfo._fields.index("group")]
 _QUERIES = {
     "projects": """SELECT id, name, host, repos FROM project WHERE deleted_at IS NULL
         ORDER BY display_order""",
-    "sessions": f"""SELECT {", ".join(_COLUMNS)}, seen, ports, extra_dirs FROM session
+    "sessions": f"""SELECT {", ".join(_COLUMNS)}, seen, ports, extra_dirs, mcp_servers, skills,
+        (SELECT name FROM session owner WHERE owner.id = session.guest_of) FROM session
         WHERE phase = 'live' ORDER BY display_order, created_at""",
     "attention": "SELECT session_id, source, reason, since FROM attention ORDER BY since",
     "worktrees": "SELECT session_id, branch, worktree_path, pr FROM worktree ORDER BY position",
@@ -244,7 +251,7 @@ def _session_info(
     unread: int,
     queued: int,
 ) -> SessionInfo:
-    *values, seen, ports, extra_dirs = row
+    *values, seen, ports, extra_dirs, servers, skills, owner = row
     columns = dict(zip(_COLUMNS, values, strict=True))
     session = Session(**columns, seen=seen)
     sources, reasons, starts = zip(*attention, strict=True) if attention else ((), (), ())
@@ -262,6 +269,9 @@ def _session_info(
         pr=PullRequest(*map(pr.get, PullRequest._fields)) if pr else None,
         ports=tuple(json.loads(ports)),
         other_folders=(*(path for _, path, _ in worktrees[1:]), *json.loads(extra_dirs)),
+        owner=owner,
+        servers=tuple(json.loads(servers)),
+        skills=tuple(json.loads(skills)),
         unread=unread,
         queued=queued,
     )

@@ -8,6 +8,7 @@ from thurbox.errors import UsageError
 from thurbox.ops import choices, repositories
 from thurbox.ops.core import Core
 from thurbox.ops.requests import SessionRequest
+from thurbox.tui.dialogs.equipment import SHARED, EquipmentFields, checkout_options
 from thurbox.tui.dialogs.fields import Field, Pick, Several, Text
 from thurbox.tui.dialogs.form import Form
 from thurbox.tui.dialogs.paragraphs import Paragraphs
@@ -71,7 +72,9 @@ class SessionForm(Form[T]):
         )
         self.folders = Several("More folders", advice="Used as they are.", suggest=complete)
         fields = [self.repo, self.prompt, self.session_name, self.agent, self.place, self.login]
-        fields += [self.branch, self.base, self.host, self.repos, self.folders, *more]
+        fields += [self.branch, self.base, self.host, self.repos, self.folders]
+        self.equipment = EquipmentFields(ui)
+        fields += [*self.equipment.fields, *more]
         super().__init__(ui, heading, verb, fields, self._prepare_request)
         self._enable_fields()
         self._create = create
@@ -82,6 +85,7 @@ class SessionForm(Form[T]):
 
     def begin(self) -> None:
         super().begin()
+        self.ui.run(self.equipment.load())
         self.ui.run(self._settle())
 
     def choosing(self) -> bool:
@@ -147,7 +151,8 @@ class SessionForm(Form[T]):
             self.agent.offer([Option(name, name) for name in agents])
             self.branch.offer([_NAMED_FOR_YOU, *options])
             self.base.offer([_DEFAULT_BASE, *options])
-            self.place.offer(places)
+            sessions = list(self.ui.overview.sessions.values())
+            self.place.offer([*places, *checkout_options(sessions, host, repo)])
             self._enable_fields()
             self.redraw()
 
@@ -195,6 +200,9 @@ class SessionForm(Form[T]):
             request.worktree_branch = self.branch.value or None
             request.base_branch = self.base.value or None
             request.add_repo = self.repos.values
+        if kind.startswith(SHARED):
+            request.checkout = kind.removeprefix(SHARED)
+        self.equipment.fill(request)
         return lambda: self._create(request)
 
 

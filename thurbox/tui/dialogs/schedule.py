@@ -37,5 +37,5 @@ class ScheduleForm(Form[Schedule]):
         else:
             after = schedules.parse_duration(when)
         return lambda: schedules.create_schedule(
-            find_session(session_id), text, at=at, after=after, cron=cron
+            self.ui.core, find_session(session_id), text, at=at, after=after, cron=cron
         )

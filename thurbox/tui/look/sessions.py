@@ -115,6 +115,12 @@ def runner(session: SessionInfo) -> str:
     return session.agent if place == "local" else f"{session.agent}@{place}"
 
 
+def sharing(session: SessionInfo) -> list[Part]:
+    if not session.guest_of:
+        return []
+    return [Part(f"Shared worktree of {session.owner or 'a purged session'}", ink.ACCENT)]
+
+
 def absence(session: SessionInfo, keymap: Keymap) -> str:
     """What a pane says while the session has no window."""
     if session.state == "stopped":

@@ -74,6 +74,7 @@ class View(Widget):
         )
         offers = {
             Hint("trust"): session.awaits_trust,
+            Hint("requests"): "request" in session.attention,
             Hint("open", "resume"): session.state == "stopped",
             Hint("open", "answer" if session.state == "blocked" else "type"): live,
             Hint("restart", "retry" if session.exit_code else ""): session.state == "exited",

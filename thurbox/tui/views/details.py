@@ -9,7 +9,7 @@ from textual.widgets import Static
 from thurbox.ops.overview import Overview, ProjectInfo, SessionInfo
 from thurbox.tui.look import ink
 from thurbox.tui.look.ink import Part
-from thurbox.tui.look.sessions import concern, lines_changed, look_of
+from thurbox.tui.look.sessions import concern, lines_changed, look_of, sharing
 from thurbox.tui.look.words import clock, count, short_number, short_path
 
 # A fact with no value is left out; one with no label is a gap.
@@ -53,6 +53,7 @@ def _session_facts(session: SessionInfo, overview: Overview) -> list[Fact]:
     lead = overview.sessions.get(session.parent_id or "")
     workers = [s.name for s in overview.sessions.values() if s.parent_id == session.id]
     rivals = ", ".join(s.name for s in overview.sessions.values() if s.id in session.overlaps)
+    guests = [s.name for s in overview.sessions.values() if s.guest_of == session.id]
     pr = session.pr
     return [
         ("Name", [Part(session.name, ink.BOLD)]),
@@ -64,6 +65,10 @@ def _session_facts(session: SessionInfo, overview: Overview) -> list[Fact]:
         ("Queue", count(session.queued, "prompt") if session.queued else None),
         _GAP,
         ("Agent", session.agent),
+        ("Role", session.role),
+        ("Access", session.access),
+        ("MCP", ", ".join(session.servers)),
+        ("Skills", ", ".join(session.skills)),
         ("Host", session.host),
         ("Tokens", short_number(session.tokens) if session.tokens else None),
         ("Lead", lead.name if lead else None),
@@ -71,6 +76,8 @@ def _session_facts(session: SessionInfo, overview: Overview) -> list[Fact]:
         ("Started", clock(session.created_at)),
         _GAP,
         ("Project", overview.projects[session.project_id].name),
+        ("Guest", sharing(session)),
+        ("Guests", ", ".join(guests)),
         ("Branch", session.branch),
         ("Base", session.base_branch),
         ("Changes", lines_changed(session)),

@@ -7,7 +7,7 @@ from thurbox.ops.attention import Group
 from thurbox.ops.overview import ProjectInfo, SessionInfo
 from thurbox.tui.look import ink
 from thurbox.tui.look.ink import Line, Part
-from thurbox.tui.look.sessions import GROUP_LOOKS, badges, look_of, progress, runner
+from thurbox.tui.look.sessions import GROUP_LOOKS, badges, look_of, progress, runner, sharing
 from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.rows import Row, RowList
 
@@ -75,7 +75,14 @@ class Sidebar(RowList[Item], can_focus=True, inherit_bindings=False):
             branch = "".join(lines[: depth - 1]) + ("├ " if below[depth - 1] else "└ ")
             marked = session.id in self.ui.marked
             item = SessionItem(session, marked, branch if depth else "", "".join(lines))
-            rows.append(Row(session.id, item, 2, aside=session.is_admin and not self.ui.filter))
+            rows.append(
+                Row(
+                    session.id,
+                    item,
+                    3 if session.guest_of else 2,
+                    aside=session.is_admin and not self.ui.filter,
+                )
+            )
             below = [*below[: depth - 1], True] if depth else []
         return rows[::-1]
 
@@ -112,4 +119,10 @@ def _paint_session(item: SessionItem, width: int) -> Sequence[Line]:
     if ink.width_of([*second, Part(f" · {branch} "), *changed]) > width:
         branch = branch.rpartition("/")[2]
     second += [Part(f" · {branch}", ink.MUTED)] * bool(branch)
-    return Line(first, state), Line(second, changed)
+    lines = [Line(first, state), Line(second, changed)]
+    if session.guest_of:
+        indent = Part(f" {item.trunk}", _TREE)
+        short = [Part(f"Shared worktree: {session.owner}", ink.ACCENT)]
+        fits = ink.width_of([indent, *sharing(session)]) <= width
+        lines.append(Line([indent, *(sharing(session) if fits else short)]))
+    return lines

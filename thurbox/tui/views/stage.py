@@ -9,7 +9,7 @@ from thurbox.ops.overview import SessionInfo
 from thurbox.tui.look import ink
 from thurbox.tui.look.hints import Hint, hint_parts
 from thurbox.tui.look.ink import Part
-from thurbox.tui.look.sessions import absence, concern, headline, progress, runner
+from thurbox.tui.look.sessions import absence, concern, headline, progress, runner, sharing
 from thurbox.tui.pane.terminal import TerminalPane
 from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.frames import Notice, label
@@ -31,11 +31,12 @@ class Stage(Widget):
     def show(self, session: SessionInfo) -> None:
         self._notice.display, self.pane.display = False, True
         self.pane.show(session.host, session.id, absence(session, self.ui.keymap))
-        about = [runner(session), session.branch]
+        about = [runner(session), session.role, session.access, session.branch]
         facts = ink.joined([*([Part(fact)] for fact in about if fact), progress(session)])
         # A question is in the pane already.
         news = concern(session) if session.state != "blocked" else []
-        label(self.pane, headline(session), self._way_out(self.pane) or news or facts)
+        title = ink.joined([headline(session), sharing(session)])
+        label(self.pane, title, self._way_out(self.pane) or news or facts)
         self._show_shell(session)
 
     def show_notice(self, heading: str, lines: Sequence[Sequence[Part]]) -> None:
