@@ -167,7 +167,7 @@ def test_a_role_a_server_and_a_skill_arrive_at_launch_and_restart_beside_the_use
     plain = rig.start(worktree_branch="plain")
     own_skills = agent_of(rig.core, plain).skills_folder(place_of(rig.core, plain))
     rig.world.cli("session", "delete", plain.id, "--force")
-    for folder, name in ((f"{home}/kit", "chosen"), (own_skills, "personal")):
+    for folder, name in ((f"{home}/kit", "chosen"), (own_skills, "handmade")):
         text = f"---\nname: {name}\ndescription: The {name} way to deploy\n---\nDo it.\n"
         rig.site.write(f"{folder}/{name}/SKILL.md", text)
     server = {"name": "docs", "command": sys.executable, "args": [SERVER, "given"]}
@@ -188,7 +188,7 @@ def test_a_role_a_server_and_a_skill_arrive_at_launch_and_restart_beside_the_use
         until(lambda: all(path.exists() for path in listed), explain=lambda: rig.screen(session))  # noqa: B023
         rig.turn(session, "again")
         sent = rig.last_request()
-        wanted = (advice, "The chosen way", "The personal way", "own_tool", "given_tool")
+        wanted = (advice, "The chosen way", "handmade", "own_tool", "given_tool")
         assert [text for text in wanted if text not in sent] == []
         assert listed[1].read_text() == secret
         assert not processes(rig.world, "s3cret")

@@ -23,6 +23,17 @@ from pathlib import Path
 
 BORDER = "─" * 60
 KEY = re.compile(r"\x1b\[200~(.*?)\x1b\[201~|(?!\x1b\[200~)(.)", re.DOTALL)
+EQUIPPING = {
+    "claude": (
+        *("--permission-mode", "--allowedTools", "--disallowedTools", "--tools", "--mcp-config"),
+        *("--append-system-prompt", "--system-prompt-snapshot", "--plugin-dir"),
+    ),
+    "codex": ("--sandbox", "--ask-for-approval"),
+}
+SKIPPING = {
+    "claude": "--dangerously-skip-permissions",
+    "codex": "--dangerously-bypass-approvals-and-sandbox",
+}
 
 
 def install(world, name):
@@ -259,7 +270,9 @@ class Codex(Double):
 if __name__ == "__main__":
     arguments = argparse.ArgumentParser(sys.argv[1])
     arguments.add_argument("--version", action="version", version=f"1.2.3 ({sys.argv[1]} double)")
-    arguments.add_argument("--model")
+    for flag in (*EQUIPPING[sys.argv[1]], "--model"):
+        arguments.add_argument(flag, nargs="+" if flag.endswith("Tools") else None)
+    arguments.add_argument(SKIPPING[sys.argv[1]], action="store_true")
     arguments.add_argument("words", nargs="*")
     if "THURBOX_SESSION" in os.environ:
         launch = {"argv": sys.argv[2:], "cwd": os.getcwd()}

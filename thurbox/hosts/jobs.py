@@ -34,7 +34,8 @@ def has_jobs(host: Host, pid: int, *, detaches: bool) -> bool:
     family = [pid]
     for member in family:
         family += [other for other, process in processes.items() if process.parent == member]
-    return any(
+    orphans = (p for other, p in processes.items() if other not in family)
+    return any(orphan.session == root.session for orphan in orphans) or any(
         process.session != root.session
         or (not detaches and process.started - root.started > _START_UP_SECONDS * 100)
         for process in map(processes.__getitem__, family)

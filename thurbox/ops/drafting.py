@@ -162,6 +162,7 @@ class Drafter:
         """The request with a named checkout turned into its folders, and all that it shares."""
         core, host = self._core, request.host
         if settled:
+            sharing.confirm(core, settled.pins, may_wait=True)
             for pin in settled.pins:
                 sharing.refuse_while_working(core, pin)
             return request, settled.pins

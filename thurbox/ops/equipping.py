@@ -90,6 +90,7 @@ def _copy_skills(host: Host, support_dir: str, skills: list[Skill]) -> None:
             return None
         if (size := size + member.size + tarfile.BLOCKSIZE) > MAX_SKILL_BYTES:
             raise ThurboxError("the session's skills are over the limit of 32 MiB; choose fewer")
+        member.mode &= 0o700
         return member
 
     with tarfile.open(fileobj=packed, mode="w", dereference=True) as archive:

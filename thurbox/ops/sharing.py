@@ -66,16 +66,17 @@ def approved(pins: Sequence[Pin]) -> list[Pin]:
     return [msgspec.structs.replace(pin, is_approved=True) for pin in pins]
 
 
-def confirm(core: Core, pins: Sequence[Pin]) -> None:
-    """At set-up, which may be long after the asking, everything is looked at again."""
-    if needs_approval(core, pins):
+def confirm(core: Core, pins: Sequence[Pin], *, may_wait: bool = False) -> None:
+    """At set-up, which may be long after the asking, everything is looked at again.
+
+    With `may_wait`, an approval that is still to come is no obstacle.
+    """
+    if not may_wait and needs_approval(core, pins):
         raise ThurboxError('share_checkouts is now "ask"; ask again, for the operator to approve')
     for pin in pins:
         named = _named(pin)
         if core.caller_id:
             _check_setting(core, named)
-        if named.phase not in (Phase.LIVE, Phase.CREATING):
-            raise ThurboxError(f"session {named.name!r} is deleted; restore it first")
         where = locate(core, named.host, pin.folder)
         if where.checkout != pin.top:
             raise ThurboxError(f"{pin.top} is no longer the checkout of {named.name}; ask again")
@@ -136,4 +137,6 @@ def _named(pin: Pin) -> Session:
     named: Session | None = Session.get_or_none(Session.id == pin.named_id)
     if named is None:
         raise NotFound("the session whose checkout this was no longer exists")
+    if named.phase not in (Phase.LIVE, Phase.CREATING):
+        raise ThurboxError(f"session {named.name!r} is deleted; restore it first")
     return named

@@ -12,7 +12,8 @@ MAIL_COMMANDS = tuple(f"thurbox-cli message {verb}" for verb in ("send", "inbox"
 _BARE = r"[A-Za-z0-9_ ./:=,@%+-]"
 _SINGLE_QUOTED = r"""'([^'"\\]|\\["\\nt])*'"""
 _DOUBLE_QUOTED = r'\\"([^"\\$`]|\\[nt]|\\\\\\")*\\"'
-MAIL_ONLY_JSON = f'"({"|".join(MAIL_COMMANDS)})( ({_BARE}|{_SINGLE_QUOTED}|{_DOUBLE_QUOTED})*)?"'
+QUOTED_JSON = f"{_SINGLE_QUOTED}|{_DOUBLE_QUOTED}"
+MAIL_ONLY_JSON = f'"({"|".join(MAIL_COMMANDS)})( ({_BARE}|{QUOTED_JSON})*)?"'
 
 
 def repository_of(host: Host, worktree: str) -> str | None:

@@ -1,0 +1,137 @@
+"""What an agent may only ask for."""
+
+import pytest
+
+from thurbox.errors import Requested, ThurboxError
+from thurbox.ops import mail, moving, tasks
+from thurbox.ops.answering import approve_request, deny_request
+from thurbox.ops.approvals import approve_review, list_requests
+from thurbox.ops.deletion import delete_session
+from thurbox.ops.describe import session_objects
+from thurbox.ops.refs import find_session, live_sessions
+from thurbox.ops.requests import SessionRequest
+from thurbox.ops.sessions import rename_session
+from thurbox.ops.spawn import create_sessions
+from thurbox.ops.terminal import press_keys
+
+
+def asked(action):
+    with pytest.raises(Requested) as caught:
+        action()
+    return caught.value.result["request_id"]
+
+
+def answers(team, session):
+    return [message.body for message in mail.read_inbox(team.core, session)]
+
+
+@pytest.fixture
+def lead(team):
+    team.share("ask")
+    lead = team.ready(name="lead")
+    team.wait_ready(team.child(lead, name="coder", worktree_branch="work"))
+    return lead
+
+
+def test_the_card_names_the_checkout_and_the_level_and_only_the_operator_answers(team, lead):
+    world, inside = team.world, {"env": {"THURBOX_SESSION": lead.id, "SECRET": "hunter2"}}
+    words = ("session", "create", "--name", "rev", "--checkout", "coder", "--access", "read-only")
+    first, again = (world.cli(*words, **inside) for _ in range(2))
+    (card,) = world.cli("request", "list")
+    assert first["request_id"] == again["request_id"] == card["id"]
+    assert (card["details"]["checkout_of"], card["details"]["access"]) == ("coder", "read-only")
+    assert "coder" in session_objects(team.core, [lead])[0]["attention"]
+    assert len(live_sessions()) == 2
+    assert team.site.sh("grep -l hunter2 state.db* || true", world.data_dir) == ""
+    for verb in ("approve", "deny"):
+        assert "for the operator" in world.refusal("request", verb, card["id"], **inside)
+
+    made = world.cli("request", "approve", card["id"])["result"]
+    guest = find_session("rev")
+    assert (made["id"], guest.cwd) == (guest.id, find_session("coder").cwd)
+    assert (guest.access, guest.creator_id) == ("read-only", lead.id)
+    assert team.environment(guest)["SECRET"] == "hunter2"
+    assert session_objects(team.core, [lead])[0]["attention"] is None
+    assert guest.id in answers(team, lead)[0]
+    assert "approved already" in world.refusal("request", "approve", card["id"])
+
+
+def test_a_late_approval_lands_where_it_was_asked_and_looks_again_first(team, lead):
+    coder = find_session("coder")
+    request = asked(lambda: team.child(lead, name="rev", checkout="coder"))
+    rename_session(team.core, coder, "former")
+    team.child(lead, name="coder", worktree_branch="impostor")
+    team.share("off")
+    with pytest.raises(ThurboxError, match='"off"'):
+        approve_request(team.core, request)
+    team.share("ask")
+    finish = team.busy(coder)
+    with pytest.raises(ThurboxError, match="former is working"):
+        approve_request(team.core, request)
+    finish()
+    assert [row["id"] for row in list_requests()] == [request]
+    approve_request(team.core, request)
+    assert find_session("rev").cwd == coder.cwd
+
+
+def test_a_request_for_a_checkout_that_has_gone_makes_nothing(team, lead):
+    request = asked(lambda: team.child(lead, checkout="coder"))
+    delete_session(team.core, find_session("coder"), force=True)
+    with pytest.raises(ThurboxError, match="'coder' is deleted"):
+        approve_request(team.core, request)
+    deny_request(team.core, request, "too late")
+    assert (len(live_sessions()), list_requests()) == (1, [])
+    assert answers(team, lead)[-1].endswith("is denied. too late")
+
+
+def test_a_batch_a_task_and_a_move_wait_for_the_operator_too(team, lead):
+    inside, coder = team.inside(lead), find_session("coder")
+    child = team.wait_ready(team.child(lead))
+    batch = [SessionRequest(repo_path=team.repo), SessionRequest(checkout="coder", name="batched")]
+    task = SessionRequest(checkout="coder", name="tasked", prompt="review")
+    requests = [
+        asked(lambda: create_sessions(inside, batch)),
+        asked(lambda: tasks.create_task(inside, task, start=True)),
+        asked(lambda: moving.send_in_checkout(inside, child, "look", "coder")),
+    ]
+    assert asked(lambda: tasks.run_task(inside, 1)) == requests[1]
+    assert (len(live_sessions()), team.fresh(child).cwd) == (3, team.repo)
+    for request in requests:
+        approve_request(team.core, request)
+    assert {find_session(ref).cwd for ref in ("batched", "tasked", child.id)} == {coder.cwd}
+
+
+def test_keys_are_a_request_without_full_access_and_never_answer_another_dialog(team):
+    lead, worker = team.ready(access="edit"), team.ready()
+
+    def dialog(name):
+        team.type(worker, f"RUN touch {name}")
+        return team.until(worker, lambda row: name in (row.question or ""))
+
+    stale = asked(lambda: press_keys(team.inside(lead), dialog("first"), ["Enter"]))
+    assert "touch first" in list_requests()[0]["details"]["question"]
+    press_keys(team.core, worker, ["Escape"])
+    fresh = asked(lambda: press_keys(team.inside(lead), dialog("second"), ["Enter"]))
+    with pytest.raises(ThurboxError, match="has moved on"):
+        approve_request(team.core, stale)
+    assert team.fresh(worker).state == "blocked"
+    approve_request(team.core, fresh)
+    press_keys(team.inside(team.start(access="full")), dialog("third"), ["Enter"])
+    team.wait(worker, "done")
+    assert team.site.git(team.repo, "status", "--porcelain") == "?? second\n?? third"
+    assert [row["status"] for row in list_requests(everything=True)] == ["expired", "approved"]
+
+
+def test_an_agents_approval_is_a_request_for_the_files_as_they_were(team, lead):
+    coder = find_session("coder")
+    team.site.write(f"{coder.cwd}/a", "one")
+    stale = asked(lambda: approve_review(team.inside(lead), coder, "merge"))
+    team.site.write(f"{coder.cwd}/a", "two")
+    fresh = team.world.cli(
+        "review", "approve", "coder", "--merge", env={"THURBOX_SESSION": lead.id}
+    )
+    with pytest.raises(ThurboxError, match="have changed since"):
+        approve_request(team.core, stale)
+    assert not team.site.exists(f"{team.repo}/a")
+    approve_request(team.core, fresh["request_id"])
+    assert team.site.read(f"{team.repo}/a") == "two"
