@@ -3,7 +3,7 @@
 This guards against accidents. An agent that can run any command can get round it.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from thurbox.agents.equipment import Access
 from thurbox.errors import ThurboxError
@@ -38,7 +38,7 @@ def bound_caller(core: Core) -> Caller | None:
         return Caller(None, "ask")
     if OWN_SERVER in session.mcp_servers:
         return None
-    level = session.access or _level_of_arguments(core, session)
+    level = cast("Access | None", session.access) or _level_of_arguments(core, session)
     return None if level == "full" else Caller(session, level, session.access is not None)
 
 

@@ -32,7 +32,7 @@ def unmasked(entries: Iterable[Entry], stored: Iterable[Entry]) -> list[Entry]:
     """Call inside a transaction. A mark is good in any entry, so a renamed one keeps its own."""
     if not (key := get_value(_KEY)):
         set_value(_KEY, key := secrets.token_hex())
-    known = {
+    known: dict[str, str] = {
         _mark(key, text): text
         for entry in stored
         for text in (*entry.get("env", {}).values(), *entry.get("args", ()))

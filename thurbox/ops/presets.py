@@ -119,7 +119,7 @@ def save_preset(core: Core, kind: Kind, entry: Entry, replacing: str | None = No
         return [old | entry if other == old else other for other in stored]
 
     _change(core, kind, with_it)
-    return get_preset(kind, entry.get("name", replacing))
+    return get_preset(kind, str(entry.get("name", replacing)))
 
 
 def remove_preset(core: Core, kind: Kind, name: str) -> None:

@@ -48,7 +48,8 @@ def pin_folder(core: Core, host: str, folder: str, *, is_extra: bool = False) ->
     """For a path that lies in a session's worktree. The operator's is not checked, only noted."""
     rows = Worktree.select(Worktree.session_id, Worktree.worktree_path).where(Worktree.host == host)
     parents = [folder[:end] for end, character in enumerate(f"{folder}/") if character == "/"]
-    row = rows.where(Worktree.worktree_path.in_(parents)).order_by(Worktree.id.desc()).first()
+    around = rows.where(Worktree.worktree_path.in_(parents))
+    row = around.order_by(Worktree.worktree_path.desc()).first()
     if row is None:
         return None
     caller = Session.get_or_none(Session.id == core.caller_id)

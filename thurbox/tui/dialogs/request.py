@@ -7,6 +7,7 @@ from rich.table import Table
 from rich.text import Text as RichText
 
 from thurbox.ops import answering
+from thurbox.store.access import Request
 from thurbox.tui.dialogs.fields import Text
 from thurbox.tui.dialogs.form import Form
 from thurbox.tui.dialogs.reader import Reader
@@ -78,13 +79,12 @@ class RequestCard(Reader):
     async def do_no(self) -> None:
         reason = Text("Reason", "", "Optional; it goes to the agent")
 
-        def prepare() -> Callable[[], object]:
+        def prepare() -> Callable[[], Request]:
             text = reason.value
             return lambda: answering.deny_request(self.ui.core, self._request["id"], text)
 
-        if not self._is_busy and await self.ui.ask(
-            Form(self.ui, "Deny", "deny", [reason], prepare)
-        ):
+        form = Form(self.ui, "Deny", "deny", [reason], prepare)
+        if not self._is_busy and await self.ui.ask(form):
             self.close(True)
 
     def _styled(self, text: str, style: str) -> RichText:
