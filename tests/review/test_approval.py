@@ -8,6 +8,7 @@ from thurbox.ops.conflicts import Conflicted, conflict_prompt
 from thurbox.ops.review import Review, list_reviews
 from thurbox.ops.sync import sync
 from thurbox.ops.undo import undo
+from thurbox.ops.work import read_work
 from thurbox.store.tasks import Task
 
 WORK = """sed -i.bak 1s/1/one/ a.txt; rm a.txt.bak; git commit -qam first
@@ -80,7 +81,9 @@ def test_a_merge_that_would_overwrite_anything_changes_nothing(desk, obstacle, n
     assert desk.state(session, desk.repo) == before
 
 
-@pytest.mark.parametrize("how", ["merge", "squash"])
+@pytest.mark.parametrize(
+    ("site", "how"), [("local", "squash"), ("exec", "merge")], indirect=["site"]
+)
 def test_a_conflict_in_one_repository_changes_none(any_desk, how):
     desk, library = any_desk, any_desk.site.repo("lib", files={"l.txt": "l\n"})
     session = desk.session("work", library)
@@ -92,12 +95,12 @@ def test_a_conflict_in_one_repository_changes_none(any_desk, how):
     with pytest.raises(Conflicted, match=r"in lib/l\.txt"):
         approve(desk.core, session, how)
     assert desk.state(*everywhere) == before
-    assert "`git merge main`" in conflict_prompt(session)
+    assert "`git merge main`" in conflict_prompt(session, read_work(desk.core, session))
 
     desk.sh(library, "git reset -q --hard HEAD^")
     assert len(approve(desk.core, session, how).repos) == 2
     assert desk.sh(library, "cat l.txt ../app/new.txt; git status -s") == "ours\nnew"
-    assert conflict_prompt(session) is None
+    assert conflict_prompt(session, read_work(desk.core, session)) is None
 
 
 def test_files_that_changed_since_they_were_seen_are_not_approved(desk):
@@ -160,8 +163,8 @@ def test_a_squash_leaves_out_the_remotes_commits_and_work_goes_on_after_it(desk)
     assert desk.changed(session)["b.txt"].patch.endswith("-second\n+third\n")
 
 
-def test_commit_hooks_run_and_may_refuse(desk):
-    session = desk.session()
+def test_commit_hooks_run_and_may_refuse(any_desk):
+    desk, session = any_desk, any_desk.session()
     desk.sh(desk.repo, """cd .git/hooks
         printf '#!/bin/sh\\n! git diff --cached | grep SECRET' >pre-commit
         printf '#!/bin/sh\\necho "Ticket: 1" >>"$1"' >commit-msg; chmod +x pre-commit commit-msg
@@ -218,7 +221,9 @@ def test_approval_marks_the_task_done_until_it_is_undone(desk):
     assert Task.get().status == "in_progress"
 
 
-@pytest.mark.parametrize("branch", ["main", "feat"])
+@pytest.mark.parametrize(
+    ("site", "branch"), [("local", "main"), ("exec", "feat")], indirect=["site"]
+)
 def test_the_main_checkout_survives_merge_delete_and_purge(any_desk, branch):
     desk = any_desk
     desk.sh(desk.repo, f"git switch -qC {branch}; echo s >.env")
@@ -272,3 +277,17 @@ def test_a_sync_that_conflicts_changes_nothing(desk, keep):
     with pytest.raises(Conflicted, match=r"b\.txt"):
         sync(desk.core, session)
     assert desk.state(session) == before
+
+
+@pytest.mark.parametrize("site", ["exec"], indirect=True)
+def test_hooks_on_a_host_find_the_programs_of_a_login_there(any_desk):
+    desk, session = any_desk, any_desk.session()
+    desk.site.sh("""mkdir tools; printf '#!/bin/sh\\necho $1 >>~/linted' >tools/lint
+        chmod +x tools/lint
+        echo 'PATH=$PATH:~/tools' >>.profile; git init -q --bare up.git; cd app
+        git remote add origin ~/up.git; cd .git/hooks
+        for h in pre-commit pre-push; do printf '#!/bin/sh\\nlint %s' $h >$h; chmod +x $h; done
+        """)  # fmt: skip
+    desk.sh(session, "echo x >x")
+    approve(desk.core, session, "push")
+    assert desk.site.sh("cat linted") == "pre-commit\npre-push\n"

@@ -149,6 +149,8 @@ def test_discard_spares_the_commits_that_a_branch_came_with(desk):
     )
     session = desk.session()
     desk.sh(session, "echo x >x")
+    desk.site.commit(desk.repo, {"theirs": "t\n"})
+    sync(desk.core, session)
     discard(desk.core, session)
     assert list(desk.changed(session)) == ["mine"]
 
@@ -236,3 +238,15 @@ def test_a_step_that_is_killed_halfway_is_taken_back(desk, verb, step, after):
     steps.recover(desk.core)
     assert desk.state(session, desk.repo) == before
     assert not Step.select().where(Step.state == "doing").exists()
+
+
+def test_the_next_call_of_any_kind_has_a_killed_merge_taken_back(desk):
+    session = desk.session()
+    desk.sh(session, "echo n >n")
+    before = desk.state(session, desk.repo)
+    killed_at(
+        desk.site.world, "thurbox.ops.approval:_finish", "review", "approve", "work", "--merge"
+    )
+    desk.site.world.cli("session", "list")
+    until(lambda: not Step.select().exists())
+    assert desk.state(session, desk.repo) == before

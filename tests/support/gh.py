@@ -77,7 +77,7 @@ def _parser():
     for verb, arguments in {
         "list": ("--head", "--state", "--limit", "--json"),
         "view": ("which", "--json"),
-        "create": ("--base", "--title", "--body"),
+        "create": ("--base", "--head", "--title", "--body"),
         "close": ("which",),
     }.items():
         command = verbs.add_parser(verb, allow_abbrev=False)
@@ -114,8 +114,9 @@ def main(github, argv):
     else:
         assert None not in (asked.title, asked.body), "must provide `--title` and `--body`"
         words = {"title": asked.title, "body": asked.body, "baseRefName": asked.base}
-        pushed = _git("rev-parse", "@{upstream}")
-        print(f"{ADDRESS}/pull/{github.open(_git('branch', '--show-current'), pushed, **words)}")
+        branch = asked.head or _git("branch", "--show-current")
+        pushed = _git("rev-parse", f"{branch}@{{upstream}}")
+        print(f"{ADDRESS}/pull/{github.open(branch, pushed, **words)}")
 
 
 if __name__ == "__main__":

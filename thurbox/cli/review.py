@@ -53,12 +53,12 @@ def show_(ref: str, scope: str) -> None:
 @click.option("--seen", metavar="FINGERPRINT", help="Only if the files are still these.")
 def approve(ref: str, message: str | None, seen: str | None, **ways: bool) -> None:
     """Commit the work as you last saw it."""
-    from thurbox.ops import approval
+    from thurbox.ops.approvals import approve_review
 
     ways["merge"] &= not ways["squash"]
     if len(chosen := [way for way, is_chosen in ways.items() if is_chosen]) > 1:
         raise UsageError("give only one of --merge, --squash, --push and --pr")
-    outcome = approval.approve(core(), find(ref), next(iter(chosen), "commit"), message, seen)
+    outcome = approve_review(core(), find(ref), next(iter(chosen), "commit"), message, seen)
     note(outcome.notes)
     show(asdict(outcome), f"{outcome.summary} `review undo` takes it back.")
 

@@ -85,7 +85,13 @@ def reason(result: Result) -> str:
 
 
 NO_HOOKS = "core.hooksPath=/dev/null"
-_PRIVATE = (*SETTINGS, NO_HOOKS, "core.splitIndex=false", "core.safecrlf=false")
+_PRIVATE = (
+    *SETTINGS,
+    NO_HOOKS,
+    "core.splitIndex=false",
+    "core.safecrlf=false",
+    "index.skipHash=true",
+)
 # The ceiling keeps a checkout that has lost its .git from passing for the repository above it.
 _PRELUDE = f"""set -e; cd "$0"
 scratch=$(mktemp -d); trap 'rm -rf "$scratch"' EXIT; trap 'exit 1' TERM HUP PIPE

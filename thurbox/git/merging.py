@@ -1,6 +1,6 @@
 """Commits and merges that are worked out among git's objects, before any checkout is touched."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from thurbox.errors import ThurboxError
 from thurbox.git.command import HostGit
@@ -18,7 +18,7 @@ _MERGE = """git merge-tree -z --write-tree --name-only --no-messages "$1" "$2" >
     { [ $? = 1 ] && [ -s "$scratch/out" ] && printf '!'; }
 cat "$scratch/out\""""
 # As `git commit` runs them. Output goes to a file, which a daemon cannot hold open as a pipe.
-_HOOKS = """cat >"$scratch/message"; copy_index; git read-tree --reset "$1"
+_HOOKS = """PATH=${2:-$PATH}; cat >"$scratch/message"; copy_index; git read-tree --reset "$1"
 run() {
     name=$1; shift; hook=$(command git rev-parse --git-path "hooks/$name")
     [ -x "$hook" ] || return 0
@@ -83,10 +83,16 @@ def make_commit(git: HostGit, tree: str, parents: Sequence[str], message: str) -
         raise ThurboxError(git.host.located(f"git does not know who you are; {advice}")) from None
 
 
-def pass_commit_hooks(git: HostGit, tree: str, message: str) -> str:
-    """Gives the message as the hooks left it."""
+def pass_commit_hooks(git: HostGit, tree: str, message: str, env: Mapping[str, str]) -> str:
+    """Gives the message as the hooks left it. `env` may have a PATH for them."""
     output = privately(
-        git.host, git.folder, _HOOKS, tree, stdin=message + "\n", timeout=HOOK_SECONDS
+        git.host,
+        git.folder,
+        _HOOKS,
+        tree,
+        env.get("PATH", ""),
+        stdin=message + "\n",
+        timeout=HOOK_SECONDS,
     )
     staged, _, message = output.partition("\n")
     if staged != tree:

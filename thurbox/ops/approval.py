@@ -1,6 +1,9 @@
 """Approving: committing what was seen, and then merging, squashing, pushing or proposing it."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from thurbox.errors import ThurboxError, UsageError
@@ -9,14 +12,16 @@ from thurbox.git.merging import is_ancestor
 from thurbox.git.moves import Move
 from thurbox.git.snapshot import index_tree, pin
 from thurbox.ops import publishing, steps
+from thurbox.ops.box_work import bring_back, send_base
 from thurbox.ops.checkpoints import history
 from thurbox.ops.conflicts import conflicts_noted
 from thurbox.ops.core import Core
 from thurbox.ops.prompts import as_typed
 from thurbox.ops.review import LEFT_OUT, seen_kind
 from thurbox.ops.task_list import mark_done
-from thurbox.ops.work import Work, fingerprint, read_work
-from thurbox.store.review import APPROVALS, get_finding, set_finding
+from thurbox.ops.work import Work, fingerprint, hook_environment, read_work
+from thurbox.store.boxes import is_box
+from thurbox.store.review import APPROVALS, Step, get_finding, set_finding
 from thurbox.store.sessions import Session
 from thurbox.store.tasks import Task
 
@@ -82,34 +87,75 @@ def approve(
     if not 0 < len(message) <= MAX_MESSAGE:
         raise UsageError(f"a commit message has 1 to {MAX_MESSAGE} characters")
     with steps.acting(core, session) as session:
+        send_base(core, session)
         works = _as_seen(core, session, seen)
-        targets = [publishing.target_of(core, work, how) for work in works if how in ("push", "pr")]
         outcome = Approval(session.id, session.name, how)
-        planned = [_commit(session, work, message) for work in works]
-        approved: dict[str, Any] = {}
-        with steps.alone(core, session.host):
-            for work, commit in zip(works, planned[:], strict=True):
-                is_new = commit.old != commit.new
-                landing = Landing(work.checkout.repo, work.branch, work.base[0], commit.new, is_new)
-                if how in ("merge", "squash") and work.is_on_base:
-                    outcome.notes.append(f"the work is on {work.branch} already")
-                elif how in ("merge", "squash"):
-                    with conflicts_noted(session, work):
-                        planned.append(_land(work, commit.new, how, message))
-                    landing.merged = planned[-1].new
-                squash = landing.merged if how == "squash" else None
-                approved[work.folder] = {"tree": work.tree, "tip": commit.new, "squash": squash}
-                outcome.repos.append(landing)
-                if work.left_out:
-                    paths = moves.named([work.checkout.shown(path) for path in work.left_out])
-                    outcome.notes.append(f"{LEFT_OUT}: {paths}")
-            status = Task.select(Task.status).where(Task.id == session.task_id).scalar()
-            facts = {"approved": approved, "task_status": status}
-            step = steps.perform(core, session, how, planned, lambda: _finish(session), **facts)
+        if is_box(session.host):
+            step, targets = _settle_from_box(core, session, works, message, outcome)
+        else:
+            step, targets = _settle(core, session, works, message, outcome)
         for target, landing in zip(targets, outcome.repos, strict=False):
             landing.pr = publishing.publish(core, step, target, landing.commit, message)
             landing.pushed = target.remote
     return outcome
+
+
+def _settle(
+    core: Core,
+    session: Session,
+    works: Sequence[Work],
+    message: str,
+    outcome: Approval,
+    *,
+    is_last: bool = True,
+) -> tuple[Step, list[publishing.Target]]:
+    """All that happens in the repositories themselves, as one step."""
+    how, host = outcome.how, works[0].git.host.name
+    targets = [publishing.target_of(core, work, how) for work in works if how in ("push", "pr")]
+    planned = [_commit(core, session, work, message) for work in works]
+    approved: dict[str, Any] = {}
+    with steps.alone(core, host):
+        for work, commit in zip(works, planned[:], strict=True):
+            is_new = commit.old != commit.new
+            landing = Landing(work.checkout.repo, work.branch, work.base[0], commit.new, is_new)
+            if how in ("merge", "squash") and work.is_on_base:
+                outcome.notes.append(f"the work is on {work.branch} already")
+            elif how in ("merge", "squash"):
+                with conflicts_noted(session, work):
+                    planned.append(_land(work, commit.new, how, message))
+                landing.merged = planned[-1].new
+            squash = landing.merged if how == "squash" else None
+            approved[work.folder] = {"tree": work.tree, "tip": commit.new, "squash": squash}
+            outcome.repos.append(landing)
+            if work.left_out:
+                paths = moves.named([work.checkout.shown(path) for path in work.left_out])
+                outcome.notes.append(f"{LEFT_OUT}: {paths}")
+        status = Task.select(Task.status).where(Task.id == session.task_id).scalar()
+        facts = {"approved": approved, "task_status": status}
+        finish = partial(_finish, session) if is_last else lambda: None
+        step = steps.perform(core, session, how, planned, finish, host, **facts)
+    return step, targets
+
+
+def _settle_from_box(
+    core: Core, session: Session, works: Sequence[Work], message: str, outcome: Approval
+) -> tuple[Step, list[publishing.Target]]:
+    """It is committed in the box, and lands in the user's repository on this machine."""
+    only_commits = outcome.how == "commit"
+    inside = outcome if only_commits else Approval(session.id, session.name, "commit")
+    step, targets = _settle(core, session, works, message, inside, is_last=only_commits)
+    try:
+        returned = {each.row.id: each[1:] for each in bring_back(core, session)}
+        if not only_commits:
+            here = [w.out_of_its_box(*returned[w.checkout.row.id]) for w in works if w.checkout.row]
+            step, targets = _settle(core, session, here, message, outcome)
+    except ThurboxError:
+        steps.take_back(core, step)
+        with suppress(ThurboxError):
+            bring_back(core, session)
+        raise
+    send_base(core, session)
+    return step, targets
 
 
 def _as_seen(core: Core, session: Session, seen: str | None) -> list[Work]:
@@ -129,13 +175,13 @@ def _as_seen(core: Core, session: Session, seen: str | None) -> list[Work]:
     return works
 
 
-def _commit(session: Session, work: Work, message: str) -> Move:
+def _commit(core: Core, session: Session, work: Work, message: str) -> Move:
     git, tip = work.git, work.head
     if work.tree == work.head_tree:
-        return Move(work.folder, {}, {}, work.ref, tip, tip)
+        return Move(git.folder, {}, {}, work.ref, tip, tip)
     staged = index_tree(git.host, work.folder)
     pin(git.host, work.folder, session.id, [staged])
-    message = merging.pass_commit_hooks(git, work.tree, message)
+    message = merging.pass_commit_hooks(git, work.tree, message, hook_environment(core, git))
     tip = merging.make_commit(git, work.tree, [work.head], message)
     swaps = files.differences(git, staged, work.tree)
     return moves.whole(git, Move(work.folder, {}, swaps, work.ref, work.head, tip))

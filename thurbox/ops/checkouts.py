@@ -38,7 +38,7 @@ def checkouts_of(core: Core, session: Session) -> list[Checkout]:
     is_own = bool(rows)
     if not rows:
         where = locate(core, session.host, session.cwd)
-        if not where.is_git:
+        if not (where.is_git and core.host(session.host).kind(f"{where.checkout}/.git")):
             return []
         folders = [where.checkout, *session.extra_dirs]
         shared = (Worktree.host == session.host) & Worktree.worktree_path.in_(folders)

@@ -12,18 +12,20 @@ from peewee import fn
 from thurbox.errors import TimedOut
 from thurbox.git.invocation import TIMEOUT
 from thurbox.git.snapshot import Snapshot, take_snapshot, unpin
+from thurbox.hosts.local import LOCAL
 from thurbox.ops.checkouts import Checkout, checkouts_of, own_worktrees
 from thurbox.ops.core import Core
 from thurbox.ops.describe import worktrees_of
 from thurbox.ops.log import logged
 from thurbox.ops.turns import turns
+from thurbox.store.boxes import box_of
 from thurbox.store.database import db
 from thurbox.store.prompts import Prompt
 from thurbox.store.review import Checkpoint
 from thurbox.store.sessions import Session
 
 # A prompt or a launch goes ahead without its checkpoint after this long.
-PATIENCE_SECONDS = 2.0
+PATIENCE_SECONDS, REMOTE_PATIENCE_SECONDS = 2.0, 10.0
 _LABEL_LENGTH = 80
 
 
@@ -43,7 +45,7 @@ def at_creation(core: Core, sessions: Sequence[Session], untouched: Collection[s
                         checkout.folder,
                         keep_for=ids,
                         is_untouched=checkout.is_own and first.id in untouched,
-                        timeout=PATIENCE_SECONDS,
+                        timeout=_patience(first),
                     ),
                 )
                 for checkout in checkouts_of(core, first)
@@ -58,7 +60,7 @@ def before_prompt(core: Core, session: Session, prompt_id: int) -> float:
     started = time.monotonic()
     with logged(core, f"taking a checkpoint of {session.name}"):
         label = _first_words(Prompt.id == prompt_id)
-        _record(core, session, "prompt", label, PATIENCE_SECONDS)
+        _record(core, session, "prompt", label, _patience(session))
     return time.monotonic() - started
 
 
@@ -126,11 +128,19 @@ def checkpoint_object(row: Checkpoint) -> dict[str, Any]:
 def prune(core: Core, session: Session) -> None:
     """Let git forget all that was kept for a session that is going for good."""
     repos = {entry["repo"] for row in history(session.id) for entry in row.folders.values()}
-    for repo in {session.repo_path, *repos, *(row.repo_path for row in worktrees_of(session))}:
+    repos |= {session.repo_path, *(row.repo_path for row in worktrees_of(session))}
+    places = {(session.host, repo) for repo in repos}
+    if box := box_of(session.id, session.host):
+        places = {(LOCAL, origin["repo_path"]) for origin in box.origins}
+    for host_name, repo in places:
         with logged(core, f"pruning the checkpoints of {session.name}"):
-            host = core.host(session.host)
+            host = core.host(host_name)
             if host.kind(f"{repo}/.git") or host.kind(f"{repo}/objects"):
                 unpin(host, repo, session.id)
+
+
+def _patience(session: Session) -> float:
+    return PATIENCE_SECONDS if session.host == LOCAL else REMOTE_PATIENCE_SECONDS
 
 
 def _record(

@@ -1,8 +1,9 @@
 """A conflict changes nothing, and is remembered so that it can be handed to the agent."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from thurbox.errors import ThurboxError
 from thurbox.git.merging import Conflict
@@ -28,15 +29,21 @@ def conflicts_noted(session: Session, work: Work) -> Iterator[None]:
         tips = work.git.commits_of([ref for ref in refs if ref != work.ref])
         bases = {tip: ref.split("/", 2)[-1] for ref, tip in reversed(tips.items())}
         noted = {"folder": work.folder, "bases": sorted(bases.values(), key=len), "files": paths}
-        set_finding(session.id, "conflict", noted)
+        set_finding(session.id, "conflict", {**noted, "tree": work.tree})
         raise Conflicted(
             f"{session.name} conflicts with {work.base[0]} in {named(paths)}, so nothing was "
-            "changed; `review fix` hands the conflict to the agent"
+            "changed; hand it to the agent with `review fix`, or F in the dashboard"
         ) from None
 
 
-def conflict_prompt(session: Session) -> str | None:
-    if not (noted := get_finding(session.id, "conflict")):
+def conflict_in(session: Session, works: Sequence[Work]) -> dict[str, Any] | None:
+    """The last one, unless the files have changed since."""
+    noted: dict[str, Any] | None = get_finding(session.id, "conflict")
+    return noted if noted and any(work.tree == noted["tree"] for work in works) else None
+
+
+def conflict_prompt(session: Session, works: Sequence[Work]) -> str | None:
+    if not (noted := conflict_in(session, works)):
         return None
     listing = "".join(f"- {path}\n" for path in noted["files"][:_MOST_LISTED])
     commands = " and ".join(f"`git merge {shlex.quote(base)}`" for base in noted["bases"])

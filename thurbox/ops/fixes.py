@@ -32,7 +32,8 @@ def hand_over(core: Core, session: Session) -> prompts.Sent:
         for row in worktrees_of(session)
         if row.pr and pull_requests.trouble_of({**row.pr, "handed": None})
     ]
-    sections = [conflict_prompt(session), _failed_check(core, session)]
+    works = read_work(core, session)
+    sections = [conflict_prompt(session, works), _failed_check(core, session, fingerprint(works))]
     sections += [section for row in troubled for section in _feedback(core, row)]
     if not any(sections):
         raise ThurboxError(f"{session.name} has no conflict, failed check or requested change")
@@ -44,8 +45,8 @@ def hand_over(core: Core, session: Session) -> prompts.Sent:
     return sent
 
 
-def _failed_check(core: Core, session: Session) -> str | None:
-    check = check_of(core, session, fingerprint(read_work(core, session)))
+def _failed_check(core: Core, session: Session, files: str) -> str | None:
+    check = check_of(core, session, files)
     if check and check.status == "failed":
         return f"The project's check, `{check.command}`, fails. Fix it.\n\n{check.output}"
     return None

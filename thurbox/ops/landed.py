@@ -12,6 +12,7 @@ from thurbox.ops.core import Core
 from thurbox.ops.describe import worktrees_of
 from thurbox.ops.log import logged
 from thurbox.ops.refs import live_sessions
+from thurbox.store.boxes import box_of
 from thurbox.store.review import APPROVALS
 from thurbox.store.sessions import Session
 from thurbox.store.worktrees import Worktree
@@ -20,7 +21,8 @@ if TYPE_CHECKING:
     from thurbox.git.command import HostGit
 
 # How a branch's log names the commits that were made on it.
-_MAKING = ("commit", "cherry-pick", "revert", "am:", *(f"thurbox: {how}" for how in APPROVALS))
+_OURS = (*APPROVALS, "fetched")
+_MAKING = ("commit", "cherry-pick", "revert", "am:", *(f"thurbox: {word}" for word in _OURS))
 
 
 def landed_sessions(core: Core) -> tuple[list[Session], list[str]]:
@@ -45,7 +47,9 @@ def landed_sessions(core: Core) -> tuple[list[Session], list[str]]:
 
 def clear_away(core: Core, session: Session) -> None:
     """At purge, once its worktrees are gone: the branches that thurbox made, if they landed."""
-    for row in (row for row in worktrees_of(session) if row.made_branch):
+    box = box_of(session.id, session.host)
+    rows = [Worktree(**origin) for origin in box.origins] if box else worktrees_of(session)
+    for row in (row for row in rows if row.made_branch):
         from thurbox.git.repository import Repository
 
         with logged(core, f"removing the branch {row.branch}"):
@@ -62,14 +66,13 @@ def clear_away(core: Core, session: Session) -> None:
 
 
 def _has_landed(core: Core, session: Session, asked_at: float, notes: list[str]) -> bool:
-    from thurbox.ops.work import read_work
+    from thurbox.ops.work import fetch_bases, read_work
 
     pull_requests.refresh(core, session)
     works = read_work(core, session)
     if any(work.tree != work.head_tree or work.left_out for work in works):
         return False
-    for work in works:
-        notes += work.fetch_base(asked_at)
+    notes += fetch_bases(core, session, works, asked_at)
     landed = [
         bool(work.checkout.row and _is_in_base(work.git, work.checkout.row, work.ref, work.head))
         for work in works

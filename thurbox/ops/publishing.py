@@ -8,7 +8,7 @@ from thurbox.git.command import HostGit
 from thurbox.ops import pull_requests
 from thurbox.ops.core import Core
 from thurbox.ops.github import gh
-from thurbox.ops.work import Work
+from thurbox.ops.work import Work, hook_environment
 from thurbox.store.review import Step
 from thurbox.store.sessions import Session
 
@@ -26,7 +26,7 @@ class Target(NamedTuple):
 def target_of(core: Core, work: Work, how: str) -> Target:
     """Finds what would stop the push before anything is committed."""
     if not (branch := work.branch):
-        raise ThurboxError(f"{work.folder} is on no branch; switch to one before pushing")
+        raise ThurboxError(f"{work.git.folder} is on no branch; switch to one before pushing")
     known = Branches(work.git)
     chosen = (known.settings.get(k) for k in (f"branch.{branch}.pushremote", "remote.pushdefault"))
     if not (remote := next(filter(None, chosen), None) or known.remote_for(branch)):
@@ -34,14 +34,14 @@ def target_of(core: Core, work: Work, how: str) -> Target:
     if how == "pr":
         if work.is_on_base or not work.base_branch:
             raise ThurboxError(f"a pull request needs two branches, and the base is {work.base[0]}")
-        pull_requests.ask(core, work.git.host.name, work.folder, branch)
+        pull_requests.ask(core, work.git.host.name, work.git.folder, branch)
     return Target(work, branch, remote, how == "pr")
 
 
 def publish(core: Core, step: Step, target: Target, commit: str, message: str) -> str | None:
     """Returns the pull request's address, if one is wanted."""
     try:
-        _push(step, target, commit)
+        _push(core, step, target, commit)
         return _propose(core, step, target, message) if target.wants_pr else None
     except ThurboxError as error:
         raise ThurboxError(f"the work is committed, but {error}; approve again to retry") from None
@@ -68,19 +68,19 @@ def withdraw(core: Core, session: Session, step: Step) -> None:
             gh(core, step.host, git.folder, "pr", "close", push["pr"])
         if tip != push["old"]:
             lease = f"--force-with-lease={push['ref']}:{tip}"
-            _send(git, push["remote"], f"{push['old']}:{push['ref']}", lease)
+            _send(core, git, push["remote"], f"{push['old']}:{push['ref']}", lease)
     if any(push["pr"] for push in step.pushes):
         pull_requests.refresh(core, session)
 
 
-def _push(step: Step, target: Target, commit: str) -> None:
+def _push(core: Core, step: Step, target: Target, commit: str) -> None:
     work, git, ref = target.work, target.work.git, target.work.ref
-    push = {"folder": work.folder, "remote": target.remote, "ref": ref, "pr": None}
+    push = {"folder": work.git.folder, "remote": target.remote, "ref": ref, "pr": None}
     old = _remote_tip(git, target.remote, ref)
     # Recorded first, so that an undo finds it even if this process is killed.
     step.pushes = [*step.pushes, {**push, "old": old, "new": commit, "is_base": work.is_on_base}]
     step.save(only=[Step.pushes])
-    _send(git, target.remote, f"{commit}:{ref}")
+    _send(core, git, target.remote, f"{commit}:{ref}")
     if not git.config(f"branch.{target.branch}.merge", with_exceptions=False):
         git.config(f"branch.{target.branch}.remote", target.remote)
         git.config(f"branch.{target.branch}.merge", ref)
@@ -88,20 +88,20 @@ def _push(step: Step, target: Target, commit: str) -> None:
 
 def _propose(core: Core, step: Step, target: Target, message: str) -> str:
     work = target.work
-    found = pull_requests.ask(core, step.host, work.folder, target.branch)
+    found = pull_requests.ask(core, step.host, work.git.folder, target.branch)
     if found and found["state"] in pull_requests.OPEN:
         address = str(found["url"])
     else:
         title, _, body = message.partition("\n")
         words = (f"--title={title[:_LONGEST_TITLE]}", f"--body={body.strip()}")
-        # Without --head, gh finds the pushed branch itself, in a fork too.
-        created = gh(
-            core, step.host, work.folder, "pr", "create", f"--base={work.base_branch}", *words
-        )
+        # gh finds a branch that is checked out by itself, in a fork too.
+        head = [f"--head={target.branch}"] * (work.git.current_branch() != target.branch)
+        options = (f"--base={work.base_branch}", *head, *words)
+        created = gh(core, step.host, work.git.folder, "pr", "create", *options)
         address = created.strip().rpartition("\n")[2]
         step.pushes = [*step.pushes[:-1], {**step.pushes[-1], "pr": address}]
         step.save(only=[Step.pushes])
-    if row := work.checkout.row:
+    if (row := work.checkout.row) and row.id:  # That of a box is not saved.
         pull_requests.refresh(core, Session.get_by_id(row.session_id))
     return address
 
@@ -112,6 +112,6 @@ def _remote_tip(git: HostGit, remote: str, ref: str) -> str:
     return next((line.split("\t")[0] for line in listing if line.endswith(f"\t{ref}")), "")
 
 
-def _send(git: HostGit, remote: str, refspec: str, *options: str) -> None:
+def _send(core: Core, git: HostGit, remote: str, refspec: str, *options: str) -> None:
     command = ["git", "push", "--quiet", "--no-follow-tags", *options, "--", remote, refspec]
-    git.execute(command, kill_after_timeout=PUSH_SECONDS)
+    git.execute(command, kill_after_timeout=PUSH_SECONDS, env=hook_environment(core, git))

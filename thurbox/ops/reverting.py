@@ -100,7 +100,7 @@ def _discarded(session: Session, work: Work) -> tuple[Move, list[str]]:
     target = work.fork
     # The commits that the branch came with are not the session's.
     start = row.start_commit
-    if is_ancestor(git, target, start) and is_ancestor(git, start, work.head):
+    if not is_ancestor(git, start, target) and is_ancestor(git, start, work.head):
         target = start
     staged, tree = index_tree(git.host, work.folder), tree_of(git, target)
     pin(git.host, work.folder, session.id, [staged])

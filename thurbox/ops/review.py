@@ -153,7 +153,7 @@ def last_step(session_id: str) -> Step | None:
 
 
 def _entry(core: Core, session: Session) -> Entry | None:
-    works = [Work(core, session, each, keep=False) for each in checkouts_of(core, session)]
+    works = [Work.read(core, session, each) for each in checkouts_of(core, session)]
     if not works:
         return None
     step = last_step(session.id)

@@ -5,12 +5,12 @@ from typing import Any
 from thurbox.git.diff import FileDiff
 from thurbox.ops import pull_requests
 from thurbox.ops.comments import comment_object, comments_of
+from thurbox.ops.conflicts import conflict_in
 from thurbox.ops.core import Core
 from thurbox.ops.review import Review, last_step
 from thurbox.ops.review_check import check_of
 from thurbox.ops.state import refresh
 from thurbox.ops.work import Work
-from thurbox.store.review import get_finding
 from thurbox.store.sessions import Session
 
 
@@ -21,7 +21,7 @@ def report(core: Core, session: Session, scope: str) -> dict[str, Any]:
     review = Review(core, session)
     files, check = review.files(scope), check_of(core, session, review.fingerprint)
     review.mark_seen()
-    step, conflict = last_step(session.id), get_finding(session.id, "conflict")
+    step, conflict = last_step(session.id), conflict_in(session, review.works)
     fields = ("path", "old_path", "status", "added", "removed", "hidden")
     return {
         "session_id": session.id,

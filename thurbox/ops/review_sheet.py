@@ -6,11 +6,12 @@ from typing import NamedTuple
 from thurbox.git.diff import FileDiff
 from thurbox.ops import checkpoints
 from thurbox.ops.comments import comments_of
+from thurbox.ops.conflicts import conflict_in
 from thurbox.ops.core import Core
 from thurbox.ops.refs import find_session
 from thurbox.ops.review import Review
 from thurbox.ops.review_check import Check, check_of
-from thurbox.store.review import Comment, get_finding
+from thurbox.store.review import Comment
 
 # One of ops.review.SCOPES, or the id of a checkpoint.
 Scope = str | int
@@ -52,5 +53,5 @@ def sheet_of(core: Core, review: Review, scope: Scope, files: Sequence[FileDiff]
         comments_of(session.id),
         [Moment(r["id"], r["created_at"], r["kind"], r["label"], len(r["files"])) for r in rows],
         check_of(core, session, review.fingerprint),
-        (get_finding(session.id, "conflict") or {"files": []})["files"],
+        (conflict_in(session, review.works) or {"files": []})["files"],
     )

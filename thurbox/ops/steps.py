@@ -8,7 +8,8 @@ from thurbox.git import moves
 from thurbox.git.command import HostGit
 from thurbox.git.moves import Move
 from thurbox.git.snapshot import pin
-from thurbox.ops import checkpoints
+from thurbox.hosts.local import LOCAL
+from thurbox.ops import access, checkpoints
 from thurbox.ops.checkouts import checkouts_of, working_in
 from thurbox.ops.core import Core
 from thurbox.ops.log import logged
@@ -24,16 +25,15 @@ from thurbox.store.sessions import Session
 @contextmanager
 def acting(core: Core, session: Session) -> Iterator[Session]:
     """Gives the session as it is now. No prompt reaches it meanwhile."""
+    access.refuse_if_read_only(core, "change a checkout")
     with exclusively(core, session):
         refresh(core, [session])
         session = require_live(session)
-        with alone(core, session.host):
-            for step in _abandoned(session.host):
-                if step.session_id == session.id:
-                    _take_back(core, step)
-                else:
-                    with logged(core, f"taking back half a {step.kind}"):
-                        _take_back(core, step)
+        for host in _hosts_with_abandoned_steps() & {session.host, LOCAL}:
+            with logged(core, "taking back half a step"):
+                _recover(core, host)
+        if Step.select().where(Step.state == "doing", Step.session_id == session.id).exists():
+            recover(core)  # It failed above, so this raises the reason.
         yield session
 
 
@@ -56,15 +56,19 @@ def perform(
     kind: str,
     planned: Sequence[Move],
     on_done: Callable[[], object] = lambda: None,
+    host_name: str | None = None,
     **facts: object,
 ) -> Step:
     """Hold `alone`. `on_done` runs in the transaction that completes the step."""
-    host, planned = core.host(session.host), [move for move in planned if not move.is_empty]
+    host, planned = (
+        core.host(host_name or session.host),
+        [move for move in planned if not move.is_empty],
+    )
     for move in planned:
         if commits := [commit for commit in (move.old, move.new) if commit]:
             pin(host, move.folder, session.id, commits)
     step: Step = Step.create(
-        session_id=session.id, host=session.host, kind=kind, moves=planned, **facts
+        session_id=session.id, host=host.name, kind=kind, moves=planned, **facts
     )
     try:
         for move in planned:
@@ -76,7 +80,7 @@ def perform(
     except BaseException:
         # The first error is the one to show. What cannot be taken back now, a tick takes back.
         with logged(core, f"taking back half a {kind}"):
-            _take_back(core, step)
+            take_back(core, step)
         raise
     return step
 
@@ -93,17 +97,21 @@ def in_timeline(
 
 
 def recover(core: Core) -> None:
-    for host in set(Step.select(Step.host).where(Step.state == "doing").scalars()):
-        with alone(core, host):
-            for step in _abandoned(host):
-                _take_back(core, step)
+    for host in _hosts_with_abandoned_steps():
+        _recover(core, host)
 
 
-def _abandoned(host: str) -> list[Step]:
-    return list(Step.select().where(Step.state == "doing", Step.host == host))
+def _hosts_with_abandoned_steps() -> set[str]:
+    return set(Step.select(Step.host).where(Step.state == "doing").scalars())
 
 
-def _take_back(core: Core, step: Step) -> None:
+def _recover(core: Core, host: str) -> None:
+    with alone(core, host):
+        for step in list(Step.select().where(Step.state == "doing", Step.host == host)):
+            take_back(core, step)
+
+
+def take_back(core: Core, step: Step) -> None:
     host = core.host(step.host)
     for move in map(Move.load, reversed(step.moves)):
         if host.kind(move.folder):

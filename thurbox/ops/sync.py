@@ -12,7 +12,7 @@ from thurbox.ops import steps
 from thurbox.ops.conflicts import conflicts_noted
 from thurbox.ops.core import Core
 from thurbox.ops.refs import require_live
-from thurbox.ops.work import Work, read_work
+from thurbox.ops.work import Work, fetch_bases, read_work
 from thurbox.store.review import set_finding
 from thurbox.store.sessions import Session
 
@@ -35,11 +35,11 @@ class Synced:
 def sync(core: Core, session: Session) -> Synced:
     """By a merge, so that nothing that was pushed is rewritten."""
     outcome, asked_at = Synced(session.id, session.name), time.time()
+    works = read_work(core, require_live(session))
+    if session.guest_of or any(work.checkout.row and not work.checkout.is_own for work in works):
+        raise ThurboxError(f"{session.name} is a guest in this checkout; sync its owner")
     # Before prompts are held: a remote may take its time.
-    for work in read_work(core, require_live(session)):
-        if work.checkout.row and not work.checkout.is_own:
-            raise ThurboxError(f"{session.name} is a guest in this worktree; sync its owner")
-        outcome.notes += work.fetch_base(asked_at)
+    outcome.notes += fetch_bases(core, session, works, asked_at)
     with steps.acting(core, session) as session, steps.alone(core, session.host):
         planned = []
         for work in read_work(core, session, keep=True):

@@ -8,7 +8,8 @@ from thurbox.git import moves
 from thurbox.git.command import HostGit
 from thurbox.git.moves import Move
 from thurbox.git.repository import Repository
-from thurbox.ops import publishing, steps
+from thurbox.ops import access, publishing, steps
+from thurbox.ops.box_work import bring_back, send_base
 from thurbox.ops.core import Core
 from thurbox.ops.review import last_step
 from thurbox.store.database import now
@@ -30,19 +31,31 @@ def undo(core: Core, session: Session) -> Undone:
     with steps.acting(core, session) as session:
         if not (step := last_step(session.id)):
             raise ThurboxError(f"{session.name} has no approval, discard, sync or revert to undo")
-        changes_files = step.kind not in APPROVALS
-        if changes_files:
-            steps.refuse_in_mid_turn(core, session, "undo")
-        if step.pushes:
-            _plan(core, step)  # The remote is not touched if the rest cannot follow.
-            publishing.withdraw(core, session, step)
-        label, is_own = f"of the {step.kind}", step.kind != "sync"
-        timeline = steps.in_timeline(core, session, "undo", label, is_own=is_own)
-        with steps.alone(core, session.host):
-            planned = _plan(core, step)
-            with timeline if changes_files else nullcontext():
-                steps.perform(core, session, "undo", planned, lambda: _finish(session, step))
+        if step.kind in APPROVALS:
+            access.require_full(core, "undoing an approval")
+        _undo(core, session, step)
+        # A box's work was committed in one step, and landed on this machine in another.
+        if step.host != session.host and (commit := last_step(session.id)):
+            _undo(core, session, commit)
+        if step.kind in APPROVALS:
+            send_base(core, session)
+            bring_back(core, session)
     return Undone(session.id, session.name, step.kind)
+
+
+def _undo(core: Core, session: Session, step: Step) -> None:
+    changes_files = step.kind not in APPROVALS
+    if changes_files:
+        steps.refuse_in_mid_turn(core, session, "undo")
+    if step.pushes:
+        _plan(core, step)  # The remote is not touched if the rest cannot follow.
+        publishing.withdraw(core, session, step)
+    label, is_own = f"of the {step.kind}", step.kind != "sync"
+    timeline = steps.in_timeline(core, session, "undo", label, is_own=is_own)
+    with steps.alone(core, step.host):
+        planned = _plan(core, step)
+        with timeline if changes_files else nullcontext():
+            steps.perform(core, session, "undo", planned, lambda: _finish(session, step), step.host)
 
 
 def _plan(core: Core, step: Step) -> list[Move]:

@@ -7,29 +7,55 @@ from typing import Any
 
 from thurbox.errors import ThurboxError
 from thurbox.git.command import HostGit
+from thurbox.git.invocation import TIMEOUT
 from thurbox.git.layout import find_layout
 from thurbox.git.merging import is_ancestor, tree_of
 from thurbox.git.repository import Repository, digest
-from thurbox.git.snapshot import take_snapshot
+from thurbox.git.snapshot import Snapshot, take_snapshot
 from thurbox.git.start import Chooser
 from thurbox.ops.checkouts import Checkout, require_checkouts
+from thurbox.ops.commands import run_in_folder
 from thurbox.ops.core import Core
 from thurbox.ops.project_files import read_project_file
+from thurbox.store.boxes import is_box
 from thurbox.store.review import Checkpoint, approvals_in
 from thurbox.store.sessions import Session
+from thurbox.store.worktrees import Worktree
 
 
 class Work:
     """In one checkout. The files are read at once, and the rest when it is first asked for."""
 
-    def __init__(self, core: Core, session: Session, checkout: Checkout, *, keep: bool) -> None:
+    def __init__(
+        self,
+        core: Core,
+        session: Session,
+        checkout: Checkout,
+        git: HostGit,
+        snapshot: Snapshot,
+        branch: str | None,
+    ) -> None:
         self._core, self._session = core, session
-        self.checkout, self.folder = checkout, checkout.folder
-        self.git = HostGit(core.host(session.host), checkout.folder)
-        snapshot = take_snapshot(self.git.host, self.folder, keep_for=[session.id] * keep)
+        self.checkout, self.folder, self.git = checkout, checkout.folder, git
         self.tree, self.head, self.left_out = snapshot.tree, snapshot.head, snapshot.left_out
-        self.branch = self.git.current_branch()
-        self.ref = f"refs/heads/{self.branch}" if self.branch else "HEAD"
+        self.branch, self.ref = branch, f"refs/heads/{branch}" if branch else "HEAD"
+
+    @classmethod
+    def read(
+        cls, core: Core, session: Session, checkout: Checkout, *, keep: bool = False
+    ) -> "Work":
+        git = HostGit(core.host(session.host), checkout.folder)
+        snapshot = take_snapshot(git.host, checkout.folder, keep_for=[session.id] * keep)
+        return cls(core, session, checkout, git, snapshot, git.current_branch())
+
+    def out_of_its_box(self, origin: Worktree, branch: str, commit: str) -> "Work":
+        """The same work, committed and fetched into the user's repository on this machine."""
+        git = HostGit(self._core.host(), origin.repo_path)
+        if tree_of(git, commit) != self.tree:
+            raise ThurboxError("what came out of the box is not what was approved; look again")
+        checkout = self.checkout._replace(repo=origin.repo_path, row=origin)
+        snapshot = Snapshot(self.tree, commit, self.left_out, [])
+        return Work(self._core, self._session, checkout, git, snapshot, branch)
 
     @cached_property
     def repository(self) -> Repository:
@@ -111,14 +137,6 @@ class Work:
         ahead = int(self.git.rev_list("--count", *own))
         return ahead, int(self.git.rev_list("--count", *missing)) if self.base_tips else 0
 
-    def fetch_base(self, asked_at: float) -> list[str]:
-        """Call before anything about the base is read. Returns notes."""
-        if not (self.head and self.base_branch):
-            return []
-        chooser = Chooser(self.repository, self.folder, asked_at)
-        chooser.base(self.base[0])
-        return [note for note in chooser.notes if "could not fetch" in note]
-
     @cached_property
     def _approvals(self) -> list[dict[str, Any]]:
         return approvals_in(self._session.host, self.folder)
@@ -134,7 +152,29 @@ class Work:
 
 def read_work(core: Core, session: Session, *, keep: bool = False) -> list[Work]:
     """`keep` saves the files from `git gc` for as long as the session is kept."""
-    return [Work(core, session, each, keep=keep) for each in require_checkouts(core, session)]
+    return [Work.read(core, session, each, keep=keep) for each in require_checkouts(core, session)]
+
+
+def fetch_bases(core: Core, session: Session, works: Sequence[Work], asked_at: float) -> list[str]:
+    """Call before the works' `base_tips` are read. Returns notes."""
+    if is_box(session.host):
+        from thurbox.ops.box_work import send_base
+
+        return send_base(core, session, asked_at)
+    notes = []
+    for work in (work for work in works if work.head and work.base_branch):
+        chooser = Chooser(work.repository, work.folder, asked_at)
+        chooser.base(work.base[0])
+        notes += [note for note in chooser.notes if "could not fetch" in note]
+    return notes
+
+
+def hook_environment(core: Core, git: HostGit) -> dict[str, str]:
+    """On another host, git's hooks need the PATH of a login there."""
+    if git.host.is_local:
+        return {}
+    printed = run_in_folder(core, git.host.name, git.folder, ["printenv", "PATH"], {}, TIMEOUT).text
+    return {"PATH": printed.splitlines()[-1]} if printed else {}
 
 
 def fingerprint(works: Sequence[Work]) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 from peewee import AutoField, BooleanField, CompositeKey, IntegerField, JSONField, TextField
 
 from thurbox.store.database import Model, now
+from thurbox.store.sessions import Session
 
 APPROVALS = ("commit", "merge", "squash", "push", "pr")
 
@@ -40,7 +41,7 @@ class Step(Model):
 
     id = AutoField()
     session_id = TextField()
-    host = TextField()
+    host = TextField()  # of its moves and pushes; a box's work lands on this machine
     kind = TextField()  # one of APPROVALS, discard, sync, revert or undo
     state = TextField(default="doing")  # doing, done or undone
     created_at = IntegerField(default=now)
@@ -81,6 +82,7 @@ def set_finding(session_id: str, kind: str, value: Any) -> None:
 
 def approvals_in(host: str, folder: str) -> list[dict[str, Any]]:
     """What was approved in a checkout, by whichever session; the latest first."""
-    approved = (Step.state == "done") & (Step.host == host) & Step.kind.in_(APPROVALS)
+    there = Session.select(Session.id).where(Session.host == host)
+    approved = (Step.state == "done") & Step.kind.in_(APPROVALS) & Step.session_id.in_(there)
     steps = Step.select(Step.approved).where(approved).order_by(Step.id.desc())
     return [step.approved[folder] for step in steps if folder in step.approved]
