@@ -155,6 +155,8 @@ def test_it_survives_the_smallest_and_largest_windows(fleet):
         until(lambda: max(map(len, terminal.screen().splitlines())) <= 20)
         terminal.resize(250, 70)
         terminal.wait_for(text)
+        if key == "Escape":
+            terminal.wait_until_gone("More folders")
     quit_(terminal)
 
 
