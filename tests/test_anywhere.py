@@ -45,6 +45,7 @@ def place(kind, world):
 def test_a_session_lives_the_same_life(world, kind, place):
     home, options = place
     is_boxed = "host" not in options
+    patience = 300 if kind == "qemu" else 40
     # The agent is a file of the repository, since nothing else goes into a box.
     repo = home.repo("my app", files={"standin.py": STANDIN.read_text(), ".gitignore": "*.log\n"})
     python = "python3" if is_boxed else sys.executable
@@ -52,10 +53,10 @@ def test_a_session_lives_the_same_life(world, kind, place):
     lead = world.cli("session", "create", "--name", "lead", "--agent", "shell")
 
     def send(text):
-        return world.cli("session", "send", "worker", text, "--wait", "--timeout", 40)
+        return world.cli("session", "send", "worker", text, "--wait", "--timeout", patience)
 
     def wait(state):
-        return world.cli("session", "wait", "worker", "--for", state, "--timeout", 40)
+        return world.cli("session", "wait", "worker", "--for", state, "--timeout", patience)
 
     # Create
     session = world.cli(

@@ -32,6 +32,14 @@ def test_files_round_trip_under_any_name(site):
     assert (host.read(path), host.kind(path), host.resolve("~/new folder")) == (None, None, None)
 
 
+def test_a_deleted_current_folder_is_no_folder(world, monkeypatch):
+    host = world.local.host
+    (world.root / "gone").mkdir()
+    monkeypatch.chdir(world.root / "gone")
+    (world.root / "gone").rmdir()
+    assert host.resolve(".") is None
+
+
 def test_a_move_never_replaces_or_enters_its_target(site):
     site.sh("mkdir a b; echo 1 >a/file")
     with pytest.raises(ThurboxError, match="already exists"):

@@ -8,8 +8,9 @@ from thurbox.errors import HostUnreachable, ThurboxError
 from thurbox.hosts import remote
 from thurbox.ops import launch, relay, worktrees
 from thurbox.ops.deletion import delete_session
-from thurbox.ops.describe import list_sessions
+from thurbox.ops.describe import current_object, list_sessions
 from thurbox.ops.mail import read_inbox
+from thurbox.ops.observe import mark_unreachable
 from thurbox.ops.restore import restore_session
 from thurbox.ops.spawn import SessionRequest, create_session
 from thurbox.store.sessions import Phase, Session
@@ -59,8 +60,11 @@ def test_a_silent_link_holds_nothing_else_up(afar, far, core, monkeypatch):
         here = create_session(core, SessionRequest(command=["true"])).session
         until(lambda: Session.get_by_id(here.id).state == "exited")
         assert [s["state"] for s in list_sessions(core)] == ["idle", "exited"]
+        mark_unreachable([worker.id], HostUnreachable("as the tick would, given time"))
+        assert current_object(core, worker)["state"] == "unreachable"
+        assert afar.send(worker, "later").status == "queued"
         far.link.restore()
-        assert afar.wait_ready(worker).state == "idle"
+        assert afar.taken(worker, 1) == ["later"]
 
 
 def test_a_silent_link_is_unreachable_but_a_slow_command_is_not(far, monkeypatch):

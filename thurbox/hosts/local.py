@@ -39,7 +39,10 @@ class LocalHost(Host):
         return "dir" if os.path.isdir(path) else "file" if os.path.exists(path) else None
 
     def resolve(self, path: str) -> str | None:
-        folder = os.path.realpath(os.path.expanduser(path))
+        try:
+            folder = os.path.realpath(os.path.expanduser(path))
+        except FileNotFoundError:
+            return None  # It is relative to a current folder that has been deleted.
         return folder if os.path.isdir(folder) else None
 
     def read(self, path: str, offset: int = 0, limit: int | None = None) -> bytes | None:

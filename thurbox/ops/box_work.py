@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from thurbox.errors import ThurboxError
+from thurbox.git.branches import slug
 from thurbox.git.command import HostGit
 from thurbox.git.repository import Repository
 from thurbox.hosts.base import Host
@@ -140,7 +141,7 @@ def _origins(box: Box) -> dict[str, Worktree]:
     """By the name that each repository has in the box."""
     origins: dict[str, Worktree] = {}
     for fields in box.origins:
-        name = posixpath.basename(fields["repo_path"]).removesuffix(".git") or "repo"
+        name = slug(posixpath.basename(fields["repo_path"]).removesuffix(".git")) or "repo"
         origins[unused(name, set(origins))] = Worktree(**fields)
     return origins
 

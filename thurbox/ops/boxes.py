@@ -62,7 +62,7 @@ def failure_noted(box: Box) -> Iterator[None]:
 def leaving(core: Core, session: Session, problems: list[str]) -> Iterator[bool]:
     """Around the reaping of a session. Yields whether its host can be worked on.
 
-    Afterwards its commits are fetched, and the box is stopped with everything else in it.
+    First its commits are fetched. Afterwards the box is stopped, with everything else in it.
     """
     if not (box := box_of(session.id, session.host)):
         yield True
@@ -75,11 +75,11 @@ def leaving(core: Core, session: Session, problems: list[str]) -> Iterator[bool]
         problems.append(f"its branch was not fetched, because its box did not start: {error}")
         yield False
     else:
-        yield True
         try:
             bring_back(core, session)
         except ThurboxError as error:
             problems.append(f"its branch was not fetched, and is only in its box: {error}")
+        yield True
     with core.lock(_lock(box)).held():
         if not _others(box, session).where(Session.phase.not_in(_GONE)).exists():
             box_host(core, box).stop()
