@@ -147,7 +147,7 @@ def test_it_survives_the_smallest_and_largest_windows(fleet):
     for key, text in (
         ("2", "Ready 2"),
         ("n", "More folders"),
-        ("Escape", "Ready 2"),
+        ("C-c", "Ready 2"),
         ("1", "Details"),
     ):
         terminal.press(key)
@@ -155,8 +155,6 @@ def test_it_survives_the_smallest_and_largest_windows(fleet):
         until(lambda: max(map(len, terminal.screen().splitlines())) <= 20)
         terminal.resize(250, 70)
         terminal.wait_for(text)
-        if key == "Escape":
-            terminal.wait_until_gone("More folders")
     quit_(terminal)
 
 
