@@ -49,10 +49,16 @@ def test_a_level_replaces_what_agents_toml_allows_and_lowers_a_role(team):
     args = '["--dangerously-skip-permissions", "--allowedTools", "Bash", "Edit", "--model", "m"]'
     team.world.configure("agents.toml", f'[[agents]]\nname = "claude"\nargs = {args}')
     argv = team.argv(team.start(access="ask", role="developer"))
-    assert argv.startswith("--model m --permission-mode default --settings")
+    assert argv.startswith("--allowedTools Bash Edit --model m --permission-mode default --")
     assert team.start(access="full", role="planner").access == "read-only"
-    with pytest.raises(ThurboxError, match="could give more than read-only"):
+    with pytest.raises(ThurboxError, match="more than read-only"):
         team.start(access="read-only", agent_arg=["--permission-mode=acceptEdits"])
+
+
+def test_an_argument_that_gives_less_is_kept_and_binds_children(team):
+    less = ["--sandbox", "read-only"]
+    assert team.start(agent="codex", access="edit", agent_arg=less).access == "read-only"
+    assert team.child(team.start(agent="codex", agent_arg=less)).access == "read-only"
 
 
 @pytest.mark.parametrize(

@@ -231,3 +231,11 @@ def test_a_move_that_cannot_launch_changes_nothing(team, monkeypatch):
     with refused("no launch"):
         move(team, child, "coder")
     assert (team.fresh(child).cwd, team.fresh(child).guest_of) == (team.repo, None)
+
+
+def test_a_branch_names_its_session_and_is_free_once_that_is_deleted(team):
+    coder = team.start(name="coder", worktree_branch="work")
+    with refused("by session coder.*--checkout"):
+        team.start(worktree_branch="work")
+    delete_session(team.core, coder)
+    assert worktrees_of(team.start(worktree_branch="work"))[0].branch == "work"

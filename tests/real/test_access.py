@@ -11,6 +11,8 @@ from tests.support.fleet import processes
 from tests.support.waiting import until
 from thurbox.errors import ThurboxError
 from thurbox.ops import moving, presets, prompts
+from thurbox.ops.access import OWN_SERVER
+from thurbox.ops.agents import agent_of, place_of
 from thurbox.ops.presets import McpServer, Role, Skill
 from thurbox.ops.turns import turns
 
@@ -160,8 +162,6 @@ def add_own_server(rig):
 
 @only("claude", "codex", "opencode", "copilot")
 def test_a_role_a_server_and_a_skill_arrive_at_launch_and_restart_beside_the_users_own(rig):
-    from thurbox.ops.agents import agent_of, place_of
-
     home, secret = rig.world.home, "s3cret ${HOME} 'q'"
     add_own_server(rig)
     plain = rig.start(worktree_branch="plain")
@@ -217,3 +217,9 @@ def test_a_background_terminal_prevents_a_move(rig):
     rig.turn(session, "TRY sleep 600")
     with pytest.raises(ThurboxError, match="background work"):
         moving.send_in_checkout(rig.core, rig.fresh(session), "hello", "other")
+
+
+@only("claude", "codex", "opencode", "copilot")
+def test_thurboxs_own_server_is_offered(rig):
+    session = rig.ready(mcp_server=[OWN_SERVER])
+    rig.until(session, lambda row: rig.turn(row, "hello") and "set_roles" in rig.last_request())

@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from importlib import import_module
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from thurbox.agents.base import Agent
 from thurbox.agents.equipment import EDIT_TOOLS, LEVELS, Access, Equipment, Server
@@ -19,13 +19,14 @@ class Flag(NamedTuple):
     values: float = 0  # how many words it takes, at most
     gives: Access = "full"
     by_value: Mapping[str, Access | None] = {}  # by a regular expression for its value
-    sets_level: bool = True  # If not, it only adds to what the level allows.
+    # The whole level; a part of one, which says nothing alone; or more on top of any.
+    sets: Literal["level", "part", "extra"] = "level"
 
 
 class Given(NamedTuple):
     name: str
     level: Access
-    sets_level: bool
+    sets: str
     span: range
 
 
@@ -93,15 +94,16 @@ class Outfitter:
                 value = value or " ".join(args[index + 1 : end])
                 known = (v for k, v in flag.by_value.items() if re.fullmatch(k, value, re.DOTALL))
                 if level := next(known, flag.gives):
-                    yield Given(name, level, flag.sets_level, range(index, end))
+                    yield Given(name, level, flag.sets, range(index, end))
                 break
 
     def level_set_by(self, args: Sequence[str]) -> Access | None:
-        levels = (given.level for given in self.given(args) if given.sets_level)
+        levels = (given.level for given in self.given(args) if given.sets == "level")
         return max(levels, key=LEVELS.index, default=None)
 
-    def without(self, args: Sequence[str], unwanted: Collection[Given]) -> list[str]:
-        return [word for i, word in enumerate(args) if not any(i in g.span for g in unwanted)]
+    def without_level(self, args: Sequence[str]) -> list[str]:
+        dropped = {i for given in self.given(args) if given.sets != "extra" for i in given.span}
+        return [word for index, word in enumerate(args) if index not in dropped]
 
 
 def outfitter_of(agent: Agent) -> Outfitter:

@@ -6,6 +6,7 @@ This guards against accidents. An agent that can run any command can get round i
 from typing import NamedTuple, cast
 
 from thurbox.agents.equipment import Access
+from thurbox.agents.registry import COMMAND, SHELL
 from thurbox.errors import ThurboxError
 from thurbox.ops.core import Core
 from thurbox.store.sessions import Session
@@ -38,8 +39,10 @@ def bound_caller(core: Core) -> Caller | None:
         return Caller(None, "ask")
     if OWN_SERVER in session.mcp_servers:
         return None
-    level = cast("Access | None", session.access) or _level_of_arguments(core, session)
-    return None if level == "full" else Caller(session, level, session.access is not None)
+    if level := cast("Access | None", session.access) or _level_of_arguments(core, session):
+        return None if level == "full" else Caller(session, level, is_held=True)
+    # Nothing holds a plain program back, but it was not trusted with full access either.
+    return Caller(session, "edit" if session.agent in (SHELL, COMMAND) else "ask")
 
 
 def require_full(core: Core, action: str) -> None:
@@ -66,8 +69,6 @@ def protect_from_read_only(core: Core, session: Session, action: str) -> None:
 
 def check_prompt(core: Core, to: Session, *, raw: bool) -> None:
     """A raw prompt, or a line for a shell, would run a command that no CLI has checked."""
-    from thurbox.agents.registry import COMMAND, SHELL
-
     if to.agent in (SHELL, COMMAND):
         refuse_if_held(core, f"type into {to.name}, which is no agent")
     if raw:
@@ -78,12 +79,9 @@ def _refusal(caller: Caller, action: str) -> ThurboxError:
     return ThurboxError(f"{caller.described}, so it cannot {action}; ask the operator")
 
 
-def _level_of_arguments(core: Core, session: Session) -> Access:
+def _level_of_arguments(core: Core, session: Session) -> Access | None:
     from thurbox.agents.outfitter import outfitter_of
-    from thurbox.agents.registry import COMMAND, SHELL
     from thurbox.ops.agents import agent_of
 
-    if session.agent in (SHELL, COMMAND):
-        return "edit"
     agent = agent_of(core, session)
-    return outfitter_of(agent).level_set_by([*agent.args, *session.agent_args]) or "ask"
+    return outfitter_of(agent).level_set_by([*agent.args, *session.agent_args])

@@ -208,6 +208,7 @@ class Drafter:
 
     def _plan_worktrees(self, draft: Draft, primary: Location) -> None:
         from thurbox.ops import worktrees
+        from thurbox.ops.branch_holders import free_up
 
         request, session = draft.request, draft.session
         self._repository(request.host, primary)
@@ -224,6 +225,7 @@ class Drafter:
             if (request.host, repo, branch) in self._branches:
                 raise ThurboxError(f"branch {branch!r} is asked for twice; each needs its own")
             self._branches.add((request.host, repo, branch))
+            free_up(self._core, request.host, repo, branch)
             arguments = (request.host, session.id, where.checkout, branch, base)
             row, notes = worktrees.plan(
                 self._core,

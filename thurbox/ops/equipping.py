@@ -8,7 +8,7 @@ import tarfile
 from collections.abc import Collection
 
 from thurbox.agents.base import Agent
-from thurbox.agents.equipment import REPLACED, Equipment, Server, exceeds, skills_root
+from thurbox.agents.equipment import REPLACED, Equipment, Server, skills_root
 from thurbox.agents.outfitter import outfitter_of
 from thurbox.agents.shapes import LaunchRequest, Place
 from thurbox.errors import ThurboxError
@@ -37,14 +37,8 @@ def equip(core: Core, session: Session, agent: Agent, request: LaunchRequest) ->
     if session.skills:
         _copy_skills(host, request.support_dir, [load(Skill, name) for name in session.skills])
     if access := equipment.access:
-        # The level takes the place of what agents.toml, or an argument, says about permissions.
-        def within(args: list[str]) -> list[str]:
-            given = outfitter.given(args)
-            return outfitter.without(
-                args, [g for g in given if g.sets_level or exceeds(g.level, access)]
-            )
-
-        agent.args, request = within([*agent.args]), request._replace(args=within([*request.args]))
+        agent.args = outfitter.without_level(agent.args)
+        request = request._replace(args=outfitter.without_level(request.args))
     setup = outfitter.outfit(place, request._replace(env=place.env), equipment)
     for path, content in setup.files.items():
         host.write(path, content)

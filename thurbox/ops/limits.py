@@ -77,6 +77,14 @@ def settle(
         raise ThurboxError(f"only the operator can give a session the server {OWN_SERVER}")
     if caller:
         _bind(caller, session, agent, role, limits)
+    outfitter = outfitter_of(agent)
+    if level := lowest(limits.asked, _LEVEL_OF_MODE.get(role.permission_mode)):
+        # The level takes the place of such arguments, so it must not undo one that gives less.
+        own = outfitter.level_set_by(session.agent_args)
+        if own and exceeds(own, level):
+            raise UsageError(f"an argument gives the agent more than {level} access; leave one out")
+        own = own or (None if request.access else outfitter.level_set_by(agent.args))
+        limits.asked = own if own and exceeds(level, own) else limits.asked
     session.limits = msgspec.to_builtins(limits)
     equipment = equipment_of(session, role)
     session.access = equipment.access
@@ -86,9 +94,6 @@ def settle(
         load(Skill, name)
     for name in set(session.mcp_servers) - {OWN_SERVER}:
         load(McpServer, name)
-    outfitter = outfitter_of(agent)
-    if session.access and (word := _above(agent, session.agent_args, session.access)):
-        raise UsageError(f"{word} could give more than {session.access} access; leave one out")
     try:
         return outfitter.check(equipment._replace(servers=session.mcp_servers))
     except ThurboxError as error:
@@ -110,7 +115,9 @@ def _bind(caller: Caller, session: Session, agent: Agent, role: Role, limits: Li
     by_role = _LEVEL_OF_MODE.get(role.permission_mode)
     if (wanted := lowest(limits.asked, by_role)) and exceeds(wanted, level):
         raise refusal(f"{wanted} access" + (f", by role {role.name}" if wanted == by_role else ""))
-    if word := _above(agent, session.agent_args, level) or _in_command(session, level):
+    is_alike = parent and (parent.agent, parent.agent_args) == (session.agent, session.agent_args)
+    own_args = () if is_alike else session.agent_args
+    if word := _above(agent, own_args, level) or _in_command(session, level):
         raise refusal(word)
     unasked = {*held.allowed, *READ_TOOLS}
     if extra := [rule for rule in role.allowed_tools if rule not in unasked]:

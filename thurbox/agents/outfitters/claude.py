@@ -6,12 +6,18 @@ from math import inf
 from typing import Any
 
 from thurbox.agents.adapters._records import read_object
-from thurbox.agents.equipment import EDIT_TOOLS, Equipment, Server, skills_root
+from thurbox.agents.equipment import EDIT_TOOLS, Access, Equipment, Server, skills_root
 from thurbox.agents.outfitter import Flag, Outfitter, by_script
 from thurbox.agents.outfitters._reading import guard_script
 from thurbox.agents.shapes import LaunchRequest, Place, Setup
+from thurbox.errors import ThurboxError
 
 _MODE = "--permission-mode"
+_LEVELS: dict[str, Access] = {
+    "plan": "read-only",
+    "dontAsk|default|manual": "ask",
+    "acceptEdits|auto": "edit",
+}
 
 
 class ClaudeOutfitter(Outfitter):
@@ -24,10 +30,10 @@ class ClaudeOutfitter(Outfitter):
     modes = {"plan": (_MODE, "plan"), "dontAsk": (_MODE, "dontAsk")}  # noqa: RUF012
     flags = (
         Flag("--dangerously-skip-permissions"),
-        Flag(_MODE, 1, by_value={"plan|dontAsk|default|manual": "ask", "acceptEdits|auto": "edit"}),
-        Flag("--allow-dangerously-skip-permissions|--bare|--safe-mode", sets_level=False),
-        Flag("--allowedTools|--allowed-tools|--mcp-config|--tools", inf, sets_level=False),
-        Flag("--settings|--setting-sources|--agents?|--plugin-(dir|url)", 1, sets_level=False),
+        Flag(_MODE, 1, by_value=_LEVELS),
+        Flag("--allow-dangerously-skip-permissions|--bare|--safe-mode", sets="extra"),
+        Flag("--allowedTools|--allowed-tools|--mcp-config", inf, sets="extra"),
+        Flag("--settings|--setting-sources|--agents?|--plugin-(dir|url)", 1, sets="extra"),
     )
     takes_rules = takes_instructions = takes_servers = takes_skills = True
 
@@ -40,6 +46,8 @@ class ClaudeOutfitter(Outfitter):
         for flag, rules in (("--allowedTools", allowed), ("--disallowedTools", denied)):
             args += [flag, *dict.fromkeys(rules)] if rules else []
         if equipment.tools is not None:
+            if any(word.partition("=")[0] == "--tools" for word in request.args):
+                raise ThurboxError("--tools would add to the role's list of tools; leave it out")
             args += ["--tools", ",".join(equipment.tools)]
         if equipment.instructions:
             # Or a resumed conversation would keep the text that it began with.

@@ -30,12 +30,12 @@ class CodexOutfitter(Outfitter):
     modes = {"dontAsk": _READ_ONLY}  # noqa: RUF012
     flags = (
         Flag("--dangerously-bypass-approvals-and-sandbox|--yolo"),
-        Flag("-s|--sandbox", 1, by_value={"read-only": "ask", "workspace-write": "edit"}),
-        Flag("-a|--ask-for-approval", 1, "ask"),
+        Flag("-s|--sandbox", 1, by_value={"read-only": "read-only", "workspace-write": "edit"}),
+        Flag("-a|--ask-for-approval", 1, "read-only", sets="part"),
         Flag("--full-auto|--approve-for-me", gives="edit"),
-        Flag("-c|--config", 1, by_value={_HARMLESS_KEY: None}, sets_level=False),
-        Flag("-p|--profile|--remote|--add-dir|-C|--cd", 1, sets_level=False),
-        Flag("--dangerously-bypass-hook-trust|--cloud", sets_level=False),
+        Flag("-c|--config", 1, by_value={_HARMLESS_KEY: None}, sets="extra"),
+        Flag("-p|--profile|--remote|--add-dir|-C|--cd", 1, sets="extra"),
+        Flag("--dangerously-bypass-hook-trust|--cloud", sets="extra"),
     )
     takes_instructions = takes_servers = takes_skills = True
 

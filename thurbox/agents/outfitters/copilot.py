@@ -21,10 +21,10 @@ class CopilotOutfitter(Outfitter):
     }
     flags = (
         Flag("--yolo|--allow-all(-tools)?"),
-        Flag("--allow-all-(paths|urls)|--autopilot|--assisted-approval", sets_level=False),
-        Flag("--allow-(tool|url)", inf, sets_level=False),
-        Flag("--mode", 1, by_value={"plan|interactive": None}, sets_level=False),
-        Flag("--additional-mcp-config|--plugin-dir|--add-dir|-C", 1, sets_level=False),
+        Flag("--allow-all-(paths|urls)|--autopilot|--assisted-approval", sets="extra"),
+        Flag("--allow-(tool|url)", inf, sets="extra"),
+        Flag("--mode", 1, by_value={"plan|interactive": None}, sets="extra"),
+        Flag("--additional-mcp-config|--plugin-dir|--add-dir|-C", 1, sets="extra"),
     )
     takes_instructions = takes_servers = takes_skills = True
 

@@ -7,9 +7,9 @@ class CursorOutfitter(Outfitter):
     levels = {"read-only": ("--mode", "ask"), "edit": (), "full": ("--force",)}  # noqa: RUF012
     flags = (
         Flag("-f|--force|--yolo"),
-        Flag("--mode", 1, "ask"),
-        Flag("--approve-mcps|--trust", sets_level=False),
-        Flag("--sandbox|--plugin-dir", 1, sets_level=False),
+        Flag("--mode", 1, "read-only"),
+        Flag("--approve-mcps|--trust", sets="extra"),
+        Flag("--sandbox|--plugin-dir", 1, sets="extra"),
     )
 
 

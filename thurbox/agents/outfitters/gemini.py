@@ -32,9 +32,13 @@ class GeminiOutfitter(Outfitter):
     }
     flags = (
         Flag("--yolo|-[dls]*y[dls]*"),
-        Flag("--approval-?[mM]ode", 1, by_value={"plan|default": "ask", "auto_edit": "edit"}),
-        Flag("--allowed-?[tT]ools|--(admin-?)?[pP]olicy", inf, sets_level=False),
-        Flag("--skip-?[tT]rust", sets_level=False),
+        Flag(
+            "--approval-?[mM]ode",
+            1,
+            by_value={"plan": "read-only", "default": "ask", "auto_edit": "edit"},
+        ),
+        Flag("--allowed-?[tT]ools|--(admin-?)?[pP]olicy", inf, sets="extra"),
+        Flag("--skip-?[tT]rust", sets="extra"),
     )
 
     def outfit(self, place: Place, request: LaunchRequest, equipment: Equipment) -> Setup:

@@ -28,7 +28,10 @@ class OpenCodeOutfitter(Outfitter):
         "edit": (f"--agent={_AGENT}",),
         "full": ("--auto",),
     }
-    flags = (Flag("--auto|--yolo|--dangerously-skip-permissions"), Flag("--agent", 1, "ask"))
+    flags = (
+        Flag("--auto|--yolo|--dangerously-skip-permissions"),
+        Flag("--agent", 1, "ask", sets="part"),
+    )
     takes_instructions = takes_servers = takes_skills = True
 
     def outfit(self, place: Place, request: LaunchRequest, equipment: Equipment) -> Setup:

@@ -13,13 +13,12 @@ async def requests(ui: Ui) -> None:
     if not (waiting := await ui.read(list_requests)):
         raise Unavailable("no agent is waiting for an approval")
     selected = ui.view.session and ui.view.session.id
+    follows = False
     while waiting:
         first = min(waiting, key=lambda request: request["from_session_id"] != selected)
-        if not await ui.ask(RequestCard(ui, first, len(waiting) - 1)):
+        if not await ui.ask(RequestCard(ui, first, len(waiting) - 1, follows=follows)):
             return
-        # A `y` typed twice must not approve a card that nobody has seen.
-        ui.app.keyboard.forget()
-        waiting = await ui.read(list_requests)
+        waiting, follows = await ui.read(list_requests), True
 
 
 async def share(ui: Ui) -> None:

@@ -1,5 +1,6 @@
 """The card on which the operator approves or denies what an agent has asked for."""
 
+import time
 from collections.abc import Callable
 from typing import Any, ClassVar
 
@@ -26,6 +27,7 @@ _HEADINGS = {
 _LABELS = {"checkout_of": "Worktree of", "mcp_servers": "MCP servers", "question": "It asks"}
 _DECISIVE = ("checkout_of", "access", "keys", "how")
 _LONGEST_VALUE = 8000
+_GLANCE_SECONDS = 0.6  # A `y` typed twice must not approve a card that nobody has seen.
 
 
 class RequestCard(Reader):
@@ -36,11 +38,13 @@ class RequestCard(Reader):
     """
     KEYS: ClassVar = {"y": "yes", "n": "no"}
 
-    def __init__(self, ui: Ui, request: dict[str, Any], others: int) -> None:
+    def __init__(self, ui: Ui, request: dict[str, Any], others: int, *, follows: bool) -> None:
+        """`follows` says that it takes the place of a card that was just answered."""
         heading = f"{request['from_session_name']} asks to {_HEADINGS[request['kind']]}"
         super().__init__(ui, heading, ink.content([]))
         self._request = request
         self._is_busy = False
+        self._readable_at = time.monotonic() + _GLANCE_SECONDS * follows
         self.frame.border_subtitle = f"{others} more waiting" if others else None
 
     def hints(self) -> list[Hint]:
@@ -61,7 +65,7 @@ class RequestCard(Reader):
         self.text.update(table)
 
     async def do_yes(self) -> None:  # type: ignore[override]
-        if self._is_busy:
+        if self._is_busy or time.monotonic() < self._readable_at:
             return
         self._is_busy = True
         self.say("Working…")
