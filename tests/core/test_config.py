@@ -18,6 +18,12 @@ def settings(tmp_path, content):
     [
         ("settings", "admin = true\n\nreap_after = 3\n", ":3: reap_after: unknown key"),
         ("settings", "# mine\ntrash_days = 'soon'\n", ":2: trash_days: expected int, got str"),
+        (
+            "settings",
+            "share_checkouts = 'ASK'",
+            ":1: share_checkouts: invalid enum value 'ASK'; use",
+        ),
+        ("settings", "[notifications]\non = ['x']", ":2: notifications.on[0]: invalid enum value"),
         ("settings", "trash_days = -1\n", ":1: trash_days: expected int >= 0"),
         ("settings", "admin = true\ntrash_days = \n", ":2: trash_days: invalid value"),
         ("settings", "[notifications]\nbell = true\nbel = 1\n", ":3: notifications.bel: unknown"),

@@ -1,5 +1,6 @@
 import json
 import os
+import sys
 
 import pytest
 
@@ -9,6 +10,7 @@ from thurbox.errors import Ambiguous, NotFound, ThurboxError
 from thurbox.ops import terminal
 from thurbox.ops.checking import exec_in_session
 from thurbox.ops.deletion import delete_session
+from thurbox.ops.project_files import trust_project
 from thurbox.ops.projects import list_projects
 from thurbox.ops.refs import find_session, live_sessions
 from thurbox.ops.running import restart_all, stop_session
@@ -60,13 +62,16 @@ def test_a_former_name_works_until_another_session_takes_it(fleet):
 
 
 def test_an_id_prefix_must_be_unique_and_is_no_pattern(fleet):
-    for new_id in ("abc1", "abc2"):
+    for new_id in ("abc1-", "abc2-", "db00-"):
         session = fleet.shell(repo_path=fleet.site.home)
         Session.update(id=new_id).where(Session.id == session.id).execute()
-    assert find_session("ABC1").id == "abc1"
+    assert find_session("ABC1").id == "abc1-"
+    named = fleet.shell(name="abc1")
+    delete_session(fleet.core, named)
+    assert find_session("abc1", deleted=True).id == named.id
     with pytest.raises(Ambiguous):
         find_session("abc")
-    for ref in ("", "%", "a_c1", "*"):
+    for ref in ("", "%", "a_c1", "*", "db", "abc1"):
         with pytest.raises(NotFound):
             find_session(ref)
 
@@ -93,9 +98,10 @@ def test_a_program_that_cannot_run_shows_its_error_and_a_retry_works(anywhere, s
     def install(body):
         site.host.write(program, f"#!/bin/sh\n{body}\n".encode(), 0o700)
 
-    # Another host is asked for the program first, so there only a wrapper can find it missing.
-    if script or site.name != "local":
-        install(script or "exec no-such-agent")
+    if script:
+        install(script)
+    else:
+        site.host.write(program, b"#!/no/such/interpreter\n", 0o700)
     anywhere.world.configure("agents.toml", f'[[agents]]\nname = "mine"\ncommand = "{program}"')
     session = anywhere.start(agent="mine", prompt="first words")
     anywhere.until(session, lambda row: (row.state, row.exit_code) == ("exited", code))
@@ -105,6 +111,27 @@ def test_a_program_that_cannot_run_shows_its_error_and_a_retry_works(anywhere, s
     # A program that did start may have acted on its prompt, so it is not given it twice.
     anywhere.wait_for_text(session, "got: ." if script else "got: first words.")
     assert anywhere.fresh(session).state == "running"
+
+
+@pytest.mark.parametrize("obstacle", ["missing", "setup", "crash"])
+def test_a_retry_begins_the_conversation_that_was_never_begun(world, fleet, obstacle):
+    site, program = fleet.site, world.home / "agent"
+    keys = {"new_session_args": ["--session-id", "{id}"], "resume_args": ["--resume", "{id}"]}
+    world.add_standin("mine", "--signals", command=str(program), signals=True, **keys)
+    if obstacle == "setup":
+        site.write(f"{fleet.repo}/.thurbox.toml", "setup = '[ -e ~/agent ]'")
+        trust_project(fleet.core, fleet.repo)
+    if obstacle == "crash":
+        site.host.write(str(program), b"#!/bin/sh\nexit 1\n", 0o700)
+    session = fleet.wait(fleet.start(agent="mine", worktree=True, prompt="hello"), "exited")
+    site.host.write(str(program), f'#!/bin/sh\nexec {sys.executable} "$@"\n'.encode(), 0o700)
+    fleet.restart(session)
+    conversation = fleet.wait(session, "idle", "done").agent_session_id
+    assert site.turns(session.id) == ([] if obstacle == "crash" else ["hello"])
+    fleet.send(session, "exit 127")
+    fleet.restart(fleet.wait(session, "exited"))
+    openings = [each["argv"][1:3] for each in launches(fleet, session, 2)]
+    assert openings == [["--session-id", conversation], ["--resume", conversation]]
 
 
 def test_each_launch_has_its_callers_environment_and_nobody_elses(world, fleet):
@@ -214,6 +241,17 @@ def test_the_shell_beside_an_agent_shares_its_folder_and_ends_with_it(anywhere):
     until(lambda: anywhere.site.run("cat", f"{session.cwd}/here", check=False) == "work\n")
     delete_session(anywhere.core, session, force=True)
     assert list_windows(tmux) == {}
+
+
+if sys.platform == "linux":  # Elsewhere a running program's environment cannot be read.
+
+    def test_exec_has_the_variables_that_the_session_was_started_with(world, fleet):
+        session = world.cli(
+            "session", "create", "--", "sh", "-c", "echo up; cat", env={"MINE": "1"}
+        )
+        fleet.wait_for_text(fleet.session(session["id"]), "up")
+        command = ("session", "exec", session["id"], "--", "sh", "-c", "echo $MINE-$THEIRS")
+        assert world.cli(*command, env={"THEIRS": "2"})["stdout"] == "1-\n"
 
 
 def test_exec_runs_in_the_sessions_folder_and_environment(anywhere):

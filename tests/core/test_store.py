@@ -61,6 +61,15 @@ def test_a_truncated_store_is_reported_and_left_as_it_is(world, kept):
     assert path.read_bytes() == damaged
 
 
+def test_doctor_names_what_a_replaced_store_no_longer_knows(world, local):
+    session = world.cli("session", "create", "--worktree", "--", "cat", cwd=local.repo())
+    assert world.cli("doctor")[-1] == {"check": "strays", "ok": True, "detail": "none"}
+    for path in world.data_dir.glob("state.db*"):
+        path.unlink()
+    strays = world.cli("doctor")[-1]["detail"]
+    assert session["id"] in strays and session["cwd"] in strays
+
+
 def test_a_store_from_a_newer_version_is_refused_untouched(world):
     world.cli("project", "list")
     path = world.data_dir / "state.db"

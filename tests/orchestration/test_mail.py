@@ -1,9 +1,11 @@
+import os
 import subprocess
 import sys
 
 import pytest
 
 from tests.support.waiting import until
+from tests.support.world import BIN
 from thurbox.errors import ThurboxError
 from thurbox.ops import mail
 from thurbox.ops.deletion import delete_session
@@ -61,6 +63,19 @@ def test_the_sender_comes_from_the_environment_and_can_be_answered(world, fleet)
     world.cli("message", "reply", peeked["id"], "--body", "because", env=as_lead)
     assert world.cli("message", "prune") == {"pruned": 1}
     assert [m["body"] for m in world.cli("message", "inbox", "--all", env=as_worker)] == ["because"]
+
+
+def test_a_claim_that_cannot_be_printed_is_taken_back(world, fleet):
+    lead = fleet.command("cat")
+    for body in ("old", "new"):
+        mail.read_inbox(fleet.core, lead, claim=True)
+        mail.send_message(fleet.core, lead, "note", body)
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [BIN / "thurbox-cli", "message", "inbox", "--for", lead.id, "--claim", "--all"]
+    assert world.start(command, stdout=writer).wait() == 1
+    os.close(writer)
+    assert [message.body for message in mail.read_inbox(fleet.core, lead)] == ["new"]
 
 
 def test_wake_ups_carry_no_body_and_coalesce(fleet, pulse):

@@ -131,6 +131,14 @@ def test_each_worktree_has_ports_that_nobody_else_has(fleet, monkeypatch):
     fleet.wait_for_text(first, f"{first.ports[0]} {first.ports[0] + 2}")
 
 
+def test_a_projects_variables_do_not_reach_a_worker_in_another_repository(fleet):
+    write(fleet, "[env]\nDATABASE_URL = 'secret'")
+    create = f"thurbox-cli session create --name worker --repo-path {fleet.site.repo('other')}"
+    fleet.command("sh", "-c", f"{create} -- sh -c 'echo \"<$DATABASE_URL>\"; cat'; cat")
+    worker = until(lambda: Session.get_or_none(name="worker", phase="live"))
+    fleet.wait_for_text(worker, "<>")
+
+
 def test_a_project_can_define_an_agent(fleet):
     write(fleet, "[[agents]]\nname = 'ours'\ncommand = 'echo'\nargs = ['from', 'the project']")
     session = fleet.start(agent="ours")

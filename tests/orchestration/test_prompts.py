@@ -100,9 +100,10 @@ def test_escape_sequences_cannot_end_the_paste(fleet):
     assert fleet.taken(session, 1) == ["one[201~\nexit 1\n201~two"]
 
 
-def test_a_retry_with_the_same_key_sends_nothing_new(fleet):
+def test_a_retry_with_the_same_key_sends_nothing_new(fleet, pulse):
     session = fleet.ready()
-    assert fleet.send(session, "once", key="k").id == fleet.send(session, "once", key="k").id
+    fleet.prompt(fleet.send(session, "once", key="k"), outcome="done")
+    assert "reply: once" in fleet.send(session, "once", key="k", wants_reply=True).reply
     with pytest.raises(ThurboxError, match="another text"):
         fleet.send(session, "other", key="k")
     assert Prompt.select().count() == 1
@@ -122,6 +123,20 @@ def test_the_queue_can_be_edited_and_steered_past(fleet, pulse):
     assert fleet.taken(session, 3)[1:] == ["steer", "typo"]
     with pytest.raises(ThurboxError, match="no longer in the queue"):
         prompts.cancel_prompt(fleet.core, typo.id)
+
+
+def test_an_agent_known_only_by_its_screen_takes_one_prompt_after_another(world, fleet, pulse):
+    turn = 'echo Thinking; until [ -e "$gate" ]; do sleep 0.02; done'
+    script = f'while printf "> "; read gate; do {turn}; done'
+    table = f"name = 'mine'\ncommand = 'sh'\nargs = ['-c', '{script}']\nenter_pause = 0"
+    rules = "rules = { idle = '^>\\s*\\Z', working = '^Thinking\\s*\\Z' }"
+    world.configure("agents.toml", f"[[agents]]\n{table}\n{rules}")
+    session = fleet.ready(agent="mine")
+    for name in ("first", "second"):
+        gate, release = fleet.gate(name)
+        prompt = fleet.prompt(fleet.send(session, gate), status="confirmed")
+        release()
+        fleet.prompt(prompt, outcome="done")
 
 
 def test_a_shell_gets_its_text_at_once_and_never_a_wake_up(anywhere):

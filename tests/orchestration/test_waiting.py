@@ -22,7 +22,7 @@ def test_waiting_ends_with_that_prompts_own_turn(world, fleet):
     release()
     result = json.loads(waiter.communicate()[0])
     assert (result["state"], result["sent"], result["queued"]) == ("done", True, False)
-    assert result["reply"].endswith("reply: mine\n>")
+    assert result["reply"] == "> mine\n● reply: mine\n>"
 
 
 def test_a_finished_agent_that_is_slow_to_begin_does_not_end_a_wait(world, fleet, pulse):

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from thurbox.store.sessions import Session
 
 ID = click.IntRange(0, 2**63 - 1)
-SECONDS = click.FloatRange(min=0)
 
 _MAX_STDIN_BYTES = 1024 * 1024 + 3  # The longest text, and a byte order mark.
 _FORMATS = [
@@ -127,4 +126,16 @@ class _Duration(click.ParamType[int]):
         return parse_duration(value)
 
 
-REF, TEXT, DURATION = _Ref(), _Text(), _Duration()
+class _Seconds(click.ParamType[float]):
+    name = "seconds"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
+        seconds = click.FLOAT.convert(value, param, ctx)
+        if not seconds >= 0:  # Not "< 0", which nan would pass.
+            self.fail(f"{value} is not a number of seconds.", param, ctx)
+        return seconds
+
+
+REF, TEXT, DURATION, SECONDS = _Ref(), _Text(), _Duration(), _Seconds()

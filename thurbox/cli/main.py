@@ -1,12 +1,15 @@
 """The entry point of thurbox-cli, and the one place where errors become messages and exit codes."""
 
 import gc
+import io
 import os
+import signal
 import sys
 from collections.abc import Callable
 
 import click
 
+from thurbox import __version__
 from thurbox.cli.framework import Group, opened_core
 from thurbox.cli.output import printable, show
 from thurbox.errors import Requested, UsageError, expected
@@ -41,11 +44,17 @@ cli = Group(
         "version": "setup",
     },
 )
+click.version_option(__version__, message="thurbox %(version)s")(cli)
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    for name in ("stdout", "stderr"):
+        if stream := getattr(sys, name):
+            stream.reconfigure(errors="replace")
+        else:  # The caller closed it.
+            setattr(sys, name, io.StringIO())
+    # As with Ctrl+C: end what it started, and undo what it has half done.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         code = exit_code_of(lambda: cli.main(prog_name="thurbox-cli", standalone_mode=False))
     finally:

@@ -1,6 +1,7 @@
 """`message`."""
 
 import math
+import sys
 from typing import Any
 
 import click
@@ -69,7 +70,12 @@ def inbox(ref: str | None, wait: float | None, timeout: float | None, **how: Any
     letters = (
         f"#{m.id} {m.kind} from {m.from_session_id or 'outside'}\n{m.body}" for m in messages
     )
-    show([mail.message_object(m) for m in messages], "\n\n".join(letters) or "No mail.")
+    try:
+        show([mail.message_object(m) for m in messages], "\n\n".join(letters) or "No mail.")
+        sys.stdout.flush()
+    except OSError:
+        mail.unclaim(messages)
+        raise
 
 
 @message.command()

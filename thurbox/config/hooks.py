@@ -22,6 +22,8 @@ EVENTS = (
     *(f"prompt.{e}" for e in ("queued", "sent", "confirmed", "unconfirmed", "cancelled", "held")),
     *(f"task.{e}" for e in ("created", "started", "done", "failed", "removed")),
     *(f"review.{e}" for e in ("approved", "discarded", "undone", "sent_back")),
+    *(f"review.{e}" for e in ("synced", "reverted")),
+    *(f"pr.{e}" for e in ("open", "draft", "merged", "closed")),
     *(f"request.{e}" for e in ("created", "approved", "denied")),
     "message.sent",
     "schedule.fired",

@@ -46,6 +46,8 @@ def parse(source: str, content: bytes, shape: type[T]) -> T:
         raise ConfigError(_syntax_mistake(source, text, str(error))) from None
     except msgspec.ValidationError as error:
         path, problem = locate_problem(error)
+        if problem.startswith("invalid enum value"):
+            problem = f"{problem}; use one of: {', '.join(_choices(shape, path))}"
         raise ConfigError(f"{source}:{_line_of(text, path)}: {_dotted(path)}: {problem}") from None
 
 
@@ -57,6 +59,8 @@ def locate_problem(error: msgspec.ValidationError) -> tuple[KeyPath, str]:
         problem, below = "unknown key", unknown[1]
     steps = re.findall(r"\.([^.\[`]+)|\[(\d+)\]", f"{where.replace('[...]', '')}.{below}")
     problem = problem.replace("`", "").replace(" | null", "")
+    if problem.startswith("Expected str matching regex"):
+        problem = "use only letters, digits, dots, dashes and underscores"
     return [key or int(index) for key, index in steps], problem[:1].lower() + problem[1:]
 
 
@@ -68,6 +72,14 @@ def _syntax_mistake(source: str, text: str, message: str) -> str:
     # Only the key is quoted back: the value may be a secret.
     key = re.match(r"\s*([\w.-]+)\s*[=:]", lines[line - 1])
     return f"{source}:{line}: {f'{key[1]}: ' if key else ''}{problem[:1].lower()}{problem[1:]}"
+
+
+def _choices(shape: type, path: KeyPath) -> list[str]:
+    kind: Any = msgspec.inspect.type_info(shape)
+    for step in path:
+        is_key = isinstance(step, str)
+        kind = next(f.type for f in kind.fields if f.name == step) if is_key else kind.item_type
+    return list(kind.values)
 
 
 def _dotted(path: KeyPath) -> str:

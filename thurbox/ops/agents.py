@@ -35,7 +35,7 @@ def list_agents(core: Core, host_name: str = LOCAL) -> list[dict[str, Any]]:
     host, file = core.host(host_name), core.config.agents
     place = Place(host, core.environment if host.is_local else {}, host.home)
     paths = registry.installed(host, file.agents)
-    default = registry.default_name(host, file)
+    default = registry.resolve(file.agents, registry.default_name(host, file)).name
 
     def describe(name: str) -> dict[str, Any]:
         agent, path = registry.resolve(file.agents, name), paths.get(name)

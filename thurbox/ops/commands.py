@@ -11,6 +11,7 @@ from thurbox.ops.describe import worktrees_of
 from thurbox.ops.environment import inherited, own_variables, prelude, with_account
 from thurbox.ops.project_files import last_trusted
 from thurbox.store.sessions import Session
+from thurbox.tmux.windows import find_window
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|[()][0-B])")
 
@@ -21,9 +22,22 @@ def shell_command(command: str) -> list[str]:
 
 
 def session_variables(core: Core, session: Session) -> dict[str, str]:
+    """Those of its running program. thurbox keeps no copy, so else those a restart would give."""
     project = last_trusted(session.host, session.repo_path)
     own = own_variables(session, worktrees_of(session), project)
-    return with_account(inherited(core, core.host(session.host)) | own, session)
+    running = _variables_of_program(core, session)
+    if running.get("THURBOX_SESSION") != session.id:
+        running = inherited(core, core.host(session.host))
+    return with_account(running | own, session)
+
+
+def _variables_of_program(core: Core, session: Session) -> dict[str, str]:
+    tmux, content = core.tmux(session.host), None
+    if (window := find_window(tmux, session.id)) and not window.dead:
+        content = tmux.host.sh('cat "/proc/$1/environ"', str(window.pid), check=False).text
+    pairs = (entry.partition("=")[::2] for entry in (content or "").split("\0"))
+    # With the launch's id, a CLI that the command runs would report as the session's agent.
+    return {name: value for name, value in pairs if name not in ("THURBOX_LAUNCH", "PWD")}
 
 
 def run_in_session(
@@ -48,7 +62,9 @@ def run_in_folder(
 ) -> Result:
     host = core.host(host_name)
     script = [*prelude(host, variables), *enter_and_exec(folder, argv, "</dev/null")]
-    return host.run(["sh"], stdin=os.fsencode("\n".join(script)), timeout=timeout, check=False)
+    # On this machine `variables` is the whole environment.
+    shell = ["env", "-i", "/bin/sh"] if host.is_local else ["sh"]
+    return host.run(shell, stdin=os.fsencode("\n".join(script)), timeout=timeout, check=False)
 
 
 def login_variables(core: Core, host: Host, names: Sequence[str]) -> dict[str, str]:

@@ -24,7 +24,8 @@ CONFIRM_MS = 15_000
 OPTIONAL_CONFIRM_MS = 1_500
 ECHO_SECONDS = 2.0
 STALE_LOOK_SECONDS = 0.1
-SCREEN_REPLY_LINES = 60
+SCREEN_REPLY_LINES = 2000
+_LANDMARK_LINES = 60
 
 _ENDED = ("exited", "stopped")
 _AT_REST = ("idle", "done", "failed", "unknown")
@@ -93,15 +94,18 @@ def _follow(core: Core, session: Session, prompt: Prompt) -> None:
 def _finish(core: Core, session: Session, prompt: Prompt, outcome: str) -> None:
     # Read now: the next prompt's turn would replace it.
     if prompt.wants_reply:
-        prompt.reply = reply_of(core, session)
+        prompt.reply = reply_to(core, session, prompt)
     prompts.close(prompt, prompt.status, outcome)
 
 
-def reply_of(core: Core, session: Session) -> str | None:
-    """The turn's last message; of an agent that keeps no transcript, the end of its screen."""
+def reply_to(core: Core, session: Session, prompt: Prompt) -> str | None:
+    """The turn's last message; of an agent that keeps no transcript, what it has printed since."""
     if agent_of(core, session).adapter or session.state == "stopped":
         return last_reply(core, session)
-    return capture(core.tmux(session.host), session.id, SCREEN_REPLY_LINES)
+    screen = capture(core.tmux(session.host), session.id, SCREEN_REPLY_LINES)
+    # Without its last line, on which the prompt was typed.
+    earlier = (prompt.screen_before or "").rpartition("\n")[0]
+    return (screen.rpartition(earlier)[2] if earlier else screen).strip("\n")
 
 
 def _report_unconfirmed(prompt: Prompt) -> None:
@@ -153,6 +157,8 @@ def _paste(core: Core, session: Session, agent: Agent, prompt: Prompt) -> bool:
     if not prompt.is_raw:
         text = agent.paste_text(agent.escape_mentions(place_of(core, session), text))
     prompt.loaded_in = paste.load(text)
+    if agent.reports and not agent.adapter and prompt.wants_reply:
+        prompt.screen_before = _screen(core, session)
     prompt.launch_id = session.launch_id
     prompt.turn = turns(session.id).started + 1 if agent.reports else None
     prompt.save()
@@ -204,4 +210,4 @@ def _buffers(core: Core, session: Session, prompt: Prompt) -> Paste:
 
 
 def _screen(core: Core, session: Session) -> str:
-    return capture(core.tmux(session.host), session.id, SCREEN_REPLY_LINES)
+    return capture(core.tmux(session.host), session.id, _LANDMARK_LINES)

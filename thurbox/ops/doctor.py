@@ -15,7 +15,10 @@ from thurbox.ops.core import Core
 from thurbox.ops.host_checks import git_version
 from thurbox.ops.trash import LOW_DISK_BYTES
 from thurbox.store.database import db
+from thurbox.store.sessions import Session
+from thurbox.store.worktrees import Worktree
 from thurbox.tmux.server import Tmux
+from thurbox.tmux.windows import list_windows
 
 MASK = "********"
 
@@ -87,7 +90,18 @@ def diagnose() -> list[dict[str, Any]]:
     def agents() -> str:
         return ", ".join(registry.installed(host, Config(paths.config_dir).agents.agents))
 
-    checks = (tmux, git, config, store, disk, agents)
+    def strays() -> str:
+        core = Core()
+        known = set(Session.select(Session.id).scalars())
+        windows = [key for key in list_windows(core.tmux()) if key[:36] not in known]
+        ours = set(Worktree.select(Worktree.worktree_path).scalars())
+        # The Rust thurbox keeps its worktrees a level deeper.
+        folders = [str(link.parent) for link in paths.data_dir.glob("worktrees/*/.git")]
+        folders = [folder for folder in folders if folder not in ours]
+        found = [f"tmux -L {paths.socket} attach -t {key}" for key in windows] + folders
+        return f"not in the store, and left alone: {'; '.join(found)}" if found else "none"
+
+    checks = (tmux, git, config, store, disk, agents, strays)
     return [_result("python", platform.python_version), *(_result(c.__name__, c) for c in checks)]
 
 

@@ -189,7 +189,9 @@ class Judge:
 
     def _recorded_ending(self) -> str:
         transcript = self.agent.last_turn(self.view)
-        return (transcript and transcript.ending) or self.status.ending or "interrupted"
+        # Only an agent that reports the end of a turn says something by not reporting one.
+        silence = "interrupted" if self.agent.hooks or self.agent.signals else "done"
+        return (transcript and transcript.ending) or self.status.ending or silence
 
     def _end_turn(self, ending: str) -> None:
         status, transcript = self.status, self.agent.last_turn(self.view)

@@ -4,6 +4,7 @@ Everything about a launch, its environment above all, travels in a private scrip
 itself. So no secret is in any argv, and no text of a user's ever reaches tmux.
 """
 
+import json
 import os
 import shlex
 from collections import defaultdict
@@ -11,6 +12,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from thurbox.agents.base import Agent
+from thurbox.agents.equipment import REPLACED
 from thurbox.agents.registry import resolve
 from thurbox.agents.shapes import Launch, LaunchRequest, Mode
 from thurbox.config.project import ProjectFile
@@ -38,6 +40,7 @@ from thurbox.store.values import get_value
 from thurbox.store.worktrees import Worktree
 from thurbox.tmux.windows import DEFAULT_SIZE, SIZE_KEY, NewWindow, open_windows, target
 
+COULD_NOT_RUN = "thurbox: could not run"  # as the title of a dead pane
 _WAIT_FOR_TRUST = """printf '%s\\n' "This project's .thurbox.toml is not trusted yet." \\
     "It can run commands as you, so read it first. Then trust it in the dashboard, or with" \\
     "  thurbox-cli project trust $1"
@@ -85,8 +88,8 @@ def launch(
         if when_ready:
             when_ready()
         with db.atomic():
-            for item in prepared:
-                _record(item)
+            for start, item in zip(group, prepared, strict=True):
+                _record(item, start.mode)
         open_scripts(core, host_name, [item.window for item in prepared])
 
 
@@ -144,6 +147,10 @@ def _prepare(
         from thurbox.ops.equipping import equip
 
         request = equip(core, session, agent, request)
+    if host.is_local and (added := start.projects[0].variables):
+        # So that a worker which it starts in another repository does not get this project's.
+        before = json.loads(request.env.get(REPLACED, "{}")) | {n: shared.get(n) for n in added}
+        request = request._replace(env={**request.env, REPLACED: json.dumps(before)})
     request = binding.with_history(core, session, agent, request)
     result = agent.launch(host, request)
     for path, content in result.files.items():
@@ -156,6 +163,8 @@ def _prepare(
         *prelude(host, request.env),
         *setup,
         *exports(result.env),
+        # An exec that succeeds takes the trap away with the shell.
+        f"trap \"printf '\\033]2;{COULD_NOT_RUN}\\007'\" EXIT",
         *enter_and_exec(request.cwd, result.argv),
     ]
     argv = write_script(host, session.id, lines)
@@ -192,12 +201,15 @@ def _setup_lines(host: Host, start: Start, launch_id: str) -> list[str]:
     ]
 
 
-def _record(item: _Prepared) -> None:
+def _record(item: _Prepared, mode: Mode) -> None:
     session, window = item.session, item.window
     reports = bool(item.by_agent and item.by_agent[0].reports)
     changes = {
         "launch_id": window.launch_id,
         "launched_at": now(),
+        "opening": [mode, session.agent_session_id],
+        "agent_session_id": session.agent_session_id,
+        "never_ran": item.by_agent is None,
         "account_env": session.account_env,
         "awaits_trust": session.awaits_trust,
         "state": "starting" if reports or window.stage else "running",

@@ -1,11 +1,15 @@
 """Mail between sessions: stored first, claimed once, and announced by a short prompt."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from thurbox.errors import NotFound, ThurboxError, TimedOut, UsageError
+from thurbox.hosts.local import LOCAL
 from thurbox.ops import prompts
 from thurbox.ops.core import Core
 from thurbox.ops.refs import find_session, given_or_caller, require_live
+from thurbox.ops.state import refresh
 from thurbox.store.database import db, now
 from thurbox.store.events import Event, emit
 from thurbox.store.mail import Message
@@ -77,6 +81,8 @@ def read_inbox(
     limit: int | None = None,
 ) -> list[Message]:
     """Oldest first. Unread messages; with `everything`, read ones too."""
+    with suppress(ThurboxError, OSError):  # A sandbox may keep tmux out of reach.
+        refresh(core, _workers(session))
     report_endings(core)
     query = Message.select().where(Message.to_session_id == session.id)
     query = (query if everything else _unread(session.id)).order_by(Message.id).limit(limit)
@@ -91,10 +97,16 @@ def read_inbox(
     return messages
 
 
+def unclaim(messages: Sequence[Message]) -> None:
+    """Take back what `read_inbox` claimed, if that never reached the claimer."""
+    claimed = [message.id for message in messages if message.is_dirty()]
+    Message.update(read_at=None).where(Message.id.in_(claimed)).execute()
+
+
 def wait_for_mail(core: Core, session: Session, timeout: float | None, **how: Any) -> list[Message]:
     from thurbox.ops.waiting import changes
 
-    for _ in changes(core, [], timeout):
+    for _ in changes(core, _workers(session), timeout):
         report_endings(core)
         if _unread(session.id).exists() and (messages := read_inbox(core, session, **how)):
             return messages
@@ -164,6 +176,12 @@ def _post(
     if wake and not _queued_wake_ups(to.id):
         prompts.enqueue(to.id, WAKE_UP, origin="mail")
     return message
+
+
+def _workers(lead: Session) -> list[Session]:
+    """Those that can end with nobody looking: a keeper watches the others."""
+    at_rest = (Session.host == LOCAL) & Session.state.in_(["idle", "done"])
+    return list(Session.select().where(Session.parent_id == lead.id, at_rest))
 
 
 def _author(core: Core, ref: str | None) -> Session | None:

@@ -53,7 +53,7 @@ def send(
 ) -> Sent:
     """Store a prompt, and deliver it at once if the session can take it."""
     from thurbox.ops.agents import agent_of
-    from thurbox.ops.delivery import advance
+    from thurbox.ops.delivery import advance, reply_to
     from thurbox.ops.state import refresh
 
     check_text(text)
@@ -71,8 +71,14 @@ def send(
             options = {"is_raw": raw, "steer": steer, "key": key, "wants_reply": wants_reply}
             # What the operator writes in the dashboard is their next turn.
             prompt = enqueue(session.id, text, released=core.is_operator, **options)
+        elif wants_reply:
+            Prompt.update(wants_reply=True).where(Prompt.id == prompt.id).execute()
     advance(core, session.id)
     prompt = find_prompt(prompt.id)
+    is_latest = prompt.outcome and prompt.turn == turns(session.id).started
+    if wants_reply and is_latest and prompt.reply is None:  # A retry, after the turn has ended.
+        prompt.reply = reply_to(core, session, prompt)
+        prompt.save()
     if not raw and agent.reports and text.lstrip().startswith(("/", "!")):
         notes.append(f"the leading {text.lstrip()[0]} goes as plain text; to run it, use --raw")
     if prompt.status == "queued" and prompt.held_reason:

@@ -1,10 +1,13 @@
 """Finding the session that a user or an agent means."""
 
+import itertools
 from collections.abc import Sequence
 
 from thurbox.errors import Ambiguous, NotFound, ThurboxError, UsageError
 from thurbox.ops.core import Core
 from thurbox.store.sessions import DELETED_PHASES, FormerName, Phase, Session
+
+SHORTEST_ID = 4
 
 
 def live_sessions() -> list[Session]:
@@ -35,18 +38,17 @@ def require_live(session: Session) -> Session:
 
 def find_session(ref: str, *, deleted: bool = False) -> Session:
     """The live session that REF names; or, with `deleted`, a deleted one if no live one fits."""
-    live = _matches(ref, [Phase.LIVE])
-    dead = _matches(ref, DELETED_PHASES) if not live else []
-    if dead and not deleted:
-        raise NotFound(f"session {ref!r} is deleted; restore it first")
-    return _only(ref, live or dead)
+    found = _matches(ref, [Phase.LIVE], DELETED_PHASES)
+    if found and found[0].phase != Phase.LIVE and not deleted:
+        raise NotFound(f"session {ref!r} is deleted; `session restore` brings it back")
+    return _only(ref, found)
 
 
 def find_deleted(ref: str) -> Session:
-    dead = _matches(ref, DELETED_PHASES)
-    if not dead and _matches(ref, [Phase.LIVE]):
+    found = _matches(ref, DELETED_PHASES, [Phase.LIVE])
+    if found and found[0].phase == Phase.LIVE:
         raise ThurboxError(f"session {ref!r} is not deleted")
-    return _only(ref, dead)
+    return _only(ref, found)
 
 
 def given_or_caller(core: Core, ref: str | None, option: str, *, deleted: bool = False) -> Session:
@@ -64,18 +66,19 @@ def refuse_inside_session(core: Core, action: str) -> None:
         raise ThurboxError(f"{action} is for the operator; it is refused from inside a session")
 
 
-def _matches(ref: str, phases: Sequence[Phase]) -> list[Session]:
-    if not ref:
-        return []
+def _matches(ref: str, *preferred: Sequence[Phase]) -> list[Session]:
+    """Any session's name, even a deleted one's, goes before the start of another's id."""
     former = FormerName.select(FormerName.session_id).where(FormerName.name == ref)
-    prefix = ref.lower()
-    for condition in (
-        Session.id == prefix,
-        Session.name == ref,
-        Session.id.in_(former),
-        Session.id.between(prefix, prefix + "~"),
-    ):
+    start = ref.lower()
+    exact = (Session.id == start, Session.name == ref, Session.id.in_(former))
+    for phases, condition in itertools.product(preferred, exact):
         if found := list(Session.select().where(condition, Session.phase.in_(phases))):
+            return found
+    for phases in preferred if ref else ():
+        alike = Session.id.between(start, start + "~") & Session.phase.in_(phases)
+        found = list(Session.select().where(alike))
+        # "db" or "42" is more likely the name of a session that is gone.
+        if len(found) > 1 or (found and len(ref) >= SHORTEST_ID):
             return found
     return []
 

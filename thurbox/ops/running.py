@@ -4,27 +4,30 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from thurbox.agents.shapes import Mode
 from thurbox.errors import ThurboxError
 from thurbox.hosts.base import Host
 from thurbox.hosts.processes import end_processes
 from thurbox.ops import admin, boxes, prompts
 from thurbox.ops.access import protect_from_read_only
+from thurbox.ops.agents import agent_of
 from thurbox.ops.core import Core
 from thurbox.ops.describe import worktrees_of
-from thurbox.ops.launch import Start, launch, support_dir
+from thurbox.ops.launch import COULD_NOT_RUN, Start, launch, support_dir
 from thurbox.ops.project_files import last_trusted, repositories_of, untrusted_repositories
 from thurbox.ops.refs import live_sessions, reloaded, require_live
 from thurbox.ops.state import refresh
+from thurbox.ops.turns import status_of
 from thurbox.store.boxes import is_box
+from thurbox.store.database import db
 from thurbox.store.events import emit
 from thurbox.store.prompts import Typing
 from thurbox.store.sessions import Session
-from thurbox.tmux.windows import close_windows, list_windows, shell_key
+from thurbox.tmux.windows import Window, close_windows, list_windows, shell_key
 
 # How long `restart_all` lets one agent of a kind start, and refresh its login, before the next.
 LOGIN_SECONDS = 10
 _STAGGER_SECONDS = 0.2
-_COULD_NOT_RUN = (126, 127)
 
 
 @contextmanager
@@ -105,16 +108,18 @@ def relaunch(core: Core, session: Session, *, fresh: bool = False) -> None:
     boxes.wake(core, session)
     host, tmux = core.host(session.host), core.tmux(session.host)
     if host.kind(session.cwd) != "dir":
-        raise ThurboxError(host.located(f"{session.cwd} is gone; put it back, then restart"))
-    never_started = session.awaits_trust
-    if never_started:
+        raise ThurboxError(host.located(f"{session.cwd} is gone; {_way_back(session)}"))
+    if session.awaits_trust:
         session.awaits_trust = bool(untrusted_repositories(core, session))
     tmux.ensure_server(core.config.settings.scrollback_lines)
     _settle_prompts(core, session)
+    _note_if_never_ran(session, list_windows(tmux).get(session.id))
     projects = [last_trusted(session.host, repo) for repo in repositories_of(session)]
-    is_new = fresh or (never_started and not session.agent_session_id)
+    mode: Mode = "new" if fresh else "resume"
+    if not fresh and (session.never_ran or _died_unheard(core, session)):
+        mode, session.agent_session_id = session.opening
     rows = [] if session.guest_of else worktrees_of(session)
-    start = Start(session, "new" if is_new else "resume", rows, projects)
+    start = Start(session, mode, rows, projects)
 
     def end_old_program() -> None:
         # Two copies of an agent must never write to one conversation.
@@ -128,6 +133,7 @@ def end_windows(core: Core, session: Session) -> bool:
     """End every process that the session started and close its windows, if it had any."""
     tmux = core.tmux(session.host)
     listed = list_windows(tmux)
+    _note_if_never_ran(session, listed.get(session.id))
     windows = [listed[key] for key in (session.id, shell_key(session.id)) if key in listed]
     end_processes(tmux.host, session.id, [window.pid for window in windows if not window.dead])
     if windows:
@@ -151,11 +157,31 @@ def remove_support_files(core: Core, session: Session) -> None:
         core.lock(f"{name}-{session.id}").path.unlink(missing_ok=True)
 
 
+def _way_back(session: Session) -> str:
+    if worktrees_of(session) and not session.guest_of:
+        return "put it back, or rebuild it from its branch with `delete --force` and `restore`"
+    return "put it back, then restart"
+
+
 def _settle_prompts(core: Core, session: Session) -> None:
     from thurbox.ops.delivery import settle
 
     settle(core, session)
-    window = list_windows(core.tmux(session.host)).get(session.id)
-    if window and (window.stage or window.exit_code in _COULD_NOT_RUN):
-        prompts.take_back_first(session)
     Typing.delete().where(Typing.session_id == session.id).execute()
+
+
+def _note_if_never_ran(session: Session, window: Window | None) -> None:
+    """Then the next launch is this one again: the same conversation to open, the same prompt."""
+    is_current = window is not None and window.launch_id == session.launch_id
+    if window and is_current and (window.stage or (window.dead and window.title == COULD_NOT_RUN)):
+        with db.atomic():
+            Session.update(never_ran=True).where(Session.id == session.id).execute()
+            prompts.take_back_first(session)
+        session.never_ran = True
+
+
+def _died_unheard(core: Core, session: Session) -> bool:
+    """An agent that signals, but exited before it ever did, has begun no conversation."""
+    if session.state != "exited" or status_of(session.id).edge is not None:
+        return False
+    return agent_of(core, session).signals

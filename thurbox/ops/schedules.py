@@ -17,6 +17,13 @@ from thurbox.store.sessions import Session
 from thurbox.store.tasks import Schedule
 
 _UNITS = {"ms": 1, "s": 1000, "m": 60_000, "h": 3_600_000, "d": 86_400_000, "w": 604_800_000}
+_CRON_WORDS = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+}
 _PAST_TOLERANCE_MS = 60_000
 _LATEST = int(datetime(2200, 1, 1, tzinfo=UTC).timestamp() * 1000)
 
@@ -59,7 +66,8 @@ def create_schedule(
         raise UsageError(f"the cron expression {cron!r} never comes true")
     when = now() + (after or 0) if at is None else at
     if when < now() - _PAST_TOLERANCE_MS:
-        raise UsageError("that time is in the past; times are Unix milliseconds, not seconds")
+        hint = "; times are Unix milliseconds, not seconds" if when < _LATEST / 1000 else ""
+        raise UsageError(f"that time is in the past{hint}")
     if when > _LATEST:
         raise UsageError("that time is after the year 2200; times are Unix milliseconds")
     with db.atomic():
@@ -78,6 +86,11 @@ def next_time(cron: str, zone: str | None, after: int) -> int | None:
     from cronsim import CronSim, CronSimError
     from dateutil import tz
 
+    cron = _CRON_WORDS.get(cron.strip(), cron)
+    if len(cron.split()) != 5:
+        raise UsageError(
+            f"{cron!r} is not a cron expression; write five fields, like '0 9 * * 1-5'"
+        )
     local = tz.gettz.nocache(zone or "/etc/localtime") or UTC
     try:
         times = CronSim(cron, datetime.fromtimestamp(after / 1000, local))

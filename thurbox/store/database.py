@@ -4,6 +4,7 @@ import os
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import peewee
 
@@ -16,7 +17,17 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 BUSY_SECONDS = 15
 RESERVE_BYTES = 1024 * 1024
 
-db = peewee.SqliteDatabase(None, lock_type="IMMEDIATE")
+
+class _Database(peewee.SqliteDatabase):
+    def _connect(self) -> Any:
+        # SQLite would take an empty or missing file for a new store, and drop its log.
+        path = Path(self.database)
+        if not path.exists() or path.stat().st_size == 0:
+            raise _damaged(path)
+        return super()._connect()  # type: ignore[misc]
+
+
+db = _Database(None, lock_type="IMMEDIATE")
 
 
 class Model(peewee.Model):
@@ -43,9 +54,6 @@ def open_store(paths: Paths) -> None:
         with FileLock(paths.locks / "schema").held():
             if not path.exists():
                 _create(paths)
-    # Checked before connecting: SQLite takes an empty file for a new store and drops its log.
-    if path.stat().st_size == 0:
-        raise _damaged(path)
     db.init(str(path), pragmas={"foreign_keys": 1, "synchronous": "full"}, timeout=BUSY_SECONDS)
     if _version(path) < latest_version():
         with FileLock(paths.locks / "schema").held():

@@ -70,6 +70,10 @@ class Session(Model):
     gates_deferred = BooleanField(default=False)
     last_used_at = IntegerField(default=0)
     launch_id = TextField(null=True)
+    opening = JSONField(
+        null=True
+    )  # The last launch's mode, and the conversation that it asked for.
+    never_ran = BooleanField(default=False)  # That launch ended before its program began.
     launched_at = IntegerField(null=True)
     deleted_at = IntegerField(null=True)
     trashed_at = IntegerField(null=True)

@@ -129,7 +129,7 @@ class Tmux:
         answer = start()
         if " ".join(answer.stderr).startswith(_NO_SERVER):  # It met the last one, on its way out.
             answer = start()
-        if answer.returncode:
+        if answer.returncode or not answer.stdout:
             problem = " ".join(answer.stderr or answer.stdout)
             raise ThurboxError(self.host.located(f"tmux did not start: {problem}"))
         self.host.write(self._record, f"{answer.stdout[-1]}\n".encode())

@@ -45,6 +45,8 @@ CREATE TABLE session (
     gates_deferred INTEGER NOT NULL,
     last_used_at INTEGER NOT NULL,
     launch_id TEXT,
+    opening TEXT,
+    never_ran INTEGER NOT NULL,
     launched_at INTEGER,
     deleted_at INTEGER,
     trashed_at INTEGER,

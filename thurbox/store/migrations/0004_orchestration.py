@@ -22,6 +22,7 @@ CREATE TABLE prompt (
     open INTEGER NOT NULL,
     wants_reply INTEGER NOT NULL,
     outcome TEXT,
+    screen_before TEXT,
     reply TEXT,
     text TEXT NOT NULL,
     UNIQUE (session_id, key)
