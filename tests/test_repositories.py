@@ -54,3 +54,8 @@ def test_nearby_repositories_and_completion(site, core):
     completions = {"~/co": ["~/code"], "~/code/": ["~/code/a b", "~/code/host"], "~/*": []}
     for typed, expected in {**completions, "~/.hi": ["~/.hidden"], "/nope/x": []}.items():
         assert repositories.subfolders(core, site.name, typed) == expected
+
+
+def test_a_repository_may_be_named_by_its_git_folder(core, local):
+    repo = local.repo()
+    assert locate(core, "local", f"{repo}/.git/") == (repo, repo, repo, True)

@@ -147,6 +147,7 @@ def test_an_existing_branch_is_used_as_it_is(local):
         ("GIT_SEQUENCE_EDITOR='echo break >' git rebase -qi --root", "main", "checked out in"),
         ("git branch fix", "fix/a", "beside fix;"),
         ("git branch fix/a", "fix", "beside fix/a;"),
+        ("true", "origin/x", "would pass for a remote's; name it x"),
         ("git remote add origin /nowhere", "origin/x", "origin has no branch x"),
         ("true", "Fix the bug", "not a valid branch name; try 'fix-the-bug'"),
         ("true", "--force", "not a valid"),

@@ -15,42 +15,45 @@ from thurbox.ops.trash import purge
 from thurbox.ops.undo import undo
 
 
+@pytest.fixture
+def options(world, request):
+    with boxes(world, request.config.getoption("box")) as asking_for_a_box:
+        yield asking_for_a_box
+
+
 @pytest.mark.timeout(900)
-def test_it_is_proposed_merged_and_undone_from_here(fleet, core, world, request):
+def test_it_is_proposed_merged_and_undone_from_here(options, fleet, core, world):
     here, github = fleet.site, GitHub(world)
     here.sh("git clone -q --bare app remote.git; git -C app remote add origin ~/remote.git")
-    with boxes(world, request.config.getoption("box")) as options:
-        started = fleet.shell(worktree_branch="work", **options)
-        session = wait_until_boxed(core, started)
-        box = BoxSite(world, session.host)
-        box.sh("echo ours >README.md", session.cwd)
+    started = fleet.shell(worktree_branch="work", **options)
+    session = wait_until_boxed(core, started)
+    box = BoxSite(world, session.host)
+    box.sh("echo ours >README.md", session.cwd)
 
-        def state():
-            return repos.state_of(box, session.cwd), repos.state_of(here, fleet.repo)
+    def state():
+        return repos.state_of(box, session.cwd), repos.state_of(here, fleet.repo)
 
-        here.commit(fleet.repo, {"README.md": "theirs\n"})
-        before = state()
-        with pytest.raises(Conflicted):
-            approve(core, session, "merge")
+    here.commit(fleet.repo, {"README.md": "theirs\n"})
+    before = state()
+    with pytest.raises(Conflicted):
+        approve(core, session, "merge")
+    assert state() == before
+
+    here.commit(fleet.repo, {"README.md": "hello\n", "other": "o\n"})
+    assert sync(core, session).commits == 2
+    before = state()
+    commit = approve(core, session, "pr").repos[0].commit
+    assert [(pr["headRefName"], pr["headRefOid"]) for pr in github.load()["prs"]] == [
+        ("work", commit)
+    ]
+    undo(core, session)
+    for how in ("merge", "squash"):
         assert state() == before
-
-        here.commit(fleet.repo, {"README.md": "hello\n", "other": "o\n"})
-        assert sync(core, session).commits == 2
-        before = state()
-        commit = approve(core, session, "pr").repos[0].commit
-        assert [(pr["headRefName"], pr["headRefOid"]) for pr in github.load()["prs"]] == [
-            ("work", commit)
-        ]
-        undo(core, session)
-        for how in ("merge", "squash"):
-            assert state() == before
-            approve(core, session, how)
-            assert here.sh("cat README.md; git status -s", fleet.repo) == "ours\n"
-            assert [landed.id for landed in landed_sessions(core)[0]] == [session.id]
-            if how == "merge":
-                undo(core, session)
-        delete_session(core, session, force=True)
-        purge(core, [session])
-        assert (
-            here.git(fleet.repo, "for-each-ref", "refs/heads/work", "refs/thurbox/sessions") == ""
-        )
+        approve(core, session, how)
+        assert here.sh("cat README.md; git status -s", fleet.repo) == "ours\n"
+        assert [landed.id for landed in landed_sessions(core)[0]] == [session.id]
+        if how == "merge":
+            undo(core, session)
+    delete_session(core, session, force=True)
+    purge(core, [session])
+    assert here.git(fleet.repo, "for-each-ref", "refs/heads/work", "refs/thurbox/sessions") == ""

@@ -69,6 +69,9 @@ class Chooser:
         return Start(branch, commit, is_new=True)
 
     def _check_room(self, branch: str) -> None:
+        remote, slash, rest = branch.partition("/")
+        if slash and remote in ("origin", *self._branches.remotes):
+            raise ThurboxError(f"a new branch {branch} would pass for a remote's; name it {rest}")
         if other := obstacle(branch, self._branches.local):
             raise ThurboxError(
                 f"git cannot have a branch {branch} beside {other}; use another name"

@@ -11,6 +11,8 @@ from thurbox.ops import prompts
 from thurbox.ops.checkouts import checkouts_of
 from thurbox.ops.core import Core
 from thurbox.ops.work import read_work
+from thurbox.store.database import db
+from thurbox.store.events import emit
 from thurbox.store.review import Comment
 from thurbox.store.sessions import Session
 
@@ -89,7 +91,9 @@ def send_back(core: Core, session: Session, text: str = "") -> prompts.Sent:
     # After a crash, the same comments are not sent twice.
     key = f"review-{digest(prompt, *map(str, ids))[:16]}" if comments else None
     sent = prompts.send(core, session, prompt, key=key)
-    Comment.delete().where(Comment.id.in_(ids)).execute()
+    with db.atomic():
+        Comment.delete().where(Comment.id.in_(ids)).execute()
+        emit("review.sent_back", session.id, name=session.name, prompt_id=sent.prompt.id)
     return sent
 
 

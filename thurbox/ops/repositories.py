@@ -76,6 +76,8 @@ def locate(core: Core, host_name: str, path: str) -> Location:
         is_file = "\0" not in path and host.kind(path) == "file"
         problem = "is a file; give its folder" if is_file else "does not exist; check the path"
         raise NotFound(host.located(f"{path} {problem}"))
+    if posixpath.basename(folder) == ".git":
+        folder = posixpath.dirname(folder)
     kind, _, top = host.sh(_NEAREST, folder, check=False).text.partition(" ")
     if kind == "ordinary":
         return Location(folder, top, top, is_git=True)

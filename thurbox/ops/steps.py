@@ -21,6 +21,8 @@ from thurbox.store.events import emit
 from thurbox.store.review import Step
 from thurbox.store.sessions import Session
 
+_EVENTS = {"discard": "discarded", "undo": "undone", "sync": "synced", "revert": "reverted"}
+
 
 @contextmanager
 def acting(core: Core, session: Session) -> Iterator[Session]:
@@ -76,7 +78,9 @@ def perform(
         with db.atomic():
             Step.update(state="done").where(Step.id == step.id).execute()
             on_done()
-            emit(f"review.{kind}", session.id, name=session.name)
+            emit(
+                f"review.{_EVENTS.get(kind, 'approved')}", session.id, name=session.name, step=kind
+            )
     except BaseException:
         # The first error is the one to show. What cannot be taken back now, a tick takes back.
         with logged(core, f"taking back half a {kind}"):
