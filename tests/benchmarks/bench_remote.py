@@ -20,6 +20,7 @@ class Spread(Thurbox):
     def __init__(self, world, stack, hosts, count):
         super().__init__(world, count, program=LIGHT_AGENT)
         self.sites = [stack.enter_context(ssh_site(world, f"far{n}")) for n in range(hosts)]
+        world.core.host()  # Opens the store.
 
     def create(self):
         lines = (
