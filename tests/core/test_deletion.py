@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from tests.support.fleet import killed_at, processes, ticking
+from tests.support.site import hidden_site
 from tests.support.waiting import until
 from thurbox.errors import ThurboxError
 from thurbox.ops import projects, trash
@@ -125,6 +126,15 @@ def test_deleting_a_project_is_undone_with_just_its_sessions(fleet):
     assert projects.list_projects() == []
     projects.restore_project(fleet.core, projects.find_project("app", deleted=True))
     assert [session.id for session in live_sessions()] == [member.id]
+
+
+def test_a_session_of_a_retired_host_can_be_deleted_and_purged(world):
+    box = hidden_site(world)
+    world.cli("session", "create", "--name", "old", "--host", box.name, "--", "cat")
+    (world.config_dir / "hosts.toml").unlink()
+    assert "no host named" in world.cli("session", "delete", "old", "--force")["worktree_errors"][0]
+    assert f"{box.home} stays there" in world.run("session", "purge", "old", "--yes").stderr
+    assert world.cli("session", "list", "--deleted") == []
 
 
 def test_purge_asks_first_and_is_never_for_agents(world, fleet):

@@ -206,7 +206,9 @@ def test_capture_reaches_the_scrollback_and_joins_wrapped_lines(anywhere):
 def test_keys_are_named_or_else_typed_as_text(anywhere):
     session = anywhere.command("sh", "-c", "stty raw -echo; echo on; exec cat -v")
     anywhere.wait_for_text(session, "on")
-    terminal.press_keys(anywhere.core, session, ["-x;", "#{pid}", "C-c", "Up", "S-Enter", "Enter"])
+    terminal.press_keys(
+        anywhere.core, session, ["-x;", "#{pid}", "Ctrl+C", "Up", "shift+enter", "C-m"]
+    )
     anywhere.wait_for_text(session, "-x;#{pid}^C^[[A^[[13;2u^M")
 
 

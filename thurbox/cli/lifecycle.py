@@ -67,9 +67,11 @@ def restart(ref: str | None, everything: bool, fresh: bool) -> int:
 def delete(ref: str | None, merged: bool, force: bool) -> None:
     """Delete a session. Its work goes to the trash, and its branch stays."""
     from thurbox.ops.deletion import delete_landed, delete_session
+    from thurbox.ops.trash import make_room
 
     if (ref is None) != merged:
         raise UsageError("give either REF or --merged")
+    make_room()
     outlive_the_pane()
     if ref is None:
         outcomes, notes = delete_landed(core(), force)
@@ -119,7 +121,7 @@ def purge(
             raise ThurboxError(f"this would destroy {what} for good; add --yes to go on")
         click.confirm(f"Destroy {what} for good?", abort=True, err=True)
     outcome = trash.purge(core(), sessions, dry_run=dry_run)
-    note(outcome.errors)
+    note([*outcome.notes, *outcome.errors])
     result = {
         "freed_bytes": outcome.freed_bytes,
         "purged": [{"id": session.id, "name": session.name} for session in outcome.sessions],

@@ -31,6 +31,10 @@ def list_(parent: str | None, project: str | None, deleted: bool) -> None:
     """List sessions."""
     from thurbox.ops.describe import list_sessions
 
+    if deleted:
+        from thurbox.ops.trash import make_room
+
+        make_room()
     sessions = list_sessions(core(), parent=parent, project=project, deleted=deleted)
     if wants_text():
         sessions = [{**s, "branch": [w["branch"] for w in s["worktrees"][:1]]} for s in sessions]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from thurbox.errors import HostUnreachable, ThurboxError
+from thurbox.errors import HostUnreachable, NotFound, ThurboxError
 from thurbox.ops import admin, boxes, prompts
 from thurbox.ops.access import protect_from_read_only
 from thurbox.ops.core import Core
@@ -50,6 +50,8 @@ def delete_session(core: Core, session: Session, force: bool = False) -> Deletio
             reap(core, session, outcome)
         except HostUnreachable as error:
             outcome.worktree_errors.append(f"{error}; it is reaped when the host is back")
+        except NotFound as error:
+            outcome.worktree_errors.append(f"{error}; add it again, or purge the session")
     return outcome
 
 

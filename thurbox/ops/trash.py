@@ -39,6 +39,7 @@ class Purged(NamedTuple):
     sessions: list[Session]
     freed_bytes: int
     errors: list[str]
+    notes: list[str]
 
 
 def trash_report(core: Core) -> TrashReport:
@@ -66,11 +67,16 @@ def make_room() -> None:
 def purge(core: Core, sessions: Sequence[Session], *, dry_run: bool = False) -> Purged:
     """Destroy deleted sessions and their files for good. Branches are kept."""
     refuse_inside_session(core, "purge")
-    purged, freed, errors = [], 0, []
+    purged, freed, errors, notes = [], 0, [], []
     make_room()
     for session in sessions:
         try:
-            freed += _size(core, session) if dry_run else destroy(core, session)
+            if is_box(session.host) or session.host in core.host_names():
+                freed += _size(core, session) if dry_run else destroy(core, session)
+            else:
+                notes.append(f"{session.host} has left hosts.toml, so {session.cwd} stays there")
+                if not dry_run:
+                    _forget(session)
             purged.append(session)
         except ThurboxError as error:
             if len(sessions) == 1:
@@ -78,7 +84,7 @@ def purge(core: Core, sessions: Sequence[Session], *, dry_run: bool = False) -> 
             errors.append(f"{session.name}: {error}")
     if not dry_run:
         keep_reserve(core.paths)
-    return Purged(purged, freed, errors)
+    return Purged(purged, freed, errors, notes)
 
 
 def destroy(core: Core, session: Session, *, trashed_at: int | None = None) -> int:
@@ -107,10 +113,14 @@ def destroy(core: Core, session: Session, *, trashed_at: int | None = None) -> i
             worktrees.purge(core, row)
         clear_away(core, session)
         remove_support_files(core, session)
-        with db.atomic():
-            session.delete_instance()
-            emit("session.purged", session.id, name=session.name)
+        _forget(session)
     return size
+
+
+def _forget(session: Session) -> None:
+    with db.atomic():
+        if Session.delete().where(Session.id == session.id, Session.phase != Phase.LIVE).execute():
+            emit("session.purged", session.id, name=session.name)
 
 
 def expire(core: Core) -> None:
