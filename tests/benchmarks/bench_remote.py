@@ -1,6 +1,7 @@
 """Hosts behind a real sshd, with 50 ms added to each round trip."""
 
 import json
+import os
 from contextlib import ExitStack
 from statistics import median
 
@@ -68,8 +69,10 @@ def remote_fleet(world):
             return median(moves), switch_ms(console), listed, share, _list_ms(fleet.world)
 
     with ExitStack() as stack:
-        fleet = Spread(world, stack, 10, 200).start()
-        far = measure(fleet)
+        fleet = Spread(world, stack, 10, 200)
+        for site in fleet.sites:  # Real hosts would not work on this machine's cores.
+            os.setpriority(os.PRIO_PROCESS, site.sshd.pid, 19)
+        far = measure(fleet.start())
         fleet.sites[-1].link.freeze()
         until(lambda: world.cli("session", "list")[-1]["state"] == "unreachable")
         with_one_down = _list_ms(world)

@@ -8,8 +8,8 @@ from contextlib import suppress
 
 
 class Link:
-    def __init__(self, target_port, round_trip=0.0):
-        self.round_trip = round_trip
+    def __init__(self, target_port):
+        self.round_trip = 0.0  # seconds that are added
         self.connections = 0
         self._target = target_port
         self._state = "up"

@@ -17,7 +17,7 @@ _WITH_RUN_FOLDER = 'mount -t tmpfs -o mode=755 tmpfs /run && mkdir /run/sshd && 
 
 
 @contextmanager
-def ssh_site(world, name="far", *, login_shell="sh", banner="", round_trip=0.0, settings=()):
+def ssh_site(world, name="far", *, login_shell="sh", banner="", settings=()):
     """Yields a Site whose `link` is the network to it."""
     keys = world.root / f"{name}-keys"
     keys.mkdir()
@@ -41,10 +41,10 @@ def ssh_site(world, name="far", *, login_shell="sh", banner="", round_trip=0.0, 
     if enter:
         sshd = [*enter, "sh", "-c", _WITH_RUN_FOLDER, "sh", *sshd]
     with (keys / "log").open("w") as log:
-        world.start(sshd, stderr=log, cwd="/")
+        server = world.start(sshd, stderr=log, cwd="/")
     until(lambda: _listens(port), explain=(keys / "log").read_text)
 
-    link = Link(port, round_trip)
+    link = Link(port)
     (keys / "known_hosts").write_text(f"{name} {(keys / 'host.pub').read_text()}")
     lines = (
         *settings,
@@ -58,7 +58,7 @@ def ssh_site(world, name="far", *, login_shell="sh", banner="", round_trip=0.0, 
     entry = f'[[hosts]]\nname = "{name}"\ndestination = "{name}"\nssh_opts = {options}'
     world.configure("hosts.toml", entry)
     site = Site(world, name, [*enter, "env", "-i", *environment], home).furnished()
-    site.link, site.keys = link, keys
+    site.link, site.keys, site.sshd = link, keys, server
     try:
         yield site
     finally:
