@@ -59,5 +59,6 @@ for kind in $kinds; do "prepare_$kind"; done
 for kind in $kinds; do
     # With loopback alone, so that no box can reach anything.
     unshare -n sh -c 'ip link set lo up && exec "$@"' sh nice -n 19 \
-        .venv/bin/pytest --box "$kind" tests/test_anywhere.py "tests/boxes/test_$kind.py" "$@"
+        .venv/bin/pytest --box "$kind" tests/test_anywhere.py tests/boxes/test_landing.py \
+        "tests/boxes/test_$kind.py" "$@"
 done
