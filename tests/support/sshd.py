@@ -6,6 +6,7 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 from contextlib import contextmanager
 
 from tests.support.link import Link
@@ -14,6 +15,8 @@ from tests.support.waiting import until
 
 # As root, sshd insists on /run/sshd. A private mount supplies it without changing the system.
 _WITH_RUN_FOLDER = 'mount -t tmpfs -o mode=755 tmpfs /run && mkdir /run/sshd && exec "$@"'
+# sshd gives each terminal to the group tty, if there is one, which in a container only root may do.
+_WITHOUT_GROUPS = 'mount --bind /dev/null /etc/group && exec "$@"'
 
 
 @contextmanager
@@ -23,7 +26,7 @@ def ssh_site(world, name="far", *, login_shell="sh", banner="", settings=()):
     keys.mkdir()
     for key in ("host", "user"):
         subprocess.run(["ssh-keygen", "-qt", "ed25519", "-N", "", "-f", keys / key], check=True)
-    # sshd logs in as this machine's user, so it cannot run in a user namespace.
+    # sshd logs in as this machine's user, so it cannot pass for root to make a mount.
     home, enter, environment = private_home(world, name, hidden=os.geteuid() == 0)
     (keys / "login").write_text(
         f"cd; printf '{banner}'; printf '{banner}' >&2\n"
@@ -40,6 +43,8 @@ def ssh_site(world, name="far", *, login_shell="sh", banner="", settings=()):
     sshd = [shutil.which("sshd") or "sshd", "-D", "-e", "-f", keys / "sshd_config"]
     if enter:
         sshd = [*enter, "sh", "-c", _WITH_RUN_FOLDER, "sh", *sshd]
+    elif sys.platform == "linux":
+        sshd = ["unshare", "-cm", "--keep-caps", "sh", "-c", _WITHOUT_GROUPS, "sh", *sshd]
     with (keys / "log").open("w") as log:
         server = world.start(sshd, stderr=log, cwd="/")
     until(lambda: _listens(port), explain=(keys / "log").read_text)

@@ -49,7 +49,7 @@ class SshHost(RemoteHost):
         script = os.fsencode(f"{opening(terminal)}; exec {shlex.join(argv)}")
         escaped = as_printf(script, rb"[^\w ./:=,+@-]").decode()
         line = f"""sh -c 'eval "$(printf "{escaped}")"'"""
-        return self._ssh(line, "-t" if terminal else "-T")
+        return self._ssh(line, "-t", "-o", "LogLevel=ERROR") if terminal else self._ssh(line, "-T")
 
     def shim(self, argv: Sequence[str]) -> str:
         connect = shlex.join(self._ssh("sh", "-T"))
