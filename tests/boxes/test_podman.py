@@ -2,8 +2,11 @@
 
 import pytest
 
+from tests.support.admin import turn_off_admin
 from tests.support.boxes import BASE_IMAGE, BoxSite, boxes, podman
+from tests.support.terminal import Terminal
 from tests.support.waiting import until
+from tests.support.world import BIN, STANDIN
 from thurbox.errors import SessionEnded
 from thurbox.ops.box_requests import wait_until_boxed
 from thurbox.ops.box_work import fetch_work
@@ -14,7 +17,7 @@ from thurbox.ops.sync import sync
 from thurbox.ops.templates import set_template
 from thurbox.ops.trash import purge
 from thurbox.store.boxes import Box
-from thurbox.tmux.windows import capture
+from thurbox.tmux.windows import capture, target
 
 
 @pytest.fixture(autouse=True)
@@ -140,3 +143,42 @@ def test_a_session_that_is_deleted_during_its_build_can_be_restored(fleet, core,
     set_template(core, "slow", f"FROM {BASE_IMAGE}\n")
     restore_session(core, session)
     assert wait_until_boxed(core, session).host.startswith("container@")
+
+
+def test_the_dashboard_s_pane_shows_the_build_and_then_the_box(fleet, core, world):
+    turn_off_admin(world)
+    set_template(core, "held", f"FROM {BASE_IMAGE}\nRUN echo step-$((40 + 2)); sleep 5\n")
+    terminal = Terminal(world, [BIN / "thurbox"])
+    session = fleet.shell(container="held")
+    terminal.wait_for("step-42")
+    session = wait_until_boxed(core, session)
+    terminal.wait_until_gone("step-42")
+    BoxSite(world, session.host).tmux.run("send-keys", "-t", target(session.id), "pwd", "Enter")
+    terminal.wait_for("/root/work/app")
+
+
+def test_a_fork_shares_the_box_and_keeps_it_running(fleet, core, world):
+    ids = {"new_session_args": ["{id}"], "fork_args": ["{id}", "{new_id}"]}
+    world.add_standin("forker", command="sh", args=["-c", "cat"], **ids)
+    session, box = boxed(fleet, agent="forker")
+    box.write(f"{session.cwd}/draft", "shared")
+    fork = world.cli("session", "fork", session.id, "--worktree")
+    assert (fork["host"], fork["project"]) == (session.host, "app")
+    delete_session(core, session, force=True)
+    purge(core, [session])
+    assert box.read(f"{fork['cwd']}/draft") == "shared"
+    commit = box.commit(fork["cwd"], {"a": "1"})
+    assert world.cli("session", "fetch", fork["id"])[0]["commit"] == commit
+    world.cli("session", "delete", fork["id"])
+    purge(core, [fleet.session(fork["id"])])
+    assert podman(world, "ps", "--all", "--quiet") == ""
+
+
+def test_a_task_gets_its_prompt_in_its_box(fleet, local, core, world):
+    local.commit(fleet.repo, {"standin.py": STANDIN.read_text()})
+    world.add_standin("boxed", command="python3", args=["standin.py", "--signals"], signals=True)
+    work = "sh thurbox-cli message send --to $THURBOX_SESSION --kind result --body ok --no-wake"
+    options = ("--repo", fleet.repo, "--agent", "boxed", "--container", "plain")
+    task = world.cli("task", "new", "--title", "Boxed", "--description", work, *options)
+    until(lambda: world.cli("task", "show", task["id"])["status"] == "done", timeout=90)
+    assert fleet.session(task["session_id"]).host.startswith("container@")

@@ -33,6 +33,12 @@ def awaited_box(session: Session) -> Box | None:
     return None if is_box(session.host) else box_of(session.id, session.host)
 
 
+def refuse_until_boxed(session: Session) -> None:
+    """What is meant for the box must not run on this machine instead."""
+    if awaited_box(session):
+        raise ThurboxError(f"the box of {session.name} is not ready; its pane shows how far it is")
+
+
 def wake(core: Core, session: Session) -> None:
     if is_box(session.host):
         start(core, Box.get(Box.host == session.host))
