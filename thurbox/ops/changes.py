@@ -148,6 +148,8 @@ class ChangeCounter:
 
     def _claim(self, checkout: _Checkout, now: float) -> float:
         """How badly it needs a count; 0 if it does not."""
+        if "unreachable" in checkout.states.values():
+            return 0  # Waiting for its host would hold up all the others.
         is_selected = self._selected in checkout.states
         weight = SELECTED_WEIGHT if is_selected else 1
         if checkout.counted_at is None:

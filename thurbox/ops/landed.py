@@ -35,6 +35,8 @@ def landed_sessions(core: Core) -> tuple[list[Session], list[str]]:
     notes: list[str] = []
     for session in sessions:
         try:
+            if session.state == "unreachable":
+                raise ThurboxError(f"{session.host} does not answer")
             if not _has_landed(core, session, asked_at, notes):
                 continue
             if session.state in ("starting", "working", "blocked"):
