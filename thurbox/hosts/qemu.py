@@ -146,7 +146,7 @@ class VmHost(BoxHost, SshHost):
         if _KVM_FAILED.search(self._log()):
             self._pull_the_plug()
             self._launch("tcg")
-        with suppress(HostUnreachable):
+        with suppress(HostUnreachable, TimedOut):
             return not self.run(["true"]).code
         return False
 

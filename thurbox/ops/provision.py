@@ -108,8 +108,8 @@ def _record_move(session: Session, box: Box, rows: list[Worktree], workspace: st
             emit("worktree.created", session.id, path=row.worktree_path, branch=row.branch)
             trusted = (Trust.host == session.host) & (Trust.repo_path == origin["repo_path"])
             if trust := Trust.get_or_none(trusted):
-                trust.id, trust.host, trust.repo_path = None, box.host, row.repo_path
-                trust.save(force_insert=True)
+                copy = {"id": None, "host": box.host, "repo_path": row.repo_path}
+                Trust.create(**trust.__data__ | copy)
         place = {"repo_path": rows[0].repo_path, "cwd": rows[0].worktree_path}
         moved = Session.update(host=box.host, workspace=workspace, launch_id=None, **place)
         moved.where(Session.id == session.id).execute()
