@@ -166,6 +166,8 @@ def test_a_task_keeps_its_authors_limits_whoever_runs_it(team):
     task = tasks.create_task(team.inside(team.start(access="read-only")), request).task
     tasks.run_task(team.core, task.id)
     assert live_sessions()[-1].access == "read-only"
+    with pytest.raises(ThurboxError, match="keeps its own"):
+        tasks.create_task(team.core, SessionRequest(prompt="go", access="ask"), session="go")
 
 
 def test_a_restart_follows_the_role_but_never_past_the_creator(team):

@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.fleet import processes
 from thurbox.errors import ThurboxError
+from thurbox.ops.integrations import set_integration
 from thurbox.ops.presets import McpServer, Role, Skill, list_presets, load, save_preset, set_presets
 
 SECRET = "hunter2-${HOME}-'x'"
@@ -106,3 +107,12 @@ def test_a_server_named_like_the_users_own_does_not_replace_it(team):
     config = json.loads(Path(argv[argv.index("--mcp-config") + 1]).read_text())
     assert list(config["mcpServers"]) == ["db-2"]
     assert {"mcp__db__drop", "mcp__db-2__drop"} <= set(argv)
+
+
+def test_uninstalling_removes_the_rules_that_let_codex_mail(team):
+    rules = team.world.home / ".codex/rules/thurbox.rules"
+    rules.parents[1].mkdir()
+    team.ready(agent="codex")
+    assert rules.exists()
+    assert set_integration(team.core, "codex", installed=False)[0]["status"] == "uninstalled"
+    assert not rules.exists()

@@ -87,7 +87,10 @@ def test_a_request_for_a_checkout_that_has_gone_makes_nothing(team, lead):
 def test_a_batch_a_task_and_a_move_wait_for_the_operator_too(team, lead):
     inside, coder = team.inside(lead), find_session("coder")
     child = team.wait_ready(team.child(lead))
-    batch = [SessionRequest(repo_path=team.repo), SessionRequest(checkout="coder", name="batched")]
+    batch = [
+        SessionRequest(repo_path=team.repo, name="head"),
+        SessionRequest(checkout="coder", name="batched", parent="head"),
+    ]
     task = SessionRequest(checkout="coder", name="tasked", prompt="review")
     requests = [
         asked(lambda: create_sessions(inside, batch)),
@@ -99,6 +102,7 @@ def test_a_batch_a_task_and_a_move_wait_for_the_operator_too(team, lead):
     for request in requests:
         approve_request(team.core, request)
     assert {find_session(ref).cwd for ref in ("batched", "tasked", child.id)} == {coder.cwd}
+    assert find_session("batched").parent_id == find_session("head").id
 
 
 def test_keys_are_a_request_without_full_access_and_never_answer_another_dialog(team):
@@ -135,3 +139,14 @@ def test_an_agents_approval_is_a_request_for_the_files_as_they_were(team, lead):
     assert not team.site.exists(f"{team.repo}/a")
     approve_request(team.core, fresh["request_id"])
     assert team.site.read(f"{team.repo}/a") == "two"
+
+
+def test_an_approval_that_failed_leaves_a_task_unapproved(team, lead):
+    inside, task = team.inside(lead), SessionRequest(checkout="coder", prompt="review")
+    request = asked(lambda: tasks.create_task(inside, task, start=True))
+    finish = team.busy(find_session("coder"))
+    with pytest.raises(ThurboxError, match="coder is working"):
+        approve_request(team.core, request)
+    deny_request(team.core, request)
+    finish()
+    assert asked(lambda: tasks.run_task(inside, 1)) != request

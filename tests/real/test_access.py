@@ -127,7 +127,7 @@ def test_ask_writes_nothing_unasked_and_edit_does(rig):
     # Codex asks only if the model wants to leave the sandbox.
     assert write(rig, careful, "a") or rig.cli.name == "codex"
     assert not Path(careful.cwd, "a").exists()
-    editor = rig.ready(access="edit", worktree_branch="edit", add_dir=[careful.cwd])
+    editor = rig.ready(access="edit", worktree_branch="edit")
     assert not write(rig, editor, "b")
     assert Path(editor.cwd, "b").exists(), rig.screen(editor)
 

@@ -96,7 +96,7 @@ def _create(core: Core, sessions: list[Any]) -> Any:
 
 
 def _run_task(core: Core, task_id: int) -> Any:
-    return task_object(tasks.run_task(core, task_id, is_approved=True).task)
+    return task_object(tasks.run_approved_task(core, task_id).task)
 
 
 def _move(core: Core, session_id: str, pin: Any, text: str, options: dict[str, Any]) -> Any:

@@ -63,6 +63,7 @@ class Drafter:
             lambda host: registry.default_name(core.host(host), core.config.agents)
         )
         self._installed: set[tuple[str, str]] = set()
+        self._drafted: dict[str, str] = {}  # ids by name, for a later line of the batch
         self._branches: set[tuple[str, str, str]] = set()
 
     def draft(self, request: SessionRequest, settled: Settled | None = None) -> Draft:
@@ -79,6 +80,8 @@ class Drafter:
         if request.add_repo or request.add_dir:
             session.workspace = f"{host.data_dir}/workspaces/{session.id}"
         session.name = request.name or _birth_name(draft)
+        if request.name:
+            self._drafted[request.name] = session.id
         for found in (found for found in draft.files if not found.trusted):
             option = "" if host.is_local else f" --host {host.name}"
             draft.notes.append(
@@ -111,7 +114,7 @@ class Drafter:
             id=str(uuid.uuid4()),
             name_given=request.name is not None,
             project_id=find_project(request.project).id if request.project else "",
-            parent_id=find_session(request.parent).id if request.parent else None,
+            parent_id=self._parent(request.parent) if request.parent else None,
             creator_id=self._core.caller_id,
             host=host.name,
             repo_path=where.repo,
@@ -149,7 +152,7 @@ class Drafter:
         return replace(
             request,
             repo_path=self._where(request).folder,
-            parent=session.parent_id,
+            parent=request.parent if request.parent in self._drafted else session.parent_id,
             project=session.project_id or None,
             agent=None if request.command else session.agent,
             add_dir=session.extra_dirs,
@@ -188,8 +191,7 @@ class Drafter:
     ) -> list[str]:
         """Returns notes for the user."""
         notes = []
-        asked = request.access or request.role or request.mcp_server or request.skill
-        if asked or source or session.limits or self._core.caller_id:
+        if request.is_equipped or source or session.limits or self._core.caller_id:
             from thurbox.ops.limits import settle
 
             notes = settle(self._core, request, session, agent, source)
@@ -201,6 +203,9 @@ class Drafter:
                 f"run `thurbox-cli integrations install {agent.name}`"
             )
         return notes
+
+    def _parent(self, ref: str) -> str:
+        return self._drafted.get(ref) or find_session(ref).id
 
     def _where(self, request: SessionRequest) -> Location:
         default = "." if self._core.host(request.host).is_local else "~"

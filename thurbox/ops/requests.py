@@ -39,6 +39,10 @@ class SessionRequest(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, o
     fork_of: str | None = None  # the id of the session whose conversation and work it takes
 
     @property
+    def is_equipped(self) -> bool:
+        return bool(self.access or self.role or self.mcp_server or self.skill)
+
+    @property
     def wants_box(self) -> bool:
         return self.container is not None or self.vm is not None
 

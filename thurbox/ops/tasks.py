@@ -51,6 +51,11 @@ def create_task(
     title = check_title(_shortened(first_line) if title is None else title)
     target = find_session(session) if session else None
     if target:
+        if request.is_equipped or request.checkout:
+            raise UsageError(
+                f"{target.name} keeps its own checkout, access, role, servers and skills; "
+                "leave those out, or leave out --session"
+            )
         request = SessionRequest(prompt=request.prompt, host=target.host, repo_path=target.cwd)
         check_prompt(core, target, raw=False)
     # A task for a session starts nothing, so nothing about the caller bounds it.
@@ -82,15 +87,24 @@ def create_task(
             raise
 
 
-def run_task(core: Core, task_id: int, *, is_approved: bool = False) -> Outcome:
-    """`is_approved` says that the operator has agreed to the checkout that it shares."""
+def run_approved_task(core: Core, task_id: int) -> Outcome:
+    """The operator has agreed to the checkout that it shares, for this one start."""
     task = find_task(task_id)
-    if is_approved:
-        settled = _stored(task)[1]
-        settled.pins = sharing.approved(settled.pins)
-        task.request = {**task.request, _SETTLED: msgspec.to_builtins(settled)}
-        task.save()
-    elif task.status == "todo":
+    settled, this = _stored(task)[1], Task.id == task_id
+    settled.pins = sharing.approved(settled.pins)
+    Task.update(request={**task.request, _SETTLED: msgspec.to_builtins(settled)}).where(
+        this
+    ).execute()
+    try:
+        return run_task(core, task_id)
+    except BaseException:
+        Task.update(request=task.request).where(this).execute()
+        raise
+
+
+def run_task(core: Core, task_id: int) -> Outcome:
+    task = find_task(task_id)
+    if task.status == "todo":
         _ask_first(core, task)
     if target := Session.get_or_none(Session.id == task.session_id):
         check_prompt(core, target, raw=False)

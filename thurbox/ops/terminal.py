@@ -1,5 +1,6 @@
 """A session's terminal: reading it, pressing keys in it, attaching to it, and a shell beside it."""
 
+import re
 from collections.abc import Sequence
 
 from thurbox.errors import ThurboxError, UsageError
@@ -13,6 +14,7 @@ from thurbox.tmux.windows import NewWindow, Size, Window, list_windows, shell_ke
 
 DEFAULT_CAPTURE_LINES = 200
 MAX_CAPTURE_LINES = 10_000
+_COMPARED_CHARACTERS = 1000  # of the end of a screen, whose top a new width moves
 
 
 def capture(
@@ -79,14 +81,25 @@ def attach(core: Core, session: Session, shell: bool = False) -> None:
     if shell:
         return attach_window(core.tmux(session.host), key, f"{session.name} (shell)")
     with Viewing(core, session.id), core.lock(f"attached-{session.id}").held(shared=True):
+        before = _words_on_screen(core, session)
         try:
             ensure_keeper(core)
             attach_window(core.tmux(session.host), key, session.name)
         finally:
             refresh(core, [session])
             mark_used(session.id)
-            note_typing(core, session.id)
+            if _words_on_screen(core, session) != before:
+                note_typing(core, session.id)
     return None
+
+
+def _words_on_screen(core: Core, session: Session) -> str:
+    """Without spaces and frames, since an attach resizes the window and so redraws those."""
+    try:
+        screen = windows.capture(core.tmux(session.host), session.id, DEFAULT_CAPTURE_LINES)
+    except ThurboxError:
+        return ""  # Its window has gone meanwhile.
+    return re.sub(r"[\s\u2500-\u259f=_|+-]", "", screen)[-_COMPARED_CHARACTERS:]
 
 
 def open_shell(core: Core, session: Session) -> str:

@@ -11,6 +11,8 @@ from thurbox.agents.base import Agent
 from thurbox.agents.hook import Edge
 from thurbox.agents.shapes import Conversation, LaunchRequest, Place, Setup, Sight, Transcript, View
 
+NOTICE = "THURBOX_NOTICE"  # names a file whose text the model gets before its next turn
+
 _HOOKS = {
     "SessionStart": Edge.START,
     "UserPromptSubmit": Edge.PROMPT,
@@ -50,7 +52,7 @@ class Codex(Agent):
     }
 
     def setup(self, place: Place, request: LaunchRequest) -> Setup:
-        overrides = [_TITLE_ITEMS, *self._hook_overrides()]
+        overrides = [_TITLE_ITEMS, *self._hook_overrides(request)]
         if request.extra_dirs and files.trusts(place, request.extra_dirs):
             overrides.append(f'projects={{{_toml(place.cwd)}={{trust_level="trusted"}}}}')
         if search_path := request.env.get("PATH"):
@@ -69,20 +71,22 @@ class Codex(Agent):
         missing = place.host.kind(files.home(place)) and place.host.read(path) != rules
         return Setup(args, files={path: rules} if missing else {})
 
-    def _hook_overrides(self) -> list[str]:
+    def _hook_overrides(self, request: LaunchRequest) -> list[str]:
         """Each hook, and the hash that trusts just that hook for just this launch."""
         overrides, trusted = [], []
         for event, edge in _HOOKS.items():
-            command, name = self.hook_command(edge), re.sub(r"\B(?=[A-Z])", "_", event).lower()
-            overrides.append(
-                f'hooks.{event}=[{{hooks=[{{type="command",command={_toml(command)}}}]}}]'
-            )
+            commands, name = [self.hook_command(edge)], re.sub(r"\B(?=[A-Z])", "_", event).lower()
+            if edge is Edge.START and NOTICE in request.env:
+                commands.append(f'cat "${NOTICE}"')
+            groups = (f'{{hooks=[{{type="command",command={_toml(c)}}}]}}' for c in commands)
+            overrides.append(f"hooks.{event}=[{','.join(groups)}]")
             timeout = 1 if edge is Edge.INTERRUPTED else 600
-            hook = {"async": False, "command": command, "timeout": timeout, "type": "command"}
-            identity = json.dumps({"event_name": name, "hooks": [hook]}, separators=(",", ":"))
-            digest = hashlib.sha256(identity.encode()).hexdigest()
-            key = f"/<session-flags>/config.toml:{name}:0:0"
-            trusted.append(f'"{key}"={{trusted_hash="sha256:{digest}"}}')
+            for index, command in enumerate(commands):
+                hook = {"async": False, "command": command, "timeout": timeout, "type": "command"}
+                identity = json.dumps({"event_name": name, "hooks": [hook]}, separators=(",", ":"))
+                digest = hashlib.sha256(identity.encode()).hexdigest()
+                key = f"/<session-flags>/config.toml:{name}:{index}:0"
+                trusted.append(f'"{key}"={{trusted_hash="sha256:{digest}"}}')
         return [*overrides, f"hooks.state={{{','.join(trusted)}}}"]
 
     def leftovers(self, place: Place) -> list[str]:

@@ -128,11 +128,10 @@ async function tui(api, { records, name, mailOnly }) {
     },
     "session.idle": ({ sessionID }) => sessionID === current && inTurn && endTurn(),
     "permission.asked": (request) => {
-      ask(request)
       const command = JSON.stringify(request.metadata?.command ?? "")
       if (request.permission === "bash" && new RegExp(`^${mailOnly}$`).test(command)) {
-        api.client.permission.reply({ requestID: request.id, reply: "once" }).catch(() => {})
-      }
+        api.client.permission.reply({ requestID: request.id, reply: "once" }).catch(() => ask(request))
+      } else ask(request)
     },
     "permission.replied": answer,
     "question.asked": ask,

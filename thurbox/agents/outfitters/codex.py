@@ -6,6 +6,7 @@ import tomllib
 from typing import Any
 
 from thurbox.agents.adapters._codex_files import home
+from thurbox.agents.adapters.codex import NOTICE
 from thurbox.agents.equipment import Equipment, skills_root
 from thurbox.agents.outfitter import Flag, Outfitter, by_script
 from thurbox.agents.shapes import LaunchRequest, Place, Setup
@@ -17,6 +18,7 @@ _HARMLESS_KEY = (
 )
 _SKILLS = "You also have these skills. When one fits the task, read its SKILL.md and follow it."
 _TRUSTED = ',default_tools_approval_mode="approve",tool_timeout_sec=86400'  # Its tools may wait.
+_CHANGED = "These take the place of the earlier instructions of your role and your added skills:"
 _HEAD_BYTES = 8192
 
 
@@ -47,16 +49,31 @@ class CodexOutfitter(Outfitter):
             trust = _TRUSTED if server.trusted else ""
             table = f"command={_toml(command)},args={_toml(args)}{trust}"
             overrides.append(f"mcp_servers.{server.name}={{{table}}}")
-        texts = [equipment.instructions, _skills_text(place, request, equipment)]
-        if any(texts):
+        ours = _joined(equipment.instructions, _skills_text(place, request, equipment))
+        if ours:
             own = (config.get("developer_instructions") for config in _configs(place))
-            text = "\n\n".join(filter(None, [next(filter(None, own), ""), *texts]))
+            text = _joined(next(filter(None, own), ""), ours)
             overrides.append(f"developer_instructions={_toml(text)}")
         args = [word for override in overrides for word in ("-c", override)]
-        return Setup([*self.level_args(equipment), *args], files=files)
+        notice = _notice_of_change(place, request, ours)
+        return Setup([*self.level_args(equipment), *args], notice.env, {**files, **notice.files})
 
     def own_servers(self, place: Place, request: LaunchRequest) -> set[str]:
         return {name for config in _configs(place) for name in config.get("mcp_servers", ())}
+
+
+def _notice_of_change(place: Place, request: LaunchRequest, text: str) -> Setup:
+    """A conversation keeps the instructions that it began with, so new ones come by a hook."""
+    first, notice = (f"{request.support_dir}/{name}" for name in ("instructions", "notice"))
+    if request.mode == "new":
+        return Setup(files={first: text.encode()})
+    if not place.host.kind(notice) and (place.host.read(first) or b"") == text.encode():
+        return Setup()
+    return Setup(env={NOTICE: notice}, files={notice: _joined(_CHANGED, text or "None.").encode()})
+
+
+def _joined(*paragraphs: str) -> str:
+    return "\n\n".join(filter(None, paragraphs))
 
 
 def _skills_text(place: Place, request: LaunchRequest, equipment: Equipment) -> str:

@@ -87,8 +87,10 @@ class RequestCard(Reader):
             text = reason.value
             return lambda: answering.deny_request(self.ui.core, self._request["id"], text)
 
-        form = Form(self.ui, "Deny", "deny", [reason], prepare)
-        if not self._is_busy and await self.ui.ask(form):
+        if self._is_busy:
+            return
+        denied = await self.ui.ask(Form(self.ui, "Deny", "deny", [reason], prepare))
+        if denied:
             self.close(True)
 
     def _styled(self, text: str, style: str) -> RichText:
