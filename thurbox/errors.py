@@ -45,7 +45,7 @@ class HostUnreachable(ThurboxError):
 
 _STORE_ADVICE = {
     "SQLITE_FULL": "the disk is full; free some space, for example with `session purge`",
-    "SQLITE_IOERR": "state.db cannot be written; if its disk is full, `session purge` frees the trash",
+    "SQLITE_IOERR": "state.db cannot be written; if the disk is full, try `session purge`",
     "SQLITE_BUSY": "state.db is locked by another program; try again when that is done",
     "SQLITE_READONLY": "state.db is read-only; make the data folder writable",
     "SQLITE_CANTOPEN": "state.db cannot be opened; check the data folder's permissions and space",

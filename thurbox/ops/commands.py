@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 
 from thurbox.hosts.base import DEFAULT_TIMEOUT, Host, Result
+from thurbox.ops.boxes import refuse_until_boxed
 from thurbox.ops.core import Core
 from thurbox.ops.describe import worktrees_of
 from thurbox.ops.environment import inherited, own_variables, prelude, with_account
@@ -23,6 +24,7 @@ def shell_command(command: str) -> list[str]:
 
 def session_variables(core: Core, session: Session) -> dict[str, str]:
     """Those of its running program. thurbox keeps no copy, so else those a restart would give."""
+    refuse_until_boxed(session)
     project = last_trusted(session.host, session.repo_path)
     own = own_variables(session, worktrees_of(session), project)
     running = _variables_of_program(core, session)

@@ -1,5 +1,6 @@
 """Stopping and restarting sessions."""
 
+import posixpath
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -108,7 +109,7 @@ def relaunch(core: Core, session: Session, *, fresh: bool = False) -> None:
     boxes.wake(core, session)
     host, tmux = core.host(session.host), core.tmux(session.host)
     if host.kind(session.cwd) != "dir":
-        raise ThurboxError(host.located(f"{session.cwd} is gone; {_way_back(session)}"))
+        raise ThurboxError(host.located(f"{session.cwd} is gone; {_way_back(host, session)}"))
     if session.awaits_trust:
         session.awaits_trust = bool(untrusted_repositories(core, session))
     tmux.ensure_server(core.config.settings.scrollback_lines)
@@ -157,7 +158,9 @@ def remove_support_files(core: Core, session: Session) -> None:
         core.lock(f"{name}-{session.id}").path.unlink(missing_ok=True)
 
 
-def _way_back(session: Session) -> str:
+def _way_back(host: Host, session: Session) -> str:
+    if host.kind(moved := f"{host.worktrees_dir}/{posixpath.basename(session.cwd)}"):
+        return f"it seems to be {moved} now; move the data folder back, or link its old path to it"
     if worktrees_of(session) and not session.guest_of:
         return "put it back, or rebuild it from its branch with `delete --force` and `restore`"
     return "put it back, then restart"

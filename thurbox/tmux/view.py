@@ -31,6 +31,7 @@ class View:
         self.lock = threading.RLock()
         self.control: Control | None = None
         self.session = ""
+        self.is_distant = False
         self.watches: list[Watch] = []
         self._server = server
         self._slots = itertools.count(1)
@@ -81,6 +82,7 @@ class View:
         with self.lock:
             if self._closed.is_set():
                 return
+            self.is_distant = not tmux.host.is_local
             self.session = f"_view-{os.urandom(6).hex()}"
             control = self._connecting = Control(tmux, self.session, _doorbell(self.session))
 

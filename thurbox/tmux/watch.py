@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
@@ -13,12 +14,17 @@ from thurbox.tmux.windows import Size, target
 if TYPE_CHECKING:
     from thurbox.tmux.view import View
 
+# Seconds for tmux to pause before each look for a key's echo: a quick program's, then a slow one's.
+_ECHO_PAUSES = ("0.002", "0.02")
+_ECHO_INTERVAL = 0.05  # Later keys wait out those pauses, so a flood of keys must not add them up.
+
 
 class Watch:
     """It follows its key through restarts and reconnections.
 
     `on_frame` gets one frame for each call of `request_frame`, as soon as there is a change, and
-    None while there is no such window. It runs on the view's thread. No method blocks.
+    None while there is no such window. On another host, a key's echo may come unasked. It runs on
+    the view's thread. No method blocks.
     """
 
     def __init__(
@@ -33,6 +39,7 @@ class Watch:
         self._size: Size | None = None
         self._stale = self._must_link = True
         self._requested = self._in_flight = self._must_resize = False
+        self._next_echo = 0.0
 
     def request_frame(self) -> None:
         with self._view.lock:
@@ -48,6 +55,9 @@ class Watch:
 
     def type(self, data: bytes) -> None:
         self._send_input(frames.key_commands(self.key, data))
+        if self._view.is_distant and time.monotonic() >= self._next_echo:
+            self._next_echo = time.monotonic() + _ECHO_INTERVAL
+            self._look_for_echo()
 
     def paste(self, text: str) -> None:
         self._send_input(frames.paste_commands(self.key, text))
@@ -93,6 +103,21 @@ class Watch:
             # Of two dashboards that show one window, the one being typed in sets its size.
             if self.frame and self.frame.size != self._size:
                 self._claim_size()
+
+    def _look_for_echo(self) -> None:
+        """Right behind the key, since waiting for the doorbell would cost a second round trip."""
+
+        def on_reply(output: str | None) -> None:
+            frame = frames.parse_frame(output) if output else None
+            with self._view.lock:
+                if frame and self.frame not in (None, frame) and self in self._view.watches:
+                    self.frame = frame
+                    self._on_frame(frame)
+
+        if control := self._view.control:
+            for pause in _ECHO_PAUSES:
+                look = ("run-shell", "-d", pause, ";", *frames.frame_command(self.key))
+                control.send(look, on_reply)
 
     def _claim_size(self) -> None:
         if self._size:
