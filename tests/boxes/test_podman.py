@@ -139,6 +139,7 @@ def test_a_session_that_is_deleted_during_its_build_can_be_restored(fleet, core,
     set_template(core, "slow", f"FROM {BASE_IMAGE}\nRUN echo building; sleep 600\n")
     session = fleet.shell(container="slow")
     fleet.wait_for_text(session, "\nbuilding")
+    assert "is not ready" in world.refusal("session", "exec", session.id, "--", "true")
     assert delete_session(core, session, force=True).worktree_errors == []
     set_template(core, "slow", f"FROM {BASE_IMAGE}\n")
     restore_session(core, session)
