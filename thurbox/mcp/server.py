@@ -4,6 +4,7 @@ import inspect
 import json
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import anyio
@@ -48,7 +49,16 @@ class Server(MCPServer[None]):
 
     async def call_tool(self, name: str, arguments: Json, context: Any = None) -> CallToolResult:
         """In place of the SDK's, whose errors are not JSON and which ignores unknown arguments."""
-        return await anyio.to_thread.run_sync(self._answer, name, arguments, limiter=self._threads)
+        answers = []
+
+        async def ask() -> None:
+            answer = partial(self._answer, name, arguments)
+            answers.append(await anyio.to_thread.run_sync(answer, limiter=self._threads))
+
+        # A thread can see only anyio's kind of cancellation, into which a group turns asyncio's.
+        async with anyio.create_task_group() as group:
+            group.start_soon(ask)
+        return answers[0]
 
     def _answer(self, name: str, arguments: Json) -> CallToolResult:
         serving.set(self._core)
@@ -89,7 +99,7 @@ class Server(MCPServer[None]):
             # Only the place and the rule: a value may be a secret.
             problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
             raise UsageError("; ".join(problems)) from None
-        return lambda: declared.function(**dict(values))
+        return partial(declared.function, **dict(values))
 
 
 def as_tool(declared: Declared) -> Tool:
