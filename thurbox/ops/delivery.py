@@ -133,6 +133,7 @@ def _deliver_next(core: Core, session: Session) -> bool:
         return False
     prompt = free[0]
     in_flight = [other for other in everything if other.status != "queued"]
+    reason: str | None
     if any(other.status == "sent" or not prompt.steer for other in in_flight):
         reason = STATE_HOLDS.get(session.state, holds.BEHIND)
     elif prompt.origin == "first":

@@ -27,7 +27,7 @@ class _Database(peewee.SqliteDatabase):
         return super()._connect()  # type: ignore[misc]
 
 
-db = _Database(None, lock_type="IMMEDIATE")
+db: peewee.SqliteDatabase = _Database(None, lock_type="IMMEDIATE")
 
 
 class Model(peewee.Model):
