@@ -9,6 +9,7 @@ import re
 import shlex
 import sys
 from pathlib import Path
+from typing import Any
 
 from peewee import JOIN, fn
 
@@ -17,7 +18,6 @@ from thurbox.hosts.base import Host
 from thurbox.hosts.shell import as_printf
 from thurbox.ops.core import Core
 from thurbox.ops.relay_calls import ASK_AGAIN, MAX_CALL_BYTES, Answer, Receipts, bounce
-from thurbox.store.database import db
 from thurbox.store.mail import Message
 from thurbox.store.sessions import Phase, Session
 
@@ -99,5 +99,5 @@ def _roster(host: Host) -> bytes:
         .group_by(Session.id)
         .order_by(Session.id)
     )
-    rows = db.execute(query)
+    rows: Any = query.tuples()
     return "".join(f"{key} {mail or 0} {json.dumps(name)}\n" for key, mail, name in rows).encode()
