@@ -5,6 +5,7 @@ import pytest
 
 from tests.support import doubles
 from tests.support.driver import Driver
+from tests.support.site import hidden_site
 from tests.support.waiting import until
 from thurbox.ops.spawn import SessionRequest, create_session
 from thurbox.tmux.windows import list_windows
@@ -61,5 +62,5 @@ def team(local):
 
 
 @pytest.fixture
-def team_anywhere(site):
-    return Team(site)
+def remote_team(world):
+    return Team(hidden_site(world))

@@ -14,6 +14,7 @@ from thurbox.ops.deletion import delete_session
 from thurbox.ops.presets import McpServer, Role
 from thurbox.ops.refs import live_sessions
 from thurbox.ops.requests import SessionRequest
+from thurbox.ops.reverting import discard
 
 ROLES = [
     {"name": "planner", "permission_mode": "plan", "disallowed_tools": ["Edit"]},
@@ -133,8 +134,10 @@ def test_a_held_session_starts_nothing_that_cannot_be_held(team):
     ):
         with pytest.raises(ThurboxError, match="has edit access"):
             attempt()
-    with pytest.raises(ThurboxError, match="has read-only access"):
-        delete_session(team.inside(team.child(lead, access="read-only")), lead)
+    reader = team.inside(team.child(lead, access="read-only"))
+    for change in (delete_session, discard):
+        with pytest.raises(ThurboxError, match="has read-only access"):
+            change(reader, lead)
 
 
 def test_full_access_is_not_handed_down_unasked_and_counts_when_given_by_a_flag(team):

@@ -70,9 +70,10 @@ def test_the_command_line_defines_a_role_and_chooses_it_in_a_batch(team):
     assert (made["role"], made["access"]) == ("dev", "edit")
 
 
-@pytest.mark.parametrize("agent", ["claude", "codex"])
-def test_equipment_arrives_outside_the_repository_and_secrets_in_no_argv(team_anywhere, agent):
-    team, site, core = team_anywhere, team_anywhere.site, team_anywhere.core
+@pytest.mark.parametrize(("where", "agent"), [("team", "claude"), ("remote_team", "codex")])
+def test_equipment_arrives_outside_the_repository_and_secrets_in_no_argv(request, where, agent):
+    team = request.getfixturevalue(where)
+    site, core = team.site, team.core
     kit = team.world.home / "kit"
     team.world.local.write(kit / "SKILL.md", "---\r\ndescription: How to ship\r\n---\r\n")
     team.world.local.sh("echo 'echo shipped' >run && chmod +x run", kit)

@@ -16,6 +16,7 @@ from thurbox.ops.running import stop_session
 from thurbox.ops.sessions import rename_session
 from thurbox.ops.trash import purge
 from thurbox.ops.turns import turns
+from thurbox.ops.waiting import wait_for_state
 
 
 def refused(match, kind=ThurboxError):
@@ -25,12 +26,12 @@ def refused(match, kind=ThurboxError):
 def move(team, session, checkout, core=None, text="look"):
     number = turns(session.id).started + 1
     moving.send_in_checkout(core or team.core, team.fresh(session), text, checkout)
-    team.world.cli("session", "wait", session.id, "--timeout", 30)
+    wait_for_state(team.core, team.fresh(session), ("done",), 30)
     return team.until(session, lambda row: turns(row.id).ended >= number)
 
 
-def test_a_guest_gets_the_folder_and_no_worktree_branch_or_setup(team_anywhere):
-    team, site = team_anywhere, team_anywhere.site
+def test_a_guest_gets_the_folder_and_no_worktree_branch_or_setup(remote_team):
+    team, site = remote_team, remote_team.site
     site.commit(team.repo, {".thurbox.toml": 'setup = "echo ran >>$HOME/setups"'})
     trust_project(team.core, team.repo, site.name)
     coder = team.ready(name="coder", worktree_branch="work")
@@ -151,8 +152,7 @@ def test_a_task_lands_where_it_was_asked_for_and_the_setting_is_read_again(team)
     assert (live_sessions()[-1].cwd, worktrees_of(live_sessions()[-1])) == (coder.cwd, [])
 
 
-def test_a_move_keeps_the_conversation_and_its_own_worktree_and_bars_earlier_reverts(team_anywhere):
-    team = team_anywhere
+def test_a_move_keeps_the_conversation_and_its_own_worktree_and_bars_earlier_reverts(team):
     coder = team.ready(name="coder", worktree_branch="work")
     child = team.turn(team.ready(name="child", worktree_branch="own"), "remember")
     team.site.write(f"{child.cwd}/notes", "kept")
