@@ -73,9 +73,11 @@ def _create(core: Core) -> None:
 
     _write_folder(core)
     with db.atomic():
-        name = unused(NAME, {project.name for project in list_projects()})
-        defaults = {"name": name, "host": LOCAL, "provisional": True}
-        revive(Project.get_or_create(id=ADMIN_PROJECT, defaults=defaults)[0])
+        if project := Project.get_or_none(Project.id == ADMIN_PROJECT):
+            revive(project)
+        else:
+            name = unused(NAME, {other.name for other in list_projects()})
+            Project.create(id=ADMIN_PROJECT, name=name, host=LOCAL, provisional=True)
     folder, (agent, command) = admin.folder(core), _program(core)
     session = Session(
         id=str(uuid.uuid4()),
