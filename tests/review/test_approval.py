@@ -264,6 +264,7 @@ def test_sync_keeps_staged_and_unstaged_work_and_is_undone(any_desk):
     assert desk.sh(session, "git status -s") == status
     assert desk.sh(session, "grep '[a-z]' a.txt; cat local.txt") == "one\nten\ntwenty\nl"
     assert set(desk.changed(session)) == {"a.txt", "new.txt", "staged.txt"}
+    assert "+twenty" not in desk.changed(session)["a.txt"].patch
     undo(desk.core, session)
     assert desk.state(session) == before
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from thurbox.git.command import HostGit
 from thurbox.git.invocation import fields
+from thurbox.git.merging import joined
 
 MOST_UNTRACKED = 2000
 
@@ -61,10 +62,11 @@ class Counter:
         if bases == [head]:
             return Standing(head, 0, 0)
         if not self._known or self._known[0] != [head, *bases]:
-            fork_point = self._git.merge_base(head, *bases, with_exceptions=False)
+            forks = self._git.merge_base("--all", head, *bases, with_exceptions=False).split()
+            fork_point = joined(self._git, forks or [self._start_commit or head])
             ahead = int(self._git.rev_list("--count", head, "--not", *bases))
             behind = int(self._git.rev_list("--count", *bases, "--not", head))
-            standing = Standing(fork_point or self._start_commit or head, ahead, behind)
+            standing = Standing(fork_point, ahead, behind)
             self._known = [head, *bases], standing
         return self._known[1]
 

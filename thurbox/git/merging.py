@@ -1,6 +1,7 @@
 """Commits and merges that are worked out among git's objects, before any checkout is touched."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from thurbox.errors import ThurboxError
 from thurbox.git.command import HostGit
@@ -68,6 +69,15 @@ def merge_trees(git: HostGit, base: str, ours: str, theirs: str) -> str:
         return str(theirs if base == ours else ours)
     root = _scaffold(git, base)
     return merge_commits(git, _scaffold(git, ours, root), _scaffold(git, theirs, root))
+
+
+def joined(git: HostGit, forks: Sequence[str]) -> str:
+    """What a branch shares with its base. It has two merge bases once it has merged a local and
+    a remote base that had diverged, and neither alone holds all that came from them."""
+    if len(forks) > 1:
+        with suppress(Conflict):
+            return merge_commits(git, forks[0], forks[1])
+    return forks[0]
 
 
 def make_commit(git: HostGit, tree: str, parents: Sequence[str], message: str) -> str:

@@ -201,7 +201,7 @@ def _land(work: Work, tip: str, how: str, message: str) -> Move:
     if how == "merge" and is_ancestor(git, onto, tip):
         return moves.branch_move(work.repository, ref, old, tip)
     if how == "squash" or work.fork == work.squashed:
-        tree = merging.merge_trees(git, work.fork, onto, tip)
+        tree = merging.merge_trees(git, work.fork_tree, onto, tip)
     else:
         tree = merging.merge_commits(git, onto, tip)
     if how == "merge":

@@ -9,7 +9,7 @@ from thurbox.errors import ThurboxError
 from thurbox.git.command import HostGit
 from thurbox.git.invocation import TIMEOUT
 from thurbox.git.layout import find_layout
-from thurbox.git.merging import is_ancestor, tree_of
+from thurbox.git.merging import is_ancestor, joined, tree_of
 from thurbox.git.repository import Repository, digest
 from thurbox.git.snapshot import Snapshot, take_snapshot
 from thurbox.git.start import Chooser
@@ -105,21 +105,26 @@ class Work:
                 return str(approved["tip"])
         return None
 
-    @cached_property
+    @property
     def fork(self) -> str:
         """The commit that the work is counted from; empty if it is counted from nothing."""
+        return self._forks[0]
+
+    @cached_property
+    def _forks(self) -> list[str]:
         points = [*self.base_tips, *filter(None, [self.squashed])]
         if self.is_on_base:
             points += [approved["tip"] for approved in self._approvals[:1]]
         if self.is_on_base or not points:
             points += filter(None, [self._first_head])
         if not (self.head and points):
-            return ""
-        return str(self.git.merge_base(self.head, *points, with_exceptions=False)) or self.head
+            return [""]
+        found = self.git.merge_base("--all", self.head, *points, with_exceptions=False)
+        return str(found).split() or [self.head]
 
     @cached_property
     def fork_tree(self) -> str:
-        return tree_of(self.git, self.fork)
+        return tree_of(self.git, joined(self.git, self._forks))
 
     @property
     def has_changes(self) -> bool:
