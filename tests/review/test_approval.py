@@ -21,8 +21,8 @@ def listed(desk, **options):
     return {entry.session_name: entry.status for entry in list_reviews(desk.core, **options)}
 
 
-def test_approval_commits_everything_but_ignored_files_and_is_undone(any_desk):
-    desk, session = any_desk, any_desk.session()
+def test_approval_commits_everything_but_ignored_files_and_is_undone(desk):
+    session = desk.session()
     desk.sh(session, WORK)
     before = desk.state(session, desk.repo)
     assert listed(desk) == {"work": "ready"}
@@ -163,8 +163,8 @@ def test_a_squash_leaves_out_the_remotes_commits_and_work_goes_on_after_it(desk)
     assert desk.changed(session)["b.txt"].patch.endswith("-second\n+third\n")
 
 
-def test_commit_hooks_run_and_may_refuse(any_desk):
-    desk, session = any_desk, any_desk.session()
+def test_commit_hooks_run_and_may_refuse(desk):
+    session = desk.session()
     desk.sh(desk.repo, """cd .git/hooks
         printf '#!/bin/sh\\n! git diff --cached | grep SECRET' >pre-commit
         printf '#!/bin/sh\\necho "Ticket: 1" >>"$1"' >commit-msg; chmod +x pre-commit commit-msg

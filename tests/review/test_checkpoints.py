@@ -66,8 +66,8 @@ def test_a_checkpoint_touches_no_index_head_stash_or_hook(desk):
     assert os.listdir(desk.site.world.root / "tmp") == []
 
 
-def test_a_revert_survives_gc_and_is_itself_reverted(any_desk):
-    desk, session = any_desk, any_desk.session()
+def test_a_revert_survives_gc_and_is_itself_reverted(desk):
+    session = desk.session()
     desk.turn(session, "echo 1 >>a.txt; mkdir d; echo 1 >d/one; echo s >.env")
     good = desk.state(session)
     start = desk.turn(session, "rm -r b.txt d; ln -s . d; mkdir e; echo 2 >e/two; chmod +x a.txt")
@@ -170,8 +170,8 @@ def test_in_the_main_checkout_discard_spares_the_users_own_edits(desk):
     assert found.split() == ["before", "b", "between", "agent", "user", "mine", "after"]
 
 
-def test_a_guest_reverts_only_its_own_turns_and_never_to_before_its_move(any_desk):
-    desk, owner = any_desk, any_desk.session("owner")
+def test_a_guest_reverts_only_its_own_turns_and_never_to_before_its_move(desk):
+    owner = desk.session("owner")
     desk.turn(owner, "echo o >owners; git add .; git commit -qm o")
     guest = desk.plain("guest")
     at_home = desk.turn(guest, "true")

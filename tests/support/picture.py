@@ -73,7 +73,8 @@ def _hex(color, default):
 
 
 def _box(x, y, cells, fill):
-    return f'<path d="M{x * WIDTH} {y * HEIGHT}h{cells * WIDTH:g}v{HEIGHT}H{x * WIDTH}" fill="{fill}"/>'
+    outline = f"M{x * WIDTH} {y * HEIGHT}h{cells * WIDTH:g}v{HEIGHT}H{x * WIDTH}"
+    return f'<path d="{outline}" fill="{fill}"/>'
 
 
 def _word(x, y, text, color, bold):
