@@ -7,14 +7,15 @@ import pytest
 
 from thurbox.agents.outfitters._reading import guard_script
 from thurbox.errors import ThurboxError
-from thurbox.ops import presets, prompts, schedules, tasks
-from thurbox.ops.checking import exec_in_session
-from thurbox.ops.conversations import fork_session
-from thurbox.ops.deletion import delete_session
-from thurbox.ops.presets import McpServer, Role
+from thurbox.ops.access import presets
+from thurbox.ops.access.presets import McpServer, Role
+from thurbox.ops.lifecycle.deletion import delete_session
+from thurbox.ops.lifecycle.request import SessionRequest
+from thurbox.ops.orchestration import prompts, schedules, tasks
+from thurbox.ops.orchestration.checking import exec_in_session
 from thurbox.ops.refs import live_sessions
-from thurbox.ops.requests import SessionRequest
-from thurbox.ops.reverting import discard
+from thurbox.ops.review.reverting import discard
+from thurbox.ops.states.conversations import fork_session
 
 ROLES = [
     {"name": "planner", "permission_mode": "plan", "disallowed_tools": ["Edit"]},

@@ -7,8 +7,16 @@ import pytest
 
 from tests.support.fleet import processes
 from thurbox.errors import ThurboxError
+from thurbox.ops.access.presets import (
+    McpServer,
+    Role,
+    Skill,
+    list_presets,
+    load,
+    save_preset,
+    set_presets,
+)
 from thurbox.ops.integrations import set_integration
-from thurbox.ops.presets import McpServer, Role, Skill, list_presets, load, save_preset, set_presets
 
 SECRET = "hunter2-${HOME}-'x'"
 

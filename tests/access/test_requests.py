@@ -3,15 +3,16 @@
 import pytest
 
 from thurbox.errors import Requested, ThurboxError
-from thurbox.ops import mail, moving, tasks
-from thurbox.ops.answering import approve_request, deny_request
-from thurbox.ops.approvals import approve_review, list_requests
-from thurbox.ops.deletion import delete_session
+from thurbox.ops.access import moving
+from thurbox.ops.access.answering import approve_request, deny_request
+from thurbox.ops.access.requests import approve_review, list_requests
 from thurbox.ops.describe import session_objects
+from thurbox.ops.lifecycle.deletion import delete_session
+from thurbox.ops.lifecycle.request import SessionRequest
+from thurbox.ops.lifecycle.spawn import create_sessions
+from thurbox.ops.orchestration import mail, tasks
 from thurbox.ops.refs import find_session, live_sessions
-from thurbox.ops.requests import SessionRequest
 from thurbox.ops.sessions import rename_session
-from thurbox.ops.spawn import create_sessions
 from thurbox.ops.terminal import press_keys
 
 

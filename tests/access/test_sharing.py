@@ -4,19 +4,21 @@ import pytest
 
 from tests.support.site import hidden_site
 from thurbox.errors import ThurboxError, UsageError
-from thurbox.ops import checkpoints, moving, prompts, tasks
-from thurbox.ops.conversations import fork_session
-from thurbox.ops.deletion import delete_session
+from thurbox.ops.access import moving
 from thurbox.ops.describe import worktrees_of
+from thurbox.ops.lifecycle.deletion import delete_session
+from thurbox.ops.lifecycle.request import SessionRequest
+from thurbox.ops.lifecycle.running import stop_session
+from thurbox.ops.lifecycle.trash import purge
+from thurbox.ops.orchestration import prompts, tasks
+from thurbox.ops.orchestration.waiting import wait_for_state
 from thurbox.ops.project_files import trust_project
 from thurbox.ops.refs import live_sessions
-from thurbox.ops.requests import SessionRequest
-from thurbox.ops.reverting import revert
-from thurbox.ops.running import stop_session
+from thurbox.ops.review import checkpoints
+from thurbox.ops.review.reverting import revert
 from thurbox.ops.sessions import rename_session
-from thurbox.ops.trash import purge
-from thurbox.ops.turns import turns
-from thurbox.ops.waiting import wait_for_state
+from thurbox.ops.states.conversations import fork_session
+from thurbox.ops.states.turns import turns
 
 
 def refused(match, kind=ThurboxError):

@@ -3,10 +3,10 @@ import json
 import pytest
 
 from thurbox.errors import Ambiguous, NotFound, ThurboxError
-from thurbox.ops import conversations
-from thurbox.ops.deletion import delete_session
-from thurbox.ops.running import restart_all
-from thurbox.ops.trash import purge
+from thurbox.ops.lifecycle.deletion import delete_session
+from thurbox.ops.lifecycle.running import restart_all
+from thurbox.ops.lifecycle.trash import purge
+from thurbox.ops.states import conversations
 from thurbox.store.sessions import Session
 
 

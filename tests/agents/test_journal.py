@@ -6,7 +6,7 @@ import pytest
 
 from thurbox.agents import hook
 from thurbox.agents.hook import Edge, hook_command
-from thurbox.ops import journal
+from thurbox.ops.states import journal
 
 
 @pytest.fixture

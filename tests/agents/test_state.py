@@ -9,10 +9,10 @@ from tests.support.driver import Driver
 from tests.support.site import hidden_site
 from tests.support.waiting import until
 from thurbox.errors import UsageError
-from thurbox.ops import observe
-from thurbox.ops.readiness import DIALOG, DRAFT, last_reply, ready_for_prompt
-from thurbox.ops.state import refresh, signal
-from thurbox.ops.turns import status_of, turns
+from thurbox.ops.states import observe
+from thurbox.ops.states.readiness import DIALOG, DRAFT, last_reply, ready_for_prompt
+from thurbox.ops.states.refresh import refresh, signal
+from thurbox.ops.states.turns import status_of, turns
 from thurbox.store.feed import ChangeFeed
 from thurbox.store.sessions import Session
 

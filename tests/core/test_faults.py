@@ -18,8 +18,8 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from tests.support.fleet import Fleet, ticking
 from tests.support.waiting import until
 from tests.support.world import World
+from thurbox.ops.lifecycle.restore import restore_session
 from thurbox.ops.refs import deleted_sessions, live_sessions
-from thurbox.ops.restore import restore_session
 from thurbox.store.mail import Message
 from thurbox.store.pending import pending_work
 from thurbox.store.prompts import Prompt

@@ -8,12 +8,12 @@ from tests.support.fleet import processes
 from tests.support.waiting import until
 from thurbox.errors import Ambiguous, NotFound, ThurboxError
 from thurbox.ops import terminal
-from thurbox.ops.checking import exec_in_session
-from thurbox.ops.deletion import delete_session
+from thurbox.ops.lifecycle.deletion import delete_session
+from thurbox.ops.lifecycle.running import restart_all, stop_session
+from thurbox.ops.orchestration.checking import exec_in_session
 from thurbox.ops.project_files import trust_project
 from thurbox.ops.projects import list_projects
 from thurbox.ops.refs import find_session, live_sessions
-from thurbox.ops.running import restart_all, stop_session
 from thurbox.ops.sessions import move_session, rename_session
 from thurbox.store.sessions import Session
 from thurbox.tmux.windows import list_windows

@@ -5,9 +5,10 @@ import shutil
 import pytest
 
 from thurbox.errors import ThurboxError
-from thurbox.ops import recovery, trash
-from thurbox.ops.deletion import delete_session
-from thurbox.ops.restore import restore_session
+from thurbox.ops.deferred import recovery
+from thurbox.ops.lifecycle import trash
+from thurbox.ops.lifecycle.deletion import delete_session
+from thurbox.ops.lifecycle.restore import restore_session
 from thurbox.store import database
 from thurbox.store.sessions import Session
 

@@ -1,11 +1,11 @@
 import pytest
 
 from tests.support.waiting import until
-from thurbox.ops import state
 from thurbox.ops.core import Core
+from thurbox.ops.lifecycle.request import SessionRequest
+from thurbox.ops.lifecycle.spawn import create_sessions
 from thurbox.ops.refs import find_session
-from thurbox.ops.requests import SessionRequest
-from thurbox.ops.spawn import create_sessions
+from thurbox.ops.states import refresh as state
 from thurbox.ops.terminal import capture
 
 

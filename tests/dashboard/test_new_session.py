@@ -77,8 +77,8 @@ async def test_a_container_is_offered_with_the_choice_of_sharing_the_login(fleet
         raise ThurboxError("not today")
 
     boxes = {"container": ["default"], "vm": []}
-    monkeypatch.setattr("thurbox.ops.box_requests.box_choices", lambda core: boxes)
-    monkeypatch.setattr("thurbox.ops.spawn.create_session", refuse)
+    monkeypatch.setattr("thurbox.ops.remote.box_requests.box_choices", lambda core: boxes)
+    monkeypatch.setattr("thurbox.ops.lifecycle.spawn.create_session", refuse)
     async with dashboard(fleet.core) as you:
         await you.press("n", "enter", "tab", "tab", "tab")
         await you.sees("Container: default")

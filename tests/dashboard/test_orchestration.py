@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from tests.support.operator import dashboard
-from thurbox.ops.mail import read_inbox, send_message
-from thurbox.ops.schedules import list_schedules
-from thurbox.ops.task_list import list_tasks
+from thurbox.ops.orchestration.mail import read_inbox, send_message
+from thurbox.ops.orchestration.schedules import list_schedules
+from thurbox.ops.orchestration.task_list import list_tasks
 
 
 async def test_a_prompt_goes_to_all_the_marked_and_no_others(fleet):

@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from tests.support.operator import dashboard
 from thurbox.config.keys import ACTIONS
 from thurbox.errors import ThurboxError
-from thurbox.ops.deletion import delete_session
+from thurbox.ops.lifecycle.deletion import delete_session
 from thurbox.ops.refs import find_session, live_sessions
 from thurbox.ops.sessions import mark_used, rename_session
 

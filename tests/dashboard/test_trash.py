@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 from tests.support.operator import dashboard
-from thurbox.ops import trash
-from thurbox.ops.deletion import delete_session
+from thurbox.ops.lifecycle import trash
+from thurbox.ops.lifecycle.deletion import delete_session
 from thurbox.ops.refs import deleted_sessions
 
 

@@ -9,14 +9,16 @@ from tests.support.admin import set_admin
 from tests.support.mcp_client import Tools, in_process
 from tests.support.operator import dashboard
 from thurbox.errors import ThurboxError
-from thurbox.ops import projects, prompts, running, sessions, spawn
+from thurbox.ops import projects, sessions
 from thurbox.ops.admin_setup import settle_admin
-from thurbox.ops.attention import Group, group_of
-from thurbox.ops.checkouts import checkouts_of
-from thurbox.ops.deletion import reap
-from thurbox.ops.notify import notice_for
+from thurbox.ops.deferred.notify import notice_for
+from thurbox.ops.lifecycle import running, spawn
+from thurbox.ops.lifecycle.deletion import reap
+from thurbox.ops.orchestration import prompts
 from thurbox.ops.refs import find_session, live_sessions, reloaded
-from thurbox.ops.state import signal
+from thurbox.ops.review.checkouts import checkouts_of
+from thurbox.ops.states.attention import Group, group_of
+from thurbox.ops.states.refresh import signal
 from thurbox.store.admin import ADMIN_PROJECT
 from thurbox.store.events import Event
 from thurbox.store.pending import pending_work

@@ -12,9 +12,10 @@ from tests.support.mcp_tour import SECRET
 from tests.support.waiting import TIMEOUT, eventually
 from thurbox.cli.creating import create
 from thurbox.mcp.options import SPELLINGS
-from thurbox.ops import editor, mail, waiting
-from thurbox.ops.presets import McpServer, Role, load
-from thurbox.ops.serving import bearer_token
+from thurbox.ops import editor
+from thurbox.ops.access.presets import McpServer, Role, load
+from thurbox.ops.access.serving import bearer_token
+from thurbox.ops.orchestration import mail, waiting
 from thurbox.store.sessions import Session
 
 

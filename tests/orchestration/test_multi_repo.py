@@ -1,10 +1,10 @@
 import pytest
 
 from thurbox.errors import ThurboxError
-from thurbox.ops import trash
-from thurbox.ops.deletion import delete_session
 from thurbox.ops.describe import worktrees_of
-from thurbox.ops.restore import restore_session
+from thurbox.ops.lifecycle import trash
+from thurbox.ops.lifecycle.deletion import delete_session
+from thurbox.ops.lifecycle.restore import restore_session
 from thurbox.store.sessions import Session
 
 

@@ -7,8 +7,8 @@ import pytest
 
 from tests.support.fleet import ticking
 from tests.support.waiting import until
-from thurbox.ops.notify import Viewing
-from thurbox.ops.pulse import Pulse
+from thurbox.ops.deferred.notify import Viewing
+from thurbox.ops.deferred.pulse import Pulse
 from thurbox.ops.sessions import set_name
 from thurbox.store.pending import pending_work
 

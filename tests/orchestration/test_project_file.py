@@ -4,13 +4,13 @@ import pytest
 
 from tests.support.waiting import until
 from thurbox.errors import ThurboxError
-from thurbox.ops import ports, trash
-from thurbox.ops.attention import Group, group_of
-from thurbox.ops.deletion import delete_session
+from thurbox.ops.lifecycle import ports, trash
+from thurbox.ops.lifecycle.deletion import delete_session
+from thurbox.ops.lifecycle.request import SessionRequest
+from thurbox.ops.lifecycle.restore import restore_session
+from thurbox.ops.orchestration.tasks import create_task
 from thurbox.ops.project_files import trust_project
-from thurbox.ops.requests import SessionRequest
-from thurbox.ops.restore import restore_session
-from thurbox.ops.tasks import create_task
+from thurbox.ops.states.attention import Group, group_of
 from thurbox.store.sessions import Session
 
 LOG = 'echo $THURBOX_EVENT >>"$HOME/log"'

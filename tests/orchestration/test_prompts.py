@@ -3,9 +3,9 @@ import pytest
 from tests.support.fleet import killed_at, ticking
 from tests.support.waiting import until
 from thurbox.errors import ThurboxError
-from thurbox.ops import delivery, holds, mail, prompts, schedules
-from thurbox.ops.readiness import DIALOG
-from thurbox.ops.state import signal
+from thurbox.ops.orchestration import delivery, holds, mail, prompts, schedules
+from thurbox.ops.states.readiness import DIALOG
+from thurbox.ops.states.refresh import signal
 from thurbox.ops.terminal import press_keys
 from thurbox.store.prompts import Prompt
 from thurbox.store.sessions import Attention
@@ -166,7 +166,7 @@ def test_a_prompt_for_an_agent_that_has_exited_waits_for_its_restart(fleet, puls
         ("thurbox.tmux.paste:Paste.load", True),
         ("thurbox.tmux.paste:Paste.spend", False),
         ("thurbox.tmux.paste:Paste.spend", True),
-        ("thurbox.ops.prompts:mark_sent", False),
+        ("thurbox.ops.orchestration.prompts:mark_sent", False),
     ],
 )
 def test_a_sender_killed_at_any_step_neither_loses_nor_doubles(world, fleet, step, after):

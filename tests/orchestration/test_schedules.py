@@ -4,8 +4,8 @@ from datetime import datetime
 import pytest
 
 from thurbox.errors import UsageError
-from thurbox.ops import schedules
-from thurbox.ops.deletion import delete_session
+from thurbox.ops.lifecycle.deletion import delete_session
+from thurbox.ops.orchestration import schedules
 from thurbox.store.database import db, now
 from thurbox.store.prompts import Prompt
 from thurbox.store.tasks import Schedule

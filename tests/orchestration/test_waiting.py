@@ -6,8 +6,8 @@ import pytest
 from tests.support.waiting import until
 from tests.support.world import BIN
 from thurbox.errors import SessionEnded, TimedOut
-from thurbox.ops.checking import loop
-from thurbox.ops.waiting import wait_for_state, wait_for_turn
+from thurbox.ops.orchestration.checking import loop
+from thurbox.ops.orchestration.waiting import wait_for_state, wait_for_turn
 from thurbox.store.prompts import Prompt
 
 

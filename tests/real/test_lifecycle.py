@@ -3,8 +3,8 @@
 import time
 from pathlib import Path
 
-from thurbox.ops.readiness import last_reply
-from thurbox.ops.turns import turns
+from thurbox.ops.states.readiness import last_reply
+from thurbox.ops.states.turns import turns
 
 
 def test_a_first_prompt_then_a_turn_then_restart_then_exit(rig):

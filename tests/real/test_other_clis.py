@@ -7,9 +7,9 @@ from pathlib import Path
 from tests.real.conftest import only
 from thurbox.ops.agents import agent_of, place_of
 from thurbox.ops.integrations import set_integration
-from thurbox.ops.observe import capture_screens
-from thurbox.ops.readiness import DRAFT, ready_for_prompt
-from thurbox.ops.turns import turns
+from thurbox.ops.states.observe import capture_screens
+from thurbox.ops.states.readiness import DRAFT, ready_for_prompt
+from thurbox.ops.states.turns import turns
 
 these = only("opencode", "gemini", "copilot")
 NEW_CONVERSATION = {"opencode": "/new", "gemini": "/clear ", "copilot": "/new "}

@@ -6,13 +6,15 @@ from tests.support.fleet import ticking
 from tests.support.waiting import until
 from thurbox.errors import HostUnreachable, ThurboxError
 from thurbox.hosts import remote
-from thurbox.ops import launch, relay, worktrees
-from thurbox.ops.deletion import delete_session
+from thurbox.ops import worktrees
 from thurbox.ops.describe import current_object, list_sessions
-from thurbox.ops.mail import read_inbox
-from thurbox.ops.observe import mark_unreachable
-from thurbox.ops.restore import restore_session
-from thurbox.ops.spawn import SessionRequest, create_session
+from thurbox.ops.lifecycle import launch
+from thurbox.ops.lifecycle.deletion import delete_session
+from thurbox.ops.lifecycle.restore import restore_session
+from thurbox.ops.lifecycle.spawn import SessionRequest, create_session
+from thurbox.ops.orchestration.mail import read_inbox
+from thurbox.ops.remote import relay
+from thurbox.ops.states.observe import mark_unreachable
 from thurbox.store.sessions import Phase, Session
 from thurbox.tmux.view import View
 from thurbox.tmux.windows import list_windows

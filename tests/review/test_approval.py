@@ -2,13 +2,13 @@ import pytest
 
 from tests.support import repos
 from thurbox.errors import ThurboxError
-from thurbox.ops import deletion, trash
-from thurbox.ops.approval import approve
-from thurbox.ops.conflicts import Conflicted, conflict_prompt
-from thurbox.ops.review import Review, list_reviews
-from thurbox.ops.sync import sync
-from thurbox.ops.undo import undo
-from thurbox.ops.work import read_work
+from thurbox.ops.lifecycle import deletion, trash
+from thurbox.ops.review.approval import approve
+from thurbox.ops.review.conflicts import Conflicted, conflict_prompt
+from thurbox.ops.review.reading import Review, list_reviews
+from thurbox.ops.review.sync import sync
+from thurbox.ops.review.undo import undo
+from thurbox.ops.review.work import read_work
 from thurbox.store.tasks import Task
 
 WORK = """sed -i.bak 1s/1/one/ a.txt; rm a.txt.bak; git commit -qam first

@@ -7,13 +7,13 @@ from tests.support.fleet import killed_at
 from tests.support.waiting import until
 from thurbox.errors import NotFound, ThurboxError
 from thurbox.git import snapshot
-from thurbox.ops import checkpoints, steps
-from thurbox.ops.approval import approve
-from thurbox.ops.keeper import KEEPER_LOCK
-from thurbox.ops.reverting import discard, revert
-from thurbox.ops.review import Review, list_reviews
-from thurbox.ops.sync import sync
-from thurbox.ops.undo import undo
+from thurbox.ops.deferred.keeper import KEEPER_LOCK
+from thurbox.ops.review import checkpoints, steps
+from thurbox.ops.review.approval import approve
+from thurbox.ops.review.reading import Review, list_reviews
+from thurbox.ops.review.reverting import discard, revert
+from thurbox.ops.review.sync import sync
+from thurbox.ops.review.undo import undo
 from thurbox.store.review import Step
 
 LARGE = "dd if=/dev/zero bs=1048576 count=11 2>/dev/null"
@@ -219,7 +219,7 @@ def test_the_scopes_show_the_last_turn_and_what_is_new(desk):
     ("verb", "step", "after"),
     [
         ("approve --merge", "thurbox.git.moves:make", True),
-        ("approve --merge", "thurbox.ops.approval:_finish", False),
+        ("approve --merge", "thurbox.ops.review.approval:_finish", False),
         ("discard", "thurbox.git.files:write_files", True),
         ("discard", "thurbox.git.moves:make", True),
         ("undo", "thurbox.git.files:write_files", True),
@@ -245,7 +245,12 @@ def test_the_next_call_of_any_kind_has_a_killed_merge_taken_back(desk):
     desk.sh(session, "echo n >n")
     before = desk.state(session, desk.repo)
     killed_at(
-        desk.site.world, "thurbox.ops.approval:_finish", "review", "approve", "work", "--merge"
+        desk.site.world,
+        "thurbox.ops.review.approval:_finish",
+        "review",
+        "approve",
+        "work",
+        "--merge",
     )
     desk.site.world.cli("session", "list")
     until(lambda: not Step.select().exists())

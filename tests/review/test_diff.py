@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from thurbox.git import diff
 from thurbox.git.command import HostGit
 from thurbox.git.diff import ADDED, CONTEXT, NOTE, REMOVED, read_diff
-from thurbox.ops.review import LEFT_OUT, list_reviews
+from thurbox.ops.review.reading import LEFT_OUT, list_reviews
 
 TRAPS = ["diff --git a/x b/x", "@@ -1 +1 @@", "-- a/x", "++ b/x", "\\ No newline", "", " ", "\r"]
 lines = st.lists(st.sampled_from([*TRAPS, *"abcdefg", "\f\x1c\u2028é", "\x1b[31m"]), max_size=25)

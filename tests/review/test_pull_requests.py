@@ -3,14 +3,15 @@ import pytest
 from tests.support import repos
 from tests.support.gh import check_run
 from thurbox.errors import ThurboxError
-from thurbox.ops import deletion, pull_requests, trash
-from thurbox.ops.approval import approve
 from thurbox.ops.describe import worktrees_of
-from thurbox.ops.fixes import hand_over
-from thurbox.ops.landed import landed_sessions
-from thurbox.ops.reverting import discard
-from thurbox.ops.sync import sync
-from thurbox.ops.undo import undo
+from thurbox.ops.lifecycle import deletion, trash
+from thurbox.ops.review import pull_requests
+from thurbox.ops.review.approval import approve
+from thurbox.ops.review.fixes import hand_over
+from thurbox.ops.review.landed import landed_sessions
+from thurbox.ops.review.reverting import discard
+from thurbox.ops.review.sync import sync
+from thurbox.ops.review.undo import undo
 from thurbox.store.sessions import Attention
 
 

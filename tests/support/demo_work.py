@@ -1,7 +1,7 @@
 """A change worth reviewing, for the demo."""
 
 from thurbox.git.diff import CONTEXT, DiffLine
-from thurbox.ops.comments import comment_on_diff
+from thurbox.ops.review.comments import comment_on_diff
 
 PRICING = '''\
 """Prices, discounts and totals."""

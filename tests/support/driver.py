@@ -4,11 +4,11 @@ import time
 
 from tests.support.waiting import until
 from thurbox.ops.agents import agent_of, place_of
-from thurbox.ops.readiness import ready_for_prompt
-from thurbox.ops.running import restart_session
-from thurbox.ops.spawn import SessionRequest, create_session
-from thurbox.ops.state import refresh
-from thurbox.ops.turns import turns
+from thurbox.ops.lifecycle.running import restart_session
+from thurbox.ops.lifecycle.spawn import SessionRequest, create_session
+from thurbox.ops.states.readiness import ready_for_prompt
+from thurbox.ops.states.refresh import refresh
+from thurbox.ops.states.turns import turns
 from thurbox.store.events import Event
 from thurbox.store.sessions import Session
 from thurbox.tmux.windows import capture, target

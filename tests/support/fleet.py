@@ -7,9 +7,9 @@ import psutil
 
 from tests.support.driver import Driver
 from tests.support.waiting import until
-from thurbox.ops import prompts
-from thurbox.ops.keeper import KEEPER_LOCK
-from thurbox.ops.pulse import Pulse
+from thurbox.ops.deferred.keeper import KEEPER_LOCK
+from thurbox.ops.deferred.pulse import Pulse
+from thurbox.ops.orchestration import prompts
 from thurbox.store.prompts import Prompt
 from thurbox.store.sessions import Session
 
@@ -88,7 +88,11 @@ def processes(world, text):
 
 def keepers(world):
     """Without the shell that would start one again."""
-    return [p for p in processes(world, "-Pm thurbox.ops.keeper") if p.name().startswith("python")]
+    return [
+        p
+        for p in processes(world, "-Pm thurbox.ops.deferred.keeper")
+        if p.name().startswith("python")
+    ]
 
 
 def killed_at(world, step, *args, after=False):

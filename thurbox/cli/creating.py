@@ -13,7 +13,7 @@ from thurbox.cli.output import note, show
 from thurbox.errors import ThurboxError, UsageError
 
 if TYPE_CHECKING:
-    from thurbox.ops.requests import SessionRequest
+    from thurbox.ops.lifecycle.request import SessionRequest
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
@@ -72,7 +72,7 @@ def session_options(*, for_task: bool = False) -> Decorator:
 def request_from(options: dict[str, Any]) -> SessionRequest:
     import msgspec
 
-    from thurbox.ops.requests import SessionRequest
+    from thurbox.ops.lifecycle.request import SessionRequest
 
     given = {key: value for key, value in options.items() if value not in (None, (), False)}
     return msgspec.convert(given, SessionRequest)
@@ -87,8 +87,8 @@ def request_from(options: dict[str, Any]) -> SessionRequest:
 def create(batch: BinaryIO | None, **options: Any) -> None:
     """Start an agent, a shell or a command. Returns once its window is live."""
     from thurbox.ops.describe import session_objects
-    from thurbox.ops.requests import MAX_BATCH_BYTES, parse_batch
-    from thurbox.ops.spawn import create_sessions
+    from thurbox.ops.lifecycle.request import MAX_BATCH_BYTES, parse_batch
+    from thurbox.ops.lifecycle.spawn import create_sessions
 
     requests = [request_from(options)]
     if batch:
@@ -101,7 +101,7 @@ def create(batch: BinaryIO | None, **options: Any) -> None:
     note(line for item in created for line in item.notes)
     sessions = [item.session for item in created]
     if any(request.wants_box for request in requests):
-        from thurbox.ops.box_requests import wait_until_boxed
+        from thurbox.ops.remote.box_requests import wait_until_boxed
 
         note([f"setting up the box; `session attach {sessions[0].id[:8]}` shows the progress"])
         sessions = [wait_until_boxed(core(), session) for session in sessions]

@@ -121,7 +121,7 @@ class _Duration(click.ParamType[int]):
     name = "duration"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
-        from thurbox.ops.schedules import parse_duration
+        from thurbox.ops.orchestration.schedules import parse_duration
 
         return parse_duration(value)
 

@@ -12,7 +12,7 @@ from thurbox.cli.output import note, show, wants_text
 @click.argument("ref", type=REF)
 def sync(ref: str) -> None:
     """Merge the base's new commits in. Uncommitted work stays; a conflict changes nothing."""
-    from thurbox.ops.sync import sync as sync_session
+    from thurbox.ops.review.sync import sync as sync_session
 
     outcome = sync_session(core(), find(ref))
     note(outcome.notes)
@@ -23,7 +23,7 @@ def sync(ref: str) -> None:
 @click.argument("ref", type=REF)
 def checkpoints(ref: str) -> None:
     """List the recorded states of a session's files, oldest first."""
-    from thurbox.ops.checkpoints import checkpoint_object, list_checkpoints
+    from thurbox.ops.review.checkpoints import checkpoint_object, list_checkpoints
 
     rows = [checkpoint_object(row) for row in list_checkpoints(core(), find(ref))]
     if wants_text():
@@ -36,7 +36,7 @@ def checkpoints(ref: str) -> None:
 @click.option("--to", "checkpoint_id", type=ID, required=True, metavar="ID", help="A checkpoint.")
 def revert(ref: str, checkpoint_id: int) -> None:
     """Put the files back as they were at a checkpoint. Commits stay."""
-    from thurbox.ops import reverting
+    from thurbox.ops.review import reverting
 
     outcome = reverting.revert(core(), find(ref), checkpoint_id)
     note(outcome.notes)

@@ -59,7 +59,7 @@ def main() -> None:
         code = exit_code_of(lambda: cli.main(prog_name="thurbox-cli", standalone_mode=False))
     finally:
         if core := opened_core():
-            from thurbox.ops.keeper import ensure_keeper
+            from thurbox.ops.deferred.keeper import ensure_keeper
 
             ensure_keeper(core)
     gc.freeze()  # Saves a last collection of everything, on the way out.

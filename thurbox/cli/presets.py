@@ -10,8 +10,8 @@ import click
 from thurbox.cli.framework import TEXT, Group, core
 from thurbox.cli.output import show
 from thurbox.errors import ThurboxError, UsageError
-from thurbox.ops import presets
-from thurbox.ops.presets import PERMISSION_MODES, Kind, McpServer, Role, Skill
+from thurbox.ops.access import presets
+from thurbox.ops.access.presets import PERMISSION_MODES, Kind, McpServer, Role, Skill
 
 _MAX_FILE_BYTES = presets.MAX_ENTRIES * presets.MAX_ENTRY_BYTES
 

@@ -1,4 +1,4 @@
-"""thurbox-cli as ops.relay runs it: HOST and the call's name as arguments, the call on stdin."""
+"""thurbox-cli as the relay runs it: HOST and the call's name as arguments, the call on stdin."""
 
 import io
 import math
@@ -11,8 +11,8 @@ import click
 from thurbox.cli.framework import core
 from thurbox.cli.main import cli, exit_code_of
 from thurbox.errors import TimedOut
-from thurbox.ops import relay_calls
-from thurbox.ops.relay_calls import ASK_AGAIN, Answer, Call
+from thurbox.ops.remote import relay_calls
+from thurbox.ops.remote.relay_calls import ASK_AGAIN, Answer, Call
 
 _LONGEST_PAUSE = 60
 

@@ -4,7 +4,7 @@ import click
 
 from thurbox.cli.framework import ID, TEXT, Group, core
 from thurbox.cli.output import show
-from thurbox.ops import approvals
+from thurbox.ops.access import requests
 
 request = Group("request", help="Answer what agents have asked of the operator.")
 
@@ -16,7 +16,7 @@ id_argument = click.argument("request_id", type=ID, metavar="ID")
 def list_(everything: bool) -> None:
     """List the requests that wait for an answer."""
     core()
-    rows = approvals.list_requests(everything=everything)
+    rows = requests.list_requests(everything=everything)
     show(rows, columns=("id", "status", "from_session_name", "summary"))
 
 
@@ -25,17 +25,17 @@ def list_(everything: bool) -> None:
 def show_(request_id: int) -> None:
     """Show one request, and what came of it."""
     core()
-    show(approvals.request_object(approvals.find_request(request_id)))
+    show(requests.request_object(requests.find_request(request_id)))
 
 
 @request.command()
 @id_argument
 def approve(request_id: int) -> None:
     """Do what was asked, and tell the agent."""
-    from thurbox.ops.answering import approve_request
+    from thurbox.ops.access.answering import approve_request
 
     row = approve_request(core(), request_id)
-    show({"approved": True, **approvals.request_object(row)}, f"Approved: {row.summary}.")
+    show({"approved": True, **requests.request_object(row)}, f"Approved: {row.summary}.")
 
 
 @request.command()
@@ -43,7 +43,7 @@ def approve(request_id: int) -> None:
 @click.option("--reason", type=TEXT, default="", help="Goes to the agent with the answer.")
 def deny(request_id: int, reason: str) -> None:
     """Refuse it, and tell the agent."""
-    from thurbox.ops.answering import deny_request
+    from thurbox.ops.access.answering import deny_request
 
     row = deny_request(core(), request_id, reason)
-    show({"denied": True, **approvals.request_object(row)}, f"Denied: {row.summary}.")
+    show({"denied": True, **requests.request_object(row)}, f"Denied: {row.summary}.")

@@ -20,7 +20,7 @@ ref_argument = click.argument("ref", type=REF)
 )
 def list_(everything: bool) -> None:
     """List finished work that has not landed."""
-    from thurbox.ops.review import entry_object, list_reviews
+    from thurbox.ops.review.reading import entry_object, list_reviews
 
     entries = [entry_object(entry) for entry in list_reviews(core(), everything=everything)]
     note(f"{entry['name']}: {entry['error']}" for entry in entries if entry["error"])
@@ -37,7 +37,7 @@ def list_(everything: bool) -> None:
 )
 def show_(ref: str, scope: str) -> None:
     """Print a session's diff. An approval then holds for these files only."""
-    from thurbox.ops.review_report import report, report_text
+    from thurbox.ops.review.report import report, report_text
 
     found = report(core(), find(ref), scope)
     show(found, report_text(found))
@@ -53,7 +53,7 @@ def show_(ref: str, scope: str) -> None:
 @click.option("--seen", metavar="FINGERPRINT", help="Only if the files are still these.")
 def approve(ref: str, message: str | None, seen: str | None, **ways: bool) -> None:
     """Commit the work as you last saw it."""
-    from thurbox.ops.approvals import approve_review
+    from thurbox.ops.access.requests import approve_review
 
     ways["merge"] &= not ways["squash"]
     if len(chosen := [way for way, is_chosen in ways.items() if is_chosen]) > 1:
@@ -69,7 +69,7 @@ def approve(ref: str, message: str | None, seen: str | None, **ways: bool) -> No
 @click.argument("words", metavar="TEXT", type=TEXT)
 def comment(ref: str, place: str, words: str) -> None:
     """Write a comment, which is kept until `send-back`."""
-    from thurbox.ops import comments
+    from thurbox.ops.review import comments
 
     path, first, last = place, 0, 0
     if lines := re.fullmatch(r"(.+):(\d{1,9})(?:-(\d{1,9}))?", place, re.DOTALL):
@@ -84,7 +84,7 @@ def comment(ref: str, place: str, words: str) -> None:
 @ref_argument
 def list_comments(ref: str) -> None:
     """List the comments that have not been sent."""
-    from thurbox.ops import comments
+    from thurbox.ops.review import comments
 
     rows = [comments.comment_object(row) for row in comments.comments_of(find(ref).id)]
     show(rows, columns=("id", "path", "first_line", "last_line", "text"))
@@ -94,7 +94,7 @@ def list_comments(ref: str) -> None:
 @click.argument("comment_id", type=ID, metavar="ID")
 def uncomment(comment_id: int) -> None:
     """Remove a comment."""
-    from thurbox.ops import comments
+    from thurbox.ops.review import comments
 
     core()
     removed = comments.remove_comment(comment_id)
@@ -106,7 +106,8 @@ def uncomment(comment_id: int) -> None:
 @click.argument("words", metavar="[TEXT]", type=TEXT, default="")
 def send_back(ref: str, words: str) -> None:
     """Send the text and the comments to the agent, as one prompt."""
-    from thurbox.ops import comments, prompts
+    from thurbox.ops.orchestration import prompts
+    from thurbox.ops.review import comments
 
     session = find(ref)
     sent = comments.send_back(core(), session, words)
@@ -118,7 +119,8 @@ def send_back(ref: str, words: str) -> None:
 @ref_argument
 def fix(ref: str) -> None:
     """Send the agent its conflict, its failed checks' logs and the changes asked of it."""
-    from thurbox.ops import fixes, prompts
+    from thurbox.ops.orchestration import prompts
+    from thurbox.ops.review import fixes
 
     session = find(ref)
     sent = fixes.hand_over(core(), session)
@@ -130,7 +132,7 @@ def fix(ref: str) -> None:
 @ref_argument
 def check(ref: str) -> int:
     """Run the project's check. Exits with 1 if it fails."""
-    from thurbox.ops.review_check import run_check
+    from thurbox.ops.review.check import run_check
 
     result = run_check(core(), find(ref))
     show(result._asdict(), f"{result.output}\n`{result.command}` {result.status}.".lstrip())
@@ -141,7 +143,7 @@ def check(ref: str) -> int:
 @ref_argument
 def discard(ref: str) -> None:
     """Throw a session's work away. The session goes on."""
-    from thurbox.ops import reverting
+    from thurbox.ops.review import reverting
 
     outcome = reverting.discard(core(), find(ref))
     note(outcome.notes)
@@ -153,7 +155,7 @@ def discard(ref: str) -> None:
 @ref_argument
 def undo(ref: str) -> None:
     """Take back the last approval, merge, discard, sync or revert."""
-    from thurbox.ops.undo import undo as undo_step
+    from thurbox.ops.review.undo import undo as undo_step
 
     outcome = undo_step(core(), find(ref))
     show(asdict(outcome), f"Undid the {outcome.step} of {outcome.session_name}.")

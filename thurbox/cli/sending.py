@@ -31,7 +31,7 @@ def send(
     checkout: str | None,
 ) -> None:
     """Send a prompt. It is delivered once, when the agent can take it."""
-    from thurbox.ops import prompts
+    from thurbox.ops.orchestration import prompts
 
     if re.fullmatch(r"--[\w=-]+", prompt) and "--" not in sys.argv:
         raise UsageError(f"no option {prompt}; to send that as text, put -- before it")
@@ -42,14 +42,14 @@ def send(
     if checkout is None:
         sent = prompts.send(core(), session, prompt, **how)
     else:
-        from thurbox.ops.moving import send_in_checkout
+        from thurbox.ops.access.moving import send_in_checkout
 
         sent = send_in_checkout(core(), session, prompt, checkout, **how)
     note(sent.notes)
     if not wait:
         result = prompts.sent_object(sent.prompt, session)
         return show(result, f"Prompt {sent.prompt.id} is {sent.prompt.status}.")
-    from thurbox.ops.waiting import wait_for_reply
+    from thurbox.ops.orchestration.waiting import wait_for_reply
 
     result = wait_for_reply(core(), sent.prompt, session, timeout)
     detail = result.get("error") or result.get("question") or result["reply"]
@@ -73,11 +73,11 @@ def keys(ref: str, names: tuple[str, ...]) -> None:
 @click.option("--session", "ref", type=REF, help="By default, the session that this runs in.")
 def signal(state: str, ref: str | None) -> None:
     """Report an agent's state."""
-    from thurbox.ops import state as states
     from thurbox.ops.refs import given_or_caller
+    from thurbox.ops.states import refresh
 
     session = given_or_caller(core(), ref, "--session")
-    states.signal(core(), session, state)
+    refresh.signal(core(), session, state)
     result = {"signaled": True, "session_id": session.id, "session_name": session.name}
     show({**result, "state": state}, f"{session.name} is {state}.")
 

@@ -32,7 +32,7 @@ def list_(parent: str | None, project: str | None, deleted: bool) -> None:
     from thurbox.ops.describe import list_sessions
 
     if deleted:
-        from thurbox.ops.trash import make_room
+        from thurbox.ops.lifecycle.trash import make_room
 
         make_room()
     sessions = list_sessions(core(), parent=parent, project=project, deleted=deleted)

@@ -18,7 +18,7 @@ timeout_option = click.option("--timeout", type=SECONDS, help="Give up after thi
 def wait(ref: str, states: str, timeout: float | None) -> None:
     """Wait until a session is in one of some states."""
     from thurbox.ops.describe import session_objects
-    from thurbox.ops.waiting import wait_for_state
+    from thurbox.ops.orchestration.waiting import wait_for_state
 
     wanted = [state.strip() for state in states.split(",")]
     session = wait_for_state(core(), find(ref), wanted, timeout)
@@ -31,7 +31,7 @@ def wait(ref: str, states: str, timeout: float | None) -> None:
 @timeout_option
 def exec_(ref: str, command: tuple[str, ...], timeout: float | None) -> int:
     """Run a command in a session's folder and environment, and exit as it did."""
-    from thurbox.ops.checking import exec_in_session
+    from thurbox.ops.orchestration.checking import exec_in_session
 
     result = exec_in_session(core(), find(ref), command, timeout)
     if wants_text():
@@ -49,7 +49,7 @@ def exec_(ref: str, command: tuple[str, ...], timeout: float | None) -> int:
 @click.option("--max", "most", type=click.IntRange(0), default=5, show_default=True, help="Rounds.")
 def loop(ref: str, check: str | None, prompt: str | None, most: int) -> int:
     """Send a check's failure back to the agent until it passes. Exits 1 if it never does."""
-    from thurbox.ops import checking
+    from thurbox.ops.orchestration import checking
 
     result = checking.loop(core(), find(ref), check, prompt, most)
     verdict = "Passed" if result["passed"] else f"{result['output']}\nStill failing"
@@ -65,7 +65,7 @@ def loop(ref: str, check: str | None, prompt: str | None, most: int) -> int:
 @click.option("--timeout", type=SECONDS, help="Stop after this many seconds.")
 def watch(after: int | None, ref: str | None, timeout: float | None) -> None:
     """Print events as they happen, one JSON object a line."""
-    from thurbox.ops.waiting import watch_events
+    from thurbox.ops.orchestration.waiting import watch_events
 
     session_id = find(ref, deleted=True).id if ref else None
     for event in watch_events(core(), after, session_id, timeout):

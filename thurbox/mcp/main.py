@@ -55,7 +55,7 @@ def _serve(core: Core, transport: str, host: str, port: int, names: Sequence[str
     # Importing makes many objects and no garbage, so collecting meanwhile is wasted time.
     gc.disable()
     from thurbox.mcp.server import Server
-    from thurbox.ops.serving import enclosing_session
+    from thurbox.ops.access.serving import enclosing_session
 
     core.caller_id = core.caller_id or enclosing_session(core)
     server = Server(core)

@@ -19,9 +19,9 @@ from thurbox.mcp.framework import Declared, Json, serving
 from thurbox.mcp.tools import boxes, orchestration, projects, sessions, setup
 from thurbox.ops.admin import SERVER_NAME
 from thurbox.ops.core import Core
-from thurbox.ops.keeper import ensure_keeper
+from thurbox.ops.deferred.keeper import ensure_keeper
 from thurbox.ops.log import logged
-from thurbox.ops.waiting import interruption
+from thurbox.ops.orchestration.waiting import interruption
 
 TOOLSETS = (sessions.tools, orchestration.tools, projects.tools, setup.tools, boxes.tools)
 INSTRUCTIONS = """\

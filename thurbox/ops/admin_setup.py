@@ -7,11 +7,11 @@ from thurbox.agents import registry
 from thurbox.agents.outfitter import outfitter_of
 from thurbox.hosts.local import LOCAL
 from thurbox.ops import admin
-from thurbox.ops.access import OWN_SERVER
+from thurbox.ops.access.callers import OWN_SERVER
 from thurbox.ops.core import Core
 from thurbox.ops.names import unused
-from thurbox.ops.state import refresh
-from thurbox.ops.turns import status_of
+from thurbox.ops.states.refresh import refresh
+from thurbox.ops.states.turns import status_of
 from thurbox.store.admin import ADMIN_PROJECT
 from thurbox.store.agent_status import update_status
 from thurbox.store.database import db, now
@@ -30,7 +30,7 @@ def settle_admin(core: Core) -> None:
         elif session is None:
             _create(core)
         elif session.phase in DELETED_PHASES:
-            from thurbox.ops.restore import restore_session
+            from thurbox.ops.lifecycle.restore import restore_session
 
             restore_session(core, session)
         else:
@@ -56,7 +56,7 @@ def _session(core: Core) -> Session | None:
         Session.project_id == ADMIN_PROJECT, Session.phase != Phase.PURGING
     )
     if half_made := query.where(Session.phase == Phase.CREATING).first():
-        from thurbox.ops.spawn import settle_creation
+        from thurbox.ops.lifecycle.spawn import settle_creation
 
         settle_creation(core, half_made)  # Its maker died, or we would not have the lock.
     session: Session | None = query.first()
@@ -64,12 +64,12 @@ def _session(core: Core) -> Session | None:
 
 
 def _create(core: Core) -> None:
-    from thurbox.ops.drafting import Draft
+    from thurbox.ops.lifecycle.drafting import Draft
+    from thurbox.ops.lifecycle.request import SessionRequest
+    from thurbox.ops.lifecycle.spawn import create_drafted
     from thurbox.ops.project_files import read_project_file
     from thurbox.ops.projects import list_projects, revive
-    from thurbox.ops.requests import SessionRequest
     from thurbox.ops.sessions import names_in_use
-    from thurbox.ops.spawn import create_drafted
 
     _write_folder(core)
     with db.atomic():
@@ -104,7 +104,7 @@ def _keep_running(core: Core, session: Session) -> None:
     refresh(core, [session])
     has_agent_now = session.agent == registry.COMMAND and _program(core)[0] != session.agent
     if has_agent_now or session.state in ("stopped", "exited"):
-        from thurbox.ops.running import restart_session
+        from thurbox.ops.lifecycle.running import restart_session
 
         restart_session(core, session)
 
@@ -112,7 +112,7 @@ def _keep_running(core: Core, session: Session) -> None:
 def _retire(session: Session | None) -> None:
     """As a deletion, so that its conversation comes back if it is turned on again."""
     if session and session.phase == Phase.LIVE:
-        from thurbox.ops.deletion import mark_deleted
+        from thurbox.ops.lifecycle.deletion import mark_deleted
 
         with db.atomic():
             Project.update(deleted_at=(when := now())).where(Project.id == ADMIN_PROJECT).execute()

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from thurbox.errors import HostUnreachable, ThurboxError, TimedOut
 from thurbox.ops.core import Core
-from thurbox.ops.overlaps import Changed, overlaps
 from thurbox.ops.repositories import locate
+from thurbox.ops.review.overlaps import Changed, overlaps
 from thurbox.store.admin import ADMIN_PROJECT
 from thurbox.store.database import db
 from thurbox.store.feed import ChangeFeed

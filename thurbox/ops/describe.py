@@ -6,9 +6,9 @@ from typing import Any
 
 from thurbox.errors import ThurboxError
 from thurbox.ops.core import Core
-from thurbox.ops.links import worth_asking
 from thurbox.ops.refs import deleted_sessions, find_session, live_sessions
-from thurbox.ops.state import refresh, refresh_one
+from thurbox.ops.remote.links import worth_asking
+from thurbox.ops.states.refresh import refresh, refresh_one
 from thurbox.store.sessions import Attention, Project, Session
 from thurbox.store.worktrees import Worktree
 

@@ -12,8 +12,8 @@ from thurbox.config.paths import Paths
 from thurbox.errors import ConfigError, ThurboxError, expected
 from thurbox.hosts.local import LocalHost
 from thurbox.ops.core import Core
-from thurbox.ops.host_checks import git_version
-from thurbox.ops.trash import LOW_DISK_BYTES
+from thurbox.ops.lifecycle.trash import LOW_DISK_BYTES
+from thurbox.ops.remote.host_checks import git_version
 from thurbox.store.database import db
 from thurbox.store.sessions import Session
 from thurbox.store.worktrees import Worktree

@@ -4,7 +4,7 @@ import posixpath
 import shlex
 
 from thurbox.errors import ThurboxError, UsageError
-from thurbox.ops.access import require_full
+from thurbox.ops.access.callers import require_full
 from thurbox.ops.core import Core
 from thurbox.store.sessions import Session
 

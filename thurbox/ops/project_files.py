@@ -51,8 +51,8 @@ def trust_project(
 
     `digest` is that of the file as the user was shown it.
     """
+    from thurbox.ops.lifecycle.running import restart_session
     from thurbox.ops.repositories import locate
-    from thurbox.ops.running import restart_session
 
     refuse_inside_session(core, "project trust")
     found = read_project_file(core, host_name, locate(core, host_name, path).repo)

@@ -9,7 +9,7 @@ from peewee import fn
 from thurbox.errors import Ambiguous, NotFound, ThurboxError
 from thurbox.hosts.local import LOCAL
 from thurbox.ops import admin
-from thurbox.ops.access import refuse_if_read_only
+from thurbox.ops.access.callers import refuse_if_read_only
 from thurbox.ops.core import Core
 from thurbox.ops.names import as_name, check_name, unused
 from thurbox.ops.sessions import swap_places
@@ -89,7 +89,7 @@ def move_project(project: Project, step: int) -> None:
 
 def delete_project(core: Core, project: Project) -> list[Session]:
     """Delete it with its sessions, which are returned. `restore_project` undoes both."""
-    from thurbox.ops.deletion import mark_deleted, pass_delete_gates
+    from thurbox.ops.lifecycle.deletion import mark_deleted, pass_delete_gates
 
     admin.protect(project.id, "deleted")
     refuse_if_read_only(core, "delete a project")
@@ -107,7 +107,7 @@ def delete_project(core: Core, project: Project) -> list[Session]:
 
 def restore_project(core: Core, project: Project) -> list[str]:
     """Bring it back with the sessions that were deleted with it. Returns notes for the user."""
-    from thurbox.ops.restore import restore_session
+    from thurbox.ops.lifecycle.restore import restore_session
 
     members = Session.select().where(
         Session.project_id == project.id,

@@ -27,7 +27,7 @@ def name_taken(name: str) -> ThurboxError:
 
 def rename_session(core: Core, session: Session, name: str) -> list[str]:
     """Give it the user's own name, and pass that on to the agent. Returns notes for the user."""
-    from thurbox.ops.conversations import rename_conversation
+    from thurbox.ops.states.conversations import rename_conversation
 
     admin.protect(session.project_id, "edited")
     check_name(name)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from thurbox.errors import ThurboxError, UsageError
 from thurbox.ops.core import Core
-from thurbox.ops.state import refresh
+from thurbox.ops.states.refresh import refresh
 from thurbox.store.prompts import Typing
 from thurbox.store.sessions import Session
 from thurbox.store.values import get_value, set_value
@@ -41,14 +41,14 @@ def press_keys(core: Core, session: Session, keys: Sequence[str]) -> None:
 
     Keys can approve anything, so from a session without full access they become a request.
     """
-    from thurbox.ops.access import bound_caller
+    from thurbox.ops.access.callers import bound_caller
     from thurbox.tmux.keypresses import send_keys
 
     if _window(core, session).dead:
         raise ThurboxError(f"session {session.name!r} has exited; restart it first")
     refresh(core, [session])
     if bound_caller(core):
-        from thurbox.ops.approvals import ask_to_press
+        from thurbox.ops.access.requests import ask_to_press
 
         ask_to_press(core, session, keys)
     # Not between a prompt's paste and its Enter.
@@ -60,7 +60,7 @@ def press_keys(core: Core, session: Session, keys: Sequence[str]) -> None:
 
 def note_typing(core: Core, session_id: str) -> None:
     """Where no rule can read an agent's draft, a key holds its prompts until a turn starts."""
-    from thurbox.ops.turns import turns
+    from thurbox.ops.states.turns import turns
 
     state = Session.select(Session.state).where(Session.id == session_id).scalar()
     if state in (None, "blocked", "running", "exited", "stopped"):
@@ -72,8 +72,8 @@ def note_typing(core: Core, session_id: str) -> None:
 
 def attach(core: Core, session: Session, shell: bool = False) -> None:
     """Give this terminal to the session, until the user presses an exit key."""
-    from thurbox.ops.keeper import ensure_keeper
-    from thurbox.ops.notify import Viewing
+    from thurbox.ops.deferred.keeper import ensure_keeper
+    from thurbox.ops.deferred.notify import Viewing
     from thurbox.ops.sessions import mark_used
     from thurbox.tmux.attach import attach as attach_window
 
@@ -106,9 +106,9 @@ def open_shell(core: Core, session: Session) -> str:
     """Make sure of a shell in the session's folder and environment, and return its window's key."""
     from thurbox.agents.plain import USER_SHELL
     from thurbox.hosts.processes import mark_command
-    from thurbox.ops.commands import enter_and_exec, session_variables
-    from thurbox.ops.environment import prelude, write_script
-    from thurbox.ops.launch import open_scripts
+    from thurbox.ops.lifecycle.commands import enter_and_exec, session_variables
+    from thurbox.ops.lifecycle.environment import prelude, write_script
+    from thurbox.ops.lifecycle.launch import open_scripts
     from thurbox.ops.refs import require_live
 
     tmux, key = core.tmux(session.host), shell_key(session.id)

@@ -60,7 +60,7 @@ class Session(Model):
     access = TextField(null=True)
     mcp_servers = JSONField(default=list)
     skills = JSONField(default=list)
-    limits = JSONField(default=dict)  # ops.limits.Limits
+    limits = JSONField(default=dict)  # ops.access.limits.Limits
     agent_session_id = TextField(null=True)
 
     # Its life
@@ -81,7 +81,7 @@ class Session(Model):
     caches_checked = BooleanField(default=False)
     caches_dropped = BooleanField(default=False)
 
-    # What ops.state last concluded
+    # What ops.states.refresh last concluded
     state = TextField(default="starting")
     state_since = IntegerField(default=now)
     seen = BooleanField(default=False)

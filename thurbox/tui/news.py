@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 from thurbox.errors import ConfigError
 from thurbox.ops.changes import ChangeCounter
+from thurbox.ops.deferred.pulse import Pulse
 from thurbox.ops.log import logged
 from thurbox.ops.overview import Checkout, Overview
-from thurbox.ops.pulse import Pulse
 from thurbox.tui.look.words import sentence, short_path
 from thurbox.tui.ui import Ui
 
 if TYPE_CHECKING:
-    from thurbox.ops.notify import Notice
+    from thurbox.ops.deferred.notify import Notice
 
 _DISK_CHECK_SECONDS = 60
 
@@ -95,7 +95,7 @@ class News:
         while not self._stopping.is_set():
             self._trash_changed.clear()
             if self._latest.trash.size:
-                from thurbox.ops.trash import trash_report
+                from thurbox.ops.lifecycle.trash import trash_report
 
                 with logged(self._ui.core, "weighing the trash"):
                     loader.disk_is_low = trash_report(self._ui.core).disk_is_low

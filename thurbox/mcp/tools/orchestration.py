@@ -3,8 +3,9 @@ from typing import Annotated, Any, Literal
 
 from thurbox.mcp.framework import Id, Json, Raw, Ref, Timeout, Toolset, about, core, noted
 from thurbox.mcp.options import SPELLINGS, request_from, session_options
-from thurbox.ops import mail, review, schedules, task_list, tasks
+from thurbox.ops.orchestration import mail, schedules, task_list, tasks
 from thurbox.ops.refs import find_session, given_or_caller
+from thurbox.ops.review import reading
 
 tools = Toolset("Tasks, mail and schedules")
 
@@ -45,7 +46,7 @@ def list_reviews(
 ) -> list[Json]:
     """List finished work that has not landed: each session's branch, how much it changed, and
     which other sessions changed the same files."""
-    return [review.entry_object(e) for e in review.list_reviews(core(), everything=everything)]
+    return [review.entry_object(e) for e in reading.list_reviews(core(), everything=everything)]
 
 
 @tools.tool("adds")

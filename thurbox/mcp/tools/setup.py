@@ -5,7 +5,7 @@ from pydantic import WithJsonSchema
 
 from thurbox.mcp.framework import Json, Toolset, about, core
 from thurbox.ops import editor
-from thurbox.ops.presets import Kind, McpServer, Role, Skill, list_presets, set_presets
+from thurbox.ops.access.presets import Kind, McpServer, Role, Skill, list_presets, set_presets
 
 tools = Toolset("Roles, MCP servers, skills and the editor")
 

@@ -1,13 +1,13 @@
 from collections.abc import Callable
 
-from thurbox.ops.presets import Kind, McpServer, Role, Skill
+from thurbox.ops.access.presets import Kind, McpServer, Role, Skill
 from thurbox.ops.refs import find_session
 from thurbox.tui.ui import Ui, Unavailable
 
 
 async def requests(ui: Ui) -> None:
     """One card after another, the selected session's first."""
-    from thurbox.ops.approvals import list_requests
+    from thurbox.ops.access.requests import list_requests
     from thurbox.tui.dialogs.request import RequestCard
 
     if not (waiting := await ui.read(list_requests)):
@@ -22,7 +22,7 @@ async def requests(ui: Ui) -> None:
 
 
 async def share(ui: Ui) -> None:
-    from thurbox.ops import moving
+    from thurbox.ops.access import moving
     from thurbox.tui.dialogs.equipment import SHARED, checkout_options
     from thurbox.tui.dialogs.fields import Pick
     from thurbox.tui.dialogs.form import Form

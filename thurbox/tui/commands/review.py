@@ -12,7 +12,7 @@ from thurbox.tui.look.words import count
 from thurbox.tui.ui import Ui, Unavailable
 
 if TYPE_CHECKING:
-    from thurbox.ops.reverting import Reverted
+    from thurbox.ops.review.reverting import Reverted
 
 T = TypeVar("T")
 
@@ -44,7 +44,7 @@ reload = _only_in_the_view
 async def send_back(ui: Ui) -> None:
     info = ui.session
     await load(ui, "thurbox.tui.review.forms")
-    from thurbox.ops.comments import comments_of
+    from thurbox.ops.review.comments import comments_of
     from thurbox.tui.review import forms
 
     session, kept = await ui.read(lambda: (find_session(info.id), comments_of(info.id)))
@@ -56,7 +56,7 @@ async def send_back(ui: Ui) -> None:
 
 async def fix(ui: Ui) -> None:
     def hand_over() -> list[str]:
-        from thurbox.ops.fixes import hand_over
+        from thurbox.ops.review.fixes import hand_over
 
         return hand_over(ui.core, find_session(session.id)).notes
 
@@ -71,8 +71,8 @@ async def sync(ui: Ui) -> None:
     outcome = "The base's new commits are merged in, and uncommitted work stays."
     if not await may_interrupt(ui, sessions, "sync", outcome):
         return
-    await load(ui, "thurbox.ops.sync")
-    from thurbox.ops import sync as ops
+    await load(ui, "thurbox.ops.review.sync")
+    from thurbox.ops.review import sync as ops
 
     results: list[ops.Synced] = []
     ui.flash(f"Syncing {named(sessions)}…")
@@ -89,7 +89,7 @@ async def sync(ui: Ui) -> None:
 
 async def discard(ui: Ui) -> None:
     def throw_away() -> list[str]:
-        from thurbox.ops.reverting import discard
+        from thurbox.ops.review.reverting import discard
 
         return discard(ui.core, find_session(session.id)).notes
 
@@ -103,7 +103,7 @@ async def discard(ui: Ui) -> None:
 
 async def revert(ui: Ui, checkpoint_id: int, when: str) -> None:
     def go_back() -> "Reverted":
-        from thurbox.ops.reverting import revert
+        from thurbox.ops.review.reverting import revert
 
         return revert(ui.core, find_session(session.id), checkpoint_id)
 
@@ -119,7 +119,7 @@ async def revert(ui: Ui, checkpoint_id: int, when: str) -> None:
 
 async def take_back(ui: Ui, session: SessionInfo) -> None:
     def undo() -> str:
-        from thurbox.ops.undo import undo
+        from thurbox.ops.review.undo import undo
 
         return undo(ui.core, find_session(session.id)).step
 

@@ -19,7 +19,7 @@ from thurbox.tui.views.sessions import SessionsView
 
 
 async def new(ui: Ui) -> None:
-    from thurbox.ops.spawn import SessionRequest, create_session
+    from thurbox.ops.lifecycle.spawn import SessionRequest, create_session
     from thurbox.tui.dialogs.new_session import SessionForm
 
     def create(request: SessionRequest) -> Session:
@@ -108,7 +108,7 @@ async def move_up(ui: Ui) -> None:
 
 
 async def restart(ui: Ui, sessions: Sequence[SessionInfo] = ()) -> None:
-    from thurbox.ops.running import restart_session
+    from thurbox.ops.lifecycle.running import restart_session
 
     sessions = sessions or ui.targets
     if await may_interrupt(ui, sessions, "restart", "The conversation carries on."):
@@ -118,7 +118,7 @@ async def restart(ui: Ui, sessions: Sequence[SessionInfo] = ()) -> None:
 
 
 async def restart_fresh(ui: Ui) -> None:
-    from thurbox.ops.running import restart_session
+    from thurbox.ops.lifecycle.running import restart_session
 
     sessions, outcome = ui.targets, "A new conversation begins. The files stay."
     if await may_interrupt(ui, sessions, "restart", outcome, always=True):
@@ -126,7 +126,7 @@ async def restart_fresh(ui: Ui) -> None:
 
 
 async def restart_all(ui: Ui) -> None:
-    from thurbox.ops import running
+    from thurbox.ops.lifecycle import running
     from thurbox.tui.dialogs.confirm import confirm
 
     lost = ui.overview.lost()
@@ -144,7 +144,7 @@ async def restart_all(ui: Ui) -> None:
 
 
 async def stop(ui: Ui) -> None:
-    from thurbox.ops.running import stop_session
+    from thurbox.ops.lifecycle.running import stop_session
 
     sessions = unprotected(ui.targets, "closed")
     if await may_interrupt(ui, sessions, "stop", "The files and the conversation are kept."):

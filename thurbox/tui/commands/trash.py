@@ -14,7 +14,7 @@ _ALWAYS_ASK = ("ctrl+c", "ctrl+d")
 
 
 async def delete(ui: Ui) -> None:
-    from thurbox.ops.deletion import delete_session
+    from thurbox.ops.lifecycle.deletion import delete_session
 
     if not (ui.view.session or ui.marked) and ui.view.project:
         from thurbox.tui.commands.project import delete_project
@@ -47,8 +47,8 @@ async def undo(ui: Ui) -> None:
 
 
 async def restore(ui: Ui, session_ids: Sequence[str]) -> None:
+    from thurbox.ops.lifecycle.restore import restore_session
     from thurbox.ops.refs import find_deleted
-    from thurbox.ops.restore import restore_session
 
     def bring_back(session_id: str) -> list[str]:
         return restore_session(ui.core, find_deleted(session_id))
@@ -77,7 +77,7 @@ async def deleted(ui: Ui) -> None:
 
 
 async def purge(ui: Ui, sessions: Sequence[Session] = ()) -> None:
-    from thurbox.ops import trash
+    from thurbox.ops.lifecycle import trash
 
     if not (sessions := sessions or await ui.read(deleted_sessions)):
         raise Unavailable("the trash is empty")

@@ -5,9 +5,10 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
 from thurbox.errors import UsageError
-from thurbox.ops import choices, repositories
+from thurbox.ops import repositories
 from thurbox.ops.core import Core
-from thurbox.ops.requests import SessionRequest
+from thurbox.ops.lifecycle import choices
+from thurbox.ops.lifecycle.request import SessionRequest
 from thurbox.tui.dialogs.equipment import SHARED, EquipmentFields, checkout_options
 from thurbox.tui.dialogs.fields import Field, Pick, Several, Text
 from thurbox.tui.dialogs.form import Form
@@ -207,7 +208,7 @@ class SessionForm(Form[T]):
 
 
 def _places(core: Core, host: str, repo: str) -> list[Option]:
-    from thurbox.ops.box_requests import box_choices
+    from thurbox.ops.remote.box_requests import box_choices
 
     if not repositories.locate(core, host, repo).is_git:
         return [_NOT_GIT]

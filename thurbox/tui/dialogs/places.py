@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 
-from thurbox.ops.choices import repository_choices
+from thurbox.ops.lifecycle.choices import repository_choices
 from thurbox.ops.repositories import subfolders
 from thurbox.tui.dialogs.fields import Pick, Suggest
 from thurbox.tui.dialogs.form import Form

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from thurbox.ops import choices, projects
+from thurbox.ops import projects
+from thurbox.ops.lifecycle import choices
 from thurbox.ops.overview import ProjectInfo
 from thurbox.store.sessions import Project
 from thurbox.tui.dialogs.fields import Field, Pick, Several, Text

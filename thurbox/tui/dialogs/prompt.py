@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from thurbox.errors import ThurboxError
-from thurbox.ops import prompts
+from thurbox.ops.orchestration import prompts
 from thurbox.ops.overview import SessionInfo
 from thurbox.ops.refs import find_session
 from thurbox.tui.commands.shared import named, names

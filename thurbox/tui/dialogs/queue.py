@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from thurbox.ops import prompts
+from thurbox.ops.orchestration import prompts
 from thurbox.ops.overview import SessionInfo
 from thurbox.ops.overview_lists import PromptInfo, prompts_of
 from thurbox.tui.dialogs.form import Form

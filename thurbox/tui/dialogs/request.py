@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from rich.table import Table
 from rich.text import Text as RichText
 
-from thurbox.ops import answering
+from thurbox.ops.access import answering
 from thurbox.store.access import Request
 from thurbox.tui.dialogs.fields import Text
 from thurbox.tui.dialogs.form import Form

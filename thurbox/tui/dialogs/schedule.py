@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from thurbox.ops import schedules
+from thurbox.ops.orchestration import schedules
 from thurbox.ops.refs import find_session
 from thurbox.store.tasks import Schedule
 from thurbox.tui.dialogs.fields import Pick, Text

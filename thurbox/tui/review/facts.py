@@ -13,7 +13,7 @@ from thurbox.tui.look.words import count
 from thurbox.tui.ui import Ui
 
 if TYPE_CHECKING:
-    from thurbox.ops.review_sheet import Sheet
+    from thurbox.ops.review.sheet import Sheet
 
 _FAILURE_LINES = 3
 _CHECK_LOOKS = {

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 
 from thurbox.git.diff import DiffLine
-from thurbox.ops import approval, comments, prompts
-from thurbox.ops.conflicts import Conflicted
-from thurbox.ops.review_sheet import Sheet
+from thurbox.ops.orchestration import prompts
+from thurbox.ops.review import approval, comments
+from thurbox.ops.review.conflicts import Conflicted
+from thurbox.ops.review.sheet import Sheet
 from thurbox.store.review import Comment
 from thurbox.store.sessions import Session
 from thurbox.tui.dialogs.fields import Pick

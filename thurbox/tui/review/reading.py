@@ -12,8 +12,8 @@ from thurbox.ops.refs import live_sessions
 from thurbox.tui.ui import Ui
 
 if TYPE_CHECKING:
-    from thurbox.ops.review import Entry
-    from thurbox.ops.review_sheet import Scope, Sheet
+    from thurbox.ops.review.reading import Entry
+    from thurbox.ops.review.sheet import Scope, Sheet
 
 _KEPT_SHEETS, _SURVEYED_AT_A_TIME = 8, 4
 
@@ -96,7 +96,7 @@ class Reading:
         core, scope, shown = self._ui.core, self.scope, self.sheet
 
         def read() -> Sheet:
-            from thurbox.ops.review_sheet import read_sheet, sheet_of
+            from thurbox.ops.review.sheet import read_sheet, sheet_of
 
             if is_anew or not shown:
                 return read_sheet(core, session_id, scope, shown)
@@ -135,7 +135,7 @@ class Reading:
 
 
 def _entries(ui: Ui, ids: list[str]) -> list[Entry]:
-    from thurbox.ops.review import survey
+    from thurbox.ops.review.reading import survey
 
     return survey(ui.core, [session for session in live_sessions() if session.id in ids])
 

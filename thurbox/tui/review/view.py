@@ -18,7 +18,7 @@ from thurbox.tui.ui import Ui, Unavailable
 from thurbox.tui.widgets.rows import RowClicked
 
 if TYPE_CHECKING:
-    from thurbox.ops.review_sheet import Sheet
+    from thurbox.ops.review.sheet import Sheet
 
 # Work that the cursor only passes over has not been looked at.
 LOOK_SECONDS = 1.5
@@ -110,7 +110,7 @@ class ReviewView(Panels):
         if self.current is self.work:
             await trash.delete(self.ui)
         elif self.current is self.diff and (comment := self.diff.comment):
-            from thurbox.ops.comments import remove_comment
+            from thurbox.ops.review.comments import remove_comment
 
             await self.ui.read(lambda: remove_comment(comment.id))
             self.reading.reload_facts()
@@ -120,7 +120,7 @@ class ReviewView(Panels):
     async def do_approve(self) -> None:
         ui, sheet, session = self.ui, self.sheet, self.ui.session
         await commands.load(ui, "thurbox.tui.review.forms")
-        from thurbox.ops.approval import Approval, default_message
+        from thurbox.ops.review.approval import Approval, default_message
         from thurbox.tui.review.forms import ApproveForm
 
         message = await ui.read(lambda: default_message(find_session(session.id)))
@@ -154,7 +154,7 @@ class ReviewView(Panels):
 
     async def do_check(self) -> None:
         def run() -> None:
-            from thurbox.ops.review_check import run_check
+            from thurbox.ops.review.check import run_check
 
             run_check(self.ui.core, find_session(session.id))
 

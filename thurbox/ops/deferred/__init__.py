@@ -1,0 +1,1 @@
+"""The tick, who runs it, and what it reacts to."""

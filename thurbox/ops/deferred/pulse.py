@@ -1,0 +1,135 @@
+"""The two threads of a long-lived program: one notices changes, the other looks and ticks."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from typing import TYPE_CHECKING
+
+from thurbox.hosts.local import LOCAL
+from thurbox.ops.core import Core
+from thurbox.ops.deferred.background import Background
+from thurbox.ops.deferred.keeper import DASHBOARD_LOCK, ensure_keeper
+from thurbox.ops.deferred.tick import TICK_LOCK, Ticker
+from thurbox.ops.orchestration.waiting import LOOK_SECONDS, JournalBell
+from thurbox.ops.states.refresh import refresh
+from thurbox.store.database import db
+from thurbox.store.feed import ChangeFeed
+from thurbox.store.pending import Pending, pending_work
+from thurbox.store.sessions import Phase, Session
+
+if TYPE_CHECKING:
+    from thurbox.ops.deferred.notify import Notice
+
+_KEEPER_CHECK_SECONDS = 2.0
+_SLOW_LOOK_SECONDS = 5.0
+
+
+class Pulse:
+    """Every callback runs on one of its threads, and `on_change` must not write to the store."""
+
+    def __init__(
+        self,
+        core: Core,
+        on_change: Callable[[], None] | None = None,
+        on_error: Callable[[str], None] | None = None,
+        on_notice: Callable[[Notice], None] | None = None,
+        *,
+        dashboard: bool = True,
+    ) -> None:
+        self._core, self._on_change, self._is_dashboard = core, on_change, dashboard
+        self.background = Background(core, on_error)
+        self._ticker = Ticker(core, self.background, on_notice)
+        self._tick_lock, self._presence = core.lock(TICK_LOCK), core.lock(DASHBOARD_LOCK)
+        self._ticking = self._stopping = False
+        self._wake = threading.Event()
+        self._store_changed = self._journal_grew = True
+        self._pending = Pending(*[False] * len(Pending._fields))
+        self._remote_hosts: list[str] = []
+        self._next_look = self._next_keeper_check = 0.0
+        self._threads = [
+            threading.Thread(target=work, name=work.__name__, daemon=True)
+            for work in (self._poll, self._beat)
+        ]
+
+    def start(self) -> None:
+        if self._is_dashboard:
+            self._presence.acquire(shared=True)
+        for thread in self._threads:
+            thread.start()
+
+    def stop(self) -> None:
+        """A dashboard leaves what is pending to a keeper."""
+        self._stopping = True
+        self._wake.set()
+        for thread in self._threads:
+            thread.join(1)
+        self._tick_lock.release()
+        self._presence.release()
+        if self._is_dashboard:
+            ensure_keeper(self._core)
+
+    def _poll(self) -> None:
+        bell = JournalBell(self._core)
+        with closing(ChangeFeed()) as feed:
+
+            def notice_changes() -> None:
+                while not self._stopping:
+                    if bell.rang():
+                        self._journal_grew = True
+                        self._wake.set()
+                    if feed.changed():
+                        if self._on_change:
+                            self._on_change()
+                        self._store_changed = True
+                        self._wake.set()
+                    feed.pause()
+
+            while not self._stopping:
+                self.background.here("reading the store", notice_changes)
+                feed.pause()
+        db.close()
+
+    def _beat(self) -> None:
+        while not self._stopping:
+            self._wake.clear()
+            self.background.here("looking at the sessions", self._look)
+            self.background.here("ticking", self._tick)
+            self._wake.wait(LOOK_SECONDS)
+        db.close()
+
+    def _look(self) -> None:
+        due = time.monotonic() >= self._next_look
+        if due:
+            watched = self._is_dashboard or self._pending.agents or self._pending.prompts
+            pause = LOOK_SECONDS if watched or self._store_changed else _SLOW_LOOK_SECONDS
+            self._next_look = time.monotonic() + pause * 0.95
+            for host in self._remote_hosts:
+                work = partial(refresh, self._core, host=host)
+                self.background.ensure(f"host-{host}", f"looking at {host}", work)
+        if due or self._journal_grew:
+            self._journal_grew = False
+            refresh(self._core, host=LOCAL)
+
+    def _tick(self) -> None:
+        if self._store_changed:
+            self._store_changed = False
+            self._pending = pending_work()
+            remote = (Session.host != LOCAL) & (Session.phase == Phase.LIVE)
+            self._remote_hosts = list(
+                Session.select(Session.host).where(remote).distinct().scalars()
+            )
+            self._next_look = min(self._next_look, time.monotonic() + LOOK_SECONDS)
+        self._ticking = self._ticking or self._tick_lock.acquire(wait=False)
+        if self._ticking:
+            self._ticker.tick(self._pending)
+        lasting = any(self._pending._replace(events=False))
+        if self._is_dashboard and lasting and time.monotonic() >= self._next_keeper_check:
+            # So that the work goes on if this terminal is closed.
+            self._next_keeper_check = time.monotonic() + _KEEPER_CHECK_SECONDS
+            self.background.ensure(
+                "keeper", "starting the keeper", partial(ensure_keeper, self._core)
+            )

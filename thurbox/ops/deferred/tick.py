@@ -1,0 +1,138 @@
+"""All deferred work. One process at a time runs it, under the tick lock.
+
+Each job is imported when there first is work for it, so an idle dashboard pays for none.
+"""
+
+from __future__ import annotations
+
+import time
+import zlib
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from thurbox.ops.core import Core
+from thurbox.ops.deferred.background import Background
+from thurbox.store.pending import Pending, PromptNews, prompt_news
+from thurbox.store.sessions import Phase, Session
+
+if TYPE_CHECKING:
+    from thurbox.ops.deferred.notify import Notice
+
+TICK_LOCK = "tick"
+TIDY_SECONDS = 600
+_FIRST_TIDY_SECONDS = 2  # Not while a dashboard is drawing its first frame.
+PULL_REQUEST_SECONDS = 15
+_REAPERS = 4
+_TURN_EDGES = ("agent.working", "agent.done", "agent.idle", "agent.failed", "agent.exited")
+
+
+class Ticker:
+    def __init__(
+        self, core: Core, background: Background, on_notice: Callable[[Notice], None] | None = None
+    ) -> None:
+        self._core, self._background, self._on_notice = core, background, on_notice
+        self._next_tidy = self._next_poll = time.monotonic() + _FIRST_TIDY_SECONDS
+        self._attended: dict[str, str | None] = {}
+
+    def tick(self, pending: Pending) -> None:
+        jobs = (
+            (pending.schedules, "firing schedules", self._fire_schedules),
+            (pending.events, "reacting to events", self._react),
+            (pending.prompts, "finding prompts", self._deliver),
+            (pending.tasks, "finding tasks", self._start_tasks),
+            (pending.deleted or pending.unfinished, "finding what to reap", self._reap),
+            (pending.unfinished, "finding unfinished work", self._recover),
+            (time.monotonic() >= self._next_tidy, "starting to tidy up", self._tidy),
+            (
+                time.monotonic() >= self._next_poll,
+                "finding pull requests",
+                self._poll_pull_requests,
+            ),
+        )
+        for due, doing, job in jobs:
+            if due:
+                self._background.here(doing, job)
+
+    def _fire_schedules(self) -> None:
+        from thurbox.ops.orchestration.schedules import fire_due
+
+        fire_due()
+
+    def _react(self) -> None:
+        from thurbox.ops.deferred import notify, reactions, turn_edges
+        from thurbox.ops.orchestration import mail, prompts
+        from thurbox.ops.states.attention import set_attention
+
+        core, queue = self._core, self._background.queue
+        mail.report_endings(core)
+        with_hooks = reactions.has_hooks(core)
+        for event in reactions.claim_events():
+            if event.kind == "agent.working" and event.session_id:
+                set_attention(event.session_id, prompts.UNCONFIRMED, None)
+            if event.kind == "session.reaped" and event.data["problems"]:
+                self._background.report(f"reaping {event.data['name']}", event.data["problems"][0])
+            if event.kind in _TURN_EDGES and event.session_id:
+                follow = partial(turn_edges.follow, core, event.session_id)
+                self._background.ensure(f"turn-{event.session_id}", "following a turn", follow)
+            if notice := notify.notice_for(core, event):
+                if self._on_notice:
+                    self._on_notice(notice)
+                queue("desktop", "notifying the desktop", partial(notify.to_desktop, core, notice))
+                queue(
+                    "services", "sending a notification", partial(notify.to_services, core, notice)
+                )
+            if with_hooks:
+                queue("hooks", "running a hook", partial(reactions.run_event_hooks, core, event))
+
+    def _deliver(self) -> None:
+        from thurbox.ops.orchestration.delivery import advance
+
+        def attend(news: PromptNews) -> None:
+            advance(self._core, news.session_id)
+            self._attended[news.session_id] = news.digest
+
+        # Fifty agents in mid-turn each have an open prompt, and nothing to do about it.
+        everyone = prompt_news()
+        self._attended = {n.session_id: self._attended.get(n.session_id) for n in everyone}
+        for news in everyone:
+            if news.may_change_unseen or news.digest != self._attended[news.session_id]:
+                key = f"deliver-{news.session_id}"
+                self._background.ensure(key, f"prompting {news.name}", partial(attend, news))
+
+    def _start_tasks(self) -> None:
+        from thurbox.ops.orchestration.tasks import advance_tasks
+
+        self._background.ensure("tasks", "starting a task", partial(advance_tasks, self._core))
+
+    def _reap(self) -> None:
+        from thurbox.ops.lifecycle.deletion import due_for_reaping, reap
+
+        for session in due_for_reaping(self._core):
+            key = f"reap-{session.host}-{zlib.crc32(session.id.encode()) % _REAPERS}"
+            doing = f"reaping {session.name} ({session.id[:8]})"
+            self._background.ensure(key, doing, partial(reap, self._core, session))
+
+    def _recover(self) -> None:
+        from thurbox.ops.deferred.recovery import abandoned_creations, finish
+        from thurbox.ops.review.steps import recover
+
+        self._background.ensure("steps", "undoing half a step", partial(recover, self._core))
+        halfway = Session.select().where(Session.phase.in_([Phase.RESTORING, Phase.PURGING]))
+        for session in [*abandoned_creations(self._core), *halfway]:
+            doing, work = f"{session.phase} {session.name}", partial(finish, self._core, session)
+            self._background.ensure(f"finish-{session.host}", doing, work)
+
+    def _poll_pull_requests(self) -> None:
+        from thurbox.ops.review.pull_requests import poll
+
+        self._next_poll = time.monotonic() + PULL_REQUEST_SECONDS
+        self._background.ensure(
+            "pull-requests", "asking for pull requests", partial(poll, self._core)
+        )
+
+    def _tidy(self) -> None:
+        from thurbox.ops.deferred.recovery import tidy
+
+        self._next_tidy = time.monotonic() + TIDY_SECONDS
+        self._background.ensure("tidy", "tidying up", partial(tidy, self._core))

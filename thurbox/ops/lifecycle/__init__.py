@@ -1,0 +1,1 @@
+"""Creating, launching, stopping, deleting and restoring sessions."""

@@ -1,0 +1,98 @@
+"""Running a command to its end, in a session's folder and environment or a repository's."""
+
+import os
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+
+from thurbox.hosts.base import DEFAULT_TIMEOUT, Host, Result
+from thurbox.ops.core import Core
+from thurbox.ops.describe import worktrees_of
+from thurbox.ops.lifecycle.environment import inherited, own_variables, prelude, with_account
+from thurbox.ops.project_files import last_trusted
+from thurbox.ops.remote.boxes import refuse_until_boxed
+from thurbox.store.sessions import Session
+from thurbox.tmux.windows import find_window
+
+_ESCAPE_SEQUENCE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|[()][0-B])")
+
+
+def shell_command(command: str) -> list[str]:
+    """A user's command line, with its two output streams in the order it wrote them."""
+    return ["sh", "-c", f"exec 2>&1\n{command}"]
+
+
+def session_variables(core: Core, session: Session) -> dict[str, str]:
+    """Those of its running program. thurbox keeps no copy, so else those a restart would give."""
+    refuse_until_boxed(session)
+    project = last_trusted(session.host, session.repo_path)
+    own = own_variables(session, worktrees_of(session), project)
+    running = _variables_of_program(core, session)
+    if running.get("THURBOX_SESSION") != session.id:
+        running = inherited(core, core.host(session.host))
+    return with_account(running | own, session)
+
+
+def _variables_of_program(core: Core, session: Session) -> dict[str, str]:
+    tmux, content = core.tmux(session.host), None
+    if (window := find_window(tmux, session.id)) and not window.dead:
+        content = tmux.host.sh('cat "/proc/$1/environ"', str(window.pid), check=False).text
+    pairs = (entry.partition("=")[::2] for entry in (content or "").split("\0"))
+    # With the launch's id, a CLI that the command runs would report as the session's agent.
+    return {name: value for name, value in pairs if name not in ("THURBOX_LAUNCH", "PWD")}
+
+
+def run_in_session(
+    core: Core,
+    session: Session,
+    argv: Sequence[str],
+    *,
+    folder: str | None = None,
+    timeout: float | None = None,
+) -> Result:
+    variables = session_variables(core, session)
+    return run_in_folder(core, session.host, folder or session.cwd, argv, variables, timeout)
+
+
+def run_in_folder(
+    core: Core,
+    host_name: str,
+    folder: str,
+    argv: Sequence[str],
+    variables: Mapping[str, str],
+    timeout: float | None,
+) -> Result:
+    host = core.host(host_name)
+    script = [*prelude(host, variables), *enter_and_exec(folder, argv, "</dev/null")]
+    # On this machine `variables` is the whole environment.
+    shell = ["env", "-i", "/bin/sh"] if host.is_local else ["sh"]
+    return host.run(shell, stdin=os.fsencode("\n".join(script)), timeout=timeout, check=False)
+
+
+def login_variables(core: Core, host: Host, names: Sequence[str]) -> dict[str, str]:
+    """Those of the named variables that a login on another host sets."""
+    script = "printf '%s\\0' " + " ".join(f'"${name}"' for name in names)
+    result = run_in_folder(core, host.name, "/", ["sh", "-c", script], {}, DEFAULT_TIMEOUT)
+    values = zip(names, result.text.split("\0"), strict=False)
+    return {name: value for name, value in values if value}
+
+
+def enter_and_exec(folder: str, argv: Sequence[str], redirect: str = "") -> list[str]:
+    """Lines of sh that fail, in plain words, when the folder or the program is missing."""
+    program = shlex.quote(argv[0])
+    return [
+        f"cd -- {shlex.quote(folder)} 2>&- || {_fail(f'{folder}: no such folder', 126)}",
+        f"command -v -- {program} >/dev/null || [ -e {program} ] ||"
+        f" {_fail(f'{argv[0]}: command not found', 127)}",
+        f"exec {shlex.join(argv)} {redirect}\n",
+    ]
+
+
+def output_tail(result: Result, characters: int) -> str:
+    """The end of what a command printed, as plain text."""
+    text = (result.stdout + result.stderr)[-characters * 4 :].decode(errors="replace")
+    return _ESCAPE_SEQUENCE.sub("", text)[-characters:].strip()
+
+
+def _fail(message: str, code: int) -> str:
+    return f"{{ printf '%s\\n' {shlex.quote(message)} >&2; exit {code}; }}"

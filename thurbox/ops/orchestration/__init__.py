@@ -1,0 +1,1 @@
+"""Prompts, waits, mail, tasks and schedules."""

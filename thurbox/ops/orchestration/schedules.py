@@ -1,0 +1,152 @@
+"""Prompts for later: once, or by cron in local time."""
+
+import os
+import re
+from datetime import UTC, datetime
+from typing import Any
+
+from thurbox.errors import NotFound, ThurboxError, UsageError
+from thurbox.ops.access.callers import check_prompt
+from thurbox.ops.core import Core
+from thurbox.ops.orchestration import prompts
+from thurbox.ops.refs import require_live
+from thurbox.store.database import db, now
+from thurbox.store.events import emit
+from thurbox.store.prompts import Prompt
+from thurbox.store.sessions import Session
+from thurbox.store.tasks import Schedule
+
+_UNITS = {"ms": 1, "s": 1000, "m": 60_000, "h": 3_600_000, "d": 86_400_000, "w": 604_800_000}
+_CRON_WORDS = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+}
+_PAST_TOLERANCE_MS = 60_000
+_LATEST = int(datetime(2200, 1, 1, tzinfo=UTC).timestamp() * 1000)
+
+
+def parse_duration(text: str) -> int:
+    """Milliseconds from 90s, 10m, 1h30m or 3d."""
+    part = r"(\d{1,12}(?:\.\d+)?) ?(ms|[smhdw]) ?"
+    if not re.fullmatch(f"({part})+", text.strip()):
+        raise UsageError(f"{text!r} is not a duration; write one like 90s, 10m, 1h30m or 3d")
+    return round(sum(float(number) * _UNITS[unit] for number, unit in re.findall(part, text)))
+
+
+def parse_time(text: str) -> int:
+    """Unix milliseconds from those, or from an ISO time; with no offset, that is local time."""
+    try:
+        is_number = text.isascii() and text.isdigit()
+        return int(text) if is_number else round(datetime.fromisoformat(text).timestamp() * 1000)
+    except (ValueError, OverflowError):
+        raise UsageError(
+            f"{text!r} is not a time; write Unix milliseconds, or one like 2030-01-31T09:00"
+        ) from None
+
+
+def create_schedule(
+    core: Core,
+    session: Session,
+    text: str,
+    *,
+    at: int | None = None,
+    after: int | None = None,
+    cron: str | None = None,
+    raw: bool = False,
+) -> Schedule:
+    prompts.check_text(text, "command")
+    check_prompt(core, session, raw=raw)
+    if [at, after, cron].count(None) != 2:
+        raise UsageError("say when with exactly one of --at, --in and --cron")
+    zone = os.environ.get("TZ") if cron is not None else None
+    if cron is not None and (at := next_time(cron, zone, now())) is None:
+        raise UsageError(f"the cron expression {cron!r} never comes true")
+    when = now() + (after or 0) if at is None else at
+    if when < now() - _PAST_TOLERANCE_MS:
+        hint = "; times are Unix milliseconds, not seconds" if when < _LATEST / 1000 else ""
+        raise UsageError(f"that time is in the past{hint}")
+    if when > _LATEST:
+        raise UsageError("that time is after the year 2200; times are Unix milliseconds")
+    with db.atomic():
+        require_live(session)
+        return Schedule.create(
+            session_id=session.id,
+            command_text=text,
+            is_raw=raw,
+            cron=cron,
+            zone=zone,
+            scheduled_at=when,
+        )
+
+
+def next_time(cron: str, zone: str | None, after: int) -> int | None:
+    from cronsim import CronSim, CronSimError
+    from dateutil import tz
+
+    cron = _CRON_WORDS.get(cron.strip(), cron)
+    if len(cron.split()) != 5:
+        raise UsageError(
+            f"{cron!r} is not a cron expression; write five fields, like '0 9 * * 1-5'"
+        )
+    local = tz.gettz.nocache(zone or "/etc/localtime") or UTC
+    try:
+        times = CronSim(cron, datetime.fromtimestamp(after / 1000, local))
+        # In the hour that repeats when clocks go back, the first answer can lie in the past.
+        return next((ms for t in times if (ms := round(t.timestamp() * 1000)) > after), None)
+    except CronSimError as error:
+        raise UsageError(f"{cron!r} is not a cron expression: {str(error).lower()}") from None
+
+
+def list_schedules(session: Session | None = None, *, everything: bool = False) -> list[Schedule]:
+    query = Schedule.select().order_by(Schedule.scheduled_at, Schedule.id)
+    query = query if everything else query.where(Schedule.status == "pending")
+    return list(query.where(Schedule.session_id == session.id) if session else query)
+
+
+def find_schedule(schedule_id: int) -> Schedule:
+    schedule: Schedule | None = Schedule.get_or_none(Schedule.id == schedule_id)
+    if schedule is None:
+        raise NotFound(f"no schedule {schedule_id}; see `schedule list --all`")
+    return schedule
+
+
+def cancel_schedule(schedule_id: int) -> Schedule:
+    with db.atomic():
+        schedule = find_schedule(schedule_id)
+        if schedule.status == "executed":
+            raise ThurboxError(
+                f"schedule {schedule_id} has fired already, as prompt {schedule.prompt_id}"
+            )
+        schedule.status = "cancelled"
+        schedule.save()
+    return schedule
+
+
+def schedule_object(schedule: Schedule) -> dict[str, Any]:
+    fields = ("id", "session_id", "command_text", "scheduled_at", "created_at", "status", "cron")
+    return {field: getattr(schedule, field) for field in (*fields, "prompt_id")}
+
+
+def fire_due() -> None:
+    """Queueing the prompt and moving the schedule on are one transaction, so it fires once."""
+    moment = now()
+    due = Schedule.select().where(Schedule.status == "pending", Schedule.scheduled_at <= moment)
+    if not due.exists():
+        return
+    with db.atomic():
+        for schedule in list(due.order_by(Schedule.scheduled_at, Schedule.id)):
+            last = Prompt.select(Prompt.status).where(Prompt.id == schedule.prompt_id).scalar()
+            # An agent that was busy or away for hours gets the prompt once, not a pile of them.
+            if last != "queued":
+                options = {"origin": "schedule", "is_raw": schedule.is_raw}
+                prompt = prompts.enqueue(schedule.session_id, schedule.command_text, **options)
+                schedule.prompt_id = prompt.id
+                emit("schedule.fired", schedule.session_id, schedule_id=schedule.id)
+            if following := schedule.cron and next_time(schedule.cron, schedule.zone, moment):
+                schedule.scheduled_at = following
+            else:
+                schedule.status = "executed"
+            schedule.save()

@@ -1,0 +1,92 @@
+"""Tasks as entries in a list. ops.orchestration.tasks starts them."""
+
+from typing import Any
+
+from thurbox.errors import NotFound, ThurboxError, UsageError
+from thurbox.ops.core import Core
+from thurbox.ops.orchestration.prompts import check_text
+from thurbox.store.database import db, now
+from thurbox.store.events import emit
+from thurbox.store.tasks import Step, Task
+
+STATUSES = ("todo", "in_progress", "done")
+MAX_TITLE = 200
+
+
+def list_tasks(status: str | None = None) -> list[Task]:
+    query = Task.select().where(Task.step.is_null() | (Task.step != Step.NEW)).order_by(Task.id)
+    return list(query.where(Task.status == status) if status else query)
+
+
+def find_task(task_id: int) -> Task:
+    task: Task | None = Task.get_or_none(Task.id == task_id)
+    if task is None:
+        raise NotFound(f"no task {task_id}; see `task list`")
+    return task
+
+
+def task_object(task: Task) -> dict[str, Any]:
+    fields = ("id", "title", "description", "status", "session_id", "created_at", "updated_at")
+    return {
+        **{field: getattr(task, field) for field in fields},
+        "waiting": task.step == Step.WAITING,
+        "error": task.error,
+        "repo_path": task.request.get("repo_path"),
+    }
+
+
+def check_title(title: str) -> str:
+    if not 0 < len(title := " ".join(title.split())) <= MAX_TITLE:
+        raise UsageError(f"a task's title has 1 to {MAX_TITLE} characters")
+    return title
+
+
+def edit_task(
+    task_id: int,
+    *,
+    title: str | None = None,
+    description: str | None = None,
+    status: str | None = None,
+) -> Task:
+    if status not in (None, *STATUSES):
+        raise UsageError(f"no status {status!r}; there are: {', '.join(STATUSES)}")
+    if description:
+        check_text(description, "description")
+    with db.atomic():
+        task = find_task(task_id)
+        task.title = task.title if title is None else check_title(title)
+        task.description = task.description if description is None else description
+        if status == "done":
+            mark_done(task_id)
+        elif status is not None:
+            task.status = status
+        task.updated_at = now()
+        task.save()
+    return find_task(task_id)
+
+
+def mark_done(task_id: int) -> None:
+    """Call inside a transaction."""
+    task = Task.get_or_none(Task.id == task_id)
+    if task is not None and task.status != "done":
+        task.status, task.updated_at = "done", now()
+        task.step = None if task.step in (Step.WAITING, Step.FIRST_TURN) else task.step
+        task.save()
+        emit("task.done", task.session_id, task_id=task.id)
+
+
+def remove_task(core: Core, task_id: int) -> Task:
+    """Its session, if it has one, goes on."""
+    with db.atomic():
+        task = find_task(task_id)
+        if task.step in (Step.NEW, Step.STARTING):
+            raise ThurboxError(f"task {task_id} is starting; try again in a moment")
+        task.delete_instance()
+        emit("task.removed", task.session_id, task_id=task.id)
+    core.host().remove(environment_file(core, task_id))
+    return task
+
+
+def environment_file(core: Core, task_id: int) -> str:
+    """Holds, while a task waits, the environment of the program that asked for it."""
+    return f"{core.paths.data_dir}/launch/task-{task_id}.json"

@@ -1,0 +1,1 @@
+"""Other hosts, containers and VMs."""

@@ -1,0 +1,59 @@
+"""The link to another host: what is done whenever it is up, and what is shown when it is not."""
+
+from collections.abc import Sequence
+
+from thurbox.errors import ThurboxError
+from thurbox.hosts.local import LOCAL
+from thurbox.ops.core import Core
+from thurbox.store.agent_status import watched
+from thurbox.store.sessions import Phase, Session
+
+
+def attend(core: Core, name: str, *, routine: bool = False) -> bool:
+    """Answer a host's calls, and say whether it is there to be looked at.
+
+    A `routine` look is the tick's, and leaves alone for a while a host that has just failed. No
+    other look waits for a host that the tick knows to be down.
+    """
+    from thurbox.hosts.remote import HostOff, RemoteHost
+    from thurbox.ops.remote.relay import serve
+
+    if not routine and _is_known_down(core, name):
+        return False
+    try:
+        host = core.host(name)
+        if routine and isinstance(host, RemoteHost) and host.is_resting:
+            return False
+        serve(core, host)
+    except ThurboxError as error:
+        from thurbox.ops.states.observe import mark_unreachable
+
+        state = "stopped" if isinstance(error, HostOff) else "unreachable"
+        with core.lock(f"state-{name.encode().hex()}").held():
+            changed = [row[0] for row in watched(name) if row[1] not in (state, "stopped")]
+            mark_unreachable(changed, error, state)
+        return False
+    return True
+
+
+def worth_asking(core: Core, sessions: Sequence[Session]) -> list[Session]:
+    """Those of a list whose state must be looked up, so that no distant host holds the list up.
+
+    Whoever ticks keeps the others' states fresh, and someone does while any of them runs.
+    """
+    if all(session.host == LOCAL for session in sessions):
+        return list(sessions)
+    ask, settled = not _someone_ticks(core), ("stopped", "exited", "unreachable")
+    return [s for s in sessions if s.host == LOCAL or (ask and s.state not in settled)]
+
+
+def _is_known_down(core: Core, name: str) -> bool:
+    live = Session.select().where(Session.host == name, Session.phase == Phase.LIVE)
+    return live.where(Session.state == "unreachable").exists() and _someone_ticks(core)
+
+
+def _someone_ticks(core: Core) -> bool:
+    from thurbox.ops.deferred.tick import TICK_LOCK
+
+    with core.lock(TICK_LOCK).held(wait=False, shared=True) as is_free:
+        return not is_free

@@ -1,0 +1,103 @@
+"""Answering the calls that sessions on a host make to their thurbox-cli, which is relay.sh.
+
+A call is a file on the host: NAME.new, then NAME.taken, until NAME.answer replaces it.
+ops.remote.relay_calls decides what one may do.
+"""
+
+import json
+import re
+import shlex
+import sys
+from pathlib import Path
+from typing import Any
+
+from peewee import JOIN, fn
+
+from thurbox.agents.hook import journal_path
+from thurbox.hosts.base import Host
+from thurbox.hosts.shell import as_printf
+from thurbox.ops.core import Core
+from thurbox.ops.remote.relay_calls import ASK_AGAIN, MAX_CALL_BYTES, Answer, Receipts, bounce
+from thurbox.store.mail import Message
+from thurbox.store.sessions import Phase, Session
+
+PATIENCE_SECONDS = 8
+_CALLS_A_ROUND = 16  # A host that floods the relay still has its sessions' states read.
+
+# Prints the roster, a NUL, and the calls that have no answer yet, oldest first.
+_TAKE = """cd "$1" 2>/dev/null || exit 0
+[ ! -f roster ] || cat roster; printf '\\0'
+for call in *.new; do [ ! -f "$call" ] || mv "$call" "${call%.new}.taken"; done 2>/dev/null
+for call in *.taken; do [ ! -f "$call" ] || printf '%s\\n' "${call%.taken}"; done"""
+_ANSWER = """umask 077
+if [ -e "$1.left" ]; then printf left; exit; fi
+cat >"$1.reply" && [ "$(wc -c <"$1.reply")" -eq "$2" ] && mv "$1.reply" "$1.answer" &&
+rm "$1.taken\""""
+_NAME = re.compile(r"^\d{1,12}-[0-9a-f]{16}$", re.MULTILINE)
+
+
+def prepare(host: Host) -> str:
+    """Make the relay's folder, and return the script to install as the host's thurbox-cli."""
+    host.write(f"{_spool(host)}/roster", _roster(host))
+    values = {
+        "data": host.data_dir,
+        "journal": journal_path(host),
+        "limit": MAX_CALL_BYTES,
+        "patience": PATIENCE_SECONDS,
+        "again": ASK_AGAIN,
+    }
+    settings = " ".join(f"{name}={shlex.quote(str(value))}" for name, value in values.items())
+    return f"#!/bin/sh\n{settings}\n{Path(__file__).with_name('relay.sh').read_text('utf-8')}"
+
+
+def serve(core: Core, host: Host) -> None:
+    """Answer what is waiting, unless another program is doing so. Safe to repeat after a crash."""
+    with core.lock(f"relay-{host.name.encode().hex()}").held(wait=False) as ours:
+        if not ours:
+            return
+        roster, has_spool, listing = host.sh(_TAKE, _spool(host)).stdout.partition(b"\0")
+        names = _NAME.findall(listing.decode(errors="replace"))
+        receipts = Receipts(host.name)
+        receipts.keep_only(names)
+        for name in names[:_CALLS_A_ROUND]:
+            _answer(core, host, name, receipts)
+        if has_spool and roster != (current := _roster(host)):
+            host.write(f"{_spool(host)}/roster", current)
+
+
+def _answer(core: Core, host: Host, name: str, receipts: Receipts) -> None:
+    path = f"{_spool(host)}/{name}"
+    call = host.read(f"{path}.taken", limit=MAX_CALL_BYTES + 1) or b""
+    answer = receipts.get(name) or _run(core, host, name, call)
+    errors = as_printf(answer.errors.encode(), rb"[^!-~]|[-%\\]")
+    content = b"%d %s\n%s" % (answer.code, errors, answer.output.encode())
+    if host.sh(_ANSWER, path, str(len(content)), stdin=content).stdout == b"left":
+        bounce(core, host.name, name, call, answer)
+        host.remove(f"{path}.taken", f"{path}.left")
+
+
+def _run(core: Core, host: Host, name: str, call: bytes) -> Answer:
+    """By the real thurbox-cli, so that every option and message is the same as on this machine."""
+    variables = [f"{key}={value}" for key, value in core.paths.as_environment().items()]
+    program = [sys.executable, "-X", "utf8", "-Pm", "thurbox.cli.relayed", host.name, name]
+    result = core.host().run(["env", *variables, *program], stdin=call, timeout=120, check=False)
+    output, errors = (data.decode(errors="replace") for data in (result.stdout, result.stderr))
+    return Receipts(host.name).get(name) or Answer(result.code % 256, output, errors)
+
+
+def _spool(host: Host) -> str:
+    return f"{host.data_dir}/relay"
+
+
+def _roster(host: Host) -> bytes:
+    """For each session: its id, its newest unread message, and its name as JSON."""
+    unread = (Message.to_session_id == Session.id) & Message.read_at.is_null()
+    query = (
+        Session.select(Session.id, fn.MAX(Message.id), Session.name)
+        .join(Message, JOIN.LEFT_OUTER, on=unread)
+        .where(Session.host == host.name, Session.phase != Phase.TRASHED)
+        .group_by(Session.id)
+        .order_by(Session.id)
+    )
+    rows: Any = query.tuples()
+    return "".join(f"{key} {mail or 0} {json.dumps(name)}\n" for key, mail, name in rows).encode()

@@ -1,0 +1,149 @@
+"""What a call from another host may do. All of it, even whom it claims to be from, is untrusted."""
+
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from thurbox.errors import NotFound, ThurboxError
+from thurbox.ops.core import Core
+from thurbox.ops.refs import find_session
+from thurbox.store.database import db
+from thurbox.store.mail import Message
+from thurbox.store.sessions import Session
+from thurbox.store.tasks import Task
+from thurbox.store.values import Value, get_value, set_value
+
+MAX_CALL_BYTES = 256 * 1024
+ASK_AGAIN = 75  # As an exit code: no mail yet. The output is how many seconds to wait for some.
+
+Rule = Callable[[str, Any], bool]
+
+
+class Call(NamedTuple):
+    session_id: str
+    waited: int  # seconds, in earlier attempts
+    on_terminal: bool
+    argv: list[str]
+    stdin: bytes
+
+
+class Answer(NamedTuple):
+    code: int
+    output: str
+    errors: str
+
+
+def _anything(host: str, value: object) -> bool:
+    return True
+
+
+def _own_session(host: str, ref: str) -> bool:
+    with suppress(NotFound):
+        return find_session(ref, deleted=True).host == host
+    return False
+
+
+def _own_task(host: str, task_id: int) -> bool:
+    task = Task.get_or_none(Task.id == task_id)
+    return bool(task and task.session_id and _own_session(host, task.session_id))
+
+
+def _own_message(host: str, message_id: int) -> bool:
+    message = Message.get_or_none(Message.id == message_id)
+    return bool(message and _own_session(host, message.to_session_id))
+
+
+def _free(*names: str) -> dict[str, Rule]:
+    return dict.fromkeys(names, _anything)
+
+
+# Every verb that is allowed, with every argument. One that is added later is refused.
+_ALLOWED: dict[str, dict[str, Rule]] = {
+    "message send": {
+        "sender": _own_session,
+        "task": _own_task,
+        **_free("to", "kind", "body", "no_wake"),
+    },
+    "message reply": {"message_id": _own_message, **_free("kind", "body", "no_wake")},
+    "message inbox": {
+        "ref": _own_session,
+        **_free("claim", "everything", "limit", "wait", "timeout"),
+    },
+    "session get": {"ref": _own_session},
+    "session capture": {"ref": _own_session, **_free("lines", "ansi")},
+    "session signal": {"ref": _own_session, **_free("state")},
+    "version": {},
+}
+
+
+def parse_call(host: str, content: bytes) -> Call:
+    """Also checks that the caller is one of the host's sessions. The store must be open."""
+    if len(content) > MAX_CALL_BYTES:
+        raise ThurboxError("the call is over the limit of 256 KiB; put the text in a file")
+    try:
+        session_id, waited, terminal, count, rest = content.split(b"\0", 4)
+        *words, stdin = rest.split(b"\0", int(count))
+        argv = [word.decode() for word in words]
+        call = Call(session_id.decode(), int(waited), bool(terminal), argv, stdin)
+    except (ValueError, OverflowError):
+        raise ThurboxError("the call is damaged, or its text is not valid UTF-8") from None
+    if not Session.select().where(Session.id == call.session_id, Session.host == host).exists():
+        raise ThurboxError(f"THURBOX_SESSION names no session of host {host}")
+    return call
+
+
+def allowed_verb(words: Collection[str]) -> str:
+    """The verb that a command line begins with."""
+    for verb in _ALLOWED:
+        if list(words)[: len(verb.split())] == verb.split():
+            return verb
+    raise ThurboxError(f"on another host, thurbox-cli has only: {', '.join(_ALLOWED)}")
+
+
+def check_arguments(host: str, verb: str, arguments: Mapping[str, Any]) -> None:
+    for name, value in arguments.items():
+        if value is None or value is False or value == ():
+            continue
+        if not (rule := _ALLOWED[verb].get(name)):
+            raise ThurboxError(f"from another host, `{verb}` does not take {name}")
+        if not rule(host, value):
+            raise ThurboxError(f"{value!r} does not belong to a session of host {host}")
+
+
+class Receipts:
+    """The answers to calls that changed the store, kept until the host has them."""
+
+    def __init__(self, host: str) -> None:
+        self._prefix = f"relay:{host}:"
+
+    def get(self, name: str) -> Answer | None:
+        saved = get_value(self._prefix + name)
+        return Answer(*saved) if saved else None
+
+    def once(self, name: str, work: Callable[[], Answer]) -> Answer:
+        """`work` may only use the store: its changes and its receipt are one transaction."""
+        with db.atomic():
+            answer = self.get(name) or work()
+            set_value(self._prefix + name, list(answer))
+        return answer
+
+    def keep_only(self, names: Collection[str]) -> None:
+        ours = Value.select(Value.key).where(Value.key.between(self._prefix, self._prefix + "~"))
+        if spent := [key for key in ours.scalars() if key.split(":")[2].rstrip("!") not in names]:
+            Value.delete().where(Value.key.in_(spent)).execute()
+
+
+def bounce(core: Core, host: str, name: str, content: bytes, answer: Answer) -> None:
+    """Tell a sender, who was promised that its mail would go, that it was refused after all."""
+    from thurbox.ops.orchestration.mail import send_message
+
+    def tell() -> Answer:
+        body = f"`thurbox-cli {' '.join(call.argv)[:2000]}` failed: {answer.errors.strip()[:2000]}"
+        sender = find_session(call.session_id)
+        send_message(core.acting_for(core.environment, None), sender, "undelivered", body)
+        return answer
+
+    with suppress(ThurboxError):
+        call = parse_call(host, content)
+        if answer.code and "message" in call.argv and "inbox" not in call.argv:
+            Receipts(host).once(f"{name}!", tell)

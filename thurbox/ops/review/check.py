@@ -1,0 +1,64 @@
+"""The project's own check, and whether its last result still speaks for the files."""
+
+from typing import NamedTuple
+
+from thurbox.errors import TimedOut
+from thurbox.ops.core import Core
+from thurbox.ops.lifecycle.commands import output_tail, run_in_session, shell_command
+from thurbox.ops.orchestration.checking import project_check
+from thurbox.ops.project_files import last_trusted
+from thurbox.ops.review.checkouts import checkouts_of
+from thurbox.ops.review.work import fingerprint, read_work
+from thurbox.store.review import get_finding, set_finding
+from thurbox.store.sessions import Session
+
+CHECK_SECONDS = 1800.0
+_OUTPUT_CHARACTERS = 8000
+
+
+class Check(NamedTuple):
+    command: str
+    status: str  # passed, failed, or not run (on these files)
+    output: str = ""
+
+
+def check_of(core: Core, session: Session, files: str) -> Check | None:
+    """`files` is a fingerprint. None if no repository of the session has a trusted check."""
+    if not (commands := _commands(core, session)):
+        return None
+    command, last = _joined(commands), get_finding(session.id, "check") or {}
+    if (last.get("files"), last.get("command")) != (files, command):
+        return Check(command, "not run")
+    return Check(command, last["status"], last["output"])
+
+
+def run_check(core: Core, session: Session) -> Check:
+    """In each repository that has one, up to the first that fails."""
+    commands = _commands(core, session) or {session.cwd: project_check(core, session)}
+    with core.lock(f"check-{session.id}").held():
+        files = fingerprint(read_work(core, session))
+        status, output = "passed", ""
+        for folder, command in commands.items():
+            try:
+                argv = shell_command(command)
+                result = run_in_session(core, session, argv, folder=folder, timeout=CHECK_SECONDS)
+                has_failed, output = bool(result.code), output_tail(result, _OUTPUT_CHARACTERS)
+            except TimedOut:
+                has_failed, output = True, f"stopped after {CHECK_SECONDS / 60:g} minutes"
+            if has_failed:
+                status = "failed"
+                break
+        check = Check(_joined(commands), status, output)
+        set_finding(session.id, "check", {**check._asdict(), "files": files})
+    return check
+
+
+def _commands(core: Core, session: Session) -> dict[str, str]:
+    found = (
+        (c.folder, last_trusted(session.host, c.repo).check) for c in checkouts_of(core, session)
+    )
+    return {folder: command for folder, command in found if command}
+
+
+def _joined(commands: dict[str, str]) -> str:
+    return "; ".join(dict.fromkeys(commands.values()))

@@ -1,0 +1,122 @@
+"""Comments on a session's lines, which are kept until they go to its agent as one prompt."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from thurbox.errors import NotFound, ThurboxError, UsageError
+from thurbox.git.diff import ADDED, CONTEXT, REMOVED, DiffLine
+from thurbox.git.repository import digest
+from thurbox.ops.core import Core
+from thurbox.ops.orchestration import prompts
+from thurbox.ops.review.checkouts import checkouts_of
+from thurbox.ops.review.work import read_work
+from thurbox.store.database import db
+from thurbox.store.events import emit
+from thurbox.store.review import Comment
+from thurbox.store.sessions import Session
+
+_MOST_QUOTED_LINES, _LONGEST_QUOTED_LINE = 12, 200
+
+
+def comments_of(session_id: str) -> list[Comment]:
+    rows = Comment.select().where(Comment.session_id == session_id)
+    return sorted(rows, key=lambda comment: (comment.path, comment.first_line, comment.id))
+
+
+def comment_object(comment: Comment) -> dict[str, Any]:
+    fields = ("id", "session_id", "path", "side", "first_line", "last_line", "text")
+    return {field: getattr(comment, field) for field in fields}
+
+
+def comment_on_diff(session_id: str, path: str, lines: Sequence[DiffLine], text: str) -> Comment:
+    """On lines of a diff; with none, on the file as a whole."""
+    prompts.check_text(text, "comment")
+    lines = [line for line in lines if line.kind in (ADDED, REMOVED, CONTEXT)]
+    new = [line.new for line in lines if line.new]
+    numbers = new or [line.old for line in lines] or [0]
+    quoted = [f"{line.kind}{line.text[:_LONGEST_QUOTED_LINE]}" for line in lines]
+    quoted[_MOST_QUOTED_LINES:] = ["…"] * (len(quoted) > _MOST_QUOTED_LINES)
+    comment: Comment = Comment.create(
+        session_id=session_id,
+        path=path,
+        side="old" if lines and not new else "new",
+        first_line=min(numbers),
+        last_line=max(numbers),
+        quote=_readable("\n".join(quoted)),
+        text=text,
+    )
+    return comment
+
+
+def comment_on_file(
+    core: Core, session: Session, path: str, first: int, last: int, text: str
+) -> Comment:
+    """On lines of the file as it is now; with 0 for both, on the whole of it."""
+    works = (work for work in read_work(core, session) if path.startswith(work.checkout.prefix))
+    for work in works:
+        name = path.removeprefix(work.checkout.prefix)
+        for tree in (work.tree, *[work.fork_tree] * (not first)):
+            if work.git.cat_file("-t", f"{tree}:{name}", with_exceptions=False) == "blob":
+                content = work.git.cat_file("blob", f"{tree}:{name}").split("\n") if first else []
+                if last > len(content):
+                    raise UsageError(f"{path} has only {len(content)} lines")
+                numbers = range(first, last + 1) if first else ()
+                lines = [DiffLine(CONTEXT, 0, number, content[number - 1]) for number in numbers]
+                return comment_on_diff(session.id, path, lines, text)
+    raise NotFound(f"{session.name} has no file {path!r}; name it as `review show` does")
+
+
+def edit_comment(comment_id: int, text: str) -> None:
+    prompts.check_text(text, "comment")
+    Comment.update(text=text).where(Comment.id == _find(comment_id).id).execute()
+
+
+def remove_comment(comment_id: int) -> Comment:
+    (comment := _find(comment_id)).delete_instance()
+    return comment
+
+
+def send_back(core: Core, session: Session, text: str = "") -> prompts.Sent:
+    comments = comments_of(session.id)
+    if not (comments or text.strip()):
+        raise ThurboxError(f"there are no comments on {session.name}; add some, or give a text")
+    # Where paths from the top of the checkout would mislead the agent, it gets them in full.
+    homes = {c.prefix: f"{c.folder}/" for c in checkouts_of(core, session)}
+    homes = {} if homes == {"": f"{session.cwd}/"} else homes
+    heading = "Review comments on your changes; please address each one."
+    sections = [text.strip() or heading, *(_section(comment, homes) for comment in comments)]
+    prompt = _readable("\n\n".join(sections))
+    ids = [comment.id for comment in comments]
+    # After a crash, the same comments are not sent twice.
+    key = f"review-{digest(prompt, *map(str, ids))[:16]}" if comments else None
+    sent = prompts.send(core, session, prompt, key=key)
+    with db.atomic():
+        Comment.delete().where(Comment.id.in_(ids)).execute()
+        emit("review.sent_back", session.id, name=session.name, prompt_id=sent.prompt.id)
+    return sent
+
+
+def place_of(comment: Comment) -> str:
+    first, last = comment.first_line, comment.last_line
+    return f"{comment.path}{f':{first}' * bool(first)}{f'-{last}' * (last != first)}"
+
+
+def _section(comment: Comment, homes: dict[str, str]) -> str:
+    place = place_of(comment)
+    if prefixes := [prefix for prefix in homes if place.startswith(prefix)]:
+        place = homes[prefixes[0]] + place.removeprefix(prefixes[0])
+    removed = " (removed lines, numbered as they were)" * (comment.side == "old")
+    quote = [f"> {line}" for line in comment.quote.split("\n") if comment.quote]
+    return "\n".join([place + removed, *quote, comment.text])
+
+
+def _readable(text: str) -> str:
+    return os.fsencode(text).decode(errors="replace").replace("\r\n", "\n")
+
+
+def _find(comment_id: int) -> Comment:
+    comment: Comment | None = Comment.get_or_none(Comment.id == comment_id)
+    if comment is None:
+        raise NotFound(f"no comment {comment_id}; it may have been sent")
+    return comment

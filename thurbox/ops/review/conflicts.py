@@ -1,0 +1,54 @@
+"""A conflict changes nothing, and is remembered so that it can be handed to the agent."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from thurbox.errors import ThurboxError
+from thurbox.git.merging import Conflict
+from thurbox.git.moves import named
+from thurbox.ops.review.work import Work
+from thurbox.store.review import get_finding, set_finding
+from thurbox.store.sessions import Session
+
+_MOST_LISTED = 100
+
+
+class Conflicted(ThurboxError):
+    pass
+
+
+@contextmanager
+def conflicts_noted(session: Session, work: Work) -> Iterator[None]:
+    try:
+        yield
+    except Conflict as conflict:
+        paths = [work.checkout.shown(path) for path in conflict.paths]
+        refs = [f"refs/heads/{work.base_branch}", *work.base[1]]
+        tips = work.git.commits_of([ref for ref in refs if ref != work.ref])
+        bases = {tip: ref.split("/", 2)[-1] for ref, tip in reversed(tips.items())}
+        noted = {"folder": work.folder, "bases": sorted(bases.values(), key=len), "files": paths}
+        set_finding(session.id, "conflict", {**noted, "tree": work.tree})
+        raise Conflicted(
+            f"{session.name} conflicts with {work.base[0]} in {named(paths)}, so nothing was "
+            "changed; hand it to the agent with `review fix`, or F in the dashboard"
+        ) from None
+
+
+def conflict_in(session: Session, works: Sequence[Work]) -> dict[str, Any] | None:
+    """The last one, unless the files have changed since."""
+    noted: dict[str, Any] | None = get_finding(session.id, "conflict")
+    return noted if noted and any(work.tree == noted["tree"] for work in works) else None
+
+
+def conflict_prompt(session: Session, works: Sequence[Work]) -> str | None:
+    if not (noted := conflict_in(session, works)):
+        return None
+    listing = "".join(f"- {path}\n" for path in noted["files"][:_MOST_LISTED])
+    commands = " and ".join(f"`git merge {shlex.quote(base)}`" for base in noted["bases"])
+    return (
+        f"Your work in {noted['folder']} conflicts with {noted['bases'][0]} in:\n\n{listing}\n"
+        f"Commit what you have, run {commands}, resolve the conflicts so that both sides' intent "
+        "is kept, and commit the merge."
+    )

@@ -1,0 +1,76 @@
+"""One session's review, whole, for a script or a terminal."""
+
+from typing import Any
+
+from thurbox.git.diff import FileDiff
+from thurbox.ops.core import Core
+from thurbox.ops.review import pull_requests
+from thurbox.ops.review.check import check_of
+from thurbox.ops.review.comments import comment_object, comments_of
+from thurbox.ops.review.conflicts import conflict_in
+from thurbox.ops.review.reading import Review, last_step
+from thurbox.ops.review.work import Work
+from thurbox.ops.states.refresh import refresh
+from thurbox.store.sessions import Session
+
+
+def report(core: Core, session: Session, scope: str) -> dict[str, Any]:
+    """It counts as having looked."""
+    refresh(core, [session])
+    pull_requests.refresh(core, session)
+    review = Review(core, session)
+    files, check = review.files(scope), check_of(core, session, review.fingerprint)
+    review.mark_seen()
+    step, conflict = last_step(session.id), conflict_in(session, review.works)
+    fields = ("path", "old_path", "status", "added", "removed", "hidden")
+    return {
+        "session_id": session.id,
+        "session_name": session.name,
+        "state": session.state,
+        "scope": scope,
+        "fingerprint": review.fingerprint,
+        "repos": [_repo_object(work) for work in review.works],
+        "check": check and check._asdict(),
+        "conflict": conflict and conflict["files"],
+        "last_step": step and step.kind,
+        "comments": [comment_object(comment) for comment in comments_of(session.id)],
+        "files": [{field: getattr(file, field) for field in fields} for file in files],
+        "diff": "".join(map(_patch, files)),
+    }
+
+
+def report_text(found: dict[str, Any]) -> str:
+    lines = []
+    for repo in found["repos"]:
+        standing = f"{repo['ahead']} ahead of {repo['base_branch']}, {repo['behind']} behind"
+        lines.append(f"{repo['repo_path']}: {repo['branch'] or 'no branch'}, {standing}")
+        if pr := repo["pr"]:
+            checks = f", checks {pr['checks']}" * bool(pr["checks"])
+            lines.append(f"Pull request: {pr['url']} {pr['state']}{checks}")
+    if check := found["check"]:
+        lines.append(f"Check: `{check['command']}` {check['status']}")
+    if found["conflict"]:
+        lines.append(f"Conflicts: {', '.join(found['conflict'])}")
+    return "\n".join([*lines, "", found["diff"].rstrip("\n") or "No changes."])
+
+
+def _repo_object(work: Work) -> dict[str, Any]:
+    ahead, behind = work.ahead_and_behind()
+    return {
+        "repo_path": work.checkout.repo,
+        "path": work.folder,
+        "branch": work.branch,
+        "base_branch": work.base[0],
+        "merge_base": work.fork or None,
+        "ahead": ahead,
+        "behind": behind,
+        "pr": work.checkout.row and work.checkout.row.pr,
+    }
+
+
+def _patch(file: FileDiff) -> str:
+    old = "/dev/null" if file.status == "added" else f"a/{file.old_path or file.path}"
+    new = "/dev/null" if file.status == "deleted" else f"b/{file.path}"
+    mode = f"mode {' -> '.join(file.modes)}\n" if file.modes else ""
+    body = f"({file.hidden})\n" if file.hidden else file.patch
+    return f"--- {old}\n+++ {new}\n{mode}{body}"

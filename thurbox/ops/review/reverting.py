@@ -1,0 +1,183 @@
+"""Going back to a checkpoint, and discarding. Neither changes a file that no checkpoint holds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from thurbox.errors import NotFound, ThurboxError
+from thurbox.git import files, moves
+from thurbox.git.files import ABSENT, Swaps
+from thurbox.git.merging import Conflict, is_ancestor, merge_trees, tree_of
+from thurbox.git.moves import Move
+from thurbox.git.snapshot import index_tree, pin
+from thurbox.ops.core import Core
+from thurbox.ops.review import checkpoints, steps
+from thurbox.ops.review.work import Work, read_work
+from thurbox.store.review import APPROVALS, Checkpoint, Step, set_finding
+from thurbox.store.sessions import Session
+
+
+@dataclass
+class Reverted:
+    session_id: str
+    session_name: str
+    files: list[str] = field(default_factory=list)
+    kept: list[str] = field(default_factory=list)
+    saved_checkpoint: int | None = None  # the files as they were just before
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, work: Work, move: Move, kept: Sequence[str]) -> Move:
+        self.files += map(work.checkout.shown, move.files)
+        if kept := [work.checkout.shown(path) for path in sorted(set(kept))]:
+            self.kept += kept
+            why = "no checkpoint holds it" if work.checkout.is_own else "it is not this session's"
+            self.notes.append(f"left as it is, since {why}: {moves.named(kept)}")
+        return move
+
+
+def revert(core: Core, session: Session, checkpoint_id: int) -> Reverted:
+    """Only files change. In a folder that others use, only what its own turns changed."""
+    outcome = Reverted(session.id, session.name)
+    with steps.acting(core, session) as session:
+        _refuse_unreachable(session, checkpoint_id)
+        steps.refuse_in_mid_turn(core, session, "revert")
+        label = f"to checkpoint {checkpoint_id}"
+        with (
+            steps.alone(core, session.host),
+            steps.in_timeline(core, session, "revert", label, is_own=True) as saved,
+        ):
+            rows = [row for row in checkpoints.history(session.id) if row.id >= checkpoint_id]
+            planned = [
+                outcome.add(work, *_back_to(session, work, rows))
+                for work in read_work(core, session, keep=True)
+                if work.folder in rows[0].folders
+            ]
+            steps.perform(core, session, "revert", planned)
+            outcome.saved_checkpoint = saved
+    return outcome
+
+
+def discard(core: Core, session: Session) -> Reverted:
+    """Its own worktree goes back to where it left its base, commits and all. In a folder that
+    others use, what its own turns changed since the last approval is reverted."""
+    outcome = Reverted(session.id, session.name)
+    with steps.acting(core, session) as session:
+        steps.refuse_in_mid_turn(core, session, "discard")
+        with (
+            steps.alone(core, session.host),
+            steps.in_timeline(core, session, "discard", "", is_own=True) as saved,
+        ):
+            planned = [
+                outcome.add(work, *_discarded(session, work))
+                for work in read_work(core, session, keep=True)
+            ]
+            if all(move.is_empty for move in planned):
+                nothing = f"{session.name} has no changes of its own to discard"
+                raise ThurboxError("; ".join([nothing, *outcome.notes]))
+            steps.perform(core, session, "discard", planned)
+            set_finding(session.id, "conflict", None)
+            outcome.saved_checkpoint = saved
+    return outcome
+
+
+def _refuse_unreachable(session: Session, checkpoint_id: int) -> None:
+    rows = checkpoints.history(session.id)
+    if checkpoint_id not in (row.id for row in rows if row.folders):
+        advice = "see `session checkpoints`"
+        raise NotFound(f"{session.name} has no checkpoint {checkpoint_id}; {advice}")
+    if moved := [row for row in rows if row.kind == "move" and row.id > checkpoint_id]:
+        raise ThurboxError(
+            f"{session.name} has moved to another checkout since; revert to checkpoint "
+            f"{moved[-1].id} or a later one"
+        )
+
+
+def _discarded(session: Session, work: Work) -> tuple[Move, list[str]]:
+    git, row = work.git, work.checkout.row
+    if not (row and work.checkout.is_own):
+        return _back_to(session, work, _since_approval(session, work))
+    moves.refuse_if_under_way(git)
+    target = work.fork
+    # The commits that the branch came with are not the session's.
+    start = row.start_commit
+    if not is_ancestor(git, start, target) and is_ancestor(git, start, work.head):
+        target = start
+    staged, tree = index_tree(git.host, work.folder), tree_of(git, target)
+    pin(git.host, work.folder, session.id, [staged])
+    swaps = files.differences(git, work.tree, tree)
+    move, kept = _harmless(work, swaps, tree, [])
+    index = files.differences(git, staged, tree)
+    return move._replace(staged=index, ref=work.ref, old=work.head, new=target), kept
+
+
+def _since_approval(session: Session, work: Work) -> list[Checkpoint]:
+    approvals = (Step.session_id == session.id) & (Step.state == "done") & Step.kind.in_(APPROVALS)
+    approved_at = max(Step.select(Step.created_at).where(approvals).scalars(), default=0)
+    rows = [row for row in checkpoints.history(session.id) if work.folder in row.folders]
+    ends = (i for i, row in enumerate(rows) if row.kind == "move" or row.created_at <= approved_at)
+    return rows[max(ends, default=0) :]
+
+
+def _back_to(session: Session, work: Work, rows: Sequence[Checkpoint]) -> tuple[Move, list[str]]:
+    """`rows` run from the target to now."""
+    target = rows[0].folders[work.folder]
+    if not work.checkout.is_own:
+        swaps, edited = _own_changes_undone(session, work, rows)
+        left_out = [path for row in rows for path in row.folders[work.folder]["left_out"]]
+        move, kept = _harmless(work, swaps, target["tree"], left_out)
+        return move, kept + edited
+    tree = _with_later_syncs(session, work, rows[0])
+    return _harmless(work, files.differences(work.git, work.tree, tree), tree, target["left_out"])
+
+
+def _own_changes_undone(
+    session: Session, work: Work, rows: Sequence[Checkpoint]
+) -> tuple[Swaps, list[str]]:
+    """Newest first, each file as far back as nobody else has touched it."""
+    since = (Checkpoint.id > rows[0].id) & (Checkpoint.session_id != session.id)
+    others = list(Checkpoint.select().where(since, Checkpoint.is_own))
+    swaps: Swaps = {}
+    stuck: set[str] = set()
+    for before, after in reversed(list(pairwise(rows))):
+        old, new = before.folders[work.folder], after.folders[work.folder]
+        if not (after.is_own and new["changed"]):
+            continue
+        meanwhile = (r.folders.get(work.folder) for r in others if before.id < r.id < after.id)
+        theirs = {path for entry in meanwhile if entry for path in entry["changed"]}
+        for path, (made, was) in files.differences(work.git, new["tree"], old["tree"]).items():
+            now, wanted = swaps.get(path, (made, made))
+            if path in stuck or path in theirs or wanted != made:
+                stuck.add(path)
+            else:
+                swaps[path] = now, was
+    return {path: pair for path, pair in swaps.items() if pair[0] != pair[1]}, [*stuck]
+
+
+def _with_later_syncs(session: Session, work: Work, target: Checkpoint) -> str:
+    """Or the revert would pass for work that undoes the base's commits."""
+    tree: str = target.folders[work.folder]["tree"]
+    later = (Step.session_id == session.id) & (Step.created_at > target.created_at)
+    for step in (
+        Step.select().where(later, Step.kind == "sync", Step.state == "done").order_by(Step.id)
+    ):
+        for move in (move for move in map(Move.load, step.moves) if move.folder == work.folder):
+            try:
+                tree = merge_trees(work.git, move.old, tree, move.new)
+            except Conflict as conflict:
+                problem = f"checkpoint {target.id} conflicts with a later sync in {conflict}"
+                raise ThurboxError(f"{problem}; take the sync back with `review undo`") from None
+    pin(work.git.host, work.folder, session.id, [tree])
+    return tree
+
+
+def _harmless(
+    work: Work, swaps: Swaps, target: str, left_out: Sequence[str]
+) -> tuple[Move, list[str]]:
+    """Without the files that the target, or the present, does not hold."""
+    unheld = {*left_out, *work.left_out}
+    removed = [path for path, (_, new) in swaps.items() if new == ABSENT]
+    if removed and any(map(files.is_ignore_file, swaps)):
+        unheld |= files.ignored_in(work.git, target, removed)
+    wanted = {path: pair for path, pair in swaps.items() if path not in unheld}
+    move, obstacles = moves.feasible(work.git, Move(work.folder, wanted, {}))
+    return move, [*obstacles, *(unheld & swaps.keys())]

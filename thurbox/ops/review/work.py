@@ -1,0 +1,187 @@
+"""A session's work as it stands: for each checkout, its files against where it left its base."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from thurbox.errors import ThurboxError
+from thurbox.git.command import HostGit
+from thurbox.git.invocation import TIMEOUT
+from thurbox.git.layout import find_layout
+from thurbox.git.merging import is_ancestor, joined, tree_of
+from thurbox.git.repository import Repository, digest
+from thurbox.git.snapshot import Snapshot, take_snapshot
+from thurbox.git.start import Chooser
+from thurbox.ops.core import Core
+from thurbox.ops.lifecycle.commands import run_in_folder
+from thurbox.ops.project_files import read_project_file
+from thurbox.ops.review.checkouts import Checkout, require_checkouts
+from thurbox.store.boxes import is_box
+from thurbox.store.review import Checkpoint, approvals_in
+from thurbox.store.sessions import Session
+from thurbox.store.worktrees import Worktree
+
+
+class Work:
+    """In one checkout. The files are read at once, and the rest when it is first asked for."""
+
+    def __init__(
+        self,
+        core: Core,
+        session: Session,
+        checkout: Checkout,
+        git: HostGit,
+        snapshot: Snapshot,
+        branch: str | None,
+    ) -> None:
+        self._core, self._session = core, session
+        self.checkout, self.folder, self.git = checkout, checkout.folder, git
+        self.tree, self.head, self.left_out = snapshot.tree, snapshot.head, snapshot.left_out
+        self.branch, self.ref = branch, f"refs/heads/{branch}" if branch else "HEAD"
+
+    @classmethod
+    def read(
+        cls, core: Core, session: Session, checkout: Checkout, *, keep: bool = False
+    ) -> "Work":
+        git = HostGit(core.host(session.host), checkout.folder)
+        snapshot = take_snapshot(git.host, checkout.folder, keep_for=[session.id] * keep)
+        return cls(core, session, checkout, git, snapshot, git.current_branch())
+
+    def out_of_its_box(self, origin: Worktree, branch: str, commit: str) -> "Work":
+        """The same work, committed and fetched into the user's repository on this machine."""
+        git = HostGit(self._core.host(), origin.repo_path)
+        if tree_of(git, commit) != self.tree:
+            raise ThurboxError("what came out of the box is not what was approved; look again")
+        checkout = self.checkout._replace(repo=origin.repo_path, row=origin)
+        snapshot = Snapshot(self.tree, commit, self.left_out, [])
+        return Work(self._core, self._session, checkout, git, snapshot, branch)
+
+    @cached_property
+    def repository(self) -> Repository:
+        row = self.checkout.row
+        git_dir = row.git_dir if row else find_layout(self.git).git_dir
+        return Repository(self.git.host, self.checkout.repo, git_dir, self._core.paths.locks)
+
+    @cached_property
+    def head_tree(self) -> str:
+        return tree_of(self.git, self.head)
+
+    @cached_property
+    def base(self) -> tuple[str, list[str]]:
+        """Its name, and the refs or the commit that it stands for."""
+        if row := self.checkout.row:
+            return row.base_branch, row.base_refs
+        named = read_project_file(self._core, self._session.host, self.checkout.repo).file.base
+        with suppress(ThurboxError):  # There is no commit yet.
+            found = Chooser(self.repository, self.folder, None).base(named)
+            return found.name, found.refs
+        return self.branch or "HEAD", [self.ref]
+
+    @cached_property
+    def base_branch(self) -> str | None:
+        """The local branch to land on, which need not exist yet. None for a tag or a commit."""
+        ref = self.base[1][0]
+        if ref.startswith("refs/remotes/"):
+            return ref.split("/", 3)[3]
+        return ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None
+
+    @property
+    def is_on_base(self) -> bool:
+        return self.branch is not None and self.branch == self.base_branch
+
+    @cached_property
+    def base_tips(self) -> list[str]:
+        refs = [f"refs/heads/{self.base_branch}"] * bool(self.base_branch) + self.base[1]
+        others = [ref for ref in refs if not (self.is_on_base and ref == self.ref)]
+        return list(dict.fromkeys(self.git.commits_of(others).values()))
+
+    @cached_property
+    def squashed(self) -> str | None:
+        """The latest of its own commits that the base holds as a squash."""
+        for approved in self._approvals:
+            squash = approved["squash"]
+            if squash and any(is_ancestor(self.git, squash, tip) for tip in self.base_tips):
+                return str(approved["tip"])
+        return None
+
+    @property
+    def fork(self) -> str:
+        """The commit that the work is counted from; empty if it is counted from nothing."""
+        return self._forks[0]
+
+    @cached_property
+    def _forks(self) -> list[str]:
+        points = [*self.base_tips, *filter(None, [self.squashed])]
+        if self.is_on_base:
+            points += [approved["tip"] for approved in self._approvals[:1]]
+        if self.is_on_base or not points:
+            points += filter(None, [self._first_head])
+        if not (self.head and points):
+            return [""]
+        found = self.git.merge_base("--all", self.head, *points, with_exceptions=False)
+        return str(found).split() or [self.head]
+
+    @cached_property
+    def fork_tree(self) -> str:
+        return tree_of(self.git, joined(self.git, self._forks))
+
+    @property
+    def has_changes(self) -> bool:
+        return self.tree != self.fork_tree
+
+    @property
+    def is_approved(self) -> bool:
+        return any(approved["tree"] == self.tree for approved in self._approvals[:1])
+
+    def ahead_and_behind(self) -> tuple[int, int]:
+        if not self.head:
+            return 0, 0
+        own = [self.head, "--not", *filter(None, [self.fork, *self.base_tips])]
+        missing = [*self.base_tips, "--not", self.head]
+        ahead = int(self.git.rev_list("--count", *own))
+        return ahead, int(self.git.rev_list("--count", *missing)) if self.base_tips else 0
+
+    @cached_property
+    def _approvals(self) -> list[dict[str, Any]]:
+        return approvals_in(self._session.host, self.folder)
+
+    @property
+    def _first_head(self) -> str:
+        if self.checkout.row:
+            return self.checkout.row.start_commit
+        rows = Checkpoint.select().where(Checkpoint.session_id == self._session.id)
+        heads = (row.folders.get(self.folder) for row in rows.order_by(Checkpoint.id))
+        return str(next(filter(None, heads), {"head": self.head})["head"])
+
+
+def read_work(core: Core, session: Session, *, keep: bool = False) -> list[Work]:
+    """`keep` saves the files from `git gc` for as long as the session is kept."""
+    return [Work.read(core, session, each, keep=keep) for each in require_checkouts(core, session)]
+
+
+def fetch_bases(core: Core, session: Session, works: Sequence[Work], asked_at: float) -> list[str]:
+    """Call before the works' `base_tips` are read. Returns notes."""
+    if is_box(session.host):
+        from thurbox.ops.remote.box_work import send_base
+
+        return send_base(core, session, asked_at)
+    notes = []
+    for work in (work for work in works if work.head and work.base_branch):
+        chooser = Chooser(work.repository, work.folder, asked_at)
+        chooser.base(work.base[0])
+        notes += [note for note in chooser.notes if "could not fetch" in note]
+    return notes
+
+
+def hook_environment(core: Core, git: HostGit) -> dict[str, str]:
+    """On another host, git's hooks need the PATH of a login there."""
+    if git.host.is_local:
+        return {}
+    printed = run_in_folder(core, git.host.name, git.folder, ["printenv", "PATH"], {}, TIMEOUT).text
+    return {"PATH": printed.splitlines()[-1]} if printed else {}
+
+
+def fingerprint(works: Sequence[Work]) -> str:
+    """Changes when any file does."""
+    return digest(*(work.tree for work in works))[:16]

@@ -1,0 +1,50 @@
+"""What the prompt queue asks about an agent: can it take a prompt now, and what did it answer."""
+
+import time
+
+from thurbox.ops.agents import agent_of, place_of
+from thurbox.ops.core import Core
+from thurbox.ops.states.observe import capture_screens
+from thurbox.ops.states.refresh import refresh_host, reload
+from thurbox.store.sessions import Session
+
+DRAFT = "there is a draft in its input box"
+DIALOG = "it is showing a dialog"
+STATE_HOLDS = {
+    "blocked": DIALOG,
+    "starting": "it is not ready yet",
+    "working": "it is working",
+    "unknown": "its state is unknown",
+    "exited": "it has exited",
+    "stopped": "it is stopped",
+    "unreachable": "its host does not answer",
+}
+# A CLI may save a turn a moment after it reports its end.
+_SAVE_PAUSES = (0.02, 0.05, 0.1, 0.2, 0.4, 0.0)
+
+
+def ready_for_prompt(core: Core, session: Session, *, allow_working: bool = False) -> str | None:
+    """Look afresh, just before a paste. Gives the reason to hold it, or None. Updates `session`."""
+    refresh_host(core, session.host, force=[session.id])
+    reload([session])
+    if session.state in STATE_HOLDS and not (allow_working and session.state == "working"):
+        return STATE_HOLDS[session.state]
+    agent = agent_of(core, session)
+    if not agent.rules:
+        return None
+    screen = capture_screens(core.tmux(session.host), [session.id])[session.id]
+    if agent.takes_input(screen) is False:
+        return "its input box is not on screen"
+    return DRAFT if agent.has_draft(screen) else None
+
+
+def last_reply(core: Core, session: Session) -> str | None:
+    """The last message of the latest turn, where the CLI keeps a transcript."""
+    agent, transcript = agent_of(core, session), None
+    if agent.adapter and session.agent_session_id:
+        for pause in _SAVE_PAUSES:
+            transcript = agent.transcript(place_of(core, session), session.agent_session_id)
+            if session.state != "done" or (transcript and transcript.reply is not None):
+                break
+            time.sleep(pause)
+    return transcript.reply if transcript else None
