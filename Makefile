@@ -15,7 +15,7 @@ demo: programs .venv/has-dev
 	@$(RUN) $(BIN)/python -m tests.support.demo
 
 test: test-programs .venv/has-dev
-	$(BIN)/pytest -q -n logical $(ARGS)
+	$(BIN)/pytest -q -n 4 $(ARGS)
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .

@@ -14,8 +14,8 @@ from thurbox.agents.screen import Screen
 from thurbox.agents.shapes import LaunchRequest, Place, View
 from thurbox.errors import ThurboxError
 
-RECORDS = Path(__file__).with_name("records")
-SCREENS = Path(__file__).with_name("screens")
+RECORDS = Path(__file__).parents[1] / "records"
+SCREENS = Path(__file__).parents[1] / "screens"
 ID = "11111111-1111-4111-8111-111111111111"
 LOGS = {
     "gemini": "tmp/app/chats/session-2027-01-02T09-18-11111111.jsonl",

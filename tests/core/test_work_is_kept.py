@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tests.support.waiting import until
 from thurbox.errors import ThurboxError
 from thurbox.ops.deferred import recovery
 from thurbox.ops.lifecycle import trash
@@ -11,6 +12,7 @@ from thurbox.ops.lifecycle.deletion import delete_session
 from thurbox.ops.lifecycle.restore import restore_session
 from thurbox.store import database
 from thurbox.store.sessions import Session
+from thurbox.store.worktrees import Worktree
 
 
 def state_of(site, folder):
@@ -52,6 +54,15 @@ def test_every_kind_of_work_comes_back_from_a_forced_delete(anywhere):
     assert state_of(site, session.cwd) == before
     assert site.sh("cat new .env", session.cwd) == "4\n5\n"
     anywhere.wait(session, "running")
+
+
+@pytest.mark.parametrize(("how", "is_ours"), [("branch -m", True), ("switch -c", False)])
+def test_the_branch_on_record_follows_the_agent(fleet, pulse, how, is_ours):
+    session = fleet.start(worktree_branch="work", prompt=f"sh git {how} other")
+    assert until(lambda: Worktree.get_or_none(branch="other")).made_branch == is_ours
+    delete_session(fleet.core, session, force=True)
+    restore_session(fleet.core, session)
+    assert fleet.site.git(session.cwd, "branch", "--show-current") == "other"
 
 
 def test_no_timer_touches_a_live_session(world, fleet, monkeypatch):

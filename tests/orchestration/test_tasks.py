@@ -42,6 +42,11 @@ def test_result_mail_completes_the_task(world, fleet):
     assert world.cli("task", "show", task["id"])["status"] == "done"
 
 
+def test_a_task_whose_agent_dies_says_so(fleet, pulse):
+    task = new(fleet, "exit 3")
+    assert until(lambda: find_task(task.id).error) == "its agent exited with code 3"
+
+
 def test_a_task_that_cannot_start_leaves_nothing(fleet):
     with pytest.raises(ThurboxError, match="nope"):
         new(fleet, "hello", base_branch="nope")

@@ -8,6 +8,7 @@ from tests.support.world import BIN
 from thurbox.errors import SessionEnded, TimedOut
 from thurbox.ops.orchestration.checking import loop
 from thurbox.ops.orchestration.waiting import wait_for_state, wait_for_turn
+from thurbox.ops.terminal import press_keys
 from thurbox.store.prompts import Prompt
 
 
@@ -50,6 +51,8 @@ def test_a_finished_agent_that_is_slow_to_begin_does_not_end_a_wait(world, fleet
 def test_a_wait_ends_at_a_dialog_and_at_the_end_of_the_program(fleet, pulse):
     asker, quitter = fleet.ready(), fleet.ready()
     assert wait_for_turn(fleet.core, fleet.send(asker, "ask"))["state"] == "blocked"
+    press_keys(fleet.core, asker, ["1"])
+    assert wait_for_state(fleet.core, asker, ["done"]).state == "done"
     with pytest.raises(SessionEnded, match="exited"):
         wait_for_turn(fleet.core, fleet.send(quitter, "exit 3"))
     assert wait_for_state(fleet.core, quitter, ["exited"]).state == "exited"

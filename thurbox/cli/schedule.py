@@ -52,6 +52,5 @@ def get(schedule_id: int) -> None:
 @id_argument
 def cancel(schedule_id: int) -> None:
     """Cancel a schedule."""
-    core()
-    row = schedules.cancel_schedule(schedule_id)
+    row = schedules.cancel_schedule(core(), schedule_id)
     show(schedules.schedule_object(row), f"Cancelled schedule {row.id}.")

@@ -4,6 +4,7 @@ import gc
 import json
 import sys
 from collections.abc import Sequence
+from contextlib import closing
 
 import click
 
@@ -56,14 +57,16 @@ def _serve(core: Core, transport: str, host: str, port: int, names: Sequence[str
     gc.disable()
     from thurbox.mcp.server import Server
     from thurbox.ops.access.serving import enclosing_session
+    from thurbox.ops.screens import stay_connected
 
     core.caller_id = core.caller_id or enclosing_session(core)
     server = Server(core)
     gc.freeze()
     gc.enable()
-    if transport == "stdio":
-        server.run()
-    else:
-        from thurbox.mcp.http import serve
+    with closing(stay_connected(core)):
+        if transport == "stdio":
+            server.run()
+        else:
+            from thurbox.mcp.http import serve
 
-        serve(core, server.streamable_http_app, host, port, names)
+            serve(core, server.streamable_http_app, host, port, names)

@@ -65,5 +65,15 @@ class Screens:
         return tmux
 
 
+def stay_connected(core: Core) -> View:
+    """For a server with no pane: while tmux runs here, asking it starts no process."""
+
+    def running_server() -> Tmux:
+        core.tmux().run("show-options", "-s", "exit-empty")  # Fails if there is none.
+        return core.tmux()
+
+    return View(running_server)
+
+
 def _is_shell(key: str) -> bool:
     return key.endswith(shell_key(""))

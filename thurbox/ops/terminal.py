@@ -14,6 +14,8 @@ from thurbox.tmux.windows import NewWindow, Size, Window, list_windows, shell_ke
 
 DEFAULT_CAPTURE_LINES = 200
 MAX_CAPTURE_LINES = 10_000
+_ANSWER_SECONDS = 2.0
+_MOVES = ("Up", "Down", "Left", "Right", "Tab")
 _COMPARED_CHARACTERS = 1000  # of the end of a screen, whose top a new width moves
 
 
@@ -51,11 +53,20 @@ def press_keys(core: Core, session: Session, keys: Sequence[str]) -> None:
         from thurbox.ops.access.requests import ask_to_press
 
         ask_to_press(core, session, keys)
+    asked_at = session.state_since
     # Not between a prompt's paste and its Enter.
     with core.lock(f"deliver-{session.id}").held():
         if any(key not in ("Enter", "Escape", "C-c", "C-u") for key in keys):
             note_typing(core, session.id)
         send_keys(core.tmux(session.host), session.id, keys)
+    if session.state == "blocked" and not all(key in _MOVES for key in keys):
+        from thurbox.ops.orchestration.waiting import changes
+        from thurbox.ops.refs import reloaded
+
+        # Or a script's next look would still see this dialog, and answer it a second time.
+        for _ in changes(core, [session], _ANSWER_SECONDS):
+            if reloaded(session).state_since != asked_at:
+                break
 
 
 def note_typing(core: Core, session_id: str) -> None:

@@ -98,6 +98,19 @@ def carry_work(core: Core, host_name: str, source_checkout: str, row: Worktree) 
     carry(source, target)
 
 
+def follow_branch(core: Core, row: Worktree) -> None:
+    """Agents rename their branch, or switch to another. Scripts are told the one that is there."""
+    git = HostGit(core.host(row.host), row.worktree_path)
+    head = git.symbolic_ref("-q", "HEAD", with_exceptions=False).removeprefix("refs/heads/")
+    if head and head != row.branch:
+        # Only a branch that thurbox made may ever be removed, whatever it is called by then.
+        was_renamed = f"renamed refs/heads/{row.branch} to " in git.log(
+            "-g", "--format=%gs", head, "--"
+        )
+        row.branch, row.made_branch = head, row.made_branch and was_renamed
+        row.save()
+
+
 def put_in_trash(core: Core, row: Worktree) -> None:
     Trash(_tree(core, row)).put(row.branch)
 

@@ -46,7 +46,7 @@ def list_reviews(
 ) -> list[Json]:
     """List finished work that has not landed: each session's branch, how much it changed, and
     which other sessions changed the same files."""
-    return [review.entry_object(e) for e in reading.list_reviews(core(), everything=everything)]
+    return [reading.entry_object(e) for e in reading.list_reviews(core(), everything=everything)]
 
 
 @tools.tool("adds")
@@ -120,4 +120,4 @@ def get_scheduled_command(id: ScheduleId) -> Json:
 @tools.tool("destroys")
 def cancel_scheduled_command(id: ScheduleId) -> Json:
     """Cancel a scheduled command that has not been sent yet."""
-    return schedules.schedule_object(schedules.cancel_schedule(id))
+    return schedules.schedule_object(schedules.cancel_schedule(core(), id))

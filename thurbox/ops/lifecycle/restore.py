@@ -1,6 +1,7 @@
 """Bringing a deleted session back."""
 
 from thurbox.errors import HostUnreachable, ThurboxError
+from thurbox.ops.access.callers import protect_from_read_only
 from thurbox.ops.core import Core
 from thurbox.ops.describe import worktrees_of
 from thurbox.ops.lifecycle.deletion import Deletion, reap_held
@@ -20,6 +21,7 @@ from thurbox.store.sessions import FormerName, Phase, Project, Session
 
 def restore_session(core: Core, session: Session) -> list[str]:
     """Returns notes for the user. Safe to repeat after a crash at any point."""
+    protect_from_read_only(core, session, "restore")
     with exclusively(core, session):
         session = reloaded(session)
         if session.phase == Phase.REAPING:

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 from thurbox.errors import NotFound, ThurboxError, UsageError
-from thurbox.ops.access.callers import check_prompt
+from thurbox.ops.access.callers import check_prompt, protect_from_read_only
 from thurbox.ops.core import Core
 from thurbox.ops.refs import require_live
 from thurbox.ops.states.attention import set_attention
@@ -131,7 +131,7 @@ def prompt_object(prompt: Prompt) -> dict[str, Any]:
 
 def edit_prompt(core: Core, prompt_id: int, text: str) -> Prompt:
     check_text(text)
-    with _delivery_lock(core, prompt_id):
+    with _changing(core, prompt_id):
         prompt = _still_queued(prompt_id)
         check_prompt(core, Session.get_by_id(prompt.session_id), raw=prompt.is_raw)
         prompt.text = text
@@ -141,7 +141,7 @@ def edit_prompt(core: Core, prompt_id: int, text: str) -> Prompt:
 
 def cancel_prompt(core: Core, prompt_id: int) -> Prompt:
     """Take a prompt out of the queue, or dismiss the report of an unconfirmed one."""
-    with _delivery_lock(core, prompt_id), db.atomic():
+    with _changing(core, prompt_id), db.atomic():
         prompt = find_prompt(prompt_id)
         if prompt.status == "unconfirmed":
             set_attention(prompt.session_id, UNCONFIRMED, None)
@@ -156,7 +156,7 @@ def release_prompt(core: Core, prompt_id: int) -> Prompt:
     from thurbox.ops.orchestration.delivery import advance
     from thurbox.ops.states.refresh import refresh
 
-    with _delivery_lock(core, prompt_id), db.atomic():
+    with _changing(core, prompt_id), db.atomic():
         prompt = _still_queued(prompt_id)
         up_to_it = (Prompt.session_id == prompt.session_id) & (Prompt.id <= prompt_id)
         Prompt.update(released=True).where(up_to_it, Prompt.open).execute()
@@ -239,5 +239,8 @@ def _still_queued(prompt_id: int) -> Prompt:
     return prompt
 
 
-def _delivery_lock(core: Core, prompt_id: int) -> AbstractContextManager[bool]:
-    return core.lock(f"deliver-{find_prompt(prompt_id).session_id}").held()
+def _changing(core: Core, prompt_id: int) -> AbstractContextManager[bool]:
+    """Keeps delivery away meanwhile."""
+    session = Session.get_by_id(find_prompt(prompt_id).session_id)
+    protect_from_read_only(core, session, "change the queue of")
+    return core.lock(f"deliver-{session.id}").held()

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from thurbox.errors import NotFound, ThurboxError, UsageError
-from thurbox.ops.access.callers import check_prompt
+from thurbox.ops.access.callers import check_prompt, protect_from_read_only
 from thurbox.ops.core import Core
 from thurbox.ops.orchestration import prompts
 from thurbox.ops.refs import require_live
@@ -113,9 +113,10 @@ def find_schedule(schedule_id: int) -> Schedule:
     return schedule
 
 
-def cancel_schedule(schedule_id: int) -> Schedule:
+def cancel_schedule(core: Core, schedule_id: int) -> Schedule:
     with db.atomic():
         schedule = find_schedule(schedule_id)
+        protect_from_read_only(core, Session.get_by_id(schedule.session_id), "cancel a schedule of")
         if schedule.status == "executed":
             raise ThurboxError(
                 f"schedule {schedule_id} has fired already, as prompt {schedule.prompt_id}"

@@ -69,7 +69,7 @@ def mark_done(task_id: int) -> None:
     """Call inside a transaction."""
     task = Task.get_or_none(Task.id == task_id)
     if task is not None and task.status != "done":
-        task.status, task.updated_at = "done", now()
+        task.status, task.error, task.updated_at = "done", None, now()
         task.step = None if task.step in (Step.WAITING, Step.FIRST_TURN) else task.step
         task.save()
         emit("task.done", task.session_id, task_id=task.id)

@@ -127,7 +127,8 @@ def advance_tasks(core: Core) -> None:
     """Free the slots of tasks whose first turn is over, and fill them from the waiting list."""
     for task in list(Task.select().where(Task.step == Step.FIRST_TURN)):
         if _first_turn_is_over(task):
-            Task.update(step=None).where(Task.id == task.id, Task.step == Step.FIRST_TURN).execute()
+            this = (Task.id == task.id) & (Task.step == Step.FIRST_TURN)
+            Task.update(step=None, error=_mishap(task)).where(this).execute()
     waiting = Task.select().where(Task.step == Step.WAITING).order_by(Task.id)
     while waiting.exists() and _has_free_slot(core, for_the_list=True):
         with core.lock(CREATING_LOCK).held(shared=True):
@@ -207,6 +208,15 @@ def _first_turn_is_over(task: Task) -> bool:
     # A program that reports nothing has only the one turn, which ends when it does.
     is_open = Prompt.select(Prompt.open).where(Prompt.id == task.prompt_id).scalar()
     return not is_open and session.state not in ("starting", "running")
+
+
+def _mishap(task: Task) -> str | None:
+    session = Session.get_or_none(Session.id == task.session_id, Session.phase == Phase.LIVE)
+    if session is None:
+        return "its session was deleted in its first turn"
+    if session.exit_code:
+        return f"its agent exited with code {session.exit_code}"
+    return f"its first turn failed: {session.error}" if session.state == "failed" else None
 
 
 def _has_free_slot(core: Core, *, for_the_list: bool = False) -> bool:

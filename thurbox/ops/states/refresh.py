@@ -13,6 +13,7 @@ from thurbox.hosts.local import LOCAL
 from thurbox.ops.core import Core
 from thurbox.ops.states.journal import Entry, read_journal
 from thurbox.store.agent_status import watched
+from thurbox.store.database import db
 from thurbox.store.locks import FileLock
 from thurbox.store.sessions import Phase, Session
 from thurbox.tmux.windows import Window, find_window, list_windows
@@ -20,6 +21,7 @@ from thurbox.tmux.windows import Window, find_window, list_windows
 SIGNALS = {"working": Edge.PROMPT, "blocked": Edge.BLOCKED, "done": Edge.DONE, "idle": Edge.START}
 # A hook fires a moment before its CLI redraws. These pauses save waiting for the next tick.
 _SECOND_LOOKS = (0.015, 0.025, 0.04, 0.08)
+_MANY = 50
 _CONCLUDED = (
     Session.state,
     Session.state_since,
@@ -70,9 +72,15 @@ def signal(core: Core, session: Session, state: str) -> None:
 
 def reload(sessions: Sequence[Session]) -> None:
     by_id = {session.id: session for session in sessions}
-    for row in Session.select(Session.id, *_CONCLUDED).where(Session.id.in_(list(by_id))):
-        # Not through the fields, or a later save would write these back over newer ones.
-        by_id[row.id].__data__.update({f.name: getattr(row, f.name) for f in _CONCLUDED})
+    names = [field.name for field in _CONCLUDED]
+    query = Session.select(Session.id, *_CONCLUDED)
+    # Past a few, building the condition costs more than reading every row.
+    query = query.where(Session.id.in_(list(by_id))) if len(by_id) < _MANY else query
+    for session_id, *values in db.execute(query).fetchall():
+        if session := by_id.get(session_id):
+            # Not through the fields, or a later save would write these back over newer ones.
+            session.__data__.update(zip(names, values, strict=True))
+            session.__data__["seen"] = bool(session.seen)
 
 
 def refresh_host(
@@ -99,8 +107,6 @@ def refresh_host(
 
 def _refresh_together(core: Core, hosts: Collection[str]) -> None:
     from concurrent.futures import ThreadPoolExecutor
-
-    from thurbox.store.database import db
 
     def work(name: str) -> None:
         with db.connection_context():

@@ -38,7 +38,7 @@ async def share(ui: Ui) -> None:
         options.append(Option(session.id, "Its own worktree"))
     if not options:
         raise Unavailable("no other session has a worktree of this repository")
-    place = Pick("Work in", options, advice="It restarts there, in the same conversation")
+    place = Pick("Where", options, advice="It restarts there, in the same conversation")
     prompt = Paragraphs("Prompt", "", "What should it do there? Optional")
 
     def prepare() -> Callable[[], object]:

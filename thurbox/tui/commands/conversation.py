@@ -41,7 +41,7 @@ async def fork(ui: Ui) -> None:
     if reason := await ui.read(lambda: conversations.why_not_fork(ui.core, session)):
         raise Unavailable(reason)
     prompt = Paragraphs("Prompt", "", "What should the fork try? Optional")
-    name, place = Text("Name", "", "Named for you"), Pick("Work in", _PLACES)
+    name, place = Text("Name", "", "Named for you"), Pick("Where", _PLACES)
 
     def prepare() -> Callable[[], Session]:
         options: dict[str, Any] = {"name": name.value or None, "worktree": bool(place.value)}

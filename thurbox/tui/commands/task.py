@@ -74,4 +74,4 @@ async def remove(ui: Ui, task: TaskInfo) -> None:
 
 async def cancel_schedule(ui: Ui, planned: ScheduleInfo) -> None:
     if await confirm(ui, "Cancel this schedule?", planned.summary, "cancel it"):
-        await ui.change(lambda: schedules.cancel_schedule(planned.id))
+        await ui.change(lambda: schedules.cancel_schedule(ui.core, planned.id))

@@ -56,7 +56,7 @@ class SessionForm(Form[T]):
         self.prompt = Paragraphs("Prompt", "", "What should it do?")
         self.session_name = name or Text("Name", "", "Named for you")
         self.agent = Pick("Agent", [_DEFAULT_AGENT], advice="Define others in agents.toml")
-        self.place = Pick("Work in", [_IN_WORKTREE, _IN_PLACE])
+        self.place = Pick("Where", [_IN_WORKTREE, _IN_PLACE])
         self.login = Pick("Login", _LOGINS)
         self.branch = Pick(
             "Branch",
