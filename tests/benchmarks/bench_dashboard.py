@@ -7,6 +7,7 @@ import psutil
 from tests.benchmarks.console import Console
 from tests.benchmarks.figures import Figure, benchmark
 from tests.benchmarks.fleet import LIGHT_AGENT, SETTLE_SECONDS, Bare, Thurbox, banner
+from tests.support.admin import turn_off_admin
 from tests.support.world import World
 from thurbox.ops.refs import find_session
 from thurbox.ops.sessions import rename_session
@@ -146,6 +147,7 @@ def switch(world):
 
 @benchmark
 def tiles(world):
+    turn_off_admin(world)
     fleet = Thurbox(world, 12, "printing").start()
     with fleet.open() as console:
         console.wait_for("at work")

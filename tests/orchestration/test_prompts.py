@@ -100,6 +100,13 @@ def test_escape_sequences_cannot_end_the_paste(fleet):
     assert fleet.taken(session, 1) == ["one[201~\nexit 1\n201~two"]
 
 
+def test_a_leading_bang_or_slash_is_a_command_only_when_raw(world, fleet, pulse):
+    session = fleet.start(prompt="/first")
+    assert "--raw" in world.run("session", "send", session.id, "!rm -r .").stderr
+    fleet.send(session, "/clear", raw=True)
+    assert fleet.taken(session, 3) == ["\u200b/first", "\u200b!rm -r .", "/clear"]
+
+
 def test_a_retry_with_the_same_key_sends_nothing_new(fleet, pulse):
     session = fleet.ready()
     fleet.prompt(fleet.send(session, "once", key="k"), outcome="done")
@@ -133,8 +140,8 @@ def test_an_agent_known_only_by_its_screen_takes_one_prompt_after_another(world,
     world.configure("agents.toml", f"[[agents]]\n{table}\n{rules}")
     session = fleet.ready(agent="mine")
     for name in ("first", "second"):
-        gate, release = fleet.gate(name)
-        prompt = fleet.prompt(fleet.send(session, gate), status="confirmed")
+        _, release = fleet.gate(name)
+        prompt = fleet.prompt(fleet.send(session, f"../{name}"), status="confirmed")
         release()
         fleet.prompt(prompt, outcome="done")
 

@@ -53,7 +53,7 @@ class Agent:
     # below home, and its name.
     login_variables: Sequence[str] = ()
     login_files: Sequence[tuple[str, str, str]] = ()
-    command_prefixes = ""  # a prompt that starts with one of these would not be plain text
+    command_prefixes = "!/"  # a prompt that starts with one of these would not be plain text
     command_words: Sequence[str] = ()  # nor would one that is just such a word
     enter_pause = 0.2  # seconds; some CLIs take an Enter right after a paste for a newline
 
@@ -165,7 +165,7 @@ class Agent:
     def paste_text(self, text: str) -> str:
         """What to paste, in brackets, so that one Enter makes it exactly one plain-text turn."""
         # The space closes a completion menu, and keeps a final backslash from escaping Enter.
-        return f"{self.as_plain_text(text)} " if self.adapter else text
+        return self.as_plain_text(text) + (" " if self.adapter else "")
 
     def takes_input(self, screen: Screen) -> bool | None:
         """Whether the input box is on screen. None if there is no rule."""

@@ -10,6 +10,7 @@ USER_SHELL = ("sh", "-c", 'exec "${SHELL:-/bin/sh}" "$@"', "sh")
 
 
 class Shell(Agent):
+    command_prefixes = ""
     command = "sh"
     enter_pause = 0.0
 
@@ -20,6 +21,8 @@ class Shell(Agent):
 
 
 class Command(Agent):
+    command_prefixes = ""
+
     enter_pause = 0.0
 
     def launch(self, host: Host, request: LaunchRequest) -> Launch:

@@ -100,7 +100,8 @@ git() {{ command git {shlex.join(as_options(_PRIVATE))} "$@"; }}
 copy_index() {{
     real=$(unset GIT_INDEX_FILE; git rev-parse --git-path index)
     # With its time, or an edit in the same second as the last `git add` would be missed.
-    [ ! -e "$real" ] || cp -p "$real" "$GIT_INDEX_FILE"
+    # A link will do, since git never writes an index in place.
+    [ ! -e "$real" ] || ln "$real" "$GIT_INDEX_FILE" 2>/dev/null || cp -p "$real" "$GIT_INDEX_FILE"
 }}
 """
 

@@ -9,19 +9,18 @@ from thurbox.hosts.base import Host
 LARGEST_FILE_MIB = 10
 MOST_UNTRACKED = 20_000
 
+# Its arguments are paths, or with $0 as "pairs", each has its status before it.
 _SORT = r"""
-for path; do
-    if [ -L "$path" ] || [ ! -e "$path" ]; then printf '%s\0' "$path" >&4
+while [ $# -gt 0 ]; do
+    status=
+    if [ "$0" = pairs ]; then status=$1; shift; fi
+    path=$1; shift
+    if [ "$status" = D ]; then printf '%s\0' "$path" >&3
+    elif [ -L "$path" ] || [ ! -e "$path" ]; then printf '%s\0' "$path" >&4
     elif [ -f "$path" ] && [ -r "$path" ]; then printf './%s\0' "$path" >&5
     elif [ -d "$path" ] && [ "${path%/}" = "$path" ]; then printf '%s\0' "$path" >&4
     else printf '%s\0' "$path" >&6
     fi
-done
-"""
-_UNPAIR = r"""
-while [ $# -gt 1 ]; do
-    if [ "$1" = D ]; then printf '%s\0' "$2" >&3; else printf '%s\0' "$2"; fi
-    shift 2
 done
 """
 _WEIGH = rf"""
@@ -29,36 +28,44 @@ find "$@" -prune \( -size -{LARGEST_FILE_MIB * 2048 + 1} -print0 \
     -o -exec sh -c 'printf "%s\0" "${{1#./}}" >&6' sh {{}} \; \) 2>/dev/null || :
 """
 _SCAN = rf"""
-sort=$1 unpair=$2 weigh=$3
+sort=$1 weigh=$2
+classify() {{
+    [ -s "$scratch/$1" ] || return 0
+    {{
+        xargs -0 -n 200 sh -c "$sort" "$1" <"$scratch/$1" 5>"$scratch/$1.files"
+        [ ! -s "$scratch/$1.files" ] || xargs -0 sh -c "$weigh" sh <"$scratch/$1.files" >&4
+    }} 3>>"$scratch/gone" 4>"$scratch/$1.held" 6>>"$scratch/left"
+}}
 copy_index
-git ls-files -z --others --exclude-standard >"$scratch/paths" & listing=$!
-git -c diff.autoRefreshIndex=true diff -z --name-status --no-renames --no-ext-diff \
-    --ignore-submodules=dirty >"$scratch/pairs"
-wait $listing
-if [ -s "$scratch/paths" ] || [ -s "$scratch/pairs" ]; then
+{{
+    git ls-files -z --others --exclude-standard >"$scratch/paths"
     if [ $(tr -cd '\0' <"$scratch/paths" | wc -c) -gt {MOST_UNTRACKED} ]; then
         echo "over {MOST_UNTRACKED} untracked files; list what is generated in .gitignore" >&2
         exit 1
     fi
-    exec 3>"$scratch/gone" 4>>"$scratch/held" 5>"$scratch/files" 6>>"$scratch/left"
-    xargs -0 -n 200 sh -c "$unpair" sh <"$scratch/pairs" >>"$scratch/paths"
-    xargs -0 sh -c "$sort" sh <"$scratch/paths"
-    [ ! -s "$scratch/files" ] || xargs -0 sh -c "$weigh" sh <"$scratch/files" >&4
-    [ ! -s "$scratch/gone" ] || git update-index -z --force-remove --stdin <"$scratch/gone"
-    [ ! -s "$scratch/held" ] ||
-        git update-index -z --add --remove --replace --stdin <"$scratch/held"
-fi
+    classify paths
+}} & untracked=$!
+git -c diff.autoRefreshIndex=true diff -z --name-status --no-renames --no-ext-diff \
+    --ignore-submodules=dirty >"$scratch/pairs"
+classify pairs
+wait $untracked
+[ ! -s "$scratch/gone" ] || git update-index -z --force-remove --stdin <"$scratch/gone"
+[ ! -s "$scratch/pairs.held" ] || cat "$scratch/pairs.held" >>"$scratch/paths.held"
+# Version 4 is the smallest, and the index is about to be written twice.
+[ ! -s "$scratch/paths.held" ] ||
+    git update-index --index-version 4 -z --add --remove --replace --stdin <"$scratch/paths.held"
 tree=$(git write-tree)
 """
 _TRUST_HEAD = "tree=$(git rev-parse 'HEAD^{tree}')"
 _REPORT = r"""
-before=$4; shift 4
+before=$3; shift 3
 printf '%s\0' "$tree" "$(git rev-parse -q --verify HEAD || :)"
 [ ! -s "$scratch/left" ] || cat "$scratch/left"
 printf '\0'
 [ "$tree" != "$before" ] || exit 0
-[ $# = 0 ] || for pins; do echo "update $pins/$tree $tree"; done | git update-ref --stdin
+[ $# = 0 ] || for pins; do echo "update $pins/$tree $tree"; done | git update-ref --stdin &
 [ -z "$before" ] || git diff-tree -r -z --name-only "$before" "$tree"
+wait $!
 """
 
 
@@ -85,7 +92,7 @@ def take_snapshot(
 ) -> Snapshot:
     """`keep_for` are session ids, which keep `before` already. `changed` is against that tree."""
     script = (_TRUST_HEAD if is_untouched else _SCAN) + _REPORT
-    arguments = (_SORT, _UNPAIR, _WEIGH, before, *map(pins_of, keep_for))
+    arguments = (_SORT, _WEIGH, before, *map(pins_of, keep_for))
     tree, head, *paths = privately(host, folder, script, *arguments, timeout=timeout).split("\0")
     gap = paths.index("")
     return Snapshot(tree, head, sorted(set(paths[:gap])), paths[gap + 1 : -1])

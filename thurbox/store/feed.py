@@ -6,7 +6,7 @@ import time
 from thurbox.store.database import BUSY_SECONDS, db
 
 POLL_SECONDS = 0.025
-# Waking up is most of what an idle dashboard costs, so a quiet store is asked half as often.
+# Waking up is most of what an idle dashboard costs, so a quiet store is asked less often.
 _QUIET_AFTER_SECONDS = 2.0
 
 
@@ -30,7 +30,7 @@ class ChangeFeed:
     def pause(self) -> None:
         """Sleep until it is time to ask again."""
         quiet = time.monotonic() - self._changed_at > _QUIET_AFTER_SECONDS
-        time.sleep(POLL_SECONDS * 2 if quiet else POLL_SECONDS)
+        time.sleep(POLL_SECONDS * 3 if quiet else POLL_SECONDS)
 
     def close(self) -> None:
         self._connection.close()

@@ -46,7 +46,6 @@ class Claude(Agent):
     account_variables = ("CLAUDE_CONFIG_DIR",)
     login_variables = ("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN")
     login_files = (("CLAUDE_CONFIG_DIR", ".claude", ".credentials.json"),)
-    command_prefixes = "!/"
     command_words = ("exit", "quit", ":q", ":q!", ":wq", ":wq!")
     enter_pause = 0.0
     rules = {  # noqa: RUF012

@@ -39,7 +39,6 @@ class Codex(Agent):
     account_variables = ("CODEX_HOME",)
     login_variables = ("OPENAI_API_KEY",)
     login_files = (("CODEX_HOME", ".codex", "auth.json"),)
-    command_prefixes = "!/"
     enter_pause = 0.0
     rules = {  # noqa: RUF012
         **box_rules("›"),

@@ -57,7 +57,6 @@ class Gemini(ForksByCopy, Integrated):
     account_variables = ("GEMINI_CLI_HOME",)
     login_variables = ("GEMINI_API_KEY",)
     login_files = (("GEMINI_CLI_HOME", "", ".gemini/oauth_creds.json"),)
-    command_prefixes = "/!"
     enter_pause = 0.3  # It takes an Enter right after a paste for one more line.
     rules = {  # noqa: RUF012
         "title_blocked": "^✋",

@@ -34,7 +34,6 @@ class OpenCode(ForksByCopy):
     prompt_flag = "--prompt="
     account_variables = ("XDG_DATA_HOME", "OPENCODE_DB")
     login_files = (("XDG_DATA_HOME", ".local/share", "opencode/auth.json"),)
-    command_prefixes = "/!"
     command_words = ("exit", "quit", ":q")
     # With the plugin, only `input`, `draft` and `question` are used. `--pure` turns it off.
     rules = {  # noqa: RUF012

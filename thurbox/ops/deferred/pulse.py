@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from thurbox.ops.deferred.notify import Notice
 
 _KEEPER_CHECK_SECONDS = 2.0
-_SLOW_LOOK_SECONDS = 5.0
+_RESTFUL_LOOK_SECONDS = {True: 1.0, False: 5.0}  # With a dashboard, and with only a keeper.
 
 
 class Pulse:
@@ -98,14 +98,14 @@ class Pulse:
             self._wake.clear()
             self.background.here("looking at the sessions", self._look)
             self.background.here("ticking", self._tick)
-            self._wake.wait(LOOK_SECONDS)
+            self._wake.wait(LOOK_SECONDS if any(self._pending) else _RESTFUL_LOOK_SECONDS[True])
         db.close()
 
     def _look(self) -> None:
         due = time.monotonic() >= self._next_look
         if due:
-            watched = self._is_dashboard or self._pending.agents or self._pending.prompts
-            pause = LOOK_SECONDS if watched or self._store_changed else _SLOW_LOOK_SECONDS
+            busy = self._pending.agents or self._pending.prompts or self._store_changed
+            pause = LOOK_SECONDS if busy else _RESTFUL_LOOK_SECONDS[self._is_dashboard]
             self._next_look = time.monotonic() + pause * 0.95
             for host in self._remote_hosts:
                 work = partial(refresh, self._core, host=host)

@@ -4,7 +4,7 @@ import posixpath
 import time
 import uuid
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import msgspec
@@ -60,6 +60,7 @@ class Drafter:
         self._asked_at = time.time()  # Any fetch from now on is fresh enough for all of them.
         self._locate = cache(lambda host, path: locate(core, host, path))
         self._file = cache(lambda host, repo: read_project_file(core, host, repo))
+        self._pin = cache(partial(sharing.pin_folder, core))
         self._default_agent = cache(
             lambda host: registry.default_name(core.host(host), core.config.agents)
         )
@@ -171,7 +172,7 @@ class Drafter:
                 sharing.refuse_while_working(core, pin)
             return request, settled.pins
         folders = [self._locate(host, path).folder for path in request.add_dir]
-        pins = [sharing.pin_folder(core, host, folder, is_extra=True) for folder in folders]
+        pins = [self._pin(host, folder, is_extra=True) for folder in folders]
         if request.checkout is not None:
             _check_for_checkout(request)
             named = sharing.pin_named(core, request.checkout, host)
@@ -184,7 +185,7 @@ class Drafter:
             request = replace(request, repo_path=named.folder, add_dir=others)
             pins.insert(0, named)
         elif not request.wants_worktree:
-            pins.insert(0, sharing.pin_folder(core, host, self._where(request).folder))
+            pins.insert(0, self._pin(host, self._where(request).folder))
         return request, list(filter(None, pins))
 
     def _equip(

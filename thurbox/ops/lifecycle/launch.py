@@ -34,6 +34,7 @@ from thurbox.ops.lifecycle.workspaces import build_workspace, members
 from thurbox.ops.orchestration import prompts
 from thurbox.ops.remote.boxes import awaited_box
 from thurbox.ops.states import binding
+from thurbox.store.boxes import Box
 from thurbox.store.database import db, now
 from thurbox.store.prompts import Prompt
 from thurbox.store.sessions import Session
@@ -81,11 +82,15 @@ def launch(
     for start in starts:
         by_host[start.session.host].append(start)
     first_prompts = prompts.first_prompts([start.session.id for start in starts])
+    boxed = set(Box.select(Box.session_id).scalars())
     for host_name, group in by_host.items():
         host = core.host(host_name)
         install_cli(core, host)
         shared = inherited(core, host)
-        prepared = [_prepare(core, host, s, shared, first_prompts.get(s.session.id)) for s in group]
+        prepared = [
+            _prepare(core, host, s, shared, first_prompts.get(s.session.id), s.session.id in boxed)
+            for s in group
+        ]
         if when_ready:
             when_ready()
         with db.atomic():
@@ -104,7 +109,12 @@ def open_scripts(core: Core, host_name: str, windows: Sequence[NewWindow]) -> No
 
 
 def _prepare(
-    core: Core, host: Host, start: Start, shared: Mapping[str, str], prompt: Prompt | None
+    core: Core,
+    host: Host,
+    start: Start,
+    shared: Mapping[str, str],
+    prompt: Prompt | None,
+    may_await_box: bool,
 ) -> _Prepared:
     session, launch_id = start.session, os.urandom(6).hex()
     if session.awaits_trust:
@@ -112,7 +122,7 @@ def _prepare(
         lines = [mark_command(session.id), f"set -- {shlex.quote(where)}", _WAIT_FOR_TRUST]
         argv = write_script(host, session.id, lines)
         return _Prepared(session, NewWindow(session.id, launch_id, argv, "trust"))
-    if box := awaited_box(session):
+    if may_await_box and (box := awaited_box(session)):
         from thurbox.ops.remote.provision import pane_script
 
         lines = [mark_command(session.id), *pane_script(core, box, shared)]

@@ -79,8 +79,10 @@ def send(
     if wants_reply and is_latest and prompt.reply is None:  # A retry, after the turn has ended.
         prompt.reply = reply_to(core, session, prompt)
         prompt.save()
-    if not raw and agent.reports and text.lstrip().startswith(("/", "!")):
-        notes.append(f"the leading {text.lstrip()[0]} goes as plain text; to run it, use --raw")
+    if not raw and agent.is_command(text):
+        notes.append(
+            f"{text.split()[0][:20]} goes as plain text; to run it as a command, use --raw"
+        )
     if prompt.status == "queued" and prompt.held_reason:
         notes.append(f"prompt {prompt.id} is queued: {prompt.held_reason}")
     return Sent(prompt, notes)
