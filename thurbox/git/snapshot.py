@@ -54,7 +54,7 @@ wait $untracked
 # Version 4 is the smallest, and the index is about to be written twice.
 [ ! -s "$scratch/paths.held" ] ||
     git update-index --index-version 4 -z --add --remove --replace --stdin <"$scratch/paths.held"
-tree=$(git write-tree)
+tree=$(git write-tree --missing-ok)
 """
 _TRUST_HEAD = "tree=$(git rev-parse 'HEAD^{tree}')"
 _REPORT = r"""
