@@ -137,7 +137,7 @@ def revive(project: Project) -> None:
 def _add(name: str | None, repos: list[str], host: str, provisional: bool = False) -> Project:
     if name is None:
         folder = posixpath.basename(repos[0]).removesuffix(".git")
-        name = as_name(folder if host == LOCAL else f"{folder}@{host}", "project")
+        name = as_name(folder, "project")
         name = unused(name, {project.name for project in list_projects()})
     order = (Project.select(fn.MAX(Project.display_order)).scalar() or 0) + 1
     return Project.create(

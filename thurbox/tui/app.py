@@ -79,6 +79,11 @@ class Dashboard(App[None], inherit_bindings=False):
 
         return News(self.ui)
 
+    def on_load(self) -> None:
+        # From Python 3.12 on, Textual has each task start at once. A command must not run
+        # before the keyboard knows of it.
+        asyncio.get_running_loop().set_task_factory(None)
+
     def on_ready(self) -> None:
         self.run_worker(self.keyboard.serve())
         if isinstance(self._driver, TerminalDriver):
