@@ -98,7 +98,8 @@ scratch=$(mktemp -d); trap 'rm -rf "$scratch"' EXIT; trap 'exit 1' TERM HUP PIPE
 export GIT_CEILING_DIRECTORIES="${{0%/*}}" GIT_INDEX_FILE="$scratch/index"
 git() {{ command git {shlex.join(as_options(_PRIVATE))} "$@"; }}
 copy_index() {{
-    real=$(unset GIT_INDEX_FILE; git rev-parse --git-path index)
+    real=.git/index
+    [ -d .git ] || real=$(unset GIT_INDEX_FILE; git rev-parse --git-path index)
     # With its time, or an edit in the same second as the last `git add` would be missed.
     # A link will do, since git never writes an index in place.
     [ ! -e "$real" ] || ln "$real" "$GIT_INDEX_FILE" 2>/dev/null || cp -p "$real" "$GIT_INDEX_FILE"

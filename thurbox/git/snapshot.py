@@ -27,6 +27,7 @@ _WEIGH = rf"""
 find "$@" -prune \( -size -{LARGEST_FILE_MIB * 2048 + 1} -print0 \
     -o -exec sh -c 'printf "%s\0" "${{1#./}}" >&6' sh {{}} \; \) 2>/dev/null || :
 """
+_NOTE_HEAD = 'git rev-parse -q --verify HEAD >"$scratch/head" || :'
 _SCAN = rf"""
 sort=$1 weigh=$2
 classify() {{
@@ -44,6 +45,7 @@ copy_index
         exit 1
     fi
     classify paths
+    {_NOTE_HEAD}
 }} & untracked=$!
 git -c diff.autoRefreshIndex=true diff -z --name-status --no-renames --no-ext-diff \
     --ignore-submodules=dirty >"$scratch/pairs"
@@ -56,10 +58,11 @@ wait $untracked
     git update-index --index-version 4 -z --add --remove --replace --stdin <"$scratch/paths.held"
 tree=$(git write-tree --missing-ok)
 """
-_TRUST_HEAD = "tree=$(git rev-parse 'HEAD^{tree}')"
+_TRUST_HEAD = _NOTE_HEAD + "; tree=$(git rev-parse 'HEAD^{tree}')"
 _REPORT = r"""
 before=$3; shift 3
-printf '%s\0' "$tree" "$(git rev-parse -q --verify HEAD || :)"
+read -r head <"$scratch/head" || :
+printf '%s\0' "$tree" "$head"
 [ ! -s "$scratch/left" ] || cat "$scratch/left"
 printf '\0'
 [ "$tree" != "$before" ] || exit 0

@@ -14,7 +14,9 @@ class ChangeFeed:
     """Has a connection of its own that never writes, since `data_version` misses those writes."""
 
     def __init__(self) -> None:
-        self._connection = sqlite3.connect(db.database, BUSY_SECONDS, check_same_thread=False)
+        self._connection = sqlite3.connect(
+            db.database, timeout=BUSY_SECONDS, check_same_thread=False
+        )
         self._version: int | None = None
         self._changed_at = 0.0
 
