@@ -194,3 +194,16 @@ def test_opencode_without_plugins(rig):
     session = rig.ready(agent_arg=["--pure"])
     rig.type(session, rig.cli.tool)
     rig.until(session, lambda row: "touch mock-ran" in (row.question or ""))
+
+
+@these
+def test_capture_reaches_what_has_left_the_screen(rig):
+    session = rig.ready()
+    send(rig, session, "the first words", "--wait")
+    for _ in range(2):
+        send(rig, session, "\n".join(f"line {number}" for number in range(60)), "--wait")
+    assert "the first words" not in visible(rig, session)
+    assert (
+        "the first words"
+        in rig.world.cli("session", "capture", session.id, "--lines", 900)["output"]
+    )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from thurbox.agents.hook import Edge, hook_command, hook_script, journal_path
@@ -211,6 +211,10 @@ class Agent:
     def transcript(self, place: Place, conversation_id: str) -> Transcript | None:
         """None if the CLI has saved no such conversation. Read when a turn ends."""
         return None
+
+    def said(self, place: Place, conversation_id: str) -> Iterator[str]:
+        """Prompts and replies, newest first, of a CLI whose screen leaves tmux no history."""
+        return iter(())
 
     def last_turn(self, view: View) -> Transcript | None:
         """Says how a turn ended where no hook did, and turns a hook's `done` into `failed`."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 from thurbox.errors import ThurboxError, UsageError
 from thurbox.ops.core import Core
@@ -30,12 +31,29 @@ def capture(
     except ThurboxError:
         _window(core, session)
         raise
+    if session.agent_session_id and (room := lines - output.count("\n") - 1):
+        output = "\n".join([*_off_screen(core, session, room), output])
     return {
         "session_id": session.id,
         "session_name": session.name,
         "lines": lines,
         "output": output,
     }
+
+
+def _off_screen(core: Core, session: Session, most: int) -> list[str]:
+    """The end of the conversation, for a CLI that cannot be kept off the alternate screen."""
+    from thurbox.ops.agents import agent_of, place_of
+    from thurbox.ops.orchestration.prompts import as_typed
+
+    earlier: list[str] = []
+    with suppress(ThurboxError, ValueError):  # The screen alone is still worth having.
+        place = place_of(core, session)
+        for text in agent_of(core, session).said(place, session.agent_session_id or ""):
+            earlier[:0] = [*as_typed(text).split("\n"), ""]
+            if len(earlier) >= most:
+                break
+    return earlier[-most:]
 
 
 def press_keys(core: Core, session: Session, keys: Sequence[str]) -> None:

@@ -33,7 +33,7 @@ class AgentStatus(Model):
 def watched(host: str) -> list[tuple[str, str, str | None, int | None, str | None]]:
     """Id, state, launch id, exit code and `settled` of each session that may have a window.
 
-    Plain SQL, because this runs twice a second however idle the agents are.
+    Plain SQL, because this runs every second however idle the agents are.
     """
     query = """SELECT s.id, s.state, s.launch_id, s.exit_code, a.settled
         FROM session s LEFT JOIN agent_status a ON a.session_id = s.id

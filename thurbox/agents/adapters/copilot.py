@@ -3,7 +3,7 @@
 import json
 import shlex
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -110,6 +110,13 @@ class Copilot(ForksByCopy):
         about = (place.host.read(f"{folder}/workspace.yaml") or b"").decode(errors="replace")
         turn = _last_turn(newest_first(place.host, f"{folder}/events.jsonl"))
         return turn._replace(title=_fields(about.splitlines()).get("name"))
+
+    def said(self, place: Place, conversation_id: str) -> Iterator[str]:
+        marks = {"user.message": "> ", "assistant.message": ""}
+        for event in newest_first(place.host, f"{_store(place)}/{conversation_id}/events.jsonl"):
+            text = (event.get("data") or {}).get("content")
+            if event.get("type") in marks and text and not event.get("agentId"):
+                yield marks[event["type"]] + text
 
     def conversations(self, place: Place) -> list[Conversation]:
         store, found = _store(place), []

@@ -4,6 +4,7 @@ import json
 import posixpath
 import re
 import secrets
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -94,6 +95,14 @@ class OpenCode(ForksByCopy):
     def transcript(self, place: Place, conversation_id: str) -> Transcript | None:
         turn = read_object(place.host, f"{_records(place)}/{conversation_id}.json")
         return Transcript(**turn) if turn else None
+
+    def said(self, place: Place, conversation_id: str) -> Iterator[str]:
+        exported = run_cli(self, place, ["export", conversation_id]).stdout
+        for message in reversed(json.loads(exported)["messages"]):
+            mark = "> " if message["info"]["role"] == "user" else ""
+            for part in reversed(message["parts"]):
+                if part["type"] == "text" and not part.get("synthetic"):
+                    yield mark + part["text"]
 
     def conversations(self, place: Place) -> list[Conversation]:
         args = ["session", "list", "--format=json", f"--max-count={_MAX_LISTED}"]
