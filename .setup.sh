@@ -12,6 +12,11 @@ install_packages() {
         return
     elif command -v apt-get >/dev/null; then
         line="apt-get update -qq && apt-get install -y -qq --no-install-recommends $*"
+        # The tests start an sshd of their own. Debian would also open this machine's port 22.
+        case " $* " in *" openssh-server "*)
+            line="mkdir -p /etc/ssh && touch /etc/ssh/sshd_not_to_be_run && $line"
+            echo "The system's sshd stays off until you remove /etc/ssh/sshd_not_to_be_run." >&2
+        esac
     elif command -v dnf >/dev/null; then
         line="dnf install -y $*"
     elif command -v pacman >/dev/null; then
