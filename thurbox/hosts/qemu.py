@@ -95,6 +95,11 @@ class VmHost(BoxHost, SshHost):
                 f"cloud-init and sshd, and its console is in {self._folder}/console.log"
             )
         self.run(["cloud-init", "status", "--wait"], timeout=BOOT_SECONDS, check=False)
+        self.flush()
+
+    def flush(self) -> None:
+        """What is only in the guest's cache, such as its new keys, would not survive a kill."""
+        self.run(["sync"], timeout=BOOT_SECONDS)
 
     def stop(self) -> None:
         if self.is_running():

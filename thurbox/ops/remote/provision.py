@@ -87,7 +87,8 @@ def _share_login(core: Core, session: Session, host: Host) -> None:
 
 
 def _move_in(core: Core, session: Session, box: Box, rows: list[Worktree]) -> None:
-    host = core.host(box.host)
+    if isinstance(host := core.host(box.host), VmHost):
+        host.flush()
     workspace = session.workspace and f"{host.data_dir}/workspaces/{session.id}"
     while True:
         with exclusively(core, session):
