@@ -25,7 +25,8 @@ if TYPE_CHECKING:
     from thurbox.ops.deferred.notify import Notice
 
 _KEEPER_CHECK_SECONDS = 2.0
-_RESTFUL_LOOK_SECONDS = {True: 1.0, False: 5.0}  # With a dashboard, and with only a keeper.
+# Between looks, while no agent or prompt needs watching.
+_DASHBOARD_REST_SECONDS, _KEEPER_REST_SECONDS = 1.0, 5.0
 
 
 class Pulse:
@@ -98,14 +99,15 @@ class Pulse:
             self._wake.clear()
             self.background.here("looking at the sessions", self._look)
             self.background.here("ticking", self._tick)
-            self._wake.wait(LOOK_SECONDS if any(self._pending) else _RESTFUL_LOOK_SECONDS[True])
+            self._wake.wait(LOOK_SECONDS if any(self._pending) else _DASHBOARD_REST_SECONDS)
         db.close()
 
     def _look(self) -> None:
         due = time.monotonic() >= self._next_look
         if due:
             busy = self._pending.agents or self._pending.prompts or self._store_changed
-            pause = LOOK_SECONDS if busy else _RESTFUL_LOOK_SECONDS[self._is_dashboard]
+            rest = _DASHBOARD_REST_SECONDS if self._is_dashboard else _KEEPER_REST_SECONDS
+            pause = LOOK_SECONDS if busy else rest
             self._next_look = time.monotonic() + pause * 0.95
             for host in self._remote_hosts:
                 work = partial(refresh, self._core, host=host)
