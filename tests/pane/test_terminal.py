@@ -1,16 +1,20 @@
 """The pane in a real terminal, with the real driver."""
 
 import base64
+import json
 import os
 import signal
+import sys
 
 import pytest
 
-from tests.pane.programs import open_pane, record, run, size
+from tests.pane.programs import APP, open_pane, record, run, size
 from tests.support.admin import turn_off_admin
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
 from tests.support.world import BIN
+from thurbox.ops.lifecycle.spawn import SessionRequest, create_session
+from thurbox.ops.terminal import capture
 from thurbox.tmux.windows import close_windows
 
 # What the terminal sends, and what the program must get.
@@ -180,3 +184,31 @@ def test_the_driver_survives_signals(local, ending):
         os.kill(pid, signal.SIGCONT)
         terminal.type("still here")
         expect(received, b"still here")
+
+
+def test_scrollback_reaches_the_conversation_of_an_agent_on_the_alternate_screen(world, site):
+    turn_off_admin(world)
+    draws = r"printf '\033[?1049h\033[?1000hthe last reply'; exec cat"
+    (world.bin / "copilot").write_text(f"#!/bin/sh\n{draws}")
+    (world.bin / "copilot").chmod(0o700)
+    session = create_session(
+        world.core, SessionRequest(host=site.name, repo_path=site.home, agent="copilot")
+    ).session
+    long = "the first words, " + "and more " * 30 + "\x1b]2;end\a"
+    said = [("user", long), *(("assistant", f"reply {number}") for number in range(80))]
+    events = [{"type": f"{who}.message", "data": {"content": text}} for who, text in said]
+    log = f"{site.home}/.copilot/session-state/{session.agent_session_id}/events.jsonl"
+    site.write(log, "".join(json.dumps(event) + "\n" for event in events))
+
+    terminal = Terminal(world, [sys.executable, APP, site.name, session.id], (62, 14))
+    terminal.tmux("set", "-s", "set-clipboard", "on")
+    terminal.wait_for("the last reply")
+    mouse(terminal, 64 + 4, 5, 5)  # With Shift, since the program has the mouse.
+    terminal.wait_for("reply 79", "the saved conversation is above", "the last reply")
+    terminal.press("F12")
+    terminal.type("/first words\ry")
+    terminal.wait_for("│> the first words, and more")
+    until(
+        lambda: clipboard(terminal) == f"> {long[:-8]}]2;end", explain=lambda: clipboard(terminal)
+    )
+    assert "the first words" in capture(world.core, session, 200)["output"]

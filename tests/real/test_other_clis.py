@@ -5,6 +5,9 @@ import time
 from pathlib import Path
 
 from tests.real.conftest import only
+from tests.support.admin import turn_off_admin
+from tests.support.terminal import Terminal
+from tests.support.world import BIN
 from thurbox.ops.agents import agent_of, place_of
 from thurbox.ops.integrations import set_integration
 from thurbox.ops.states.observe import capture_screens
@@ -197,7 +200,8 @@ def test_opencode_without_plugins(rig):
 
 
 @these
-def test_capture_reaches_what_has_left_the_screen(rig):
+def test_capture_and_scrollback_reach_what_has_left_the_screen(rig):
+    turn_off_admin(rig.world)
     session = rig.ready()
     send(rig, session, "the first words", "--wait")
     for _ in range(2):
@@ -207,3 +211,8 @@ def test_capture_reaches_what_has_left_the_screen(rig):
         "the first words"
         in rig.world.cli("session", "capture", session.id, "--lines", 900)["output"]
     )
+    terminal = Terminal(rig.world, [BIN / "thurbox"])
+    assert "> the first words" not in terminal.wait_for(rig.cli.reply_to(""))
+    terminal.press("C-f")
+    terminal.type("the first words\r")
+    terminal.wait_for("> the first words", " of ")

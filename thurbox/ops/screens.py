@@ -6,6 +6,7 @@ from functools import partial
 
 from thurbox.ops.core import Core
 from thurbox.ops.log import logged
+from thurbox.store.sessions import Session
 from thurbox.tmux.frames import Frame
 from thurbox.tmux.server import Tmux
 from thurbox.tmux.view import View
@@ -40,6 +41,16 @@ class Screens:
         """New agents start at the size of the pane that shows an agent, or nothing."""
         if not _is_shell(key):
             self._recorder.submit(self._record_size, size)
+
+    def off_screen(self, key: str) -> list[str]:
+        """What a full-screen agent said earlier, of which tmux has nothing. This one blocks."""
+        from thurbox.ops.terminal import off_screen
+
+        most = self._core.config.settings.scrollback_lines
+        with logged(self._core, "reading a conversation"):
+            if session := Session.get_or_none(id=key):
+                return off_screen(self._core, session, most)
+        return []
 
     def close(self) -> None:
         for view in self._views.values():

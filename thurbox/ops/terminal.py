@@ -15,6 +15,7 @@ from thurbox.tmux.windows import NewWindow, Size, Window, list_windows, shell_ke
 
 DEFAULT_CAPTURE_LINES = 200
 MAX_CAPTURE_LINES = 10_000
+MAX_KEY_CHARACTERS = 4096
 _ANSWER_SECONDS = 2.0
 _MOVES = ("Up", "Down", "Left", "Right", "Tab")
 _COMPARED_CHARACTERS = 1000  # of the end of a screen, whose top a new width moves
@@ -31,8 +32,7 @@ def capture(
     except ThurboxError:
         _window(core, session)
         raise
-    if session.agent_session_id and (room := lines - output.count("\n") - 1):
-        output = "\n".join([*_off_screen(core, session, room), output])
+    output = "\n".join([*off_screen(core, session, lines - output.count("\n") - 1), output])
     return {
         "session_id": session.id,
         "session_name": session.name,
@@ -41,15 +41,17 @@ def capture(
     }
 
 
-def _off_screen(core: Core, session: Session, most: int) -> list[str]:
-    """The end of the conversation, for a CLI that cannot be kept off the alternate screen."""
+def off_screen(core: Core, session: Session, most: int) -> list[str]:
+    """The conversation's last lines, for a CLI that cannot be kept off the alternate screen."""
+    if not (session.agent_session_id and most):
+        return []
     from thurbox.ops.agents import agent_of, place_of
     from thurbox.ops.orchestration.prompts import as_typed
 
     earlier: list[str] = []
     with suppress(ThurboxError, ValueError):  # The screen alone is still worth having.
         place = place_of(core, session)
-        for text in agent_of(core, session).said(place, session.agent_session_id or ""):
+        for text in agent_of(core, session).said(place, session.agent_session_id):
             earlier[:0] = [*as_typed(text).split("\n"), ""]
             if len(earlier) >= most:
                 break
@@ -64,6 +66,11 @@ def press_keys(core: Core, session: Session, keys: Sequence[str]) -> None:
     from thurbox.ops.access.callers import bound_caller
     from thurbox.tmux.keypresses import send_keys
 
+    if sum(map(len, keys)) > MAX_KEY_CHARACTERS:
+        raise UsageError(
+            f"more than the limit of {MAX_KEY_CHARACTERS} characters of keys; "
+            "for text, use `session send`"
+        )
     if _window(core, session).dead:
         raise ThurboxError(f"session {session.name!r} has exited; restart it first")
     refresh(core, [session])

@@ -2,7 +2,9 @@
 
 import re
 from bisect import bisect_right
+from itertools import pairwise
 
+from rich._wrap import divide_line
 from rich.cells import cell_len, set_cell_size
 
 from thurbox.tmux.frames import Transcript
@@ -11,6 +13,18 @@ from thurbox.tui.pane.rows import PLAIN, Pen, parse_row
 Span = tuple[int, int]
 
 _WORD = re.compile(r"""[^\s"'`()\[\]{}<>|,;│]+""")
+_BOUNDARY = " the saved conversation is above, the screen below "
+
+
+def below_conversation(said: list[str], screen: Transcript, width: int) -> Transcript:
+    if not said:
+        return screen
+    lines, rows = [line.expandtabs() for line in said], []
+    for line in lines:
+        cuts = pairwise([0, *divide_line(line, width), len(line)])
+        rows += (line[start:end] for start, end in cuts)
+    rule = _BOUNDARY.center(width, "─")[:width]
+    return Transcript([*rows, f"\x1b[2m{rule}\x1b[0m", *screen.rows], [*lines, rule, *screen.lines])
 
 
 class History:

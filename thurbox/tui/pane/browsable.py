@@ -1,0 +1,157 @@
+"""A live screen that can give way to a snapshot of its history."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from rich.style import Style
+from textual import events
+from textual.message import Message
+from textual.strip import Strip
+from textual.widget import Widget
+
+from thurbox.ops.screens import Screens
+from thurbox.tmux.frames import Frame, Transcript
+from thurbox.tmux.watch import Watch
+from thurbox.tui.pane.history import History, below_conversation
+from thurbox.tui.pane.live import LiveScreen
+from thurbox.tui.pane.painter import Painter
+from thurbox.tui.pane.scrollback import Scrollback
+
+Act = Callable[[Scrollback], None]
+
+
+@dataclass
+class _Opening:
+    """History has been wanted, and has not come yet."""
+
+    acts: list[Act]  # What the operator has done meanwhile.
+    screen_is_enough: bool  # A selection must not wait for a slow CLI's conversation.
+    asked: bool = False
+    slow: bool = False
+
+
+class BrowsableScreen(LiveScreen):
+    class Copied(Message, namespace="terminal_pane"):
+        pass
+
+    def __init__(
+        self, screens: Screens, *, id: str | None = None, classes: str | None = None
+    ) -> None:
+        super().__init__(screens, id=id, classes=classes)
+        self.browsing = False
+        self._focus_before: Widget | None = None
+        self._scrollback: Scrollback | None = None
+        self._opening: _Opening | None = None
+
+    def draw(self, painter: Painter, height: int) -> tuple[list[Strip], tuple[int, int] | None]:
+        if scrollback := self._scrollback:
+            scrollback.resize(height)
+            return scrollback.strips(painter), scrollback.cursor_cell()
+        strips, cursor = super().draw(painter, height)
+        if self._opening and self._opening.slow and strips:
+            strips[-1] = painter.text(" Reading the conversation…", Style(reverse=True))
+        return strips, cursor
+
+    def browse(self, search: bool = False) -> None:
+        """Take focus and move through history by keyboard. Closing it gives the focus back."""
+        if not self.window or (self._answered and not self._frame):
+            return
+        self._go_live()
+        self.browsing, self._focus_before = True, self.screen.focused
+        self.screen.set_focus(self)
+        self._in_history(Scrollback.begin_search if search else lambda _: None)
+
+    def on_blur(self) -> None:
+        if self.screen.focused is not self and self.app.app_focus:
+            self._go_live()
+
+    @property
+    def _is_live(self) -> bool:
+        return not (self._scrollback or self._opening)
+
+    def _browse_with(self, event: events.Key | events.Paste, scrollback: Scrollback) -> None:
+        if isinstance(event, events.Paste):
+            if scrollback.searching:
+                scrollback.search(scrollback.query + " ".join(event.text.split()))
+        elif scrollback.searching:
+            scrollback.edit_search(event.key, event.character)
+        elif event.key in ("y", "enter"):
+            self._copy(scrollback)
+            scrollback.unselect()
+        elif event.key == "escape" and scrollback.selection:
+            scrollback.unselect()
+        elif event.key in ("q", "escape", "ctrl+c"):
+            self._go_live()
+        else:
+            scrollback.command(event.key)
+
+    def _in_history(self, act: Act, *, selecting: bool = False) -> None:
+        """Act on the snapshot of history, now or as soon as it has been taken."""
+        if self._scrollback:
+            act(self._scrollback)
+            self.repaint()
+        elif self._opening:
+            self._opening.acts.append(act)
+        elif self._frame or self.browsing:
+            self._opening = _Opening([act], selecting)
+            self._read_history()
+
+    def _read_history(self) -> None:
+        if self._watch and self._frame and (opening := self._opening) and not opening.asked:
+            opening.asked = True
+            self._watch.read_transcript(partial(self.call_later, self._open, opening))
+
+    def _receive(self, watch: Watch, frame: Frame | None) -> None:
+        super()._receive(watch, frame)
+        if self._frame:
+            self._read_history()
+        else:
+            self._go_live()
+
+    async def _open(self, opening: _Opening, read: Transcript) -> None:
+        if opening is not self._opening or not (self._frame and self.window):
+            return
+        if self._frame.alternate_screen and not opening.screen_is_enough:
+            width, opening.slow = self._frame.width, True
+            self.set_timer(0.1, self.repaint)  # Only a wait that can be felt is explained.
+            said = await asyncio.to_thread(self._screens.off_screen, self.window[1])
+            read = await asyncio.to_thread(below_conversation, said, read, width)
+        history = await asyncio.to_thread(History, read)
+        if opening is not self._opening:
+            return
+        self._opening = None
+        self._scrollback = Scrollback(history, self.area.height, keyboard=self.browsing)
+        if not self.browsing:
+            self._scrollback.scroll(self._top_when_live(history) - self._scrollback.top)
+        for act in opening.acts:
+            if self._scrollback:
+                act(self._scrollback)
+        self.repaint()
+
+    def _top_when_live(self, history: History) -> int:
+        return len(history.rows) - (len(self._frame.rows) if self._frame else 0) + self._first_row
+
+    def _leave_if_at_bottom(self, scrollback: Scrollback) -> None:
+        is_back = scrollback.top >= self._top_when_live(scrollback.history)
+        if not self.browsing and (is_back or not scrollback.rows_below):
+            self._go_live()
+
+    def _go_live(self) -> None:
+        was_live, was_browsing = self._is_live, self.browsing
+        self.browsing, self._scrollback, self._opening = False, None, None
+        if was_browsing and self.is_running and self.screen.focused is self:
+            self.screen.set_focus(self._focus_before)  # At once, or the next key is the agent's.
+        if not was_live and self.is_running:
+            self.call_later(self.repaint)
+
+    def _stop_watching(self) -> None:
+        if self._watch:
+            self._go_live()
+        super()._stop_watching()
+
+    def _copy(self, scrollback: Scrollback) -> None:
+        if text := scrollback.selected_text:
+            self.app.copy_to_clipboard(text)
+            self.post_message(self.Copied())
