@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.waiting import until
 from thurbox.errors import ThurboxError
-from thurbox.ops.deferred import recovery
+from thurbox.ops.deferred import tidying
 from thurbox.ops.lifecycle import trash
 from thurbox.ops.lifecycle.deletion import delete_session
 from thurbox.ops.lifecycle.restore import restore_session
@@ -72,7 +72,8 @@ def test_no_timer_touches_a_live_session(world, fleet, monkeypatch):
     in_a_month = database.time.time_ns() + 31 * trash.DAY * 1_000_000
     with monkeypatch.context() as patch:
         patch.setattr(database.time, "time_ns", lambda: in_a_month)
-        recovery.tidy(fleet.core)
+        tidying.tidy(fleet.core)
+        trash.expire(fleet.core)
     assert Session.get_by_id(session.id).phase == "live"
     assert fleet.site.read(f"{session.cwd}/node_modules/draft") == "mine"
 

@@ -19,12 +19,15 @@ def logged(core: Core, doing: str, tell: Callable[[str], None] | None = None) ->
     try:
         yield
     except Exception as error:
-        known = expected(error)
-        message = f"{doing}: {known or repr(error)}"
+        message = f"{doing}: {explained(error)}"
         with suppress(OSError):  # The error may well be that the disk is full.
-            _logger(core.paths.log).error("%s", message, exc_info=known is None)
+            _logger(core.paths.log).error("%s", message, exc_info=expected(error) is None)
         if tell:
             tell(message)
+
+
+def explained(error: Exception) -> str:
+    return str(expected(error) or repr(error))
 
 
 @cache

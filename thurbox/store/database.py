@@ -2,7 +2,8 @@
 
 import os
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,11 @@ from thurbox.store.locks import FileLock
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 BUSY_SECONDS = 15
+_IMPATIENT_MS = 500
 RESERVE_BYTES = 1024 * 1024
+DAY = 24 * 3600 * 1000
+# Without the limit, the log would stay as large as the largest burst ever made it.
+_PRAGMAS = {"foreign_keys": 1, "synchronous": "full", "journal_size_limit": 4 * 1024 * 1024}
 
 
 class _Database(peewee.SqliteDatabase):
@@ -54,10 +59,20 @@ def open_store(paths: Paths) -> None:
         with FileLock(paths.locks / "schema").held():
             if not path.exists():
                 _create(paths)
-    db.init(str(path), pragmas={"foreign_keys": 1, "synchronous": "full"}, timeout=BUSY_SECONDS)
+    db.init(str(path), pragmas=_PRAGMAS, timeout=BUSY_SECONDS)
     if _version(path) < latest_version():
         with FileLock(paths.locks / "schema").held():
             _migrate(db)
+
+
+@contextmanager
+def impatiently() -> Iterator[None]:
+    """For a write that is not worth waiting for while another program has locked the store."""
+    db.pragma("busy_timeout", _IMPATIENT_MS)
+    try:
+        yield
+    finally:
+        db.pragma("busy_timeout", BUSY_SECONDS * 1000)
 
 
 def release_reserve(paths: Paths) -> None:

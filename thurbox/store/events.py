@@ -6,6 +6,8 @@ from peewee import AutoField, IntegerField, JSONField, TextField
 
 from thurbox.store.database import Model, now
 
+ENDINGS = ("agent.failed", "agent.exited")  # A worker's lead is told of these.
+
 
 class Event(Model):
     id = AutoField()

@@ -62,3 +62,8 @@ def prompt_news() -> list[PromptNews]:
 
 def pending_work() -> Pending:
     return Pending(*map(bool, db.execute_sql(_QUERY).fetchone()))
+
+
+def remote_hosts() -> list[str]:
+    query = "SELECT DISTINCT host FROM session WHERE phase = 'live' AND host != 'local'"
+    return [host for (host,) in db.execute_sql(query)]

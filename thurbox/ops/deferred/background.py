@@ -4,76 +4,131 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from thurbox.errors import ThurboxError
 from thurbox.ops.core import Core
-from thurbox.ops.log import logged
+from thurbox.ops.log import explained, logged
 from thurbox.store.database import db
 
 Work = Callable[[], object]
 
-_FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 1.0, 60.0
+MOST_WAITING = 10_000
+_POOL_THREADS = 4
+_FIRST_RETRY_SECONDS = 1.0
+_LAST_RETRY_SECONDS, _LAST_QUICK_RETRY_SECONDS = 15.0, 2.0
+_FORGET_SECONDS = 600.0
+
+
+@dataclass
+class _Line:
+    waiting: deque[tuple[str, Work]] = field(default_factory=deque)
+    running: list[str] = field(default_factory=list)
+    threads: int = 0
+
+    def awaits(self, doing: str) -> bool:
+        return any(doing == waiting for waiting, _ in self.waiting)
+
+
+class _Failure(NamedTuple):
+    cause: str
+    pause: float
+    retry_at: float
 
 
 class Background:
-    """Work with the same key never overlaps. The threads do not keep a program from quitting."""
+    """`doing` names a job, in words for the operator. One that fails rests before its next try,
+    so name it for its session. The threads do not keep a program from quitting."""
 
     def __init__(self, core: Core, tell: Callable[[str], None] | None) -> None:
         self._core, self._tell = core, tell
         self._guard = threading.Lock()
-        self._lines: dict[str, deque[tuple[str, Work]]] = {}
-        self._retries: dict[str, tuple[float, float]] = {}  # by job: not before, and the pause
+        self._lines: dict[str, _Line] = {}
+        self._failures: dict[str, _Failure] = {}
 
     @property
     def busy(self) -> bool:
         return bool(self._lines)
 
     def ensure(self, key: str, doing: str, work: Work) -> None:
-        """Have it run once more from now, unless it has just failed."""
-        if self._may_try(doing):
-            self._add(key, doing, work, unless_waiting=True)
+        """Have it run once more from now, after any other work with this key."""
+        with self._guard:
+            if self._may_try(doing) and not self._line(key).awaits(doing):
+                self._add(key, doing, work, 1)
 
     def queue(self, key: str, doing: str, work: Work) -> None:
-        """Run it after all the others with this key."""
-        self._add(key, doing, work, unless_waiting=False)
+        """Run it after all the others with this key, whatever became of them."""
+        with self._guard:
+            if len(self._line(key).waiting) < MOST_WAITING:
+                return self._add(key, doing, work, 1)
+        return self._failed(doing, ThurboxError(f"skipped, as {MOST_WAITING} are waiting"), 0)
+
+    def pool(self, key: str, doing: str, work: Work) -> None:
+        """Run it beside a few others with this key, so that one that hangs holds up none."""
+        with self._guard:
+            if self._may_try(doing):
+                line = self._line(key)
+                if not (doing in line.running or line.awaits(doing)):
+                    self._add(key, doing, work, _POOL_THREADS)
 
     def here(self, doing: str, work: Work) -> None:
         """Run quick work on this thread, with the same care for its errors."""
         if self._may_try(doing):
-            self._attempt(doing, work)
+            self._attempt(doing, work, _LAST_QUICK_RETRY_SECONDS)
 
-    def report(self, doing: str, problem: str) -> None:
-        with logged(self._core, doing, self._tell):
-            raise ThurboxError(problem)
+    def once(self, doing: str, work: Work) -> None:
+        """`here`, for work that will not come round again."""
+        self._attempt(doing, work, 0)
 
     def _may_try(self, doing: str) -> bool:
-        return time.monotonic() >= self._retries.get(doing, (0, 0))[0]
+        failure = self._failures.get(doing)
+        return failure is None or time.monotonic() >= failure.retry_at
 
-    def _add(self, key: str, doing: str, work: Work, *, unless_waiting: bool) -> None:
-        with self._guard:
-            line = self._lines.get(key)
-            if line is None:
-                self._lines[key] = deque([(doing, work)])
-                threading.Thread(target=self._drain, args=[key], name=key, daemon=True).start()
-            elif not (unless_waiting and any(doing == waiting for waiting, _ in line)):
-                line.append((doing, work))
+    def _line(self, key: str) -> _Line:
+        return self._lines.setdefault(key, _Line())
 
-    def _drain(self, key: str) -> None:
+    def _add(self, key: str, doing: str, work: Work, most_threads: int) -> None:
+        line = self._lines[key]
+        line.waiting.append((doing, work))
+        if line.threads < most_threads:
+            threading.Thread(target=self._drain, args=[key, line], name=key, daemon=True).start()
+            line.threads += 1
+
+    def _drain(self, key: str, line: _Line) -> None:
         while True:
             with self._guard:
-                if not self._lines[key]:
-                    del self._lines[key]
+                if not line.waiting:
+                    line.threads -= 1
+                    if not line.threads:
+                        del self._lines[key]
                     break
-                doing, work = self._lines[key].popleft()
-            self._attempt(doing, work)
+                doing, work = line.waiting.popleft()
+                line.running.append(doing)
+            self._attempt(doing, work, _LAST_RETRY_SECONDS)
+            line.running.remove(doing)
         db.close()
 
-    def _attempt(self, doing: str, work: Work) -> None:
-        pause = self._retries.get(doing, (0, 0))[1]
-        # The operator hears of a failure once, not at every retry.
-        with logged(self._core, doing, None if pause else self._tell):
+    def _attempt(self, doing: str, work: Work, longest_pause: float) -> None:
+        try:
             work()
-            self._retries.pop(doing, None)
-            return
-        pause = min(max(pause * 2, _FIRST_RETRY_SECONDS), _LAST_RETRY_SECONDS)
-        self._retries[doing] = (time.monotonic() + pause, pause)
+        except Exception as error:
+            self._failed(doing, error, longest_pause)
+        else:
+            if doing in self._failures:
+                with self._guard:
+                    self._failures.pop(doing, None)
+
+    def _failed(self, doing: str, error: Exception, longest_pause: float) -> None:
+        cause, moment = explained(error), time.monotonic()
+        with self._guard:
+            recent = moment - _FORGET_SECONDS
+            self._failures = {job: f for job, f in self._failures.items() if f.retry_at > recent}
+            last = self._failures.get(doing)
+            # The operator hears of a full disk once, not for every job and at every retry.
+            is_news = not last and all(cause != other.cause for other in self._failures.values())
+            pause = min(last.pause * 2 if last else _FIRST_RETRY_SECONDS, longest_pause)
+            self._failures[doing] = _Failure(cause, pause, moment + pause)
+        if not last or last.cause != cause:
+            with logged(self._core, doing, self._tell if is_news else None):
+                raise error

@@ -29,8 +29,9 @@ def ensure_keeper(core: Core) -> None:
             return
         if not any(pending._replace(events=False)):
             from thurbox.ops.deferred.reactions import skip_if_dull
+            from thurbox.ops.deferred.tidying import is_overdue
 
-            if not _is_free(core, DASHBOARD_LOCK) or skip_if_dull(core):
+            if not _is_free(core, DASHBOARD_LOCK) or (not is_overdue() and skip_if_dull(core)):
                 return
         _start(core)
     except Exception:

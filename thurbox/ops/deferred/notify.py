@@ -1,6 +1,5 @@
 """Telling the operator that an agent needs them, has finished or has failed."""
 
-import html
 import sys
 from typing import NamedTuple, Self
 
@@ -14,7 +13,7 @@ from thurbox.store.locks import FileLock
 from thurbox.store.sessions import Phase, Project, Session
 
 STALE_MS = 5 * 60_000
-_OCCASIONS: dict[str, Occasion] = {
+OCCASIONS: dict[str, Occasion] = {
     "agent.blocked": "needs-you",
     "agent.unknown": "needs-you",
     "session.needs_you": "needs-you",
@@ -57,7 +56,7 @@ class Viewing:
 
 
 def notice_for(core: Core, event: Event) -> Notice | None:
-    occasion = _OCCASIONS.get(event.kind)
+    occasion = OCCASIONS.get(event.kind)
     if occasion is None or event.data.get("repeated") or now() - event.created_at > STALE_MS:
         return None
     session = Session.get_or_none(Session.id == event.session_id, Session.phase == Phase.LIVE)
@@ -89,6 +88,8 @@ def to_desktop(core: Core, notice: Notice) -> None:
     if sys.platform == "darwin":
         argv = ["osascript", "-e", _MAC_SCRIPT, "--", notice.title, notice.body]
     else:
+        import html
+
         argv = ["notify-send", "--app-name=thurbox", "--", notice.title, html.escape(notice.body)]
     core.host().run(argv, timeout=5, check=False)
 

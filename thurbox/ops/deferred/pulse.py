@@ -10,6 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from thurbox.hosts.local import LOCAL
+from thurbox.ops.clock import Reading, follow_clock, read_clock
 from thurbox.ops.core import Core
 from thurbox.ops.deferred.background import Background
 from thurbox.ops.deferred.keeper import DASHBOARD_LOCK, ensure_keeper
@@ -18,8 +19,7 @@ from thurbox.ops.orchestration.waiting import LOOK_SECONDS, JournalBell
 from thurbox.ops.states.refresh import refresh
 from thurbox.store.database import db
 from thurbox.store.feed import ChangeFeed
-from thurbox.store.pending import Pending, pending_work
-from thurbox.store.sessions import Phase, Session
+from thurbox.store.pending import Pending, pending_work, remote_hosts
 
 if TYPE_CHECKING:
     from thurbox.ops.deferred.notify import Notice
@@ -50,6 +50,7 @@ class Pulse:
         self._store_changed = self._journal_grew = True
         self._pending = Pending(*[False] * len(Pending._fields))
         self._remote_hosts: list[str] = []
+        self._clock: Reading | None = None
         self._next_look = self._next_keeper_check = 0.0
         self._threads = [
             threading.Thread(target=work, name=work.__name__, daemon=True)
@@ -97,10 +98,17 @@ class Pulse:
     def _beat(self) -> None:
         while not self._stopping:
             self._wake.clear()
+            if not read_clock().follows_from(self._clock):
+                self.background.here("following the clock", self._follow_clock)
             self.background.here("looking at the sessions", self._look)
             self.background.here("ticking", self._tick)
             self._wake.wait(LOOK_SECONDS if any(self._pending) else _DASHBOARD_REST_SECONDS)
         db.close()
+
+    def _follow_clock(self) -> None:
+        reading = read_clock()
+        follow_clock()
+        self._clock = reading
 
     def _look(self) -> None:
         due = time.monotonic() >= self._next_look
@@ -119,11 +127,11 @@ class Pulse:
     def _tick(self) -> None:
         if self._store_changed:
             self._store_changed = False
-            self._pending = pending_work()
-            remote = (Session.host != LOCAL) & (Session.phase == Phase.LIVE)
-            self._remote_hosts = list(
-                Session.select(Session.host).where(remote).distinct().scalars()
-            )
+            try:
+                self._pending, self._remote_hosts = pending_work(), remote_hosts()
+            except Exception:
+                self._store_changed = True
+                raise
             self._next_look = min(self._next_look, time.monotonic() + LOOK_SECONDS)
         self._ticking = self._ticking or self._tick_lock.acquire(wait=False)
         if self._ticking:

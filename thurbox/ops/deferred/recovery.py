@@ -1,14 +1,7 @@
-"""Finishing or undoing what a killed process left half done, and keeping the store bounded."""
+"""Finishing or undoing what a killed process left half done."""
 
 from thurbox.ops.core import Core
-from thurbox.store.database import keep_reserve, now
-from thurbox.store.events import Event
-from thurbox.store.prompts import Prompt
 from thurbox.store.sessions import Phase, Session
-from thurbox.store.tasks import Schedule
-
-KEPT_EVENTS = 20_000
-HISTORY_MS = 30 * 24 * 3600 * 1000
 
 
 def abandoned_creations(core: Core) -> list[Session]:
@@ -39,21 +32,3 @@ def finish(core: Core, session: Session) -> None:
         from thurbox.ops.lifecycle.trash import destroy
 
         destroy(core, session)
-
-
-def tidy(core: Core) -> None:
-    from thurbox.ops.orchestration.mail import prune
-
-    newest = Event.select(Event.id).order_by(Event.id.desc()).scalar() or 0
-    Event.delete().where(Event.id <= newest - KEPT_EVENTS).execute()
-    long_ago = now() - HISTORY_MS
-    Prompt.delete().where(Prompt.open == 0, Prompt.created_at < long_ago).execute()
-    Schedule.delete().where(
-        Schedule.status != "pending", Schedule.scheduled_at < long_ago
-    ).execute()
-    prune(HISTORY_MS)
-    keep_reserve(core.paths)
-    if Session.select().where(Session.phase == Phase.TRASHED).exists():
-        from thurbox.ops.lifecycle.trash import expire
-
-        expire(core)

@@ -6,13 +6,14 @@ Each job is imported when there first is work for it, so an idle dashboard pays 
 from __future__ import annotations
 
 import time
-import zlib
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
+from thurbox.errors import ThurboxError
 from thurbox.ops.core import Core
 from thurbox.ops.deferred.background import Background
+from thurbox.ops.deferred.tidying import is_overdue, tidy
 from thurbox.store.pending import Pending, PromptNews, prompt_news
 from thurbox.store.sessions import Phase, Session
 
@@ -20,11 +21,9 @@ if TYPE_CHECKING:
     from thurbox.ops.deferred.notify import Notice
 
 TICK_LOCK = "tick"
-TIDY_SECONDS = 600
+TIDY_SECONDS = 60
 _FIRST_TIDY_SECONDS = 2  # Not while a dashboard is drawing its first frame.
 PULL_REQUEST_SECONDS = 15
-_REAPERS = 4
-_TURN_EDGES = ("agent.working", "agent.done", "agent.idle", "agent.failed", "agent.exited")
 
 
 class Ticker:
@@ -33,9 +32,13 @@ class Ticker:
     ) -> None:
         self._core, self._background, self._on_notice = core, background, on_notice
         self._next_tidy = self._next_poll = time.monotonic() + _FIRST_TIDY_SECONDS
+        self._is_first = True
         self._attended: dict[str, str | None] = {}
 
     def tick(self, pending: Pending) -> None:
+        if self._is_first and is_overdue():
+            self._next_tidy = 0
+        self._is_first = False
         jobs = (
             (pending.schedules, "firing schedules", self._fire_schedules),
             (pending.events, "reacting to events", self._react),
@@ -60,30 +63,9 @@ class Ticker:
         fire_due()
 
     def _react(self) -> None:
-        from thurbox.ops.deferred import notify, reactions, turn_edges
-        from thurbox.ops.orchestration import mail, prompts
-        from thurbox.ops.states.attention import set_attention
+        from thurbox.ops.deferred.reactions import Reactor
 
-        core, queue = self._core, self._background.queue
-        mail.report_endings(core)
-        with_hooks = reactions.has_hooks(core)
-        for event in reactions.claim_events():
-            if event.kind == "agent.working" and event.session_id:
-                set_attention(event.session_id, prompts.UNCONFIRMED, None)
-            if event.kind == "session.reaped" and event.data["problems"]:
-                self._background.report(f"reaping {event.data['name']}", event.data["problems"][0])
-            if event.kind in _TURN_EDGES and event.session_id:
-                follow = partial(turn_edges.follow, core, event.session_id)
-                self._background.ensure(f"turn-{event.session_id}", "following a turn", follow)
-            if notice := notify.notice_for(core, event):
-                if self._on_notice:
-                    self._on_notice(notice)
-                queue("desktop", "notifying the desktop", partial(notify.to_desktop, core, notice))
-                queue(
-                    "services", "sending a notification", partial(notify.to_services, core, notice)
-                )
-            if with_hooks:
-                queue("hooks", "running a hook", partial(reactions.run_event_hooks, core, event))
+        Reactor(self._core, self._background, self._on_notice).react()
 
     def _deliver(self) -> None:
         from thurbox.ops.orchestration.delivery import advance
@@ -108,10 +90,13 @@ class Ticker:
     def _reap(self) -> None:
         from thurbox.ops.lifecycle.deletion import due_for_reaping, reap
 
+        def reap_and_report(session: Session) -> None:
+            if problems := reap(self._core, session):
+                raise ThurboxError(problems[0])
+
         for session in due_for_reaping(self._core):
-            key = f"reap-{session.host}-{zlib.crc32(session.id.encode()) % _REAPERS}"
             doing = f"reaping {session.name} ({session.id[:8]})"
-            self._background.ensure(key, doing, partial(reap, self._core, session))
+            self._background.pool(f"reap-{session.host}", doing, partial(reap_and_report, session))
 
     def _recover(self) -> None:
         from thurbox.ops.deferred.recovery import abandoned_creations, finish
@@ -120,8 +105,9 @@ class Ticker:
         self._background.ensure("steps", "undoing half a step", partial(recover, self._core))
         halfway = Session.select().where(Session.phase.in_([Phase.RESTORING, Phase.PURGING]))
         for session in [*abandoned_creations(self._core), *halfway]:
-            doing, work = f"{session.phase} {session.name}", partial(finish, self._core, session)
-            self._background.ensure(f"finish-{session.host}", doing, work)
+            doing = f"{session.phase} {session.name} ({session.id[:8]})"
+            work = partial(finish, self._core, session)
+            self._background.pool(f"finish-{session.host}", doing, work)
 
     def _poll_pull_requests(self) -> None:
         from thurbox.ops.review.pull_requests import poll
@@ -132,7 +118,9 @@ class Ticker:
         )
 
     def _tidy(self) -> None:
-        from thurbox.ops.deferred.recovery import tidy
-
         self._next_tidy = time.monotonic() + TIDY_SECONDS
         self._background.ensure("tidy", "tidying up", partial(tidy, self._core))
+        if Session.select().where(Session.phase == Phase.TRASHED).exists():
+            from thurbox.ops.lifecycle.trash import expire
+
+            self._background.ensure("expire", "clearing the trash", partial(expire, self._core))

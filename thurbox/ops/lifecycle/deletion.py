@@ -1,11 +1,13 @@
 """Deleting a session, and reaping it: its processes end, and its worktrees go to the trash."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from thurbox.errors import HostUnreachable, NotFound, ThurboxError
 from thurbox.ops import admin
 from thurbox.ops.access.callers import protect_from_read_only
+from thurbox.ops.clock import follow_clock
 from thurbox.ops.core import Core
 from thurbox.ops.describe import worktrees_of
 from thurbox.ops.lifecycle.running import end_windows, exclusively
@@ -19,6 +21,7 @@ from thurbox.store.events import emit
 from thurbox.store.sessions import Attention, Phase, Session
 from thurbox.store.tasks import Schedule
 from thurbox.store.worktrees import Worktree
+from thurbox.tmux.server import NoServer
 
 TEARDOWN_SECONDS = 120
 
@@ -94,13 +97,15 @@ def due_for_reaping(core: Core) -> list[Session]:
     return list(Session.select().where(deleted | (Session.phase == Phase.REAPING)))
 
 
-def reap(core: Core, session: Session, outcome: Deletion | None = None) -> None:
-    """Safe to repeat after a crash at any point."""
+def reap(core: Core, session: Session, forced: Deletion | None = None) -> list[str]:
+    """Returns what went wrong. Safe to repeat after a crash at any point."""
+    outcome = forced or Deletion(session.id, session.name)
     with exclusively(core, session):
         current = Session.get_or_none(Session.id == session.id)
         # A tick's view may be old: the session may have been restored, and even deleted again.
-        if current and (outcome or current.deleted_at == session.deleted_at):
-            reap_held(core, current, outcome or Deletion(session.id, session.name))
+        if current and (forced or current.deleted_at == session.deleted_at):
+            reap_held(core, current, outcome)
+    return outcome.worktree_errors
 
 
 def reap_held(core: Core, session: Session, outcome: Deletion) -> None:
@@ -111,6 +116,7 @@ def reap_held(core: Core, session: Session, outcome: Deletion) -> None:
     with boxes.leaving(core, session, outcome.worktree_errors) as reachable:
         kept = reachable and _clear_away(core, session, rows, outcome)
     with db.atomic():
+        follow_clock()
         # The trash's clock starts only once all of its folders are there.
         trashed = {"trashed_at": None if kept else now(), "trash_bytes": None if rows else 0}
         at_rest = {"state": "stopped", "state_since": now(), "question": None, "ports": []}
@@ -134,9 +140,19 @@ def _clear_away(core: Core, session: Session, rows: Sequence[Worktree], outcome:
         Session.update(phase=Phase.REAPING).where(this).execute()
         outcome.worktree_errors += _tear_down(core, session, rows)
     outcome.killed_window = end_windows(core, session)
+    _drop_buffers(core, session)
     if session.workspace:
         remove_links(host, session.workspace)
     return _trash_worktrees(core, session, rows, outcome)
+
+
+def _drop_buffers(core: Core, session: Session) -> None:
+    """A sender that was killed may have left a prompt's text in tmux."""
+    tmux = core.tmux(session.host)
+    with suppress(NoServer):
+        (names,) = tmux.ask([["list-buffers", "-F", "#{buffer_name}"]])
+        ours = (name for name in (names or "").split("\n") if session.id in name)
+        tmux.ask([["delete-buffer", "-b", name] for name in ours])
 
 
 def users_of(row: Worktree) -> list[Session]:

@@ -13,7 +13,10 @@ from thurbox.ops.describe import worktrees_of
 from thurbox.ops.lifecycle.commands import output_tail, run_in_folder, shell_command
 from thurbox.ops.lifecycle.environment import inherited
 from thurbox.ops.project_files import last_trusted, repositories_of
+from thurbox.ops.repositories import locate
+from thurbox.store.events import Event
 from thurbox.store.sessions import Session
+from thurbox.store.tasks import Task
 from thurbox.store.worktrees import Worktree
 
 _OUTPUT_CHARACTERS = 2000
@@ -43,6 +46,18 @@ def run_session_hooks(core: Core, session: Session, event: str, details: Mapping
     files = {repo: last_trusted(session.host, repo) for repo in repositories_of(session)}
     details = {**session_details(session, worktrees_of(session)), **details}
     run_hooks(core, event, session.host, files, details)
+
+
+def run_event_hooks(core: Core, event: Event) -> None:
+    details = {"event_id": event.id, "session_id": event.session_id, **event.data}
+    if session := Session.get_or_none(Session.id == event.session_id):
+        return run_session_hooks(core, session, event.kind, details)
+    host, files = LOCAL, {}
+    if task := Task.get_or_none(Task.id == event.data.get("task_id")):
+        host = task.request.get("host", LOCAL)
+        repo = locate(core, host, task.request["repo_path"]).repo
+        files = {repo: last_trusted(host, repo)}
+    return run_hooks(core, event.kind, host, files, details)
 
 
 def session_details(session: Session, worktrees: Sequence[Worktree]) -> dict[str, Any]:

@@ -86,7 +86,7 @@ def restart_all(
     for session in (session for session in sessions if session.state == "stopped"):
         login = (session.host, session.agent, repr(session.account_env))
         if pioneer := pioneers.get(login):
-            patience = LOGIN_SECONDS - (time.time() - (pioneer.launched_at or 0) / 1000)
+            patience = LOGIN_SECONDS - abs(time.time() - (pioneer.launched_at or 0) / 1000)
             for _ in changes(core, [pioneer], max(patience, 0)):
                 if reloaded(pioneer).state != "starting":
                     break
@@ -156,8 +156,8 @@ def remove_support_files(core: Core, session: Session) -> None:
         unrun = unrun_scripts(host, session)
         host.remove(support_dir(host, session), *unrun, *filter(None, [session.workspace]))
     boxes.discard(core, session)
-    for name in ("session", "deliver", "viewing", "attached", "checkpoint"):
-        core.lock(f"{name}-{session.id}").path.unlink(missing_ok=True)
+    for lock in core.paths.locks.glob(f"*-{session.id}"):
+        lock.unlink(missing_ok=True)
 
 
 def _way_back(host: Host, session: Session) -> str:

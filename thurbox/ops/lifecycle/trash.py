@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from thurbox.config.paths import Paths
 from thurbox.errors import ThurboxError
+from thurbox.ops.clock import follow_clock
 from thurbox.ops.core import Core
 from thurbox.ops.describe import worktrees_of
 from thurbox.ops.lifecycle.deletion import Deletion, reap_held, users_of
@@ -16,11 +17,10 @@ from thurbox.ops.refs import deleted_sessions, refuse_inside_session, reloaded
 from thurbox.ops.remote.boxes import weigh
 from thurbox.ops.review.landed import clear_away
 from thurbox.store.boxes import is_box
-from thurbox.store.database import RESERVE_BYTES, db, keep_reserve, now, release_reserve
+from thurbox.store.database import DAY, RESERVE_BYTES, db, keep_reserve, now, release_reserve
 from thurbox.store.events import emit
 from thurbox.store.sessions import Phase, Session
 
-DAY = 24 * 3600 * 1000
 LOW_DISK_BYTES = 2 * 1024**3
 
 
@@ -125,10 +125,11 @@ def _forget(session: Session) -> None:
 
 def expire(core: Core) -> None:
     """Drop dependency folders after a day in the trash, and the rest after `trash_days`."""
-    days = core.config.settings.trash_days
+    follow_clock()
+    moment, days = now(), core.config.settings.trash_days
     trashed = (Session.phase == Phase.TRASHED) & Session.trashed_at.is_null(False)
     for session in list(Session.select().where(trashed)):
-        age = now() - (session.trashed_at or 0)
+        age = moment - (session.trashed_at or 0)
         with logged(core, f"clearing {session.name} from the trash"):
             if age >= days * DAY:
                 destroy(core, session, trashed_at=session.trashed_at)

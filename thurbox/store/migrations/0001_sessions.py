@@ -1,8 +1,8 @@
 """Projects, sessions, events and values."""
 
-from peewee import SqliteDatabase
+from thurbox.store.migrations import script
 
-STATEMENTS = """
+up = script("""
 CREATE TABLE project (
     id TEXT NOT NULL PRIMARY KEY,
     name TEXT NOT NULL,
@@ -88,9 +88,4 @@ CREATE TABLE value (
     value TEXT NOT NULL
 );
 INSERT INTO value VALUES ('store_id', '"' || lower(hex(randomblob(4))) || '"')
-"""
-
-
-def up(migrator: object, db: SqliteDatabase) -> None:
-    for statement in STATEMENTS.split(";"):
-        db.execute_sql(statement)
+""")

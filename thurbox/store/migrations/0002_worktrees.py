@@ -1,8 +1,8 @@
 """Worktrees."""
 
-from peewee import SqliteDatabase
+from thurbox.store.migrations import script
 
-STATEMENTS = """
+up = script("""
 CREATE TABLE worktree (
     id INTEGER NOT NULL PRIMARY KEY,
     session_id TEXT NOT NULL REFERENCES session (id) ON DELETE CASCADE,
@@ -21,9 +21,4 @@ CREATE TABLE worktree (
     pr TEXT
 );
 CREATE INDEX worktree_session ON worktree (session_id)
-"""
-
-
-def up(migrator: object, db: SqliteDatabase) -> None:
-    for statement in STATEMENTS.split(";"):
-        db.execute_sql(statement)
+""")

@@ -1,8 +1,8 @@
 """Agents' turns."""
 
-from peewee import SqliteDatabase
+from thurbox.store.migrations import script
 
-STATEMENT = """
+up = script("""
 CREATE TABLE agent_status (
     session_id TEXT NOT NULL PRIMARY KEY REFERENCES session (id) ON DELETE CASCADE,
     started INTEGER NOT NULL,
@@ -21,8 +21,4 @@ CREATE TABLE agent_status (
     settled TEXT,
     decided_by TEXT
 )
-"""
-
-
-def up(migrator: object, db: SqliteDatabase) -> None:
-    db.execute_sql(STATEMENT)
+""")

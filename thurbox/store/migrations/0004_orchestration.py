@@ -1,8 +1,8 @@
 """Prompts, mail, tasks, schedules and trusted project files."""
 
-from peewee import SqliteDatabase
+from thurbox.store.migrations import script
 
-STATEMENTS = """
+up = script("""
 CREATE TABLE prompt (
     id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT,
     session_id TEXT NOT NULL REFERENCES session (id) ON DELETE CASCADE,
@@ -80,9 +80,4 @@ CREATE TABLE trust (
     content TEXT NOT NULL,
     UNIQUE (host, repo_path)
 )
-"""
-
-
-def up(migrator: object, db: SqliteDatabase) -> None:
-    for statement in STATEMENTS.split(";"):
-        db.execute_sql(statement)
+""")

@@ -1,8 +1,8 @@
 """Checkpoints, comments, and the steps that can be undone."""
 
-from peewee import SqliteDatabase
+from thurbox.store.migrations import script
 
-STATEMENTS = """
+up = script("""
 CREATE TABLE checkpoint (
     id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT,
     session_id TEXT NOT NULL REFERENCES session (id) ON DELETE CASCADE,
@@ -44,9 +44,4 @@ CREATE TABLE finding (
     value TEXT NOT NULL,
     PRIMARY KEY (session_id, kind)
 )
-"""
-
-
-def up(migrator: object, db: SqliteDatabase) -> None:
-    for statement in STATEMENTS.split(";"):
-        db.execute_sql(statement)
+""")

@@ -1,8 +1,8 @@
 """Roles, MCP servers and skills; what bounds a session; and what agents ask of the operator."""
 
-from peewee import SqliteDatabase
+from thurbox.store.migrations import script
 
-STATEMENTS = """
+up = script("""
 ALTER TABLE session ADD COLUMN limits TEXT NOT NULL DEFAULT '{}';
 CREATE TABLE preset (
     id INTEGER NOT NULL PRIMARY KEY,
@@ -24,9 +24,4 @@ CREATE TABLE request (
     arguments TEXT NOT NULL
 );
 CREATE INDEX request_status ON request (status, asker_id)
-"""
-
-
-def up(migrator: object, db: SqliteDatabase) -> None:
-    for statement in STATEMENTS.split(";"):
-        db.execute_sql(statement)
+""")

@@ -1,8 +1,8 @@
 """Containers and VMs."""
 
-from peewee import SqliteDatabase
+from thurbox.store.migrations import script
 
-STATEMENT = """
+up = script("""
 CREATE TABLE box (
     id TEXT NOT NULL PRIMARY KEY,
     host TEXT NOT NULL UNIQUE,
@@ -18,8 +18,4 @@ CREATE TABLE box (
     shares_login INTEGER NOT NULL,
     origins TEXT NOT NULL
 )
-"""
-
-
-def up(migrator: object, db: SqliteDatabase) -> None:
-    db.execute_sql(STATEMENT)
+""")

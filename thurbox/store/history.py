@@ -1,0 +1,40 @@
+"""How much of what is over and done with the store keeps.
+
+The bounds are counts, not ages, so that no wrong clock can erase anything.
+"""
+
+from typing import NamedTuple
+
+from thurbox.store.database import db
+
+
+class Bound(NamedTuple):
+    table: str
+    rows: int
+    finished: str = "1"
+    latest_by: str = "rowid"
+
+
+# A flood of other prompts must not push out one that a retry, a waiter or the operator asks for.
+_ASKED_FOR = "(key NOT NULL OR wants_reply OR status = 'unconfirmed')"
+_EMPTY = "id NOT IN (SELECT project_id FROM session)"
+
+BOUNDS = (
+    Bound("event", 20_000),
+    Bound("prompt", 5000, f"open = 0 AND {_ASKED_FOR}"),
+    Bound("prompt", 2000, f"open = 0 AND NOT {_ASKED_FOR}"),
+    Bound("message", 5000, "read_at NOT NULL", "read_at"),
+    Bound("schedule", 1000, "status != 'pending'", "scheduled_at"),
+    Bound("request", 1000, "status != 'pending'"),
+    Bound("former_name", 5000),
+    Bound("project", 100, f"deleted_at NOT NULL AND {_EMPTY}", "deleted_at"),
+)
+
+
+def trim_history() -> None:
+    for table, rows, finished, latest_by in BOUNDS:
+        excess = f"""SELECT rowid FROM {table} WHERE {finished}
+            ORDER BY {latest_by} DESC LIMIT -1 OFFSET {rows}"""
+        # Looking takes no lock, and mostly there is nothing to do.
+        if db.execute_sql(f"SELECT EXISTS ({excess})").fetchone()[0]:
+            db.execute_sql(f"DELETE FROM {table} WHERE rowid IN ({excess})")
