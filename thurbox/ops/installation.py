@@ -1,0 +1,95 @@
+"""Outliving an upgrade, which swaps or deletes the code that a running program has yet to import.
+
+A program that lasts asks `is_replaced`, and from then on leaves all work to the new version.
+"""
+
+import os
+import shlex
+import sys
+import time
+from functools import cache
+from importlib import import_module
+from typing import NoReturn
+
+import thurbox
+from thurbox.errors import ThurboxError
+from thurbox.ops.core import Core
+
+UPGRADE_SECONDS = 90
+
+_MODULES = {"thurbox": "thurbox.tui", "thurbox-cli": "thurbox.cli", "thurbox-mcp": "thurbox.mcp"}
+# Installers put a package's programs in last.
+_WHEN_INSTALLED = """tries={seconds}0
+while [ $((tries -= 1)) -gt 0 ]; do
+    for program in {programs}; do [ ! -x "$program" ] || exec "$program" "$@"; done
+    sleep 0.1
+done
+echo "error: $program is gone; install thurbox again" >&2
+exit 1
+"""
+_USED_BY_A_WAIT = ("agents.adapters", "ops.states", "ops.orchestration")
+
+
+def _identity() -> tuple[int, int] | None:
+    try:
+        found = os.stat(thurbox.__file__)
+    except OSError:
+        return None
+    return found.st_ino, found.st_mtime_ns
+
+
+_LOADED = _identity()
+
+
+def is_replaced() -> bool:
+    return _identity() != _LOADED
+
+
+def launcher(program: str) -> str:
+    """Lines of sh that run one of thurbox's programs, after any upgrade that is under way."""
+    if sys.prefix == sys.base_prefix:  # Only a virtual environment is sure to have the programs.
+        # -P: a folder named thurbox where the agent works must not be imported instead.
+        return f'exec {shlex.quote(sys.executable)} -Pm {_MODULES[program]} "$@"\n'
+    programs = shlex.join(f"{folder}/{program}" for folder in _PROGRAM_FOLDERS)
+    return _WHEN_INSTALLED.format(seconds=UPGRADE_SECONDS, programs=programs)
+
+
+def _program_folders() -> list[str]:
+    """The environment's own, then any that links to it: that one outlasts a change of installer."""
+    own = os.path.dirname(sys.executable)
+    links = (f"{folder}/thurbox-cli" for folder in os.get_exec_path() if folder.startswith("/"))
+    real = os.path.realpath(f"{own}/thurbox-cli")
+    ours = (link for link in links if os.path.islink(link) and os.path.realpath(link) == real)
+    return [own, *map(os.path.dirname, ours)]
+
+
+_PROGRAM_FOLDERS = _program_folders()
+
+
+def successor(program: str, *args: str) -> list[str]:
+    return ["sh", "-c", launcher(program), program, *args]
+
+
+def become_successor(program: str) -> NoReturn:
+    os.execvp("sh", successor(program))
+
+
+def wake_successor(core: Core) -> None:
+    """Have the new version, once it is whole, migrate the store, read states and start a keeper."""
+    variables = [f"{name}={value}" for name, value in core.paths.as_environment().items()]
+    command = ["env", *variables, *successor("thurbox-cli", "session", "list")]
+    deadline = time.monotonic() + UPGRADE_SECONDS
+    while (result := core.host().run(command, timeout=None, check=False)).code:
+        if time.monotonic() > deadline:
+            raise ThurboxError(f"the upgraded thurbox does not run: {result.complaint[-300:]}")
+        time.sleep(0.5)
+
+
+@cache
+def import_ahead() -> None:
+    """For a wait, which cannot hand over: all that it may need when its news comes."""
+    import pkgutil
+
+    for package in map(import_module, (f"thurbox.{name}" for name in _USED_BY_A_WAIT)):
+        for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
+            import_module(module.name)

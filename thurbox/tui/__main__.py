@@ -1,0 +1,3 @@
+from thurbox.tui.main import main
+
+main()
