@@ -7,6 +7,7 @@ from thurbox.hosts.local import LOCAL
 from thurbox.ops.core import Core
 from thurbox.store.agent_status import watched
 from thurbox.store.sessions import Phase, Session
+from thurbox.store.values import get_value, set_value
 
 
 def attend(core: Core, name: str, *, routine: bool = False) -> bool:
@@ -25,11 +26,14 @@ def attend(core: Core, name: str, *, routine: bool = False) -> bool:
         if routine and isinstance(host, RemoteHost) and host.is_resting:
             return False
         serve(core, host)
+        if get_value(f"backend:{name}") != host.backend_type:
+            set_value(f"backend:{name}", host.backend_type)
     except ThurboxError as error:
         from thurbox.ops.states.observe import mark_unreachable
+        from thurbox.ops.states.refresh import observer_lock
 
         state = "stopped" if isinstance(error, HostOff) else "unreachable"
-        with core.lock(f"state-{name.encode().hex()}").held():
+        with observer_lock(core, name).held():
             changed = [row[0] for row in watched(name) if row[1] not in (state, "stopped")]
             mark_unreachable(changed, error, state)
         return False
@@ -45,6 +49,15 @@ def worth_asking(core: Core, sessions: Sequence[Session]) -> list[Session]:
         return list(sessions)
     ask, settled = not _someone_ticks(core), ("stopped", "exited", "unreachable")
     return [s for s in sessions if s.host == LOCAL or (ask and s.state not in settled)]
+
+
+def backend_type(core: Core, name: str) -> str | None:
+    """As of the last look, which saves reading hosts.toml. None for a host that has left it."""
+    known: str | None = None if name == LOCAL else get_value(f"backend:{name}")
+    try:
+        return known or core.host(name).backend_type
+    except ThurboxError:
+        return None
 
 
 def _is_known_down(core: Core, name: str) -> bool:

@@ -38,7 +38,7 @@ _NAME = re.compile(r"^\d{1,12}-[0-9a-f]{16}$", re.MULTILINE)
 
 def prepare(host: Host) -> str:
     """Make the relay's folder, and return the script to install as the host's thurbox-cli."""
-    host.write(f"{_spool(host)}/roster", _roster(host))
+    host.write(f"{spool(host)}/roster", roster(host.name))
     values = {
         "data": host.data_dir,
         "journal": journal_path(host),
@@ -55,18 +55,18 @@ def serve(core: Core, host: Host) -> None:
     with core.lock(f"relay-{host.name.encode().hex()}").held(wait=False) as ours:
         if not ours:
             return
-        roster, has_spool, listing = host.sh(_TAKE, _spool(host)).stdout.partition(b"\0")
+        known, has_spool, listing = host.sh(_TAKE, spool(host)).stdout.partition(b"\0")
         names = _NAME.findall(listing.decode(errors="replace"))
         receipts = Receipts(host.name)
         receipts.keep_only(names)
         for name in names[:_CALLS_A_ROUND]:
             _answer(core, host, name, receipts)
-        if has_spool and roster != (current := _roster(host)):
-            host.write(f"{_spool(host)}/roster", current)
+        if has_spool and known != (current := roster(host.name)):
+            host.write(f"{spool(host)}/roster", current)
 
 
 def _answer(core: Core, host: Host, name: str, receipts: Receipts) -> None:
-    path = f"{_spool(host)}/{name}"
+    path = f"{spool(host)}/{name}"
     call = host.read(f"{path}.taken", limit=MAX_CALL_BYTES + 1) or b""
     answer = receipts.get(name) or _run(core, host, name, call)
     errors = as_printf(answer.errors.encode(), rb"[^!-~]|[-%\\]")
@@ -85,17 +85,17 @@ def _run(core: Core, host: Host, name: str, call: bytes) -> Answer:
     return Receipts(host.name).get(name) or Answer(result.code % 256, output, errors)
 
 
-def _spool(host: Host) -> str:
+def spool(host: Host) -> str:
     return f"{host.data_dir}/relay"
 
 
-def _roster(host: Host) -> bytes:
+def roster(host: str) -> bytes:
     """For each session: its id, its newest unread message, and its name as JSON."""
     unread = (Message.to_session_id == Session.id) & Message.read_at.is_null()
     query = (
         Session.select(Session.id, fn.MAX(Message.id), Session.name)
         .join(Message, JOIN.LEFT_OUTER, on=unread)
-        .where(Session.host == host.name, Session.phase != Phase.TRASHED)
+        .where(Session.host == host, Session.phase != Phase.TRASHED)
         .group_by(Session.id)
         .order_by(Session.id)
     )

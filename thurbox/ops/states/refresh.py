@@ -90,19 +90,23 @@ def refresh_host(
     signals: Sequence[Entry] = (),
     force: Collection[str] = (),
     routine: bool = False,
-) -> None:
-    """Looks at the sessions in `force` even if nothing suggests a change."""
+) -> bool:
+    """Looks at the sessions in `force` even if nothing suggests a change.
+
+    Returns whether all was settled, so that only a change can make another look worthwhile.
+    """
     if name != LOCAL:
         from thurbox.ops.remote.links import attend
 
         if not attend(core, name, routine=routine):
-            return
+            return False
     expected = _round(core, name, signals, force)
     for pause in _SECOND_LOOKS:
         if not expected:
-            return
+            break
         time.sleep(pause)
-        expected = _round(core, name, (), expected, only=True)
+        expected = _round(core, name, (), expected, only=True) or set()
+    return expected is None
 
 
 def _refresh_together(core: Core, hosts: Collection[str]) -> None:
@@ -116,15 +120,15 @@ def _refresh_together(core: Core, hosts: Collection[str]) -> None:
         list(pool.map(work, hosts))
 
 
-def _observer_lock(core: Core, name: str) -> FileLock:
+def observer_lock(core: Core, name: str) -> FileLock:
     """One observer at a time, so that an older observation never lands on a newer one."""
     return core.lock(f"state-{name.encode().hex()}")
 
 
 def _look_alone(core: Core, session_id: str) -> bool:
     """Returns whether that was enough."""
-    tmux, stamp = core.tmux(), _rules_stamp(core)
-    with _observer_lock(core, LOCAL).held():
+    tmux, stamp = core.tmux(), rules_stamp(core)
+    with observer_lock(core, LOCAL).held():
         row = next((row for row in watched(LOCAL) if row[0] == session_id), None)
         _, news = read_journal(tmux.host)
         if not row or news or not (window := find_window(tmux, session_id)) or window.dead:
@@ -138,23 +142,23 @@ def _look_alone(core: Core, session_id: str) -> bool:
 
 def _round(
     core: Core, name: str, signals: Sequence[Entry], force: Collection[str], only: bool = False
-) -> set[str]:
-    """Returns the sessions whose display is expected to change in a moment."""
-    with _observer_lock(core, name).held():
+) -> set[str] | None:
+    """The sessions whose display is expected to change in a moment; None if there was no news."""
+    with observer_lock(core, name).held():
         rows = watched(name)
         if not rows and not signals:
-            return set()
+            return None
         try:
             tmux = core.tmux(name)
             entries, cursor = read_journal(tmux.host)
             windows = list_windows(tmux)
-            stamp = _rules_stamp(core)
+            stamp = rules_stamp(core)
             due = {row[0] for row in rows if _is_due(*row[1:], windows.get(row[0]), stamp)}
             if any(windows[key].dead for key in due & windows.keys()):
                 entries, cursor = read_journal(tmux.host)  # Its last words may be newer.
             due = {*force} if only else {*force, *due}
             if not (due or entries or signals or cursor):
-                return set()
+                return None
             from thurbox.ops.states.observe import Round
 
             awaited = force if only else ()
@@ -187,7 +191,7 @@ def _is_due(
     return settled != stamp and settled != f"{stamp} {window.last_output}"
 
 
-def _rules_stamp(core: Core) -> str:
+def rules_stamp(core: Core) -> str:
     """Changes with agents.toml, so that an edited rule is applied to a quiet screen too."""
     try:
         return str(os.stat(core.config.folder / "agents.toml").st_mtime_ns)
