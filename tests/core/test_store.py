@@ -88,6 +88,7 @@ def test_an_older_store_is_migrated_with_its_contents(world, monkeypatch, tmp_pa
     first = min(database.MIGRATIONS.glob("0*.py"))
     (tmp_path / first.name).write_text(first.read_text())
     monkeypatch.setattr(database, "MIGRATIONS", tmp_path)
+    monkeypatch.setattr(database, "latest_version", lambda: 1)
     create_project(Core(), "mine", [])
     assert [project["name"] for project in world.cli("project", "list")] == ["mine"]
     assert world.cli("task", "list") == []

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +49,7 @@ def now() -> int:
     return time.time_ns() // 1_000_000
 
 
+@cache  # An upgrade may swap the folder under a running program.
 def latest_version() -> int:
     return max(int(name[:4]) for name in os.listdir(MIGRATIONS) if name[:4].isdigit())
 

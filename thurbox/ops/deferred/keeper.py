@@ -5,12 +5,14 @@ import sys
 import time
 
 from thurbox.errors import ThurboxError
+from thurbox.ops import installation
 from thurbox.ops.core import Core
 from thurbox.store.database import db, latest_version
 from thurbox.store.pending import pending_work
 
 DASHBOARD_LOCK = "dashboards"  # shared by all that are open
 KEEPER_LOCK = "keeper"
+TICK_LOCK = "tick"
 _LAUNCH_LOCK = "keeper-launch"
 _CHECK_SECONDS = 0.25
 # Scripts call in bursts; staying a moment is cheaper than starting again for each call.
@@ -26,6 +28,9 @@ def ensure_keeper(core: Core) -> None:
     try:
         pending = pending_work()
         if not any(pending) or _has_keeper(core):
+            return
+        if installation.is_replaced():
+            installation.wake_successor(core)
             return
         if not any(pending._replace(events=False)):
             from thurbox.ops.deferred.reactions import skip_if_dull
@@ -89,12 +94,15 @@ def keep(core: Core) -> None:
         _serve(core)
         lock.release()
         if not _is_needed():
-            return
+            break
+    if installation.is_replaced():
+        ensure_keeper(core)
 
 
 def _is_needed() -> bool:
-    # After an upgrade has migrated the store, the newer version's keeper takes over.
-    return db.user_version == latest_version() and any(pending_work())
+    # After an upgrade, the newer version's keeper takes over.
+    is_current = not installation.is_replaced() and db.user_version == latest_version()
+    return is_current and any(pending_work())
 
 
 def _serve(core: Core) -> None:
@@ -102,9 +110,10 @@ def _serve(core: Core) -> None:
 
     pulse, quiet_checks = None, 0
     while quiet_checks < _LINGER_CHECKS:
-        core.config.reload_if_saved()
+        if is_current := not installation.is_replaced():
+            core.config.reload_if_saved()
         alone = _is_free(core, DASHBOARD_LOCK)
-        if alone and pulse is None:
+        if alone and is_current and pulse is None:
             pulse = Pulse(core, dashboard=False)
             pulse.start()
         elif pulse and not alone:

@@ -6,15 +6,16 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import closing
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from thurbox.hosts.local import LOCAL
+from thurbox.ops import installation
 from thurbox.ops.clock import Reading, follow_clock, read_clock
 from thurbox.ops.core import Core
 from thurbox.ops.deferred.background import Background
-from thurbox.ops.deferred.keeper import DASHBOARD_LOCK, ensure_keeper
-from thurbox.ops.deferred.tick import TICK_LOCK, Ticker
+from thurbox.ops.deferred.keeper import DASHBOARD_LOCK, TICK_LOCK, ensure_keeper
+from thurbox.ops.deferred.tick import Ticker
 from thurbox.ops.orchestration.waiting import LOOK_SECONDS, JournalBell
 from thurbox.ops.states.refresh import refresh
 from thurbox.store.database import db
@@ -23,6 +24,7 @@ from thurbox.store.pending import Pending, pending_work, remote_hosts
 
 if TYPE_CHECKING:
     from thurbox.ops.deferred.notify import Notice
+    from thurbox.ops.remote.lookout import Lookout
 
 _KEEPER_CHECK_SECONDS = 2.0
 # Between looks, while no agent or prompt needs watching.
@@ -39,9 +41,11 @@ class Pulse:
         on_error: Callable[[str], None] | None = None,
         on_notice: Callable[[Notice], None] | None = None,
         *,
+        on_upgrade: Callable[[], None] | None = None,
         dashboard: bool = True,
     ) -> None:
         self._core, self._on_change, self._is_dashboard = core, on_change, dashboard
+        self._on_upgrade = on_upgrade
         self.background = Background(core, on_error)
         self._ticker = Ticker(core, self.background, on_notice)
         self._tick_lock, self._presence = core.lock(TICK_LOCK), core.lock(DASHBOARD_LOCK)
@@ -96,14 +100,32 @@ class Pulse:
         db.close()
 
     def _beat(self) -> None:
-        while not self._stopping:
+        while not (self._stopping or installation.is_replaced()):
             self._wake.clear()
             if not read_clock().follows_from(self._clock):
                 self.background.here("following the clock", self._follow_clock)
             self.background.here("looking at the sessions", self._look)
             self.background.here("ticking", self._tick)
             self._wake.wait(LOOK_SECONDS if any(self._pending) else _DASHBOARD_REST_SECONDS)
+        while self._on_upgrade and not self._stopping:  # One that is being typed in stays a while.
+            self._wake.clear()
+            hand_over = partial(self._hand_over, self._on_upgrade)
+            self.background.here("handing over to the upgraded thurbox", hand_over)
+            time.sleep(LOOK_SECONDS)
+            self._wake.wait()
         db.close()
+
+    def _hand_over(self, on_upgrade: Callable[[], None]) -> None:
+        self._tick_lock.release()
+        self._presence.release()
+        installation.wake_successor(self._core)
+        on_upgrade()
+
+    @cached_property
+    def _lookout(self) -> Lookout:
+        from thurbox.ops.remote.lookout import Lookout
+
+        return Lookout(self._core, self.background, self._wake.set)
 
     def _follow_clock(self) -> None:
         reading = read_clock()
@@ -117,9 +139,8 @@ class Pulse:
             rest = _DASHBOARD_REST_SECONDS if self._is_dashboard else _KEEPER_REST_SECONDS
             pause = LOOK_SECONDS if busy else rest
             self._next_look = time.monotonic() + pause * 0.95
-            for host in self._remote_hosts:
-                work = partial(refresh, self._core, host=host)
-                self.background.ensure(f"host-{host}", f"looking at {host}", work)
+        if self._remote_hosts:
+            self._lookout.look(self._remote_hosts)
         if due or self._journal_grew:
             self._journal_grew = False
             refresh(self._core, host=LOCAL)

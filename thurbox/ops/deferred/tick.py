@@ -20,7 +20,6 @@ from thurbox.store.sessions import Phase, Session
 if TYPE_CHECKING:
     from thurbox.ops.deferred.notify import Notice
 
-TICK_LOCK = "tick"
 TIDY_SECONDS = 60
 _FIRST_TIDY_SECONDS = 2  # Not while a dashboard is drawing its first frame.
 PULL_REQUEST_SECONDS = 15

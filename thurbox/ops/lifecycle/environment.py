@@ -4,13 +4,13 @@ import json
 import os
 import re
 import shlex
-import sys
 from collections.abc import Mapping, Sequence
 
 from thurbox.agents.equipment import REPLACED
 from thurbox.agents.registry import NESTING_VARIABLES
 from thurbox.config.project import ProjectFile
 from thurbox.hosts.base import Host
+from thurbox.ops import installation
 from thurbox.ops.core import Core
 from thurbox.store.sessions import Session
 from thurbox.store.worktrees import Worktree
@@ -105,8 +105,7 @@ def cli_path(core: Core, host: Host) -> str:
 
 def install_cli(core: Core, host: Host) -> None:
     if host.is_local:
-        # -P: a folder named thurbox where the agent works must not be imported instead.
-        script = f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -Pm thurbox.cli "$@"\n'
+        script = f"#!/bin/sh\n{installation.launcher('thurbox-cli')}"
     else:
         from thurbox.ops.remote import relay
 

@@ -1,0 +1,44 @@
+"""The agent of the soak: `busy_agent.py LINES`, which begins by printing that many.
+
+It prints all the time. Each prompt is a turn, which runs thurbox's real hook and edits a file.
+"""
+
+import itertools
+import os
+import select
+import subprocess
+import sys
+import tty
+
+LINE_SECONDS = 0.5
+LINES_IN_A_TURN = 2
+
+
+def hook(edge):
+    command = ["sh", os.environ["THURBOX_HOOK"], "claude", edge, "session_id"]
+    subprocess.run(command, input=b"{}")
+
+
+def line(number):
+    return f"\x1b[32m●\x1b[0m line {number:9} of an agent that is at work\r\n".encode()
+
+
+def main():
+    tty.setraw(0)
+    sys.stdout.buffer.write(b"".join(map(line, range(int(sys.argv[1])))))
+    sys.stdout.flush()
+    hook("start")
+    turn_ends_at = None
+    for number in itertools.count():
+        if not select.select([0], [], [], LINE_SECONDS)[0]:
+            os.write(1, line(number))
+        elif b"\r" in os.read(0, 1 << 16):
+            hook("prompt")
+            with open("notes", "w") as file:
+                file.write(f"{number}\n")
+            turn_ends_at = number + LINES_IN_A_TURN
+        if number == turn_ends_at:
+            hook("done")
+
+
+main()

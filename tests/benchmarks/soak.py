@@ -1,0 +1,130 @@
+"""`python -m tests.benchmarks.soak [MINUTES]`: fails if anything grows under a steady load."""
+
+import argparse
+import os
+import sys
+import time
+from contextlib import suppress
+from statistics import median
+
+import psutil
+
+from tests.benchmarks.soak_load import Load
+from tests.support.fleet import keepers
+from tests.support.terminal import Terminal
+from tests.support.world import BIN, World
+from thurbox.store.database import db
+
+SAMPLE_SECONDS = 5
+FILL_AFTER_SECONDS = 45
+WARM_UP_SECONDS = 360
+# A reading may rise by this share, plus what it gives as its own wobble.
+TOLERANCE = 0.03
+MIB, KIB = 2**20, 2**10
+
+
+def readings(world, load, dashboard):
+    """Yields the name, the value, and how far it wobbles with what happens to be under way."""
+    tmux = world.core.tmux()
+    server = psutil.Process(int(tmux.run("display-message", "-p", "#{pid}")))
+    programs = {"Dashboard": dashboard, "tmux": server}
+    programs |= dict(zip(["Keeper"], keepers(world), strict=False))
+    for name, process in programs.items():
+        with suppress(psutil.NoSuchProcess):
+            yield f"{name} memory, MiB", process.memory_info().rss / MIB, 0.5
+            yield f"{name} descriptors", process.num_fds(), 4
+            yield f"{name} threads", process.num_threads(), 2
+    states = []
+    for process in world.processes():
+        with suppress(psutil.NoSuchProcess):
+            states.append(process.status())
+    yield "Processes", len(states), 3
+    yield "Zombies", states.count(psutil.STATUS_ZOMBIE), 1
+    options = ("show-options", "-s", ";", "show-options", "-g", ";", "show-hooks", "-g")
+    yield "tmux sessions", tmux.run("list-sessions").count("\n"), 1
+    yield "tmux buffers", tmux.run("list-buffers").count("\n"), 1
+    yield "tmux options and hooks", tmux.run(*options).count("\n"), 0
+
+    sizes = dict(files_in(world.data_dir))
+
+    def kib(*beginnings):
+        return sum(size for name, size in sizes.items() if name.startswith(beginnings)) / KIB
+
+    rows = (db.execute_sql(f'SELECT count(*) FROM "{t}"').fetchone()[0] for t in db.get_tables())
+    yield "Store, rows", sum(rows), 0
+    yield "Store, KiB", kib("state.db") - kib("state.db-"), 0
+    yield "Store's log, KiB", kib("state.db-"), 0
+    yield "Journals, KiB", kib("journal"), kib("journal") / 4
+    yield "Error log, KiB", kib("thurbox-py.log"), 1
+    yield "Rest of the data folder, KiB", kib("") - kib("state.db", "journal", "thurbox-py"), 0
+    yield "Data folder, files", len(sizes), 15
+    pins = world.local.git(load.repo, "for-each-ref", "refs/thurbox")
+    yield "Refs of thurbox's in the repository", len(pins.splitlines()), 15
+
+
+def files_in(root):
+    for folder, _, names in os.walk(root):
+        for path in (os.path.join(folder, name) for name in names):
+            with suppress(FileNotFoundError):
+                yield os.path.relpath(path, root), os.lstat(path).st_size
+
+
+def soak(world, seconds):
+    """Returns the samples, each with its time, and a count of what was done."""
+    load = Load(world)
+    terminal = Terminal(world, [BIN / "thurbox"], size=(160, 45))
+    terminal.wait_for("at work")
+    dashboard = psutil.Process(int(terminal.value("pane_pid")))
+    samples, start = [], time.monotonic()
+
+    def sample():
+        assert terminal.value("pane_dead") == "0", terminal.screen()
+        found = {name: rest for name, *rest in readings(world, load, dashboard)}
+        samples.append((time.monotonic() - start, found))
+
+    pauses = {**load.chores(terminal), sample: SAMPLE_SECONDS, load.fill_history: seconds}
+    due = {**dict.fromkeys(pauses, 0), load.fill_history: FILL_AFTER_SECONDS}
+    while (elapsed := time.monotonic() - start) < seconds:
+        chore = min(due, key=due.get)
+        time.sleep(max(due[chore] - elapsed, 0))
+        chore()
+        due[chore] = max(due[chore] + pauses[chore], elapsed)
+    turns = db.execute_sql("SELECT max(ended) FROM agent_status").fetchone()[0]
+    assert turns > load.done["prompts"] / 10, f"the agents got few turns:\n{terminal.screen()}"
+    return samples, load.done
+
+
+def report(samples, seconds):
+    """Prints medians of the first and last quarter after the warm-up. Returns what grew."""
+    begin = min(WARM_UP_SECONDS, seconds / 2)
+    span, grown = (seconds - begin) / 4, []
+    windows = [(begin, begin + span), (seconds - span, seconds)]
+    print(f"{'Minutes':38}" + "".join(f"{f'{a / 60:.1f}-{b / 60:.1f}':>12}" for a, b in windows))
+    for name in dict.fromkeys(name for _, found in samples for name in found):
+        early, late = (
+            [found[name] for at, found in samples if a <= at <= b and name in found] or [(0, 0)]
+            for a, b in windows
+        )
+        before, after = (median(value for value, _ in window) for window in (early, late))
+        if after > before * (1 + TOLERANCE) + max(wobble for _, wobble in early):
+            grown.append(name)
+        print(f"{name:38}{before:12.1f}{after:12.1f}{'  GROWS' * (name in grown)}")
+    return grown
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.benchmarks.soak")
+    why = "the load takes six to become steady, so a run of under twelve may show growth"
+    parser.add_argument("minutes", nargs="?", type=float, default=30, help=why)
+    seconds = parser.parse_args().minutes * 60
+    with World() as world:
+        samples, done = soak(world, seconds)
+        print(", ".join(f"{count} {what}" for what, count in done.items()), end="\n\n")
+        grown = report(samples, seconds)
+        if (log := world.core.paths.log).exists():
+            print(f"\nThe end of the error log:\n{log.read_text()[-3000:]}")
+    sys.exit(f"\ngrowing: {'; '.join(grown)}" if grown else 0)
+
+
+if __name__ == "__main__":
+    main()
