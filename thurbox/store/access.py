@@ -1,8 +1,8 @@
 """Roles, MCP servers and skills, and what agents ask of the operator."""
 
-from peewee import AutoField, IntegerField, JSONField, TextField
+from peewee import AutoField, IntegerField, TextField
 
-from thurbox.store.database import Model, now
+from thurbox.store.database import JSONField, Model, now
 
 
 class Preset(Model):

@@ -1,8 +1,8 @@
 """What is known of an agent's turns, from which ops.states.refresh concludes its state."""
 
-from peewee import BooleanField, IntegerField, JSONField, TextField
+from peewee import BooleanField, IntegerField, TextField
 
-from thurbox.store.database import Model, db
+from thurbox.store.database import JSONField, Model, db
 
 
 class AgentStatus(Model):

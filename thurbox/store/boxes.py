@@ -1,8 +1,8 @@
 """Containers and VMs. Each is made for one session, and is a host once it has been set up."""
 
-from peewee import BooleanField, IntegerField, JSONField, TextField
+from peewee import BooleanField, IntegerField, TextField
 
-from thurbox.store.database import Model
+from thurbox.store.database import JSONField, Model
 
 QEMU = "qemu"
 

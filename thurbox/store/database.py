@@ -1,5 +1,6 @@
 """Opening the store. One process has one store; each of its threads has its own connection."""
 
+import json
 import os
 import time
 from collections.abc import Iterator
@@ -42,6 +43,18 @@ class Model(peewee.Model):
         legacy_table_names = False
         # A row read a moment ago must not overwrite what another process changed since.
         only_save_dirty = True
+
+
+class JSONField(peewee.Field):
+    """peewee's own refuses an SQLite before 3.38, such as that of Ubuntu 22.04 or RHEL 9."""
+
+    field_type = "TEXT"
+
+    def db_value(self, value: Any) -> str | None:
+        return None if value is None else json.dumps(value, separators=(",", ":"))
+
+    def python_value(self, value: str | None) -> Any:
+        return None if value is None else json.loads(value)
 
 
 def now() -> int:

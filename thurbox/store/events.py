@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from peewee import AutoField, IntegerField, JSONField, TextField
+from peewee import AutoField, IntegerField, TextField
 
-from thurbox.store.database import Model, now
+from thurbox.store.database import JSONField, Model, now
 
 ENDINGS = ("agent.failed", "agent.exited")  # A worker's lead is told of these.
 

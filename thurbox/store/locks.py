@@ -4,6 +4,7 @@ import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 
@@ -13,9 +14,8 @@ class FileLock:
         self._descriptor: int | None = None
 
     def acquire(self, *, wait: bool = True, shared: bool = False) -> bool:
-        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         mode = (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB)
-        descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT, 0o600)
+        descriptor = self._open()
         try:
             fcntl.flock(descriptor, mode)
         except BaseException as error:
@@ -25,6 +25,14 @@ class FileLock:
             raise
         self._descriptor = descriptor
         return True
+
+    def _open(self) -> int:
+        opening = partial(os.open, self.path, os.O_RDWR | os.O_CREAT, 0o600)
+        try:
+            return opening()
+        except FileNotFoundError:
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            return opening()
 
     def release(self) -> None:
         if self._descriptor is not None:

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from peewee import AutoField, BooleanField, CompositeKey, IntegerField, JSONField, TextField
+from peewee import AutoField, BooleanField, CompositeKey, IntegerField, TextField
 
-from thurbox.store.database import Model, now
+from thurbox.store.database import JSONField, Model, now
 from thurbox.store.sessions import Session
 
 APPROVALS = ("commit", "merge", "squash", "push", "pr")

@@ -2,9 +2,9 @@
 
 from enum import StrEnum
 
-from peewee import AutoField, BooleanField, IntegerField, JSONField, TextField
+from peewee import AutoField, BooleanField, IntegerField, TextField
 
-from thurbox.store.database import Model, now
+from thurbox.store.database import JSONField, Model, now
 
 
 class Phase(StrEnum):

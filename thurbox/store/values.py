@@ -1,10 +1,11 @@
 """Small named values: cursors, the last pane size, the store's own id."""
 
+import json
 from typing import Any
 
-from peewee import JSONField, TextField
+from peewee import TextField
 
-from thurbox.store.database import Model
+from thurbox.store.database import JSONField, Model, db
 
 
 class Value(Model):
@@ -13,8 +14,9 @@ class Value(Model):
 
 
 def get_value(key: str, default: Any = None) -> Any:
-    row = Value.get_or_none(Value.key == key)
-    return default if row is None else row.value
+    # Plain SQL, because every look at the sessions asks.
+    row = db.execute_sql("SELECT value FROM value WHERE key = ?", (key,)).fetchone()
+    return default if row is None else json.loads(row[0])
 
 
 def set_value(key: str, value: Any) -> None:

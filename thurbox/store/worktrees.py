@@ -1,8 +1,8 @@
 """The worktrees that thurbox made. A row is written before git is touched."""
 
-from peewee import BooleanField, IntegerField, JSONField, TextField
+from peewee import BooleanField, IntegerField, TextField
 
-from thurbox.store.database import Model
+from thurbox.store.database import JSONField, Model
 
 
 class Worktree(Model):

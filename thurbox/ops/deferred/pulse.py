@@ -19,7 +19,8 @@ from thurbox.ops.deferred.tick import Ticker
 from thurbox.ops.orchestration.waiting import LOOK_SECONDS, JournalBell
 from thurbox.ops.states.refresh import refresh
 from thurbox.store.database import db
-from thurbox.store.feed import ChangeFeed
+from thurbox.store.doorbell import Doorbell
+from thurbox.store.feed import POLL_SECONDS, ChangeFeed
 from thurbox.store.pending import Pending, pending_work, remote_hosts
 
 if TYPE_CHECKING:
@@ -27,8 +28,8 @@ if TYPE_CHECKING:
     from thurbox.ops.remote.lookout import Lookout
 
 _KEEPER_CHECK_SECONDS = 2.0
-# Between looks, while no agent or prompt needs watching.
-_DASHBOARD_REST_SECONDS, _KEEPER_REST_SECONDS = 1.0, 5.0
+# Between looks, while no agent or prompt needs watching; and while nothing prints either.
+_REST_SECONDS, _SILENT_REST_SECONDS, _KEEPER_REST_SECONDS = 1.0, 2.0, 5.0
 
 
 class Pulse:
@@ -37,7 +38,7 @@ class Pulse:
     def __init__(
         self,
         core: Core,
-        on_change: Callable[[], None] | None = None,
+        on_change: Callable[[], None] = lambda: None,
         on_error: Callable[[str], None] | None = None,
         on_notice: Callable[[Notice], None] | None = None,
         *,
@@ -54,6 +55,7 @@ class Pulse:
         self._store_changed = self._journal_grew = True
         self._pending = Pending(*[False] * len(Pending._fields))
         self._remote_hosts: list[str] = []
+        self._doorbell: Doorbell | None = None
         self._clock: Reading | None = None
         self._next_look = self._next_keeper_check = 0.0
         self._threads = [
@@ -71,6 +73,8 @@ class Pulse:
         """A dashboard leaves what is pending to a keeper."""
         self._stopping = True
         self._wake.set()
+        if doorbell := self._doorbell:
+            doorbell.interrupt()
         for thread in self._threads:
             thread.join(1)
         self._tick_lock.release()
@@ -79,25 +83,27 @@ class Pulse:
             ensure_keeper(self._core)
 
     def _poll(self) -> None:
-        bell = JournalBell(self._core)
-        with closing(ChangeFeed()) as feed:
+        self._doorbell = doorbell = Doorbell(self._core.paths.data_dir)
+        while not self._stopping:
+            self.background.here("reading the store", partial(self._notice_changes, doorbell))
+            time.sleep(0 if self._stopping else POLL_SECONDS)
+        self._doorbell = None
+        db.close()
 
-            def notice_changes() -> None:
-                while not self._stopping:
-                    if bell.rang():
-                        self._journal_grew = True
-                        self._wake.set()
-                    if feed.changed():
-                        if self._on_change:
-                            self._on_change()
+    def _notice_changes(self, doorbell: Doorbell) -> None:
+        journal = JournalBell(self._core)
+        with closing(ChangeFeed()) as feed:
+            while not self._stopping:
+                if has_grown := journal.rang():
+                    self._journal_grew = True
+                    self._wake.set()
+                if has_changed := feed.changed():
+                    try:
+                        self._on_change()
+                    finally:
                         self._store_changed = True
                         self._wake.set()
-                    feed.pause()
-
-            while not self._stopping:
-                self.background.here("reading the store", notice_changes)
-                feed.pause()
-        db.close()
+                doorbell.pause(had_news=has_grown or has_changed)
 
     def _beat(self) -> None:
         while not (self._stopping or installation.is_replaced()):
@@ -106,7 +112,8 @@ class Pulse:
                 self.background.here("following the clock", self._follow_clock)
             self.background.here("looking at the sessions", self._look)
             self.background.here("ticking", self._tick)
-            self._wake.wait(LOOK_SECONDS if any(self._pending) else _DASHBOARD_REST_SECONDS)
+            rest = 0 if any(self._pending) else self._next_look - time.monotonic()
+            self._wake.wait(max(rest, LOOK_SECONDS))
         while self._on_upgrade and not self._stopping:  # One that is being typed in stays a while.
             self._wake.clear()
             hand_over = partial(self._hand_over, self._on_upgrade)
@@ -135,15 +142,21 @@ class Pulse:
     def _look(self) -> None:
         due = time.monotonic() >= self._next_look
         if due:
-            busy = self._pending.agents or self._pending.prompts or self._store_changed
-            rest = _DASHBOARD_REST_SECONDS if self._is_dashboard else _KEEPER_REST_SECONDS
-            pause = LOOK_SECONDS if busy else rest
-            self._next_look = time.monotonic() + pause * 0.95
+            self._next_look = time.monotonic() + self._pause() * 0.95
         if self._remote_hosts:
             self._lookout.look(self._remote_hosts)
         if due or self._journal_grew:
             self._journal_grew = False
             refresh(self._core, host=LOCAL)
+
+    def _pause(self) -> float:
+        if self._pending.agents or self._pending.prompts or self._store_changed:
+            return LOOK_SECONDS
+        if not self._is_dashboard:
+            return _KEEPER_REST_SECONDS
+        outputs = (window.last_output for window in self._core.tmux().windows.values())
+        is_silent = abs(time.time() - max(outputs, default=0)) > 2 * _SILENT_REST_SECONDS
+        return _SILENT_REST_SECONDS if is_silent else _REST_SECONDS
 
     def _tick(self) -> None:
         if self._store_changed:
