@@ -1,16 +1,18 @@
 """The sidebar's branch and line counts."""
 
+import itertools
 import os
-import time
 from types import SimpleNamespace
 
 import pytest
 
+from tests.review.desk import Desk
 from tests.support.repos import add, clone, push, record_session
 from tests.support.waiting import until
 from thurbox.git.counting import Count, Counter
 from thurbox.ops import changes
 from thurbox.ops.changes import ChangeCounter, Changes
+from thurbox.ops.describe import worktrees_of
 from thurbox.store.sessions import Phase, Session
 
 
@@ -72,21 +74,29 @@ def test_a_new_state_output_or_selection_brings_a_recount(local, counter):
     shows(counter, session_id, None)
 
 
-def test_counting_stops_when_the_budget_is_spent(local, core, monkeypatch):
-    monkeypatch.setattr(changes, "POLL_SECONDS", 0.01)
-    monkeypatch.setattr(changes, "BURST_SECONDS", 0.01)
-    monkeypatch.setattr(changes, "DUTY_CYCLE", 0)
-    nothing = Count("main", 0, 0, 0, 0, frozenset())
-    monkeypatch.setattr(Counter, "count", lambda *_: time.sleep(0.02) or nothing)
-    sessions = [record_session(local, local.repo(name)).id for name in "abc"]
-    counter = ChangeCounter(core, lambda: None)
-    counter.prioritise(sessions[1])
+def test_past_the_budget_only_new_and_selected_sessions_are_counted(local, counter, monkeypatch):
+    monkeypatch.setattr(changes, "BURST_SECONDS", 0)
+    rounds = itertools.count(1)
+    monkeypatch.setattr(Counter, "count", lambda *_: Count("b", next(rounds), 0, 0, 0, frozenset()))
+    waiting, selected = (record_session(local, local.repo(name)).id for name in "ab")
+    counter.prioritise(selected)
     counter.start()
-    until(lambda: counter.counts)
-    counted_first = set(counter.counts)
-    Session.update(phase=Phase.DELETED).where(Session.id == sessions[1]).execute()
-    until(lambda: sessions[1] not in counter.counts)
-    assert (counted_first, counter.counts) == ({sessions[1]}, {})
+    shows(counter, waiting, Changes("b", 2, 0, 0, 0))
+    Session.update(state="done").execute()
+    shows(counter, selected, Changes("b", 3, 0, 0, 0))
+    assert counter.counts[waiting].added == 2
+    monkeypatch.setattr(changes, "BURST_SECONDS", 1)
     monkeypatch.setattr(changes, "DUTY_CYCLE", 1)
-    until(lambda: len(counter.counts) == 2)
-    counter.stop()
+    shows(counter, waiting, Changes("b", 4, 0, 0, 0))
+
+
+def test_every_repository_of_a_session_counts_and_can_overlap(local, counter):
+    desk, library = Desk(local), local.repo("library")
+    both = desk.session("both", library)
+    other = add(local, library, "other")
+    desk.sh(both.folders[0], "seq 2 >new; git branch -m renamed")
+    for folder in (both.folders[1], other.worktree_path):
+        desk.sh(folder, "echo changed >README.md")
+    counter.start()
+    shows(counter, both.id, Changes("renamed", 3, 1, 0, 0, (other.session_id,)))
+    assert [row.branch for row in worktrees_of(both)] == ["renamed", "both"]

@@ -5,7 +5,8 @@ from thurbox.errors import ThurboxError
 from thurbox.ops.lifecycle import deletion, trash
 from thurbox.ops.review.approval import approve
 from thurbox.ops.review.conflicts import Conflicted, conflict_prompt
-from thurbox.ops.review.reading import Review, list_reviews
+from thurbox.ops.review.reading import Review
+from thurbox.ops.review.survey import list_reviews
 from thurbox.ops.review.sync import sync
 from thurbox.ops.review.undo import undo
 from thurbox.ops.review.work import read_work

@@ -10,8 +10,9 @@ from thurbox.git import snapshot
 from thurbox.ops.deferred.keeper import KEEPER_LOCK
 from thurbox.ops.review import checkpoints, steps
 from thurbox.ops.review.approval import approve
-from thurbox.ops.review.reading import Review, list_reviews
+from thurbox.ops.review.reading import Review
 from thurbox.ops.review.reverting import discard, revert
+from thurbox.ops.review.survey import list_reviews
 from thurbox.ops.review.sync import sync
 from thurbox.ops.review.undo import undo
 from thurbox.store.review import Step

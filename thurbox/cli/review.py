@@ -20,7 +20,7 @@ ref_argument = click.argument("ref", type=REF)
 )
 def list_(everything: bool) -> None:
     """List finished work that has not landed."""
-    from thurbox.ops.review.reading import entry_object, list_reviews
+    from thurbox.ops.review.survey import entry_object, list_reviews
 
     entries = [entry_object(entry) for entry in list_reviews(core(), everything=everything)]
     note(f"{entry['name']}: {entry['error']}" for entry in entries if entry["error"])

@@ -1,12 +1,18 @@
 """A repository's branches as last seen, and the rules for naming a new one."""
 
+from __future__ import annotations
+
+import posixpath
 import re
 import unicodedata
 from collections.abc import Collection, Iterator
 from itertools import count
+from typing import TYPE_CHECKING
 
 from thurbox.errors import ThurboxError
-from thurbox.git.command import HostGit
+
+if TYPE_CHECKING:
+    from thurbox.git.command import HostGit
 
 USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
 SLUG_LENGTH = 40
@@ -97,6 +103,11 @@ def slug(text: str) -> str:
     if len(joined) > SLUG_LENGTH:
         joined = joined[: SLUG_LENGTH + 1].rsplit("-", 1)[0][:SLUG_LENGTH]
     return joined
+
+
+def made_for(folder: str) -> str:
+    """The first entry in the log of a branch that was made for this worktree."""
+    return f"branch: Created by thurbox for {posixpath.basename(folder)}"
 
 
 def numbered(name: str) -> Iterator[str]:

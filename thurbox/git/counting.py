@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from thurbox.git.command import HostGit
+from thurbox.git.diff import changed_files
 from thurbox.git.invocation import fields
 from thurbox.git.merging import joined
 
 MOST_UNTRACKED = 2000
 
+_UNTRACKED = "git -c core.fsmonitor= ls-files -z --others --exclude-standard | head -c 1000000"
 # Lines of text files up to 1 MiB.
 _COUNT_LINES = """
 cd "$1" && shift && LC_ALL=C find "$@" -prune -type f -size -2049 -exec grep -Ich '' {} +
@@ -43,15 +45,11 @@ class Counter:
         """`squashed` are commits of its own that the base holds under another name."""
         branch = self._git.current_branch()
         standing = self._standing(squashed)
-        paths = fields(self._git.ls_files("-z", "--others", "--exclude-standard", ":/"))
-        added, removed = self._lines_in(paths := paths[:MOST_UNTRACKED]), 0
-        options = ("-z", "--numstat", "-M", "-l200", "--ignore-submodules=dirty")
-        words = iter(fields(self._git.diff_index(*options, standing.fork_point, "--")))
-        for word in words:
-            plus, minus, path = word.split("\t", 2)
-            paths += [path] if path else [next(words), next(words)]
-            if plus.isdigit():
-                added, removed = added + int(plus), removed + int(minus)
+        paths = fields(self._git.script(_UNTRACKED).text)[:MOST_UNTRACKED]
+        files = changed_files(self._git, standing.fork_point, None)
+        added = self._lines_in(paths) + sum(file.added for file in files)
+        removed = sum(file.removed for file in files)
+        paths += [path for file in files for path in (file.path, file.old_path) if path]
         return Count(branch, added, removed, standing.ahead, standing.behind, frozenset(paths))
 
     def _standing(self, squashed: Sequence[str]) -> Standing:

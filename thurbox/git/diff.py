@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
+
+from thurbox.git.invocation import fields
 
 if TYPE_CHECKING:
     from thurbox.git.command import HostGit
 
 LARGEST_SHOWN_BYTES = 2 * 1024 * 1024
-MOST_LINES_IN_FILE = 50_000
-MOST_LINES = 200_000
-_MOST_NAMED_FILES = 1000
+# To tell whether a file was moved and edited, git loads it whole.
+_LARGEST_COMPARED_BYTES = 32 * 1024 * 1024
 
+SUBMODULE = "160000"
 HUNK, CONTEXT, ADDED, REMOVED, NOTE = "@", " ", "+", "-", "\\"
 
 _STATUSES = {"A": "added", "D": "deleted", "R": "renamed"}
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@")
-_OPTIONS = ("-r", "-z", "--raw", "-M", "-l1000", "--ignore-submodules=none")
 
 
 class DiffLine(NamedTuple):
@@ -29,17 +30,27 @@ class DiffLine(NamedTuple):
     text: str
 
 
+class Side(NamedTuple):
+    mode: str
+    object: str
+
+
 @dataclass
 class FileDiff:
     path: str
     status: str  # added, deleted, modified or renamed
     old_path: str | None = None
-    modes: tuple[str, str] | None = None  # if they differ
     added: int = 0
     removed: int = 0
     hidden: str | None = None  # why it has no patch: binary, too large, or left out
     patch: str = ""  # from its first hunk on
-    objects: tuple[str, ...] = field(default=(), repr=False)
+    sides: tuple[Side | None, Side | None] = (None, None)
+
+    @property
+    def modes(self) -> tuple[str, str] | None:
+        """If they differ."""
+        old, new = self.sides
+        return (old.mode, new.mode) if old and new and old.mode != new.mode else None
 
     def lines(self) -> list[DiffLine]:
         lines: list[DiffLine] = []
@@ -60,19 +71,41 @@ class FileDiff:
         return lines
 
 
-def changed_files(git: HostGit, old: str, new: str) -> list[FileDiff]:
-    """Without their patches."""
-    words = iter(_diff(git, "--numstat", old, new).split("\0")[:-1])
-    found: list[FileDiff] = []
-    counted = 0
+def changed_files(git: HostGit, old: str, new: str | None) -> list[FileDiff]:
+    """Without their patches. With no `new`, against the tracked files as they are on disk."""
+    found = _listing(git, "-M100%", old, new)
+    deleted = [file for file in found if file.status == "deleted"]
+    if not (deleted and any(file.status == "added" for file in found)):
+        return found
+    sizes = sizes_of(git, [f.sides[0].object for f in deleted if f.hidden and f.sides[0]])
+    is_affordable = all(size <= _LARGEST_COMPARED_BYTES for size in sizes.values())
+    return _listing(git, "-M", old, new) if is_affordable else found
+
+
+def sizes_of(git: HostGit, objects: Sequence[str]) -> dict[str, int]:
+    """Of those that the repository has."""
+    if not objects:
+        return {}
+    sizes = git.cat_file(batch_check="%(objectsize)", istream="\n".join(objects)).split("\n")
+    return {name: int(size) for name, size in zip(objects, sizes, strict=True) if size.isdigit()}
+
+
+def _listing(git: HostGit, renames: str, old: str, new: str | None) -> list[FileDiff]:
+    git = git.configured(f"core.bigFileThreshold={LARGEST_SHOWN_BYTES}")
+    options = ("-z", "--raw", "--numstat", renames, "-l1000")
+    if new:
+        output = git.diff_tree("-r", *options, "--ignore-submodules=none", old, new)
+    else:
+        output = git.diff_index(*options, "--ignore-submodules=dirty", old, "--")
+    words, listed, found = iter(fields(output)), {}, []
     for word in words:
         if word.startswith(":"):
-            found.append(_parse_raw(word, words))
+            file = _parse_raw(word, words)
+            listed[file.path] = file
             continue
+        # A file that was only touched is listed, but not counted.
         added, removed, path = word.split("\t", 2)
-        if not path:
-            next(words), next(words)  # A rename's two names.
-        file, counted = found[counted], counted + 1
+        found.append(file := listed[path or [next(words), next(words)][1]])
         if added == "-":
             file.hidden = "binary"
         else:
@@ -80,69 +113,9 @@ def changed_files(git: HostGit, old: str, new: str) -> list[FileDiff]:
     return found
 
 
-def read_diff(git: HostGit, old: str, new: str) -> list[FileDiff]:
-    found = changed_files(git, old, new)
-    _tell_large_from_binary(git, [file for file in found if file.hidden])
-    room, shown = MOST_LINES, []
-    for file in (file for file in found if not file.hidden):
-        if file.added + file.removed > min(room, MOST_LINES_IN_FILE):
-            file.hidden = "too large"
-        else:
-            room -= file.added + file.removed
-            shown.append(file)
-    if all(file.added + file.removed == 0 for file in found if file.hidden):
-        _fill(shown, _diff(git, "-p", old, new))
-        return found
-    for start in range(0, len(shown), _MOST_NAMED_FILES):
-        batch = shown[start : start + _MOST_NAMED_FILES]
-        names = [f":(literal){p}" for file in batch for p in (file.path, file.old_path) if p]
-        _fill(batch, _diff(git, "-p", old, new, "--", *names))
-    return found
-
-
-def _diff(git: HostGit, *arguments: str) -> str:
-    settings = (f"core.bigFileThreshold={LARGEST_SHOWN_BYTES}", "diff.suppressBlankEmpty=false")
-    return str(git.configured(*settings).diff_tree(*_OPTIONS, *arguments))
-
-
 def _parse_raw(record: str, words: Iterator[str]) -> FileDiff:
     old_mode, new_mode, old_object, new_object, status = record[1:].split(" ")
     old_path = next(words) if status[0] == "R" else None
-    has_new_mode = old_mode != new_mode and status[0] not in "AD"
-    return FileDiff(
-        next(words),
-        _STATUSES.get(status[0], "modified"),
-        old_path,
-        (old_mode, new_mode) if has_new_mode else None,
-        objects=tuple(name for name in (old_object, new_object) if name.strip("0")),
-    )
-
-
-def _fill(wanted: list[FileDiff], output: str) -> None:
-    listing, _, text = output.partition("\0\0")
-    words = iter(listing.split("\0") if listing else ())
-    paths = [_parse_raw(word, words).path for word in words]
-    patches: list[str] = []
-    previous = None
-    # Every line of content starts with a sign, so none can pass for a header.
-    for section in f"\n{text}".split("\ndiff --git ")[1:]:
-        header, start = section.partition("\n")[0], section.find("\n@@ ")
-        hunks = section[start + 1 :] + "\n" if start >= 0 else ""
-        # A file that became a link is two sections under one header.
-        patches.append(patches.pop() + hunks if header == previous else hunks)
-        previous = header
-    by_path = dict(zip(paths, patches, strict=True))
-    for file in wanted:
-        file.patch = by_path.get(file.path, "")
-
-
-def _tell_large_from_binary(git: HostGit, binaries: list[FileDiff]) -> None:
-    if not (names := [name for file in binaries for name in file.objects]):
-        return
-    sizes = git.cat_file(batch_check="%(objectsize)", istream="\n".join(names)).split("\n")
-    large = {
-        n for n, s in zip(names, sizes, strict=True) if s.isdigit() and int(s) > LARGEST_SHOWN_BYTES
-    }
-    for file in binaries:
-        if not large.isdisjoint(file.objects):
-            file.hidden = "too large"
+    old = Side(old_mode, old_object) if int(old_mode) else None
+    new = Side(new_mode, new_object) if int(new_mode) else None
+    return FileDiff(next(words), _STATUSES.get(status[0], "modified"), old_path, sides=(old, new))

@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Collection, Iterable, Iterator
 
 from thurbox.git.command import HostGit
+from thurbox.git.diff import SUBMODULE
 from thurbox.git.invocation import fields, privately, terminated
 
 ABSENT = ""
@@ -11,7 +12,6 @@ BLOCKED = "blocked"
 # By path: what it is, and what it is to be. Each is "MODE OBJECT", or ABSENT.
 Swaps = dict[str, tuple[str, str]]
 
-_SUBMODULE = "160000"
 _EMPTY_BLOBS = (
     "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
     "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
@@ -46,7 +46,7 @@ def without_submodules(swaps: Swaps) -> Swaps:
     return {
         path: (old, new)
         for path, pair in swaps.items()
-        for old, new in [[ABSENT if entry.startswith(_SUBMODULE) else entry for entry in pair]]
+        for old, new in [[ABSENT if entry.startswith(SUBMODULE) else entry for entry in pair]]
         if old != new
     }
 

@@ -4,6 +4,7 @@ Apart from GitPython, whose import takes longer than a checkpoint that a prompt 
 """
 
 import os
+import re
 import shlex
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -56,6 +57,7 @@ SETTINGS = (
     "submodule.recurse=false",
     "worktree.useRelativePaths=false",
 )
+_LOCKED = re.compile(r"Unable to create '(.+\.lock)': File exists")
 
 
 class GitError(ThurboxError):
@@ -79,6 +81,8 @@ def as_options(settings: Sequence[str]) -> list[str]:
 def reason(result: Result) -> str:
     """What went wrong, without git's hints and progress reports."""
     lines = result.stderr.decode(errors="replace").splitlines()
+    if lock := next(filter(None, map(_LOCKED.search, lines)), None):
+        return f"another git holds {lock[1]}; try again, or remove that file if no git is running"
     causes = [line for line in lines if line and not line.startswith(("hint:", "warning:"))]
     cleaned = (line.removeprefix("fatal: ").removeprefix("error: ").strip() for line in causes)
     return "; ".join(list(dict.fromkeys(cleaned))[:3]) or result.complaint
@@ -99,7 +103,8 @@ export GIT_CEILING_DIRECTORIES="${{0%/*}}" GIT_INDEX_FILE="$scratch/index"
 git() {{ command git {shlex.join(as_options(_PRIVATE))} "$@"; }}
 copy_index() {{
     real=.git/index
-    [ -d .git ] || real=$(unset GIT_INDEX_FILE; git rev-parse --git-path index)
+    if [ -f .git ] && IFS= read -r link <.git; then real=${{link#gitdir: }}/index; fi
+    [ -f "$real" ] || real=$(unset GIT_INDEX_FILE; git rev-parse --git-path index)
     # With its time, or an edit in the same second as the last `git add` would be missed.
     # A link will do, since git never writes an index in place.
     [ ! -e "$real" ] || ln "$real" "$GIT_INDEX_FILE" 2>/dev/null || cp -p "$real" "$GIT_INDEX_FILE"

@@ -20,9 +20,6 @@ class Repository:
         self.git_dir = git_dir
         self._locks = locks
 
-    def moved_to(self, git_dir: str) -> "Repository":
-        return Repository(self.host, git_dir, git_dir, self._locks)
-
     def lock(self) -> FileLock:
         """Held to list, add or remove worktrees: git trips over one that is half there."""
         return FileLock(self._shared_file("repo"))

@@ -1,6 +1,6 @@
 """A checkout's tracked and untracked files as a tree, in one round trip that changes nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from thurbox.git.invocation import TIMEOUT, privately
@@ -27,7 +27,10 @@ _WEIGH = rf"""
 find "$@" -prune \( -size -{LARGEST_FILE_MIB * 2048 + 1} -print0 \
     -o -exec sh -c 'printf "%s\0" "${{1#./}}" >&6' sh {{}} \; \) 2>/dev/null || :
 """
-_NOTE_HEAD = 'git rev-parse -q --verify HEAD >"$scratch/head" || :'
+_NOTE_HEAD = r"""
+git rev-parse HEAD 'HEAD^{tree}' --symbolic-full-name HEAD -- >"$scratch/head" 2>/dev/null ||
+    { printf '\n\n'; git symbolic-ref -q HEAD; } >"$scratch/head"
+"""
 _SCAN = rf"""
 sort=$1 weigh=$2
 classify() {{
@@ -35,22 +38,25 @@ classify() {{
     {{
         xargs -0 -n 200 sh -c "$sort" "$1" <"$scratch/$1" 5>"$scratch/$1.files"
         [ ! -s "$scratch/$1.files" ] || xargs -0 sh -c "$weigh" sh <"$scratch/$1.files" >&4
-    }} 3>>"$scratch/gone" 4>"$scratch/$1.held" 6>>"$scratch/left"
+    }} 3>>"$scratch/gone" 4>>"$scratch/$1.held" 6>"$scratch/$1.left"
 }}
 copy_index
 {{
     git ls-files -z --others --exclude-standard >"$scratch/paths"
-    if [ $(tr -cd '\0' <"$scratch/paths" | wc -c) -gt {MOST_UNTRACKED} ]; then
+    if [ -s "$scratch/paths" ] &&
+        [ $(tr -cd '\0' <"$scratch/paths" | wc -c) -gt {MOST_UNTRACKED} ]; then
         echo "over {MOST_UNTRACKED} untracked files; list what is generated in .gitignore" >&2
         exit 1
     fi
     classify paths
     {_NOTE_HEAD}
 }} & untracked=$!
-git -c diff.autoRefreshIndex=true diff -z --name-status --no-renames --no-ext-diff \
-    --ignore-submodules=dirty >"$scratch/pairs"
+# By their times and sizes alone. To compare a file, `git diff` would load both versions whole.
+git diff-files -z --name-status --ignore-submodules=dirty >"$scratch/pairs"
 classify pairs
 wait $untracked
+[ ! -s "$scratch/pairs.left" ] || xargs -0 git -c core.bigFileThreshold=1m -c core.compression=0 \
+    --literal-pathspecs ls-files -z --modified -- <"$scratch/pairs.left" >>"$scratch/paths.left"
 [ ! -s "$scratch/gone" ] || git update-index -z --force-remove --stdin <"$scratch/gone"
 [ ! -s "$scratch/pairs.held" ] || cat "$scratch/pairs.held" >>"$scratch/paths.held"
 # Version 4 is the smallest, and the index is about to be written twice.
@@ -58,30 +64,37 @@ wait $untracked
     git update-index --index-version 4 -z --add --remove --replace --stdin <"$scratch/paths.held"
 tree=$(git write-tree --missing-ok)
 """
-_TRUST_HEAD = _NOTE_HEAD + "; tree=$(git rev-parse 'HEAD^{tree}')"
 _REPORT = r"""
 before=$3; shift 3
-read -r head <"$scratch/head" || :
-printf '%s\0' "$tree" "$head"
-[ ! -s "$scratch/left" ] || cat "$scratch/left"
+{ read -r head; read -r head_tree; read -r ref; } <"$scratch/head"
+printf '%s\0' "${tree:=$head_tree}" "$head" "$head_tree" "$ref"
+[ ! -s "$scratch/paths.left" ] || cat "$scratch/paths.left"
 printf '\0'
 [ "$tree" != "$before" ] || exit 0
 [ $# = 0 ] || for pins; do echo "update $pins/$tree $tree"; done | git update-ref --stdin &
 [ -z "$before" ] || git diff-tree -r -z --name-only "$before" "$tree"
 wait $!
 """
+_PIN_ONLY = """cat >"$scratch/wanted"
+git for-each-ref --format='delete %(refname)' "$1/" >"$scratch/had"
+awk '!seen[$2]++' "$scratch/wanted" "$scratch/had" | git update-ref --stdin"""
 
 
 class Snapshot(NamedTuple):
     tree: str
-    head: str  # empty before the first commit
+    head: str  # empty before the first commit, as is its tree
+    head_tree: str
+    branch: str | None
     left_out: list[str]  # too large, unreadable, or a repository of its own
     changed: list[str]
 
 
-def pins_of(session_id: str) -> str:
-    """The refs below this keep objects from `git gc`. Trees, so `git log --all` shows none."""
-    return f"refs/thurbox/sessions/{session_id}"
+def pins_of(keeper: str) -> str:
+    """The refs below this keep objects from `git gc`. Trees, so `git log --all` shows none.
+
+    A keeper is a session's id, or a name below it.
+    """
+    return f"refs/thurbox/sessions/{keeper}"
 
 
 def take_snapshot(
@@ -93,12 +106,14 @@ def take_snapshot(
     is_untouched: bool = False,
     timeout: float = TIMEOUT,
 ) -> Snapshot:
-    """`keep_for` are session ids, which keep `before` already. `changed` is against that tree."""
-    script = (_TRUST_HEAD if is_untouched else _SCAN) + _REPORT
+    """`keep_for` are keepers, which keep `before` already. `changed` is against that tree."""
+    script = (f"tree={_NOTE_HEAD}" if is_untouched else _SCAN) + _REPORT
     arguments = (_SORT, _WEIGH, before, *map(pins_of, keep_for))
-    tree, head, *paths = privately(host, folder, script, *arguments, timeout=timeout).split("\0")
+    output = privately(host, folder, script, *arguments, timeout=timeout)
+    tree, head, head_tree, ref, *paths = output.split("\0")
+    branch = ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None
     gap = paths.index("")
-    return Snapshot(tree, head, sorted(set(paths[:gap])), paths[gap + 1 : -1])
+    return Snapshot(tree, head, head_tree, branch, sorted(set(paths[:gap])), paths[gap + 1 : -1])
 
 
 def index_tree(host: Host, folder: str) -> str:
@@ -106,11 +121,14 @@ def index_tree(host: Host, folder: str) -> str:
     return privately(host, folder, "copy_index; git write-tree")
 
 
-def pin(host: Host, folder: str, session_id: str, objects: Sequence[str]) -> None:
-    commands = "".join(f"update {pins_of(session_id)}/{name} {name}\n" for name in set(objects))
-    privately(host, folder, "git update-ref --stdin", stdin=commands)
+def pin(host: Host, folder: str, keeper: str, objects: Iterable[str]) -> None:
+    privately(host, folder, "git update-ref --stdin", stdin=_updates(keeper, objects))
 
 
-def unpin(host: Host, folder: str, session_id: str) -> None:
-    script = """git for-each-ref --format='delete %(refname)' "$1/" | git update-ref --stdin"""
-    privately(host, folder, script, pins_of(session_id))
+def pin_only(host: Host, folder: str, keeper: str, objects: Iterable[str] = ()) -> None:
+    """Let go of all else that the keeper had."""
+    privately(host, folder, _PIN_ONLY, pins_of(keeper), stdin=_updates(keeper, objects))
+
+
+def _updates(keeper: str, objects: Iterable[str]) -> str:
+    return "".join(f"update {pins_of(keeper)}/{name} {name}\n" for name in set(objects))

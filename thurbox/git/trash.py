@@ -51,10 +51,7 @@ class Trash:
             if host.kind(f"{tree.folder}/.git") == "dir":
                 return notes
             if elsewhere := tree.registered_folder():
-                raise ThurboxError(
-                    f"the worktree was moved to {elsewhere}; move it back to {tree.folder} with "
-                    "`git worktree move`, or start a new session there"
-                )
+                raise ThurboxError(tree.moved_advice(elsewhere))
             if not host.kind(tree.repository.git_dir):
                 return [*notes, self._without_repository()]
             self._register_again(branch, commit, rename)
@@ -113,8 +110,7 @@ class Trash:
         problem = f"the repository {tree.repository.git.folder} is gone"
         if not self._host.kind(tree.folder):
             raise ThurboxError(f"{problem}, and so is the worktree; put the repository back first")
-        advice = f"if it has moved, run `git worktree repair {tree.folder}` in it"
-        return f"the files are back, but {problem}; {advice}"
+        return f"the files are back, but {problem}; {tree.repair_advice}"
 
     def _register_again(self, branch: str, commit: str, rename: Callable[[str, str], None]) -> None:
         """git adds only a new folder, so add one of the same name and point its entry here."""

@@ -2,15 +2,17 @@
 
 import os
 import posixpath
-from functools import cached_property
+import re
+import shlex
 
 from thurbox.errors import ThurboxError, TimedOut
+from thurbox.git.branches import made_for
 from thurbox.git.command import HostGit
 from thurbox.git.invocation import GitError
-from thurbox.git.layout import linked_dir
 from thurbox.git.repository import Repository
 
 HOOK_SECONDS = 600.0
+_LOG_TAIL_BYTES = 65536
 
 # Output goes to a file, since a daemon that the hook starts would hold a pipe open for ever.
 _POST_CHECKOUT = """
@@ -29,18 +31,7 @@ class LinkedWorktree:
         self.folder = folder
         self.name = posixpath.basename(folder)
         self.git = repository.git.at(folder)
-
-    @cached_property
-    def entry(self) -> str:
-        usual = f"{self.repository.git_dir}/worktrees/{self.name}"
-        if self.host.kind(usual):
-            return usual
-        # After the repository has moved, `git worktree repair` leaves its new place here.
-        linked = linked_dir(self.git) or ""
-        if not linked.endswith(f"/worktrees/{self.name}") or not self.host.kind(linked):
-            return usual
-        self.repository = self.repository.moved_to(linked.rsplit("/", 2)[0])
-        return linked
+        self.entry = f"{repository.git_dir}/worktrees/{self.name}"
 
     def registered_folder(self) -> str | None:
         """Where git believes the worktree is; None if it does not know it."""
@@ -54,9 +45,28 @@ class LinkedWorktree:
     def is_registered(self) -> bool:
         return self.registered_folder() == self.folder
 
+    @property
+    def repair_advice(self) -> str:
+        return f"if it has moved, run `git worktree repair {shlex.quote(self.folder)}` in it"
+
+    def moved_advice(self, elsewhere: str) -> str:
+        command = shlex.join(["git", "worktree", "move", elsewhere, self.folder])
+        return (
+            f"the worktree was moved to {elsewhere}; start a new session there, "
+            f"or move it back with `{command}`"
+        )
+
     def entry_git(self, folder: str = "/") -> HostGit:
         """git for this worktree, wherever its files are and whatever became of its .git file."""
         return self.git.at(folder, f"--git-dir={self.entry}", f"--work-tree={folder}")
+
+    def last_commit(self) -> str | None:
+        """Where HEAD last was, even if its branch has been deleted since."""
+        log = os.fsdecode(self.host.read(f"{self.entry}/logs/HEAD", -_LOG_TAIL_BYTES) or b"")
+        moves = re.findall(r"^([0-9a-f]{40,}) ([0-9a-f]{40,}) ", log, re.MULTILINE)
+        return next(
+            (name for name in reversed(moves[-1] if moves else ()) if name.strip("0")), None
+        )
 
     def has_index(self) -> bool:
         return self.host.kind(f"{self.entry}/index") is not None
@@ -104,7 +114,7 @@ class LinkedWorktree:
     def _create_branch(self, branch: str, commit: str) -> None:
         git, ref = self.repository.git, f"refs/heads/{branch}"
         try:
-            git.update_ref("--create-reflog", "-m", self._signature, ref, commit, "")
+            git.update_ref("--create-reflog", "-m", made_for(self.folder), ref, commit, "")
         except GitError:
             if self._made_branch(branch):
                 return
@@ -119,8 +129,4 @@ class LinkedWorktree:
         """The branch's own log is the proof, because it is written in one step with the branch."""
         ref = f"refs/heads/{branch}"
         log = self.repository.git.log("-g", "--format=%gs", ref, "--", with_exceptions=False)
-        return bool(log == self._signature)
-
-    @property
-    def _signature(self) -> str:
-        return f"branch: Created by thurbox for {self.name}"
+        return bool(log == made_for(self.folder))

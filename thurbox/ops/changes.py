@@ -5,12 +5,14 @@ from __future__ import annotations
 import logging
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from thurbox.errors import HostUnreachable, ThurboxError, TimedOut
 from thurbox.ops.core import Core
+from thurbox.ops.following import follow_branch
 from thurbox.ops.repositories import locate
 from thurbox.ops.review.overlaps import Changed, overlaps
 from thurbox.store.admin import ADMIN_PROJECT
@@ -39,7 +41,9 @@ log = logging.getLogger(__name__)
 
 
 class Changes(NamedTuple):
-    branch: str | None  # None while HEAD is detached
+    """Summed over a session's worktrees."""
+
+    branch: str | None  # the primary's; None while HEAD is detached
     added: int
     removed: int
     ahead: int
@@ -74,6 +78,7 @@ class ChangeCounter:
         self._checkouts: dict[tuple[str, str], _Checkout] = {}
         self._work: list[Changed] = []
         self._overlaps: Mapping[str, tuple[str, ...]] = {}
+        self._primaries: dict[str, str] = {}
         self._selected: str | None = None
         self._credit = BURST_SECONDS
         self._credited_at = time.monotonic()
@@ -103,21 +108,39 @@ class ChangeCounter:
                 if feed.changed():
                     self._load()
                 self._notice(newly_selected)
-                while not (self._wake.is_set() or self._is_stopped) and (due := self._next()):
-                    self._count(due)
+                self._count_due()
             except Exception:
                 log.exception("could not count changes")
             self._wake.wait(POLL_SECONDS)
         feed.close()
         db.close()
 
+    def _count_due(self) -> None:
+        """For one poll's time at most, so that what happens meanwhile is noticed."""
+        started, is_new = time.monotonic(), False
+        while not (self._wake.is_set() or self._is_stopped) and (due := self._next()):
+            self._count(due)
+            is_new = self._selected not in due.states
+            if not is_new:
+                self._publish()
+            if time.monotonic() > started + POLL_SECONDS:
+                self._wake.set()
+        if is_new:
+            self._publish()
+
     def _load(self) -> None:
-        columns = (Session.id, Session.host, Session.cwd, Session.state)
+        columns = (Session.id, Session.host, Session.cwd, Session.state, Session.guest_of)
         counted = (Session.phase == Phase.LIVE) & (Session.project_id != ADMIN_PROJECT)
         sessions = list(Session.select(*columns).where(counted))
         states: dict[tuple[str, str], dict[str, str]] = {}
+        further = defaultdict(list)
+        rows = Worktree.select(Worktree.session_id, Worktree.worktree_path).where(Worktree.position)
+        for row in rows:
+            further[row.session_id].append(row.worktree_path)
+        self._primaries = {session.id: session.cwd for session in sessions}
         for session in sessions:
-            states.setdefault((session.host, session.cwd), {})[session.id] = session.state
+            for folder in (session.cwd, *(() if session.guest_of else further[session.id])):
+                states.setdefault((session.host, folder), {})[session.id] = session.state
         self._checkouts = {key: self._checkouts.get(key) or _Checkout(*key) for key in states}
         for key, checkout in self._checkouts.items():
             checkout.is_urgent |= checkout.states != states[key]
@@ -140,8 +163,6 @@ class ChangeCounter:
         now = time.monotonic()
         self._credit = min(BURST_SECONDS, self._credit + (now - self._credited_at) * DUTY_CYCLE)
         self._credited_at = now
-        if self._credit <= 0:
-            return None
         claims = ((self._claim(checkout, now), checkout) for checkout in self._checkouts.values())
         claim, checkout = max(claims, key=lambda pair: pair[0], default=(0, None))
         return checkout if claim else None
@@ -155,7 +176,7 @@ class ChangeCounter:
         if checkout.counted_at is None:
             return weight * QUIET_RECOUNT_SECONDS
         age = now - checkout.counted_at
-        if checkout.is_urgent:
+        if checkout.is_urgent and (is_selected or self._credit > 0):
             return weight * (age + QUIET_RECOUNT_SECONDS)
         # tmux times output in whole seconds, so more may have come just after a count.
         has_printed = checkout.counted_at < checkout.printed_at + 1 and age >= POLL_SECONDS
@@ -163,20 +184,25 @@ class ChangeCounter:
         return weight * age if (has_printed or is_old) and self._credit > RESERVE_SECONDS else 0
 
     def _count(self, checkout: _Checkout) -> None:
+        # The budget is for keeping counts fresh. Within it, a full sidebar would take minutes.
+        is_charged = checkout.counted_at is not None
         checkout.is_urgent, checkout.counted_at = False, time.monotonic()
         try:
             checkout.counter = checkout.counter or self._counter(checkout)
             started = time.monotonic()
             squashes = (a["tip"] for a in approvals_in(checkout.host, checkout.top) if a["squash"])
             checkout.count = checkout.counter.count([*squashes][:1]) if checkout.counter else None
+            if checkout.count and (row := _row_of(checkout)):
+                follow_branch(self._core, row, checkout.count.branch)
         except (HostUnreachable, TimedOut):
             return  # The last count is still the best there is.
         except ThurboxError:
             checkout.count = checkout.counter = None
         else:
             # Time on the clock stands in for git's CPU time, which it cannot be less than.
-            self._credit -= time.monotonic() - started
-        self._publish()
+            self._credit = max(
+                self._credit - (time.monotonic() - started) * is_charged, -BURST_SECONDS
+            )
 
     def _counter(self, checkout: _Checkout) -> Counter | None:
         location = locate(self._core, checkout.host, checkout.folder)
@@ -187,7 +213,7 @@ class ChangeCounter:
 
         checkout.repo, checkout.top = location.repo, location.checkout
         git = HostGit(self._core.host(checkout.host), location.checkout)
-        row = Worktree.get_or_none(host=checkout.host, worktree_path=location.checkout)
+        row = _row_of(checkout)
         return Counter(git, row.base_refs, row.start_commit) if row else Counter(git, [], None)
 
     def _publish(self) -> None:
@@ -195,11 +221,24 @@ class ChangeCounter:
         work = [Changed(id, c.host, c.repo, c.top, n.paths) for c, n in counted for id in c.states]
         if work != self._work:
             self._work, self._overlaps = work, overlaps(work)
-        counts = {
-            session_id: Changes(*count[:5], self._overlaps.get(session_id, ()))
-            for checkout, count in counted
-            for session_id in checkout.states
-        }
+        counts: dict[str, Changes] = {}
+        for checkout, count in counted:
+            for id in checkout.states:
+                so_far = counts.get(id) or Changes(None, 0, 0, 0, 0)
+                branch = count.branch if checkout.folder == self._primaries[id] else so_far.branch
+                counts[id] = Changes(
+                    branch,
+                    so_far.added + count.added,
+                    so_far.removed + count.removed,
+                    so_far.ahead + count.ahead,
+                    so_far.behind + count.behind,
+                    self._overlaps.get(id, ()),
+                )
         if counts != self.counts and not self._is_stopped:
             self.counts = counts
             self._on_change()
+
+
+def _row_of(checkout: _Checkout) -> Worktree | None:
+    row: Worktree | None = Worktree.get_or_none(host=checkout.host, worktree_path=checkout.top)
+    return row

@@ -1,9 +1,10 @@
-"""Opening a session's folder in the user's editor."""
+"""Opening a session's folder, or a file, in the user's editor."""
 
 import posixpath
 import shlex
 
 from thurbox.errors import ThurboxError, UsageError
+from thurbox.hosts.base import Host
 from thurbox.ops.access.callers import require_full
 from thurbox.ops.core import Core
 from thurbox.store.sessions import Session
@@ -34,16 +35,28 @@ def needs_terminal(core: Core) -> bool:
 
 def open_in_editor(core: Core, session: Session) -> None:
     """An editor that `needs_terminal` runs on the session's host; this waits for it."""
-    argv, host = _command(core), core.host(session.host)
     folder = session.workspace or session.cwd
+    _open(core, core.host(session.host), folder, folder)
+
+
+def open_file_in_editor(core: Core, path: str) -> None:
+    """A file on this machine."""
+    _open(core, core.host(), posixpath.dirname(path), path)
+
+
+def _open(core: Core, host: Host, folder: str, path: str) -> None:
+    argv = _command(core)
     if not (needs_terminal(core) or host.is_local):
         raise ThurboxError(f"{argv[0]} cannot open a folder on {host.name}; use a terminal editor")
     if not host.which([argv[0]]):
-        raise ThurboxError(host.located(f"{argv[0]} is not installed; choose with `editor set`"))
+        raise ThurboxError(host.located(f"{argv[0]} is not installed; set editor in settings.toml"))
+    if not host.kind(folder):
+        raise ThurboxError(host.located(f"{folder} is gone; put it back first"))
     if needs_terminal(core):
-        host.run_on_terminal(["sh", "-c", 'cd "$1" && shift && exec "$@" .', "sh", folder, *argv])
+        inside = [*argv, "." if path == folder else path]
+        host.run_on_terminal(["sh", "-c", 'cd "$1" && shift && exec "$@"', "sh", folder, *inside])
     else:
-        host.sh('"$@" </dev/null >/dev/null 2>&1 &', *argv, folder)
+        host.sh('"$@" </dev/null >/dev/null 2>&1 &', *argv, path)
 
 
 def _command(core: Core) -> list[str]:

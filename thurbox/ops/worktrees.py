@@ -4,6 +4,7 @@ Importing this loads GitPython, so import it only once a worktree is involved.
 """
 
 import posixpath
+import shlex
 import time
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from thurbox.git.submodules import fill_submodules
 from thurbox.git.trash import Trash
 from thurbox.git.worktree import LinkedWorktree
 from thurbox.hosts.base import Host
+from thurbox.ops import following
 from thurbox.ops.core import Core
 from thurbox.ops.repositories import locate
 from thurbox.store.worktrees import Worktree
@@ -99,16 +101,32 @@ def carry_work(core: Core, host_name: str, source_checkout: str, row: Worktree) 
 
 
 def follow_branch(core: Core, row: Worktree) -> None:
-    """Agents rename their branch, or switch to another. Scripts are told the one that is there."""
-    git = HostGit(core.host(row.host), row.worktree_path)
-    head = git.symbolic_ref("-q", "HEAD", with_exceptions=False).removeprefix("refs/heads/")
-    if head and head != row.branch:
-        # Only a branch that thurbox made may ever be removed, whatever it is called by then.
-        was_renamed = f"renamed refs/heads/{row.branch} to " in git.log(
-            "-g", "--format=%gs", head, "--"
+    following.follow_branch(
+        core, row, HostGit(core.host(row.host), row.worktree_path).current_branch()
+    )
+
+
+def damage(core: Core, row: Worktree) -> str | None:
+    """What has been done to a live worktree behind thurbox's back, and the way out."""
+    tree, folder = _tree(core, row), row.worktree_path
+    host, registered = tree.host, tree.registered_folder()
+    anew = "`session delete --force` and `session restore`"
+    if not host.kind(row.git_dir):
+        return f"the repository {row.repo_path} is gone; put it back, or {tree.repair_advice}"
+    if registered not in (None, folder):
+        return tree.moved_advice(str(registered))
+    if not host.kind(folder):
+        return f"{folder} is gone; put it back, or rebuild it from its branch with {anew}"
+    if not (registered and host.kind(f"{folder}/.git")):
+        return f"git no longer knows {folder}; mend it with {anew}, which keep its files"
+    if not tree.git.commit_of("HEAD") and (branch := tree.git.current_branch()):
+        command = shlex.join(
+            ["git", "branch", branch, (tree.last_commit() or row.start_commit)[:12]]
         )
-        row.branch, row.made_branch = head, row.made_branch and was_renamed
-        row.save()
+        return f"the branch {branch} is gone; make it again with `{command}` in {folder}"
+    if tree.git.script("git ls-files >/dev/null").code:
+        return f"git cannot read {tree.entry}/index; remove it, and run `git reset` in {folder}"
+    return None
 
 
 def put_in_trash(core: Core, row: Worktree) -> None:
@@ -142,6 +160,7 @@ def purge(core: Core, row: Worktree) -> None:
 
 
 def _tree(core: Core, row: Worktree) -> LinkedWorktree:
+    following.follow_repository(core, row)
     repository = Repository(core.host(row.host), row.repo_path, row.git_dir, core.paths.locks)
     return LinkedWorktree(repository, row.worktree_path)
 

@@ -1,11 +1,14 @@
 """The git checkouts that a session works in: its worktrees, another's, or a plain one."""
 
 import posixpath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from thurbox.errors import ThurboxError
+from thurbox.errors import NotFound, ThurboxError
+from thurbox.git.invocation import GitError
+from thurbox.git.snapshot import Snapshot, take_snapshot
 from thurbox.ops.core import Core
 from thurbox.ops.describe import worktrees_of
+from thurbox.ops.following import follow_branch
 from thurbox.ops.names import unused
 from thurbox.ops.repositories import locate
 from thurbox.store.admin import ADMIN_PROJECT
@@ -37,7 +40,11 @@ def checkouts_of(core: Core, session: Session) -> list[Checkout]:
     rows = own_worktrees(session)
     is_own = bool(rows)
     if not rows:
-        where = locate(core, session.host, session.cwd)
+        try:
+            where = locate(core, session.host, session.cwd)
+        except NotFound:
+            problem = f"{session.cwd} is gone; put it back, or delete {session.name}"
+            raise ThurboxError(core.host(session.host).located(problem)) from None
         if not (where.is_git and core.host(session.host).kind(f"{where.checkout}/.git")):
             return []
         folders = [where.checkout, *session.extra_dirs]
@@ -57,6 +64,26 @@ def require_checkouts(core: Core, session: Session) -> list[Checkout]:
     if found := checkouts_of(core, session):
         return found
     raise ThurboxError(f"{session.name} works in {session.cwd}, which is not a git repository")
+
+
+def snapshot_of(core: Core, session: Session, checkout: Checkout, **options: Any) -> Snapshot:
+    """`options` are those of `take_snapshot`."""
+    try:
+        snapshot = take_snapshot(core.host(session.host), checkout.folder, **options)
+    except GitError:
+        refuse_if_damaged(core, checkout)
+        raise
+    if checkout.row:
+        follow_branch(core, checkout.row, snapshot.branch)
+    return snapshot
+
+
+def refuse_if_damaged(core: Core, checkout: Checkout) -> None:
+    if row := checkout.row:
+        from thurbox.ops.worktrees import damage
+
+        if problem := damage(core, row):
+            raise ThurboxError(core.host(row.host).located(problem))
 
 
 def working_in(host: str, folders: list[str]) -> list[Session]:

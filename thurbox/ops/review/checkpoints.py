@@ -5,18 +5,19 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from peewee import fn
 
 from thurbox.errors import TimedOut
 from thurbox.git.invocation import TIMEOUT
-from thurbox.git.snapshot import Snapshot, take_snapshot, unpin
+from thurbox.git.snapshot import Snapshot, pin_only
 from thurbox.hosts.local import LOCAL
 from thurbox.ops.core import Core
 from thurbox.ops.describe import worktrees_of
 from thurbox.ops.log import logged
-from thurbox.ops.review.checkouts import Checkout, checkouts_of, own_worktrees
+from thurbox.ops.review.checkouts import Checkout, checkouts_of, own_worktrees, snapshot_of
 from thurbox.ops.states.turns import turns
 from thurbox.store.boxes import box_of
 from thurbox.store.database import db
@@ -26,6 +27,8 @@ from thurbox.store.sessions import Session
 
 # A prompt or a launch goes ahead without its checkpoint after this long.
 PATIENCE_SECONDS, REMOTE_PATIENCE_SECONDS = 2.0, 10.0
+MOST_KEPT = 200
+_LASTING = ("start", "move")
 _LABEL_LENGTH = 80
 
 
@@ -40,10 +43,11 @@ def at_creation(core: Core, sessions: Sequence[Session], untouched: Collection[s
             folders = {
                 checkout.folder: _entry(
                     checkout,
-                    take_snapshot(
-                        core.host(first.host),
-                        checkout.folder,
-                        keep_for=ids,
+                    snapshot_of(
+                        core,
+                        first,
+                        checkout,
+                        keep_for=list(map(_keeper, ids)),
                         is_untouched=checkout.is_own and first.id in untouched,
                         timeout=_patience(first),
                     ),
@@ -103,6 +107,14 @@ def latest(session_id: str) -> Checkpoint | None:
     return found
 
 
+def first_in(session_id: str, folder: str) -> dict[str, Any] | None:
+    """What the session's first checkpoint of a checkout says of it."""
+    query = Checkpoint.select(Checkpoint.folders).where(Checkpoint.session_id == session_id)
+    query = query.order_by(Checkpoint.id)
+    rows = chain.from_iterable([query.limit(1), query.offset(1)])  # It is nearly always the first.
+    return next((row.folders[folder] for row in rows if folder in row.folders), None)
+
+
 def history(session_id: str) -> list[Checkpoint]:
     """Oldest first."""
     query = Checkpoint.select().where(Checkpoint.session_id == session_id)
@@ -136,7 +148,7 @@ def prune(core: Core, session: Session) -> None:
         with logged(core, f"pruning the checkpoints of {session.name}"):
             host = core.host(host_name)
             if host.kind(f"{repo}/.git") or host.kind(f"{repo}/objects"):
-                unpin(host, repo, session.id)
+                pin_only(host, repo, session.id)
 
 
 def _patience(session: Session) -> float:
@@ -170,7 +182,48 @@ def _record(
                 is_own = False
             if kind != "turn":
                 row = add(kind=kind, label=label, is_own=is_own, folders=folders)
+        if kind in ("prompt", "turn"):
+            _drop_oldest(core, session, checkouts)
         return row
+
+
+def _drop_oldest(core: Core, session: Session, checkouts: Sequence[Checkout]) -> None:
+    """Several at a time, so that few prompts wait for it."""
+    ours = Checkpoint.session_id == session.id
+    if Checkpoint.select().where(ours, Checkpoint.kind.not_in(_LASTING)).count() <= MOST_KEPT:
+        return
+    rows, kept = history(session.id), []
+    passing = [row.id for row in rows if row.kind not in _LASTING]
+    dropped = set(passing[: len(passing) - MOST_KEPT * 9 // 10])
+    carried: dict[str, set[str]] = defaultdict(set)
+    with db.atomic():
+        for row in rows:
+            if row.id in dropped:
+                for folder, entry in row.folders.items():
+                    carried[folder].update(entry["changed"])
+                continue
+            if carried:
+                for folder, entry in row.folders.items():
+                    entry["changed"] = sorted(carried[folder].union(entry["changed"]))
+                # It now spans others' edits too, which a discard must leave alone.
+                row.is_own = False
+                row.save(only=[Checkpoint.folders, Checkpoint.is_own])
+                carried.clear()
+            kept.append(row)
+        Checkpoint.delete().where(Checkpoint.id.in_(dropped)).execute()
+    for checkout in checkouts:
+        trees = [
+            entry["tree"]
+            for row in kept
+            for folder, entry in row.folders.items()
+            if checkout.folder == folder or checkout.repo == entry["repo"]
+        ]
+        pin_only(core.host(session.host), checkout.folder, _keeper(session.id), trees)
+
+
+def _keeper(session_id: str) -> str:
+    """Apart from what an undo needs, which outlasts the checkpoints."""
+    return f"{session_id}/checkpoints"
 
 
 @contextmanager
@@ -196,10 +249,11 @@ def _snapshots(
     return {
         checkout.folder: _entry(
             checkout,
-            take_snapshot(
-                core.host(session.host),
-                checkout.folder,
-                keep_for=[session.id],
+            snapshot_of(
+                core,
+                session,
+                checkout,
+                keep_for=[_keeper(session.id)],
                 before=before.get(checkout.folder, {}).get("tree", ""),
                 timeout=max(deadline - time.monotonic(), 0.1),
             ),
@@ -209,7 +263,8 @@ def _snapshots(
 
 
 def _entry(checkout: Checkout, snapshot: Snapshot) -> dict[str, Any]:
-    return {"repo": checkout.repo, "prefix": checkout.prefix, **snapshot._asdict()}
+    facts = {name: getattr(snapshot, name) for name in ("tree", "head", "left_out", "changed")}
+    return {"repo": checkout.repo, "prefix": checkout.prefix, **facts}
 
 
 def _prompt_of(last: Checkpoint | None) -> str:

@@ -10,13 +10,17 @@ from thurbox.git.repository import digest
 from thurbox.ops.core import Core
 from thurbox.ops.orchestration import prompts
 from thurbox.ops.review.checkouts import checkouts_of
-from thurbox.ops.review.work import read_work
+from thurbox.ops.review.work import Work, read_work
 from thurbox.store.database import db
 from thurbox.store.events import emit
 from thurbox.store.review import Comment
 from thurbox.store.sessions import Session
 
 _MOST_QUOTED_LINES, _LONGEST_QUOTED_LINE = 12, 200
+# Streamed, since the file may be of any size.
+_EXCERPT = f"""git -c core.bigFileThreshold=1m cat-file blob "$1" |
+LC_ALL=C cut -b 1-{_LONGEST_QUOTED_LINE * 4} | LC_ALL=C awk -v from="$2" -v to="$3" -v last="$4" \
+    'NR >= from && NR <= to || NR == last {{ print NR, $0 }} END {{ print NR }}'"""
 
 
 def comments_of(session_id: str) -> list[Comment]:
@@ -58,11 +62,7 @@ def comment_on_file(
         name = path.removeprefix(work.checkout.prefix)
         for tree in (work.tree, *[work.fork_tree] * (not first)):
             if work.git.cat_file("-t", f"{tree}:{name}", with_exceptions=False) == "blob":
-                content = work.git.cat_file("blob", f"{tree}:{name}").split("\n") if first else []
-                if last > len(content):
-                    raise UsageError(f"{path} has only {len(content)} lines")
-                numbers = range(first, last + 1) if first else ()
-                lines = [DiffLine(CONTEXT, 0, number, content[number - 1]) for number in numbers]
+                lines = _lines_of(work, f"{tree}:{name}", path, first, last) if first else []
                 return comment_on_diff(session.id, path, lines, text)
     raise NotFound(f"{session.name} has no file {path!r}; name it as `review show` does")
 
@@ -100,6 +100,17 @@ def send_back(core: Core, session: Session, text: str = "") -> prompts.Sent:
 def place_of(comment: Comment) -> str:
     first, last = comment.first_line, comment.last_line
     return f"{comment.path}{f':{first}' * bool(first)}{f'-{last}' * (last != first)}"
+
+
+def _lines_of(work: Work, blob: str, path: str, first: int, last: int) -> list[DiffLine]:
+    """As many as a quote takes, and the last."""
+    bounds = (first, min(first + _MOST_QUOTED_LINES, last - 1), last)
+    result = work.git.script(_EXCERPT, blob, *map(str, bounds))
+    *found, total = result.text.removesuffix("\n").split("\n")
+    if last > int(total or 0):
+        raise UsageError(f"{path} has only {total} lines")
+    numbered = (line.partition(" ") for line in found)
+    return [DiffLine(CONTEXT, 0, int(number), text) for number, _, text in numbered]
 
 
 def _section(comment: Comment, homes: dict[str, str]) -> str:

@@ -51,7 +51,7 @@ def clear_away(core: Core, session: Session) -> None:
     """At purge, once its worktrees are gone: the branches that thurbox made, if they landed."""
     box = box_of(session.id, session.host)
     rows = [Worktree(**origin) for origin in box.origins] if box else worktrees_of(session)
-    for row in (row for row in rows if row.made_branch):
+    for row in (row for row in rows if row.made_branch and core.host(row.host).kind(row.git_dir)):
         from thurbox.git.repository import Repository
 
         with logged(core, f"removing the branch {row.branch}"):

@@ -2,6 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import reduce
+from itertools import compress
+from operator import or_
 from typing import NamedTuple
 
 
@@ -15,16 +18,22 @@ class Changed(NamedTuple):
 
 def overlaps(work: Iterable[Changed]) -> dict[str, tuple[str, ...]]:
     """By session, the others that it would conflict with at worst."""
-    sessions: dict[tuple[str, str], set[str]] = defaultdict(set)
-    users = defaultdict(set)
-    for session, host, repo, folder, paths in work:
-        for path in () if sessions[host, folder] else paths:
-            users[host, repo, path].add((host, folder))
-        sessions[host, folder].add(session)
+    sessions: dict[tuple[str, str], list[str]] = {}
+    changed: list[Changed] = []
+    for each in work:
+        if (place := (each.host, each.folder)) not in sessions:
+            changed.append(each)
+        sessions.setdefault(place, []).append(each.session)
+    # A set of checkouts is a bit for each, or a file that hundreds change would cost their square.
+    users: dict[tuple[str, str, str], int] = defaultdict(int)
+    for number, (_, host, repo, _, paths) in enumerate(changed):
+        for path in paths:
+            users[host, repo, path] |= 1 << number
+    names = list(sessions.values())
     rivals: dict[str, set[str]] = defaultdict(set)
-    for places in {frozenset(places) for places in users.values() if len(places) > 1}:
-        everyone = {session for place in places for session in sessions[place]}
-        for place in places:
-            for session in sessions[place]:
-                rivals[session] |= everyone - sessions[place]
-    return {session: tuple(sorted(others)) for session, others in rivals.items()}
+    for number, (_, host, repo, _, paths) in enumerate(changed):
+        others = reduce(or_, (users[host, repo, path] for path in paths), 0) & ~(1 << number)
+        bits = [bit == "1" for bit in reversed(f"{others:b}")]
+        for session in names[number] if others else ():
+            rivals[session].update(*compress(names, bits))
+    return {session: tuple(sorted(others - {session})) for session, others in rivals.items()}

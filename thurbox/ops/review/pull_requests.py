@@ -60,10 +60,13 @@ def poll(core: Core) -> None:
     live = Session.select(Session.id).where(
         Session.phase == Phase.LIVE, Session.state != "unreachable"
     )
-    rows = Worktree.select(Worktree.id, Worktree.worktree_path, Worktree.pr)
+    query = Worktree.select(Worktree.id, Worktree.worktree_path, Worktree.pr)
+    rows = list(query.where(Worktree.session_id.in_(live)))
+    for path in _asked_at.keys() - {row.worktree_path for row in rows}:
+        del _asked_at[path]
     due = sorted(
         (when, row.id)
-        for row in rows.where(Worktree.session_id.in_(live))
+        for row in rows
         if (when := _due_at(row.worktree_path, row.pr)) <= time.monotonic()
     )
     for _, id in due[:_MOST_IN_A_POLL]:

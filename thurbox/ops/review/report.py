@@ -8,7 +8,8 @@ from thurbox.ops.review import pull_requests
 from thurbox.ops.review.check import check_of
 from thurbox.ops.review.comments import comment_object, comments_of
 from thurbox.ops.review.conflicts import conflict_in
-from thurbox.ops.review.reading import Review, last_step
+from thurbox.ops.review.reading import Review
+from thurbox.ops.review.survey import last_step
 from thurbox.ops.review.work import Work
 from thurbox.ops.states.refresh import refresh
 from thurbox.store.sessions import Session

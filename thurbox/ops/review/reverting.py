@@ -39,14 +39,14 @@ def revert(core: Core, session: Session, checkpoint_id: int) -> Reverted:
     """Only files change. In a folder that others use, only what its own turns changed."""
     outcome = Reverted(session.id, session.name)
     with steps.acting(core, session) as session:
-        _refuse_unreachable(session, checkpoint_id)
+        _since(session, checkpoint_id)
         steps.refuse_in_mid_turn(core, session, "revert")
         label = f"to checkpoint {checkpoint_id}"
         with (
             steps.alone(core, session.host),
             steps.in_timeline(core, session, "revert", label, is_own=True) as saved,
         ):
-            rows = [row for row in checkpoints.history(session.id) if row.id >= checkpoint_id]
+            rows = _since(session, checkpoint_id)
             planned = [
                 outcome.add(work, *_back_to(session, work, rows))
                 for work in read_work(core, session, keep=True)
@@ -80,7 +80,8 @@ def discard(core: Core, session: Session) -> Reverted:
     return outcome
 
 
-def _refuse_unreachable(session: Session, checkpoint_id: int) -> None:
+def _since(session: Session, checkpoint_id: int) -> list[Checkpoint]:
+    """That checkpoint and all later ones, if it can be reverted to."""
     rows = checkpoints.history(session.id)
     if checkpoint_id not in (row.id for row in rows if row.folders):
         advice = "see `session checkpoints`"
@@ -90,6 +91,7 @@ def _refuse_unreachable(session: Session, checkpoint_id: int) -> None:
             f"{session.name} has moved to another checkout since; revert to checkpoint "
             f"{moved[-1].id} or a later one"
         )
+    return [row for row in rows if row.id >= checkpoint_id]
 
 
 def _discarded(session: Session, work: Work) -> tuple[Move, list[str]]:

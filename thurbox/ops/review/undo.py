@@ -12,7 +12,7 @@ from thurbox.ops.access import callers
 from thurbox.ops.core import Core
 from thurbox.ops.remote.box_work import bring_back, send_base
 from thurbox.ops.review import publishing, steps
-from thurbox.ops.review.reading import last_step
+from thurbox.ops.review.survey import last_step
 from thurbox.store.database import now
 from thurbox.store.review import APPROVALS, Step
 from thurbox.store.sessions import Session

@@ -7,18 +7,21 @@ from typing import Any
 
 from thurbox.errors import ThurboxError
 from thurbox.git.command import HostGit
+from thurbox.git.diff import FileDiff, changed_files
 from thurbox.git.invocation import TIMEOUT
 from thurbox.git.layout import find_layout
 from thurbox.git.merging import is_ancestor, joined, tree_of
 from thurbox.git.repository import Repository, digest
-from thurbox.git.snapshot import Snapshot, take_snapshot
+from thurbox.git.snapshot import Snapshot
 from thurbox.git.start import Chooser
 from thurbox.ops.core import Core
+from thurbox.ops.following import follow_repository
 from thurbox.ops.lifecycle.commands import run_in_folder
 from thurbox.ops.project_files import read_project_file
-from thurbox.ops.review.checkouts import Checkout, require_checkouts
+from thurbox.ops.review.checkouts import Checkout, refuse_if_damaged, require_checkouts, snapshot_of
+from thurbox.ops.review.checkpoints import first_in
 from thurbox.store.boxes import is_box
-from thurbox.store.review import Checkpoint, approvals_in
+from thurbox.store.review import approvals_in
 from thurbox.store.sessions import Session
 from thurbox.store.worktrees import Worktree
 
@@ -27,26 +30,33 @@ class Work:
     """In one checkout. The files are read at once, and the rest when it is first asked for."""
 
     def __init__(
-        self,
-        core: Core,
-        session: Session,
-        checkout: Checkout,
-        git: HostGit,
-        snapshot: Snapshot,
-        branch: str | None,
+        self, core: Core, session: Session, checkout: Checkout, git: HostGit, snapshot: Snapshot
     ) -> None:
-        self._core, self._session = core, session
+        self._core, self._session, self._snapshot = core, session, snapshot
+        self._by_first_head: dict[str, Work] = {}
         self.checkout, self.folder, self.git = checkout, checkout.folder, git
         self.tree, self.head, self.left_out = snapshot.tree, snapshot.head, snapshot.left_out
-        self.branch, self.ref = branch, f"refs/heads/{branch}" if branch else "HEAD"
+        self.head_tree = snapshot.head_tree or tree_of(git, "")
+        self.branch = snapshot.branch
+        self.ref = f"refs/heads/{self.branch}" if self.branch else "HEAD"
 
     @classmethod
     def read(
         cls, core: Core, session: Session, checkout: Checkout, *, keep: bool = False
     ) -> "Work":
+        snapshot = snapshot_of(core, session, checkout, keep_for=[session.id] * keep)
+        if not snapshot.head:
+            refuse_if_damaged(core, checkout)
+        if checkout.row:
+            follow_repository(core, checkout.row)
+            checkout = checkout._replace(repo=checkout.row.repo_path)
         git = HostGit(core.host(session.host), checkout.folder)
-        snapshot = take_snapshot(git.host, checkout.folder, keep_for=[session.id] * keep)
-        return cls(core, session, checkout, git, snapshot, git.current_branch())
+        return cls(core, session, checkout, git, snapshot)
+
+    def seen_from(self, session: Session) -> "Work":
+        """For another session in the checkout. Those that began at one commit share the reading."""
+        other = Work(self._core, session, self.checkout, self.git, self._snapshot)
+        return self._by_first_head.setdefault(other._first_head, other)
 
     def out_of_its_box(self, origin: Worktree, branch: str, commit: str) -> "Work":
         """The same work, committed and fetched into the user's repository on this machine."""
@@ -54,18 +64,14 @@ class Work:
         if tree_of(git, commit) != self.tree:
             raise ThurboxError("what came out of the box is not what was approved; look again")
         checkout = self.checkout._replace(repo=origin.repo_path, row=origin)
-        snapshot = Snapshot(self.tree, commit, self.left_out, [])
-        return Work(self._core, self._session, checkout, git, snapshot, branch)
+        snapshot = Snapshot(self.tree, commit, self.tree, branch, self.left_out, [])
+        return Work(self._core, self._session, checkout, git, snapshot)
 
     @cached_property
     def repository(self) -> Repository:
         row = self.checkout.row
         git_dir = row.git_dir if row else find_layout(self.git).git_dir
         return Repository(self.git.host, self.checkout.repo, git_dir, self._core.paths.locks)
-
-    @cached_property
-    def head_tree(self) -> str:
-        return tree_of(self.git, self.head)
 
     @cached_property
     def base(self) -> tuple[str, list[str]]:
@@ -119,12 +125,21 @@ class Work:
             points += filter(None, [self._first_head])
         if not (self.head and points):
             return [""]
+        if self.head in points:
+            return [self.head]
         found = self.git.merge_base("--all", self.head, *points, with_exceptions=False)
         return str(found).split() or [self.head]
 
     @cached_property
     def fork_tree(self) -> str:
+        if self._forks == [self.head]:
+            return self.head_tree
         return tree_of(self.git, joined(self.git, self._forks))
+
+    @cached_property
+    def files(self) -> list[FileDiff]:
+        """Without their patches."""
+        return changed_files(self.git, self.fork_tree, self.tree)
 
     @property
     def has_changes(self) -> bool:
@@ -146,13 +161,12 @@ class Work:
     def _approvals(self) -> list[dict[str, Any]]:
         return approvals_in(self._session.host, self.folder)
 
-    @property
+    @cached_property
     def _first_head(self) -> str:
         if self.checkout.row:
             return self.checkout.row.start_commit
-        rows = Checkpoint.select().where(Checkpoint.session_id == self._session.id)
-        heads = (row.folders.get(self.folder) for row in rows.order_by(Checkpoint.id))
-        return str(next(filter(None, heads), {"head": self.head})["head"])
+        first = first_in(self._session.id, self.folder)
+        return str(first["head"]) if first else self.head
 
 
 def read_work(core: Core, session: Session, *, keep: bool = False) -> list[Work]:

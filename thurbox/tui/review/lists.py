@@ -16,8 +16,8 @@ from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.rows import Row, RowList
 
 if TYPE_CHECKING:
-    from thurbox.ops.review.reading import Entry
     from thurbox.ops.review.sheet import Sheet
+    from thurbox.ops.review.survey import Entry
 
 T = TypeVar("T")
 

@@ -12,10 +12,12 @@ from thurbox.ops.refs import live_sessions
 from thurbox.tui.ui import Ui
 
 if TYPE_CHECKING:
-    from thurbox.ops.review.reading import Entry
     from thurbox.ops.review.sheet import Scope, Sheet
+    from thurbox.ops.review.survey import Entry
 
-_KEPT_SHEETS, _SURVEYED_AT_A_TIME = 8, 4
+_KEPT_SHEETS = 8
+# Folders in the first round of a survey, and in any. Each round redraws the list.
+_FIRST_SURVEYED, _MOST_SURVEYED = 4, 32
 
 
 class Reading:
@@ -117,11 +119,14 @@ class Reading:
             del self._sheets[old]
 
     async def _survey(self) -> None:
-        while due := self._unsurveyed()[:_SURVEYED_AT_A_TIME]:
+        most = _FIRST_SURVEYED
+        while due := self._unsurveyed():
+            folders = set(list(dict.fromkeys(session.cwd for session in due))[:most])
+            due, most = [s for s in due if s.cwd in folders], min(most * 2, _MOST_SURVEYED)
             await asyncio.wait([self._tasks["sheet"]])  # What is on screen comes first.
             if self._ui.app.main.view_name != "review":
                 return
-            ids = [session.id for session in due]
+            ids = {session.id for session in due}
             self._surveyed |= {session.id: _stamp(session) for session in due}
             found = await self._ui.read(partial(_entries, self._ui, ids))
             self.entries |= dict.fromkeys(ids) | {entry.session_id: entry for entry in found}
@@ -134,8 +139,8 @@ class Reading:
         return sorted(due, key=lambda s: (s.id != self.session_id, not (s.added or s.removed)))
 
 
-def _entries(ui: Ui, ids: list[str]) -> list[Entry]:
-    from thurbox.ops.review.reading import survey
+def _entries(ui: Ui, ids: set[str]) -> list[Entry]:
+    from thurbox.ops.review.survey import survey
 
     return survey(ui.core, [session for session in live_sessions() if session.id in ids])
 

@@ -1,0 +1,52 @@
+import json
+import sys
+
+from tests.support.world import BIN
+from thurbox.git import patches
+from thurbox.ops.review import checkpoints
+from thurbox.ops.review.reading import LEFT_OUT
+from thurbox.ops.review.reverting import discard, revert
+from thurbox.ops.review.undo import undo
+
+# macOS cannot cap an address space. Threads reserve much of it, so git gets none.
+CAP = "ulimit -v 250000; " * (sys.platform == "linux")
+HUGE = """git config core.preloadIndex false; git config core.bigFileThreshold 1m
+git config core.compression 1
+head -c 120000000 /dev/zero >moved; git add moved; git commit -qm big; git branch -q big"""
+
+
+def test_huge_changes_are_named_under_a_cap_on_memory(desk):
+    desk.sh(desk.repo, f"{HUGE}; git reset -q --hard HEAD~")
+    session = desk.session(base="big")
+    desk.sh(session, """git mv moved edited; echo >>edited; git commit -qam edited
+        touch -t 200001010000 edited; git config --unset core.bigFileThreshold
+        dd of=gigabyte bs=1 seek=1000000000 count=0 2>/dev/null; yes | head -n 1000000 >million
+        head -c 2000000 /dev/zero | tr '\\0' x >0.min.js
+        for n in $(seq 59); do ln 0.min.js $n.min.js; done; echo small >z.txt""")  # fmt: skip
+    show = f"{CAP}exec '{BIN}/thurbox-cli' review show work"
+    shown = json.loads(desk.sh(session, show))
+    hidden = {file["path"]: file["hidden"] for file in shown["files"]}
+    minified = [hidden.pop(f"{number}.min.js") for number in range(60)]
+    assert (minified.count(None), minified.count("too large")) == (8, 52)
+    too_large = dict.fromkeys(("moved", "edited", "million"), "too large")
+    assert hidden == {"gigabyte": LEFT_OUT, "z.txt": None, **too_large}
+    assert "+small\n" in shown["diff"] and len(shown["diff"]) < patches.MOST_BYTES
+
+
+def test_old_checkpoints_go_but_the_start_and_an_undo_stay(desk, monkeypatch):
+    monkeypatch.setattr(checkpoints, "MOST_KEPT", 4)
+    session = desk.session()
+    for number in range(4):
+        desk.turn(session, f"echo {number} >f{number}")
+    rows = checkpoints.history(session.id)
+    assert [row.kind for row in rows] == ["start", *["prompt", "turn"] * 2]
+    assert checkpoints.checkpoint_object(rows[1])["files"] == ["f0", "f1"]
+    pinned = desk.sh(session, "git for-each-ref --format='%(objectname)' refs/thurbox").split()
+    assert set(pinned) == {row.folders[session.cwd]["tree"] for row in rows}
+    discard(desk.core, session)
+    for _ in range(3):
+        desk.turn(session, "true")
+    desk.sh(session, "git gc -q --prune=now")
+    undo(desk.core, session)
+    assert desk.sh(session, "cat f0 f3") == "0\n3"
+    assert len(revert(desk.core, session, rows[0].id).files) == 4

@@ -1,0 +1,118 @@
+"""Which sessions have work to review."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+from thurbox.errors import ThurboxError
+from thurbox.ops.core import Core
+from thurbox.ops.refs import live_sessions
+from thurbox.ops.review import checkpoints
+from thurbox.ops.review.checkouts import checkouts_of
+from thurbox.ops.review.overlaps import Changed, overlaps
+from thurbox.ops.review.work import Work
+from thurbox.store.database import db
+from thurbox.store.review import Step
+from thurbox.store.sessions import Session
+from thurbox.store.worktrees import Worktree
+
+IN_A_TURN = ("starting", "working", "blocked")
+_AT_A_TIME = 4
+
+
+@dataclass
+class Entry:
+    session_id: str
+    session_name: str
+    host: str
+    # ready, approved (and not in its base yet), working, settled (with a step to undo) or error
+    status: str
+    branch: str | None = None
+    base_branch: str | None = None
+    files: int = 0
+    added: int = 0
+    removed: int = 0
+    last_step: str | None = None
+    error: str | None = None
+    overlaps: Sequence[str] = ()
+    changed: Sequence[Changed] = ()
+
+
+def list_reviews(core: Core, *, everything: bool = False) -> list[Entry]:
+    """Finished work that has not landed; with `everything`, all that has changes or an undo."""
+    from thurbox.ops.states.refresh import refresh
+
+    sessions = live_sessions()
+    refresh(core, sessions)
+    entries = survey(core, sessions)
+    rivals = overlaps(changed for entry in entries for changed in entry.changed)
+    for entry in entries:
+        entry.overlaps = rivals.get(entry.session_name, ())
+    return [e for e in entries if everything or e.status in ("ready", "approved", "error")]
+
+
+def survey(core: Core, sessions: Sequence[Session]) -> list[Entry]:
+    """Each checkout is read once, however many sessions share it."""
+
+    def look(group: Sequence[Session]) -> Sequence[Entry | None]:
+        with db.connection_context():
+            try:
+                works = [Work.read(core, group[0], each) for each in checkouts_of(core, group[0])]
+                return [_entry(s, [work.seen_from(s) for work in works]) for s in group]
+            except ThurboxError as error:
+                return [Entry(s.id, s.name, s.host, "error", error=str(error)) for s in group]
+
+    owners = set(Worktree.select(Worktree.session_id).scalars())
+    groups = defaultdict(list)
+    for s in (session for session in sessions if session.state != "unreachable"):
+        groups[s.host, s.project_id, s.cwd, *s.extra_dirs, s.id in owners and s.id].append(s)
+    with ThreadPoolExecutor(_AT_A_TIME) as pool:
+        found = {e.session_id: e for some in pool.map(look, groups.values()) for e in some if e}
+    return [found[session.id] for session in sessions if session.id in found]
+
+
+def entry_object(entry: Entry) -> dict[str, Any]:
+    facts = {key: value for key, value in vars(entry).items() if key != "changed"}
+    return {"id": entry.session_id, "name": entry.session_name, **facts}
+
+
+def last_step(session_id: str) -> Step | None:
+    """The one that an undo would take back."""
+    undoable = (Step.session_id == session_id) & (Step.state == "done") & (Step.kind != "undo")
+    step: Step | None = Step.select().where(undoable).order_by(Step.id.desc()).first()
+    return step
+
+
+def _entry(session: Session, works: Sequence[Work]) -> Entry | None:
+    step = last_step(session.id) if works else None
+    changed = [work for work in works if _had_a_hand_in(session, work) and work.has_changes]
+    if not (changed or step):
+        return None
+    entry = Entry(session.id, session.name, session.host, "settled", works[0].branch)
+    entry.base_branch, entry.last_step = works[0].base[0], step.kind if step else None
+    if not changed:
+        return entry
+    for work in changed:
+        entry.files += len(work.files)
+        entry.added += sum(file.added for file in work.files)
+        entry.removed += sum(file.removed for file in work.files)
+        where = (session.name, session.host, work.checkout.repo, work.folder)
+        paths = frozenset(file.path for file in work.files)
+        entry.changed = [*entry.changed, Changed(*where, paths)]
+    at_rest = "approved" if all(work.is_approved for work in changed) else "ready"
+    entry.status = "working" if session.state in IN_A_TURN else at_rest
+    return entry
+
+
+def _had_a_hand_in(session: Session, work: Work) -> bool:
+    """What was in a shared folder before the session came is not its work."""
+    if (row := work.checkout.row) and work.checkout.is_own:
+        is_fresh = row.made_branch and not row.upstream_remote and work.head == row.start_commit
+        return not (is_fresh and work.tree == work.head_tree)
+    if row:
+        own = (each.folders for each in checkpoints.history(session.id) if each.is_own)
+        return any(folders[work.folder]["changed"] for folders in own if work.folder in folders)
+    first = checkpoints.first_in(session.id, work.folder)
+    return not first or first["tree"] != work.tree
