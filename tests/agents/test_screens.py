@@ -3,6 +3,7 @@
 A file is screens/ADAPTER/KIND-anything.ansi: the pane's title, then `capture-pane -p -e`.
 """
 
+import signal
 from pathlib import Path
 
 import pytest
@@ -33,3 +34,23 @@ def test_a_captured_screen_is_read_right(file, tmp_path, monkeypatch):
         assert (agent.takes_input(screen), agent.has_draft(screen)) == (True, False)
     if kind == "blocked":
         assert sight.question
+
+
+@pytest.mark.parametrize("name", sorted({file.parent.name for file in FILES}))
+def test_no_screen_makes_a_rule_slow(name):
+    """A row that a rule can match in two ways would double its cost with each repeat."""
+    agent, endings = resolve((), name), {}
+    for file in (file for file in FILES if file.parent.name == name):
+        rows = Screen(file.read_text()).text.split("\n")
+        for end in range(max(len(rows) - 8, 1), len(rows)):
+            endings[rows[end - 1], rows[end]] = rows[:end]
+    previous = signal.signal(signal.SIGVTALRM, lambda *_: pytest.fail(f"stuck on:\n{text}"))
+    try:
+        for (_, row), above in endings.items():
+            text = "\n".join([*above, *[row] * 40, *"x" * 25])
+            signal.setitimer(signal.ITIMER_VIRTUAL, 2)  # CPU time; a hundred times enough
+            for rule in agent.rules:
+                agent.match(rule, text)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, previous)

@@ -51,7 +51,7 @@ async def test_its_folder_points_to_this_installation(fleet):
 def test_with_no_agent_it_says_what_to_install_and_takes_one_later(fleet):
     fleet.world.configure("agents.toml", '[[agents]]\nname = "mine"\ncommand = "cat"')
     session = started(fleet.core)
-    fleet.wait_for_text(session, "restart this session: claude, codex")
+    fleet.wait_for_text(session, "session: claude, codex")
     assert group_of(fleet.fresh(session)) == Group.READY
     assert started(fleet.core).launch_id == session.launch_id
 

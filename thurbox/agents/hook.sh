@@ -15,6 +15,11 @@ for pair in $(export LC_ALL=C; exec grep -aoE "\"($3|${4:-$3})\": ?\"[A-Za-z0-9_
     esac
 done
 umask 077
-printf '%s %s %s %s %s %s\n' "$THURBOX_SESSION" "$THURBOX_LAUNCH" "$1" "$2" \
+# Only a journal that nobody reads gets this large. The most frequent edge is spared the question.
+if [ "$2" != working ] && [ "$(wc -c <"$THURBOX_JOURNAL")" -gt 4194304 ]; then
+    mv -f "$THURBOX_JOURNAL" "$THURBOX_JOURNAL.old"
+fi
+# The first newline ends any line that a full disk cut short.
+printf '\n%s %s %s %s %s %s\n' "$THURBOX_SESSION" "$THURBOX_LAUNCH" "$1" "$2" \
     "${conversation:--}" "${detail:--}" >>"$THURBOX_JOURNAL"
 exit 0

@@ -1,6 +1,7 @@
 """Making the Admin session, keeping it running, and retiring it when it is turned off."""
 
 import json
+import textwrap
 import uuid
 
 from thurbox.agents import registry
@@ -18,7 +19,8 @@ from thurbox.store.database import db, now
 from thurbox.store.sessions import DELETED_PHASES, Phase, Project, Session
 
 NAME = "Admin"
-_ADVISE = 'printf "%s\\n" "$@"; stty -echo; exec cat >/dev/null'
+_NARROW_PANE = 46
+_ADVISE = 'printf "%s\\n\\n" "$@"; stty -echo; exec cat >/dev/null'
 
 
 def settle_admin(core: Core) -> None:
@@ -140,9 +142,10 @@ def _program(core: Core) -> tuple[str, list[str]]:
     for name in (file.default, *suitable):
         if name in suitable and name in installed:
             return name, []
-    lines = (
+    paragraphs = (
         "Admin is an agent that sets up roles and runs other sessions when you ask it to.",
         f"Install one of these agents, then restart this session: {', '.join(suitable)}.",
         "To do without Admin, put admin = false in settings.toml.",
     )
-    return registry.COMMAND, ["sh", "-c", _ADVISE, "sh", *lines]
+    wrapped = (textwrap.fill(paragraph, _NARROW_PANE) for paragraph in paragraphs)
+    return registry.COMMAND, ["sh", "-c", _ADVISE, "sh", *wrapped]

@@ -50,12 +50,12 @@ class Claude(Agent):
     enter_pause = 0.0
     rules = {  # noqa: RUF012
         **box_rules("❯"),
-        "blocked": r"(?i)(?:^ +❯ \S|esc to (?:cancel|exit)|enter to (?:con|retry)|paste code here)"
-        r".*(?:\n.*){0,12}\Z",
+        "blocked": r"(?i)^(?= +❯ \S|.*(?:esc to (?:cancel|exit)|enter to (?:con|retry)"
+        r"|paste code here)).*+(?:\n.*+){0,12}\Z",
         "title_working": "^[◐◑]",
         "working": r"^─.*\n  .*esc to interrupt.*(?:\n .*)*\Z",
         "idle": box_rules("❯")["input"],
-        "question": r"(?<=─\n)(?: .*|╌+)?(?:\n(?: .*|╌+)?)*\Z",
+        "question": r"(?<=─\n)(?: .*|╌+)?+(?:\n(?: .*|╌+)?)*+\Z",
     }
 
     def own_args(self, request: LaunchRequest) -> list[str]:

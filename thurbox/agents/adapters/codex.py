@@ -42,12 +42,12 @@ class Codex(Agent):
     enter_pause = 0.0
     rules = {  # noqa: RUF012
         **box_rules("›"),
-        "blocked": r"(?i)(?:^[›>] \d+\. |enter (?:to )?(?:con|select)|esc (?:to )?(?:go )?back)"
-        r".*(?:\n(?: .*)?){0,14}\Z",
+        "blocked": r"(?i)^(?=[›>] \d+\. |.*(?:enter (?:to )?(?:con|select)"
+        r"|esc (?:to )?(?:go )?back)).*+(?:\n(?: .*+)?){0,14}\Z",
         "title_blocked": r"^\[ [!.] \] Action Required",
         "title_working": r"^(?:\S )?(?:Working|Thinking|Waiting)\b",
         "title_idle": r"^Ready\b",
-        "question": r"^  (?:Would you|Do you|Allow|Trust) .*\?.*(?:\n(?:[ ›].*)?)*\Z",
+        "question": r"^  (?:Would you|Do you|Allow|Trust) (?=.*\?).*+(?:\n(?:[ ›].*)?)*+\Z",
     }
 
     def setup(self, place: Place, request: LaunchRequest) -> Setup:
@@ -104,7 +104,7 @@ class Codex(Agent):
         if not shown:
             return sight
         prefix, name = shown[1], shown[2] or ""
-        if name.startswith(prefix):
+        if name.startswith(prefix) and re.fullmatch("[0-9a-f-]{36}", name):
             return sight._replace(conversation_id=name)
         known = view.conversation_id
         if not (known and known.startswith(prefix)):

@@ -38,7 +38,7 @@ _FACTS = (
 _TOP = r"^[▄─]{20,}\n "
 _BOTTOM = r".*\n(?:(?:   .*)?\n)*[▀─]{20,}(?:\n +\S.*){0,20}\Z"
 # A tool's output is boxed too, but offers no choice and names no key.
-_DIALOG = r"^ ?│.*(?:●|\b(?:[Ee]sc|Enter|Press)\b).*\n(?: ?│.*\n)* ?╰.*\Z"
+_DIALOG = r"^ ?│(?=.*(?:●|\b(?:[Ee]sc|Enter|Press)\b)).*+\n(?: ?│.*\n)*+ ?╰.*\Z"
 _RESTARTING = r"^ Gemini CLI is restarting"
 _BANNER = r"Gemini CLI v\d|^Tips for getting started"
 _HISTORY = r"^(?:✦|✕| ?> \S)"

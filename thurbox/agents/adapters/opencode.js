@@ -1,10 +1,12 @@
 // Loaded by OpenCode's terminal interface, which knows what its server's events do not: which
 // conversation is on screen, and whether a dialog covers it. opencode.py reads what this writes.
-import { appendFileSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs"
+import { appendFileSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs"
 
 const POLL_MS = 100
 // Under --auto a permission is asked for and given at once, with nobody waited for.
 const ASKED_MS = 150
+// Only a journal that nobody reads gets this large.
+const JOURNAL_BYTES = 4 * 1024 * 1024
 const PRIVATE = { mode: 0o600 }
 
 async function tui(api, { records, name, mailOnly }) {
@@ -20,7 +22,9 @@ async function tui(api, { records, name, mailOnly }) {
 
   function report(edge, detail = "-") {
     const words = [THURBOX_SESSION, THURBOX_LAUNCH, "opencode", edge, current ?? "-", detail]
-    appendFileSync(THURBOX_JOURNAL, `${words.join(" ")}\n`, PRIVATE)
+    if (existsSync(THURBOX_JOURNAL) && statSync(THURBOX_JOURNAL).size > JOURNAL_BYTES)
+      renameSync(THURBOX_JOURNAL, `${THURBOX_JOURNAL}.old`)
+    appendFileSync(THURBOX_JOURNAL, `\n${words.join(" ")}\n`, PRIVATE)
   }
 
   function record(turn) {

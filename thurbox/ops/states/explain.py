@@ -29,6 +29,8 @@ def explain(core: Core, session: Session) -> dict[str, Any]:
             text = screen.solid if name == "draft" else screen.text
             matches = agent.match(name, window.title if name.startswith("title_") else text)
             rules.append({"name": name, "matches": bool(matches), "pattern": pattern})
+    # Until a program sets a title, tmux gives the machine's name.
+    reads_title = agent.adapter or any(name.startswith("title_") for name in agent.rules)
     staged = window and window.stage and "the project's .thurbox.toml"
     return {
         "session_id": session.id,
@@ -39,7 +41,7 @@ def explain(core: Core, session: Session) -> dict[str, Any]:
         "question": session.question,
         "prompts_held_because": holding,
         "last_hook": status.edge,
-        "terminal_title": window.title if window else None,
+        "terminal_title": window.title if window and reads_title else None,
         "turns_started": status.started,
         "turns_ended": status.ended,
         "last_turn": status.last_end,

@@ -1,5 +1,11 @@
-"""Read the lines that hooks append on a host, each exactly once."""
+"""Read the lines that hooks append on a host, each exactly once.
 
+A journal is bounded by renaming it over `journal.old`. Its reader does that; or, when there has
+been none for very long, a hook does. Anything on the host can write to it, so no line is trusted.
+"""
+
+import re
+import zlib
 from typing import NamedTuple
 
 from thurbox.agents.hook import Edge, journal_path
@@ -8,10 +14,15 @@ from thurbox.ops.core import Core
 from thurbox.store.database import now
 from thurbox.store.values import get_value, set_value
 
-ROTATE_BYTES = 1024 * 1024
+ROTATE_BYTES = 128 * 1024
+READ_BYTES = 8 * 1024 * 1024  # at a time; twice the size at which a hook renames it
 # A hook that opened the journal just before it was renamed still writes to the old file.
 LINGER_MS = 30_000
-_EDGES = {edge.value: edge for edge in Edge}
+_CHECKED_BYTES = 256
+
+# An id goes into paths, patterns and a command line.
+_ID = r"(-|\w[\w.-]{0,99})"
+_LINE = re.compile(rf"^{_ID} {_ID} {_ID} ({'|'.join(Edge)}) {_ID} ([\w.-]{{1,100}})$", re.A | re.M)
 
 
 class Entry(NamedTuple):
@@ -24,36 +35,49 @@ class Entry(NamedTuple):
 
 
 class Cursor(NamedTuple):
+    """A check is of the bytes before an offset, and shows whether it is still the same file."""
+
     offset: int = 0
-    generation: int = 0
     old_offset: int = 0
-    old_until: int = 0  # 0 once the previous file has been read for the last time
+    rotated_at: int = 0  # 0 once the old file has been read for the last time
+    check: int = 0
+    old_check: int = 0
+
+
+class _Part(NamedTuple):
+    lines: bytes
+    offset: int  # of their end
+    check: int
 
 
 def local_journal_path(core: Core) -> str:
     return journal_path(core.host())
 
 
+def append_signal(host: Host, session_id: str, launch_id: str | None, edge: Edge) -> None:
+    line = f"{session_id} {launch_id or '-'} - {edge} - -"
+    host.sh('umask 077; printf "\\n%s\\n" "$1" >>"$2"', line, journal_path(host))
+
+
 def read_journal(host: Host) -> tuple[list[Entry], Cursor | None]:
     """The new entries, and the cursor to save with their effects. Hold the host's state lock."""
-    path = journal_path(host)
-    saved = cursor = Cursor(*get_value(_key(host), ()))
-    if cursor.offset > ROTATE_BYTES and not cursor.old_until:
-        old = f"{path}.{cursor.generation + 1}"
-        # It exists already if an earlier reader died before it could save the cursor.
-        if not host.kind(old) and host.kind(path):
-            host.move(path, old)
-        host.remove(f"{path}.{cursor.generation}")
-        cursor = Cursor(0, cursor.generation + 1, cursor.offset, now() + LINGER_MS)
-    lines: list[bytes] = []
-    if cursor.old_until:
-        until = cursor.old_until if now() < cursor.old_until else 0
-        lines, offset = _whole_lines(host, f"{path}.{cursor.generation}", cursor.old_offset)
-        cursor = cursor._replace(old_offset=offset, old_until=until)
-    fresh, offset = _whole_lines(host, path, cursor.offset)
-    cursor = cursor._replace(offset=offset)
-    entries = [entry for line in lines + fresh if (entry := _entry(line))]
-    return entries, None if cursor == saved else cursor
+    path, saved = journal_path(host), Cursor(*get_value(_key(host), ()))
+    old_places = [(saved.old_offset, saved.old_check), (0, 0)]
+    rotated_at = saved.rotated_at if 0 <= now() - saved.rotated_at < LINGER_MS else 0
+    fresh = _after(host, path, saved.offset, saved.check)
+    if fresh and saved.offset > ROTATE_BYTES and not saved.rotated_at:
+        host.run(["mv", "-f", path, f"{path}.old"])
+        fresh = None
+    if fresh is None:
+        old_places.insert(0, (saved.offset, saved.check))
+        fresh, rotated_at = _after(host, path, 0, 0) or _Part(b"", 0, 0), now()
+    old = _Part(b"", saved.old_offset, saved.old_check)
+    # At offset 0 there is nothing by which to tell that a hook has renamed it.
+    if rotated_at or saved.rotated_at or (fresh.offset and not saved.offset):
+        old = next(filter(None, (_after(host, f"{path}.old", *place) for place in old_places)))
+    cursor = Cursor(fresh.offset, old.offset, rotated_at, fresh.check, old.check)
+    text = (old.lines + b"\n" + fresh.lines).decode(errors="replace")
+    return [_entry(*words) for words in _LINE.findall(text)], None if cursor == saved else cursor
 
 
 def save_cursor(host: Host, cursor: Cursor) -> None:
@@ -64,18 +88,19 @@ def _key(host: Host) -> str:
     return f"journal:{host.name}"
 
 
-def _whole_lines(host: Host, path: str, offset: int) -> tuple[list[bytes], int]:
-    start = max(offset - 1, 0)
-    content = host.read(path, start) or b""
-    if offset and not content.startswith(b"\n"):
-        return _whole_lines(host, path, 0)  # The file was removed, and perhaps begun again.
-    end = content.rfind(b"\n") + 1
-    return content[:end].splitlines(), start + end
-
-
-def _entry(line: bytes) -> Entry | None:
-    words = line.decode(errors="replace").split(" ")
-    if len(words) != 6 or words[3] not in _EDGES:
+def _after(host: Host, path: str, offset: int, check: int) -> _Part | None:
+    """None if this is not the file that was read up to there."""
+    known = min(offset, _CHECKED_BYTES)
+    content = host.read(path, offset - known, known + READ_BYTES) or b""
+    if len(content) < known or check not in (0, zlib.crc32(content[:known])):
         return None
-    adapter, conversation, detail = (None if w == "-" else w for w in (words[2], *words[4:]))
-    return Entry(words[0], words[1], adapter, _EDGES[words[3]], conversation, detail)
+    end = max(content.rfind(b"\n") + 1, known)
+    if len(content) - end > ROTATE_BYTES:
+        end = len(content)  # That is no line, so its end is not waited for.
+    check = zlib.crc32(content[max(end - _CHECKED_BYTES, 0) : end])
+    return _Part(content[known:end], offset - known + end, check)
+
+
+def _entry(session_id: str, launch_id: str, adapter: str, edge: str, *rest: str) -> Entry:
+    named, conversation_id, detail = (None if word == "-" else word for word in (adapter, *rest))
+    return Entry(session_id, launch_id, named, Edge(edge), conversation_id, detail)

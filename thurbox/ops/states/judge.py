@@ -3,6 +3,7 @@
 from thurbox.agents.base import Agent
 from thurbox.agents.hook import Edge
 from thurbox.agents.shapes import Sight, Transcript, View
+from thurbox.ops.plain_text import printable
 from thurbox.ops.states.journal import Entry
 from thurbox.store.agent_status import AgentStatus
 from thurbox.store.database import now
@@ -13,6 +14,7 @@ DOUBT_MS = 700
 STARTUP_MS = 60_000
 FIRST_PROMPT_MS = 20_000
 NESTED_KEPT = 20
+MAX_TITLE, MAX_REMARK = 200, 4000
 
 _ENDS = (Edge.DONE, Edge.FAILED, Edge.INTERRUPTED)
 _RESTING = {"done": "done", "failed": "failed", "interrupted": "idle"}
@@ -26,6 +28,7 @@ class Judge:
         self._view = view
         self.trail: list[tuple[str, str | None]] = []  # states, each with its error
         self.turn_ended = False
+        self._transcripts: dict[str | None, Transcript | None] = {}
 
     @property
     def view(self) -> View:
@@ -106,7 +109,7 @@ class Judge:
             status.nested = [other for other in status.nested if other != sight.conversation_id]
             self._bind(sight.conversation_id)
         if sight.title:
-            self.session.title = sight.title
+            self.session.title = storable(sight.title, MAX_TITLE)
         reporter = "hooks" if self.agent.hooks else "signals"
         if sight.state in ("working", "blocked"):
             return self._decide(self._busy(sight.state), sight.source)
@@ -176,9 +179,9 @@ class Judge:
     def note(self, transcript: Transcript | None) -> None:
         if transcript:
             self.session.tokens = transcript.tokens or self.session.tokens
-            self.session.title = transcript.title or self.session.title
+            self.session.title = storable(transcript.title, MAX_TITLE) or self.session.title
             if self.status.rest == "failed" and transcript.ending == "failed":
-                self.status.error = transcript.error or self.status.error
+                self.status.error = storable(transcript.error) or self.status.error
 
     def _begin_turn(self) -> None:
         status = self.status
@@ -187,14 +190,21 @@ class Judge:
         status.error = status.doubt_since = None
         self.trail.append(("working", None))
 
+    def _last_turn(self) -> Transcript | None:
+        """Read once, though a journal that waited long may end thousands of turns."""
+        conversation_id = self.session.agent_session_id
+        if conversation_id not in self._transcripts:
+            self._transcripts[conversation_id] = self.agent.last_turn(self.view)
+        return self._transcripts[conversation_id]
+
     def _recorded_ending(self) -> str:
-        transcript = self.agent.last_turn(self.view)
+        transcript = self._last_turn()
         # Only an agent that reports the end of a turn says something by not reporting one.
         silence = "interrupted" if self.agent.hooks or self.agent.signals else "done"
         return (transcript and transcript.ending) or self.status.ending or silence
 
     def _end_turn(self, ending: str) -> None:
-        status, transcript = self.status, self.agent.last_turn(self.view)
+        status, transcript = self.status, self._last_turn()
         if ending == "done" and not self.agent.done_is_final and transcript:
             ending = "failed" if transcript.ending == "failed" else ending
         status.ended, status.last_end, status.rest = status.started, ending, _RESTING[ending]
@@ -217,3 +227,8 @@ class Judge:
     def _decide(self, state: str, source: str) -> str:
         self.status.decided_by = source
         return state
+
+
+def storable(text: str | None, limit: int | None = MAX_REMARK) -> str | None:
+    """An agent's words. Its JSON may hold half a character, which the store would refuse."""
+    return text and printable(text[:limit]).encode(errors="replace").decode()

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from thurbox.agents import registry
@@ -10,12 +11,14 @@ from thurbox.agents.base import Agent
 from thurbox.agents.hook import Edge
 from thurbox.agents.screen import Screen
 from thurbox.agents.shapes import View
-from thurbox.errors import HostUnreachable, ThurboxError, TimedOut
+from thurbox.errors import Ambiguous, HostUnreachable, NotFound, ThurboxError, TimedOut
 from thurbox.ops.agents import agent_of, place_of
 from thurbox.ops.core import Core
+from thurbox.ops.names import as_name, unused
+from thurbox.ops.refs import find_session
 from thurbox.ops.sessions import set_name
 from thurbox.ops.states.journal import Cursor, Entry, save_cursor
-from thurbox.ops.states.judge import Judge
+from thurbox.ops.states.judge import Judge, storable
 from thurbox.ops.states.turns import begin_launch
 from thurbox.store.agent_status import AgentStatus, update_status
 from thurbox.store.database import Model, db, now
@@ -26,6 +29,10 @@ from thurbox.tmux.windows import Window, list_windows, target
 
 # tmux keeps the time of a window's last output in whole seconds, so this means one to two.
 QUIET_SECONDS = 2
+# Of the changes that one look finds. Weeks of unread turns must not become as many notifications.
+MOST_ANNOUNCED = 12
+
+_MANY = 500
 
 _UNTRUSTED = "This project's .thurbox.toml is not trusted yet"
 _SETUP_FAILED = "setup failed; restart to try again"
@@ -69,9 +76,13 @@ class Round:
         heard: dict[str, list[Entry]] = {}
         for entry in entries:
             heard.setdefault(entry.session_id, []).append(entry)
+        host = self.tmux.host.name
+        if len(heard) > _MANY:  # A damaged journal can name more than one query can hold.
+            heard = {
+                key: heard[key] for key in Session.select(Session.id).scalars() if key in heard
+            }
         ids = [*due, *heard]
-        query = Session.select().where(Session.id.in_(ids), Session.host == self.tmux.host.name)
-        sessions = list(query)
+        sessions = list(Session.select().where(Session.id.in_(ids), Session.host == host))
         rows = AgentStatus.select().where(AgentStatus.session_id.in_(ids))
         statuses = {status.session_id: status for status in rows}
         free = self._really_gone(sessions)
@@ -169,7 +180,7 @@ class Round:
         except Exception as error:  # One agent's damaged files must not hide the others' states.
             if session.state != "unknown":
                 logging.getLogger(__name__).info("cannot read %s", session.name, exc_info=True)
-            judge.trail.append(("unknown", f"its state cannot be read: {error}"))
+            judge.trail.append(("unknown", storable(f"its state cannot be read: {error}")))
         if judge.trail and not judge.turn_ended:
             unchanged = all(step == (session.state, session.error) for step in judge.trail)
             judge.trail = [] if unchanged else judge.trail
@@ -188,7 +199,7 @@ class Round:
         state = judge.see(sight, quiet)
         question = None
         if state == "blocked":
-            question = sight.question or agent.question(self._screen(session))
+            question = storable(sight.question or agent.question(self._screen(session)))
         session.question = question
         on_a_timer = status.doubt_since and state != "unknown"
         status.settled = None
@@ -212,11 +223,21 @@ class Round:
             update_status(session.id, **changes)
         # Otherwise it was stopped meanwhile, by someone who knows better.
         if current.state == session_was["state"]:
-            _enter(session, current.state, judge.trail, judge.turn_ended)
+            _enter(session, current.state, judge.trail[-MOST_ANNOUNCED:], judge.turn_ended)
         if changes := _changes(session, session_was):
             Session.update(changes).where(Session.id == session.id).execute()
         if session.title and "title" in changes and not current.name_given:
-            set_name(current, session.title)
+            _name_after(current, session.title)
+
+
+def _name_after(session: Session, title: str) -> None:
+    """Never by a name that finds another session, or its prompts and mail would come here."""
+    name = as_name(title, session.name)
+    taken = set[str]()
+    with suppress(NotFound, Ambiguous):
+        while find_session(unused(name, taken)).id != session.id:
+            taken.add(unused(name, taken))
+    set_name(session, unused(name, taken))
 
 
 def _judge_gone(judge: Judge, window: Window | None, quiet: bool) -> None:

@@ -13,14 +13,16 @@ _BETWEEN_TURNS = ("starting", "idle", "done", "failed")
 
 
 def with_status(core: Core, objects: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Takes session objects."""
+    """Adds it to each of these session objects."""
     at_rest = {each["id"] for each in objects if each["state"] in _BETWEEN_TURNS}
     coming = _open_prompts() if at_rest else {}
     if unsettled := at_rest & coming.keys():
         for session_id in unsettled:
             advance(core, session_id, deliver=False)
         coming = _open_prompts()
-    return [{**each, "status": _status(each, coming.get(each["id"], ()))} for each in objects]
+    for each in objects:
+        each["status"] = _status(each, coming.get(each["id"], ()))
+    return list(objects)
 
 
 def _open_prompts() -> dict[str, list[Prompt]]:

@@ -4,6 +4,7 @@ import time
 
 from thurbox.ops.agents import agent_of, place_of
 from thurbox.ops.core import Core
+from thurbox.ops.states.judge import storable
 from thurbox.ops.states.observe import capture_screens
 from thurbox.ops.states.refresh import refresh_host, reload
 from thurbox.store.sessions import Session
@@ -47,4 +48,4 @@ def last_reply(core: Core, session: Session) -> str | None:
             if session.state != "done" or (transcript and transcript.reply is not None):
                 break
             time.sleep(pause)
-    return transcript.reply if transcript else None
+    return storable(transcript.reply, None) if transcript else None

@@ -11,7 +11,7 @@ from thurbox.agents.hook import Edge
 from thurbox.errors import ThurboxError, UsageError
 from thurbox.hosts.local import LOCAL
 from thurbox.ops.core import Core
-from thurbox.ops.states.journal import Entry, read_journal
+from thurbox.ops.states.journal import append_signal, read_journal
 from thurbox.store.agent_status import watched
 from thurbox.store.database import db
 from thurbox.store.locks import FileLock
@@ -65,8 +65,9 @@ def signal(core: Core, session: Session, state: str) -> None:
     """Take an agent's own word for its state."""
     if state not in SIGNALS:
         raise UsageError(f"{state!r} cannot be signalled; use one of: {', '.join(SIGNALS)}")
-    entry = Entry(session.id, session.launch_id or "", None, SIGNALS[state])
-    refresh_host(core, session.host, signals=[entry])
+    # By way of the journal, where it is safe even if the store cannot take it now.
+    append_signal(core.host(session.host), session.id, session.launch_id, SIGNALS[state])
+    refresh_host(core, session.host)
     reload([session])
 
 
@@ -84,12 +85,7 @@ def reload(sessions: Sequence[Session]) -> None:
 
 
 def refresh_host(
-    core: Core,
-    name: str,
-    *,
-    signals: Sequence[Entry] = (),
-    force: Collection[str] = (),
-    routine: bool = False,
+    core: Core, name: str, *, force: Collection[str] = (), routine: bool = False
 ) -> bool:
     """Looks at the sessions in `force` even if nothing suggests a change.
 
@@ -100,12 +96,12 @@ def refresh_host(
 
         if not attend(core, name, routine=routine):
             return False
-    expected = _round(core, name, signals, force)
+    expected = _round(core, name, force)
     for pause in _SECOND_LOOKS:
         if not expected:
             break
         time.sleep(pause)
-        expected = _round(core, name, (), expected, only=True) or set()
+        expected = _round(core, name, expected, only=True) or set()
     return expected is None
 
 
@@ -140,13 +136,11 @@ def _look_alone(core: Core, session_id: str) -> bool:
     return True
 
 
-def _round(
-    core: Core, name: str, signals: Sequence[Entry], force: Collection[str], only: bool = False
-) -> set[str] | None:
+def _round(core: Core, name: str, force: Collection[str], only: bool = False) -> set[str] | None:
     """The sessions whose display is expected to change in a moment; None if there was no news."""
     with observer_lock(core, name).held():
         rows = watched(name)
-        if not rows and not signals:
+        if not rows:
             return None
         try:
             tmux = core.tmux(name)
@@ -157,12 +151,12 @@ def _round(
             if any(windows[key].dead for key in due & windows.keys()):
                 entries, cursor = read_journal(tmux.host)  # Its last words may be newer.
             due = {*force} if only else {*force, *due}
-            if not (due or entries or signals or cursor):
+            if not (due or entries or cursor):
                 return None
             from thurbox.ops.states.observe import Round
 
             awaited = force if only else ()
-            return Round(core, tmux, windows, stamp).run(due, [*entries, *signals], cursor, awaited)
+            return Round(core, tmux, windows, stamp).run(due, entries, cursor, awaited)
         except ThurboxError as error:
             if name == LOCAL:
                 raise
