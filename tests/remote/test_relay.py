@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from signal import SIGKILL, SIGTERM
 
 import pytest
 
@@ -155,6 +156,26 @@ def test_waiting_for_mail_claims_none_for_a_caller_who_has_gone(worker, core):
     patient = waiting()
     send_message(core, worker.session, "note", "at last")
     assert [message["body"] for message in json.loads(worker.finish(patient)[1])] == ["at last"]
+
+
+@pytest.mark.parametrize("signal", [SIGTERM, SIGKILL])
+def test_mail_claimed_for_a_caller_who_was_killed_is_unread_again(
+    worker, core, monkeypatch, signal
+):
+    send_message(core, worker.session, "note", "not lost")
+    process = worker.start("message", "inbox", "--claim")
+    until(lambda: worker.spooled() == ["new"])
+    run = relay._run
+
+    def killed_first(*call):
+        process.send_signal(signal)
+        process.wait()
+        return run(*call)
+
+    monkeypatch.setattr(relay, "_run", killed_first)
+    monkeypatch.setattr(relay, "COLLECT_SECONDS", 0)
+    until(lambda: worker.serve() or not worker.spooled())
+    assert [message.body for message in read_inbox(core, worker.session)] == ["not lost"]
 
 
 def test_a_question_that_nobody_takes_is_withdrawn(worker, core, monkeypatch):

@@ -16,7 +16,7 @@ from thurbox.hosts.shell import LinkLost, Shell
 
 CONNECT_SECONDS, ANSWER_SECONDS = 20.0, 10.0
 _FIRST_REST, _LAST_REST = 0.25, 8.0
-_IDLE_SHELLS = 3  # sshd allows ten at once on a connection, and several programs share it.
+_IDLE_SHELLS = 2  # sshd allows ten at once on a connection, and several programs share it.
 
 # Debian's /etc/profile resets PATH, which would lose what a container's image put there.
 LOGIN = """thurbox_path=$PATH

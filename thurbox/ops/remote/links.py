@@ -52,7 +52,7 @@ def worth_asking(core: Core, sessions: Sequence[Session]) -> list[Session]:
 
 
 def backend_type(core: Core, name: str) -> str | None:
-    """As of the last look, which saves reading hosts.toml. None for a host that has left it."""
+    """As of the last look, which saves reading hosts.toml."""
     known: str | None = None if name == LOCAL else get_value(f"backend:{name}")
     try:
         return known or core.host(name).backend_type
@@ -66,7 +66,7 @@ def _is_known_down(core: Core, name: str) -> bool:
 
 
 def _someone_ticks(core: Core) -> bool:
-    from thurbox.ops.deferred.tick import TICK_LOCK
+    from thurbox.ops.deferred.keeper import TICK_LOCK
 
     with core.lock(TICK_LOCK).held(wait=False, shared=True) as is_free:
         return not is_free

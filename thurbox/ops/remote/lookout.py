@@ -17,18 +17,17 @@ from thurbox.ops.remote import relay
 from thurbox.ops.states.refresh import refresh_host, rules_stamp
 from thurbox.store.agent_status import watched
 from thurbox.store.database import db
-from thurbox.tmux.server import Tmux
 
 # It also answers when it has no news, so that a silent link is noticed, and it ends with its asker.
 _CHECKS, _ANSWER_SECONDS = 10, 10
 _WINDOWS = "#{session_name} #{pane_pid} #{pane_dead} #{window_activity} #{window_name}"
 # Prints a new checksum of all that a look reads, or nothing. A call is news until it is settled.
-_AWAIT_CHANGE = f"""seen=$1 journal=$2 spool=$3 checks={_CHECKS}; shift 3
+_AWAIT_CHANGE = f"""checks=$1 seen=$2 journal=$3 spool=$4; shift 4
 while [ $((checks -= 1)) -ge 0 ]; do
     for call in "$spool"/*.*; do
-        case $call in *.draft | *.reply | *.left) ;; *) [ ! -f "$call" ] || seen= ;; esac
+        case $call in *.new | *.taken | *.answer | *.unheard) seen= ;; esac
     done
-    sign=$({{ ls -lni "$journal"*; "$@"; }} 2>&1 | cksum)
+    sign=$({{ ls -lni "$journal"*; "$@"; }} 2>&1 | cksum) || exit
     [ "$sign" = "$seen" ] || {{ printf %s "$sign"; exit; }}
     sleep {LOOK_SECONDS} 2>/dev/null || sleep 1
 done"""
@@ -64,7 +63,7 @@ class Lookout:
                 self._background.queue(f"host-{name}", f"looking at {name}", work)
             elif is_quiet and not (post.listener and post.listener.is_alive()):
                 post.listener = threading.Thread(
-                    target=self._listen, args=[self._core.tmux(name), post], daemon=True
+                    target=self._listen, args=[name, post], daemon=True
                 )
                 post.listener.start()
 
@@ -80,7 +79,7 @@ class Lookout:
         return watched(name), relay.roster(name), rules_stamp(self._core)
 
     def _look_at(self, name: str, post: _Post) -> None:
-        again = time.monotonic() + LOOK_SECONDS * 0.9
+        post.expected, again = None, time.monotonic() + LOOK_SECONDS * 0.9
         try:
             expected = self._expected(name)
             if refresh_host(self._core, name, routine=True):
@@ -90,11 +89,12 @@ class Lookout:
             if post.expected is None:
                 post.next_look = min(post.next_look, again)
 
-    def _listen(self, tmux: Tmux, post: _Post) -> None:
-        host, sign = tmux.host, None
+    def _listen(self, name: str, post: _Post) -> None:
+        sign = None
         with suppress(ThurboxError):  # The look finds out what is wrong.
+            tmux, host = self._core.tmux(name), self._core.host(name)
             listing = tmux.argv("-N", "list-panes", "-a", "-F", _WINDOWS)
-            words = (post.sign, journal_path(host), relay.spool(host), *listing)
+            words = (str(_CHECKS), post.sign, journal_path(host), relay.spool(host), *listing)
             sign = host.sh(_AWAIT_CHANGE, *words, timeout=_ANSWER_SECONDS).text
         if sign != "":
             post.sign, post.next_look = sign or "", 0.0

@@ -1,7 +1,8 @@
 """Answering the calls that sessions on a host make to their thurbox-cli, which is relay.sh.
 
-A call is a file on the host: NAME.new, then NAME.taken, until NAME.answer replaces it.
-ops.remote.relay_calls decides what one may do.
+A call is a file on the host: NAME.new, then NAME.taken, until NAME.answer replaces it. Its caller
+removes that once it is printed. One that stays becomes NAME.unheard, and the mail that it claimed
+is unread again. ops.remote.relay_calls decides what one may do.
 """
 
 import json
@@ -21,19 +22,23 @@ from thurbox.ops.remote.relay_calls import ASK_AGAIN, MAX_CALL_BYTES, Answer, Re
 from thurbox.store.mail import Message
 from thurbox.store.sessions import Phase, Session
 
-PATIENCE_SECONDS = 8
+PATIENCE_SECONDS = COLLECT_SECONDS = 8
 _CALLS_A_ROUND = 16  # A host that floods the relay still has its sessions' states read.
 
-# Prints the roster, a NUL, and the calls that have no answer yet, oldest first.
+# Prints the roster, a NUL, and the calls that are not over, oldest first.
 _TAKE = """cd "$1" 2>/dev/null || exit 0
 [ ! -f roster ] || cat roster; printf '\\0'
 for call in *.new; do [ ! -f "$call" ] || mv "$call" "${call%.new}.taken"; done 2>/dev/null
-for call in *.taken; do [ ! -f "$call" ] || printf '%s\\n' "${call%.taken}"; done"""
+for call in *.answer; do
+    [ -f "$call" ] && [ $(($(date +%s) - $2)) -ge "$(date -r "$call" +%s)" ] &&
+        mv "$call" "${call%.answer}.unheard"
+done 2>/dev/null
+for call in *.taken *.answer *.unheard; do [ ! -f "$call" ] || printf '%s\\n' "$call"; done"""
 _ANSWER = """umask 077
 if [ -e "$1.left" ]; then printf left; exit; fi
 cat >"$1.reply" && [ "$(wc -c <"$1.reply")" -eq "$2" ] && mv "$1.reply" "$1.answer" &&
 rm "$1.taken\""""
-_NAME = re.compile(r"^\d{1,12}-[0-9a-f]{16}$", re.MULTILINE)
+_CALL = re.compile(r"^(\d{1,12}-[0-9a-f]{16})\.(\w+)$", re.ASCII | re.MULTILINE)
 
 
 def prepare(host: Host) -> str:
@@ -55,12 +60,17 @@ def serve(core: Core, host: Host) -> None:
     with core.lock(f"relay-{host.name.encode().hex()}").held(wait=False) as ours:
         if not ours:
             return
-        known, has_spool, listing = host.sh(_TAKE, spool(host)).stdout.partition(b"\0")
-        names = _NAME.findall(listing.decode(errors="replace"))
+        taken = host.sh(_TAKE, spool(host), str(COLLECT_SECONDS))
+        known, has_spool, listing = taken.stdout.partition(b"\0")
+        calls = _CALL.findall(listing.decode(errors="replace"))
         receipts = Receipts(host.name)
-        receipts.keep_only(names)
-        for name in names[:_CALLS_A_ROUND]:
-            _answer(core, host, name, receipts)
+        receipts.keep_only({name for name, _ in calls})
+        for name, stage in [call for call in calls if call[1] != "answer"][:_CALLS_A_ROUND]:
+            if stage == "taken":
+                _answer(core, host, name, receipts)
+            else:
+                receipts.take_back(name)
+                host.remove(f"{spool(host)}/{name}.unheard", f"{spool(host)}/{name}.left")
         if has_spool and known != (current := roster(host.name)):
             host.write(f"{spool(host)}/roster", current)
 
@@ -73,6 +83,7 @@ def _answer(core: Core, host: Host, name: str, receipts: Receipts) -> None:
     content = b"%d %s\n%s" % (answer.code, errors, answer.output.encode())
     if host.sh(_ANSWER, path, str(len(content)), stdin=content).stdout == b"left":
         bounce(core, host.name, name, call, answer)
+        receipts.take_back(name)
         host.remove(f"{path}.taken", f"{path}.left")
 
 

@@ -26,7 +26,10 @@ case $THURBOX_LAUNCH:$state in
     *) edge= ;;
 esac
 if [ -n "$edge" ]; then
-    echo "$THURBOX_SESSION $THURBOX_LAUNCH - $edge - -" >>"$journal" || exit
+    if [ -f "$journal" ] && [ "$(wc -c <"$journal")" -gt 4194304 ]; then
+        mv -f "$journal" "$journal.old"
+    fi
+    printf '\n%s\n' "$THURBOX_SESSION $THURBOX_LAUNCH - $edge - -" >>"$journal" || exit
     name=null
     while read -r session _ known; do
         [ "$session" != "$THURBOX_SESSION" ] || name=$known
@@ -54,8 +57,9 @@ ask() {
     {
         printf '%s\0' "$THURBOX_SESSION" $(($(now) - started)) "$terminal" $# "$@" &&
             { [ -z "$piped" ] || head -c "$limit"; }
-    } >"$call.draft" && mv "$call.draft" "$call.new" || exit
+    } >"$call.draft" || exit
     trap 'leave; exit 130' HUP INT TERM
+    mv "$call.draft" "$call.new" || exit
     deadline=$(($(now) + patience))
     until [ -e "$call.answer" ]; do
         nap
@@ -66,13 +70,18 @@ ask() {
             echo '{"enqueued": true, "message_id": null, "deferred": true}'
             exit
         fi
-        # Once taken it may have claimed mail, so its answer must be waited for.
-        withdraw && { code=; return; }
+        # Once taken it may have claimed mail, so its answer must be waited for. One that lay here
+        # too long, while this was suspended, has been taken back.
+        if withdraw || ! { [ -e "$call.taken" ] || [ -e "$call.answer" ]; }; then
+            code=
+            return
+        fi
     done
     trap - HUP INT TERM
     { read -r code errors && printf "$errors" >&2 && cat; } <"$call.answer" >"$call.draft"
-    [ "$code" = "$again" ] && read -r pause <"$call.draft" || cat "$call.draft"
-    rm -f "$call.answer" "$call.draft"
+    if [ "$code" = "$again" ]; then read -r pause <"$call.draft"; else cat "$call.draft"; fi &&
+        rm -f "$call.answer" || code=1
+    rm -f "$call.draft"
 }
 
 while :; do

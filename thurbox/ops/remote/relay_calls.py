@@ -1,6 +1,6 @@
 """What a call from another host may do. All of it, even whom it claims to be from, is untrusted."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -31,6 +31,7 @@ class Answer(NamedTuple):
     code: int
     output: str
     errors: str
+    claimed: Sequence[int] = ()  # the messages that it marked as read
 
 
 def _anything(host: str, value: object) -> bool:
@@ -111,7 +112,7 @@ def check_arguments(host: str, verb: str, arguments: Mapping[str, Any]) -> None:
 
 
 class Receipts:
-    """The answers to calls that changed the store, kept until the host has them."""
+    """The answers to calls that changed the store, kept until their callers have them."""
 
     def __init__(self, host: str) -> None:
         self._prefix = f"relay:{host}:"
@@ -123,14 +124,30 @@ class Receipts:
     def once(self, name: str, work: Callable[[], Answer]) -> Answer:
         """`work` may only use the store: its changes and its receipt are one transaction."""
         with db.atomic():
-            answer = self.get(name) or work()
+            if answer := self.get(name):
+                return answer
+            unread = _unread()
+            answer = work()._replace(claimed=sorted(unread - _unread()))
             set_value(self._prefix + name, list(answer))
         return answer
+
+    def take_back(self, name: str) -> None:
+        """Its caller was gone before it could hear the answer."""
+        from thurbox.ops.orchestration.mail import unclaim
+
+        with db.atomic():
+            if (answer := self.get(name)) and answer.claimed:
+                unclaim(answer.claimed)
+                set_value(self._prefix + name, list(answer._replace(claimed=())))
 
     def keep_only(self, names: Collection[str]) -> None:
         ours = Value.select(Value.key).where(Value.key.between(self._prefix, self._prefix + "~"))
         if spent := [key for key in ours.scalars() if key.split(":")[2].rstrip("!") not in names]:
             Value.delete().where(Value.key.in_(spent)).execute()
+
+
+def _unread() -> set[int]:
+    return set(Message.select(Message.id).where(Message.read_at.is_null()).scalars())
 
 
 def bounce(core: Core, host: str, name: str, content: bytes, answer: Answer) -> None:
