@@ -1,13 +1,116 @@
 import itertools
+import json
+import shlex
 import subprocess
 import sys
 from statistics import median
 
+from tests.benchmarks import crowd
 from tests.benchmarks.figures import Figure, benchmark
 from tests.benchmarks.fleet import LIGHT_AGENT, Bare, Thurbox, timed
 from tests.support.world import World
 
 PEEWEE = "import peewee"
+# Every verb that needs no terminal, network, box or real agent. NAME= keeps a result for {NAME},
+# and a line that starts with + prepares the next and is not timed.
+TOUR = """
+session create --name it --worktree-branch it
++ session wait it
+session list
+session list --text
+session get it
+session capture it
+session explain it
+session wait it
+session send it 'sh echo value = 2 >app.py' --wait
+session exec it -- true
+session loop it --check true
+session send agent-001 hello
+session keys agent-001 Enter
+session signal --session it --state blocked
+queued= session send it later
+prompt list
+prompt list it
+prompt edit {queued[prompt_id]} sooner
+prompt release {queued[prompt_id]}
+prompt cancel {queued[prompt_id]}
++ session signal --session it --state done
+letter= message send --to it --from agent-001 --kind note --body hello --no-wake
+message reply {letter[message_id]} --body thanks
+message inbox --for it --claim
+message prune
+later= schedule create --session it --command hello --cron @daily
+schedule list
+schedule get {later[id]}
+schedule cancel {later[id]}
+watch --after 0 --timeout 0
+review list
+review show it
+review check it
+remark= review comment it app.py:1 Why?
+review comments it
+review uncomment {remark[id]}
+review send-back it Good.
++ session wait it
+saved= session checkpoints it
+review discard it
+review undo it
+session revert it --to {saved[0][id]}
++ review undo it
+review approve it --merge
+session sync agent-000
+session rename it that
+session fork that --name twin
++ session wait twin
+session stop twin
+session restart twin
++ session wait twin
+session delete twin
+session restore twin
++ session delete twin --force
+session delete that --force
+session list --deleted
+session purge that --yes
+session delete --merged
+task= task create --prompt 'Fix the till'
+task show {task[id]}
+task edit {task[id]} --title till
+task run {task[id]}
++ session wait till
+task new --title door
++ session wait door
+task list
+task remove {task[id]}
+project create shop
+project update shop --name store
+project list
+project delete store
+project restore store
+project trust
+request list
+role add dev
+role edit dev --description Codes
+role get dev
+role list
+role remove dev
+mcp-server list
+skill list
+agent list
+host list
+host check local
+containerfile list
+vm list
+vm-image list
+editor set vi
+editor get
+config validate
+config show
+doctor
+lead-skill show
+completion bash
+version
+"""
+_TELLING = ("--text", "--wait", "--force", "--deleted", "--merged")
 
 
 def medians_ms(*works, runs=11):
@@ -56,3 +159,26 @@ def worktree(world):
         lambda: world.local.git(repo, "worktree", "add", world.root / next(names)),
     )
     yield Figure("A worktree, beyond git worktree add", with_one - without - git, "ms", 300)
+
+
+def time_the_tour(world, repo):
+    times, results = {}, {}
+    for line in TOUR.strip().splitlines():
+        words = shlex.split(line.format(**results))
+        mark = words.pop(0) if words[0].endswith(("=", "+")) else ""
+        start = crowd.clock()
+        done = world.run(*words, cwd=repo)
+        taken = 1000 * (crowd.clock() - start)
+        assert done.returncode == 0, f"{line}: {done.stderr}"
+        if mark.endswith("="):
+            results[mark[:-1]] = json.loads(done.stdout)
+        if mark != "+":
+            flags = [word for word in words if word in _TELLING]
+            verb = " ".join([*(word for word in words[:2] if word[0] != "-"), *flags])
+            times[f"{verb} {words[2]}" if verb in times else verb] = taken
+    return times
+
+
+@benchmark
+def verbs(_):
+    yield from crowd.sweep("CLI", time_the_tour)

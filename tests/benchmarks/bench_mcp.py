@@ -1,7 +1,9 @@
 import asyncio
+import json
 import time
 from statistics import median
 
+from tests.benchmarks import crowd
 from tests.benchmarks.figures import Figure, benchmark
 from tests.benchmarks.fleet import LIGHT_AGENT, Thurbox
 from tests.support.mcp_client import over_http, over_stdio
@@ -37,3 +39,58 @@ def mcp(world):
     Thurbox(world, 500, program=LIGHT_AGENT).start()
     for work, taken in asyncio.run(measure(world)).items():
         yield Figure(f"MCP {work}, 500 sessions", taken, "ms", 10)
+
+
+async def time_the_tools(world, repo):
+    """Every tool that needs no network or VM. One that only reads gets the median of three."""
+    times = {}
+    async with over_stdio(world) as tools:
+        listed = (await tools.client.list_tools()).tools
+        reads = {tool.name for tool in listed if tool.annotations.read_only_hint}
+
+        async def call(tool, **arguments):
+            taken = []
+            for _ in range(3 if tool in reads else 1):
+                start = crowd.clock()
+                result = await tools.client.call_tool(tool, arguments)
+                taken.append(1000 * (crowd.clock() - start))
+                assert not result.is_error, result
+            times[tool] = median(taken)
+            return json.loads(result.content[0].text)
+
+        it = {"session": "it"}
+        await call("create_session", name="it", repo_path=repo, worktree_branch="it")
+        await call("wait_session", **it)
+        await call("send_prompt", **it, text="sh echo value = 2 >app.py")
+        await call("wait_session", **it)
+        await call("get_session", **it)
+        await call("capture_session_output", **it)
+        await call("send_message", to="it", kind="note", body="hello", no_wake=True)
+        await call("read_inbox", **it, claim=True)
+        later = await call("schedule_command", **it, command_text="hello", cron="@daily")
+        await call("get_scheduled_command", id=later["id"])
+        await call("cancel_scheduled_command", id=later["id"])
+        await call("create_project", name="shop")
+        await call("update_project", project="shop", name="store")
+        await call("get_project", project="store")
+        await call("delete_project", project="store")
+        await call("set_roles", roles=[{"name": "dev"}])
+        await call("set_mcp_servers", servers=[{"name": "docs", "command": "docs"}])
+        await call("set_skills", skills=[])
+        await call("set_editor_command", command="vi")
+        await call("get_editor_command")
+        await call("set_containerfile_template", name="bare", containerfile_content="FROM scratch")
+        await call("get_containerfile_template", name="bare")
+        await call("delete_containerfile_template", name="bare")
+        for tool in sorted(name for name in reads if name.startswith("list_")):
+            await call(tool)
+        await call("restart_session", **it)
+        await call("delete_session", **it, force=True)
+        await call("restore_session", **it)
+        await call("new_task", title="door", repo_path=repo)
+    return times
+
+
+@benchmark
+def tools(_):
+    yield from crowd.sweep("MCP", lambda world, repo: asyncio.run(time_the_tools(world, repo)))

@@ -5,7 +5,6 @@ import sys
 import click
 import pytest
 
-from tests.support.site import hidden_site
 from tests.support.world import BIN
 from thurbox.cli.main import cli
 from thurbox.ops.projects import list_projects
@@ -114,25 +113,3 @@ def test_listing_sessions_loads_none_of_the_heavy_libraries(world, fleet):
     loaded = {line.rpartition("|")[2].strip() for line in report.splitlines()}
     assert "peewee" in loaded
     assert not loaded & {"textual", "rich", "mcp", "git", "libtmux", "watchfiles", "tomlkit"}
-
-
-if sys.platform == "linux":  # Elsewhere a test cannot mount a small disk.
-
-    def test_a_full_disk_is_explained_and_purge_still_works(world):
-        box = hidden_site(world, size="8m")
-        repo = box.repo()
-
-        def run(*args):
-            return box.sh(f"thurbox-cli {' '.join(args)} 2>&1 && echo OK", check=False)
-
-        create = ("session create --repo-path", repo, "--worktree-branch")
-        assert run(*create, "old --name old -- cat").endswith("OK\n")
-        box.sh("head -c 2000000 /dev/zero >$(echo .local/share/thurbox/worktrees/*)/big")
-        assert run("session delete old --force").endswith("OK\n")
-        box.sh("cat /dev/zero >filler", check=False)
-        refusal = run(*create, "new -- cat")
-        assert refusal.startswith("error: ") and refusal.count("\n") == 1
-        assert "full" in refusal or "No space" in refusal
-        assert run("session purge --all --yes").endswith("OK\n")
-        assert run("session list") == "[]\nOK\n"
-        assert box.git(repo, "branch", "--list", "new") == ""

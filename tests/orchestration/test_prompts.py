@@ -3,6 +3,7 @@ import pytest
 from tests.support.fleet import killed_at, ticking
 from tests.support.waiting import until
 from thurbox.errors import ThurboxError
+from thurbox.ops.agents import agent_of
 from thurbox.ops.orchestration import delivery, holds, mail, prompts, schedules
 from thurbox.ops.states.readiness import DIALOG
 from thurbox.ops.states.refresh import signal
@@ -49,6 +50,15 @@ def test_an_agent_that_takes_a_quick_enter_for_a_newline_gets_whole_turns(world,
     sent = [fleet.send(session, text) for text in texts]
     assert fleet.taken(session, 10) == texts
     fleet.prompt(sent[-1], status="confirmed", outcome="done")
+
+
+def test_only_a_program_that_reads_whole_lines_is_spared_the_pause(world, anywhere):
+    for name, mode in (("lines", "icanon"), ("keys", "raw")):
+        table = f"name = '{name}'\ncommand = 'sh'\nargs = ['-c', 'stty {mode}; echo Ready; cat']"
+        world.configure("agents.toml", f"[[agents]]\n{table}\nrules.idle = 'Ready'")
+        session = anywhere.ready(agent=name)
+        agent = agent_of(anywhere.core, session)
+        assert delivery._needs_pause(anywhere.core, session, agent) == (name == "keys")
 
 
 def test_an_unconfirmed_prompt_is_reported_and_not_sent_again(fleet, world, pulse, monkeypatch):
@@ -116,6 +126,19 @@ def test_a_retry_with_the_same_key_sends_nothing_new(fleet, pulse):
     assert Prompt.select().count() == 1
 
 
+def test_a_prompt_that_is_stored_is_never_reported_as_a_failure(fleet):
+    def full_disk(*_):
+        raise OSError(28, "No space left on device")
+
+    session = fleet.ready()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(delivery, "_paste", full_disk)
+        sent = prompts.send(fleet.core, session, "once")
+    assert sent.prompt.status == "queued" and "No space" in sent.notes[0]
+    delivery.advance(fleet.core, session.id)
+    assert fleet.taken(session, 1) == ["once"]
+
+
 def test_the_queue_can_be_edited_and_steered_past(fleet, pulse):
     held, release = fleet.gate()
     session = fleet.wait(fleet.start(prompt=f"hold {held}"), "working")
@@ -135,7 +158,7 @@ def test_the_queue_can_be_edited_and_steered_past(fleet, pulse):
 def test_an_agent_known_only_by_its_screen_takes_one_prompt_after_another(world, fleet, pulse):
     turn = 'echo Thinking; until [ -e "$gate" ]; do sleep 0.02; done'
     script = f'while printf "> "; read gate; do {turn}; done'
-    table = f"name = 'mine'\ncommand = 'sh'\nargs = ['-c', '{script}']\nenter_pause = 0"
+    table = f"name = 'mine'\ncommand = 'sh'\nargs = ['-c', '{script}']"
     rules = "rules = { idle = '^>\\s*\\Z', working = '^Thinking\\s*\\Z' }"
     world.configure("agents.toml", f"[[agents]]\n{table}\n{rules}")
     session = fleet.ready(agent="mine")

@@ -54,6 +54,18 @@ def test_times_missed_in_a_sleep_fire_once_however_many_tick(fleet):
     assert schedules.find_schedule(schedule.id).scheduled_at > now()
 
 
+def test_a_schedule_that_cannot_go_on_holds_up_no_other(fleet):
+    session = fleet.command("cat")
+    broken, good = (
+        schedules.create_schedule(fleet.core, session, text, cron="@daily") for text in "ab"
+    )
+    Schedule.update(scheduled_at=now()).execute()
+    Schedule.update(zone=f"{fleet.repo}/README.md").where(Schedule.id == broken.id).execute()
+    schedules.fire_due()
+    assert [prompt.text for prompt in Prompt.select()] == ["a", "b"]
+    assert [row["id"] for row in schedules.list_schedules()] == [good.id]
+
+
 def test_deleting_a_session_cancels_its_schedules(fleet):
     session = fleet.command("cat")
     schedules.create_schedule(fleet.core, session, "hello", after=3600_000)

@@ -63,7 +63,7 @@ def test_a_killed_task_new_leaves_nothing_unless_its_agent_has_started(world, fl
     until(lambda: fleet.site.turns(Session.get().id))
     with ticking(fleet.core):
         (task,) = until(list_tasks)
-    assert (task.status, Session.get_by_id(task.session_id).phase) == ("in_progress", "live")
+    assert (task["status"], Session.get_by_id(task["session_id"]).phase) == ("in_progress", "live")
 
 
 def test_a_recorded_task_means_the_same_wherever_it_is_run(world, fleet):

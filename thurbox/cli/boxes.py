@@ -7,8 +7,10 @@ from typing import BinaryIO
 
 import click
 
-from thurbox.cli.framework import REF, Group, core, find, verb
+from thurbox.cli.framework import MIB, REF, Group, core, find, read_file, read_text_file, verb
 from thurbox.cli.output import show, size
+
+_MAX_FILE_BYTES = 16 * MIB
 
 containerfile = Group("containerfile", help="The templates that containers are built from.")
 vm = Group("vm", help="The VMs that sessions run in.")
@@ -41,8 +43,9 @@ def set_template(name: str, source: BinaryIO, support: tuple[BinaryIO, ...]) -> 
     """Create or change a template. FILE becomes its Containerfile; - reads standard input."""
     from thurbox.ops.remote import templates
 
-    files = [(os.path.basename(file.name), file.read()) for file in support]
-    show(templates.set_template(core(), name, source.read().decode("utf-8-sig"), files))
+    files = [(os.path.basename(file.name), read_file(file, _MAX_FILE_BYTES)) for file in support]
+    content = read_text_file(source, _MAX_FILE_BYTES).decode()
+    show(templates.set_template(core(), name, content, files))
 
 
 @containerfile.command("delete")

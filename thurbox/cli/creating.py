@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import click
 
 from thurbox.agents.equipment import LEVELS
-from thurbox.cli.framework import REF, TEXT, core, verb
+from thurbox.cli.framework import REF, TEXT, core, read_text_file, verb
 from thurbox.cli.output import note, show
-from thurbox.errors import ThurboxError, UsageError
+from thurbox.errors import UsageError
 
 if TYPE_CHECKING:
     from thurbox.ops.lifecycle.request import SessionRequest
@@ -94,9 +94,7 @@ def create(batch: BinaryIO | None, **options: Any) -> None:
     if batch:
         if requests != [request_from({})]:
             raise UsageError("--batch takes no other options; put them in its lines")
-        if len(content := batch.read(MAX_BATCH_BYTES + 1)) > MAX_BATCH_BYTES:
-            raise ThurboxError(f"{batch.name}: larger than the limit of 64 MiB")
-        requests = parse_batch(batch.name, content.decode("utf-8-sig"))
+        requests = parse_batch(batch.name, read_text_file(batch, MAX_BATCH_BYTES))
     created = create_sessions(core(), requests)
     note(line for item in created for line in item.notes)
     sessions = [item.session for item in created]

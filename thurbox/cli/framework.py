@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import codecs
+import re
 import signal
 import sys
 from collections.abc import Callable, Mapping
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
-from thurbox.cli.output import choose_format
+from thurbox.cli.output import choose_format, size
 from thurbox.errors import ThurboxError
 
 if TYPE_CHECKING:
@@ -19,9 +21,8 @@ if TYPE_CHECKING:
     from thurbox.ops.core import Core
     from thurbox.store.sessions import Session
 
-ID = click.IntRange(0, 2**63 - 1)
+MIB = 1024 * 1024
 
-_MAX_STDIN_BYTES = 1024 * 1024 + 3  # The longest text, and a byte order mark.
 _FORMATS = [
     click.Option([f"--{name}"], is_flag=True, expose_value=False, callback=choose_format, help=help)
     for name, help in (
@@ -89,6 +90,28 @@ def outlive_the_pane() -> None:
         signal.signal(signal.SIGHUP, lambda *_: None)
 
 
+def read_file(file: BinaryIO, limit: int, advice: str = "") -> bytes:
+    """All of a file or a pipe, which may well be endless."""
+    if len(content := file.read(limit + 1)) > limit:
+        name = "standard input" if file is sys.stdin.buffer else file.name
+        raise ThurboxError(f"{name} is over the limit of {size(limit)}{advice}")
+    return content
+
+
+def read_text_file(file: BinaryIO, limit: int, advice: str = "") -> bytes:
+    """Without the byte order mark that some editors write."""
+    return read_file(file, limit + len(codecs.BOM_UTF8), advice).removeprefix(codecs.BOM_UTF8)
+
+
+class _Id(click.ParamType[int]):
+    name = "integer"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        if not re.fullmatch(r"[0-9]{1,18}", str(value)):
+            self.fail(f"{value!r} is not a whole number from 0 up.", param, ctx)
+        return int(value)
+
+
 class _Ref(click.ParamType[str]):
     name = "ref"
 
@@ -103,18 +126,17 @@ class _Ref(click.ParamType[str]):
         return [CompletionItem(s.name) for s in live_sessions() if s.name.startswith(incomplete)]
 
 
-class _Text(click.ParamType[str]):
+class Text(click.ParamType[str]):
     name = "text"
+
+    def __init__(self, limit: int = MIB) -> None:
+        self._limit = limit
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
         if value != "-":
             return str(value)
-        content = sys.stdin.buffer.read(_MAX_STDIN_BYTES + 1)
-        if len(content) > _MAX_STDIN_BYTES:
-            raise ThurboxError(
-                "the text is over the limit of 1 MiB; put it in a file, and name that"
-            )
-        return content.decode("utf-8-sig")
+        advice = "; put the text in a file, and name that"
+        return read_text_file(sys.stdin.buffer, self._limit, advice).decode()
 
 
 class _Duration(click.ParamType[int]):
@@ -138,4 +160,4 @@ class _Seconds(click.ParamType[float]):
         return seconds
 
 
-REF, TEXT, DURATION, SECONDS = _Ref(), _Text(), _Duration(), _Seconds()
+ID, REF, TEXT, DURATION, SECONDS = _Id(), _Ref(), Text(), _Duration(), _Seconds()

@@ -1,7 +1,6 @@
 """The entry point of thurbox-cli, and the one place where errors become messages and exit codes."""
 
 import gc
-import io
 import os
 import signal
 import sys
@@ -11,8 +10,9 @@ import click
 
 from thurbox import __version__
 from thurbox.cli.framework import Group, opened_core
-from thurbox.cli.output import printable, show
+from thurbox.cli.output import show
 from thurbox.errors import Requested, UsageError, expected
+from thurbox.ops.plain_text import brief, printable
 
 INTERRUPTED = 130
 
@@ -21,6 +21,7 @@ cli = Group(
     help="Drive thurbox from scripts and agents.\n\n"
     "Prints tables on a terminal and JSON down a pipe. REF is a session's id, its name, or the "
     "start of its id. For TEXT, - reads standard input.",
+    context_settings={"help_option_names": ["--help", "-h"]},
     lazy={
         "session": "session",
         "project": "project",
@@ -48,11 +49,10 @@ click.version_option(__version__, message="thurbox %(version)s")(cli)
 
 
 def main() -> None:
-    for name in ("stdout", "stderr"):
-        if stream := getattr(sys, name):
-            stream.reconfigure(errors="replace")
-        else:  # The caller closed it.
-            setattr(sys, name, io.StringIO())
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # The caller closed it.
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+        getattr(sys, name).reconfigure(errors="replace")
     # As with Ctrl+C: end what it started, and undo what it has half done.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
@@ -94,5 +94,5 @@ def exit_code_of(work: Callable[[], int | None]) -> int:
 
 
 def _fail(message: str, code: int) -> int:
-    print(f"error: {printable(message)}", file=sys.stderr)
+    print(f"error: {printable(brief(message))}", file=sys.stderr)
     return code

@@ -6,14 +6,16 @@ from typing import Any
 
 import click
 
-from thurbox.cli.framework import DURATION, ID, REF, SECONDS, TEXT, Group, core, find
+from thurbox.cli.framework import DURATION, ID, REF, SECONDS, Group, Text, core, find
 from thurbox.cli.output import show
 from thurbox.ops.orchestration import mail
 from thurbox.ops.refs import given_or_caller
 
 message = Group("message", help="Mail between sessions.")
 
-body_option = click.option("--body", required=True, type=TEXT, help="At most 64 KiB.")
+body_option = click.option(
+    "--body", required=True, type=Text(mail.MAX_BODY_BYTES), help="At most 64 KiB."
+)
 wake_option = click.option("--no-wake", is_flag=True, help="Do not prompt the agent to read it.")
 
 
@@ -74,7 +76,7 @@ def inbox(ref: str | None, wait: float | None, timeout: float | None, **how: Any
         show([mail.message_object(m) for m in messages], "\n\n".join(letters) or "No mail.")
         sys.stdout.flush()
     except OSError:
-        mail.unclaim(messages)
+        mail.unclaim([m.id for m in messages if m.is_dirty()])  # Not those read earlier.
         raise
 
 

@@ -9,6 +9,8 @@ from typing import Any
 
 import click
 
+from thurbox.ops.plain_text import printable
+
 _CELL_WIDTH = 60
 _TIMES = re.compile(r".*_(at|since)")
 _format: str | None = None
@@ -44,11 +46,6 @@ def show(data: Any, text: str | None = None, *, columns: Sequence[str] = ()) -> 
 def note(lines: Iterable[str]) -> None:
     for line in dict.fromkeys(lines):
         print(f"note: {printable(line)}", file=sys.stderr)
-
-
-def printable(text: str) -> str:
-    """Other people's text must not act on the terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text)
 
 
 def size(count: float) -> str:

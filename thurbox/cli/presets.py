@@ -7,13 +7,14 @@ from typing import Any, BinaryIO
 
 import click
 
-from thurbox.cli.framework import TEXT, Group, core
+from thurbox.cli.framework import MIB, TEXT, Group, core, read_text_file
 from thurbox.cli.output import show
-from thurbox.errors import ThurboxError, UsageError
+from thurbox.errors import UsageError
 from thurbox.ops.access import presets
 from thurbox.ops.access.presets import PERMISSION_MODES, Kind, McpServer, Role, Skill
 
-_MAX_FILE_BYTES = presets.MAX_ENTRIES * presets.MAX_ENTRY_BYTES
+_MAX_FILE_BYTES = 64 * MIB
+_MAX_FILE_VALUES = 1_000_000
 
 _env_option = click.option(
     "--env",
@@ -95,12 +96,16 @@ def _variable(text: str) -> tuple[str, str]:
 
 
 def _read_array(file: BinaryIO) -> list[Any]:
-    if len(content := file.read(_MAX_FILE_BYTES + 1)) > _MAX_FILE_BYTES:
-        raise ThurboxError(f"{file.name}: larger than the limit of 64 MB")
+    content = read_text_file(file, _MAX_FILE_BYTES)
     try:
+        # Counted before they are parsed: millions of tiny entries would take gigabytes.
+        if sum(map(content.count, (b",", b"[", b"{"))) > _MAX_FILE_VALUES:
+            raise UsageError(f"{file.name}: more than the limit of a million values")
         entries = json.loads(content)
     except json.JSONDecodeError as error:
         raise UsageError(f"{file.name}:{error.lineno}: {error.msg}; give a JSON array") from None
+    except RecursionError:
+        entries = None
     if not isinstance(entries, list):
         raise UsageError(f"{file.name}: give a JSON array, as `list` prints one")
     return entries

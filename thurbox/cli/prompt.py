@@ -18,7 +18,7 @@ def list_(ref: str | None) -> None:
     """List prompts, oldest first."""
     rows = prompts.list_prompts(core(), find(ref, deleted=True) if ref else None)
     columns = ("id", "session_id", "status", "text", "held_reason")
-    show([prompts.prompt_object(row) for row in rows], columns=columns)
+    show(rows, columns=columns)
 
 
 @prompt.command()

@@ -37,7 +37,7 @@ def list_(ref: str | None, everything: bool) -> None:
     core()
     rows = schedules.list_schedules(find(ref, deleted=True) if ref else None, everything=everything)
     columns = ("id", "session_id", "status", "scheduled_at", "cron", "command_text")
-    show([schedules.schedule_object(row) for row in rows], columns=columns)
+    show(rows, columns=columns)
 
 
 @schedule.command()

@@ -48,7 +48,7 @@ def run(task_id: int) -> None:
 def list_(status: str | None) -> None:
     """List tasks."""
     core()
-    rows = [task_list.task_object(row) for row in task_list.list_tasks(status)]
+    rows = task_list.list_tasks(status)
     show(rows, columns=("id", "status", "waiting", "session_id", "title", "error"))
 
 

@@ -65,8 +65,10 @@ def _serve(core: Core, transport: str, host: str, port: int, names: Sequence[str
     gc.enable()
     with closing(stay_connected(core)):
         if transport == "stdio":
-            server.run()
-        else:
-            from thurbox.mcp.http import serve
+            from thurbox.mcp import stdio
 
-            serve(core, server.streamable_http_app, host, port, names)
+            stdio.serve(server.run)
+        else:
+            from thurbox.mcp import http
+
+            http.serve(core, server.streamable_http_app, host, port, names)

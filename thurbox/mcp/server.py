@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 import anyio
+import msgspec
 from mcp.server import MCPServer
 from mcp.server.mcpserver.tools import Tool
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
@@ -16,12 +17,15 @@ from pydantic import ValidationError
 from thurbox import __version__
 from thurbox.errors import Requested, ThurboxError, UsageError, expected
 from thurbox.mcp.framework import Declared, Json, serving
+from thurbox.mcp.successor import forward
 from thurbox.mcp.tools import boxes, orchestration, projects, sessions, setup
 from thurbox.ops.admin import SERVER_NAME
 from thurbox.ops.core import Core
 from thurbox.ops.deferred.keeper import ensure_keeper
+from thurbox.ops.installation import is_replaced
 from thurbox.ops.log import logged
 from thurbox.ops.orchestration.waiting import interruption
+from thurbox.ops.plain_text import brief
 
 TOOLSETS = (sessions.tools, orchestration.tools, projects.tools, setup.tools, boxes.tools)
 INSTRUCTIONS = """\
@@ -49,6 +53,8 @@ class Server(MCPServer[None]):
 
     async def call_tool(self, name: str, arguments: Json, context: Any = None) -> CallToolResult:
         """In place of the SDK's, whose errors are not JSON and which ignores unknown arguments."""
+        if is_replaced():
+            return await forward(name, arguments)
         answers = []
 
         async def ask() -> None:
@@ -73,7 +79,7 @@ class Server(MCPServer[None]):
                 known = ThurboxError(f"{name} met a bug in thurbox; see {self._core.paths.log}")
                 with logged(self._core, f"calling {name}"):
                     raise
-            return _result({"error": str(known)}, is_error=True)
+            return _result({"error": brief(str(known))}, is_error=True)
         finally:
             ensure_keeper(self._core)
 
@@ -83,13 +89,13 @@ class Server(MCPServer[None]):
 
     def _bound(self, name: str, given: Json) -> Callable[[], Any]:
         if name not in self._tools:
-            raise UsageError(f"no tool named {name[:64]!r}; list the tools to see their names")
+            raise UsageError(f"no tool named {name!r}; list the tools to see their names")
         tool, declared = self._tools[name]
         arguments: Json = {}
         for key, value in given.items():
             if (meant := declared.synonyms.get(key, key)) not in tool.parameters["properties"]:
                 known = ", ".join(tool.parameters["properties"]) or "none"
-                raise UsageError(f"{name} has no argument {key[:64]!r}; it takes: {known}")
+                raise UsageError(f"{name} has no argument {key!r}; it takes: {known}")
             if value is not None and arguments.setdefault(meant, value) != value:
                 raise UsageError(f"{meant} is given twice, in two spellings; give one")
         try:
@@ -131,6 +137,8 @@ def _simplify(schema: Json, definitions: Json) -> None:
 
 
 def _result(data: Any, *, is_error: bool = False) -> CallToolResult:
-    # A file name that is not UTF-8 holds lone surrogates, which only JSON's escapes can carry.
-    text = json.dumps(data, ensure_ascii=False).encode(errors="backslashreplace").decode()
+    try:
+        text = msgspec.json.encode(data).decode()
+    except UnicodeError:  # A file name that is not UTF-8, which only JSON's escapes can carry.
+        text = json.dumps(data)
     return CallToolResult(content=[TextContent(type="text", text=text)], is_error=is_error)

@@ -1,14 +1,16 @@
 """Sessions as the JSON objects that scripts rely on."""
 
+import json
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from thurbox.errors import ThurboxError
 from thurbox.ops.core import Core
-from thurbox.ops.refs import deleted_sessions, find_session, live_sessions
-from thurbox.ops.remote.links import worth_asking
+from thurbox.ops.refs import find_session, listed_sessions
+from thurbox.ops.remote.links import backend_type, worth_asking
+from thurbox.ops.results import plain_rows
 from thurbox.ops.states.refresh import refresh, refresh_one
+from thurbox.store.database import db
 from thurbox.store.sessions import Attention, Project, Session
 from thurbox.store.worktrees import Worktree
 
@@ -16,24 +18,30 @@ _COPIED = (
     *("id", "name", "title", "agent", "state", "error", "exit_code", "agent_session_id", "cwd"),
     *("repo_path", "workspace", "display_order", "role", "access", "guest_of", "base_branch"),
     *("ports", "host", "task_id", "project_id", "question", "tokens", "state_since"),
-    *("mcp_servers", "skills", "created_at", "deleted_at"),
+    *("mcp_servers", "skills", "created_at", "deleted_at", "parent_id"),
 )
+_LISTS = ("ports", "mcp_servers", "skills")
+_OF_A_WORKTREE = ("session_id", "repo_path", "worktree_path", "branch", "base_branch", "pr")
 
 
 def list_sessions(
     core: Core, *, parent: str | None = None, project: str | None = None, deleted: bool = False
 ) -> list[dict[str, Any]]:
-    sessions = deleted_sessions() if deleted else live_sessions()
+    query = listed_sessions(deleted=deleted)
     if parent is not None:
-        parent_id = find_session(parent, deleted=True).id
-        sessions = [session for session in sessions if session.parent_id == parent_id]
+        query = query.where(Session.parent_id == find_session(parent, deleted=True).id)
     if project is not None:
         from thurbox.ops.projects import find_project
 
-        project_id = find_project(project).id
-        sessions = [session for session in sessions if session.project_id == project_id]
-    refresh(core, worth_asking(core, sessions))
-    return session_objects(core, sessions)
+        query = query.where(Session.project_id == find_project(project).id)
+    # A refresh is of whole hosts, so one session of each kind stands for all.
+    kinds = (Session.host, Session.phase, Session.state)
+    refresh(core, worth_asking(core, list(query.select(Session.id, *kinds).group_by(*kinds))))
+    rows = plain_rows(query.select(*(getattr(Session, name) for name in _COPIED)))
+    for row in rows:
+        for name in _LISTS:
+            row[name] = [] if row[name] == "[]" else json.loads(row[name])
+    return _completed(core, rows)
 
 
 def current_object(core: Core, session: Session) -> dict[str, Any]:
@@ -43,25 +51,7 @@ def current_object(core: Core, session: Session) -> dict[str, Any]:
 
 
 def session_objects(core: Core, sessions: Sequence[Session]) -> list[dict[str, Any]]:
-    projects = {row.id: row.name for row in Project.select(Project.id, Project.name)}
-    backends = {host: _backend_type(core, host) for host in {s.host for s in sessions}}
-    attention = {row.session_id: row.reason for row in Attention.select()}
-    worktrees = defaultdict(list)
-    query = Worktree.select().order_by(Worktree.position)
-    for row in worktrees_of(sessions[0]) if len(sessions) == 1 else query:
-        fields = ("repo_path", "worktree_path", "branch", "base_branch", "pr")
-        worktrees[row.session_id].append({field: getattr(row, field) for field in fields})
-    return [
-        {
-            **{field: getattr(session, field) for field in _COPIED},
-            "backend_type": backends[session.host],
-            "parent_session_id": session.parent_id,
-            "project": projects.get(session.project_id),
-            "attention": attention.get(session.id),
-            "worktrees": worktrees[session.id],
-        }
-        for session in sessions
-    ]
+    return _completed(core, [{name: getattr(s, name) for name in _COPIED} for s in sessions])
 
 
 def worktrees_of(session: Session) -> list[Worktree]:
@@ -70,8 +60,21 @@ def worktrees_of(session: Session) -> list[Worktree]:
     return list(query.order_by(Worktree.position))
 
 
-def _backend_type(core: Core, host: str) -> str | None:
-    try:
-        return core.host(host).backend_type
-    except ThurboxError:
-        return None  # It has left hosts.toml; its sessions are still listed.
+def _completed(core: Core, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    projects = dict(db.execute(Project.select(Project.id, Project.name)))
+    attention = dict(db.execute(Attention.select(Attention.session_id, Attention.reason)))
+    backends = {host: backend_type(core, host) for host in {row["host"] for row in rows}}
+    query = Worktree.select(*(getattr(Worktree, name) for name in _OF_A_WORKTREE))
+    if len(rows) == 1:
+        query = query.where(Worktree.session_id == rows[0]["id"])
+    worktrees = defaultdict(list)
+    for worktree in plain_rows(query.order_by(Worktree.position)):
+        worktree["pr"] = worktree["pr"] and json.loads(worktree["pr"])
+        worktrees[worktree.pop("session_id")].append(worktree)
+    for row in rows:
+        row["backend_type"] = backends[row["host"]]
+        row["parent_session_id"] = row.pop("parent_id")
+        row["project"] = projects.get(row["project_id"])
+        row["attention"] = attention.get(row["id"])
+        row["worktrees"] = worktrees[row["id"]]
+    return rows

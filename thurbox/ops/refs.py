@@ -3,6 +3,8 @@
 import itertools
 from collections.abc import Sequence
 
+from peewee import ModelSelect
+
 from thurbox.errors import Ambiguous, NotFound, ThurboxError, UsageError
 from thurbox.ops.core import Core
 from thurbox.store.sessions import DELETED_PHASES, FormerName, Phase, Session
@@ -10,15 +12,21 @@ from thurbox.store.sessions import DELETED_PHASES, FormerName, Phase, Session
 SHORTEST_ID = 4
 
 
-def live_sessions() -> list[Session]:
+def listed_sessions(*, deleted: bool) -> "ModelSelect[Session]":
+    """The live ones in the dashboard's order, or the deleted ones with the newest first."""
+    if deleted:
+        query = Session.select().where(Session.phase.in_(DELETED_PHASES))
+        return query.order_by(Session.deleted_at.desc())
     query = Session.select().where(Session.phase == Phase.LIVE)
-    return list(query.order_by(Session.display_order, Session.created_at))
+    return query.order_by(Session.display_order, Session.created_at)
+
+
+def live_sessions() -> list[Session]:
+    return list(listed_sessions(deleted=False))
 
 
 def deleted_sessions() -> list[Session]:
-    """Newest first."""
-    query = Session.select().where(Session.phase.in_(DELETED_PHASES))
-    return list(query.order_by(Session.deleted_at.desc()))
+    return list(listed_sessions(deleted=True))
 
 
 def reloaded(session: Session) -> Session:

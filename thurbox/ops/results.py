@@ -1,10 +1,20 @@
-"""Results that thurbox-cli and thurbox-mcp both give, for actions that return no object."""
+"""Results that thurbox-cli and thurbox-mcp both give."""
 
 from collections.abc import Sequence
 from typing import Any
 
+from peewee import Query
+
 from thurbox.ops.refs import reloaded
+from thurbox.store.database import db
 from thurbox.store.sessions import Project, Session
+
+
+def plain_rows(query: Query) -> list[dict[str, Any]]:
+    """As SQLite gives them. For a long list, making models would cost five times as much."""
+    cursor = db.execute(query)
+    names = [column[0] for column in cursor.description]
+    return [dict(zip(names, values, strict=True)) for values in cursor.fetchall()]
 
 
 def restarted_object(session: Session) -> dict[str, Any]:

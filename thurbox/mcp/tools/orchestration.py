@@ -37,7 +37,7 @@ def list_tasks(
     status: Annotated[Literal["todo", "in_progress", "done"] | None, about("Only these.")] = None,
 ) -> list[Json]:
     """List tasks, oldest first, each with the `session_id` that works on it."""
-    return [task_list.task_object(row) for row in task_list.list_tasks(status)]
+    return task_list.list_tasks(status)
 
 
 @tools.tool("reads")
@@ -107,8 +107,7 @@ def list_scheduled_commands(
 ) -> list[Json]:
     """List pending scheduled commands, the next first."""
     owner = find_session(session, deleted=True) if session else None
-    rows = schedules.list_schedules(owner, everything=everything)
-    return [schedules.schedule_object(row) for row in rows]
+    return schedules.list_schedules(owner, everything=everything)
 
 
 @tools.tool("reads")

@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Mapping, Sequence
 
+from thurbox.errors import ThurboxError, TimedOut
 from thurbox.hosts.base import DEFAULT_TIMEOUT, Host, Result
 from thurbox.ops.core import Core
 from thurbox.ops.describe import worktrees_of
@@ -14,12 +15,20 @@ from thurbox.ops.remote.boxes import refuse_until_boxed
 from thurbox.store.sessions import Session
 from thurbox.tmux.windows import find_window
 
+MAX_OUTPUT_BYTES = 16 * 1024 * 1024
+_KEPT_END_BYTES = 256 * 1024
+
+# Runs "$@" with each of its two streams passed through a filter, and exits as it did. On the
+# host, so that neither it nor the link has to carry what would be dropped.
+_FILTERED = """exec 3>&1; code=$({ {
+    { (exec "$@" 2>&5 3>&- 4>&- 5>&-); echo $? >&4; } 5>&2 2>/dev/null | FILTER >&3
+} 2>&1 | FILTER >&2; } 4>&1); exit "${code:-1}\""""
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|[()][0-B])")
 
 
 def shell_command(command: str) -> list[str]:
-    """A user's command line, with its two output streams in the order it wrote them."""
-    return ["sh", "-c", f"exec 2>&1\n{command}"]
+    """A user's command line. It gives the end of all that it printed, in the order printed."""
+    return _filtered(f"tail -c {_KEPT_END_BYTES}", ["sh", "-c", f"exec 2>&1\n{command}"])
 
 
 def session_variables(core: Core, session: Session) -> dict[str, str]:
@@ -63,10 +72,20 @@ def run_in_folder(
     timeout: float | None,
 ) -> Result:
     host = core.host(host_name)
-    script = [*prelude(host, variables), *enter_and_exec(folder, argv, "</dev/null")]
+    bounded = shlex.join(_filtered(f"head -c {MAX_OUTPUT_BYTES + 1}", argv))
+    script = [*prelude(host, variables), *_enter(folder, argv[0]), f"exec {bounded} </dev/null\n"]
     # On this machine `variables` is the whole environment.
     shell = ["env", "-i", "/bin/sh"] if host.is_local else ["sh"]
-    return host.run(shell, stdin=os.fsencode("\n".join(script)), timeout=timeout, check=False)
+    try:
+        result = host.run(shell, stdin=os.fsencode("\n".join(script)), timeout=timeout, check=False)
+    except TimedOut:
+        raise TimedOut(host.located(f"the command did not finish within {timeout:g} s")) from None
+    if max(len(result.stdout), len(result.stderr)) > MAX_OUTPUT_BYTES:
+        raise ThurboxError(
+            f"{argv[0]} printed more than the limit of 16 MiB, and was cut off; "
+            "send its output to a file"
+        )
+    return result
 
 
 def login_variables(core: Core, host: Host, names: Sequence[str]) -> dict[str, str]:
@@ -77,21 +96,28 @@ def login_variables(core: Core, host: Host, names: Sequence[str]) -> dict[str, s
     return {name: value for name, value in values if value}
 
 
-def enter_and_exec(folder: str, argv: Sequence[str], redirect: str = "") -> list[str]:
-    """Lines of sh that fail, in plain words, when the folder or the program is missing."""
-    program = shlex.quote(argv[0])
-    return [
-        f"cd -- {shlex.quote(folder)} 2>&- || {_fail(f'{folder}: no such folder', 126)}",
-        f"command -v -- {program} >/dev/null || [ -e {program} ] ||"
-        f" {_fail(f'{argv[0]}: command not found', 127)}",
-        f"exec {shlex.join(argv)} {redirect}\n",
-    ]
+def enter_and_exec(folder: str, argv: Sequence[str]) -> list[str]:
+    return [*_enter(folder, argv[0]), f"exec {shlex.join(argv)}\n"]
 
 
 def output_tail(result: Result, characters: int) -> str:
     """The end of what a command printed, as plain text."""
     text = (result.stdout + result.stderr)[-characters * 4 :].decode(errors="replace")
     return _ESCAPE_SEQUENCE.sub("", text)[-characters:].strip()
+
+
+def _enter(folder: str, program: str) -> list[str]:
+    """Lines of sh that fail, in plain words, when the folder or the program is missing."""
+    quoted = shlex.quote(program)
+    return [
+        f"cd -- {shlex.quote(folder)} 2>&- || {_fail(f'{folder}: no such folder', 126)}",
+        f"command -v -- {quoted} >/dev/null || [ -e {quoted} ] ||"
+        f" {_fail(f'{program}: command not found', 127)}",
+    ]
+
+
+def _filtered(filter_line: str, argv: Sequence[str]) -> list[str]:
+    return ["sh", "-c", _FILTERED.replace("FILTER", filter_line), "sh", *argv]
 
 
 def _fail(message: str, code: int) -> str:

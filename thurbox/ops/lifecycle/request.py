@@ -1,5 +1,7 @@
 """What can be asked of `session create`, as flags or as a line of a batch file."""
 
+import re
+
 import msgspec
 
 from thurbox.agents.equipment import Access
@@ -56,22 +58,31 @@ class SessionRequest(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, o
         )
 
 
-def parse_batch(source: str, text: str) -> list[SessionRequest]:
-    from thurbox.config.typed_toml import locate_problem
-
+def parse_batch(source: str, content: bytes) -> list[SessionRequest]:
     requests: list[SessionRequest] = []
-    for number, line in enumerate(text.split("\n"), 1):
-        if not line.strip():
-            continue
+    # Not split into lines, which for a flood of empty ones would take much time and memory.
+    for line in re.finditer(rb"\S[^\r\n]*", content):
         if len(requests) == MAX_BATCH:
             raise ThurboxError(f"{source}: more than the limit of {MAX_BATCH} sessions")
         try:
-            requests.append(msgspec.json.decode(line, type=SessionRequest))
-        except msgspec.ValidationError as error:
-            path, problem = locate_problem(error)
-            raise UsageError(
-                f"{source}:{number}: {path[0] if path else 'line'}: {problem}"
-            ) from None
-        except msgspec.DecodeError as error:
-            raise UsageError(f"{source}:{number}: {error}; write one JSON object a line") from None
+            requests.append(_parse_line(line[0]))
+        except UsageError as problem:
+            number = content.count(b"\n", 0, line.start()) + 1
+            raise UsageError(f"{source}:{number}: {problem}") from None
     return requests
+
+
+def _parse_line(line: bytes) -> SessionRequest:
+    from thurbox.config.typed_toml import locate_problem
+
+    advice = "write one JSON object a line, in UTF-8"
+    try:
+        request = msgspec.json.decode(line, type=SessionRequest)
+    except msgspec.ValidationError as error:
+        path, problem = locate_problem(error)
+        raise UsageError(f"{path[0]}: {problem}" if path else f"{problem}; {advice}") from None
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise UsageError(f"{error}; {advice}") from None
+    if request.conversation_id or request.fork_of:
+        raise UsageError("a batch makes new conversations; see `session import` and `session fork`")
+    return request

@@ -17,7 +17,7 @@ from thurbox.store.events import emit
 from thurbox.store.prompts import Prompt
 from thurbox.store.sessions import Phase, Session
 from thurbox.tmux.paste import Paste
-from thurbox.tmux.windows import capture
+from thurbox.tmux.windows import capture, target
 
 # How long an agent may sit at rest with a prompt before it is reported as unconfirmed.
 CONFIRM_MS = 15_000
@@ -164,7 +164,7 @@ def _paste(core: Core, session: Session, agent: Agent, prompt: Prompt) -> bool:
     prompt.launch_id = session.launch_id
     prompt.turn = turns(session.id).started + 1 if agent.reports else None
     prompt.save()
-    if not (agent.enter_pause or prompt.steer):
+    if not (prompt.steer or _needs_pause(core, session, agent)):
         paste.spend(text=True, enter=True)
     else:
         before = _screen(core, session)
@@ -175,6 +175,16 @@ def _paste(core: Core, session: Session, agent: Agent, prompt: Prompt) -> bool:
             time.sleep(0.01)
         time.sleep(agent.enter_pause)
     return _resume(core, session, agent, prompt, just_pasted=True)
+
+
+def _needs_pause(core: Core, session: Session, agent: Agent) -> bool:
+    """A program at its prompt that reads whole lines sees no text until the Enter anyway."""
+    if not agent.enter_pause or agent.adapter or not agent.reports:
+        return bool(agent.enter_pause)
+    tmux = core.tmux(session.host)
+    (tty,) = tmux.ask([["display-message", "-p", "-t", target(session.id), "#{pane_tty}"]])
+    modes = tmux.host.sh('stty -a <"$1"', (tty or "").strip(), check=False)
+    return "icanon" not in modes.text.split()
 
 
 def _resume(

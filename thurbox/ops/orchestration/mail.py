@@ -1,6 +1,6 @@
 """Mail between sessions: stored first, claimed once, and announced by a short prompt."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
@@ -11,7 +11,7 @@ from thurbox.ops.orchestration import prompts
 from thurbox.ops.refs import find_session, given_or_caller, require_live
 from thurbox.ops.states.refresh import refresh
 from thurbox.store.database import db, now
-from thurbox.store.events import Event, emit
+from thurbox.store.events import ENDINGS, Event, emit
 from thurbox.store.mail import Message
 from thurbox.store.prompts import Prompt
 from thurbox.store.sessions import Phase, Session
@@ -97,10 +97,9 @@ def read_inbox(
     return messages
 
 
-def unclaim(messages: Sequence[Message]) -> None:
+def unclaim(ids: Collection[int]) -> None:
     """Take back what `read_inbox` claimed, if that never reached the claimer."""
-    claimed = [message.id for message in messages if message.is_dirty()]
-    Message.update(read_at=None).where(Message.id.in_(claimed)).execute()
+    Message.update(read_at=None).where(Message.id.in_(ids)).execute()
 
 
 def wait_for_mail(core: Core, session: Session, timeout: float | None, **how: Any) -> list[Message]:
@@ -134,7 +133,7 @@ def report_endings(core: Core) -> None:
     """Tell each lead, once, of its workers that have failed or exited."""
 
     def news() -> list[Event]:
-        kinds = Event.kind.in_(["agent.failed", "agent.exited"])
+        kinds = Event.kind.in_(ENDINGS)
         unseen = Event.id > get_value(_ENDINGS_CURSOR, 0)
         return list(Event.select().where(unseen, kinds).order_by(Event.id))
 

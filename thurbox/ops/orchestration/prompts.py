@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
-from thurbox.errors import NotFound, ThurboxError, UsageError
+from thurbox.errors import NotFound, ThurboxError, UsageError, expected
 from thurbox.ops.access.callers import check_prompt, protect_from_read_only
 from thurbox.ops.core import Core
+from thurbox.ops.plain_text import printable
 from thurbox.ops.refs import require_live
+from thurbox.ops.results import plain_rows
 from thurbox.ops.states.attention import set_attention
 from thurbox.ops.states.turns import turns
 from thurbox.store.database import db, now
@@ -17,9 +19,14 @@ from thurbox.store.prompts import Prompt, Typing
 from thurbox.store.sessions import Session
 
 MAX_PROMPT_BYTES = 1024 * 1024
+MAX_QUEUED = 1000
+MAX_KEY_CHARACTERS = 256
 HELD, UNCONFIRMED = "prompt-held", "prompt-unconfirmed"  # sources of attention
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_SHOWN = (
+    *(Prompt.id, Prompt.session_id, Prompt.text, Prompt.held_reason, Prompt.status),
+    *(Prompt.created_at, Prompt.sent_at),
+)
 
 
 class Sent(NamedTuple):
@@ -38,7 +45,7 @@ def check_text(text: str, what: str = "prompt") -> None:
 
 def as_typed(text: str) -> str:
     """Without the control characters that could end a paste or act as keys."""
-    return _CONTROL.sub("", re.sub(r"\r\n?", "\n", text))
+    return printable(re.sub(r"\r\n?", "\n", text))
 
 
 def send(
@@ -54,27 +61,41 @@ def send(
     """Store a prompt, and deliver it at once if the session can take it."""
     from thurbox.ops.agents import agent_of
     from thurbox.ops.orchestration.delivery import advance, reply_to
-    from thurbox.ops.states.refresh import refresh
+    from thurbox.ops.states.refresh import refresh_one
 
     check_text(text)
+    if len(key or "") > MAX_KEY_CHARACTERS:
+        raise UsageError(f"the key is over the limit of {MAX_KEY_CHARACTERS} characters")
     check_prompt(core, session, raw=raw)
-    agent, notes = agent_of(core, session), []
+    agent = agent_of(core, session)
+    notes: list[str] = []
     if wants_reply and not agent.reports:
         raise ThurboxError(f"{session.name} reports no state, so it has no turn to wait for")
-    refresh(core, [session])
+    refresh_one(core, session)
     with db.atomic():
         session = require_live(session)
         prompt = _earlier(session, key, text)
         if prompt is None:
             if not agent.reports and session.state in ("exited", "stopped"):
                 raise ThurboxError(f"{session.name} is not running; restart it first")
+            waiting = Prompt.select().where(Prompt.open == 1, Prompt.session_id == session.id)
+            if waiting.count() >= MAX_QUEUED:
+                raise ThurboxError(
+                    f"{session.name} has {MAX_QUEUED} prompts queued; see `prompt list`"
+                )
             options = {"is_raw": raw, "steer": steer, "key": key, "wants_reply": wants_reply}
             # What the operator writes in the dashboard is their next turn.
             prompt = enqueue(session.id, text, released=core.is_operator, **options)
         elif wants_reply:
             Prompt.update(wants_reply=True).where(Prompt.id == prompt.id).execute()
-    advance(core, session.id)
-    prompt = find_prompt(prompt.id)
+    try:
+        advance(core, session.id)
+        prompt = find_prompt(prompt.id)
+    except Exception as error:
+        # It is stored and will go, so a failure would only make the caller send it twice.
+        if (cause := expected(error)) is None:
+            raise
+        notes.append(f"prompt {prompt.id} is stored, and goes later: {cause}")
     is_latest = prompt.outcome and prompt.turn == turns(session.id).started
     if wants_reply and is_latest and prompt.reply is None:  # A retry, after the turn has ended.
         prompt.reply = reply_to(core, session, prompt)
@@ -113,8 +134,8 @@ def find_prompt(prompt_id: int) -> Prompt:
     return prompt
 
 
-def list_prompts(core: Core, session: Session | None = None) -> list[Prompt]:
-    """Oldest first."""
+def list_prompts(core: Core, session: Session | None = None) -> list[dict[str, Any]]:
+    """As objects, oldest first."""
     from thurbox.ops.orchestration.delivery import advance, sessions_with_open_prompts
     from thurbox.ops.states.refresh import refresh
 
@@ -122,13 +143,12 @@ def list_prompts(core: Core, session: Session | None = None) -> list[Prompt]:
     refresh(core, busy)
     for row in busy:
         advance(core, row.id, deliver=False)
-    query = Prompt.select().order_by(Prompt.id)
-    return list(query.where(Prompt.session_id == session.id) if session else query)
+    query = Prompt.select(*_SHOWN).order_by(Prompt.id)
+    return plain_rows(query.where(Prompt.session_id == session.id) if session else query)
 
 
 def prompt_object(prompt: Prompt) -> dict[str, Any]:
-    fields = ("id", "session_id", "text", "held_reason", "status", "created_at", "sent_at")
-    return {field: getattr(prompt, field) for field in fields}
+    return {field.name: getattr(prompt, field.name) for field in _SHOWN}
 
 
 def edit_prompt(core: Core, prompt_id: int, text: str) -> Prompt:

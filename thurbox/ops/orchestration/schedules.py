@@ -10,6 +10,7 @@ from thurbox.ops.access.callers import check_prompt, protect_from_read_only
 from thurbox.ops.core import Core
 from thurbox.ops.orchestration import prompts
 from thurbox.ops.refs import require_live
+from thurbox.ops.results import plain_rows
 from thurbox.store.database import db, now
 from thurbox.store.events import emit
 from thurbox.store.prompts import Prompt
@@ -24,6 +25,12 @@ _CRON_WORDS = {
     "@monthly": "0 0 1 * *",
     "@yearly": "0 0 1 1 *",
 }
+_SHOWN = (
+    *(Schedule.id, Schedule.session_id, Schedule.command_text, Schedule.scheduled_at),
+    *(Schedule.created_at, Schedule.status, Schedule.cron, Schedule.prompt_id),
+)
+MAX_WHEN_CHARACTERS = 200
+_LONGEST_MS = 1000 * 365 * _UNITS["d"]
 _PAST_TOLERANCE_MS = 60_000
 _LATEST = int(datetime(2200, 1, 1, tzinfo=UTC).timestamp() * 1000)
 
@@ -31,9 +38,10 @@ _LATEST = int(datetime(2200, 1, 1, tzinfo=UTC).timestamp() * 1000)
 def parse_duration(text: str) -> int:
     """Milliseconds from 90s, 10m, 1h30m or 3d."""
     part = r"(\d{1,12}(?:\.\d+)?) ?(ms|[smhdw]) ?"
-    if not re.fullmatch(f"({part})+", text.strip()):
+    if len(text) > MAX_WHEN_CHARACTERS or not re.fullmatch(f"({part})+", text.strip()):
         raise UsageError(f"{text!r} is not a duration; write one like 90s, 10m, 1h30m or 3d")
-    return round(sum(float(number) * _UNITS[unit] for number, unit in re.findall(part, text)))
+    total = sum(float(number) * _UNITS[unit] for number, unit in re.findall(part, text))
+    return round(min(total, _LONGEST_MS))  # SQLite's integers are not endless.
 
 
 def parse_time(text: str) -> int:
@@ -87,23 +95,28 @@ def next_time(cron: str, zone: str | None, after: int) -> int | None:
     from dateutil import tz
 
     cron = _CRON_WORDS.get(cron.strip(), cron)
-    if len(cron.split()) != 5:
+    if len(cron) > MAX_WHEN_CHARACTERS or len(cron.split()) != 5:
         raise UsageError(
             f"{cron!r} is not a cron expression; write five fields, like '0 9 * * 1-5'"
         )
-    local = tz.gettz.nocache(zone or "/etc/localtime") or UTC
     try:
+        local = tz.gettz.nocache(zone or "/etc/localtime") or UTC
         times = CronSim(cron, datetime.fromtimestamp(after / 1000, local))
         # In the hour that repeats when clocks go back, the first answer can lie in the past.
         return next((ms for t in times if (ms := round(t.timestamp() * 1000)) > after), None)
     except CronSimError as error:
         raise UsageError(f"{cron!r} is not a cron expression: {str(error).lower()}") from None
+    except (ValueError, OSError) as error:
+        raise UsageError(f"the local time zone cannot be read ({error}); check TZ") from None
 
 
-def list_schedules(session: Session | None = None, *, everything: bool = False) -> list[Schedule]:
-    query = Schedule.select().order_by(Schedule.scheduled_at, Schedule.id)
+def list_schedules(
+    session: Session | None = None, *, everything: bool = False
+) -> list[dict[str, Any]]:
+    """As objects, the next first."""
+    query = Schedule.select(*_SHOWN).order_by(Schedule.scheduled_at, Schedule.id)
     query = query if everything else query.where(Schedule.status == "pending")
-    return list(query.where(Schedule.session_id == session.id) if session else query)
+    return plain_rows(query.where(Schedule.session_id == session.id) if session else query)
 
 
 def find_schedule(schedule_id: int) -> Schedule:
@@ -127,8 +140,7 @@ def cancel_schedule(core: Core, schedule_id: int) -> Schedule:
 
 
 def schedule_object(schedule: Schedule) -> dict[str, Any]:
-    fields = ("id", "session_id", "command_text", "scheduled_at", "created_at", "status", "cron")
-    return {field: getattr(schedule, field) for field in (*fields, "prompt_id")}
+    return {field.name: getattr(schedule, field.name) for field in _SHOWN}
 
 
 def fire_due() -> None:
@@ -146,8 +158,15 @@ def fire_due() -> None:
                 prompt = prompts.enqueue(schedule.session_id, schedule.command_text, **options)
                 schedule.prompt_id = prompt.id
                 emit("schedule.fired", schedule.session_id, schedule_id=schedule.id)
-            if following := schedule.cron and next_time(schedule.cron, schedule.zone, moment):
+            if following := _following(schedule, moment):
                 schedule.scheduled_at = following
             else:
                 schedule.status = "executed"
             schedule.save()
+
+
+def _following(schedule: Schedule, moment: int) -> int | None:
+    try:
+        return next_time(schedule.cron, schedule.zone, moment) if schedule.cron else None
+    except UsageError:
+        return None  # It ends, and must not keep the others from firing.

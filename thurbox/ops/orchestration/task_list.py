@@ -2,9 +2,12 @@
 
 from typing import Any
 
+from peewee import fn
+
 from thurbox.errors import NotFound, ThurboxError, UsageError
 from thurbox.ops.core import Core
 from thurbox.ops.orchestration.prompts import check_text
+from thurbox.ops.results import plain_rows
 from thurbox.store.database import db, now
 from thurbox.store.events import emit
 from thurbox.store.tasks import Step, Task
@@ -13,9 +16,10 @@ STATUSES = ("todo", "in_progress", "done")
 MAX_TITLE = 200
 
 
-def list_tasks(status: str | None = None) -> list[Task]:
-    query = Task.select().where(Task.step.is_null() | (Task.step != Step.NEW)).order_by(Task.id)
-    return list(query.where(Task.status == status) if status else query)
+def list_tasks(status: str | None = None) -> list[dict[str, Any]]:
+    """As objects, oldest first."""
+    listed = Task.step.is_null() | (Task.step != Step.NEW)
+    return _objects(listed & (Task.status == status) if status else listed)
 
 
 def find_task(task_id: int) -> Task:
@@ -26,13 +30,9 @@ def find_task(task_id: int) -> Task:
 
 
 def task_object(task: Task) -> dict[str, Any]:
-    fields = ("id", "title", "description", "status", "session_id", "created_at", "updated_at")
-    return {
-        **{field: getattr(task, field) for field in fields},
-        "waiting": task.step == Step.WAITING,
-        "error": task.error,
-        "repo_path": task.request.get("repo_path"),
-    }
+    if not (found := _objects(Task.id == task.id)):
+        raise NotFound(f"task {task.id} has been removed")
+    return found[0]
 
 
 def check_title(title: str) -> str:
@@ -90,3 +90,15 @@ def remove_task(core: Core, task_id: int) -> Task:
 def environment_file(core: Core, task_id: int) -> str:
     """Holds, while a task waits, the environment of the program that asked for it."""
     return f"{core.paths.data_dir}/launch/task-{task_id}.json"
+
+
+def _objects(condition: Any) -> list[dict[str, Any]]:
+    query = Task.select(
+        *(Task.id, Task.title, Task.description, Task.status, Task.session_id),
+        *(Task.created_at, Task.updated_at, Task.error, Task.step),
+        fn.json_extract(Task.request, "$.repo_path").alias("repo_path"),
+    )
+    rows = plain_rows(query.where(condition).order_by(Task.id))
+    for row in rows:
+        row["waiting"] = row.pop("step") == Step.WAITING
+    return rows

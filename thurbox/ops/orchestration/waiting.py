@@ -10,8 +10,9 @@ from typing import Any
 from thurbox.errors import SessionEnded, ThurboxError, TimedOut, UsageError
 from thurbox.ops.core import Core
 from thurbox.ops.deferred.keeper import ensure_keeper
+from thurbox.ops.installation import import_ahead
 from thurbox.ops.states.journal import local_journal_path
-from thurbox.ops.states.refresh import refresh
+from thurbox.ops.states.refresh import refresh, refresh_one
 from thurbox.store.events import Event
 from thurbox.store.feed import ChangeFeed
 from thurbox.store.prompts import Prompt
@@ -57,7 +58,10 @@ def changes(
     with closing(ChangeFeed()) as feed:
         while True:
             if bell.rang() | (due := time.monotonic() >= next_look):
-                refresh(core, sessions)
+                if sessions and len(sessions) == 1:
+                    refresh_one(core, sessions[0])
+                else:
+                    refresh(core, sessions)
             interruption.get()()
             if feed.changed():
                 yield
@@ -66,6 +70,7 @@ def changes(
                 next_look = time.monotonic() + LOOK_SECONDS
             if time.monotonic() >= deadline:
                 return
+            import_ahead()
             feed.pause()
 
 
