@@ -6,7 +6,7 @@ ifeq ($(shell uname),Linux)
 TEST_PROGRAMS += unshare:util-linux
 endif
 
-.PHONY: run demo test lint test-faults test-real test-boxes bench screenshots programs test-programs
+.PHONY: run demo test lint test-faults test-real test-boxes test-install bench soak screenshots programs test-programs
 
 run: programs .venv/has-app
 	@$(RUN) $(BIN)/thurbox
@@ -33,7 +33,15 @@ test-real: test-programs .venv/has-dev
 test-boxes: test-programs .venv/has-dev
 	tests/boxes/run.sh $(ARGS)
 
+test-install: test-programs .venv/has-dev
+	@./.setup.sh python dev,install
+	$(BIN)/pytest -q --timeout 900 tests/install $(ARGS)
+
+soak: test-programs .venv/has-dev
+	$(BIN)/python -m tests.benchmarks.soak $(ARGS)
+
 bench: test-programs .venv/has-dev
+	@./.setup.sh programs npm
 	$(BIN)/python -m tests.benchmarks $(ARGS)
 
 screenshots: programs .venv/has-dev

@@ -20,23 +20,15 @@ DEFAULT_SIZE: Size = (120, 40)
 SMALLEST_SIDE = 10
 SIZE_KEY = "pane_size"  # of the stored value that overrides the default
 
-_FIELDS = (
-    "session_name",
-    "pane_id",
-    "pane_pid",
-    "pane_dead",
-    "pane_dead_status",
-    "pane_dead_signal",
-    "window_activity",
-    "window_name",
-    "pane_title",
-)
+# Each field adds to tmux's work on every pane, so how a pane died is asked only of a dead one.
+_DEATH = "?pane_dead,#{pane_dead_status}/#{pane_dead_signal},"
+_TITLE = "=512:pane_title"  # A program can set one of a megabyte.
+_FIELDS = ("session_name", "pane_pid", _DEATH, "window_activity", "window_name", _TITLE)
 _FORMAT = ["-F", "\t".join(f"#{{{field}}}" for field in _FIELDS)]
 
 
 class Window(NamedTuple):
     key: str
-    pane_id: str
     pid: int
     dead: bool
     exit_code: int | None
@@ -87,11 +79,11 @@ def find_window(tmux: Tmux, key: str) -> Window | None:
 
 @lru_cache(maxsize=2048)  # Most lines are the same as in the last listing.
 def _window(line: str) -> Window:
-    key, pane_id, pid, dead, status, killer, activity, name, title = line.split("\t", 8)
+    key, pid, death, activity, name, title = line.split("\t", 5)
+    status, _, killer = death.partition("/")
     exit_code = int(status) if status else _signal_code(killer) if killer else None
     launch_id, _, stage = name.partition("+")
-    ended = dead == "1"
-    return Window(key, pane_id, int(pid), ended, exit_code, int(activity), launch_id, stage, title)
+    return Window(key, int(pid), bool(death), exit_code, int(activity), launch_id, stage, title)
 
 
 def _signal_code(name: str) -> int:
@@ -109,19 +101,9 @@ def open_windows(tmux: Tmux, windows: Sequence[NewWindow], size: Size) -> None:
         if key in existing:
             where = ["-t", target(key)]
             respawn = ["respawn-pane", "-k", *where, "-c", "/", *argv]
-            commands.append(["copy-mode", "-q", *where, ";", *respawn])
             # The title would outlive the program that set it, and pass for the new one's state.
-            commands[-1] += [
-                ";",
-                "rename-window",
-                *where,
-                name,
-                ";",
-                "select-pane",
-                *where,
-                "-T",
-                "",
-            ]
+            relabel = ["rename-window", *where, name, ";", "select-pane", *where, "-T", ""]
+            commands.append(["copy-mode", "-q", *where, ";", *respawn, ";", *relabel])
         else:
             shape = ["-x", width, "-y", height, "-c", "/"]
             commands.append(["new-session", "-d", "-s", key, "-n", name, *shape, *argv])

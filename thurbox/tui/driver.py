@@ -114,6 +114,8 @@ def interpret(sequence: str, parser: XTermParser) -> Message | None:
 @lru_cache(maxsize=512)
 def _name(sequence: str, parser: XTermParser) -> tuple[str, str | None]:
     """Textual's name for a key, and the character that it types."""
+    if len(sequence) == 1 and sequence.isalnum():
+        return sequence, sequence
     plain = classic(sequence)
     code, modifiers = extended_key(sequence) or (0, 0)
     if modifiers & (ALT | CTRL) or (modifiers and code == ord("\r")):

@@ -30,6 +30,7 @@ def main() -> None:
 def _run(path: str | None) -> int:
     # Importing makes many objects and no garbage, so collecting meanwhile is wasted time.
     gc.disable()
+    from thurbox.ops import installation
     from thurbox.ops.core import Core
     from thurbox.ops.screens import Screens
 
@@ -53,4 +54,8 @@ def _run(path: str | None) -> int:
     gc.set_threshold(20_000)  # One full repaint makes thousands of short-lived objects.
     gc.enable()
     app.run()
+    if (
+        app.return_code and installation.is_replaced()
+    ):  # It made way for an upgrade, or broke on it.
+        installation.become_successor("thurbox")
     return app.return_code or 0

@@ -37,7 +37,8 @@ _COPY = """umask 077; cd "$1" && [ -f "$2/events.jsonl" ] || exit 44
 # The input box has lines or half blocks for a frame, by what the terminal says of its colours.
 _SIDEBAR = r"(?:.{20,60}│)?"
 _TOP = rf"^{_SIDEBAR}(?:─{{10,}}\n{_SIDEBAR}[❯!]|╻▄+\n{_SIDEBAR}┃)"
-_ROWS = rf"(?:\n{_SIDEBAR}(?:[ ┃].*)?)*?"
+# A lookahead, so that a row matches in one way only and a failed match stays quick.
+_ROWS = rf"(?:\n(?={_SIDEBAR}(?:[ ┃]|$)).*)*?"
 _BOTTOM = rf"\n{_SIDEBAR}(?:─{{10,}}|╹▀+)(?=(?:\n.*){{0,4}}\Z)"
 _BOX = rf"{_TOP}.*{_ROWS}{_BOTTOM}"
 _SPINNER = rf"\n{_SIDEBAR} [∙·○◎◉●] "

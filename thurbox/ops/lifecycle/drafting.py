@@ -103,8 +103,7 @@ class Drafter:
         request, pins = self._shared(request, settled)
         where = self._where(request)
         found = self._file(host.name, where.repo)
-        agent = registry.COMMAND if request.command else request.agent
-        agent = agent or self._default_agent(host.name)
+        agent = self._agent(request, host.name)
         resolved = registry.resolve([*self._core.config.agents.agents, *found.file.agents], agent)
         # A project's own setup or PATH may yet supply it.
         if not (host.is_local or found.content or (host.name, agent) in self._installed):
@@ -205,6 +204,17 @@ class Drafter:
                 f"run `thurbox-cli integrations install {agent.name}`"
             )
         return notes
+
+    def _agent(self, request: SessionRequest, host: str) -> str:
+        if chosen := registry.COMMAND if request.command else request.agent:
+            return chosen
+        agent = self._default_agent(host)
+        is_fallback = agent == registry.SHELL and not self._core.config.agents.default
+        if is_fallback and request.prompt is not None:
+            problem = "no agent is installed, and a shell would run the prompt as a command"
+            advice = "install one (see `thurbox-cli agent list`), or ask for the agent `shell`"
+            raise ThurboxError(self._core.host(host).located(f"{problem}; {advice}"))
+        return agent
 
     def _parent(self, ref: str) -> str:
         return self._drafted.get(ref) or find_session(ref).id

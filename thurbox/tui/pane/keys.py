@@ -92,6 +92,8 @@ def _classic_key(code: int, modifiers: int) -> str:
 
 
 def for_program(sequence: str, *, application_cursor_keys: bool) -> bytes:
+    if len(sequence) == 1:
+        return sequence.encode()
     sequence = classic(sequence)
     sequence = _RESPELLED.get(sequence, sequence)
     if match := _CURSOR.fullmatch(sequence):

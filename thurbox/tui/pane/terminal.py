@@ -27,11 +27,11 @@ class TerminalPane(BrowsableScreen, can_focus=True):
         if self.browsing:
             self._in_history(partial(self._browse_with, event))
         elif self._watch:
+            self._expect_echo()
             if isinstance(event, events.Paste):
                 self._watch.paste(event.text)
             else:
                 self._type(keys.sequence_of(event))
-            self._expect_echo()
             if not (isinstance(event, events.Key) and event.key in _LEAVE_NO_DRAFT):
                 self._note_typing(self._watch.key)
             self._go_live()
