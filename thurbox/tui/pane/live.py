@@ -1,6 +1,7 @@
 """A window's screen, shown as it changes."""
 
 import asyncio
+from collections.abc import Iterator
 from contextlib import suppress
 from contextvars import copy_context
 from typing import ClassVar
@@ -17,8 +18,9 @@ from thurbox.tui.pane.painter import Painter
 from thurbox.tui.pane.surface import Surface
 
 FULL_RATE = 1 / 60
-# An echo often comes in several writes, none of which should wait for the next frame.
-_ECHO_FRAMES = 3
+# The pauses between the frames that answer a key. An echo often comes in several writes, and a
+# command's output in many, and the last should not wait for a frame at the usual rate.
+_AFTER_A_KEY = (0, 0, 0, *[FULL_RATE / 4] * 30)
 _SIZE_SETTLES = 0.5
 
 
@@ -39,7 +41,7 @@ class LiveScreen(Surface):
         self._frame: Frame | None = None
         self._answered = False
         self._first_row = 0
-        self._hurried_frames = 0
+        self._hurry: Iterator[float] = iter(())
         self._pacing: asyncio.TimerHandle | None = None
         self._settling: asyncio.TimerHandle | None = None
 
@@ -138,16 +140,13 @@ class LiveScreen(Surface):
             self._pacing.cancel()
         if not self.area and self.screen.focused is not self:
             self._stop_watching()
-        elif self._hurried_frames:
-            self._hurried_frames -= 1
-            watch.request_frame()
         else:
-            pause = FULL_RATE if self.has_focus else self.UNFOCUSED_RATE
+            pause = next(self._hurry, FULL_RATE if self.has_focus else self.UNFOCUSED_RATE)
             self._pacing = asyncio.get_running_loop().call_later(pause, watch.request_frame)
 
     def _expect_echo(self) -> None:
         if self._watch:
-            self._hurried_frames = _ECHO_FRAMES
+            self._hurry = iter(_AFTER_A_KEY)
             self._watch.request_frame()
 
     def draw(self, painter: Painter, height: int) -> tuple[list[Strip], tuple[int, int] | None]:
