@@ -1,5 +1,6 @@
 """The one family of errors that front ends show. Each names its cause and the way out."""
 
+import errno
 import sqlite3
 
 
@@ -43,11 +44,18 @@ class HostUnreachable(ThurboxError):
     pass
 
 
+_DISK_FULL = "the disk is full; free some space, for example with `session purge`"
+_FILE_ADVICE: dict[int | None, str] = {
+    errno.ENOSPC: f": {_DISK_FULL}",
+    errno.EDQUOT: f": {_DISK_FULL}",
+    errno.EACCES: "; check the permissions on it and on its folder",
+    errno.EROFS: "; mount it for writing",
+}
 _STORE_ADVICE = {
-    "SQLITE_FULL": "the disk is full; free some space, for example with `session purge`",
+    "SQLITE_FULL": _DISK_FULL,
     "SQLITE_IOERR": "state.db cannot be written; if the disk is full, try `session purge`",
     "SQLITE_BUSY": "state.db is locked by another program; try again when that is done",
-    "SQLITE_READONLY": "state.db is read-only; make the data folder writable",
+    "SQLITE_READONLY": "state.db is read-only; check the data folder's permissions",
     "SQLITE_CANTOPEN": "state.db cannot be opened; check the data folder's permissions and space",
     "SQLITE_CORRUPT": "state.db is damaged and was left as it is; restore it, or move it away",
     "SQLITE_NOTADB": "state.db is damaged and was left as it is; restore it, or move it away",
@@ -60,7 +68,7 @@ def expected(error: BaseException) -> ThurboxError | None:
         return error
     if isinstance(error, OSError):
         where = f"{error.filename}: " if error.filename else ""
-        return ThurboxError(f"{where}{error.strerror or error}")
+        return ThurboxError(f"{where}{error.strerror or error}{_FILE_ADVICE.get(error.errno, '')}")
     if isinstance(error, UnicodeError):
         return UsageError("some text or file name is not valid UTF-8; convert it first")
     # peewee wraps the driver's error, which has the code.

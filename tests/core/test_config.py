@@ -38,6 +38,13 @@ def settings(tmp_path, content):
             "[[agents]]\nname = 'a'\n[[agents]]\nname = 'a'\n",
             ":4: agents[1].name: 'a' is",
         ),
+        ("settings", 'trash_days = "3"', ":1: trash_days: expected int, got str; write it without"),
+        ("settings", "trash_days =\xa03", ":1: trash_days: a no-break space here"),
+        ("settings", "editor = “vi”", ":1: editor: a left double quotation mark here"),
+        ("settings", "```toml\nadmin = true\n```", ":1: remove this Markdown fence"),
+        ("settings", "# mine\radmin = 3\r", ":2: admin: expected bool"),
+        pytest.param("settings", "a = " + "[" * 9999, ": a value is too long", id="deep"),
+        pytest.param("settings", "a = '''" + "\n" * 99999 + "'''", ":1: a: unknown", id="long"),
         ("hosts", "\n[[hosts]]\nname = 'a'\n", ":3: hosts[0].name: a host needs"),
     ],
 )

@@ -64,14 +64,19 @@ class Fleet(Driver):
 @contextmanager
 def ticking(core, **callbacks):
     """Tick in this process, where a test's patches apply, and let no keeper start."""
+    with core.lock(KEEPER_LOCK).held(), pulsing(core, **callbacks) as pulse:
+        yield pulse
+
+
+@contextmanager
+def pulsing(core, **callbacks):
     pulse = Pulse(core, dashboard=False, **callbacks)
-    with core.lock(KEEPER_LOCK).held():
-        pulse.start()
-        try:
-            yield pulse
-        finally:
-            pulse.stop()
-            until(lambda: not pulse.background.busy)
+    pulse.start()
+    try:
+        yield pulse
+    finally:
+        pulse.stop()
+        until(lambda: not pulse.background.busy)
 
 
 def processes(world, text):

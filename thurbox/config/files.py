@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 FILE_NAMES = ("settings.toml", "agents.toml", "hosts.toml")
+_MOST_READ = 1024 * 1024  # Enough to tell that a file is over the limit.
 
 
 class Config:
@@ -86,12 +87,12 @@ class Config:
         import tomlkit
 
         from thurbox.config.settings import Settings
-        from thurbox.config.typed_toml import parse
+        from thurbox.config.typed_toml import as_text, parse
 
         path = (self.folder / "settings.toml").resolve()
         before = _read(path)
         parse(str(path), before, Settings)
-        document = tomlkit.parse(before.decode("utf-8-sig"))
+        document = tomlkit.parse(as_text(before))
         document[key] = value
         after = tomlkit.dumps(document).encode()
         settings = parse(str(path), after, Settings)
@@ -113,7 +114,8 @@ class Config:
 
 def _read(path: Path) -> bytes:
     try:
-        return path.read_bytes()
+        with path.open("rb") as file:
+            return file.read(_MOST_READ)
     except FileNotFoundError:
         return b""
     except OSError as error:

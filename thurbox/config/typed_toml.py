@@ -1,7 +1,10 @@
 """Read a TOML file into a typed structure. A mistake names the file, line and key."""
 
+import io
+import itertools
 import re
 import tomllib
+import unicodedata
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
@@ -13,6 +16,8 @@ T = TypeVar("T")
 KeyPath = Sequence[str | int]
 
 MAX_FILE_BYTES = 256 * 1024
+_CLOSER = re.compile(r"\]|\"{3}|'{3}")
+_MOST_TRIES = 20
 
 
 class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -32,11 +37,15 @@ def refuse_repeats(array: str, names: Sequence[str]) -> None:
             raise BadKey(f"{array}[{index}].name", f"{name!r} is defined twice")
 
 
+def as_text(content: bytes) -> str:
+    return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
+
+
 def parse(source: str, content: bytes, shape: type[T]) -> T:
     if len(content) > MAX_FILE_BYTES:
         raise ConfigError(f"{source}: larger than the limit of {MAX_FILE_BYTES // 1024} KiB")
     try:
-        text = content.decode("utf-8-sig")
+        text = as_text(content)
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise ConfigError(f"{source}:{line}: not UTF-8; save the file as UTF-8") from None
@@ -48,7 +57,11 @@ def parse(source: str, content: bytes, shape: type[T]) -> T:
         path, problem = locate_problem(error)
         if problem.startswith("invalid enum value"):
             problem = f"{problem}; use one of: {', '.join(_choices(shape, path))}"
+        elif re.fullmatch("expected (int|float|bool), got str", problem):
+            problem = f"{problem}; write it without quotes"
         raise ConfigError(f"{source}:{_line_of(text, path)}: {_dotted(path)}: {problem}") from None
+    except (RecursionError, ValueError):
+        raise ConfigError(f"{source}: a value is too long or nested too deeply") from None
 
 
 def locate_problem(error: msgspec.ValidationError) -> tuple[KeyPath, str]:
@@ -71,7 +84,19 @@ def _syntax_mistake(source: str, text: str, message: str) -> str:
     line = min(int(number[1]), len(lines)) if number else len(lines)
     # Only the key is quoted back: the value may be a secret.
     key = re.match(r"\s*([\w.-]+)\s*[=:]", lines[line - 1])
-    return f"{source}:{line}: {f'{key[1]}: ' if key else ''}{problem[:1].lower()}{problem[1:]}"
+    problem = _pasted_in(lines[line - 1], position) or problem[:1].lower() + problem[1:]
+    return f"{source}:{line}: {f'{key[1]}: ' if key else ''}{problem}"
+
+
+def _pasted_in(line: str, position: str) -> str | None:
+    """What a web page or a chat leaves behind is hard to see."""
+    column = re.search(r"column (\d+)", position)
+    found = line[int(column[1]) - 1 :][:1] if column else ""
+    if line.startswith("```"):
+        return "remove this Markdown fence"
+    if not (found.isascii() or found.isalnum()):
+        return f"a {unicodedata.name(found, 'special character').lower()} here; type a plain one"
+    return None
 
 
 def _choices(shape: type, path: KeyPath) -> list[str]:
@@ -101,7 +126,8 @@ def _line_of(text: str, path: KeyPath) -> int:
 
 def _holds(lines: list[str], count: int, path: KeyPath) -> bool:
     # A cut inside a multi-line value does not parse: extend it to the value's end.
-    for end in range(count, len(lines) + 1):
+    ends = (n for n in range(count, len(lines) + 1) if n == count or _CLOSER.search(lines[n - 1]))
+    for end in itertools.islice(ends, _MOST_TRIES):
         try:
             value: Any = tomllib.loads("\n".join(lines[:end]) + "\n")
             for step in path:

@@ -32,8 +32,12 @@ def check_name(name: str, what: str = "session") -> str:
 
 
 def as_name(text: str, fallback: str = "session") -> str:
-    kept = "".join(" " if _forbidden(c) else c for c in text[: MAX_NAME * 4].replace("/", "-"))
-    return " ".join(kept.split()).lstrip(". ")[:MAX_NAME].rstrip() or fallback
+    line = plain_line(text[: MAX_NAME * 4].replace("/", "-"))
+    return line.lstrip(". ")[:MAX_NAME].rstrip() or fallback
+
+
+def plain_line(text: str) -> str:
+    return " ".join("".join(" " if _forbidden(c) else c for c in text).split())
 
 
 def unused(name: str, taken: Container[str]) -> str:

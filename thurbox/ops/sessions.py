@@ -8,7 +8,7 @@ from thurbox.ops import admin
 from thurbox.ops.core import Core
 from thurbox.ops.names import as_name, check_name, unused
 from thurbox.ops.refs import require_live
-from thurbox.store.database import db, now
+from thurbox.store.database import db, impatiently, now
 from thurbox.store.events import emit
 from thurbox.store.sessions import FormerName, Phase, Project, Session
 
@@ -78,4 +78,5 @@ def swap_places(rows: Sequence[Ordered], moved_id: str, step: int) -> None:
 
 def mark_used(session_id: str) -> None:
     """The operator is looking at it: open it first next time, and its finished turn is seen."""
-    Session.update(last_used_at=now(), seen=True).where(Session.id == session_id).execute()
+    with impatiently():  # A dashboard that is quitting waits for this.
+        Session.update(last_used_at=now(), seen=True).where(Session.id == session_id).execute()

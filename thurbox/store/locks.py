@@ -13,6 +13,11 @@ class FileLock:
         self.path = path
         self._descriptor: int | None = None
 
+    @property
+    def is_held(self) -> bool:
+        """By this object."""
+        return self._descriptor is not None
+
     def acquire(self, *, wait: bool = True, shared: bool = False) -> bool:
         mode = (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB)
         descriptor = self._open()

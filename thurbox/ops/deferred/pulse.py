@@ -50,7 +50,7 @@ class Pulse:
         self.background = Background(core, on_error)
         self._ticker = Ticker(core, self.background, on_notice)
         self._tick_lock, self._presence = core.lock(TICK_LOCK), core.lock(DASHBOARD_LOCK)
-        self._ticking = self._stopping = False
+        self._stopping = False
         self._wake = threading.Event()
         self._store_changed = self._journal_grew = True
         self._pending = Pending(*[False] * len(Pending._fields))
@@ -64,8 +64,7 @@ class Pulse:
         ]
 
     def start(self) -> None:
-        if self._is_dashboard:
-            self._presence.acquire(shared=True)
+        self._show_presence()
         for thread in self._threads:
             thread.start()
 
@@ -108,6 +107,7 @@ class Pulse:
     def _beat(self) -> None:
         while not (self._stopping or installation.is_replaced()):
             self._wake.clear()
+            self._show_presence()
             if not read_clock().follows_from(self._clock):
                 self.background.here("following the clock", self._follow_clock)
             self.background.here("looking at the sessions", self._look)
@@ -133,6 +133,10 @@ class Pulse:
         from thurbox.ops.remote.lookout import Lookout
 
         return Lookout(self._core, self.background, self._wake.set)
+
+    def _show_presence(self) -> None:
+        if self._is_dashboard and not self._presence.is_held:
+            self.background.here("opening", partial(self._presence.acquire, shared=True))
 
     def _follow_clock(self) -> None:
         reading = read_clock()
@@ -167,8 +171,7 @@ class Pulse:
                 self._store_changed = True
                 raise
             self._next_look = min(self._next_look, time.monotonic() + LOOK_SECONDS)
-        self._ticking = self._ticking or self._tick_lock.acquire(wait=False)
-        if self._ticking:
+        if self._tick_lock.is_held or (not self._stopping and self._tick_lock.acquire(wait=False)):
             self._ticker.tick(self._pending)
         lasting = any(self._pending._replace(events=False))
         if self._is_dashboard and lasting and time.monotonic() >= self._next_keeper_check:

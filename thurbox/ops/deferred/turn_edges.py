@@ -1,7 +1,6 @@
 """What follows when an agent begins or ends a turn."""
 
 from thurbox.ops.core import Core
-from thurbox.ops.describe import worktrees_of
 from thurbox.ops.log import logged
 from thurbox.ops.review import checkpoints, pull_requests
 from thurbox.store.sessions import Phase, Session
@@ -14,8 +13,4 @@ def follow(core: Core, session_id: str) -> None:
         checkpoints.catch_up(core, session)
         checkpoints.at_turn_start(core, session)
     if session.state == "done":
-        for row in worktrees_of(session):
-            from thurbox.ops.worktrees import follow_branch
-
-            follow_branch(core, row)
         pull_requests.refresh(core, session)  # The agent may have opened one, or pushed.
