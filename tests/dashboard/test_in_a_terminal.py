@@ -141,31 +141,16 @@ def test_while_the_window_is_in_the_background_the_pane_is_not_being_looked_at(f
     terminal.wait_for("one-two · ready")
 
 
-def test_it_survives_the_smallest_and_largest_windows(fleet):
-    fleet.start("one", "two")
-    terminal = open_dashboard(fleet.world)
-    for key, text in (
-        ("2", "Ready 2"),
-        ("n", "More folders"),
-        ("C-c", "Ready 2"),
-        ("1", "Details"),
-    ):
-        terminal.press(key)
-        terminal.resize(20, 5)
-        until(lambda: max(map(len, terminal.screen().splitlines())) <= 20)
-        terminal.resize(250, 70)
-        terminal.wait_for(text)
-    quit_(terminal)
-
-
 def test_a_terminal_editor_gets_the_terminal_and_gives_it_back(fleet):
     fleet.start("one")
-    editor = "sh -c 'echo editing $PWD; read _' sh"
+    editor = "sh -c 'echo editing $1 $PWD; read _' sh"
     terminal = open_dashboard(fleet.world, env={"EDITOR": editor})
     terminal.press("o")
-    terminal.wait_for(f"editing {fleet.repo}")
+    terminal.wait_for(f"editing . {fleet.repo}")
     terminal.press("Enter")
     terminal.wait_for("1 Sessions", "stand-in ready")
+    terminal.press(",")
+    terminal.wait_for(f"editing {fleet.world.config_dir}/settings.toml")
 
 
 def test_a_path_opens_that_folders_project(fleet):

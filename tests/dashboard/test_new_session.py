@@ -108,3 +108,14 @@ async def test_a_project_is_added_edited_deleted_and_restored(fleet):
         await you.sees("project", "restore")
         await you.press("enter")
         await you.until(lambda: you.selected == "one")
+
+
+async def test_with_no_agent_installed_it_says_so_and_no_shell_runs_a_sentence(world, monkeypatch):
+    monkeypatch.chdir(world.local.repo("app"))
+    async with dashboard(world.core) as you:
+        await you.sees("No agent is installed")
+        await you.press("n", *"touch the page", "enter")
+        await you.sees("Repository    ~/app", "Prompt        touch the page")
+        await you.press("enter")
+        await you.sees("a shell would run the prompt")
+        assert you.listed == []

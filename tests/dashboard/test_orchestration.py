@@ -3,9 +3,11 @@
 from pathlib import Path
 
 from tests.support.operator import dashboard
+from thurbox.ops.lifecycle.request import SessionRequest
 from thurbox.ops.orchestration.mail import read_inbox, send_message
 from thurbox.ops.orchestration.schedules import list_schedules
 from thurbox.ops.orchestration.task_list import list_tasks
+from thurbox.ops.orchestration.tasks import create_task
 
 
 async def test_a_prompt_goes_to_all_the_marked_and_no_others(fleet):
@@ -103,3 +105,15 @@ async def test_a_project_file_is_read_trusted_and_its_failed_setup_retried(fleet
         flag.touch()
         await you.press("r")
         await you.sees("stand-in ready")
+
+
+async def test_a_look_at_the_tasks_leaves_the_selection_where_it_was(fleet):
+    fleet.start("mine", state=None)
+    create_task(fleet.core, SessionRequest(repo_path=fleet.repo, prompt="chore"), start=True)
+    async with dashboard(fleet.core) as you:
+        await you.until(lambda: len(you.listed) == 2)
+        await you.select("mine")
+        await you.press("4")
+        assert you.selected not in (None, "mine")
+        await you.press("1")
+        assert you.selected == "mine"

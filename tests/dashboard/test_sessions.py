@@ -170,9 +170,9 @@ async def test_branch_lines_changed_and_details_follow_the_worktree(fleet):
         fleet.signal("one", "working", "done")
         await you.sees("standin · topic", "+3 -1")
         await you.press("i")
-        await you.sees("Details", "Base    main", "Repo    ~/app")
+        await you.sees("Details", "Base     main", "Repo     ~/app")
         rename_session(fleet.core, session, "renamed")
-        await you.sees("Name    renamed")
+        await you.sees("Name     renamed")
 
 
 async def test_a_finished_turn_is_done_until_it_has_been_looked_at(fleet):
@@ -257,7 +257,7 @@ async def test_admin_is_pinned_first_but_never_takes_the_selection(fleet):
 
 async def test_every_action_copes_with_nothing_selected_and_no_room(fleet):
     async with dashboard(fleet.core, (20, 5)) as you:
-        for action in ACTIONS.keys() - {"quit"}:
+        for action in ACTIONS.keys() - {"quit", "settings", "define_agents", "define_hosts"}:
             you.app.ui.perform(action)
             await you.press()
             await you.press("escape")

@@ -4,6 +4,7 @@ import asyncio
 from contextlib import asynccontextmanager
 
 from textual import events
+from textual.geometry import Size
 from textual.keys import _character_to_key
 
 from tests.support.picture import screen_rows
@@ -86,6 +87,12 @@ class Operator:
         await self.sees(text)
         y, line = next((y, line) for y, line in enumerate(self.lines) if text in line)
         await self.pilot.click(offset=(line.index(text), y), times=times)
+
+    async def resize(self, width, height):
+        size = Size(width, height)
+        self.app._driver._size = size
+        self.app.post_message(events.Resize(size, size))
+        await self.until(lambda: self.app.screen._compositor.size == size)
 
     async def until(self, condition):
         return await eventually(condition, explain=lambda: self.screen)

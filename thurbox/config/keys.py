@@ -31,20 +31,6 @@ def _topic(topic: str, *rows: tuple[str, str, str, str]) -> dict[str, Action]:
 
 ACTIONS = {
     **_topic(
-        "Move",
-        ("down", "j down", "down", "Move down"),
-        ("up", "k up", "up", "Move up"),
-        ("left", "h left", "project", "Go left, or to the project and fold it"),
-        ("right", "l right", "unfold", "Go right, or unfold the project"),
-        ("page_down", "pagedown", "page down", "Move down a page"),
-        ("page_up", "pageup", "page up", "Move up a page"),
-        ("first", "g home", "first", "Go to the first"),
-        ("last", "G end", "last", "Go to the last"),
-        ("open", "enter", "type", "Type into the pane, or resume a stopped session"),
-        ("leave", "ctrl+\\ f12", "back to the list", "Return from the pane to the list"),
-        ("back", "escape", "clear", "Clear the filter and the marks, or close a dialog"),
-    ),
-    **_topic(
         "View",
         ("view_sessions", "1", "Sessions", "Show the Sessions view"),
         ("view_agents", "2", "Agents", "Show the Agents view"),
@@ -59,7 +45,7 @@ ACTIONS = {
     ),
     **_topic(
         "Session",
-        ("new", "n ctrl+n", "new", "Start a session, or a task in the Tasks view"),
+        ("new", "n ctrl+n", "new", "Start a new session, or a task in the Tasks view"),
         ("attach", "a", "attach", "Attach full screen"),
         ("shell", "t ctrl+t", "shell", "Open or hide a shell beside the agent"),
         ("editor", "o ctrl+o", "editor", "Open the folder in your editor"),
@@ -77,7 +63,8 @@ ACTIONS = {
         "Prompt",
         ("prompt", "p", "prompt", "Write a prompt to the session, or to all marked"),
         ("queue", "P", "queue", "See, edit, release or cancel queued prompts"),
-        ("mail", "m", "mail", "Read the session's messages"),
+        ("mail", "m", "mail", "Read the session's mail, and reply"),
+        ("write_mail", "", "send mail", "Send the session a message"),
         ("go_on", "c", "go on", "Tell every failed session to go on"),
     ),
     **_topic(
@@ -90,6 +77,9 @@ ACTIONS = {
         ("sync", "s ctrl+s", "sync", "Bring in the base's new commits"),
         ("checkpoints", "H", "history", "Show the checkpoints, and revert to one"),
         ("check", "!", "check", "Run the project's check"),
+        ("loop", "", "loop", "Send the check's failures back until it passes"),
+        ("undo_review", "", "take back", "Take back the session's last approval, sync or revert"),
+        ("fetch", "", "fetch", "Fetch the commits of a container or VM"),
         ("scope", "b", "scope", "Show the whole branch, the last turn, or what is new"),
         ("side_by_side", "|", "split", "Show the diff unified or side by side"),
         ("next_panel", "tab", "panel", "Go to the Review view's next panel"),
@@ -127,9 +117,22 @@ ACTIONS = {
     **_topic(
         "Trash",
         ("delete", "d ctrl+d ctrl+c", "delete", "Delete the session or project"),
+        ("delete_merged", "", "clean up", "Delete every session whose work has been merged"),
         ("undo", "u ctrl+z", "undo", "Undo the last delete, approval, discard, sync or revert"),
         ("deleted", "ctrl+u", "deleted", "List what was deleted, to restore or purge it"),
         ("purge", "X", "empty trash", "Empty the trash for good"),
+    ),
+    **_topic(
+        "Setup",
+        ("settings", ",", "settings", "Edit settings.toml"),
+        ("define_agents", "", "add an agent", "Edit agents.toml"),
+        ("define_hosts", "", "add a host", "Edit hosts.toml"),
+        ("doctor", "", "doctor", "Check tmux, git, the configuration and the disk"),
+        ("list_agents", "", "installed", "List the agents, and which are installed"),
+        ("hooks", "", "integrations", "Install or remove hooks for agents that need them"),
+        ("lead_skill", "", "lead skill", "Teach your agents to lead workers"),
+        ("check_host", "", "check host", "Check that sessions can run on a host"),
+        ("log_in", "", "ssh login", "Log in to a host that asks for a password"),
     ),
     **_topic(
         "App",
@@ -137,6 +140,20 @@ ACTIONS = {
         ("help", "? f1", "help", "List every key"),
         ("theme", "", "theme", "Choose a theme"),
         ("quit", "q ctrl+q", "quit", "Quit; agents keep running"),
+    ),
+    **_topic(
+        "Move",
+        ("down", "j down", "down", "Move down"),
+        ("up", "k up", "up", "Move up"),
+        ("left", "h left", "project", "Go left, or to the project and fold it"),
+        ("right", "l right", "unfold", "Go right, or unfold the project"),
+        ("page_down", "pagedown", "page down", "Move down a page"),
+        ("page_up", "pageup", "page up", "Move up a page"),
+        ("first", "g home", "first", "Go to the first"),
+        ("last", "G end", "last", "Go to the last"),
+        ("open", "enter", "type", "Type into the pane, or resume a stopped session"),
+        ("leave", "ctrl+\\ f12", "back to the list", "Return from the pane to the list"),
+        ("back", "escape", "clear", "Clear the filter, marks and toasts; close a dialog"),
     ),
 }
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from textual import events
 from textual.app import App
+from textual.dom import DOMNode
 from textual.notifications import SeverityLevel
 
 from thurbox.config.keys import Keymap
@@ -72,6 +73,10 @@ class Dashboard(App[None], inherit_bindings=False):
         if self.theme != self._styled_as:
             self._styled_as = self.theme
             super().refresh_css(animate)
+
+    def update_styles(self, node: DOMNode, animate: bool = True) -> None:
+        if node.is_attached:  # Any other is styled when it is mounted.
+            super().update_styles(node, animate)
 
     @cached_property
     def news(self) -> News:

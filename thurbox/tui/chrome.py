@@ -12,12 +12,14 @@ from thurbox.tui.look.words import count, size
 from thurbox.tui.ui import Ui
 from thurbox.tui.views.base import VIEWS
 
+_ROOM_FOR_QUIT = 36
+_ROOM_FOR_ALL_TABS = 58
 _ROOM_FOR_ALL_KEYS = 110
 
 
 def header(ui: Ui, current: str, width: int) -> Line:
     tabs = [Part("thurbox  ", f"bold {ink.ACCENT}")]
-    for name in VIEWS:
+    for name in VIEWS if width >= _ROOM_FOR_ALL_TABS else [current]:
         action = f"view_{name}"
         ground = " on $cursor" if name == current else ""
         words = f" {ACTIONS[action].label} "
@@ -43,9 +45,13 @@ def _tally(counts: Counter[Group], *, words: bool) -> list[Part]:
 
 def footer(ui: Ui, width: int) -> Line:
     if pane := ui.app.main.typing:
-        note = Part("   Every other key goes to this pane." * (not pane.browsing), ink.MUTED)
-        return Line([*hint_parts(ui.keymap, Hint("leave")), note])
-    pinned = [Hint("palette")] * (width >= _ROOM_FOR_ALL_KEYS) + [Hint("help"), Hint("quit")]
+        note, session = "Every other key goes to this pane.", ui.view.session
+        if pane.id != "shell" and session and session.state == "exited":
+            note = f"It has exited. From the list, {ui.keymap.face('restart')} restarts it."
+        words = Part(f"   {note}" * (not pane.browsing), ink.MUTED)
+        return Line([*hint_parts(ui.keymap, Hint("leave")), words])
+    pinned = [Hint("palette")] * (width >= _ROOM_FOR_ALL_KEYS) + [Hint("help")]
+    pinned += [Hint("quit")] * (width >= _ROOM_FOR_QUIT)
     return hint_line(ui.keymap, ui.view.hints(), pinned, width)
 
 

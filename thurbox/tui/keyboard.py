@@ -105,4 +105,6 @@ class Keyboard:
             await dialog.press(key_name(event), event)
         elif action := self._ui.keymap.actions.get(key_name(event)):
             self._ui.app.main.end_flash()
+            if action == "back":
+                self._ui.app.clear_notifications()
             self._ui.perform(action, key_name(event))

@@ -10,8 +10,10 @@ from thurbox.ops.changes import ChangeCounter
 from thurbox.ops.deferred.pulse import Pulse
 from thurbox.ops.log import logged
 from thurbox.ops.overview import Checkout, Overview
+from thurbox.tui.look.sessions import no_agent_advice
 from thurbox.tui.look.words import sentence, short_path
 from thurbox.tui.ui import Ui
+from thurbox.tui.upgrade import Restart
 
 if TYPE_CHECKING:
     from thurbox.ops.deferred.notify import Notice
@@ -22,7 +24,9 @@ _DISK_CHECK_SECONDS = 60
 class News:
     def __init__(self, ui: Ui) -> None:
         self._ui = ui
-        self._pulse = Pulse(ui.core, self._load, self._failed, self._noticed)
+        self._pulse = Pulse(
+            ui.core, self._load, self._failed, self._noticed, on_upgrade=Restart(ui).request
+        )
         self.counter = ChangeCounter(ui.core, self._counted)
         self._stopping = threading.Event()
         self._trash_changed = threading.Event()
@@ -73,8 +77,18 @@ class News:
     def _watch_settings(self) -> None:
         with logged(self._ui.core, "watching the settings", self._failed):
             for mistakes in self._ui.core.config.watch(self._stopping):
+                self._look_for_agents()
                 self._ui.app.call_later(self._settings_saved, mistakes)
                 self._settle_admin()
+
+    def _look_for_agents(self) -> None:
+        """For the welcome, which only a dashboard without sessions shows."""
+        core = self._ui.core
+        if all(session.is_admin for session in self._latest.sessions.values()):
+            from thurbox.ops.lifecycle.choices import agent_choices
+
+            with logged(core, "looking for agents"):
+                self._ui.no_agent_advice = no_agent_advice(agent_choices(core, "local"))
 
     def _settle_admin(self) -> None:
         from thurbox.ops.admin_setup import settle_admin

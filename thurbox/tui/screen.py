@@ -1,9 +1,9 @@
 """The main screen: a header, one of the views, and a footer."""
 
 import asyncio
+from typing import NamedTuple
 
 from textual.app import ComposeResult
-from textual.screen import Screen
 from textual.timer import Timer
 
 from thurbox.ops.overview import SessionInfo
@@ -13,16 +13,19 @@ from thurbox.tui.look.ink import Line, Part
 from thurbox.tui.pane.terminal import TerminalPane
 from thurbox.tui.ui import Ui, Unavailable
 from thurbox.tui.views.base import VIEWS, View, make_view
-from thurbox.tui.widgets.frames import set_size_classes
 from thurbox.tui.widgets.lines import Lines
+from thurbox.tui.widgets.screens import QuickScreen
 
 _FLASH_SECONDS = 4
 _MOST_FRAMES_TO_SHOW = 30
 
 
-class Main(Screen[None], inherit_bindings=False):
-    AUTO_FOCUS = ""
+class _Detour(NamedTuple):
+    came_from: str | None
+    landed_on: str | None
 
+
+class Main(QuickScreen, inherit_bindings=False):
     def __init__(self, ui: Ui, opening_project: str | None) -> None:
         super().__init__()
         self.ui = ui
@@ -35,13 +38,13 @@ class Main(Screen[None], inherit_bindings=False):
         self._offer = Lines(id="offer")
         self._footer = Lines(id="footer")
         self._flash: Timer | None = None
+        self._detour: _Detour | None = None
 
     @property
     def view(self) -> View:
         return self._views[self.view_name]
 
     def compose(self) -> ComposeResult:
-        set_size_classes(self)
         yield from (self._header, self._offer, self.view, self._footer)
 
     def on_mount(self) -> None:
@@ -69,10 +72,12 @@ class Main(Screen[None], inherit_bindings=False):
     async def switch(self, name: str) -> None:
         if name == self.view_name:
             return
-        session = self.view.session
+        session, self._detour = self.view.session, None
         if name not in self._views:
             self._views[name] = make_view(name, self.ui)
             await self.mount(self._views[name], after=self.view)
+        if self.typing:
+            self.leave()
         self.view.display = False
         self.view.rest()
         self.view_name = name
@@ -81,6 +86,20 @@ class Main(Screen[None], inherit_bindings=False):
         self.redraw()
         if session:
             self.view.select(session.id)
+
+    async def visit(self, name: str) -> None:
+        """`switch`; but a view that was only looked at leaves the selection as it was before."""
+        if name == self.view_name:
+            return
+        here = self.view.session
+        wanted = here and here.id
+        if self._detour and wanted == self._detour.landed_on:
+            wanted = self._detour.came_from
+        await self.switch(name)
+        if wanted:
+            self.view.select(wanted)
+        there = self.view.session
+        self._detour = _Detour(wanted, there and there.id)
 
     async def reveal(self, session_id: str) -> None:
         """Select a session or project, here if this view shows it. Never during typing."""
@@ -149,7 +168,7 @@ class Main(Screen[None], inherit_bindings=False):
                 if typing and typing.window:
                     self.view.select(typing.window[1])
                 self.typing_into = self.view.session if typing else None
-                self.set_class(typing is not None, "-typing")
+                self.view.set_class(typing is not None, "-typing")
                 self.end_flash()
                 self.redraw()
 

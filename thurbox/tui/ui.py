@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from thurbox.config.keys import ACTIONS, Keymap
 from thurbox.errors import ThurboxError, expected
 from thurbox.ops.core import Core
+from thurbox.ops.installation import is_replaced
 from thurbox.ops.overview import Overview, ProjectInfo, SessionInfo
 from thurbox.tui.look.words import sentence
 
@@ -33,6 +34,7 @@ class Ui:
         self.core = core
         self.overview = overview
         self.mistakes: list[str] = []  # in the configuration files
+        self.no_agent_advice = ""
         self.keymap = Keymap(core.config.settings.keys)
         self.filter = ""
         self.marked: frozenset[str] = frozenset()
@@ -173,6 +175,8 @@ class Ui:
             self.app.toast(self.explain(error), severity="error")
 
     def explain(self, error: BaseException) -> str:
+        if is_replaced():
+            return "thurbox is being upgraded; the dashboard restarts in a moment"
         if known := expected(error):
             return str(known)
         from thurbox.ops.log import logged

@@ -7,9 +7,9 @@ async def palette(ui: Ui) -> None:
     from thurbox.tui.dialogs.typing import Option
 
     options = [
-        Option(action.id, f"{action.topic}: {action.description}", ui.keymap.face(action.id))
-        for action in ACTIONS.values()
-        if action.topic != "Move" and action.id != "palette"
+        Option(id, f"{topic}: {description}", ui.keymap.face(id), (label, id.replace("_", " ")))
+        for id, topic, _, label, description in ACTIONS.values()
+        if id not in ("palette", "leave")
     ]
     options += [
         Option(session.id, f"Go to: {session.name}", ui.overview.projects[session.project_id].name)

@@ -15,6 +15,7 @@ from thurbox.tui.look import ink
 from thurbox.tui.look.ink import Part
 from thurbox.tui.look.words import ago, short_path
 from thurbox.tui.ui import Ui, Unavailable
+from thurbox.tui.widgets.facts import GAP, Fact, fact_table
 
 _PLACES = (
     Option("worktree", "New worktree", "with a copy of its uncommitted work"),
@@ -80,23 +81,15 @@ async def explain(ui: Ui) -> None:
 
     session = ui.session
     facts = await ui.read(lambda: explain_state(ui.core, find_session(session.id)))
-    lines = [
-        [ink.column(label, 14, ink.MUTED), Part(" ".join(str(facts[key]).split()))]
-        for key, label in _FACTS.items()
-        if facts[key]
+    rows: list[Fact] = [
+        (label, " ".join(str(facts[key] or "").split())) for key, label in _FACTS.items()
     ]
     if facts["rules"]:
-        lines.append([Part("\nScreen rules, which agents.toml can override", ink.BOLD)])
+        rows += [GAP, ("Screen rules", [Part("agents.toml can override these", ink.MUTED)])]
     for rule in facts["rules"]:
-        verdict = (
-            ink.column("matches", 14, ink.SUCCESS)
-            if rule["matches"]
-            else ink.column("no", 14, ink.MUTED)
-        )
-        lines.append([verdict, Part(rule["name"])])
-    await ui.ask(
-        Reader(ui, f"Why {session.name} is {facts['state']}", ink.content(ink.joined(lines, "\n")))
-    )
+        verdict = Part("✓ ", ink.SUCCESS) if rule["matches"] else Part("✗ ", ink.MUTED)
+        rows.append(("", [verdict, Part(rule["name"])]))
+    await ui.ask(Reader(ui, f"Why {session.name} is {facts['state']}", fact_table(ui.app, rows)))
 
 
 async def _choose(

@@ -29,6 +29,14 @@ async def mail(ui: Ui) -> None:
     await ui.ask(MailDialog(ui, ui.session))
 
 
+async def write_mail(ui: Ui) -> None:
+    from thurbox.tui.dialogs.mail import write_to
+
+    session = ui.session
+    if await write_to(ui, session):
+        ui.flash(f"Mailed {session.name}.")
+
+
 async def go_on(ui: Ui) -> None:
     if not (failed := [s for s in ui.overview.sessions.values() if s.state == "failed"]):
         raise Unavailable("no session has failed")

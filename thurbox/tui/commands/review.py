@@ -33,6 +33,39 @@ async def check(ui: Ui) -> None:
     ui.perform("check")
 
 
+async def loop(ui: Ui) -> None:
+    from thurbox.ops.orchestration import checking
+
+    info = ui.session
+    session = await ui.read(lambda: find_session(info.id))
+    command = await ui.read(lambda: checking.project_check(ui.core, session))
+    outcome = (
+        f"Each failure of `{command}` goes to the agent, up to {checking.DEFAULT_ROUNDS} times. "
+        "Quitting the dashboard ends the loop."
+    )
+    if await confirm(ui, f"Loop {info.name} until the check passes?", outcome, "start"):
+        ui.flash(f"Checking {info.name}…")
+        result = await ui.call(lambda: checking.loop(ui.core, session, None, None))
+        rounds = count(result["rounds"], "round")
+        if result["passed"]:
+            ui.app.toast(f"The check passes, after {rounds}.", info.name)
+        else:
+            ui.app.toast(f"The check still fails after {rounds}.", info.name, "warning")
+
+
+async def fetch(ui: Ui) -> None:
+    from thurbox.ops.remote.box_work import fetch_work
+
+    session = ui.session
+    fetched = await ui.change(lambda: fetch_work(ui.core, find_session(session.id)))
+    ui.flash(f"Fetched into {', '.join(work['branch'] for work in fetched)}.")
+
+
+async def undo_review(ui: Ui) -> None:
+    """Unlike `undo`, this also reaches what a script or an earlier dashboard did."""
+    await take_back(ui, ui.session)
+
+
 def _only_in_the_view(ui: Ui) -> None:
     raise Unavailable(f"that is for the Review view; press {ui.keymap.face('view_review')}")
 

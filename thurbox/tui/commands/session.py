@@ -8,6 +8,7 @@ from thurbox.store.sessions import Session
 from thurbox.tui.commands.shared import (
     announced,
     each,
+    in_editor,
     may_interrupt,
     named,
     names,
@@ -56,14 +57,10 @@ async def shell(ui: Ui) -> None:
 
 
 async def editor(ui: Ui) -> None:
-    from thurbox.ops.editor import needs_terminal, open_in_editor
+    from thurbox.ops.editor import open_in_editor
 
     session = await ui.read(_finder(ui.session))
-    if needs_terminal(ui.core):
-        ui.app.hand_over(lambda: open_in_editor(ui.core, session))
-    else:
-        await ui.call(lambda: open_in_editor(ui.core, session))
-        ui.flash(f"Opened {session.name} in your editor.")
+    await in_editor(ui, session.name, lambda: open_in_editor(ui.core, session))
 
 
 async def edit(ui: Ui) -> None:
@@ -71,10 +68,11 @@ async def edit(ui: Ui) -> None:
     from thurbox.tui.dialogs.fields import Text
     from thurbox.tui.dialogs.form import Form
 
-    if (session := ui.view.session) is None:
+    if ui.view.project and not ui.view.session:
         from thurbox.tui.commands.project import edit_project
 
         return await edit_project(ui)
+    session = ui.session
     protect(session.project_id, "edited")
     name = Text("Name", session.name)
 

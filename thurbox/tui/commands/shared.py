@@ -74,6 +74,16 @@ async def each(
     return [session for session in sessions if session.id not in errors]
 
 
+async def in_editor(ui: Ui, what: str, open_it: Callable[[], object]) -> None:
+    from thurbox.ops.editor import needs_terminal
+
+    if needs_terminal(ui.core):
+        ui.app.hand_over(open_it)
+    else:
+        await ui.call(open_it)
+        ui.flash(f"Opened {what} in your editor.")
+
+
 def announced(ui: Ui, created: Created) -> Session:
     """Called by the op's thread, so that the notes show even if its form has been closed."""
     ui.tell(created.notes)

@@ -55,7 +55,10 @@ async def edit(ui: Ui, task: TaskInfo) -> None:
     row = await ui.read(lambda: task_list.find_task(task.id))
     title, description = Text("Title", row.title), Paragraphs("Prompt", row.description)
     statuses = sorted(task_list.STATUSES, key=lambda status: status != row.status)
-    status = Pick("Status", [Option(name, name.replace("_", " ")) for name in statuses])
+    status = Pick(
+        "Status",
+        [Option(name, name.replace("_", " ").replace("todo", "to do")) for name in statuses],
+    )
 
     def prepare() -> Callable[[], object]:
         words = {"title": title.value, "description": description.value}

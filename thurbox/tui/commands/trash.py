@@ -14,17 +14,32 @@ _ALWAYS_ASK = ("ctrl+c", "ctrl+d")
 
 
 async def delete(ui: Ui) -> None:
-    from thurbox.ops.lifecycle.deletion import delete_session
-
     if not (ui.view.session or ui.marked) and ui.view.project:
         from thurbox.tui.commands.project import delete_project
 
         await delete_project(ui)
         return
-    sessions = unprotected(ui.targets, "deleted")
+    await _delete(ui, unprotected(ui.targets, "deleted"), always_ask=ui.key in _ALWAYS_ASK)
+
+
+async def delete_merged(ui: Ui) -> None:
+    from thurbox.ops.review.landed import landed_sessions
+
+    ui.flash("Looking for merged work…")
+    landed, notes = await ui.read(lambda: landed_sessions(ui.core))
+    ui.app.main.end_flash()
+    ui.tell(notes)
+    if not (sessions := [s for row in landed if (s := ui.overview.sessions.get(row.id))]):
+        raise Unavailable("no session's work has all been merged")
+    await _delete(ui, sessions, always_ask=True)
+
+
+async def _delete(ui: Ui, sessions: Sequence[SessionInfo], *, always_ask: bool) -> None:
+    from thurbox.ops.lifecycle.deletion import delete_session
+
     days = count(ui.core.config.settings.trash_days, "day")
     outcome = f"You can undo this, with every file, for {days}."
-    if await may_interrupt(ui, sessions, "delete", outcome, always=ui.key in _ALWAYS_ASK):
+    if await may_interrupt(ui, sessions, "delete", outcome, always=always_ask):
         async with ui.undo_lock:
             if done := await each(ui, sessions, lambda session: delete_session(ui.core, session)):
                 ui.undoable.append(lambda: restore(ui, [session.id for session in done]))

@@ -2,19 +2,19 @@ from thurbox.tui.ui import Ui, Unavailable
 
 
 async def view_sessions(ui: Ui) -> None:
-    await ui.app.main.switch("sessions")
+    await ui.app.main.visit("sessions")
 
 
 async def view_agents(ui: Ui) -> None:
-    await ui.app.main.switch("agents")
+    await ui.app.main.visit("agents")
 
 
 async def view_review(ui: Ui) -> None:
-    await ui.app.main.switch("review")
+    await ui.app.main.visit("review")
 
 
 async def view_tasks(ui: Ui) -> None:
-    await ui.app.main.switch("tasks")
+    await ui.app.main.visit("tasks")
 
 
 async def next_waiting(ui: Ui) -> None:

@@ -7,7 +7,6 @@ from typing import ClassVar, Generic, TypeVar
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import Vertical
-from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Static
 
@@ -17,17 +16,16 @@ from thurbox.tui.look.ink import Part
 from thurbox.tui.look.themes import stylesheet
 from thurbox.tui.look.words import sentence
 from thurbox.tui.ui import Ui
-from thurbox.tui.widgets.frames import set_size_classes
 from thurbox.tui.widgets.lines import Lines
+from thurbox.tui.widgets.screens import Overlay
 
 T = TypeVar("T")
 
 
-class Dialog(ModalScreen[None], Generic[T], inherit_bindings=False):
+class Dialog(Overlay, Generic[T], inherit_bindings=False):
     """A key goes to `do_ACTION`, by `KEYS`; or, where nothing is being typed, by the keymap."""
 
     DEFAULT_CSS = stylesheet(__file__)
-    AUTO_FOCUS = ""
     KEYS: ClassVar[dict[str, str]] = {}
 
     def __init__(self, ui: Ui, heading: str) -> None:
@@ -58,7 +56,6 @@ class Dialog(ModalScreen[None], Generic[T], inherit_bindings=False):
         self._hints.show(hint_line(self.ui.keymap, self.hints()))
 
     def compose(self) -> ComposeResult:
-        set_size_classes(self)
         with self.frame:
             yield from self.body()
             yield self._note

@@ -19,6 +19,7 @@ Suggest = Callable[[str], Awaitable[Sequence[Option]]]
 
 class Field(Horizontal):
     hints: Sequence[Hint] = ()
+    rows = 1
 
     def __init__(self, label: str, control: Widget, advice: str, *before: Widget) -> None:
         self.label = label
@@ -26,6 +27,7 @@ class Field(Horizontal):
         self.advice = advice
         super().__init__(Lines(Line([Part(label)]), classes="label"), *before, control)
         self.set_class(not label, "-alone")
+        self.styles.height = self.rows
 
     def claims(self, key: str) -> bool:
         """Handle a key that would otherwise be the form's, and say so."""
@@ -113,6 +115,11 @@ class Pick(Field):
             self.query_text = ""
             self._suggested = () if self.chosen in self.options else [self.chosen]
             self.choose(self.chosen)
+
+    def reset(self) -> None:
+        """Forget what was typed, and go back to the first option."""
+        self.query_text, self._suggested = "", ()
+        self.offer(self.options)
 
     def enter(self) -> None:
         self.control.select_all()

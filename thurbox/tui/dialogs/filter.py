@@ -19,6 +19,7 @@ class FilterBar(TypingDialog[bool]):
         #sign { width: 8; }
         Input { width: 1fr; }
         #keys { width: 23; padding-left: 2; }
+        &.-tiny #keys { display: none; }
     }
     """
 

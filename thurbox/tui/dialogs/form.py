@@ -19,7 +19,8 @@ from thurbox.tui.widgets.rows import RowList
 
 T = TypeVar("T")
 
-_ROWS_BESIDE_FIELDS = 17
+_FEWEST_MATCHES, _MOST_MATCHES = 3, 8
+_TEXT_WIDTH = 64
 
 
 class Form(TypingDialog[T]):
@@ -44,9 +45,8 @@ class Form(TypingDialog[T]):
         self._advice = Lines(id="advice")
         self._matches: RowList[Match] = RowList(paint_match, self._match_moved, id="matches")
         self._listing = False
-        if any(isinstance(field, Pick) for field in fields):
-            self.add_class("-picking")
-            self.frame.styles.height = len(fields) + _ROWS_BESIDE_FIELDS
+        self._note_rows = 0
+        self.set_class(any(isinstance(field, Pick) for field in fields), "-picking")
 
     def body(self) -> Iterable[Widget]:
         return (
@@ -72,11 +72,23 @@ class Form(TypingDialog[T]):
     async def chose(self, field: Field) -> None:
         """Called when a field is left or its choice accepted, and before submitting."""
 
+    def say(self, text: str, style: str = ink.MUTED) -> None:
+        super().say(text, style)
+        self._note_rows = 2 + len(text) // _TEXT_WIDTH if text else 0
+        self._fit()
+
+    def on_mount(self) -> None:
+        self._fit()
+
+    def on_resize(self) -> None:
+        self._fit()
+
     def begin(self) -> None:
         self._go_to(self.field)
 
     def redraw(self) -> None:
         super().redraw()
+        self._fit()
         field = self.field
         words = [Part(f"{field.advice} ", ink.MUTED)] if field.advice else []
         self._advice.show(Line(words, filler=Part("─", ink.FAINT)))
@@ -110,6 +122,8 @@ class Form(TypingDialog[T]):
 
     async def accept(self) -> None:
         if isinstance(self.field, Pick):
+            if self.field.query_text and not self.field.chosen:
+                self.say("Change the text, or clear it with Ctrl+U to see the list.", ink.WARNING)
             self.field.accept()
         await self._settle()
         self.redraw()
@@ -159,6 +173,16 @@ class Form(TypingDialog[T]):
             self.field.leave()
             self.ui.run(self._settle())
             self._go_to(clicked)
+
+    def _fit(self) -> None:
+        """As tall as its longest list needs, so that it stays still from field to field."""
+        shown = [field for field in self.fields if field.display]
+        picks = [field for field in shown if isinstance(field, Pick)]
+        if lengths := [_MOST_MATCHES if pick.suggest else len(pick.options) for pick in picks]:
+            matches = max(_FEWEST_MATCHES, min(max(lengths), _MOST_MATCHES))
+            frame = 7 if self.has_class("-tall") else 4  # borders, margins, advice and hints
+            rows = sum(field.rows for field in shown)
+            self.frame.styles.height = frame + rows + matches + self._note_rows
 
     async def _vertical(self, direction: int) -> None:
         if isinstance(self.field, Pick):

@@ -6,7 +6,7 @@ from thurbox.config.keys import ACTIONS, key_face
 from thurbox.tui.dialogs.reader import Reader
 from thurbox.tui.look import ink
 from thurbox.tui.look.ink import Part
-from thurbox.tui.look.sessions import LEGEND
+from thurbox.tui.look.sessions import BADGE_LEGEND, LEGEND
 from thurbox.tui.ui import Ui
 
 _ROOM_FOR_NAMES = 100
@@ -22,12 +22,14 @@ class Help(Reader):
 
     def __init__(self, ui: Ui) -> None:
         leave = " or ".join(map(key_face, ui.keymap.keys["leave"]))
-        parts = [Part(f"In a pane, every key goes to the agent except {leave}.\n")]
+        parts = [Part(f"{ui.keymap.face('open')} types into a pane; ")]
+        parts.append(Part(f"it gets every key except {leave}.\n"))
+        parts.append(Part(f"{ui.keymap.face('palette')} opens the palette, "))
+        parts.append(Part("which finds any of these by name.\n"))
         has_room = ui.app.size.width >= _ROOM_FOR_NAMES
         names = "use its grey name" if has_room else "set it"
         parts.append(Part(f"To change a key, {names} under [keys] in settings.toml.\n"))
-        moves_last = sorted(ACTIONS.values(), key=lambda action: action.topic == "Move")
-        for topic, actions in groupby(moves_last, lambda action: action.topic):
+        for topic, actions in groupby(ACTIONS.values(), lambda action: action.topic):
             parts.append(Part(f"\n{topic}\n", f"bold {ink.ACCENT}"))
             for action in actions:
                 keys = " ".join(map(key_face, ui.keymap.keys[action.id]))
@@ -38,8 +40,8 @@ class Help(Reader):
                     else Part(action.description),
                     Part(f"{action.id * has_room}\n", ink.MUTED),
                 ]
-        parts.append(Part("\nStates", f"bold {ink.ACCENT}"))
-        for look, meaning in LEGEND:
+        parts.append(Part("\nSigns", f"bold {ink.ACCENT}"))
+        for look, meaning in (*LEGEND, *BADGE_LEGEND):
             sign = ink.column(f"{look.glyph} {look.word}", _KEYS_WIDTH, look.style)
             parts += [Part("\n"), sign, Part(meaning)]
         super().__init__(ui, "Keys", ink.content(parts))

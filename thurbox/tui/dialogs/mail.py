@@ -1,9 +1,13 @@
 """A session's messages. Reading one here leaves it unread for the agent."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
+from thurbox.errors import UsageError
+from thurbox.ops.orchestration import mail
 from thurbox.ops.overview import SessionInfo
 from thurbox.ops.overview_lists import MessageInfo, message_body, messages_of
+from thurbox.ops.refs import find_session
 from thurbox.tui.dialogs.listing import Listing
 from thurbox.tui.dialogs.reader import Reader
 from thurbox.tui.look import ink
@@ -16,8 +20,8 @@ from thurbox.tui.widgets.rows import Row
 
 class MailDialog(Listing[MessageInfo]):
     def __init__(self, ui: Ui, session: SessionInfo) -> None:
-        empty = [Part("No messages. "), *invitation(ui.keymap, "back", "go back")]
-        super().__init__(ui, f"Mail of {session.name}", empty)
+        empty = [Part("No messages. "), *invitation(ui.keymap, "new", "write one")]
+        super().__init__(ui, f"Mail to and from {session.name}", empty)
         self._session = session
 
     def load(self) -> list[Row[MessageInfo]]:
@@ -30,12 +34,44 @@ class MailDialog(Listing[MessageInfo]):
         return Line(heading, [when]), Line([Part(f"  {item.summary}", ink.MUTED)])
 
     def hints(self) -> list[Hint]:
-        return [Hint("open", "read")] * bool(self.rows.current) + super().hints()
+        item = self.rows.current
+        hints = [Hint("open", "read")] * bool(item)
+        hints += [Hint("restart", "reply")] * bool(item and item.sender)
+        return [*hints, Hint("new", "write"), *super().hints()]
+
+    async def do_new(self) -> None:
+        await write_to(self.ui, self._session)
+
+    async def do_restart(self) -> None:
+        if (item := self.rows.current) and item.sender:
+            heading = f"Reply to {item.sender}, as {item.recipient}"
+            await _write(self.ui, heading, partial(mail.reply, self.ui.core, item.id))
 
     async def do_open(self) -> None:
         if item := self.rows.current:
             body = await self.ui.read(lambda: message_body(item.id))
             await self.ui.ask(Reader(self.ui, f"{_route(item)} · {item.kind}", ink.long_text(body)))
+
+
+async def write_to(ui: Ui, session: SessionInfo) -> bool:
+    def send(body: str) -> object:
+        return mail.send_message(ui.core, find_session(session.id), "note", body)
+
+    return await _write(ui, f"Mail to {session.name}", send)
+
+
+async def _write(ui: Ui, heading: str, send: Callable[[str], object]) -> bool:
+    from thurbox.tui.dialogs.form import Form
+    from thurbox.tui.dialogs.paragraphs import Paragraphs
+
+    text = Paragraphs("", placeholder="The agent is told that it has mail.")
+
+    def prepare() -> Callable[[], object]:
+        if not text.value.strip():
+            raise UsageError("the message is empty")
+        return partial(send, text.value)
+
+    return bool(await ui.ask(Form(ui, heading, "send", [text], prepare)))
 
 
 def _route(item: MessageInfo) -> str:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
+from thurbox.agents.registry import SHELL
 from thurbox.errors import UsageError
 from thurbox.ops import repositories
 from thurbox.ops.core import Core
@@ -15,6 +16,8 @@ from thurbox.tui.dialogs.form import Form
 from thurbox.tui.dialogs.paragraphs import Paragraphs
 from thurbox.tui.dialogs.places import PATH_ADVICE, folder_options, folders_at_hand, path_completer
 from thurbox.tui.dialogs.typing import Option, ranked
+from thurbox.tui.look import ink
+from thurbox.tui.look.sessions import no_agent_advice
 from thurbox.tui.ui import Ui
 
 T = TypeVar("T")
@@ -53,7 +56,7 @@ class SessionForm(Form[T]):
             advice=PATH_ADVICE,
             suggest=complete,
         )
-        self.prompt = Paragraphs("Prompt", "", "What should it do?")
+        self.prompt = Paragraphs("Prompt")
         self.session_name = name or Text("Name", "", "Named for you")
         self.agent = Pick("Agent", [_DEFAULT_AGENT], advice="Define others in agents.toml")
         self.place = Pick("Where", [_IN_WORKTREE, _IN_PLACE])
@@ -92,7 +95,20 @@ class SessionForm(Form[T]):
     def choosing(self) -> bool:
         return self.field is self.repo or super().choosing()
 
+    def redraw(self) -> None:
+        is_shell = self.agent.chosen is not None and self.agent.chosen.value == SHELL
+        self.prompt.control.placeholder = (
+            "A command. Optional" if is_shell else "What should it do?"
+        )
+        self.prompt.advice = "The shell runs this as a command" * is_shell
+        super().redraw()
+
     async def accept(self) -> None:
+        words = self.repo.query_text
+        # A sentence that names no repository was meant for the next field.
+        if self.field is self.repo and " " in words and not (self.repo.chosen or self.prompt.value):
+            self.prompt.control.insert(words)
+            self.repo.reset()
         await super().accept()
         if self.field is self.repo and self.repo.chosen:
             self._go_to(self.prompt)
@@ -133,6 +149,7 @@ class SessionForm(Form[T]):
             for field in (self.repo, self.repos, self.folders):
                 field.offer(folder_options(self.ui, [*near, *paths]))
             self.agent.offer([Option(name, name) for name in agents])
+            self.say(no_agent_advice(agents), ink.WARNING)
             self.redraw()
 
     async def _load_repository(self, host: str, repo: str) -> None:
@@ -188,7 +205,8 @@ class SessionForm(Form[T]):
             repo_path=self.repo.value,
             prompt=self.prompt.value if self.prompt.value.strip() else None,
             name=self.session_name.value or None,
-            agent=self.agent.value or None,
+            # With nothing to choose from, a shell is not taken to be what the prompt is for.
+            agent=(self.agent.value or None) if len(self.agent.options) > 1 else None,
             host=self.host.value,
             worktree=worktree,
             add_dir=[] if image else self.folders.values,

@@ -3,9 +3,14 @@
 from textual.widgets import TextArea
 
 from thurbox.tui.dialogs.fields import Field
+from thurbox.tui.dialogs.typing import PlainControl
 from thurbox.tui.look.hints import Hint
 
 NEWLINE_KEYS = ("ctrl+j", "shift+enter", "alt+enter")
+
+
+class _TextArea(TextArea, PlainControl):
+    pass
 
 
 class Paragraphs(Field):
@@ -15,8 +20,9 @@ class Paragraphs(Field):
     def __init__(
         self, label: str, value: str = "", placeholder: str = "", advice: str = ""
     ) -> None:
-        area = TextArea(value, compact=True, highlight_cursor_line=False, placeholder=placeholder)
+        area = _TextArea(value, compact=True, highlight_cursor_line=False, placeholder=placeholder)
         area.cursor_blink = False
+        self.rows = 3 if label else 10
         super().__init__(label, area, advice)
 
     @property

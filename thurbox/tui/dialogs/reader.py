@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import ClassVar
 
 from textual.containers import VerticalScroll
-from textual.content import Content
+from textual.visual import VisualType
 from textual.widget import Widget
 from textual.widgets import Static
 
@@ -17,7 +17,7 @@ class Reader(Dialog[bool]):
     DEFAULT_CSS = "Reader VerticalScroll { height: auto; max-height: 100%; }"
     KEYS: ClassVar = {"y": "yes"}
 
-    def __init__(self, ui: Ui, heading: str, text: Content, agreement: str = "") -> None:
+    def __init__(self, ui: Ui, heading: str, text: VisualType, agreement: str = "") -> None:
         super().__init__(ui, heading)
         self.text = Static(text)
         self._page = VerticalScroll(self.text, can_focus=False)
@@ -28,7 +28,11 @@ class Reader(Dialog[bool]):
 
     def hints(self) -> list[Hint]:
         agree = [Hint("yes", self._agreement, "y")] if self._agreement else []
-        return [*agree, Hint("page_down", "scroll", "↑↓"), Hint("back", "close")]
+        scroll = [Hint("page_down", "scroll", "↑↓")] * bool(self._page.max_scroll_y)
+        return [*agree, *scroll, Hint("back", "close")]
+
+    def on_mount(self) -> None:
+        self.watch(self._page, "show_vertical_scrollbar", self.show_hints)
 
     def do_yes(self) -> None:
         if self._agreement:

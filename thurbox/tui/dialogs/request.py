@@ -4,9 +4,6 @@ import time
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-from rich.table import Table
-from rich.text import Text as RichText
-
 from thurbox.ops.access import answering
 from thurbox.store.access import Request
 from thurbox.tui.dialogs.fields import Text
@@ -14,8 +11,10 @@ from thurbox.tui.dialogs.form import Form
 from thurbox.tui.dialogs.reader import Reader
 from thurbox.tui.look import ink
 from thurbox.tui.look.hints import Hint
+from thurbox.tui.look.ink import Part
 from thurbox.tui.look.words import short_path
 from thurbox.tui.ui import Ui
+from thurbox.tui.widgets.facts import Fact, fact_table
 
 _HEADINGS = {
     "create": "start a session in a shared worktree",
@@ -52,17 +51,14 @@ class RequestCard(Reader):
 
     def begin(self) -> None:
         super().begin()
-        table = Table.grid(padding=(0, 2))
-        table.add_column()
-        table.add_column(overflow="fold")
+        facts: list[Fact] = []
         for key, value in self._request["details"].items():
             text = short_path(value) if key == "folder" else value
             if (rest := len(text) - _LONGEST_VALUE) > 0:
                 text = f"{text[:_LONGEST_VALUE]}… and {rest} more characters"
             style = f"bold {ink.WARNING}" if key in _DECISIVE else ""
-            label = _LABELS.get(key, key.capitalize())
-            table.add_row(self._styled(label, ink.MUTED), self._styled(text, style))
-        self.text.update(table)
+            facts.append((_LABELS.get(key, key.capitalize()), [Part(text, style)]))
+        self.text.update(fact_table(self.app, facts))
 
     async def do_yes(self) -> None:  # type: ignore[override]
         if self._is_busy or time.monotonic() < self._readable_at:
@@ -92,6 +88,3 @@ class RequestCard(Reader):
         denied = await self.ui.ask(Form(self.ui, "Deny", "deny", [reason], prepare))
         if denied:
             self.close(True)
-
-    def _styled(self, text: str, style: str) -> RichText:
-        return RichText(ink.printable(text), self.app.stylesheet.parse_style(style).rich_style)

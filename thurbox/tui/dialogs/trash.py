@@ -1,6 +1,7 @@
 """What was deleted, and what it weighs."""
 
 from collections.abc import Sequence
+from posixpath import basename
 
 from thurbox.ops.lifecycle.trash import trash_report
 from thurbox.ops.projects import list_projects
@@ -11,7 +12,7 @@ from thurbox.tui.dialogs.listing import Listing
 from thurbox.tui.look import ink
 from thurbox.tui.look.hints import Hint, invitation
 from thurbox.tui.look.ink import Line, Part
-from thurbox.tui.look.words import ago, count, short_path, size
+from thurbox.tui.look.words import ago, count, size
 from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.frames import label
 from thurbox.tui.widgets.rows import Row
@@ -35,11 +36,11 @@ class TrashDialog(Listing[Session | Project]):
 
     def paint(self, item: Session | Project, width: int) -> Sequence[Line]:
         if isinstance(item, Session):
-            about = f"{item.agent} · {short_path(item.repo_path)}"
+            about = f"{basename(item.repo_path)} · {item.agent}"
             weight = "" if item.trash_bytes is None else size(item.trash_bytes)
         else:
             about, weight = "project", ""
-        left = [ink.column(item.name, min(30, width // 2)), Part(about, ink.MUTED)]
+        left = [ink.column(item.name, width * 2 // 5), Part(about, ink.MUTED)]
         return [
             Line(left, [Part(f"{ago(item.deleted_at or 0):>9}", ink.MUTED), Part(f"{weight:>10}")])
         ]

@@ -5,6 +5,8 @@ from typing import NamedTuple, TypeVar
 
 from textual import events
 from textual._callback import invoke
+from textual.filter import LineFilter
+from textual.widget import Widget
 from textual.widgets import Input
 
 from thurbox.tui.dialogs.base import Dialog
@@ -26,6 +28,7 @@ class Option(NamedTuple):
     value: str
     label: str
     note: str = ""
+    aliases: tuple[str, ...] = ()  # other words that find it
 
 
 class Match(NamedTuple):
@@ -35,8 +38,11 @@ class Match(NamedTuple):
 
 def ranked(options: Iterable[Option], query: str) -> list[Option]:
     """Those that match, best first, and otherwise in their own order."""
-    scores = ((match(query, option.label), option) for option in options)
-    matching = [(score[0], option) for score, option in scores if score]
+    matching = []
+    for option in options:
+        fits = filter(None, (match(query, text) for text in (option.label, *option.aliases)))
+        if penalties := [penalty for penalty, _ in fits]:
+            matching.append((min(penalties), option))
     matching.sort(key=lambda pair: pair[0])
     return [option for score, option in matching if score <= matching[0][0] + _FAR_FETCHED]
 
@@ -52,8 +58,21 @@ def paint_match(found: Match, width: int) -> Sequence[Line]:
     return [Line(label, [Part(found.option.note, ink.MUTED)])]
 
 
+class PlainControl(Widget):
+    """Its text may come from an agent or a paste. That is kept whole, and drawn harmless."""
+
+    FILTER = ink.WithoutControls()
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        return [*super().get_line_filters(), self.FILTER]
+
+
+class _Input(Input, PlainControl):
+    pass
+
+
 def text_input(value: str = "", placeholder: str = "") -> Input:
-    field = Input(value, placeholder, compact=True, select_on_focus=False)
+    field = _Input(value, placeholder, compact=True, select_on_focus=False)
     field.cursor_blink = False
     return field
 

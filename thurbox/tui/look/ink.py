@@ -6,7 +6,9 @@ from typing import NamedTuple
 from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
 from rich.style import Style
+from textual.color import Color
 from textual.content import Content
+from textual.filter import LineFilter
 from textual.strip import Strip
 
 MUTED = "$muted"
@@ -21,7 +23,11 @@ BOLD = "bold"
 KEY = f"bold {PRIMARY}"
 
 _LONGEST_TEXT = 70_000
-_CONTROLS = dict.fromkeys([*range(0x20), *range(0x7F, 0xA0), *range(0xD800, 0xE000)], "�")
+_REORDERING = [*range(0x202A, 0x202F), *range(0x2066, 0x206A)]  # They turn the rest of a row round.
+_CONTROLS = dict.fromkeys(
+    [*range(0x20), *range(0x7F, 0xA0), *range(0xD800, 0xE000), *_REORDERING], "�"
+)
+_LEFT_OUT = dict.fromkeys(_CONTROLS)
 _IN_TEXT = _CONTROLS | {ord("\n"): "\n", ord("\t"): "    ", ord("\r"): ""}
 _IN_LINE = _IN_TEXT | dict.fromkeys([*b"\n\t", 0x2028, 0x2029], " ")
 
@@ -44,6 +50,13 @@ class Line(NamedTuple):
 def printable(text: str) -> str:
     """Text of any number of lines, with nothing in it that a terminal would obey."""
     return text.translate(_IN_TEXT)
+
+
+class WithoutControls(LineFilter):
+    """For a widget that draws its own text. Controls take no cells, so nothing moves."""
+
+    def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
+        return [Segment(text.translate(_LEFT_OUT), style) for text, style, _ in segments]
 
 
 def content(parts: Iterable[Part]) -> Content:

@@ -31,6 +31,12 @@ LEGEND = (
     (Look("□", "stopped", ink.MUTED), "It has no window, and can be resumed"),
     (Look("⊘", "unreachable", ink.ERROR), "Its host does not answer"),
 )
+BADGE_LEGEND = (
+    (Look("✉", "2", ink.ACCENT), "Messages that it has not read"),
+    (Look("≡", "2", ink.ACCENT), "Prompts that are queued for it"),
+    (Look("↑2", "↓2", ink.MUTED), "Commits ahead of its base, and behind it"),
+    (Look("≈", "", ink.WARNING), "Another session changed the same files"),
+)
 _LOOKS = {look.word: look for look, _ in LEGEND}
 
 GROUP_LOOKS = {
@@ -128,3 +134,11 @@ def absence(session: SessionInfo, keymap: Keymap) -> str:
     if session.state == "unreachable":
         return f"{session.host} does not answer. Trying again…"
     return session.reason or ""
+
+
+def no_agent_advice(agents: list[str]) -> str:
+    """Empty unless the shell is all that there is to choose."""
+    from thurbox.agents.registry import SHELL, built_in_names
+
+    advice = "No agent is installed, so a session is a shell. Install one of: "
+    return f"{advice}{', '.join(built_in_names())}." if agents == [SHELL] else ""

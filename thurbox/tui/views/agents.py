@@ -113,6 +113,9 @@ class AgentsView(View, can_focus=True):
     def do_last(self) -> None:
         self._move(len(self.order))
 
+    def watch_has_focus(self, _has_focus: bool) -> None:
+        """No style depends on it, and Textual would style every tile again."""
+
     def on_resize(self) -> None:
         if self.display:
             self.redraw()

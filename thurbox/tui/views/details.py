@@ -1,9 +1,5 @@
 """Everything known about the selected session or project."""
 
-from collections.abc import Sequence
-
-from rich.table import Table
-from rich.text import Text
 from textual.widgets import Static
 
 from thurbox.ops.overview import Overview, ProjectInfo, SessionInfo
@@ -11,10 +7,7 @@ from thurbox.tui.look import ink
 from thurbox.tui.look.ink import Part
 from thurbox.tui.look.sessions import concern, lines_changed, look_of, sharing
 from thurbox.tui.look.words import clock, count, short_number, short_path
-
-# A fact with no value is left out; one with no label is a gap.
-Fact = tuple[str, str | Sequence[Part] | None]
-_GAP: Fact = ("", " ")
+from thurbox.tui.widgets.facts import GAP, Fact, fact_table
 
 
 class Details(Static):
@@ -25,7 +18,7 @@ class Details(Static):
         self._shown: tuple[str, list[Fact]] | None = None
 
     def show(self, subject: SessionInfo | ProjectInfo | None, overview: Overview) -> None:
-        facts: list[Fact] = []
+        facts: list[Fact] = [("Nothing is selected.", " ")]
         if isinstance(subject, SessionInfo):
             facts = _session_facts(subject, overview)
         elif subject:
@@ -33,18 +26,7 @@ class Details(Static):
             facts += [("Repo", short_path(repo)) for repo in subject.repos]
         if (self.app.theme, facts) != self._shown:
             self._shown = self.app.theme, facts
-            table = Table.grid(padding=(0, 1))
-            table.add_column(width=7)
-            table.add_column(overflow="fold")
-            for label, value in facts:
-                if value:
-                    parts = [Part(value)] if isinstance(value, str) else value
-                    table.add_row(self._text([Part(label, ink.MUTED)]), self._text(parts))
-            self.update(table)
-
-    def _text(self, parts: Sequence[Part]) -> Text:
-        style = self.app.stylesheet.parse_style
-        return Text.assemble(*((ink.printable(p.text), style(p.style).rich_style) for p in parts))
+            self.update(fact_table(self.app, facts))
 
 
 def _session_facts(session: SessionInfo, overview: Overview) -> list[Fact]:
@@ -63,7 +45,7 @@ def _session_facts(session: SessionInfo, overview: Overview) -> list[Fact]:
         ("Task", next((task.title for task in overview.tasks if task.id == session.task_id), None)),
         ("Mail", f"{session.unread} unread" if session.unread else None),
         ("Queue", count(session.queued, "prompt") if session.queued else None),
-        _GAP,
+        GAP,
         ("Agent", session.agent),
         ("Role", session.role),
         ("Access", session.access),
@@ -74,7 +56,7 @@ def _session_facts(session: SessionInfo, overview: Overview) -> list[Fact]:
         ("Lead", lead.name if lead else None),
         ("Workers", ", ".join(workers)),
         ("Started", clock(session.created_at)),
-        _GAP,
+        GAP,
         ("Project", overview.projects[session.project_id].name),
         ("Guest", sharing(session)),
         ("Guests", ", ".join(guests)),
@@ -91,6 +73,6 @@ def _session_facts(session: SessionInfo, overview: Overview) -> list[Fact]:
         ("Repo", short_path(session.repo_path) if session.cwd != session.repo_path else None),
         ("Folder", short_path(session.cwd)),
         *(("Also", short_path(folder)) for folder in session.other_folders),
-        _GAP,
+        GAP,
         ("Id", [Part(session.id, ink.MUTED)]),
     ]

@@ -87,7 +87,13 @@ class SessionsView(ListMoves, View):
         return self.rows.select(session_id)
 
     def hints(self) -> list[Hint]:
-        return [Hint("zoom", "show the list")] * self.has_class("-zoomed") + self._row_hints()
+        ways_back = [Hint("zoom", "show the list")] * self.has_class("-zoomed")
+        ways_back += [Hint("back", "hide details")] * self._details_cover_pane
+        return ways_back + self._row_hints()
+
+    @property
+    def _details_cover_pane(self) -> bool:
+        return bool(self._details_wanted) and not self.screen.has_class("-wide")
 
     def _row_hints(self) -> list[Hint]:
         if session := self.session:
@@ -136,6 +142,13 @@ class SessionsView(ListMoves, View):
     def do_details(self) -> None:
         self._details_wanted = not (self._details and self._details.display)
         self._show_details()
+        self.ui.app.main.moved()
+
+    def do_back(self) -> None:
+        if self._details_cover_pane:
+            self.do_details()
+        else:
+            super().do_back()
 
     def do_zoom(self) -> None:
         self.toggle_class("-zoomed")
@@ -172,10 +185,13 @@ class SessionsView(ListMoves, View):
             ]
         if self.ui.filter:
             return "No session matches", [invitation(keymap, "back", "clear the filter")]
-        return "Run your coding agents side by side", [
+        lines = [
             invitation(keymap, "new", "start a session"),
             invitation(keymap, "help", "see every key"),
         ]
+        if advice := self.ui.no_agent_advice:
+            lines.append([Part(f"\n{advice}", ink.WARNING)])
+        return "Run your coding agents side by side", lines
 
     def _show_details(self) -> None:
         wanted = self._details_wanted

@@ -12,6 +12,7 @@ from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.rows import Row, RowList
 
 _DEEPEST_INDENT = 4
+_SHORTEST_BRANCH = 10  # Fewer of its letters would say nothing.
 _TREE = f"{ink.MUTED} 60%"
 
 
@@ -116,8 +117,11 @@ def _paint_session(item: SessionItem, width: int) -> Sequence[Line]:
     second = [Part(f" {item.trunk}", _TREE), Part(runner(session), ink.MUTED)]
     changed, branch = progress(session), session.branch or ""
     # Branches often share a prefix, so that is what goes first.
-    if ink.width_of([*second, Part(f" · {branch} "), *changed]) > width:
+    room = width - ink.width_of([*second, Part(" ·  "), *changed])
+    if len(branch) > room:
         branch = branch.rpartition("/")[2]
+    if room < min(len(branch), _SHORTEST_BRANCH):
+        branch = ""
     second += [Part(f" · {branch}", ink.MUTED)] * bool(branch)
     lines = [Line(first, state), Line(second, changed)]
     if session.guest_of:

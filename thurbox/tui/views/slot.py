@@ -59,7 +59,7 @@ class Slot(Widget):
             self._shown_concern, self._concern.display = words, bool(words)
             self._concern.update(ink.content(words))
         mark = [Part("✓ ", ink.ACCENT)] * (session.id in self.ui.marked)
-        age = Part(f" {since(session.waiting_since)}", ink.MUTED)
+        age = Part(f" · {since(session.waiting_since)}", ink.MUTED)
         tokens = [Part(f"{short_number(session.tokens)} tokens")] if session.tokens else []
         facts = ink.joined([badges(session), tokens, [Part(runner(session))]])
         label(self._frame, [*mark, *headline(session), age], facts)

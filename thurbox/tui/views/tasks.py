@@ -1,6 +1,7 @@
 """The Tasks view: tasks by how far along they are, the schedules, and the selected one's agent."""
 
 from collections.abc import Sequence
+from posixpath import basename
 from typing import NamedTuple
 
 from textual.app import ComposeResult
@@ -13,7 +14,7 @@ from thurbox.tui.look.hints import Hint, invitation
 from thurbox.tui.look.ink import Line, Part
 from thurbox.tui.look.sessions import Look, absence, concern, headline, lines_changed, look_of
 from thurbox.tui.look.themes import stylesheet
-from thurbox.tui.look.words import clock, short_path
+from thurbox.tui.look.words import clock
 from thurbox.tui.pane.terminal import TerminalPane
 from thurbox.tui.pane.tile import TerminalTile
 from thurbox.tui.ui import Ui
@@ -144,7 +145,9 @@ class TasksView(ListMoves, View):
             return
         self._tile.clear()
         if isinstance(subject, TaskInfo):
-            lines = [[Part(f"{subject.summary}\n", ink.MUTED)]] * bool(subject.summary)
+            lines = [[Part(f"{subject.summary}\n", ink.MUTED)]] * (
+                subject.summary not in ("", subject.title)
+            )
             lines += [[Part(f"{subject.error}\n", ink.ERROR)]] * bool(subject.error)
             step = ("open", "run it") if self._can_run() else ("delete", "remove it")
             self._notice.show(subject.title, *lines, invitation(keymap, *step))
@@ -164,7 +167,7 @@ def _paint(entry: Entry | Line, width: int) -> Sequence[Line]:
         return first, Line([Part(about, ink.MUTED)])
     look = _task_look(subject, session)
     title = Part(subject.title, ink.MUTED if subject.status == "done" else "")
-    where = (short_path(subject.repo_path or ""), session.branch if session else None)
+    where = (basename(subject.repo_path or ""), session.branch if session else None)
     about = " · ".join(filter(None, (f"   #{subject.id}", *where)))
     first = Line([Part(f" {look.glyph} ", look.style), title], [Part(look.word, look.style)])
     return first, Line([Part(about, ink.MUTED)], lines_changed(session) if session else [])

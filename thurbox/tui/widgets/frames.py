@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from textual.content import Content
-from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Static
 
@@ -18,14 +17,6 @@ def label(panel: Widget, title: Sequence[Part], subtitle: Sequence[Part] = ()) -
         panel.border_title = top or None
     if not _same(panel._border_subtitle, bottom):
         panel.border_subtitle = bottom or None
-
-
-def set_size_classes(screen: Screen[None]) -> None:
-    """Before its first layout. Textual sets them after it, and so styles and paints twice."""
-    app = screen.app
-    breakpoints = (app.HORIZONTAL_BREAKPOINTS, app.VERTICAL_BREAKPOINTS)
-    for size, steps in zip(app.size, breakpoints, strict=True):
-        screen.add_class(*screen._get_breakpoint_classes(size, steps or []), update=False)
 
 
 def _same(shown: object, wanted: Content) -> bool:

@@ -1,0 +1,138 @@
+"""Every action can be found, and whatever an operator does by script has one."""
+
+import click
+import pytest
+
+from tests.support.cli_reference import verbs
+from tests.support.operator import dashboard
+from thurbox.cli.main import cli
+from thurbox.config.keys import ACTIONS
+from thurbox.ops.config_templates import TEMPLATES, file_to_edit
+from thurbox.ops.orchestration.mail import read_inbox, send_message
+from thurbox.tui.dialogs.typing import ranked
+
+# A verb, or a whole group, and the action that does its job.
+SAME_JOB = {
+    "session create": "new", "session list": "view_sessions", "session get": "details",
+    "session capture": "scrollback", "session send": "prompt", "session keys": "open",
+    "session attach": "attach", "session exec": "shell", "session loop": "loop",
+    "session rename": "edit", "session stop": "stop", "session restart": "restart",
+    "session delete": "delete", "session restore": "deleted", "session purge": "purge",
+    "session sync": "sync", "session checkpoints": "checkpoints", "session revert": "checkpoints",
+    "session fork": "fork", "session link": "link", "session import": "adopt",
+    "session explain": "explain", "session fetch": "fetch",
+    "project list": "view_sessions", "project create": "new_project",
+    "project update": "edit_project", "project delete": "delete_project",
+    "project restore": "deleted", "project trust": "trust",
+    "prompt": "queue", "message send": "write_mail", "message reply": "mail",
+    "message inbox": "mail", "task new": "new_task", "task create": "new_task",
+    "task": "view_tasks", "schedule create": "schedule", "schedule": "view_tasks",
+    "review list": "view_review", "review show": "view_review", "review approve": "approve",
+    "review comment": "comment", "review comments": "send_back", "review uncomment": "comment",
+    "review send-back": "send_back", "review fix": "fix", "review check": "check",
+    "review discard": "discard", "review undo": "undo_review",
+    "request": "requests", "role": "roles", "mcp-server": "mcp_servers", "skill": "skills",
+    "agent list": "list_agents", "integrations": "hooks", "lead-skill": "lead_skill",
+    "host list": "check_host", "host check": "check_host", "host login": "log_in",
+    "editor": "settings", "config": "settings", "doctor": "doctor", "vm": "details",
+}  # fmt: skip
+FOR_SCRIPTS = {"session signal", "session wait", "watch", "completion", "version", "message prune"}
+# These take files and URLs, which a shell is the place for. The new-session form offers them.
+FOR_SCRIPTS |= {"containerfile", "vm-image"}
+
+
+def test_every_verb_has_an_action_or_is_only_for_scripts():
+    found = verbs(cli, click.Context(cli, info_name=""))
+    names = {context.command_path.strip() for _, context in found}
+    covered = {*SAME_JOB, *FOR_SCRIPTS}
+    assert {name for name in names if covered.isdisjoint([name, name.split()[0]])} == set()
+    assert covered <= names | {name.split()[0] for name in names}
+    assert set(SAME_JOB.values()) <= ACTIONS.keys()
+
+
+async def test_every_action_is_in_the_help_and_first_in_the_palette_under_its_name(fleet):
+    async with dashboard(fleet.core, (110, 160)) as you:
+        await you.press("?")
+        await you.sees(*(action.description for action in ACTIONS.values()), *ACTIONS)
+        await you.press("escape", "ctrl+p")
+        options = [row.value.option for row in you.dialog.rows.rows]
+    for action in ACTIONS.keys() - {"palette", "leave"}:
+        assert ranked(options, action.replace("_", " "))[0].value == action
+
+
+@pytest.mark.parametrize("name", TEMPLATES)
+def test_a_new_configuration_file_changes_nothing_until_its_examples_are_used(core, name):
+    path = core.config.folder / name
+    path.unlink(missing_ok=True)
+    assert file_to_edit(core, name) == str(path)
+    assert all(line[:1] in "#" for line in path.read_text().splitlines())
+    path.write_text(TEMPLATES[name])
+    file_to_edit(core, name)
+    assert (core.config.reload(), path.read_text()) == ([], TEMPLATES[name])
+
+
+async def test_the_set_up_is_checked_from_the_palette(fleet):
+    async with dashboard(fleet.core) as you:
+        await you.command("check host")
+        await you.sees("There is no other host")
+        fleet.world.configure("hosts.toml", '[[hosts]]\nname = "near"\nexec = ["env"]')
+        await you.command("check host")
+        await you.press("enter")
+        await you.sees("near is ready", "agent: standin")
+        await you.press("escape")
+        await you.stops_seeing("near is ready")
+        await you.command("doctor")
+        await you.sees("This installation", "GiB free")
+        await you.press("escape")
+        await you.command("installed")
+        await you.sees("not installed", "the default")
+        await you.press("escape")
+        await you.command("hooks")
+        await you.press("enter")
+        await you.sees("not on PATH")
+
+
+async def test_mail_is_written_and_answered(fleet):
+    lead, worker = fleet.start("lead", "worker")
+    send_message(fleet.core, lead, "question", "Which table?", sender="worker", wake=False)
+    async with dashboard(fleet.core) as you:
+        await you.select("lead")
+        await you.press("m", "r", "enter")
+        await you.sees("Reply to worker, as lead", "The message is empty")
+        await you.press(*"orders", "enter")
+        await you.sees("lead → worker")
+        await you.press("n", *"hurry", "enter")
+        await you.sees("outside → lead")
+    bodies = [[message.body for message in read_inbox(fleet.core, to)] for to in (lead, worker)]
+    assert bodies == [["Which table?", "hurry"], ["orders"]]
+
+
+async def test_merged_sessions_are_cleared_away_and_a_scripts_approval_is_taken_back(fleet):
+    world = fleet.world
+    for name in ("landed", "open"):
+        world.local.commit(fleet.start(name, worktree_branch=name).cwd, {name: "work"})
+    world.cli("review", "approve", "landed", "--merge")
+    async with dashboard(fleet.core) as you:
+        await you.command("clean up")
+        await you.sees("Delete landed?")
+        await you.press("y")
+        await you.sees("Deleted landed")
+        assert you.listed == ["open"]
+        await you.press("u")
+        await you.sees("Restored landed")
+        await you.command("take back")
+        await you.sees("Undid the")
+    assert not (world.home / "app/landed").exists()
+
+
+async def test_a_check_is_looped_until_it_passes(fleet):
+    check = "test -e tried || { touch tried; false; }"
+    fleet.world.local.commit(fleet.repo, {".thurbox.toml": f'check = "{check}"'})
+    fleet.world.cli("project", "trust", fleet.repo)
+    session = fleet.start("one")
+    async with dashboard(fleet.core) as you:
+        await you.command("loop")
+        await you.press("y")
+        await you.until(lambda: fleet.turns(session))
+        fleet.signal("one", "working", "done")
+        await you.sees("The check passes, after 1 round.")

@@ -1,0 +1,43 @@
+"""What a configuration file holds when it is first opened for editing."""
+
+from thurbox.config.atomic import replace_file
+from thurbox.ops.core import Core
+
+_HEADING = "# Take the # off a line to use it. A change applies when you save.\n\n"
+TEMPLATES = {
+    "settings.toml": """\
+theme = "thurbox-light"
+editor = "code"
+trash_days = 14
+max_running_tasks = 4
+admin = false
+
+[notifications]
+bell = false
+
+[keys]
+leave = ["ctrl+g", "f12"]
+""",
+    "agents.toml": """\
+default = "mine"
+
+[[agents]]
+name = "mine"
+command = "my-agent"
+args = []
+""",
+    "hosts.toml": """\
+[[hosts]]
+name = "devbox"
+destination = "me@devbox"
+""",
+}
+
+
+def file_to_edit(core: Core, name: str) -> str:
+    """Its path. A file that is not there yet is written, with examples as comments."""
+    path = (core.config.folder / name).resolve()
+    if not path.exists():
+        examples = "".join(f"# {line}\n" if line else "\n" for line in TEMPLATES[name].splitlines())
+        replace_file(path, (_HEADING + examples).encode(), 0o600)
+    return str(path)

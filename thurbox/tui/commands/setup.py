@@ -1,0 +1,122 @@
+"""The configuration files, the hosts, and what thurbox can add to an agent's own set-up."""
+
+from collections.abc import Iterable
+
+from thurbox.tui.dialogs.choose import Choose
+from thurbox.tui.dialogs.confirm import confirm
+from thurbox.tui.dialogs.reader import Reader
+from thurbox.tui.dialogs.typing import Option
+from thurbox.tui.look import ink
+from thurbox.tui.look.ink import Part
+from thurbox.tui.look.words import short_path
+from thurbox.tui.ui import Ui, Unavailable
+from thurbox.tui.widgets.facts import fact_table
+
+_GOOD, _BAD, _NONE = Part("✓ ", ink.SUCCESS), Part("✗ ", ink.ERROR), Part("· ", ink.MUTED)
+_HOOK_CHOICES = (
+    Option("install", "Install", "for the agents on PATH that need it"),
+    Option("uninstall", "Uninstall", "leaves their configuration as it was"),
+)
+
+
+async def settings(ui: Ui) -> None:
+    await _edit(ui, "settings.toml")
+
+
+async def define_agents(ui: Ui) -> None:
+    await _edit(ui, "agents.toml")
+
+
+async def define_hosts(ui: Ui) -> None:
+    await _edit(ui, "hosts.toml")
+
+
+async def doctor(ui: Ui) -> None:
+    from thurbox.ops.doctor import diagnose
+
+    checks = await ui.read(diagnose)
+    rows = [(c["check"], _GOOD if c["ok"] else _BAD, short_path(c["detail"])) for c in checks]
+    await _show(ui, "This installation", rows)
+
+
+async def list_agents(ui: Ui) -> None:
+    from thurbox.ops import agents
+
+    host = ui.view.project.host if ui.view.project else "local"
+    ui.flash("Asking each agent for its version…")
+    found = await ui.read(lambda: agents.list_agents(ui.core, host))
+    ui.app.main.end_flash()
+    rows = []
+    for agent in found:
+        facts = [agent["version"], short_path(agent["path"] or "not installed")]
+        facts += ["the default"] * agent["default"]
+        facts += ["needs thurbox's hooks"] * bool(agent["path"] and agent["needs_integration"])
+        rows.append(
+            (agent["name"], _GOOD if agent["path"] else _NONE, " · ".join(filter(None, facts)))
+        )
+    await _show(ui, f"Agents on {host}", rows)
+
+
+async def hooks(ui: Ui) -> None:
+    from thurbox.ops.integrations import ALL, set_integration
+
+    if chosen := await ui.ask(Choose(ui, "Hooks in the agents' own configuration", _HOOK_CHOICES)):
+        results = await ui.read(lambda: set_integration(ui.core, ALL, chosen == "install"))
+        rows = (
+            (
+                r["name"],
+                _GOOD if r["path"] else _NONE,
+                f"{r['status']} {short_path(r['path'] or '')}",
+            )
+            for r in results
+        )
+        await _show(ui, "Hooks apply when a session starts", rows)
+
+
+async def lead_skill(ui: Ui) -> None:
+    from thurbox.ops.orchestration.lead_skill import install_skill
+
+    outcome = "It goes among the skills of each agent on PATH, and teaches it to lead workers."
+    if await confirm(ui, "Install the lead skill?", outcome, "install"):
+        paths = await ui.call(lambda: install_skill(ui.core))
+        ui.app.toast("\n".join(map(short_path, paths)), "Installed")
+
+
+async def check_host(ui: Ui) -> None:
+    from thurbox.ops.remote import host_checks
+
+    if host := await _choose_host(ui, "Check a host"):
+        ui.flash(f"Checking {host}…")
+        # A toast, since a slow host may answer while the operator is typing elsewhere.
+        passed = await ui.call(lambda: host_checks.check_host(ui.core, host))
+        ui.app.toast("\n".join(f"{c['check']}: {c['detail']}" for c in passed), f"{host} is ready")
+
+
+async def log_in(ui: Ui) -> None:
+    from thurbox.ops.remote import host_checks
+
+    if host := await _choose_host(ui, "Log in to a host"):
+        ui.app.hand_over(lambda: host_checks.log_in(ui.core, host))
+        ui.flash(f"Connected to {host}, until the link drops.")
+
+
+async def _choose_host(ui: Ui, heading: str) -> str | None:
+    if not (hosts := [name for name in ui.core.host_names() if name != "local"]):
+        raise Unavailable("there is no other host; add one to hosts.toml")
+    selected = ui.view.session and ui.view.session.host
+    hosts.sort(key=lambda name: name != selected)
+    return await ui.ask(Choose(ui, heading, [Option(name, name) for name in hosts]))
+
+
+async def _edit(ui: Ui, name: str) -> None:
+    from thurbox.ops.config_templates import file_to_edit
+    from thurbox.ops.editor import open_file_in_editor
+    from thurbox.tui.commands.shared import in_editor
+
+    path = await ui.read(lambda: file_to_edit(ui.core, name))
+    await in_editor(ui, name, lambda: open_file_in_editor(ui.core, path))
+
+
+async def _show(ui: Ui, heading: str, rows: Iterable[tuple[str, Part, str]]) -> None:
+    facts = [(name, [sign, Part(found)]) for name, sign, found in rows]
+    await ui.ask(Reader(ui, heading, fact_table(ui.app, facts)))
