@@ -1,13 +1,9 @@
-"""The agent of the soak: `busy_agent.py LINES`, which begins by printing that many.
-
-It prints all the time. Each prompt is a turn, which runs thurbox's real hook and edits a file.
-"""
+"""The agent of the soak. It prints all the time, and each prompt is a turn with hooks."""
 
 import itertools
 import os
 import select
 import subprocess
-import sys
 import tty
 
 LINE_SECONDS = 0.5
@@ -25,8 +21,6 @@ def line(number):
 
 def main():
     tty.setraw(0)
-    sys.stdout.buffer.write(b"".join(map(line, range(int(sys.argv[1])))))
-    sys.stdout.flush()
     hook("start")
     turn_ends_at = None
     for number in itertools.count():

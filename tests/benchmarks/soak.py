@@ -32,7 +32,9 @@ def readings(world, load, dashboard):
     for name, process in programs.items():
         with suppress(psutil.NoSuchProcess):
             yield f"{name} memory, MiB", process.memory_info().rss / MIB, 0.5
-            yield f"{name} descriptors", process.num_fds(), 4
+            # SQLite keeps a closed connection's for the next. An open one also has the log's.
+            parked = sum(file.path.endswith("state.db") for file in process.open_files())
+            yield f"{name} descriptors", process.num_fds() - parked, 4
             yield f"{name} threads", process.num_threads(), 2
     states = []
     for process in world.processes():
@@ -59,7 +61,7 @@ def readings(world, load, dashboard):
     yield "Rest of the data folder, KiB", kib("") - kib("state.db", "journal", "thurbox-py"), 0
     yield "Data folder, files", len(sizes), 15
     pins = world.local.git(load.repo, "for-each-ref", "refs/thurbox")
-    yield "Refs of thurbox's in the repository", len(pins.splitlines()), 15
+    yield "Refs of thurbox's in the repository", len(pins.splitlines()), 20
 
 
 def files_in(root):

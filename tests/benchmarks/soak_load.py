@@ -12,6 +12,7 @@ from thurbox.ops.lifecycle.restore import restore_session
 from thurbox.ops.lifecycle.spawn import SessionRequest, create_session
 from thurbox.ops.lifecycle.trash import purge
 from thurbox.ops.orchestration import mail, prompts
+from thurbox.ops.review import checkpoints
 from thurbox.ops.states.journal import ROTATE_BYTES
 from thurbox.store.database import db
 from thurbox.store.history import BOUNDS
@@ -32,14 +33,17 @@ class Load:
     """The veterans live throughout. Each of the others is replaced every few minutes."""
 
     def __init__(self, world):
-        world.configure("settings.toml", "trash_days = 0")
+        # So that the trash and every scrollback reach their bounds within the warm-up.
+        world.configure("settings.toml", "trash_days = 0\nscrollback_lines = 100")
         world.configure("agents.toml", AGENT)
         self.core, self.repo = world.core, world.local.repo()
         self.done = Counter()
         self._numbers, self._keys = itertools.count(), itertools.cycle(KEYS)
-        scrollback = self.core.config.settings.scrollback_lines
-        self._veterans = deque(self._create(scrollback, True) for _ in range(VETERANS))
-        self._others = deque(self._create(0, n % 2 == 0) for n in range(AGENTS - VETERANS))
+        self._veterans = deque(self._create(True) for _ in range(VETERANS))
+        self._others = deque(self._create(n % 2 == 0) for n in range(AGENTS - VETERANS))
+        for session, number in itertools.product(self._veterans, range(checkpoints.MOST_KEPT)):
+            Path(session.cwd, "notes").write_text(f"earlier {number}")
+            checkpoints.record(self.core, session, "prompt", "An earlier prompt")
 
     def chores(self, terminal):
         """Each with the seconds between its runs."""
@@ -67,8 +71,8 @@ class Load:
                 if not db.execute_sql(f"{copy} LIMIT {missing}").rowcount:
                     break
 
-    def _create(self, lines, worktree):
-        options = {"agent": "busy", "agent_arg": [str(lines)], "worktree": worktree}
+    def _create(self, worktree):
+        options = {"agent": "busy", "worktree": worktree}
         self.done["sessions created"] += 1
         return create_session(self.core, SessionRequest(repo_path=self.repo, **options)).session
 
@@ -103,7 +107,7 @@ class Load:
             delete_session(self.core, oldest)
         elif number % 6 == 0:
             purge(self.core, [oldest])
-        self._others.append(self._create(0, number % 2 == 0))
+        self._others.append(self._create(number % 2 == 0))
 
     def _call_tools(self):
         """Real agents also fire a hook for each tool. These lines fill a journal in a minute."""

@@ -1,6 +1,7 @@
-"""Random operations, each perhaps killed between any two of its steps. Nothing may be lost.
+"""Operations, each perhaps killed between any two of its steps. Nothing may be lost.
 
-`make test` runs a few fixed sequences, and `make test-faults` many new ones.
+`make test` runs a few fixed sequences. `make test-faults` kills every operation at every one of
+its steps, and then tries many new sequences.
 """
 
 import itertools
@@ -8,18 +9,25 @@ import json
 import os
 import subprocess
 import sys
-from contextlib import ExitStack
+from collections import Counter, defaultdict
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import pytest
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from tests.support.fleet import Fleet, ticking
+from tests.support.fleet import Fleet, processes, pulsing
 from tests.support.waiting import until
-from tests.support.world import World
+from tests.support.world import STANDIN, World
+from thurbox.ops.deferred.keeper import KEEPER_LOCK
+from thurbox.ops.lifecycle.deletion import delete_session
 from thurbox.ops.lifecycle.restore import restore_session
+from thurbox.ops.orchestration import prompts
 from thurbox.ops.refs import deleted_sessions, live_sessions
+from thurbox.ops.review.checkpoints import history
+from thurbox.store.database import db
 from thurbox.store.mail import Message
 from thurbox.store.pending import pending_work
 from thurbox.store.prompts import Prompt
@@ -27,146 +35,202 @@ from thurbox.store.sessions import Session
 from thurbox.tmux.windows import list_windows
 
 EXAMPLES = int(os.environ.get("FAULT_EXAMPLES", "0"))
-
-# thurbox-cli, which dies just before its Nth command or write to the store.
-DOOMED = """
-import itertools, os, subprocess, sys
-from thurbox.store.database import db
-steps, last = itertools.count(1), int(sys.argv.pop(1))
-def counting(function, counts=lambda *args: True):
-    def step(*args, **options):
-        if counts(*args) and next(steps) == last:
-            os.kill(os.getpid(), 9)
-        return function(*args, **options)
-    return step
-subprocess.Popen.__init__ = counting(subprocess.Popen.__init__)
-writes = lambda sql, *_: not db.in_transaction() and sql.startswith(("INSERT", "UPDATE", "DELETE"))
-db.execute_sql, db.commit = counting(db.execute_sql, writes), counting(db.commit)
-from thurbox.cli.main import main
-main()
-"""
+DOOMED = STANDIN.with_name("doomed.py")
 
 which = st.integers(0, 5)
-early = st.integers(0, 14)  # 0 is never
-late = st.integers(0, 45)
+has_live = precondition(lambda _: live_sessions())
+
+
+def deaths(last):
+    return st.sampled_from(range(last + 1))
 
 
 class Faults(RuleBasedStateMachine):
+    """No tick runs during a rule, so its kill falls on the step that it names."""
+
     def __init__(self):
         super().__init__()
         self.stack = ExitStack()
         self.world = self.stack.enter_context(World())
         self.world.configure("settings.toml", "reap_after_secs = 0")
         self.fleet = Fleet(self.world.local)
-        self.pulse = self.stack.enter_context(ticking(self.fleet.core))
+        self.fleet.site.commit(self.fleet.repo, {".gitignore": "*.local\n"})
+        self.stack.enter_context(self.fleet.core.lock(KEEPER_LOCK).held())
         self.numbers = itertools.count()
-        self.files = {}  # by session id: the names written, each holding its own name
-        self.reverted = set()
-        self.acknowledged = set()
+        self.files = defaultdict(set)  # by session id: the names written, each holding itself
+        self.reverted, self.deleted, self.acknowledged = set(), set(), set()
+        self.claimed = []
+        self.was_killed = False
 
     def teardown(self):
         with self.stack:
-            for session in deleted_sessions():
-                restore_session(self.fleet.core, session)
-            self.nothing_is_lost_doubled_or_orphaned()
+            if not sys.exception():
+                for session in deleted_sessions():
+                    restore_session(self.fleet.core, session)
+                self.nothing_is_lost_doubled_or_orphaned()
 
     def run(self, death, *args):
-        command = [sys.executable, "-c", DOOMED, str(death), *map(str, args)]
+        """What it printed, if it got that far."""
+        command = [sys.executable, "-P", DOOMED, str(death), *map(str, args)]
         done = subprocess.run(command, capture_output=True, text=True, cwd=self.fleet.repo)
         assert "Traceback" not in done.stderr, done.stderr
-        return json.loads(done.stdout) if done.returncode == 0 else None
-
-    def live(self, index):
-        sessions = live_sessions()
-        return sessions[index % len(sessions)]
+        self.was_killed, self.error = done.returncode == -9, done.stderr
+        return json.loads(done.stdout or "null")
 
     def word(self):
         return f"word-{next(self.numbers)}"
+
+    def worked_in(self, index):
+        """One of the live sessions, with a new file and a new ignored one."""
+        sessions, word = live_sessions(), self.word()
+        session = sessions[index % len(sessions)]
+        for name in (word, f"{word}.local"):
+            Path(session.cwd, name).write_text(name)
+            self.files[session.id].add(name)
+        return session
 
     @initialize()
     def begin(self):
         self.fleet.ready(worktree=True)
 
-    @rule(death=late)
+    @rule(death=deaths(40))
     def create(self, death):
-        self.run(death, "session", "create", "--agent", "standin", "--worktree")
-
-    @precondition(lambda _: live_sessions())
-    @rule(index=which, death=early)
-    def write_and_send(self, index, death):
-        session, text = self.live(index), self.word()
-        Path(session.cwd, text).write_text(text)
-        self.files.setdefault(session.id, set()).add(text)
-        if self.run(death, "session", "send", session.id, text):
+        text = self.word()
+        if self.run(death, "session", "create", "--agent=standin", "--worktree", "--prompt", text):
             self.acknowledged.add(text)
 
-    @precondition(lambda _: live_sessions())
-    @rule(index=which, death=st.integers(0, 3))
-    def mail(self, index, death):
-        to, body = self.live(index).id, self.word()
+    @has_live
+    @rule(index=which, death=deaths(20))
+    def send(self, death, index=0):
+        if self.run(death, "session", "send", self.worked_in(index).id, text := self.word()):
+            self.acknowledged.add(text)
+
+    @has_live
+    @rule(index=which, death=deaths(20))
+    def deliver(self, death, index=0):
+        session, text = self.worked_in(index), self.word()
+        with db.atomic():
+            prompts.enqueue(session.id, text)
+        self.acknowledged.add(text)
+        self.run(death, "tick")
+
+    @has_live
+    @rule(index=which, death=deaths(3))
+    def mail(self, death, index=0):
+        to, body = self.worked_in(index).id, self.word()
         if self.run(death, "message", "send", "--to", to, "--kind", "note", "--body", body):
             self.acknowledged.add(body)
 
-    @precondition(lambda _: live_sessions())
-    @rule(index=which, death=late, force=st.booleans())
-    def delete(self, index, death, force):
-        self.run(death, "session", "delete", self.live(index).id, *["--force"] * force)
+    @has_live
+    @rule(index=which, death=deaths(3))
+    def claim(self, death, index=0):
+        self.mail(0, index)
+        inbox = self.run(death, "message", "inbox", "--claim", "--for", self.worked_in(index).id)
+        self.claimed += [message["body"] for message in inbox or ()]
+
+    @has_live
+    @rule(index=which, death=deaths(40), force=st.booleans())
+    def delete(self, death, index=0, force=True):
+        self.deleted.add((session := self.worked_in(index)).id)
+        self.run(death, "session", "delete", session.id, *["--force"] * force)
+
+    @has_live
+    @rule(index=which, death=deaths(40))
+    def reap(self, death, index=0):
+        self.deleted.add((session := self.worked_in(index)).id)
+        delete_session(self.fleet.core, session)
+        self.run(death, "tick")
 
     @precondition(lambda _: deleted_sessions())
-    @rule(death=late)
+    @rule(death=deaths(40))
     def restore(self, death):
         self.run(death, "session", "restore", deleted_sessions()[0].id)
 
-    @precondition(lambda _: live_sessions())
-    @rule(index=which, death=early)
-    def restart(self, index, death):
-        self.run(death, "session", "restart", self.live(index).id)
+    @has_live
+    @rule(index=which, death=deaths(20))
+    def restart(self, death, index=0):
+        self.run(death, "session", "restart", self.worked_in(index).id)
 
-    @precondition(lambda _: live_sessions())
-    @rule(index=which, death=late, merge=st.booleans())
-    def approve(self, index, death, merge):
-        session = self.live(index)
+    @has_live
+    @rule(index=which, death=deaths(60), merge=st.booleans())
+    def approve(self, death, index=0, merge=True):
+        session = self.worked_in(index)
         self.run(0, "review", "show", session.id)
         self.run(death, "review", "approve", session.id, *["--merge"] * merge)
 
-    @precondition(lambda _: live_sessions())
-    @rule(index=which, death=late)
-    def revert(self, index, death):
-        session = self.live(index)
-        first = self.run(0, "session", "checkpoints", session.id)[0]["id"]
-        self.reverted |= self.files.get(session.id, set())
-        self.run(death, "session", "revert", session.id, "--to", first)
+    @has_live
+    @rule(index=which, death=deaths(40))
+    def revert(self, death, index=0):
+        session = self.worked_in(index)
+        self.reverted |= {name for name in self.files[session.id] if ".local" not in name}
+        self.run(death, "session", "revert", session.id, "--to", history(session.id)[0].id)
 
     @invariant()
     def nothing_is_lost_doubled_or_orphaned(self):
-        until(self.is_settled, explain=lambda: (pending_work(), self.log()))
-        site, repo, live = self.fleet.site, self.fleet.repo, live_sessions()
-        in_git = site.git(repo, "rev-list", "--all", "--objects").split()
+        with pulsing(self.fleet.core):
+            until(self.is_settled, explain=lambda: (pending_work(), self.log()))
+        assert "Traceback" not in self.log(), self.log()
+        live = live_sessions()
+        self.no_file_is_lost(live)
+        self.no_message_is_lost_or_doubled()
+        self.no_prompt_is_doubled_or_silently_lost(live)
+        self.no_window_is_orphaned(live)
+        self.no_worktree_is_orphaned(live)
+        self.no_port_is_orphaned(live)
+
+    def git(self, *args):
+        return self.fleet.site.git(self.fleet.repo, *args)
+
+    def no_file_is_lost(self, live):
+        in_git = self.git("rev-list", "--all", "--objects").split()
         for session in live:
-            for name in self.files.get(session.id, ()):
-                path = Path(session.cwd, name)
-                kept = name in self.reverted and name in in_git
-                assert kept or path.read_text() == name
+            for name in self.files[session.id]:
+                is_kept = name in self.reverted and name in in_git
+                assert is_kept or Path(session.cwd, name).read_text() == name
+        assert self.git("status", "--porcelain") == ""
 
-        bodies = list(Message.select(Message.body).scalars())
-        texts = list(Prompt.select(Prompt.text).where(Prompt.origin == "send").scalars())
-        assert len({*bodies, *texts}) == len(bodies) + len(texts)
-        assert self.acknowledged <= {*bodies, *texts}
-        for prompt in list(Prompt.select().where(Prompt.origin == "send")):
-            arrivals = site.turns(prompt.session_id).count(prompt.text)
-            allowed = {"confirmed": [1], "unconfirmed": [0, 1]}.get(prompt.status, [0])
-            assert arrivals in allowed, prompt.__data__
+    def no_message_is_lost_or_doubled(self):
+        notes = Message.select(Message.body).where(Message.kind == "note")
+        texts = Prompt.select(Prompt.text).where(Prompt.origin != "mail")
+        stored = Counter([*notes.scalars(), *texts.scalars()])
+        assert self.acknowledged <= stored.keys() and set(stored.values()) <= {1}
+        read = notes.where(Message.read_at.is_null(False)).scalars()
+        assert sorted(read) == sorted(self.claimed)
 
-        assert list_windows(site.tmux).keys() <= {session.id for session in live}
+    def no_prompt_is_doubled_or_silently_lost(self, live):
+        at_rest = {session.id for session in live if session.state in ("stopped", "exited")}
+        for prompt in list(Prompt.select().where(Prompt.origin != "mail")):
+            allowed = {
+                "confirmed": [1],
+                "unconfirmed": [0, 1],
+                "queued": [0] * (prompt.session_id in at_rest),
+                "cancelled": [0] * (prompt.session_id in self.deleted),
+            }
+            arrivals = self.fleet.site.turns(prompt.session_id).count(prompt.text)
+            assert arrivals in allowed[prompt.status], prompt.__data__
+
+    def no_window_is_orphaned(self, live):
+        windows = list_windows(self.fleet.site.tmux)
+        assert windows.keys() == {session.id for session in live if session.state != "stopped"}
+        agents = {agent.pid for agent in processes(self.world, str(STANDIN))}
+        assert agents <= {window.pid for window in windows.values()}
+        buffers = self.fleet.site.tmux.run("list-buffers", "-F", "#{buffer_name}")
+        assert not [session for session in deleted_sessions() if session.id in buffers]
+
+    def no_worktree_is_orphaned(self, live):
         folders = {str(path) for path in self.world.data_dir.glob("worktrees/*")}
         assert folders == {session.cwd for session in live}
+        everyone = [*live, *deleted_sessions()]
+        assert len(self.git("worktree", "list").splitlines()) == 1 + len(everyone)
+        assert len(self.git("branch").splitlines()) == 1 + len(everyone)
+        assert len(list(self.world.data_dir.glob("trash/*"))) == len(everyone) - len(live)
+
+    def no_port_is_orphaned(self, live):
         ports = [port for session in Session.select() for port in session.ports]
-        assert len(ports) == len(set(ports)) == len(live)
-        assert site.git(repo, "status", "--porcelain") == ""
+        assert len(ports) == len(set(ports)) == len(live) and all(s.ports for s in live)
 
     def is_settled(self):
-        pending = pending_work()
-        return not (pending.unfinished or pending.deleted or pending.prompts or pending.events)
+        return not any(pending_work())
 
     def log(self):
         return self.fleet.site.run("cat", self.fleet.core.paths.log, check=False)
@@ -174,7 +238,7 @@ class Faults(RuleBasedStateMachine):
 
 TestFaults = Faults.TestCase
 TestFaults.settings = settings(
-    max_examples=EXAMPLES or 3,
+    max_examples=EXAMPLES or 1,
     stateful_step_count=20 if EXAMPLES else 8,
     derandomize=not EXAMPLES,
     database=None,
@@ -183,3 +247,63 @@ TestFaults.settings = settings(
     report_multiple_bugs=False,
     suppress_health_check=list(HealthCheck),
 )
+
+
+@contextmanager
+def begun():
+    machine = Faults()
+    try:
+        machine.begin()
+        yield machine
+    finally:
+        machine.teardown()
+
+
+def suffer(machine, operation, death):
+    """Returns whether it was killed."""
+    for session in deleted_sessions():
+        restore_session(machine.fleet.core, session)
+    for session in live_sessions():
+        if session.state in ("stopped", "exited"):
+            machine.fleet.restart(session)
+    machine.fleet.wait_ready(live_sessions()[0])
+    if operation == "restore":
+        delete_session(machine.fleet.core, machine.worked_in(0), force=True)
+    getattr(machine, operation)(death)
+    assert machine.was_killed or "error" not in machine.error, machine.error
+    machine.nothing_is_lost_doubled_or_orphaned()
+    return machine.was_killed
+
+
+# With a step that each is sure to reach.
+OPERATIONS = {
+    "send": 6,
+    "deliver": 6,
+    "mail": 1,
+    "claim": 1,
+    "revert": 12,
+    "approve": 20,
+    "restart": 6,
+    "delete": 12,
+    "reap": 12,
+    "restore": 12,
+    "create": 15,
+}
+
+if EXAMPLES:
+
+    @pytest.mark.parametrize("operation", OPERATIONS)
+    def test_an_operation_is_killed_at_each_of_its_steps(operation):
+        with begun() as machine:
+            death = 1
+            while suffer(machine, operation, death):
+                death += 1
+        print(f"{operation}: {death - 1} steps")
+        assert death > OPERATIONS[operation]
+
+else:
+
+    def test_each_operation_is_killed_halfway():
+        with begun() as machine:
+            for operation, death in OPERATIONS.items():
+                assert suffer(machine, operation, death), operation
