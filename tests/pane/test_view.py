@@ -192,3 +192,16 @@ def test_keys_typed_before_the_first_connection_are_kept(site, screens):
     received = record(site)
     Watcher(screens, site).watch.type(b"early")
     until(lambda: received() == b"early")
+
+
+def test_windows_that_print_at_the_same_moment_are_all_seen(local, screens):
+    keys = [f"w{number}" for number in range(6)]
+    for key in keys:
+        run(local, "cat >/dev/null", key=key)  # The terminal's own echo is all that prints.
+    watchers = [Watcher(screens, local, key) for key in keys]
+    for watcher in watchers:
+        watcher.until(lambda frame: frame)
+    for letter in "abcdefghij":
+        local.tmux.run(*(word for key in keys for word in ("send", "-t", f"={key}:", letter, ";")))
+        for watcher in watchers:
+            watcher.until_shown(letter)

@@ -105,7 +105,7 @@ class View:
                     self._typed_ahead = None
                 for watch in self.watches:
                     if words[0] in _ONE_CHANGED:
-                        watch.changed(words[1:3])
+                        watch.changed(words[1], words[2:])
                     elif words[0] in (*_ANY_CHANGED, "%session-changed"):
                         watch.relink()
 
@@ -118,9 +118,12 @@ class View:
 
 def _doorbell(session: str) -> Command:
     where = ("-t", target(session))
-    # The session's own window is renamed for the window that rang. What a hook does
-    # directly is not announced, hence run-shell.
-    ring = f"run-shell -bC 'rename-window -t {target(session)}0 #{{hook_window}}'"
+    # The session's own window is renamed to a list of how often each window has rung: of several
+    # quick renames, tmux announces only the last name. What a hook does directly is not announced
+    # at all, hence run-shell, which leaks memory unless its command is in braces.
+    count = "set-option -wF @rings '#{e|+:0#{@rings},1}'"
+    announce = f"rename-window -t {target(session)}0 '#{{W:#{{window_id}}:#{{@rings}} }}'"
+    ring = f"{count} ; run-shell -bC {{ {announce} }}"
     return (
         *("set-option", *where, "activity-action", "any", ";"),
         *("set-hook", *where, "alert-activity", ring),

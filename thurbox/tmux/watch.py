@@ -40,6 +40,7 @@ class Watch:
         self._stale = self._must_link = True
         self._requested = self._in_flight = self._must_resize = False
         self._next_echo = 0.0
+        self._rings = ""
 
     def request_frame(self) -> None:
         with self._view.lock:
@@ -80,8 +81,12 @@ class Watch:
 
     # The view calls these three, holding its lock.
 
-    def changed(self, window_ids: list[str]) -> None:
-        if self._window_id in window_ids or (self._window_id is None and self._in_flight):
+    def changed(self, window_id: str, ring_counts: list[str]) -> None:
+        own = f"{self._window_id}:"
+        before = self._rings
+        self._rings = next((count for count in ring_counts if count.startswith(own)), before)
+        may_be_own = window_id == self._window_id or (self._window_id is None and self._in_flight)
+        if may_be_own or self._rings != before:
             self._stale = True
             self._capture_if_due()
 

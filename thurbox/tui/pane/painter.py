@@ -34,12 +34,17 @@ class Painter:
         self._light = not dark and not native
         self._style = lru_cache(maxsize=1024)(self._make_style)
         self.strip = lru_cache(maxsize=512)(self._make_strip)
+        self._on_screen: dict[tuple[str, Pen], tuple[Strip, Pen]] = {}
         self.blank = self.text("")
 
     def strips(self, rows: Iterable[str]) -> list[Strip]:
+        """Of a whole screen. Only the last one's are kept: a strip weighs several KiB."""
+        last, self._on_screen = self._on_screen, {}
         strips, pen = [], PLAIN
         for row in rows:
-            strip, pen = self.strip(row, pen)
+            key = row, pen
+            found = last.get(key) or self._on_screen.get(key) or self._make_strip(row, pen)
+            strip, pen = self._on_screen[key] = found
             strips.append(strip)
         return strips
 
