@@ -27,7 +27,7 @@ done
 echo "error: $program is gone; install thurbox again" >&2
 exit 1
 """
-_USED_BY_A_WAIT = ("agents.adapters", "ops.states", "ops.orchestration")
+_USED_BY_A_WAIT = ("thurbox.agents.adapters", "thurbox.ops.states", "thurbox.ops.orchestration")
 
 
 def _identity() -> tuple[int, int] | None:
@@ -86,10 +86,10 @@ def wake_successor(core: Core) -> None:
 
 
 @cache
-def import_ahead() -> None:
-    """For a wait, which cannot hand over: all that it may need when its news comes."""
+def import_ahead(*packages: str) -> None:
+    """For what cannot hand over. By default, all that a wait may need when its news comes."""
     import pkgutil
 
-    for package in map(import_module, (f"thurbox.{name}" for name in _USED_BY_A_WAIT)):
+    for package in map(import_module, packages or _USED_BY_A_WAIT):
         for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
             import_module(module.name)
