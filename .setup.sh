@@ -6,27 +6,39 @@
 set -eu
 cd "$(dirname "$0")"
 
+for manager in brew apt-get dnf pacman apk none; do
+    command -v $manager >/dev/null && break
+done
+
+# Packages go by Debian's names, which the others mostly share.
+package_name() {
+    case $manager:$1 in
+        brew:openssh-* | pacman:openssh-*) echo openssh ;;
+        brew:npm) echo node ;;
+        brew:python3 | pacman:python3) echo python ;;
+        dnf:openssh-client) echo openssh-clients ;;
+        dnf:iproute2) echo iproute ;;
+        dnf:vim) echo vim-enhanced ;;
+        *) echo "$1" ;;
+    esac
+}
+
 install_packages() {
-    if command -v brew >/dev/null; then
-        brew install "$@"
-        return
-    elif command -v apt-get >/dev/null; then
-        line="apt-get update -qq && apt-get install -y -qq --no-install-recommends $*"
-        # The tests start an sshd of their own. Debian would also open this machine's port 22.
-        case " $* " in *" openssh-server "*)
-            line="mkdir -p /etc/ssh && touch /etc/ssh/sshd_not_to_be_run && $line"
-            echo "The system's sshd stays off until you remove /etc/ssh/sshd_not_to_be_run." >&2
-        esac
-    elif command -v dnf >/dev/null; then
-        line="dnf install -y $*"
-    elif command -v pacman >/dev/null; then
-        line="pacman -S --needed --noconfirm $*"
-    elif command -v apk >/dev/null; then
-        line="apk add $*"
-    else
-        echo "Install these with your package manager, then try again: $*" >&2
-        exit 1
-    fi
+    # shellcheck disable=SC2046
+    set -- $(for package; do package_name "$package"; done | sort -u)
+    case $manager in
+        brew) brew install "$@"; return ;;
+        apt-get) line="apt-get update -qq && apt-get install -y -qq --no-install-recommends $*" ;;
+        dnf) line="dnf install -y $*" ;;
+        pacman) line="pacman -S --needed --noconfirm $*" ;;
+        apk) line="apk add $*" ;;
+        *) echo "Install these with your package manager, then try again: $*" >&2; exit 1 ;;
+    esac
+    # The tests start an sshd of their own. Debian would also open this machine's port 22.
+    case "$manager $* " in "apt-get"*" openssh-server "*)
+        line="mkdir -p /etc/ssh && touch /etc/ssh/sshd_not_to_be_run && $line"
+        echo "The system's sshd stays off until you remove /etc/ssh/sshd_not_to_be_run." >&2
+    esac
     echo "Installing: $*" >&2
     if [ "$(id -u)" = 0 ]; then
         DEBIAN_FRONTEND=noninteractive sh -c "$line"
@@ -40,15 +52,14 @@ programs() {
     missing=
     for item; do
         PATH=$PATH:/usr/sbin:/sbin command -v "${item%%:*}" >/dev/null && continue
-        if command -v apt-get >/dev/null; then item=${item#*:}; else item=${item%%:*}; fi
-        missing="$missing $item"
+        missing="$missing ${item#*:}"
     done
     # shellcheck disable=SC2086
     [ -z "$missing" ] || install_packages $missing
 }
 
 find_python() {
-    for python in ${PYTHON:-python3 python3.14 python3.13 python3.12 python3.11}; do
+    for python in ${PYTHON:-python3 python3.15 python3.14 python3.13 python3.12 python3.11}; do
         "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && return
     done
     return 1
@@ -60,7 +71,9 @@ python_environment() {
             echo "thurbox needs Python 3.11 or later. Install it, or name it: make PYTHON=..." >&2
             exit 1
         }
-        "$python" -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
+        if [ $manager = apt-get ] && ! "$python" -c 'import ensurepip' 2>/dev/null; then
+            install_packages "$("$python" -c 'import sys; print("python3.%d-venv" % sys.version_info[1])')"
+        fi
         "$python" -m venv --clear .venv
     fi
     echo "Installing thurbox into .venv" >&2

@@ -1,0 +1,28 @@
+"""What .setup.sh asks of each package manager, which here is a double."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from tests.install.releases import CHECKOUT
+
+ASKED = {
+    "brew": "install iproute2 node openssh tmux vim",
+    "dnf": "install -y iproute npm openssh-clients openssh-server tmux vim-enhanced",
+    "pacman": "-S --needed --noconfirm iproute2 npm openssh tmux vim",
+    "apk": "add iproute2 npm openssh-client openssh-server tmux vim",
+}
+PACKAGES = ("tmux", "vim", "npm", "openssh-client", "openssh-server", "iproute2")
+
+
+@pytest.mark.parametrize("manager", ASKED)
+def test_each_manager_is_given_its_own_names(tmp_path, manager):
+    for tool in ("sh", "dirname", "sort"):
+        (tmp_path / tool).symlink_to(shutil.which(tool))
+    for name, script in ((manager, 'echo "$@"'), ("id", "echo 0")):
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    command = [CHECKOUT / ".setup.sh", "programs", "sh", *(f"missing:{p}" for p in PACKAGES)]
+    said = subprocess.check_output(command, env={"PATH": str(tmp_path)}, text=True)
+    assert said.strip() == ASKED[manager]
