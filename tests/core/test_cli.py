@@ -51,6 +51,30 @@ def test_a_wrong_option_gets_one_line_and_makes_nothing(world, fleet, options, c
     assert fleet.site.git(fleet.repo, "branch") == "* main"
 
 
+def test_a_stranger_is_shown_the_way(world):
+    for words, advice in (
+        ("sesion list", "Did you mean 'session'?"),
+        ("task get 1", "Did you mean 'show'?"),
+        ("session create billing", "use --name"),
+        ("session exec it ls -la", "Put -- before"),
+    ):
+        assert advice in world.refusal(*words.split(), code=2)
+    assert world.run("help", "session", "wait").stdout.startswith("Usage: thurbox-cli session wait")
+
+
+def test_a_closed_or_full_stream_gives_no_traceback(world, fleet):
+    fleet.command("cat", name="修复")
+    for script, output in (
+        ("thurbox-cli watch --after 0 | head -c 8", '{"id": 1'),
+        ("thurbox-cli session list >&-", ""),
+        ("thurbox-cli session send 修复 - <&- 2>&1 | cut -c-26", "error: the prompt is empty\n"),
+        ("thurbox-cli version 1</dev/null 2>error; grep -c . error", "1\n"),
+        ("LC_ALL=C thurbox-cli session get 修复 --text | grep -c 修复", "1\n"),
+    ):
+        done = subprocess.run(["sh", "-c", script], capture_output=True, text=True, cwd=world.home)
+        assert (done.returncode, done.stdout, done.stderr) == (0, output, ""), script
+
+
 def test_a_missing_tmux_says_how_to_install_it(world):
     (world.bin / "tmux").unlink()
     (world.bin / "sh").symlink_to("/bin/sh")
@@ -69,6 +93,7 @@ def test_a_batch_makes_all_of_its_sessions_or_none(world, fleet):
     assert ":4: nmae: unknown key" in world.refusal(
         *create, stdin=batch(*good, {"nmae": 1}), code=2
     )
+    assert ":1: this is an array" in world.refusal(*create, stdin=json.dumps(good), code=2)
     assert "'c' already exists" in world.refusal(*create, stdin=batch(*good, {"name": "c"}))
     assert fleet.site.git(fleet.repo, "branch") == "* main"
     made = world.cli(*create, stdin=batch(*good))

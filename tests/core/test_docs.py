@@ -1,21 +1,46 @@
 """The manual's examples work, and what is generated in it is current."""
 
+import json
 import re
+import shlex
 import subprocess
 from pathlib import Path
 
+import click
 import pytest
 
-from tests.support import cli_reference
+from tests.support import cli_reference, doubles
+from tests.support.site import hidden_site
+from tests.support.world import BIN
+from thurbox.cli.main import cli
 from thurbox.config.agents import AgentsFile
 from thurbox.config.hosts import HostsFile
 from thurbox.config.project import ProjectFile
 from thurbox.config.settings import Settings
 from thurbox.config.typed_toml import parse
 from thurbox.errors import ConfigError
+from thurbox.mcp.main import main as mcp_main
+from thurbox.ops.lifecycle.request import parse_batch
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# What a page takes for granted.
+GIVEN = {
+    "access.md": """
+        mkdir -p ~/skills/deploy && echo Deploy. >~/skills/deploy/SKILL.md
+        export EDITOR=true TRACKER_TOKEN=secret
+        thurbox-cli session create --name coder --worktree""",
+    "hosts.md": "echo true >setup.sh",
+    "review.md": """
+        worktree=$(thurbox-cli session create --name api --worktree --text | sed -n 's/^cwd *//p')
+        thurbox-cli session send api Begin. --wait && echo 'value = 1' >>"$worktree/app.py"
+        thurbox-cli session send api Finish. --wait""",
+}
+# These need a box, a network or a terminal, or never end. Other tests do what they do.
+NEEDS_MORE = (
+    r"^(make|pipx|uv|ssh|thurbox)( |$)|--container|--vm|vm-image download"
+    r"|^thurbox-mcp(?!.*--print-config)"
+)
 
 
 def blocks(page, language):
@@ -48,10 +73,67 @@ def test_every_link_leads_to_a_file():
     assert [(p.name, link) for p, link in links if not (p.parent / link).exists()] == []
 
 
-def test_the_orchestration_example_runs(world, local):
-    world.configure("agents.toml", 'default = "standin"')
-    world.add_standin("standin", "--signals", signals=True)
-    script = blocks(ROOT / "docs/orchestration.md", "sh")[0]
-    done = subprocess.run(["sh", "-ec", script], cwd=local.repo(), capture_output=True, text=True)
+def test_each_json_example_is_a_batch_or_a_clients_entry():
+    examples = [block for page in PAGES for block in blocks(page, "json")]
+    entries = [json.loads(block) for block in examples if "mcpServers" in block]
+    for (entry,) in (each["mcpServers"].values() for each in entries):
+        assert (BIN / entry["command"]).exists()
+        mcp_main.make_context("thurbox-mcp", entry["args"])
+    assert all(parse_batch("docs", b.encode()) for b in examples if "mcpServers" not in b)
+
+
+def test_no_example_is_of_a_kind_that_goes_untried():
+    kinds = {k for page in PAGES for k in re.findall(r"^ *```(\w+)", page.read_text(), re.M)}
+    assert kinds <= {"sh", "toml", "json", "gitignore", "text"}
+
+
+def test_every_verb_and_option_that_is_named_in_passing_exists():
+    """In the manual, in the lead's skill, and in the advice of error messages."""
+    context = click.Context(cli, info_name="thurbox-cli")
+    known = {
+        each.command_path.removeprefix("thurbox-cli "): {
+            flag for option in verb.get_params(each) for flag in option.opts
+        }
+        for verb, each in cli_reference.verbs(cli, context)
+    }
+    groups = "|".join({verb.split()[0] for verb in known if " " in verb})
+    mention = re.compile(rf"(?:`|thurbox-cli )((?:{groups}) [a-z][a-z-]*)([^`\n]*)")
+    sources = [*PAGES, *ROOT.glob("thurbox/**/*.md"), *ROOT.glob("thurbox/**/*.py")]
+    mentions = [(p.name, *found) for p in sources for found in mention.findall(p.read_text())]
+    assert len(mentions) > 100
+    wrong = [
+        (source, verb, rest)
+        for source, verb, rest in mentions
+        if verb not in known
+        or {*re.findall(r" (--[a-z-]+)", re.split(" -- |[#;|]", rest)[0])} - known[verb]
+    ]
+    assert wrong == []
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh")], ids=lambda page: page.name)
+def test_a_pages_shell_examples_run_in_order(world, local, page):
+    doubles.install(world, "claude")
+    repo = local.repo("code/app", files={"app.py": "pass\n" * 20})
+    if page.name == "hosts.md":
+        hidden_site(world, "devbox").repo("src/app")
+    script = [GIVEN.get(page.name, "")]
+    for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
+        if re.search(NEEDS_MORE, line):
+            check_spelling(*shlex.split(line, comments=True))
+        else:
+            script.append(re.sub(r"--to \d+", "--to 1", line))
+    done = subprocess.run(
+        ["sh", "-exc", "\n".join(script)], cwd=repo, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
-    assert "reply: Now add a test." in done.stdout
+
+
+def check_spelling(program, *args):
+    if program == "make":
+        assert f"\n{args[0]}:" in (ROOT / "Makefile").read_text()
+    elif program == "thurbox-mcp":
+        mcp_main.make_context(program, list(args))
+    elif program == "thurbox-cli":
+        context = click.Context(cli)
+        group = cli.get_command(context, args[0])
+        group.get_command(context, args[1]).make_context(program, list(args[2:]))

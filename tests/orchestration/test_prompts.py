@@ -106,7 +106,7 @@ def test_the_largest_prompt_arrives_and_one_byte_more_is_refused(world, fleet):
 def test_escape_sequences_cannot_end_the_paste(fleet):
     session = fleet.ready()
     fleet.site.tmux.run("copy-mode", "-t", target(session.id))
-    fleet.send(session, "one\x1b[201~\rexit 1\r\n\x03\x9b201~two")
+    fleet.send(session, "\x1b[1;31mone\x1b[m\x1b[201~\rexit 1\r\n\x03\x9b201~two")
     assert fleet.taken(session, 1) == ["one[201~\nexit 1\n201~two"]
 
 

@@ -26,7 +26,7 @@ def section(command, context):
     )
     heading = f"{context.command_path.removeprefix('thurbox-cli ')} {usage}".strip()
     lines = [f"### `{heading}`", "", " ".join(command.help.split()), ""]
-    records = [record for p in command.params if (record := p.get_help_record(context))]
+    records = [p.get_help_record(context) for p in command.params if isinstance(p, click.Option)]
     lines += [f"- `{flag}` {' '.join(words.split())}".rstrip() for flag, words in records]
     return "\n".join(lines).rstrip() + "\n"
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import shutil
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -74,6 +76,12 @@ def request_from(options: dict[str, Any]) -> SessionRequest:
 
     from thurbox.ops.lifecycle.request import SessionRequest
 
+    command = options.get("command")
+    if command and "--" not in sys.argv and not shutil.which(command[0]):
+        raise UsageError(
+            f"{command[0]!r} would run as a command; for a name or a prompt, use --name or "
+            "--prompt, and else put -- before it"
+        )
     given = {key: value for key, value in options.items() if value not in (None, (), False)}
     return msgspec.convert(given, SessionRequest)
 

@@ -31,12 +31,31 @@ _FORMATS = [
         ("text", "Print for a person."),
     )
 ]
+_SYNONYMS = (
+    ("get", "show", "info", "status"),
+    ("list", "ls"),
+    ("delete", "remove", "rm"),
+    ("create", "add", "new"),
+    ("edit", "update"),
+)
 _core: Core | None = None
 
 
 class Verb(click.Command):
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
         return [*super().get_params(ctx), *_FORMATS]
+
+    def get_short_help_str(self, limit: int = 45) -> str:
+        """The whole first sentence, on two lines if need be."""
+        return super().get_short_help_str(sys.maxsize)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            if not error.possibilities and any(p.nargs == -1 for p in self.params):
+                error.message += " Put -- before a command that has options of its own."
+            raise
 
 
 class Group(Verb, click.Group):
@@ -57,6 +76,21 @@ class Group(Verb, click.Group):
             return self.commands.get(cmd_name)
         members = vars(import_module(f"thurbox.cli.{self._lazy[cmd_name]}")).values()
         return next(m for m in members if isinstance(m, click.Command) and m.name == cmd_name)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        word, known = args[0], self.list_commands(ctx)
+        if word in known or word.startswith("-") or ctx.resilient_parsing:
+            return super().resolve_command(ctx, args)
+        if word == "help":
+            ctx.exit(self.main([*args[1:], "--help"], ctx.command_path, standalone_mode=False))
+        from difflib import get_close_matches
+
+        alike = [name for words in _SYNONYMS if word in words for name in words if name in known]
+        meant = alike or get_close_matches(word, known, 1)
+        advice = f"Did you mean {meant[0]!r}?" if meant else f"There are: {', '.join(known)}."
+        raise click.UsageError(f"No such command {word!r}. {advice}", ctx)
 
 
 def verb(name: str | None = None, **options: Any) -> Callable[[Callable[..., Any]], Verb]:
@@ -154,7 +188,10 @@ class _Seconds(click.ParamType[float]):
     def convert(
         self, value: Any, param: click.Parameter | None, ctx: click.Context | None
     ) -> float:
-        seconds = click.FLOAT.convert(value, param, ctx)
+        try:
+            seconds = float(value)
+        except ValueError:
+            return DURATION.convert(value, param, ctx) / 1000
         if not seconds >= 0:  # Not "< 0", which nan would pass.
             self.fail(f"{value} is not a number of seconds.", param, ctx)
         return seconds

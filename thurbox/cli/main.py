@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 
 import click
 
@@ -59,9 +60,15 @@ def main() -> None:
         code = exit_code_of(lambda: cli.main(prog_name="thurbox-cli", standalone_mode=False))
     finally:
         if core := opened_core():
-            from thurbox.ops.deferred.keeper import ensure_keeper
+            with suppress(Exception):  # An upgrade may just have taken its code away.
+                from thurbox.ops.deferred.keeper import ensure_keeper
 
-            ensure_keeper(core)
+                ensure_keeper(core)
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:  # Or Python would try again on the way out, and complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     gc.freeze()  # Saves a last collection of everything, on the way out.
     sys.exit(code)
 
@@ -76,7 +83,9 @@ def exit_code_of(work: Callable[[], int | None]) -> int:
         return UsageError.exit_code
     except click.UsageError as error:
         hint = f" See `{error.ctx.command_path} --help`." if error.ctx else ""
-        return _fail(f"{' '.join(error.format_message().split())}{hint}", UsageError.exit_code)
+        message = " ".join(error.format_message().split())
+        end = "" if message.endswith((".", "?")) else "."
+        return _fail(f"{message}{end}{hint}", UsageError.exit_code)
     except click.ClickException as error:
         return _fail(error.format_message(), error.exit_code)
     except Requested as requested:
@@ -85,7 +94,6 @@ def exit_code_of(work: Callable[[], int | None]) -> int:
     except click.Abort:
         return INTERRUPTED
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except Exception as error:
         if (known := expected(error)) is None:
@@ -94,5 +102,6 @@ def exit_code_of(work: Callable[[], int | None]) -> int:
 
 
 def _fail(message: str, code: int) -> int:
-    print(f"error: {printable(brief(message))}", file=sys.stderr)
+    with suppress(OSError):
+        print(f"error: {printable(brief(message))}", file=sys.stderr)
     return code

@@ -20,7 +20,7 @@ wake_option = click.option("--no-wake", is_flag=True, help="Do not prompt the ag
 
 
 @message.command()
-@click.option("--to", required=True, type=REF)
+@click.option("--to", required=True, type=REF, help="Who gets it.")
 @click.option("--kind", required=True, help="Any short word. `result` completes the sender's task.")
 @body_option
 @click.option("--from", "sender", type=REF, help="By default, the session that this runs in.")
@@ -40,7 +40,7 @@ def send(
 @message.command()
 @click.argument("message_id", type=ID, metavar="ID")
 @body_option
-@click.option("--kind", default="reply", show_default=True)
+@click.option("--kind", default="reply", show_default=True, help="Any short word.")
 @wake_option
 def reply(message_id: int, body: str, kind: str, no_wake: bool) -> None:
     """Answer the sender of a message."""

@@ -115,14 +115,18 @@ role = _group(
     Role,
     "A role sets an agent's permissions, instructions and variables.",
     ("name", "permission_mode", "description"),
-    click.option("--description"),
-    click.option("--permission-mode", type=click.Choice(PERMISSION_MODES)),
+    click.option("--description", help="For whoever chooses a role."),
+    click.option(
+        "--permission-mode", type=click.Choice(PERMISSION_MODES), help="What it may do unasked."
+    ),
     click.option(
         "--allowed-tool", "allowed_tools", multiple=True, help="Runs unasked. Repeatable."
     ),
-    click.option("--disallowed-tool", "disallowed_tools", multiple=True, help="Repeatable."),
+    click.option(
+        "--disallowed-tool", "disallowed_tools", multiple=True, help="Never runs. Repeatable."
+    ),
     click.option("--tools", help="The only built-in tools that it has, with commas between."),
-    click.option("--append-system-prompt", type=TEXT),
+    click.option("--append-system-prompt", type=TEXT, help="More instructions for the agent."),
     _env_option,
 )
 mcp_server = _group(

@@ -12,7 +12,7 @@ id_argument = click.argument("schedule_id", type=ID, metavar="ID")
 
 
 @schedule.command()
-@click.option("--session", "ref", required=True, type=REF)
+@click.option("--session", "ref", required=True, type=REF, help="Who gets it.")
 @click.option("--command", required=True, type=TEXT, help="The prompt.")
 @click.option("--at", help="Unix milliseconds, or an ISO time.")
 @click.option("--in", "after", type=DURATION, help="From now, such as 10m.")
@@ -30,7 +30,7 @@ def create(
 
 
 @schedule.command("list")
-@click.option("--session", "ref", type=REF)
+@click.option("--session", "ref", type=REF, help="Only this session's.")
 @click.option("--all", "everything", is_flag=True, help="Executed and cancelled ones too.")
 def list_(ref: str | None, everything: bool) -> None:
     """List pending schedules, the next first."""

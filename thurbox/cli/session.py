@@ -12,13 +12,13 @@ session = Group(
     help="Create, read and drive sessions.",
     lazy={
         "create": "creating",
-        "fetch": "boxes",
         **dict.fromkeys(("list", "get", "capture"), "session"),
         **dict.fromkeys(("send", "keys", "signal", "attach"), "sending"),
         **dict.fromkeys(("wait", "exec", "loop"), "waiting"),
         **dict.fromkeys(("rename", "stop", "restart", "delete", "restore", "purge"), "lifecycle"),
         **dict.fromkeys(("sync", "checkpoints", "revert"), "history"),
         **dict.fromkeys(("fork", "link", "import", "explain"), "conversations"),
+        "fetch": "boxes",
     },
 )
 

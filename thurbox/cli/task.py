@@ -44,7 +44,7 @@ def run(task_id: int) -> None:
 
 
 @task.command("list")
-@click.option("--status", type=status_choice)
+@click.option("--status", type=status_choice, help="Only these.")
 def list_(status: str | None) -> None:
     """List tasks."""
     core()
@@ -62,9 +62,15 @@ def show_(task_id: int) -> None:
 
 @task.command()
 @id_argument
-@click.option("--title")
-@click.option("--description", "--prompt", "description", type=TEXT)
-@click.option("--status", type=status_choice)
+@click.option("--title", help="At most 200 characters.")
+@click.option(
+    "--description",
+    "--prompt",
+    "description",
+    type=TEXT,
+    help="Its prompt, if it has yet to start.",
+)
+@click.option("--status", type=status_choice, help="`done` frees its slot.")
 def edit(task_id: int, **changes: str | None) -> None:
     """Change a task."""
     core()

@@ -1,6 +1,7 @@
 """The verbs that wait: `session wait`, `session exec`, `session loop` and `watch`."""
 
 import json
+import select
 import sys
 
 import click
@@ -13,7 +14,9 @@ timeout_option = click.option("--timeout", type=SECONDS, help="Give up after thi
 
 @verb()
 @click.argument("ref", type=REF)
-@click.option("--for", "states", default="done,idle,blocked,failed", show_default=True)
+@click.option(
+    "--for", "states", metavar="STATE,...", default="done,idle,blocked,failed", show_default=True
+)
 @timeout_option
 def wait(ref: str, states: str, timeout: float | None) -> None:
     """Wait until a session is in one of some states."""
@@ -65,8 +68,17 @@ def loop(ref: str, check: str | None, prompt: str | None, most: int) -> int:
 @click.option("--timeout", type=SECONDS, help="Stop after this many seconds.")
 def watch(after: int | None, ref: str | None, timeout: float | None) -> None:
     """Print events as they happen, one JSON object a line."""
-    from thurbox.ops.orchestration.waiting import watch_events
+    from thurbox.ops.orchestration.waiting import interruption, watch_events
 
+    interruption.set(_stop_if_unread)
     session_id = find(ref, deleted=True).id if ref else None
     for event in watch_events(core(), after, session_id, timeout):
         print(json.dumps(event), flush=True)
+
+
+def _stop_if_unread() -> None:
+    """Or `watch | head -1` would last until some later event met the closed pipe."""
+    output = select.poll()
+    output.register(sys.stdout, select.POLLHUP)
+    if any(news & (select.POLLERR | select.POLLHUP) for _, news in output.poll(0)):
+        raise BrokenPipeError

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from thurbox.ops.core import Core
-from thurbox.ops.refs import find_session, listed_sessions
+from thurbox.ops.refs import find_session, listed_sessions, reloaded
 from thurbox.ops.remote.links import backend_type, worth_asking
 from thurbox.ops.results import plain_rows
 from thurbox.ops.states.refresh import refresh, refresh_one
@@ -37,6 +37,8 @@ def list_sessions(
     # A refresh is of whole hosts, so one session of each kind stands for all.
     kinds = (Session.host, Session.phase, Session.state)
     refresh(core, worth_asking(core, list(query.select(Session.id, *kinds).group_by(*kinds))))
+    if not deleted:
+        _follow_worktrees(core, Worktree.session_id.in_(query.select(Session.id).order_by()))
     rows = plain_rows(query.select(*(getattr(Session, name) for name in _COPIED)))
     for row in rows:
         for name in _LISTS:
@@ -47,6 +49,8 @@ def list_sessions(
 def current_object(core: Core, session: Session) -> dict[str, Any]:
     """After a fresh look at its state."""
     refresh_one(core, session)
+    if _follow_worktrees(core, Worktree.session_id == session.id):
+        session = reloaded(session)
     return session_objects(core, [session])[0]
 
 
@@ -58,6 +62,15 @@ def worktrees_of(session: Session) -> list[Worktree]:
     """The primary first."""
     query = Worktree.select().where(Worktree.session_id == session.id)
     return list(query.order_by(Worktree.position))
+
+
+def _follow_worktrees(core: Core, which: Any) -> bool:
+    """A branch may have been renamed in a shell. Returns whether there are any."""
+    if rows := list(Worktree.select().where(which)):
+        from thurbox.ops.following import glance_at
+
+        glance_at(core, rows)
+    return bool(rows)
 
 
 def _completed(core: Core, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:

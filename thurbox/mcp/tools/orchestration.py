@@ -5,7 +5,7 @@ from thurbox.mcp.framework import Id, Json, Raw, Ref, Timeout, Toolset, about, c
 from thurbox.mcp.options import SPELLINGS, request_from, session_options
 from thurbox.ops.orchestration import mail, schedules, task_list, tasks
 from thurbox.ops.refs import find_session, given_or_caller
-from thurbox.ops.review import reading
+from thurbox.ops.review import survey
 
 tools = Toolset("Tasks, mail and schedules")
 
@@ -46,7 +46,7 @@ def list_reviews(
 ) -> list[Json]:
     """List finished work that has not landed: each session's branch, how much it changed, and
     which other sessions changed the same files."""
-    return [reading.entry_object(e) for e in reading.list_reviews(core(), everything=everything)]
+    return [survey.entry_object(e) for e in survey.list_reviews(core(), everything=everything)]
 
 
 @tools.tool("adds")

@@ -76,6 +76,8 @@ def _parse_line(line: bytes) -> SessionRequest:
     from thurbox.config.typed_toml import locate_problem
 
     advice = "write one JSON object a line, in UTF-8"
+    if line.startswith(b"["):
+        raise UsageError(f"this is an array; {advice}, as `jq -c '.[]'` does")
     try:
         request = msgspec.json.decode(line, type=SessionRequest)
     except msgspec.ValidationError as error:

@@ -44,8 +44,8 @@ def check_text(text: str, what: str = "prompt") -> None:
 
 
 def as_typed(text: str) -> str:
-    """Without the control characters that could end a paste or act as keys."""
-    return printable(re.sub(r"\r\n?", "\n", text))
+    """Without a log's colours, or the control characters that could end a paste or act as keys."""
+    return printable(re.sub(r"\r\n?", "\n", re.sub(r"\x1b\[[0-9;:]*m", "", text)))
 
 
 def send(
