@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.fleet import processes
 from thurbox.errors import ThurboxError
+from thurbox.ops.access.masking import masked
 from thurbox.ops.access.presets import (
     McpServer,
     Role,
@@ -125,3 +126,8 @@ def test_uninstalling_removes_the_rules_that_let_codex_mail(team):
     assert rules.exists()
     assert set_integration(team.core, "codex", installed=False)[0]["status"] == "uninstalled"
     assert not rules.exists()
+
+
+def test_a_long_argument_is_masked_in_one_pass(core):
+    word = "-" + "key" * 20_000 + "!"  # Tried at each "key", it would outlast the test's timeout.
+    assert masked({"args": [word] * 50 + ["--key", "x"]})["args"][:51] == [word] * 50 + ["--key"]

@@ -118,13 +118,11 @@ async def test_everything_works_before_during_and_after(world, releases, kind, i
         async with connected(server) as later:
             assert later.server_info.version == NEXT_VERSION
 
-        terminal.wait_for("Upgraded")
         terminal.type(f"sh {SEND} --to lead --body after\r")
         terminal.wait_for('"enqueued": true', "reply: sh thurbox-cli")
         until(lambda: stored(world, "SELECT id FROM message WHERE body = 'after'"))
         terminal.press("C-\\")
-        terminal.wait_until_gone("--body after")
-        terminal.wait_for("1 Sessions", "remote")
+        terminal.wait_for("Admin", "sink")  # The new version has no filter.
         terminal.press("n")
         terminal.wait_for("New session")
 

@@ -99,11 +99,19 @@ def conversations(place: Place) -> list[Conversation]:
     return found
 
 
-def trusts(place: Place, folders: Sequence[str]) -> bool:
+def read_config(place: Place, folder: str) -> dict[str, Any]:
+    """Empty if it has a mistake, which Codex itself reports."""
     try:
-        config = tomllib.loads((place.host.read(f"{home(place)}/config.toml") or b"").decode())
+        return tomllib.loads((place.host.read(f"{folder}/config.toml") or b"").decode("utf-8-sig"))
     except ValueError:
-        return False
-    projects = config.get("projects", {})
+        return {}
+
+
+def as_toml(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def trusts(place: Place, folders: Sequence[str]) -> bool:
+    projects = read_config(place, home(place)).get("projects", {})
     roots = (repository_of(place.host, folder) or folder for folder in folders)
     return all(projects.get(root, {}).get("trust_level") == "trusted" for root in roots)

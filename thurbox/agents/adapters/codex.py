@@ -5,6 +5,7 @@ import json
 import re
 
 from thurbox.agents.adapters import _codex_files as files
+from thurbox.agents.adapters._codex_files import as_toml
 from thurbox.agents.adapters._composer import box_rules
 from thurbox.agents.adapters._grants import MAIL_COMMANDS
 from thurbox.agents.base import Agent
@@ -53,10 +54,10 @@ class Codex(Agent):
     def setup(self, place: Place, request: LaunchRequest) -> Setup:
         overrides = [_TITLE_ITEMS, *self._hook_overrides(request)]
         if request.extra_dirs and files.trusts(place, request.extra_dirs):
-            overrides.append(f'projects={{{_toml(place.cwd)}={{trust_level="trusted"}}}}')
+            overrides.append(f'projects={{{as_toml(place.cwd)}={{trust_level="trusted"}}}}')
         if search_path := request.env.get("PATH"):
             # It runs commands in a login shell, and Debian's drops thurbox-cli from PATH.
-            overrides.append(f"shell_environment_policy.set.PATH={_toml(search_path)}")
+            overrides.append(f"shell_environment_policy.set.PATH={as_toml(search_path)}")
         own = self.own_args(request)
         # A shared daemon would run hooks and commands in another pane's environment.
         args = [flag for flag in ("--no-daemon", "--no-alt-screen") if flag not in own]
@@ -77,7 +78,7 @@ class Codex(Agent):
             commands, name = [self.hook_command(edge)], re.sub(r"\B(?=[A-Z])", "_", event).lower()
             if edge is Edge.START and NOTICE in request.env:
                 commands.append(f'cat "${NOTICE}"')
-            groups = (f'{{hooks=[{{type="command",command={_toml(c)}}}]}}' for c in commands)
+            groups = (f'{{hooks=[{{type="command",command={as_toml(c)}}}]}}' for c in commands)
             overrides.append(f"hooks.{event}=[{','.join(groups)}]")
             timeout = 1 if edge is Edge.INTERRUPTED else 600
             for index, command in enumerate(commands):
@@ -122,10 +123,6 @@ class Codex(Agent):
 
 def _rules_file(place: Place) -> str:
     return f"{files.home(place)}/rules/thurbox.rules"
-
-
-def _toml(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
 
 
 ADAPTER = Codex

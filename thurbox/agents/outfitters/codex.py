@@ -1,11 +1,9 @@
 """Codex. Its sandbox enforces the levels; the rest goes in as overrides of its configuration."""
 
-import json
 import re
-import tomllib
 from typing import Any
 
-from thurbox.agents.adapters._codex_files import home
+from thurbox.agents.adapters._codex_files import as_toml, home, read_config
 from thurbox.agents.adapters.codex import NOTICE
 from thurbox.agents.equipment import Equipment, skills_root
 from thurbox.agents.outfitter import Flag, Outfitter, by_script
@@ -47,13 +45,13 @@ class CodexOutfitter(Outfitter):
         for server in equipment.servers:
             command, *args = by_script(server, request, files)
             trust = _TRUSTED if server.trusted else ""
-            table = f"command={_toml(command)},args={_toml(args)}{trust}"
+            table = f"command={as_toml(command)},args={as_toml(args)}{trust}"
             overrides.append(f"mcp_servers.{server.name}={{{table}}}")
         ours = _joined(equipment.instructions, _skills_text(place, request, equipment))
         if ours:
             own = (config.get("developer_instructions") for config in _configs(place))
             text = _joined(next(filter(None, own), ""), ours)
-            overrides.append(f"developer_instructions={_toml(text)}")
+            overrides.append(f"developer_instructions={as_toml(text)}")
         args = [word for override in overrides for word in ("-c", override)]
         notice = _notice_of_change(place, request, ours)
         return Setup([*self.level_args(equipment), *args], notice.env, {**files, **notice.files})
@@ -88,18 +86,8 @@ def _skills_text(place: Place, request: LaunchRequest, equipment: Equipment) -> 
 
 
 def _configs(place: Place) -> list[dict[str, Any]]:
-    """The repository's, then the user's. Codex itself reports a mistake in either."""
-    found = []
-    for folder in (f"{place.cwd}/.codex", home(place)):
-        try:
-            found.append(tomllib.loads((place.host.read(f"{folder}/config.toml") or b"").decode()))
-        except ValueError:
-            continue
-    return found
-
-
-def _toml(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    """The repository's, then the user's."""
+    return [read_config(place, folder) for folder in (f"{place.cwd}/.codex", home(place))]
 
 
 OUTFITTER = CodexOutfitter

@@ -13,7 +13,8 @@ Entry = dict[str, Any]
 
 _KEY = "mask_key"
 _MARK = re.compile(r"\*{8}[0-9a-f]{8}")
-_SECRET_NAME = r"[\w.-]*(?:key|token|secret|pass|pwd|auth|credential|cookie|header|dsn)[\w.-]*"
+_SECRET_WORD = "key|token|secret|pass|pwd|auth|credential|cookie|header|dsn"
+_SECRET_NAME = rf"(?=[\w.-]*?(?:{_SECRET_WORD}))[\w.-]*+"
 _SECRET_FLAG = re.compile(rf"-{_SECRET_NAME}|-H", re.IGNORECASE)
 _HOLDS_SECRET = re.compile(
     rf"""(?<![\w.-]){_SECRET_NAME}["']?\s*[=:]|://[^/\s]*@|\bbearer\s"""
@@ -46,16 +47,15 @@ def unmasked(entries: Iterable[Entry], stored: Iterable[Entry]) -> list[Entry]:
             )
         return known.get(text, text)
 
-    return [
-        entry
-        | (
-            {"env": {k: revealed(entry, v) for k, v in entry["env"].items()}}
-            if "env" in entry
-            else {}
-        )
-        | ({"args": [revealed(entry, word) for word in entry["args"]]} if "args" in entry else {})
-        for entry in entries
-    ]
+    def restored(entry: Entry) -> Entry:
+        changed = dict(entry)
+        if "env" in entry:
+            changed["env"] = {name: revealed(entry, text) for name, text in entry["env"].items()}
+        if "args" in entry:
+            changed["args"] = [revealed(entry, word) for word in entry["args"]]
+        return changed
+
+    return list(map(restored, entries))
 
 
 def _with_secrets(entry: Entry, change: Callable[[str], str]) -> Entry:
