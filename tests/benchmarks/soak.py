@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import signal
 import sys
 import time
 from contextlib import suppress
@@ -119,6 +120,7 @@ def main():
     why = "the load takes six to become steady, so a run of under twelve may show growth"
     parser.add_argument("minutes", nargs="?", type=float, default=30, help=why)
     seconds = parser.parse_args().minutes * 60
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("stopped"))  # So that the world ends too.
     with World() as world:
         samples, done = soak(world, seconds)
         print(", ".join(f"{count} {what}" for what, count in done.items()), end="\n\n")

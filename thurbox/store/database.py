@@ -21,8 +21,12 @@ BUSY_SECONDS = 15
 _IMPATIENT_MS = 500
 RESERVE_BYTES = 1024 * 1024
 DAY = 24 * 3600 * 1000
-# Without the limit, the log would stay as large as the largest burst ever made it.
-_PRAGMAS = {"foreign_keys": 1, "synchronous": "full", "journal_size_limit": 4 * 1024 * 1024}
+_PRAGMAS = {
+    "foreign_keys": 1,
+    "synchronous": "full",
+    "journal_size_limit": 4 * 1024 * 1024,  # Or the log stays as large as its largest burst.
+    "cache_size": -128,  # KiB. Every thread has its own, and anyone's commit empties it.
+}
 
 
 class _Database(peewee.SqliteDatabase):
