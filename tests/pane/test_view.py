@@ -205,3 +205,30 @@ def test_windows_that_print_at_the_same_moment_are_all_seen(local, screens):
         local.tmux.run(*(word for key in keys for word in ("send", "-t", f"={key}:", letter, ";")))
         for watcher in watchers:
             watcher.until_shown(letter)
+
+
+def test_a_capture_over_the_connection_is_exact(site, screens):
+    run(site, 'printf %b "$1"', r"\033[31ma\\b \\033 $HOME \\$x ${y} é修🐛\t\\\n\033(0lqk\033(Bend")
+    Watcher(screens, site).until_shown("end")
+    capture = ["capture-pane", "-p", "-e", "-t", "=w:"]
+    assert site.tmux.ask([capture]) == [site.tmux.run(*capture)]
+    assert site.tmux.run("list-buffers") == ""
+
+
+def test_frames_cost_the_server_no_memory(local, screens):
+    run(
+        local,
+        "stty raw -echo; seq -f %0119g -s '' 39; printf '\\r\\nready'; exec cat",
+        size=(120, 40),
+    )
+    watcher, server = Watcher(screens, local), psutil.Process(int(value(local, "pid")))
+
+    def memory_after(frames):
+        for number in range(frames):
+            watcher.watch.type(f"\r<{number}>".encode())
+            watcher.until_shown(f"<{number}>")
+        return server.memory_info().rss
+
+    watcher.until_shown("ready")
+    warm = memory_after(200)
+    assert memory_after(1000) - warm < 200 * 1000

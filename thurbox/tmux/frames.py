@@ -53,7 +53,7 @@ class Transcript(NamedTuple):
 
 def frame_command(key: str) -> Command:
     where = ("-t", target(key))
-    return ("capture-pane", "-epN", *where, ";", "display-message", "-p", *where, _STATUS)
+    return ("capture-pane", "-p", "-eN", *where, ";", "display-message", "-p", *where, _STATUS)
 
 
 def parse_frame(output: str) -> Frame:
@@ -79,8 +79,8 @@ def transcript_command(key: str) -> Command:
     """One list, so that no output comes between the two captures. Its last line is a count."""
     where = ("-t", target(key))
     count = ("display-message", "-p", *where, "#{e|+:#{history_size},#{pane_height}}")
-    capture = ("capture-pane", "-S", "-", *where)
-    return (*capture, "-epN", ";", *capture, "-pJ", ";", *count)
+    capture = ("capture-pane", "-p", "-S", "-", *where)
+    return (*capture, "-eN", ";", *capture, "-J", ";", *count)
 
 
 def parse_transcript(output: str) -> Transcript:

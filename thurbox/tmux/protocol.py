@@ -7,9 +7,12 @@ command that prints a secret, and only that ends a reply.
 
 import os
 from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 from thurbox.tmux.server import Command, command_line
+
+_CAPTURE, _BUFFER = ["capture-pane", "-p"], ("-b", "capture")
 
 
 class Reply(NamedTuple):
@@ -26,11 +29,14 @@ class Protocol:
     def __init__(self, secret: str) -> None:
         self._closing = f"\ndisplay-message -p {secret}\n"
         self._mark = f"\n{secret}\n".encode()
+        self._end_of_capture = f"{secret}\\"
         self._unread = bytearray()
         self._searched = 0
 
     def request(self, command: Command) -> bytes:
-        return os.fsencode(command_line(command) + self._closing)
+        parts = (list(words) for _, words in groupby(command, ";".__eq__))
+        words = [word for part in parts for word in self._without_leak(part)]
+        return os.fsencode(command_line(words) + self._closing)
 
     def feed(self, data: bytes) -> Iterator[Reply | Notice]:
         unread = self._unread
@@ -51,7 +57,44 @@ class Protocol:
             blocks = bytes(unread[: unread.rfind(b"\n", 0, mark) + 1])
             del unread[: end + 1]
             self._searched = 0
-            yield from _read_blocks(blocks)
+            yield from self._read_blocks(blocks)
+
+    def _without_leak(self, command: list[str]) -> Command:
+        """Before 3.6, tmux never frees a capture that it prints to a control client."""
+        if command[:2] != _CAPTURE:
+            return command
+        return (
+            *("capture-pane", *_BUFFER, *command[2:], ";"),
+            *("set-buffer", "-a", *_BUFFER, self._end_of_capture, ";"),
+            *("show-buffer", *_BUFFER, ";", "delete-buffer", *_BUFFER),
+        )
+
+    def _as_captured(self, output: bytes) -> bytes:
+        """Before 3.4, tmux escapes a buffer that it shows. The backslash at its end tells."""
+        end = self._end_of_capture.encode()
+        if output.endswith(end + b"\\\n"):
+            # Its escapes are Python's, but for the one that it puts on a "$".
+            escaped = output.replace(b"\\\\", b"\\134").replace(b"\\$", b"$")
+            output = escaped.decode("unicode_escape").encode("latin-1")
+        return output.removesuffix(end + b"\n")
+
+    def _read_blocks(self, blocks: bytes) -> Iterator[Reply | Notice]:
+        output, failed, start = [], False, 0
+        while start < len(blocks):
+            end = blocks.index(b"\n", start)
+            line = blocks[start:end]
+            if _begins_reply(line):
+                # Any earlier line that looks like this block's last is part of its output.
+                stamp = line.removeprefix(b"%begin") + b"\n"
+                done, error = (blocks.rfind(word + stamp, end) for word in (b"\n%end", b"\n%error"))
+                last = max(done, error, end)
+                failed |= error > done
+                output.append(self._as_captured(blocks[end + 1 : last + 1]))
+                end = max(blocks.find(b"\n", last + 1), end)
+            else:
+                yield _notice(line)
+            start = end + 1
+        yield Reply(None if failed else b"".join(output).decode(errors="replace"))
 
 
 def _begins_reply(line: bytes) -> bool:
@@ -61,22 +104,3 @@ def _begins_reply(line: bytes) -> bool:
 
 def _notice(line: bytes) -> Notice:
     return Notice(line.decode(errors="replace").split(" "))
-
-
-def _read_blocks(blocks: bytes) -> Iterator[Reply | Notice]:
-    output, failed, start = [], False, 0
-    while start < len(blocks):
-        end = blocks.index(b"\n", start)
-        line = blocks[start:end]
-        if _begins_reply(line):
-            # Any earlier line that looks like this block's last is part of its output.
-            stamp = line.removeprefix(b"%begin") + b"\n"
-            done, error = (blocks.rfind(word + stamp, end) for word in (b"\n%end", b"\n%error"))
-            last = max(done, error, end)
-            failed |= error > done
-            output.append(blocks[end + 1 : last + 1])
-            end = max(blocks.find(b"\n", last + 1), end)
-        else:
-            yield _notice(line)
-        start = end + 1
-    yield Reply(None if failed else b"".join(output).decode(errors="replace"))
