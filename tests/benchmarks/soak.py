@@ -6,7 +6,6 @@ import signal
 import sys
 import time
 from contextlib import suppress
-from statistics import median
 
 import psutil
 
@@ -98,7 +97,10 @@ def soak(world, seconds):
 
 
 def report(samples, seconds):
-    """Prints medians of the first and last quarter after the warm-up. Returns what grew."""
+    """Prints the first quarter after the warm-up against the last, and returns what grew.
+
+    Each figure is a lower quartile: a leak lifts the floor, and work under way only adds peaks.
+    """
     begin = min(WARM_UP_SECONDS, seconds / 2)
     span, grown = (seconds - begin) / 4, []
     windows = [(begin, begin + span), (seconds - span, seconds)]
@@ -108,7 +110,7 @@ def report(samples, seconds):
             [found[name] for at, found in samples if a <= at <= b and name in found] or [(0, 0)]
             for a, b in windows
         )
-        before, after = (median(value for value, _ in window) for window in (early, late))
+        before, after = (sorted(window)[len(window) // 4][0] for window in (early, late))
         if after > before * (1 + TOLERANCE) + max(wobble for _, wobble in early):
             grown.append(name)
         print(f"{name:38}{before:12.1f}{after:12.1f}{'  GROWS' * (name in grown)}")
