@@ -1,11 +1,11 @@
 """The rules of the Admin session, the agent that manages thurbox. ops.admin_setup starts it."""
 
-import sys
 from typing import Any
 
 from thurbox.errors import ThurboxError
 from thurbox.hosts.local import LOCAL
 from thurbox.ops.core import Core
+from thurbox.ops.installation import lasting_command
 from thurbox.store.admin import ADMIN_PROJECT, is_dormant
 from thurbox.store.sessions import Session
 
@@ -43,9 +43,9 @@ def folder(core: Core) -> str:
 
 def server_entry(core: Core) -> dict[str, Any]:
     """The command, args and env with which a client starts this installation's thurbox-mcp."""
-    # -P: a folder named thurbox where the client works must not be imported instead.
-    entry = {"command": sys.executable, "args": ["-Pm", "thurbox.mcp"]}
-    return {**entry, "env": core.paths.as_environment() | _tmux_folder(core)}
+    command, *args = lasting_command("thurbox-mcp")
+    variables = core.paths.as_environment() | _tmux_folder(core)
+    return {"command": command, "args": args, "env": variables}
 
 
 def _tmux_folder(core: Core) -> dict[str, str]:

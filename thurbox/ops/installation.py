@@ -45,11 +45,18 @@ def is_replaced() -> bool:
     return _identity() != _LOADED
 
 
+def lasting_command(program: str) -> list[str]:
+    """To be saved in another program's configuration."""
+    if links := _PROGRAM_FOLDERS[1:]:
+        return [f"{links[0]}/{program}"]
+    # -P: a folder named thurbox where the agent works must not be imported instead.
+    return [sys.executable, "-Pm", _MODULES[program]]
+
+
 def launcher(program: str) -> str:
     """Lines of sh that run one of thurbox's programs, after any upgrade that is under way."""
     if sys.prefix == sys.base_prefix:  # Only a virtual environment is sure to have the programs.
-        # -P: a folder named thurbox where the agent works must not be imported instead.
-        return f'exec {shlex.quote(sys.executable)} -Pm {_MODULES[program]} "$@"\n'
+        return f'exec {shlex.join(lasting_command(program))} "$@"\n'
     programs = shlex.join(f"{folder}/{program}" for folder in _PROGRAM_FOLDERS)
     return _WHEN_INSTALLED.format(seconds=UPGRADE_SECONDS, programs=programs)
 

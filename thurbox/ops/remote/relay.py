@@ -18,6 +18,7 @@ from thurbox.agents.hook import journal_path
 from thurbox.hosts.base import Host
 from thurbox.hosts.shell import as_printf
 from thurbox.ops.core import Core
+from thurbox.ops.installation import is_replaced
 from thurbox.ops.remote.relay_calls import ASK_AGAIN, MAX_CALL_BYTES, Answer, Receipts, bounce
 from thurbox.store.mail import Message
 from thurbox.store.sessions import Phase, Session
@@ -38,6 +39,7 @@ _ANSWER = """umask 077
 if [ -e "$1.left" ]; then printf left; exit; fi
 cat >"$1.reply" && [ "$(wc -c <"$1.reply")" -eq "$2" ] && mv "$1.reply" "$1.answer" &&
 rm "$1.taken\""""
+_IMPORT_FAILED = re.compile(r"^(ImportError|ModuleNotFoundError): ", re.MULTILINE)
 _CALL = re.compile(r"^(\d{1,12}-[0-9a-f]{16})\.(\w+)$", re.ASCII | re.MULTILINE)
 
 
@@ -58,7 +60,7 @@ def prepare(host: Host) -> str:
 def serve(core: Core, host: Host) -> None:
     """Answer what is waiting, unless another program is doing so. Safe to repeat after a crash."""
     with core.lock(f"relay-{host.name.encode().hex()}").held(wait=False) as ours:
-        if not ours:
+        if not ours or is_replaced():
             return
         taken = host.sh(_TAKE, spool(host), str(COLLECT_SECONDS))
         known, has_spool, listing = taken.stdout.partition(b"\0")
@@ -79,6 +81,8 @@ def _answer(core: Core, host: Host, name: str, receipts: Receipts) -> None:
     path = f"{spool(host)}/{name}"
     call = host.read(f"{path}.taken", limit=MAX_CALL_BYTES + 1) or b""
     answer = receipts.get(name) or _run(core, host, name, call)
+    if answer.code and (is_replaced() or _IMPORT_FAILED.search(answer.errors)):
+        return  # An upgrade is under way, and the call waits for the new version.
     errors = as_printf(answer.errors.encode(), rb"[^!-~]|[-%\\]")
     content = b"%d %s\n%s" % (answer.code, errors, answer.output.encode())
     if host.sh(_ANSWER, path, str(len(content)), stdin=content).stdout == b"left":
