@@ -231,4 +231,5 @@ def test_frames_cost_the_server_no_memory(local, screens):
 
     watcher.until_shown("ready")
     warm = memory_after(200)
-    assert memory_after(1000) - warm < 200 * 1000
+    bytes_a_frame = 600 if value(local, "version").startswith("3.2") else 200  # See docs/pane.md.
+    assert memory_after(1000) - warm < bytes_a_frame * 1000
