@@ -1,7 +1,6 @@
 """Checking a request for a session and working out its rows, before anything is changed."""
 
 import posixpath
-import time
 import uuid
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -20,6 +19,7 @@ from thurbox.ops.access import sharing
 from thurbox.ops.access.sharing import Pin
 from thurbox.ops.core import Core
 from thurbox.ops.lifecycle.request import SessionRequest
+from thurbox.ops.lifecycle.worktree_plans import WorktreePlanner
 from thurbox.ops.names import as_name, check_name
 from thurbox.ops.orchestration.prompts import check_text
 from thurbox.ops.project_files import Found, read_project_file
@@ -57,7 +57,6 @@ class Drafter:
 
     def __init__(self, core: Core) -> None:
         self._core = core
-        self._asked_at = time.time()  # Any fetch from now on is fresh enough for all of them.
         self._locate = cache(lambda host, path: locate(core, host, path))
         self._file = cache(lambda host, repo: read_project_file(core, host, repo))
         self._pin = cache(partial(sharing.pin_folder, core))
@@ -66,7 +65,7 @@ class Drafter:
         )
         self._installed: set[tuple[str, str]] = set()
         self._drafted: dict[str, str] = {}  # ids by name, for a later line of the batch
-        self._branches: set[tuple[str, str, str]] = set()
+        self._planner = WorktreePlanner(core, self._locate)
 
     def draft(self, request: SessionRequest, settled: Settled | None = None) -> Draft:
         draft = self.check(request, settled)
@@ -76,7 +75,7 @@ class Drafter:
         if request.wants_worktree and (
             where.is_git or request.wants_box or request.worktree_branch or request.add_repo
         ):
-            self._plan_worktrees(draft, where)
+            self._planner.plan(draft, where)
         elif request.base_branch:
             draft.notes.append("the base branch has no effect without a worktree")
         if request.add_repo or request.add_dir:
@@ -138,7 +137,7 @@ class Drafter:
             draft.source_checkouts = _checkouts(source)
         draft.notes += self._equip(request, session, resolved, source)
         for added in request.add_repo:
-            repo = self._repository(host.name, self.added_repository(host.name, added)[0])
+            repo = self._planner.repository(host.name, self._planner.added(host.name, added)[0])
             if any(found.repo == repo for found in draft.files):
                 raise ThurboxError(f"{repo} is in the session twice; name it once")
             draft.files.append(self._file(host.name, repo))
@@ -149,7 +148,7 @@ class Drafter:
     def pinned(self, draft: Draft) -> SessionRequest:
         """With every path and name resolved, so that it means the same whoever starts it later."""
         request, session = draft.request, draft.session
-        added = [self.added_repository(request.host, text) for text in request.add_repo]
+        added = [self._planner.added(request.host, text) for text in request.add_repo]
         return replace(
             request,
             repo_path=self._where(request).folder,
@@ -222,60 +221,6 @@ class Drafter:
     def _where(self, request: SessionRequest) -> Location:
         default = "." if self._core.host(request.host).is_local else "~"
         return self._locate(request.host, request.repo_path or default)
-
-    def _plan_worktrees(self, draft: Draft, primary: Location) -> None:
-        from thurbox.ops import worktrees
-        from thurbox.ops.lifecycle.branch_holders import free_up
-
-        request, session = draft.request, draft.session
-        self._repository(request.host, primary)
-        members = [
-            (primary, None),
-            *(self.added_repository(request.host, a) for a in request.add_repo),
-        ]
-        branch = request.worktree_branch
-        if branch is None:
-            title = request.name or request.prompt or session.agent
-            branch = self._free_branch(request.host, [found.repo for found in draft.files], title)
-        for found, (where, base) in zip(draft.files, members, strict=True):
-            repo, base = where.repo, base or request.base_branch or found.file.base
-            if (request.host, repo, branch) in self._branches:
-                raise ThurboxError(f"branch {branch!r} is asked for twice; each needs its own")
-            self._branches.add((request.host, repo, branch))
-            free_up(self._core, request.host, repo, branch)
-            arguments = (request.host, session.id, where.checkout, branch, base)
-            row, notes = worktrees.plan(
-                self._core,
-                *arguments,
-                start_at=draft.source_checkouts.get(repo),
-                asked_at=self._asked_at,
-            )
-            row.position = len(draft.worktrees)
-            draft.worktrees.append(row)
-            draft.notes += notes
-        session.cwd = draft.worktrees[0].worktree_path
-        session.base_branch = draft.worktrees[0].base_branch
-
-    def _free_branch(self, host: str, repos: list[str], title: str) -> str:
-        from thurbox.ops.repositories import free_branch_name
-
-        taken = {branch for *_, branch in self._branches}
-        return free_branch_name(self._core, host, repos, title, taken)
-
-    def added_repository(self, host: str, text: str) -> tuple[Location, str | None]:
-        """PATH[@BASE], where either part may have an @ of its own."""
-        splits = [(text, None)] + [
-            (text[:i], text[i + 1 :]) for i, c in enumerate(text) if c == "@"
-        ]
-        exists = (split for split in splits if split[0] and self._core.host(host).resolve(split[0]))
-        path, base = next(exists, splits[-1])
-        return self._locate(host, path), base
-
-    def _repository(self, host: str, where: Location) -> str:
-        if not where.is_git:
-            problem = f"{where.folder} is not a git repository, so it can have no worktree"
-            raise ThurboxError(self._core.host(host).located(problem))
-        return where.repo
 
 
 def _checkouts(source: Session) -> dict[str, str]:

@@ -19,7 +19,8 @@ _BOUNDARY = " the saved conversation is above, the screen below "
 def below_conversation(said: list[str], screen: Transcript, width: int) -> Transcript:
     if not said:
         return screen
-    lines, rows = [line.expandtabs() for line in said], []
+    lines = [line.expandtabs() for line in said]
+    rows: list[str] = []
     for line in lines:
         cuts = pairwise([0, *divide_line(line, width), len(line)])
         rows += (line[start:end] for start, end in cuts)
