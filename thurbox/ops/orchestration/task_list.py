@@ -7,6 +7,7 @@ from peewee import fn
 from thurbox.errors import NotFound, ThurboxError, UsageError
 from thurbox.ops.core import Core
 from thurbox.ops.orchestration.prompts import check_text
+from thurbox.ops.plain_text import printable
 from thurbox.ops.results import plain_rows
 from thurbox.store.database import db, now
 from thurbox.store.events import emit
@@ -36,7 +37,7 @@ def task_object(task: Task) -> dict[str, Any]:
 
 
 def check_title(title: str) -> str:
-    if not 0 < len(title := " ".join(title.split())) <= MAX_TITLE:
+    if not 0 < len(title := printable(" ".join(title.split()))) <= MAX_TITLE:
         raise UsageError(f"a task's title has 1 to {MAX_TITLE} characters")
     return title
 

@@ -50,7 +50,7 @@ def create_task(
     if title is None and not first_line:
         raise UsageError("a task needs a title or a prompt")
     title = check_title(_shortened(first_line) if title is None else title)
-    target = find_session(session) if session else None
+    target = None if session is None else find_session(session)
     if target:
         if request.is_equipped or request.checkout:
             raise UsageError(
