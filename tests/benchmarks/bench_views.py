@@ -22,6 +22,8 @@ CLOSE = "\x03"
 # The work (None if it only leads somewhere), its keys, and a text that only its result has.
 TOUR = (
     ("Agents view", "2", banner(1)),
+    ("Next tile", "l", "agent-001"),
+    (None, "h", "agent-000"),
     ("Into a tile", "\r", "back to the list"),
     (None, "\x1c", "quit"),
     ("Review view", "3", "Checkpoints"),
@@ -50,7 +52,8 @@ def furnish(world, count):
     """As many tasks and deleted sessions as there are live ones."""
     turn_off_admin(world)
     fleet, repo = Thurbox(world, count, program=LIGHT_AGENT).start(), world.local.repo("app")
-    task, _ = create_task(world.core, SessionRequest(repo_path=repo, prompt="chore-000"))
+    request = SessionRequest(repo_path=repo, prompt="chore-000", agent="shell")
+    task, _ = create_task(world.core, request)
     session = Session.get_by_id(fleet.sessions[0]["id"])
     deleted = {"phase": Phase.TRASHED, "deleted_at": now(), "trashed_at": now(), "trash_bytes": 0}
     for n in range(1, count + 1):

@@ -5,10 +5,11 @@ from __future__ import annotations
 import asyncio
 import signal
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from textual import events
+from textual._styles_cache import StylesCache
 from textual.app import App
 from textual.dom import DOMNode
 from textual.notifications import SeverityLevel
@@ -33,6 +34,10 @@ if TYPE_CHECKING:
 _FIRST_FRAME_SECONDS = 0.05
 _TOAST_SECONDS = {"information": 5, "warning": 10, "error": 12}
 _LONGEST_TOAST = 800
+
+# Textual caches this method by its instance, which keeps the lines of every closed widget.
+_inner_outer = partial(StylesCache.get_inner_outer, None)
+StylesCache.get_inner_outer = staticmethod(_inner_outer)  # type: ignore[assignment]
 
 
 class Dashboard(App[None], inherit_bindings=False):

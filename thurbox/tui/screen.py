@@ -76,8 +76,6 @@ class Main(QuickScreen, inherit_bindings=False):
         if name not in self._views:
             self._views[name] = make_view(name, self.ui)
             await self.mount(self._views[name], after=self.view)
-        if self.typing:
-            self.leave()
         self.view.display = False
         self.view.rest()
         self.view_name = name
@@ -168,7 +166,6 @@ class Main(QuickScreen, inherit_bindings=False):
                 if typing and typing.window:
                     self.view.select(typing.window[1])
                 self.typing_into = self.view.session if typing else None
-                self.view.set_class(typing is not None, "-typing")
                 self.end_flash()
                 self.redraw()
 

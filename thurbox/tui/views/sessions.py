@@ -65,6 +65,7 @@ class SessionsView(ListMoves, View):
 
     def redraw(self) -> None:
         ui = self.ui
+        self.set_class(ui.app.main.typing is not None, "-typing")
         action, purpose = ("back", "clear") if ui.filter else ("new", "start one")
         empty = [Part("No match." if ui.filter else "No sessions yet.", ink.MUTED)]
         self.rows.redraw([Line(), *map(_indented, (empty, invitation(ui.keymap, action, purpose)))])

@@ -12,7 +12,7 @@ from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.rows import Row, RowList
 
 _DEEPEST_INDENT = 4
-_SHORTEST_BRANCH = 10  # Fewer of its letters would say nothing.
+_SHORTEST_BRANCH = 7  # Fewer of its letters would say nothing.
 _TREE = f"{ink.MUTED} 60%"
 
 

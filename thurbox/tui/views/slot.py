@@ -64,6 +64,7 @@ class Slot(Widget):
         facts = ink.joined([badges(session), tokens, [Part(runner(session))]])
         label(self._frame, [*mark, *headline(session), age], facts)
         self._frame.set_class(current, "-current")
+        self._frame.set_class(current and self.ui.app.main.typing is not None, "-typing")
         self.tile.show(session.host, session.id, absence(session, self.ui.keymap))
 
     def clear(self) -> None:
