@@ -52,7 +52,7 @@ def in_mid_turn(world):
     assert world.cli("session", "send", "lead", "hello", "--wait")["reply"] == "echo: hello"
     world.cli("session", "send", "lead", f"HOLD {world.home}/gate")
     world.cli("session", "wait", "lead", "--for", "working")
-    return world.cli("session", "send", "lead", "queued")
+    world.cli("session", "send", "lead", "queued")
 
 
 def admins_server(world):
@@ -142,7 +142,6 @@ async def test_everything_works_before_during_and_after(world, releases, kind, i
         # A call that is starting in the very instant when its program is removed is lost.
         errors = (world.home / "errors").read_text()
         assert errors.count(" failed\n") <= 2, errors
-        print(errors)
         chatter = [message["body"] for message in world.cli("message", "inbox", "--for", "sink")]
         assert chatter == (world.home / "sent").read_text().split()
         assert agent_pids(world) == pids
@@ -159,9 +158,6 @@ def test_a_keeper_hands_over_with_nobody_there(world, releases, name):
     releases.install(world, upgrade, kind, "new")
 
     (world.home / "gate").touch()
-    until(
-        lambda: stored(world, "SELECT reply FROM prompt WHERE text = 'queued'") == ["echo: queued"],
-        90,
-    )
+    until(lambda: stored(world, "SELECT outcome FROM prompt") == ["done"] * 3, timeout=90)
     until(lambda: old not in keepers(world))
     assert_nothing_broke(world, releases)

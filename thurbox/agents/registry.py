@@ -20,6 +20,8 @@ SHELL = "shell"
 COMMAND = "command"
 _PLAIN = {SHELL: Shell, COMMAND: Command}
 _PREFERRED = ("claude", "codex")
+# Listed at once, since an upgrade may delete the folder.
+_FILES = os.listdir(os.path.join(os.path.dirname(__file__), "adapters"))
 
 # What the CLIs set for the commands they run. A CLI that inherits these takes itself for a
 # helper of another, and may refuse to start or save no conversation.
@@ -54,8 +56,7 @@ NESTING_VARIABLES = frozenset(
 
 @cache
 def built_in_names() -> tuple[str, ...]:
-    files = os.listdir(os.path.join(os.path.dirname(__file__), "adapters"))
-    found = sorted(n.removesuffix(".py") for n in files if n.endswith(".py") and n[0] != "_")
+    found = sorted(n.removesuffix(".py") for n in _FILES if n.endswith(".py") and n[0] != "_")
     return tuple(dict.fromkeys([*_PREFERRED, *found]))
 
 
