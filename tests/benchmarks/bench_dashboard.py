@@ -13,6 +13,7 @@ from thurbox.ops.refs import find_session
 from thurbox.ops.sessions import rename_session
 
 FRAME_MS = round(1000 / 60, 1)
+BURST = "\x02"  # It is bare tmux's prefix key, which that passes on when it comes twice.
 EMPTY_APP = """
 from textual.app import App
 from textual.widgets import Static
@@ -41,6 +42,20 @@ def echo_ms(*consoles, keys=150):
             taken.append(console.answer_time(key, key))
             console.drain(0.02)
     return [1000 * median(taken) for taken in times]
+
+
+def burst_ms(keys_by_console):
+    times = [[] for _ in keys_by_console]
+    for number in range(15):
+        for (console, keys), taken in zip(keys_by_console.items(), times, strict=True):
+            taken.append(console.answer_time(keys, f"burst-{number}-over"))
+            console.drain(0.3)
+    return [1000 * median(taken) for taken in times]
+
+
+def memory_mib(console):
+    memory = psutil.Process(console.process.pid).memory_full_info()
+    return getattr(memory, "pss", memory.uss) / 2**20  # macOS has no proportional figure.
 
 
 def switch_ms(console):
@@ -75,11 +90,7 @@ def idle(world):
     with fleet.open() as console:
         console.wait_for(banner(0))
         yield Figure("50 idle, dashboard open, of a core", fleet.cpu_share(console), "%", 1, 0.3)
-        memory = psutil.Process(console.process.pid).memory_full_info()
-        # macOS has no proportional figure.
-        yield Figure(
-            "Dashboard memory at 50", getattr(memory, "pss", memory.uss) / 2**20, "MiB", 60, 40
-        )
+        yield Figure("Dashboard memory at 50", memory_mib(console), "MiB", 60, 40)
 
 
 @benchmark
@@ -96,16 +107,11 @@ def printing(world):
 
 @benchmark
 def burst(world):
-    times = [], []
     with Thurbox(world).start().open() as ours, Bare(world).start().open() as bare:
         settle(ours, typing=True)
         settle(bare)
-        for number in range(9):
-            # Bare tmux passes its prefix key on when it comes twice.
-            for console, keys, taken in zip((ours, bare), ("\x02", "\x02\x02"), times, strict=True):
-                taken.append(1000 * console.answer_time(keys, f"burst-{number}-over"))
-                console.drain(0.3)
-    yield Figure("Burst, last line seen", median(times[0]), "ms", 1.2, 0.7, median(times[1]))
+        value, baseline = burst_ms({ours: BURST, bare: BURST * 2})
+    yield Figure("Burst, last line seen", value, "ms", 1.2, 0.7, baseline)
 
 
 @benchmark

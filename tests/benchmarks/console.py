@@ -8,11 +8,10 @@ import termios
 import time
 
 SIZE = (160, 45)
-TIMEOUT = 15
 
 
 class Console:
-    def __init__(self, world, argv, size=SIZE):
+    def __init__(self, world, argv, size=SIZE, **options):
         self._master, slave = os.openpty()
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", size[1], size[0], 0, 0))
         self.started = time.perf_counter()
@@ -23,6 +22,7 @@ class Console:
             stderr=slave,
             start_new_session=True,
             preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+            **options,
         )
         os.close(slave)
 
@@ -37,11 +37,13 @@ class Console:
     def type(self, text):
         os.write(self._master, text.encode())
 
-    def wait_for(self, text):
+    def wait_for(self, text, timeout=15):
         """Read until the program writes `text`, and return the time at which it did."""
-        wanted, seen = text.encode(), b""
+        wanted, seen, deadline = text.encode(), b"", time.monotonic() + timeout
         while wanted not in seen:
-            assert select.select([self._master], [], [], TIMEOUT)[0], f"no {text!r} after {seen!r}"
+            left = deadline - time.monotonic()
+            if left < 0 or not select.select([self._master], [], [], left)[0]:
+                raise TimeoutError(f"no {text!r} after {seen!r}")
             seen = seen[-500:] + os.read(self._master, 1 << 16)
         return time.perf_counter()
 

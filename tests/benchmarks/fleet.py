@@ -43,13 +43,17 @@ class Fleet:
         cursors = ("list-panes", "-a", "-f", "#{!=:#{cursor_y},0}", "-F", "#{pane_id}")
         until(lambda: len(set(self.tmux(*cursors).split())) >= len(self.commands), timeout=120)
 
-    def cpu_share(self, console, seconds=10):
-        """Percent of one core used by tmux and the program on the console, but not by agents."""
-        console.drain(SETTLE_SECONDS)
+    def processes(self, console):
+        """tmux and the program on the console, but not the agents."""
         program = psutil.Process(console.process.pid)
         server = psutil.Process(int(self.tmux("display-message", "-p", "#{pid}")))
         keepers = [p for p in server.children() if "keeper" in " ".join(p.cmdline())]
-        processes = [server, *keepers, program, *program.children(recursive=True)]
+        return [server, *keepers, program, *program.children(recursive=True)]
+
+    def cpu_share(self, console, seconds=10):
+        """Percent of one core."""
+        console.drain(SETTLE_SECONDS)
+        processes = self.processes(console)
         before = _cpu_seconds(processes)
         console.drain(seconds)
         after = _cpu_seconds(processes)
