@@ -67,6 +67,20 @@ def test_a_checkpoint_touches_no_index_head_stash_or_hook(desk):
     assert os.listdir(desk.site.world.root / "tmp") == []
 
 
+def test_a_checkpoint_holds_what_git_add_would(desk):
+    desk.sh(desk.repo, """mkdir d e g; touch d/x e/x g/x f l s; ln -s f k; git add -A
+        git commit -qm kinds; git checkout -qb side; echo 1 >s; git commit -qam 1
+        git checkout -q main; echo 2 >s; git commit -qam 2""")  # fmt: skip
+    session = desk.session()
+    desk.turn(session, """git merge side || :; rm -r d e f k l g/x; echo file >d; ln -s g e
+        mkdir f; echo in >f/x; echo file >k; ln -s f l; echo n >'*n'; git add -N '[*]n'
+        git rm -q --cached b.txt; touch -t 200001010000 a.txt
+        echo 1 >.env; git add -f .env""")  # fmt: skip
+    recorded = checkpoints.latest(session.id).folders[session.cwd]
+    assert recorded["tree"] == desk.sh(session, "git add -A; git write-tree")
+    assert recorded["left_out"] == [] and "a.txt" not in recorded["changed"]
+
+
 def test_a_revert_survives_gc_and_is_itself_reverted(desk):
     session = desk.session()
     desk.turn(session, "echo 1 >>a.txt; mkdir d; echo 1 >d/one; echo s >.env")

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from tests.support.repos import plan
 from thurbox.errors import ThurboxError
 from thurbox.ops import worktrees
 from thurbox.ops.describe import worktrees_of
@@ -96,3 +97,25 @@ def test_a_renamed_or_switched_branch_is_followed_without_a_turn(desk):
     assert after("checkout -q --detach") == [("better", True)]
     assert after("checkout -qb theirs") == [("theirs", False)]
     assert after("checkout -q better") == [("better", True)]
+
+
+def test_a_new_clone_in_a_moved_repositorys_place_keeps_its_own_sessions(desk):
+    old = desk.session("old")
+    desk.site.sh("mv app moved; git clone -q moved app")
+    new = desk.session("new")
+    desk.site.sh("git -C moved worktree repair")
+    desk.sh(old, WORK)
+    assert approve(desk.core, old, "merge").repos[0].repo_path == f"{desk.site.home}/moved"
+    assert worktrees_of(new)[0].repo_path == desk.repo
+
+
+def test_a_fork_outlives_its_base_but_not_its_folder(desk):
+    session = desk.session()
+    desk.sh(desk.repo, "git branch -m main trunk")
+    with pytest.raises(ThurboxError, match="the base main is gone; make it again"):
+        sync(desk.core, session)
+    row, notes = plan(desk.site, desk.repo, "fork", "main", start_at=session.cwd)
+    assert row.base_branch == "trunk" and "main is gone" in notes[0]
+    desk.site.run("rm", "-r", session.cwd)
+    with pytest.raises(ThurboxError, match="is gone; put it back"):
+        plan(desk.site, desk.repo, "fork", "trunk", start_at=session.cwd)

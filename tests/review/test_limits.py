@@ -1,9 +1,13 @@
 import json
 import sys
 
+import pytest
+
 from tests.support.world import BIN
+from thurbox.errors import ThurboxError
 from thurbox.git import patches
 from thurbox.ops.review import checkpoints
+from thurbox.ops.review.comments import comment_on_file
 from thurbox.ops.review.reading import LEFT_OUT
 from thurbox.ops.review.reverting import discard, revert
 from thurbox.ops.review.undo import undo
@@ -12,7 +16,7 @@ from thurbox.ops.review.undo import undo
 CAP = "ulimit -v 250000; " * (sys.platform == "linux")
 HUGE = """git config core.preloadIndex false; git config core.bigFileThreshold 1m
 git config core.compression 1
-head -c 120000000 /dev/zero >moved; git add moved; git commit -qm big; git branch -q big"""
+head -c 34000000 /dev/zero >moved; git add moved; git commit -qm big; git branch -q big"""
 
 
 def test_huge_changes_are_named_under_a_cap_on_memory(desk):
@@ -50,3 +54,17 @@ def test_old_checkpoints_go_but_the_start_and_an_undo_stay(desk, monkeypatch):
     undo(desk.core, session)
     assert desk.sh(session, "cat f0 f3") == "0\n3"
     assert len(revert(desk.core, session, rows[0].id).files) == 4
+
+
+def test_a_comment_quotes_little_of_a_long_range(desk):
+    session = desk.session()
+    desk.sh(session, "seq 500000 >long")
+    comment = comment_on_file(desk.core, session, "long", 2, 500_000, "Why?")
+    assert (comment.first_line, comment.last_line) == (2, 500_000)
+    assert comment.quote.split() == [*map(str, range(2, 14)), "…"]
+
+
+def test_an_include_list_past_its_limit_is_refused(desk):
+    desk.sh(desk.repo, "seq 20000 >.worktreeinclude")
+    with pytest.raises(ThurboxError, match="over 64 KiB"):
+        desk.session()

@@ -49,7 +49,7 @@ async def test_approving_merges_what_is_on_screen_and_nothing_newer(desk):
         await operator.sees("have changed since", "+ NEW")
         assert desk.state(desk.repo) == before
         await operator.press("A", "m", "enter")
-        await operator.sees("Merged work into main", "Nothing left", "No changes")
+        await operator.sees("Merged work into main", "Nothing left", "Merged into main")
         assert desk.sh(desk.repo, "cat new.txt") == "NEW"
         await operator.press("u")
         await operator.sees("To review", "+ NEW")

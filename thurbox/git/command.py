@@ -8,10 +8,9 @@ from thurbox.git.invocation import (
     ENVIRONMENT,
     SETTINGS,
     TIMEOUT,
-    GitError,
     as_options,
+    failure,
     fields,
-    reason,
 )
 from thurbox.hosts.base import NOT_FOUND, Host, Result
 
@@ -59,7 +58,7 @@ class HostGit(Git):
             advice = "install it with `brew install git` or `sudo apt-get install git`"
             raise ThurboxError(self.host.located(f"git is not installed; {advice}"))
         if result.code and with_exceptions:
-            raise GitError(self.host.located(f"git {command[1]}: {reason(result)}"))
+            raise failure(self.host, self.folder, f"git {command[1]}", result)
         return "" if result.code else result.text.removesuffix("\n")
 
     def script(self, script: str, *args: str, timeout: float | None = TIMEOUT) -> Result:

@@ -1,6 +1,7 @@
 """Copying files that git does not carry from one checkout to another."""
 
 import os
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
@@ -11,6 +12,7 @@ from thurbox.git.status import read_status
 from thurbox.hosts.base import Host
 
 INCLUDE_FILE = ".worktreeinclude"
+MOST_INCLUDE_BYTES = 64 * 1024
 _MOST_PATHSPECS = 200
 
 # Passes over what exists, what lies behind a link, and other worktrees. A link that would dangle
@@ -40,10 +42,9 @@ done
 def copy_included(source: HostGit, target: HostGit) -> None:
     """Copy the untracked files that .worktreeinclude names."""
     host = source.host
-    content = host.read(f"{source.folder}/{INCLUDE_FILE}")
-    if content is None:
-        content = host.read(f"{target.folder}/{INCLUDE_FILE}")
-    if patterns := _patterns(content or b""):
+    paths = [f"{git.folder}/{INCLUDE_FILE}" for git in (source, target)]
+    contents = (host.read(path, limit=MOST_INCLUDE_BYTES + 1) for path in paths)
+    if patterns := _patterns(next((found for found in contents if found is not None), b"")):
         paths = _included(source, patterns)
         for script in (_COPY, _MEND_LINKS):
             _for_paths(host, script, [source.folder, target.folder], paths)
@@ -85,7 +86,10 @@ def _carry_submodule(source: HostGit, target: HostGit) -> None:
 
 
 def _patterns(content: bytes) -> list[str]:
-    text = content.decode("utf-8-sig", errors="surrogateescape")
+    if len(content) > MOST_INCLUDE_BYTES:
+        limit = f"{MOST_INCLUDE_BYTES // 1024} KiB"
+        raise ThurboxError(f"{INCLUDE_FILE} is over {limit}; name folders, or use patterns")
+    text = os.fsdecode(content.removeprefix(BOM_UTF8))  # They are file names.
     if "\0" in text:
         raise ThurboxError(f"{INCLUDE_FILE} is not UTF-8 text; save it as UTF-8")
     lines = (line.strip() for line in text.splitlines())

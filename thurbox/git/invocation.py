@@ -78,7 +78,13 @@ def as_options(settings: Sequence[str]) -> list[str]:
     return [word for setting in settings for word in ("-c", setting)]
 
 
-def reason(result: Result) -> str:
+def failure(host: Host, folder: str, doing: str, result: Result) -> GitError:
+    if not host.kind(folder):
+        return GitError(host.located(f"{folder} is gone; put it back first"))
+    return GitError(host.located(f"{doing}: {_reason(result)}"))
+
+
+def _reason(result: Result) -> str:
     """What went wrong, without git's hints and progress reports."""
     lines = result.stderr.decode(errors="replace").splitlines()
     if lock := next(filter(None, map(_LOCKED.search, lines)), None):
@@ -119,5 +125,5 @@ def privately(
     argv = [*ENVIRONMENT, "sh", "-c", _PRELUDE + script, folder, *args]
     result = host.run(argv, stdin=os.fsencode(stdin), timeout=timeout, check=False)
     if result.code:
-        raise GitError(host.located(f"git in {folder}: {reason(result)}"))
+        raise failure(host, folder, f"git in {folder}", result)
     return result.text.removesuffix("\n")

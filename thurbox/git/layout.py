@@ -1,9 +1,15 @@
 """Where a repository keeps its checkouts, in any layout."""
 
-import posixpath
-from typing import NamedTuple
+from __future__ import annotations
 
-from thurbox.git.command import HostGit
+import os
+import posixpath
+from typing import TYPE_CHECKING, NamedTuple
+
+from thurbox.hosts.base import Host
+
+if TYPE_CHECKING:
+    from thurbox.git.command import HostGit
 
 _REBASING = r"""
 for file in "$1"/rebase-*/head-name "$1"/worktrees/*/rebase-*/head-name; do
@@ -39,14 +45,18 @@ def _main_checkout(git: HostGit) -> str:
     if named := git.config("core.worktree", with_exceptions=False):
         return git.host.resolve(posixpath.join(git.folder, named)) or git.folder
     # A bare repository is often kept as project/.bare, with project/.git pointing at it.
-    return parent if linked_dir(git.at(parent)) == git.folder else git.folder
+    return parent if linked_dir(git.host, parent) == git.folder else git.folder
 
 
-def linked_dir(git: HostGit) -> str | None:
+def entry_of(git_dir: str, folder: str) -> str:
+    """Where a repository keeps the HEAD, index and submodules of a worktree that thurbox made."""
+    return f"{git_dir}/worktrees/{posixpath.basename(folder)}"
+
+
+def linked_dir(host: Host, folder: str) -> str | None:
     """Where the folder's .git file points, if it has one."""
-    content = (git.host.read(f"{git.folder}/.git") or b"").decode(errors="surrogateescape")
-    target = content.removeprefix("gitdir: ").rstrip("\r\n")
-    return posixpath.normpath(posixpath.join(git.folder, target)) if target else None
+    target = os.fsdecode(host.read(f"{folder}/.git") or b"").removeprefix("gitdir: ").rstrip("\r\n")
+    return posixpath.normpath(posixpath.join(folder, target)) if target else None
 
 
 def checkouts(git: HostGit) -> dict[str, str | None]:

@@ -38,7 +38,7 @@ classify() {{
     {{
         xargs -0 -n 200 sh -c "$sort" "$1" <"$scratch/$1" 5>"$scratch/$1.files"
         [ ! -s "$scratch/$1.files" ] || xargs -0 sh -c "$weigh" sh <"$scratch/$1.files" >&4
-    }} 3>>"$scratch/gone" 4>>"$scratch/$1.held" 6>"$scratch/$1.left"
+    }} 3>>"$scratch/gone" 4>&1 6>"$scratch/$1.left"
 }}
 copy_index
 {{
@@ -48,22 +48,24 @@ copy_index
         echo "over {MOST_UNTRACKED} untracked files; list what is generated in .gitignore" >&2
         exit 1
     fi
-    classify paths
+    classify paths >"$scratch/paths.held"
     {_NOTE_HEAD}
 }} & untracked=$!
 # By their times and sizes alone. To compare a file, `git diff` would load both versions whole.
 git diff-files -z --name-status --ignore-submodules=dirty >"$scratch/pairs"
-classify pairs
 wait $untracked
+if [ -s "$scratch/pairs" ] || [ -s "$scratch/paths.held" ]; then
+    # git loads the index meanwhile. Version 4 is the smallest, and it is about to be written twice.
+    {{ cat "$scratch/paths.held"; classify pairs; : >"$scratch/sorted"; }} |
+        git update-index --index-version 4 -z --add --remove --replace --stdin
+    [ -e "$scratch/sorted" ]
+fi
 [ ! -s "$scratch/pairs.left" ] || xargs -0 git -c core.bigFileThreshold=1m -c core.compression=0 \
     --literal-pathspecs ls-files -z --modified -- <"$scratch/pairs.left" >>"$scratch/paths.left"
 [ ! -s "$scratch/gone" ] || git update-index -z --force-remove --stdin <"$scratch/gone"
-[ ! -s "$scratch/pairs.held" ] || cat "$scratch/pairs.held" >>"$scratch/paths.held"
-# Version 4 is the smallest, and the index is about to be written twice.
-[ ! -s "$scratch/paths.held" ] ||
-    git update-index --index-version 4 -z --add --remove --replace --stdin <"$scratch/paths.held"
 tree=$(git write-tree --missing-ok)
 """
+_TRUST_HEAD = f"{_NOTE_HEAD}\ntree="
 _REPORT = r"""
 before=$3; shift 3
 { read -r head; read -r head_tree; read -r ref; } <"$scratch/head"
@@ -107,7 +109,7 @@ def take_snapshot(
     timeout: float = TIMEOUT,
 ) -> Snapshot:
     """`keep_for` are keepers, which keep `before` already. `changed` is against that tree."""
-    script = (f"tree={_NOTE_HEAD}" if is_untouched else _SCAN) + _REPORT
+    script = (_TRUST_HEAD if is_untouched else _SCAN) + _REPORT
     arguments = (_SORT, _WEIGH, before, *map(pins_of, keep_for))
     output = privately(host, folder, script, *arguments, timeout=timeout)
     tree, head, head_tree, ref, *paths = output.split("\0")

@@ -82,7 +82,7 @@ class Trash:
         tree = self._tree
         # The files first: on a full disk, that makes room for the rest.
         self._host.remove(self._usual, self._nearby)
-        if linked_dir(tree.git) == tree.entry:
+        if linked_dir(tree.host, tree.folder) == tree.entry:
             return  # It never went to the trash, and someone still works in it.
         # Not `git worktree remove`, which would delete whatever is at the old path by now.
         if tree.registered_folder() in (tree.folder, None):
@@ -135,7 +135,10 @@ class Trash:
         if not tree.has_index():
             tree.entry_git().read_tree("HEAD", with_exceptions=False)
         if host.kind(tree.folder):
-            if host.kind(f"{tree.folder}/.git") != "dir" and linked_dir(tree.git) != tree.entry:
+            if (
+                host.kind(f"{tree.folder}/.git") != "dir"
+                and linked_dir(tree.host, tree.folder) != tree.entry
+            ):
                 host.write(f"{tree.folder}/.git", link, 0o644)
             return []
         # Filled under another name, so that a crash leaves no half-filled worktree.

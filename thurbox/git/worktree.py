@@ -9,6 +9,7 @@ from thurbox.errors import ThurboxError, TimedOut
 from thurbox.git.branches import made_for
 from thurbox.git.command import HostGit
 from thurbox.git.invocation import GitError
+from thurbox.git.layout import entry_of
 from thurbox.git.repository import Repository
 
 HOOK_SECONDS = 600.0
@@ -31,7 +32,7 @@ class LinkedWorktree:
         self.folder = folder
         self.name = posixpath.basename(folder)
         self.git = repository.git.at(folder)
-        self.entry = f"{repository.git_dir}/worktrees/{self.name}"
+        self.entry = entry_of(repository.git_dir, folder)
 
     def registered_folder(self) -> str | None:
         """Where git believes the worktree is; None if it does not know it."""

@@ -8,7 +8,7 @@ import shlex
 import time
 from typing import NamedTuple
 
-from thurbox.errors import ThurboxError
+from thurbox.errors import NotFound, ThurboxError
 from thurbox.git.branches import check_name, slug
 from thurbox.git.command import HostGit
 from thurbox.git.copying import carry, copy_included
@@ -19,8 +19,8 @@ from thurbox.git.submodules import fill_submodules
 from thurbox.git.trash import Trash
 from thurbox.git.worktree import LinkedWorktree
 from thurbox.hosts.base import Host
-from thurbox.ops import following
 from thurbox.ops.core import Core
+from thurbox.ops.following import follow_repository
 from thurbox.ops.repositories import locate
 from thurbox.store.worktrees import Worktree
 
@@ -49,10 +49,18 @@ def plan(
     asked_at = asked_at or time.time()
     check_name(branch)
     host = core.host(host_name)
+    if source := start_at and Worktree.get_or_none(host=host_name, worktree_path=start_at):
+        refuse_if_damaged(core, source)
     layout = _layout(core, host, repo)
     repository = Repository(host, layout.repo, layout.git_dir, core.paths.locks)
     chooser = Chooser(repository, layout.checkout or layout.repo, None if start_at else asked_at)
-    chosen = chooser.base(base)
+    try:
+        chosen = chooser.base(base)
+    except NotFound:
+        if not start_at:
+            raise
+        chosen = chooser.base(None)
+        chooser.notes.append(f"the base {base} is gone, so the fork's base is {chosen.name}")
     start = chooser.fork(branch, start_at) if start_at else chooser.start(branch, chosen.commit)
     if not start.is_new:
         with repository.lock().held():
@@ -100,10 +108,9 @@ def carry_work(core: Core, host_name: str, source_checkout: str, row: Worktree) 
     carry(source, target)
 
 
-def follow_branch(core: Core, row: Worktree) -> None:
-    following.follow_branch(
-        core, row, HostGit(core.host(row.host), row.worktree_path).current_branch()
-    )
+def refuse_if_damaged(core: Core, row: Worktree) -> None:
+    if problem := damage(core, row):
+        raise ThurboxError(core.host(row.host).located(problem))
 
 
 def damage(core: Core, row: Worktree) -> str | None:
@@ -160,7 +167,7 @@ def purge(core: Core, row: Worktree) -> None:
 
 
 def _tree(core: Core, row: Worktree) -> LinkedWorktree:
-    following.follow_repository(core, row)
+    follow_repository(core, row)
     repository = Repository(core.host(row.host), row.repo_path, row.git_dir, core.paths.locks)
     return LinkedWorktree(repository, row.worktree_path)
 

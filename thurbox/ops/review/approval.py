@@ -63,7 +63,9 @@ class Approval:
         if first.merged:
             done = "Merged" if self.how == "merge" else "Squashed"
             return f"{done} {name} into {first.base_branch}."
-        return f"Committed {name}." if first.committed else f"Approved {name}."
+        done = f"Committed {name}" if first.committed else f"Approved {name}"
+        is_apart = first.branch != first.base_branch
+        return f"{done}; it is not in {first.base_branch} yet." if is_apart else f"{done}."
 
 
 def default_message(session: Session) -> str:

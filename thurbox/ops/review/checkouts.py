@@ -15,6 +15,8 @@ from thurbox.store.admin import ADMIN_PROJECT
 from thurbox.store.sessions import Phase, Session
 from thurbox.store.worktrees import Worktree
 
+IN_A_TURN = ("starting", "working", "blocked")
+
 
 class Checkout(NamedTuple):
     folder: str
@@ -79,11 +81,10 @@ def snapshot_of(core: Core, session: Session, checkout: Checkout, **options: Any
 
 
 def refuse_if_damaged(core: Core, checkout: Checkout) -> None:
-    if row := checkout.row:
-        from thurbox.ops.worktrees import damage
+    if checkout.row:
+        from thurbox.ops import worktrees
 
-        if problem := damage(core, row):
-            raise ThurboxError(core.host(row.host).located(problem))
+        worktrees.refuse_if_damaged(core, checkout.row)
 
 
 def working_in(host: str, folders: list[str]) -> list[Session]:

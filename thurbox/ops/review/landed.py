@@ -11,7 +11,7 @@ from thurbox.ops.describe import worktrees_of
 from thurbox.ops.log import logged
 from thurbox.ops.refs import live_sessions
 from thurbox.ops.review import checkpoints, pull_requests
-from thurbox.ops.review.checkouts import own_worktrees
+from thurbox.ops.review.checkouts import IN_A_TURN, own_worktrees
 from thurbox.store.boxes import box_of
 from thurbox.store.review import APPROVALS
 from thurbox.store.sessions import Session
@@ -39,7 +39,7 @@ def landed_sessions(core: Core) -> tuple[list[Session], list[str]]:
                 raise ThurboxError(f"{session.host} does not answer")
             if not _has_landed(core, session, asked_at, notes):
                 continue
-            if session.state in ("starting", "working", "blocked"):
+            if session.state in IN_A_TURN:
                 raise ThurboxError(f"it has landed, but is {session.state}")
             landed.append(session)
         except ThurboxError as error:

@@ -12,8 +12,6 @@ from thurbox.git.patches import read_diff
 from thurbox.git.snapshot import LARGEST_FILE_MIB, pin_only
 from thurbox.ops.core import Core
 from thurbox.ops.review import checkpoints
-from thurbox.ops.review.survey import entry_object as entry_object  # TRANSITION
-from thurbox.ops.review.survey import list_reviews as list_reviews  # TRANSITION
 from thurbox.ops.review.work import Work, fingerprint, read_work
 from thurbox.store.review import get_finding, set_finding
 from thurbox.store.sessions import Session

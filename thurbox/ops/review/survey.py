@@ -10,7 +10,7 @@ from thurbox.errors import ThurboxError
 from thurbox.ops.core import Core
 from thurbox.ops.refs import live_sessions
 from thurbox.ops.review import checkpoints
-from thurbox.ops.review.checkouts import checkouts_of
+from thurbox.ops.review.checkouts import IN_A_TURN, checkouts_of
 from thurbox.ops.review.overlaps import Changed, overlaps
 from thurbox.ops.review.work import Work
 from thurbox.store.database import db
@@ -18,7 +18,6 @@ from thurbox.store.review import Step
 from thurbox.store.sessions import Session
 from thurbox.store.worktrees import Worktree
 
-IN_A_TURN = ("starting", "working", "blocked")
 _AT_A_TIME = 4
 
 

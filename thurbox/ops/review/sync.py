@@ -12,7 +12,7 @@ from thurbox.ops.core import Core
 from thurbox.ops.refs import require_live
 from thurbox.ops.review import steps
 from thurbox.ops.review.conflicts import conflicts_noted
-from thurbox.ops.review.work import Work, fetch_bases, read_work
+from thurbox.ops.review.work import Work, fetch_bases, read_commits, read_work
 from thurbox.store.review import set_finding
 from thurbox.store.sessions import Session
 
@@ -35,7 +35,7 @@ class Synced:
 def sync(core: Core, session: Session) -> Synced:
     """By a merge, so that nothing that was pushed is rewritten."""
     outcome, asked_at = Synced(session.id, session.name), time.time()
-    works = read_work(core, require_live(session))
+    works = read_commits(core, require_live(session))
     if session.guest_of or any(work.checkout.row and not work.checkout.is_own for work in works):
         raise ThurboxError(f"{session.name} is a guest in this checkout; sync its owner")
     # Before prompts are held: a remote may take its time.

@@ -1,11 +1,12 @@
 """A session's work as it stands: for each checkout, its files against where it left its base."""
 
+import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from thurbox.errors import ThurboxError
+from thurbox.errors import NotFound, ThurboxError
 from thurbox.git.command import HostGit
 from thurbox.git.diff import FileDiff, changed_files
 from thurbox.git.invocation import TIMEOUT
@@ -41,10 +42,8 @@ class Work:
         self.ref = f"refs/heads/{self.branch}" if self.branch else "HEAD"
 
     @classmethod
-    def read(
-        cls, core: Core, session: Session, checkout: Checkout, *, keep: bool = False
-    ) -> "Work":
-        snapshot = snapshot_of(core, session, checkout, keep_for=[session.id] * keep)
+    def read(cls, core: Core, session: Session, checkout: Checkout, **options: Any) -> "Work":
+        snapshot = snapshot_of(core, session, checkout, **options)
         if not snapshot.head:
             refuse_if_damaged(core, checkout)
         if checkout.row:
@@ -171,7 +170,14 @@ class Work:
 
 def read_work(core: Core, session: Session, *, keep: bool = False) -> list[Work]:
     """`keep` saves the files from `git gc` for as long as the session is kept."""
-    return [Work.read(core, session, each, keep=keep) for each in require_checkouts(core, session)]
+    checkouts = require_checkouts(core, session)
+    return [Work.read(core, session, each, keep_for=[session.id] * keep) for each in checkouts]
+
+
+def read_commits(core: Core, session: Session) -> list[Work]:
+    """As if nothing were uncommitted, which saves reading the files."""
+    checkouts = require_checkouts(core, session)
+    return [Work.read(core, session, each, is_untouched=True) for each in checkouts]
 
 
 def fetch_bases(core: Core, session: Session, works: Sequence[Work], asked_at: float) -> list[str]:
@@ -183,7 +189,11 @@ def fetch_bases(core: Core, session: Session, works: Sequence[Work], asked_at: f
     notes = []
     for work in (work for work in works if work.head and work.base_branch):
         chooser = Chooser(work.repository, work.folder, asked_at)
-        chooser.base(work.base[0])
+        try:
+            chooser.base(work.base[0])
+        except NotFound:
+            advice = f"make it again with `git branch {shlex.quote(work.base[0])} COMMIT`"
+            raise ThurboxError(f"the base {work.base[0]} is gone; {advice}") from None
         notes += [note for note in chooser.notes if "could not fetch" in note]
     return notes
 

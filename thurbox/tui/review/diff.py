@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
@@ -15,7 +16,7 @@ from textual.widget import Widget
 from thurbox.git.diff import CONTEXT, DiffLine, FileDiff
 from thurbox.tui.look.ink import Line
 from thurbox.tui.review.page import CODE, Layout, Page, Row
-from thurbox.tui.review.painting import paint_row
+from thurbox.tui.review.painting import Emptiness, paint_row
 from thurbox.tui.review.syntax import Colours
 from thurbox.tui.widgets.lines import Painter
 
@@ -47,7 +48,7 @@ class DiffPanel(Widget, can_focus=True, inherit_bindings=False):
         self._top = self._cursor = Place(0, 0)
         self._shape = Layout(80, False)
         self._on_screen: list[Place] = []
-        self._empty: Sequence[Line] = ()
+        self._empty = Emptiness()
         self._strips: dict[tuple[Place, bool], Strip] = {}
         self._painter = Painter(self)
         self._colours = Colours(lambda: self.post_message(Coloured()))
@@ -72,18 +73,24 @@ class DiffPanel(Widget, can_focus=True, inherit_bindings=False):
         rows = page.rows(self._shape)[first.row : last.row + 1]
         return [page.lines[i] for i in sorted({c.line for row in rows for c in row.cells if c})]
 
-    def show(
-        self, files: Sequence[FileDiff], comments: Sequence[Comment], empty: Sequence[Line] = ()
-    ) -> None:
+    def say(self, empty: Emptiness) -> None:
+        """What it shows while it has no files."""
+        if empty != self._empty:
+            self._empty = empty
+            self.refresh()
+
+    def show(self, files: Sequence[FileDiff], comments: Sequence[Comment]) -> None:
         """The cursor stays where it is if these are the same files."""
         if [page.file for page in self.pages] != files:
             path = self.file and self.file.path
             self.pages, self.range_start = [Page(file) for file in files], None
             same = next((index for index, file in enumerate(files) if file.path == path), 0)
             self._top = self._cursor = Place(same, 0)
-        self._empty = empty
+        by_path = defaultdict(list)
+        for comment in comments:
+            by_path[comment.path].append(comment)
         for page in self.pages:
-            page.comments = [comment for comment in comments if comment.path == page.file.path]
+            page.comments = by_path.get(page.file.path, ())
         self._lay_out()
 
     def toggle_split(self) -> None:
@@ -128,8 +135,8 @@ class DiffPanel(Widget, can_focus=True, inherit_bindings=False):
     def render_line(self, y: int) -> Strip:
         width = self.size.width
         if y >= len(self._on_screen):
-            line = self._empty[y] if not self.pages and y < len(self._empty) else Line()
-            return self._painter.strip(line, width)
+            lines = [] if self.pages else self._empty.lines(width)
+            return self._painter.strip(lines[y] if y < len(lines) else Line(), width)
         place, (first, last) = self._on_screen[y], self._lit
         key = place, self.has_focus and first <= place <= last
         if key not in self._strips:

@@ -21,8 +21,6 @@ Verdict = approval.Approval | Conflicted | approval.Outdated
 
 
 class ApproveForm(Form[Verdict]):
-    DEFAULT_CSS = "ApproveForm.-picking #frame { height: 16; }"
-
     def __init__(self, ui: Ui, sheet: Sheet, message: str, usual: str) -> None:
         """`usual` is the way that is offered first."""
         self._review, first = sheet.review, sheet.review.works[0]

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
+from thurbox.git.diff import FileDiff
 from thurbox.ops.overview import SessionInfo
 from thurbox.tui.look import ink
 from thurbox.tui.look.ink import Line, Part
@@ -41,7 +44,22 @@ _MOMENTS = {
 
 class Item(NamedTuple, Generic[T]):
     subject: T | None
-    lines: Sequence[Line]
+    lines: Iterable[Line]
+
+
+@dataclass(slots=True)
+class _FileLine:
+    """Drawn only when it is on screen, since a diff may have tens of thousands."""
+
+    file: FileDiff
+    indent: str
+    comments: int
+
+    def __iter__(self) -> Iterator[Line]:
+        file, name = self.file, posixpath.basename(self.file.path)
+        notes = [Part(f"✎{self.comments}", ink.ACCENT)] * bool(self.comments)
+        tally = ink.joined([notes, counts(file.added, file.removed)], " ")
+        yield Line([Part(self.indent), STATUS_MARKS[file.status], Part(f" {name}")], tally)
 
 
 class Panel(RowList[Item[T]], can_focus=True, inherit_bindings=False):
@@ -51,7 +69,7 @@ class Panel(RowList[Item[T]], can_focus=True, inherit_bindings=False):
 
 
 def paint(item: Item[T], width: int) -> Sequence[Line]:
-    return item.lines
+    return list(item.lines)
 
 
 def work_rows(
@@ -90,10 +108,7 @@ def file_rows(sheet: Sheet) -> list[Row[Item[int]]]:
                     folder = Line([Part(f"{indent}{'/'.join(path[start:depth])}/", ink.MUTED)])
                     rows.append(Row((index, depth), Item(None, [folder]), selectable=False))
                 indent, start = f"{indent} ", depth
-        named = [Part(indent), STATUS_MARKS[file.status], Part(f" {path[-1]}")]
-        notes = [Part(f"✎{commented[file.path]}", ink.ACCENT)] * (file.path in commented)
-        tally = ink.joined([notes, counts(file.added, file.removed)], " ")
-        rows.append(Row(index, Item(index, [Line(named, tally)])))
+        rows.append(Row(index, Item(index, _FileLine(file, indent, commented[file.path]))))
         previous = path
     return rows
 
@@ -123,7 +138,8 @@ def _work_lines(session: SessionInfo, entry: Entry | None, project: str) -> tupl
     tally = counts(entry.added, entry.removed) if entry else []
     if entry and entry.status == "settled":
         tally = [Part(_STEPS.get(entry.last_step or "", ""), ink.MUTED)]
-    where = project if session.host == "local" else f"{project}@{session.host}"
+    host = session.host.partition("@")[0]  # A box has its id after that.
+    where = project if host == "local" else f"{project}@{host}"
     about = f"{where} · {count(entry.files, 'file')}" if entry and entry.files else where
     first = Line([Part(f"{look.glyph} ", look.style), Part(session.name)], tally)
     return first, Line([Part(f"  {about}", ink.MUTED)], standing(session))

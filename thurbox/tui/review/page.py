@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate, pairwise, zip_longest
+from itertools import pairwise, zip_longest
 from typing import TYPE_CHECKING, NamedTuple
 
 from rich.cells import chop_cells
@@ -132,7 +132,8 @@ class Page:
             for index in dict.fromkeys(sides) if below else ():
                 if index is not None and index in below:
                     yield from self._comment_rows(below[index], layout)
-        if reason := self.file.hidden or ("no change to its content" if not lines else None):
+        nothing = "empty" if None in self.file.sides else "no change to its content"
+        if reason := self.file.hidden or (None if lines else nothing):
             yield Row(NOTE, text=reason, is_stop=False)
         yield Row(GAP, is_stop=False)
 
@@ -140,8 +141,7 @@ class Page:
         text = self.text(index)
         if len(text) <= (room if text.isascii() else room // 2):
             return (Cell(index, 0, len(text)),)
-        ends = accumulate(map(len, chop_cells(text, room)), initial=0)
-        return [Cell(index, start, end) for start, end in pairwise(ends)]
+        return [Cell(index, start, end) for start, end in pairwise(_breaks(text, room))]
 
     def _comments_by_line(self) -> dict[int | None, list[Comment]]:
         """Under None, those on the whole file, or on lines that this diff does not show."""
@@ -159,6 +159,18 @@ class Page:
         for comment in comments:
             first, last = comment.first_line, comment.last_line
             text = f"{first}-{last}: " * (first != last) + ink.printable(comment.text)
-            pieces = (piece for line in text.split("\n") for piece in chop_cells(line or " ", room))
+            lines = (line or " " for line in text.split("\n"))
+            pieces = (line[a:b] for line in lines for a, b in pairwise(_breaks(line, room)))
             for number, piece in enumerate(pieces):
                 yield Row(COMMENT, text=piece, comment=comment, is_stop=not number)
+
+
+def _breaks(text: str, room: int) -> Iterator[int]:
+    """Where its rows begin and end: after a space, if that leaves half of the row filled."""
+    yield (start := 0)
+    while start < len(text):
+        piece = text[start : start + room]
+        piece = piece if piece.isascii() else next(filter(None, chop_cells(piece, room)), piece)
+        is_cut = start + len(piece) < len(text)
+        space = piece.rfind(" ", len(piece) // 2) if is_cut else -1
+        yield (start := start + (space + 1 or len(piece)))

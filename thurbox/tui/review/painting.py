@@ -1,7 +1,9 @@
 """How the rows of a diff look."""
 
 import re
+import textwrap
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from thurbox.git.diff import ADDED, HUNK, NOTE, REMOVED, FileDiff
 from thurbox.tui.look import ink
@@ -18,6 +20,20 @@ STATUS_MARKS = {
 }
 _TONES = {ADDED: "success", REMOVED: "error"}
 _WORDS = re.compile(r"\w+|.")
+
+
+class Emptiness(NamedTuple):
+    """What stands in place of a diff."""
+
+    heading: str = ""
+    reason: str = ""
+    keys: Sequence[Part] = ()
+
+    def lines(self, width: int) -> list[Line]:
+        reason = textwrap.wrap(self.reason, max(width - 4, 1), break_on_hyphens=False)
+        rows = [[Part(self.heading, ink.BOLD)], [], *([Part(row, ink.MUTED)] for row in reason)]
+        rows += [[]] * bool(reason)
+        return [Line([Part("  "), *row]) for row in ([], *rows, self.keys)]
 
 
 def counts(added: int, removed: int) -> list[Part]:
@@ -40,7 +56,7 @@ def paint_row(page: Page, row: Row, width: int, colours: Colours, *, is_lit: boo
     if row.kind == CODE:
         parts, half = [], width // len(row.cells)
         for side, cell in enumerate(row.cells):
-            numbered = "new" if side else "old" if len(row.cells) > 1 else "either"
+            numbered = "old" if not side and len(row.cells) > 1 else "new"
             start = [Part("│", ink.FAINT) if side else edge]
             parts += _code(
                 page, cell, numbered, colours, start, width - half * side if side else half, lit
@@ -54,8 +70,10 @@ def paint_row(page: Page, row: Row, width: int, colours: Colours, *, is_lit: boo
             [edge, margin, Part("┃ ", ink.ACCENT), Part(row.text)], (), lit or "on $accent 14%"
         )
     if row.kind == HUNK:
-        function = row.text.partition(" @@")[2]
-        return Line([Part(f" {'⋯':>{page.digits}}  ", ink.MUTED), Part(function, ink.MUTED)])
+        function = row.text.partition(" @@")[2].strip()
+        rule = Part("┄" * (page.digits + 3), ink.FAINT)
+        within = [Part(f" {function} ", f"italic {ink.MUTED}")] * bool(function)
+        return Line([rule, *within], filler=Part("┄", ink.FAINT))
     return Line([edge, margin, Part(f" {row.text}", f"italic {ink.MUTED}")] * (row.kind == NOTE))
 
 
@@ -80,7 +98,8 @@ def _code(
     line, text = page.lines[cell.line], page.text(cell.line)
     tone = _TONES.get(line.kind)
     ground = f"on ${tone} {24 if lit else 11}%" if tone else lit
-    number = line.old if side == "old" else line.new or line.old
+    # One column holds one side's numbers, so a removed line has none in a unified diff.
+    number = (line.old if side == "old" or page.file.status == "deleted" else line.new) or ""
     gutter = f"{'' if cell.start else number:>{page.digits}} {'' if cell.start else line.kind:1} "
     parts[0] = parts[0]._replace(style=f"{parts[0].style} {ground}")
     parts.append(Part(gutter, f"{f'$text-{tone}' if tone else ink.MUTED} {ground}"))

@@ -14,6 +14,7 @@ from thurbox.tui.review import lists
 from thurbox.tui.review.diff import DiffPanel
 from thurbox.tui.review.facts import facts
 from thurbox.tui.review.lists import Panel
+from thurbox.tui.review.painting import Emptiness
 from thurbox.tui.review.reading import Reading
 from thurbox.tui.ui import Ui
 from thurbox.tui.views.base import View
@@ -21,6 +22,7 @@ from thurbox.tui.widgets.frames import label
 from thurbox.tui.widgets.lines import Lines
 
 SCOPES = {"branch": "whole branch", "turn": "last turn", "unseen": "since you last looked"}
+_NOTHING = {"turn": "No changes in the last turn", "unseen": "Nothing new"}
 
 
 class Panels(View):
@@ -214,6 +216,7 @@ class Panels(View):
     def _draw_sheet(self) -> None:
         reading, session = self.reading, self.session
         sheet = reading.sheet if session else None
+        self.diff.say(self._emptiness())
         if sheet is not self._drawn or not sheet:
             is_other = not sheet or sheet.review.session.id != self._drawn_session
             self._drawn, self._drawn_session = sheet, sheet and sheet.review.session.id
@@ -221,9 +224,7 @@ class Panels(View):
                 self.diff.show([], [])
             self.files.show(lists.file_rows(sheet) if sheet else [])
             self.timeline.show(lists.timeline_rows(sheet) if sheet else [])
-            self.diff.show(
-                sheet.files if sheet else [], sheet.comments if sheet else [], self._emptiness()
-            )
+            self.diff.show(sheet.files if sheet else [], sheet.comments if sheet else [])
             if is_other:
                 self.timeline.jump(-1)
             self._moment_moved()
@@ -252,21 +253,20 @@ class Panels(View):
         where = f"{file.path} · {self.diff.file_number}/{len(sheet.files)}" if file else ""
         return label(self.diff, title, [Part(where)] * bool(where))
 
-    def _emptiness(self) -> list[Line]:
+    def _emptiness(self) -> Emptiness:
         reading, keymap = self.reading, self.ui.keymap
-        advice: list[Part] = []
         if not self.session:
-            words = "Nothing to review"
-            advice = [Part("An agent's work is listed here once it has changed a file.", ink.MUTED)]
-        elif reading.error:
-            words, advice = "It could not be read", [Part(sentence(reading.error), ink.ERROR)]
-        elif not reading.sheet:
-            words = ""
-        elif reading.sheet.scope == "branch" or isinstance(reading.sheet.scope, int):
-            words = "No changes"
-        else:
-            words = (
-                "No changes in the last turn" if reading.sheet.scope == "turn" else "Nothing new"
-            )
-            advice = invitation(keymap, "scope", "see more")
-        return [Line(), Line([Part(f"  {words}", ink.BOLD)]), Line(), Line([Part("  "), *advice])]
+            why = "An agent's work is listed here once it has changed a file."
+            return Emptiness("Nothing to review", why, invitation(keymap, "new", "start one"))
+        if reading.error:
+            retry = invitation(keymap, "reload", "try again")
+            return Emptiness("It could not be read", sentence(reading.error), retry)
+        if not reading.sheet:
+            return Emptiness()
+        if words := _NOTHING.get(str(reading.sheet.scope)):
+            return Emptiness(words, "", invitation(keymap, "scope", "see more"))
+        entry = reading.entries.get(self.session.id)
+        if not (entry and entry.last_step in ("merge", "squash") and reading.scope == "branch"):
+            return Emptiness("No changes")
+        keys = invitation(keymap, "delete", "delete the session")
+        return Emptiness(f"Merged into {entry.base_branch}", "Nothing is left to review.", keys)

@@ -1,10 +1,11 @@
 """Syntax colours, worked out on a thread for the lines that are about to be seen."""
 
 import posixpath
+import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from itertools import groupby
+from itertools import groupby, islice
 from queue import LifoQueue
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -18,6 +19,8 @@ Spans = Sequence[tuple[int, str]]
 
 _BLOCK = 250
 _LONGEST_COLOURED = 500  # Some lexers take minutes over one minified line.
+_QUOTES = '"""'
+_OPENS = re.compile(r"([:=(,]|\A)\s*[a-z]{0,2}\Z")
 _STYLES = {
     "Keyword": ink.ACCENT,
     "Keyword.Constant": ink.WARNING,
@@ -77,7 +80,16 @@ def _coloured(page: Page, indexes: range, lexer: Any) -> Iterator[tuple[int, Spa
         old, new = [i for i in hunk if lines[i].old], [i for i in hunk if lines[i].new]
         for side in (old, new) if any(not lines[index].new for index in old) else (new,):
             source = "".join(f"{page.text(index)}\n" for index in side)
-            yield from zip(side, _spans_by_line(lexer, source), strict=False)
+            spans = _spans_by_line(lexer, f"{_left_open(source)}\n{source}")
+            yield from zip(side, islice(spans, 1, None), strict=False)
+
+
+def _left_open(source: str) -> str:
+    """What began the string or comment that a hunk starts in, going by how it ends."""
+    before, quotes, after = source.partition(_QUOTES)
+    if quotes and after.startswith(("\n", ")")) and not _OPENS.search(before):
+        return quotes
+    return "/*" if " */\n" in source.partition("/*")[0] else ""
 
 
 def _spans_by_line(lexer: Any, source: str) -> Iterator[Spans]:

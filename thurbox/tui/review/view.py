@@ -32,7 +32,9 @@ class ReviewView(Panels):
 
     @property
     def sheet(self) -> Sheet:
-        if self.ui.session and (sheet := self.reading.sheet):
+        if not self.session:
+            raise Unavailable("there is no work to review")
+        if sheet := self.reading.sheet:
             return sheet
         raise Unavailable(self.reading.error or "its work is still being read")
 
@@ -119,6 +121,11 @@ class ReviewView(Panels):
 
     async def do_approve(self) -> None:
         ui, sheet, session = self.ui, self.sheet, self.ui.session
+        if self.reading.is_stale:
+            self.reading.reload()
+            raise Unavailable(
+                f"the files had changed; look, then press {ui.keymap.face('approve')}"
+            )
         await commands.load(ui, "thurbox.tui.review.forms")
         from thurbox.ops.review.approval import Approval, default_message
         from thurbox.tui.review.forms import ApproveForm

@@ -1,0 +1,84 @@
+import subprocess
+import time
+
+from tests.benchmarks.bench_review import repository, write
+from tests.benchmarks.figures import Figure, benchmark
+from tests.benchmarks.fleet import timed
+from tests.review.desk import Desk
+from tests.support.waiting import until
+from thurbox.ops import worktrees
+from thurbox.ops.changes import ChangeCounter
+from thurbox.ops.describe import worktrees_of
+from thurbox.ops.review.approval import approve
+from thurbox.ops.review.reverting import discard
+from thurbox.ops.review.survey import list_reviews
+from thurbox.ops.review.sync import sync
+from thurbox.ops.review.undo import undo
+
+EDIT = "echo $$ >>part0/file0.py; echo $$ >new$$"
+
+
+def git(script, folder):
+    command = ["sh", "-ec", script]
+    return timed(lambda: subprocess.run(command, cwd=folder, capture_output=True, check=True))
+
+
+def tree(files):
+    return ((f"part{n // 50}/file{n}.py", f"{n}\n") for n in range(files))
+
+
+@benchmark
+def landing(world):
+    """Without Python's start, which the `verbs` row has."""
+    desk, core = Desk(world.local), world.core
+    desk.repo = repository(world, tree(10_000))
+    session, bare = desk.session(), f"{world.home}/bare"
+    git(f"git worktree add -q {bare}", desk.repo)
+    time.sleep(1)  # git reads again each file that is as new as its index.
+
+    def figure(work, ours, script, name):
+        theirs = git(script, bare)
+        return Figure(
+            f"{work}, 10,000 files", 1000 * timed(ours), "ms", None, None, 1000 * theirs, name
+        )
+
+    for folder in (session.cwd, bare):
+        git(f"git status; {EDIT}", folder)
+    write(desk.repo, [("base.txt", "new\n")])
+    git("git add base.txt; git commit -qm base", desk.repo)
+    stash = "git stash -u"
+    yield figure("Sync", lambda: sync(core, session), "git merge --autostash main", "git merge")
+    yield figure("Discard", lambda: discard(core, session), stash, stash)
+    yield figure("Undo that", lambda: undo(core, session), "git stash pop", "git stash pop")
+    git("git restore part0/file0.py; echo >>part0/file1.py", bare)
+    land = f"git add -A; git commit -m work; git -C {desk.repo} merge bare"
+    yield figure("Approve and merge", lambda: approve(core, session, "merge"), land, "git")
+    [row] = worktrees_of(session)
+    for work, step in (
+        ("To the trash", worktrees.put_in_trash),
+        ("Back", worktrees.take_from_trash),
+    ):
+        seconds = timed(lambda step=step: step(core, row))
+        yield Figure(f"{work}, 10,000 files", 1000 * seconds, "ms", None)
+
+
+@benchmark
+def worktree_fleet(world):
+    """Every session has changed the same file."""
+    desk, sessions, costs = Desk(world.local), [], {}
+    desk.repo = repository(world, tree(10))
+    for size in (20, 200):
+        while len(sessions) < size:
+            sessions.append(desk.session(f"s{len(sessions)}"))
+            git(EDIT, sessions[-1].cwd)
+        counter = ChangeCounter(world.core, lambda: None)
+        counter.start()
+        counting = timed(lambda c=counter, n=size: until(lambda: len(c.counts) == n, timeout=120))
+        counter.stop()
+        assert len(counter.counts[sessions[0].id].overlaps) == size - 1
+        costs[size] = counting, timed(lambda: list_reviews(world.core))
+    script = "git status; git diff --numstat --merge-base main"
+    bare = sum(git(script, session.cwd) for session in sessions[:20])
+    for work, few, many in zip(("Sidebar counts", "Review list"), *costs.values(), strict=True):
+        yield Figure(f"{work}, 20 worktrees", few, "s", None, None, bare, "git status, diff")
+        yield Figure(f"{work}, 200 worktrees", many, "s", 12, None, few, "20 worktrees")
