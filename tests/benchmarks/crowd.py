@@ -17,6 +17,7 @@ from thurbox.store.values import set_value
 SIZES = (5, 50, 500)
 clock = time.perf_counter
 
+_NOISE_MS = 10
 _PROSE = "Fix the rounding in billing, and add a test for it. " * 4
 
 
@@ -67,7 +68,8 @@ def sweep(front_end, measure):
     _print_table(front_end, rows)
     slowest = max(rows, key=lambda name: rows[name][-1])
     yield Figure(f"{front_end}, slowest of 500: {slowest}"[:43], rows[slowest][-1], "ms", None)
-    name, (*_, smaller, larger) = max(rows.items(), key=lambda row: row[1][-1] / row[1][-2])
+    name = max(rows, key=lambda name: rows[name][-1] / (rows[name][-2] + _NOISE_MS))
+    smaller, larger = rows[name][-2:]
     work = f"{front_end}, most growth: {name}"[:43]
     yield Figure(work, larger, "ms", SIZES[-1] / SIZES[-2], None, smaller, "with 50 sessions")
 
