@@ -54,7 +54,8 @@ class Verb(click.Command):
             return super().parse_args(ctx, args)
         except click.NoSuchOption as error:
             if not error.possibilities and any(p.nargs == -1 for p in self.params):
-                error.message += " Put -- before a command that has options of its own."
+                advice = "Put -- before a command that has options of its own."
+                raise click.UsageError(f"{error.message} {advice}", ctx) from None
             raise
 
 
