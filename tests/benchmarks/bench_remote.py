@@ -58,7 +58,7 @@ def remote_fleet(world):
         with fleet.open() as console:
             listed = 1000 * (console.wait_for("agent-000") - console.started)
             console.wait_for(banner(0))
-            share = fleet.cpu_share(console, 5)
+            share = fleet.cpu_share(console, 10)
             # The list answers at once; the pane of a remote session needs its round trip.
             moves = []
             for number in range(1, 15):

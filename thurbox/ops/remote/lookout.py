@@ -19,7 +19,7 @@ from thurbox.store.agent_status import watched
 from thurbox.store.database import db
 
 # It also answers when it has no news, so that a silent link is noticed, and it ends with its asker.
-_CHECKS, _ANSWER_SECONDS = 10, 10
+_CHECKS, _ANSWER_SECONDS = 20, 15
 _WINDOWS = "#{session_name} #{pane_pid} #{pane_dead} #{window_activity} #{window_name}"
 # Prints a new checksum of all that a look reads, or nothing. A call is news until it is settled.
 _AWAIT_CHANGE = f"""checks=$1 seen=$2 journal=$3 spool=$4; shift 4
