@@ -74,6 +74,12 @@ def populate(world):
     return sessions
 
 
+def is_settled(overview):
+    sessions = overview.sessions.values()
+    counted = all(session.added for session in sessions if session.base_branch)
+    return counted and all(session.state != "starting" for session in sessions)
+
+
 def main():
     terminal = {name: os.environ[name] for name in TERMINAL_VARIABLES if name in os.environ}
     for ending in (signal.SIGHUP, signal.SIGTERM):

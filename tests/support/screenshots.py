@@ -2,12 +2,13 @@
 
 import asyncio
 import sys
-from contextlib import chdir
+from contextlib import chdir, contextmanager
 from pathlib import Path
 
-from tests.support.demo import populate
+from tests.support.demo import is_settled, populate
 from tests.support.operator import dashboard
 from tests.support.picture import as_svg
+from tests.support.recording import record
 from tests.support.world import World
 
 USUAL, SMALL, LARGE = (126, 33), (80, 24), (250, 70)
@@ -38,33 +39,39 @@ PICTURES = [
 async def take(world, folder, name, size, theme, keys, ready):
     world.core.config.set_setting("theme", theme)
     async with dashboard(world.core, size) as operator:
-        await operator.until(lambda: _settled(operator.app.ui.overview.sessions.values()))
+        await operator.until(lambda: is_settled(operator.app.ui.overview))
         await operator.select("order-schema")
         await operator.press(*keys)
         await operator.sees(ready)
         # No condition says that every agent has redrawn itself at its new size.
         await operator.pilot.pause(1)
-        picture = as_svg(operator.app)
-        assert str(world.root) not in picture, f"{name} shows a path of this machine"
-        assert not world.core.paths.log.exists(), world.core.paths.log.read_text()
-        (folder / f"{name}.svg").write_text(picture, encoding="utf-8")
+        save(world, folder / f"{name}.svg", as_svg(operator.app))
 
 
-def _settled(sessions):
-    counted = all(session.added for session in sessions if session.base_branch)
-    return counted and all(session.state != "starting" for session in sessions)
+def save(world, path, picture):
+    assert str(world.root) not in picture, f"{path.name} shows a path of this machine"
+    assert not world.core.paths.log.exists(), world.core.paths.log.read_text()
+    path.write_text(picture, encoding="utf-8")
+    print(path)
+
+
+@contextmanager
+def demo():
+    with World() as world, chdir(world.home):
+        populate(world)
+        world.configure("settings.toml", "[notifications]\non = []")
+        yield world
 
 
 def main():
     folder = Path(sys.argv[1] if sys.argv[1:] else Path(__file__).parents[2] / "screenshots")
     folder = folder.resolve()
     folder.mkdir(exist_ok=True)
-    with World() as world, chdir(world.home):
-        populate(world)
-        world.configure("settings.toml", "[notifications]\non = []")
+    with demo() as world:
         for picture in PICTURES:
             asyncio.run(take(world, folder, *picture))
-            print(folder / f"{picture[0]}.svg")
+    with demo() as world:
+        save(world, folder / "tour.svg", asyncio.run(record(world.core)))
 
 
 if __name__ == "__main__":
