@@ -18,13 +18,17 @@ from thurbox.ops.core import Core
 UPGRADE_SECONDS = 90
 
 _MODULES = {"thurbox": "thurbox.tui", "thurbox-cli": "thurbox.cli", "thurbox-mcp": "thurbox.mcp"}
-# Installers put a package's programs in last.
-_WHEN_INSTALLED = """tries={seconds}0
-while [ $((tries -= 1)) -gt 0 ]; do
-    for program in {programs}; do [ ! -x "$program" ] || exec "$program" "$@"; done
-    sleep 0.1
+# Installers put a package's programs in last, but take them out in any order.
+_WHEN_INSTALLED = """[ -e {code} ] && [ -x {own} ] && exec {own} "$@"
+deadline=$(($(date +%s) + {seconds}))
+while [ "$(date +%s)" -lt $deadline ]; do
+    for program in {programs}; do
+        (unset THURBOX_SESSION; exec "$program" --version) </dev/null >/dev/null 2>&1 &&
+            exec "$program" "$@"
+    done
+    sleep 0.2
 done
-echo "error: $program is gone; install thurbox again" >&2
+echo "error: $program does not run; install thurbox again" >&2
 exit 1
 """
 _USED_BY_A_WAIT = ("thurbox.agents.adapters", "thurbox.ops.states", "thurbox.ops.orchestration")
@@ -57,8 +61,11 @@ def launcher(program: str) -> str:
     """Lines of sh that run one of thurbox's programs, after any upgrade that is under way."""
     if sys.prefix == sys.base_prefix:  # Only a virtual environment is sure to have the programs.
         return f'exec {shlex.join(lasting_command(program))} "$@"\n'
-    programs = shlex.join(f"{folder}/{program}" for folder in _PROGRAM_FOLDERS)
-    return _WHEN_INSTALLED.format(seconds=UPGRADE_SECONDS, programs=programs)
+    programs = [shlex.quote(f"{folder}/{program}") for folder in _PROGRAM_FOLDERS]
+    code = shlex.quote(f"{os.path.dirname(thurbox.__file__)}/cli/entry.py")
+    return _WHEN_INSTALLED.format(
+        code=code, own=programs[0], programs=" ".join(programs), seconds=UPGRADE_SECONDS
+    )
 
 
 def _program_folders() -> list[str]:
