@@ -45,7 +45,7 @@ def checkouts_of(core: Core, session: Session) -> list[Checkout]:
         try:
             where = locate(core, session.host, session.cwd)
         except NotFound:
-            problem = f"{session.cwd} is gone; put it back, or delete {session.name}"
+            problem = f"{session.cwd} is gone; put it back, or delete the session"
             raise ThurboxError(core.host(session.host).located(problem)) from None
         if not (where.is_git and core.host(session.host).kind(f"{where.checkout}/.git")):
             return []
