@@ -77,24 +77,25 @@ class ReadOnly(User):
 # Elsewhere a test cannot mount a small disk.
 @pytest.mark.parametrize("fault", [ReadOnly, FullDisk] if sys.platform == "linux" else [ReadOnly])
 def test_a_data_folder_that_takes_no_writes(world, local, fault):
-    world.configure("settings.toml", "admin = false\nreap_after_secs = 0")
+    world.configure("settings.toml", "admin = false\nreap_after_secs = 3600")
     user = fault(world)
     create = ("session", "create", "--repo-path", local.repo(), "--worktree-branch")
+    user.cli("session", "create", "--name", "shown", "--", "cat")
     kept = user.cli(*create, "kept", "--name", "kept", "--", "cat")
+    user.cli("session", "delete", "kept")
     user.sh(f"echo mine >{kept['cwd']}/notes")
     terminal = Terminal(world, [*user.prefix, BIN / "thurbox"])
-    terminal.wait_for("kept", "Enter type")
+    terminal.wait_for("shown", "Enter type")
 
     user.begin()
+    (world.config_dir / "settings.toml").write_text("admin = false\nreap_after_secs = 0")
     assert user.words in user.refusal("thurbox-cli", *create, "refused", "--", "cat")
     terminal.type("\rstill here")
     terminal.wait_for("still here")
     terminal.press("C-\\", "r", "y")
     terminal.wait_for(user.words)
-    terminal.press("C-d", "y")
 
     user.end()
-    user.cli("session", "delete", "kept")
     until(lambda: not user.sh("ls worktrees"), explain=lambda: user.sh("cat *.log"))
     user.cli("session", "restore", "kept")
     assert user.sh(f"cat {kept['cwd']}/notes") == "mine\n"

@@ -20,6 +20,7 @@ from thurbox.store.mail import Message
 from thurbox.store.prompts import Prompt
 from thurbox.store.sessions import Session
 from thurbox.store.tasks import Schedule
+from thurbox.tmux.paste import Paste
 
 
 def test_a_good_session_is_served_among_bad_ones(world, fleet, pulse):
@@ -90,3 +91,12 @@ def test_the_trash_expires_for_someone_who_never_opens_the_dashboard(world, flee
     Session.update(trashed_at=now() - 15 * DAY).execute()
     ensure_keeper(fleet.core)
     until(lambda: not Session.select().exists() and not keepers(world))
+
+
+def test_a_prompt_left_in_tmux_goes_with_its_session(fleet):
+    gone, other = fleet.command("cat"), fleet.command("cat")
+    for session in (gone, other):
+        Paste(fleet.site.tmux, session.id, f"prompt-{session.id}-1").load("private")
+    delete_session(fleet.core, gone, force=True)
+    buffers = fleet.site.tmux.run("list-buffers")
+    assert (gone.id in buffers, other.id in buffers) == (False, True)

@@ -63,7 +63,7 @@ def _starting_mark(core: Core) -> str:
 
 def _start(core: Core) -> None:
     from thurbox.hosts.processes import CLEAR_MARK
-    from thurbox.ops.lifecycle.environment import inherited, prelude, write_script
+    from thurbox.ops.lifecycle.environment import inherited, install_cli, prelude, write_script
 
     tmux, host = core.tmux(), core.host()
     with core.lock(_LAUNCH_LOCK).held():
@@ -72,6 +72,7 @@ def _start(core: Core) -> None:
         if os.path.exists(mark) and 0 <= time.time() - os.path.getmtime(mark) < _STARTING_SECONDS:
             return
         tmux.ensure_server(core.config.settings.scrollback_lines)
+        install_cli(core, host)  # An upgrade may have moved it.
         lines = [CLEAR_MARK, *prelude(host, inherited(core, host)), _SUPERVISE]
         argv = [*write_script(host, "keeper", lines), sys.executable, "-Pm", __name__]
         name = f"_keeper-{os.urandom(4).hex()}"
