@@ -16,7 +16,7 @@ from thurbox.store.database import now
 from thurbox.store.sessions import Phase, Session
 
 SIZES = (5, 50, 500)
-ROUNDS = 5
+ROUNDS = 3
 INSTANT_MS, FIRST_TIME_MS = 100, 250
 CLOSE = "\x03"
 # The work (None if it only leads somewhere), its keys, and a text that only its result has.

@@ -98,6 +98,8 @@ def test_it_starts_and_works_in_a_tiny_terminal_with_no_locale(fleet):
     terminal.type("\rñ\r")
     until(lambda: fleet.turns(session) == ["ñ"])
     terminal.press(LEAVE)
+    terminal.resize(250, 70)
+    terminal.wait_for("1 Sessions", "Details", "reply: ñ")
     quit_(terminal)
 
 

@@ -17,7 +17,7 @@ from thurbox.tui.widgets.rows import Row
 
 T = TypeVar("T")
 
-_FAR_FETCHED = 6  # so much worse than the best match that it is only noise
+_FAR_FETCHED = 4  # so much worse than the best match that it is only noise
 
 LIST_KEYS = {"escape": "back", "ctrl+c": "back", "enter": "open"}
 LIST_KEYS |= {"down": "down", "up": "up", "ctrl+n": "down", "ctrl+p": "up"}
