@@ -5,8 +5,9 @@ import time
 
 from thurbox.store.database import BUSY_SECONDS, db
 
-POLL_SECONDS, QUIET_POLL_SECONDS = 0.025, 0.075
-QUIET_AFTER_SECONDS = 2.0
+POLL_SECONDS = 0.025
+# Waking up is most of what an idle dashboard costs, so a quiet store is asked less often.
+QUIET_AFTER_SECONDS, _QUIET_POLL_SECONDS = 2.0, 0.08
 
 
 class ChangeFeed:
@@ -31,7 +32,7 @@ class ChangeFeed:
     def pause(self) -> None:
         """Sleep until it is time to ask again."""
         quiet = time.monotonic() - self._changed_at > QUIET_AFTER_SECONDS
-        time.sleep(QUIET_POLL_SECONDS if quiet else POLL_SECONDS)
+        time.sleep(_QUIET_POLL_SECONDS if quiet else POLL_SECONDS)
 
     def close(self) -> None:
         self._connection.close()

@@ -19,7 +19,6 @@ from thurbox.ops.deferred.tick import Ticker
 from thurbox.ops.orchestration.waiting import LOOK_SECONDS, JournalBell
 from thurbox.ops.states.refresh import refresh
 from thurbox.store.database import db
-from thurbox.store.doorbell import Doorbell
 from thurbox.store.feed import POLL_SECONDS, ChangeFeed
 from thurbox.store.pending import Pending, pending_work, remote_hosts
 
@@ -55,7 +54,6 @@ class Pulse:
         self._store_changed = self._journal_grew = True
         self._pending = Pending(*[False] * len(Pending._fields))
         self._remote_hosts: list[str] = []
-        self._doorbell: Doorbell | None = None
         self._clock: Reading | None = None
         self._next_look = self._next_keeper_check = 0.0
         self._threads = [
@@ -72,8 +70,6 @@ class Pulse:
         """A dashboard leaves what is pending to a keeper."""
         self._stopping = True
         self._wake.set()
-        if doorbell := self._doorbell:
-            doorbell.interrupt()
         for thread in self._threads:
             thread.join(1)
         self._tick_lock.release()
@@ -82,27 +78,25 @@ class Pulse:
             ensure_keeper(self._core)
 
     def _poll(self) -> None:
-        self._doorbell = doorbell = Doorbell(self._core.paths.data_dir)
         while not self._stopping:
-            self.background.here("reading the store", partial(self._notice_changes, doorbell))
-            time.sleep(0 if self._stopping else POLL_SECONDS)
-        self._doorbell = None
+            self.background.here("reading the store", self._notice_changes)
+            time.sleep(POLL_SECONDS)
         db.close()
 
-    def _notice_changes(self, doorbell: Doorbell) -> None:
+    def _notice_changes(self) -> None:
         journal = JournalBell(self._core)
         with closing(ChangeFeed()) as feed:
             while not self._stopping:
-                if has_grown := journal.rang():
+                if journal.rang():
                     self._journal_grew = True
                     self._wake.set()
-                if has_changed := feed.changed():
+                if feed.changed():
                     try:
                         self._on_change()
                     finally:
                         self._store_changed = True
                         self._wake.set()
-                doorbell.pause(had_news=has_grown or has_changed)
+                feed.pause()
 
     def _beat(self) -> None:
         while not (self._stopping or installation.is_replaced()):
