@@ -15,7 +15,7 @@ def quiet_change(world):
     with fleet.open() as console:
         settle(console)
         for number in range(9):
-            console.drain(QUIET_AFTER_SECONDS + 0.5 + number / 110)  # Out of step with any poll.
+            console.drain(QUIET_AFTER_SECONDS + 0.5 + number / 130)  # Out of step with any poll.
             name = f"{number:02}-renamed"
             rename_session(world.core, find_session(fleet.sessions[3]["id"]), name)
             start = time.perf_counter()

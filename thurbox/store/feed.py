@@ -7,7 +7,7 @@ from thurbox.store.database import BUSY_SECONDS, db
 
 POLL_SECONDS = 0.025
 # Waking up is most of what an idle dashboard costs, so a quiet store is asked less often.
-QUIET_AFTER_SECONDS, _QUIET_POLL_SECONDS = 2.0, 0.08
+QUIET_AFTER_SECONDS, _QUIET_POLL_SECONDS = 2.0, 0.07
 
 
 class ChangeFeed:
