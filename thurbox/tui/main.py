@@ -51,7 +51,9 @@ def _run(path: str | None) -> int:
 
     app = Dashboard(core, screens, project_id)
     gc.freeze()
-    gc.set_threshold(20_000)  # One full repaint makes thousands of short-lived objects.
+    # One full repaint makes thousands of short-lived objects. Collections are therefore rare, so
+    # older objects must get their turn soon, or closed dialogs pile up.
+    gc.set_threshold(20_000, 1, 1)
     gc.enable()
     app.run()
     if (
