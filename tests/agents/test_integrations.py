@@ -144,7 +144,7 @@ def test_cursors_one_stop_hook_tells_the_endings_apart_and_is_silent_elsewhere(c
         payload = json.dumps({"conversation_id": "c1", "status": status}).encode()
         command, env = hooks["stop"][0]["command"], {**world.env, **env}
         assert subprocess.check_output(command, shell=True, input=payload, env=env) == b""
-    lines = [line.split()[1:3] for line in journal.read_text().splitlines()]
+    lines = [line.split()[1:3] for line in journal.read_text().split("\n") if line]
     assert lines == [["failed", "c1"], ["interrupted", "c1"], ["done", "c1"]]
 
 

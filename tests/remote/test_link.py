@@ -14,6 +14,7 @@ from thurbox.ops.lifecycle.restore import restore_session
 from thurbox.ops.lifecycle.spawn import SessionRequest, create_session
 from thurbox.ops.orchestration.mail import read_inbox
 from thurbox.ops.remote import relay
+from thurbox.ops.remote.links import worth_asking
 from thurbox.ops.states.observe import mark_unreachable
 from thurbox.store.sessions import Phase, Session
 from thurbox.tmux.view import View
@@ -53,8 +54,8 @@ def test_state_mail_and_prompts_from_a_gap_mid_turn_all_arrive_once(afar, far, c
 
 def test_a_silent_link_holds_nothing_else_up(afar, far, core, monkeypatch):
     worker = afar.ready()
-    with ticking(core) as pulse:
-        until(lambda: pulse._ticking)
+    with ticking(core):
+        until(lambda: not worth_asking(core, [worker]))
         far.link.freeze()
         # Were any of these to ask the host, it would wait far longer than the test may take.
         monkeypatch.setattr(remote, "ANSWER_SECONDS", 1000)
