@@ -13,6 +13,7 @@ from tests.benchmarks.soak_load import Load
 from tests.support.fleet import keepers
 from tests.support.terminal import Terminal
 from tests.support.world import BIN, World
+from thurbox.ops.states.journal import ROTATE_BYTES
 from thurbox.store.database import db
 
 SAMPLE_SECONDS = 5
@@ -56,7 +57,7 @@ def readings(world, load, dashboard):
     yield "Store, rows", sum(rows), 0
     yield "Store, KiB", kib("state.db") - kib("state.db-"), 0
     yield "Store's log, KiB", kib("state.db-"), 0
-    yield "Journals, KiB", kib("journal"), kib("journal") / 4
+    yield "Journals, KiB", kib("journal"), ROTATE_BYTES / KIB  # They fill and rotate.
     yield "Error log, KiB", kib("thurbox-py.log"), 1
     yield "Rest of the data folder, KiB", kib("") - kib("state.db", "journal", "thurbox-py"), 0
     yield "Data folder, files", len(sizes), 15

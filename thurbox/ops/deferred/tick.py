@@ -15,7 +15,9 @@ from thurbox.ops.core import Core
 from thurbox.ops.deferred.background import Background
 from thurbox.ops.deferred.tidying import is_overdue, tidy
 from thurbox.store.pending import Pending, PromptNews, prompt_news
+from thurbox.store.review import Step
 from thurbox.store.sessions import Phase, Session
+from thurbox.store.worktrees import Worktree
 
 if TYPE_CHECKING:
     from thurbox.ops.deferred.notify import Notice
@@ -99,9 +101,11 @@ class Ticker:
 
     def _recover(self) -> None:
         from thurbox.ops.deferred.recovery import abandoned_creations, finish
-        from thurbox.ops.review.steps import recover
 
-        self._background.ensure("steps", "undoing half a step", partial(recover, self._core))
+        if Step.select().where(Step.state == "doing").exists():
+            from thurbox.ops.review.steps import recover
+
+            self._background.ensure("steps", "undoing half a step", partial(recover, self._core))
         halfway = Session.select().where(Session.phase.in_([Phase.RESTORING, Phase.PURGING]))
         for session in [*abandoned_creations(self._core), *halfway]:
             doing = f"{session.phase} {session.name} ({session.id[:8]})"
@@ -109,12 +113,12 @@ class Ticker:
             self._background.pool(f"finish-{session.host}", doing, work)
 
     def _poll_pull_requests(self) -> None:
-        from thurbox.ops.review.pull_requests import poll
-
         self._next_poll = time.monotonic() + PULL_REQUEST_SECONDS
-        self._background.ensure(
-            "pull-requests", "asking for pull requests", partial(poll, self._core)
-        )
+        if Worktree.select().exists():
+            from thurbox.ops.review.pull_requests import poll
+
+            work = partial(poll, self._core)
+            self._background.ensure("pull-requests", "asking for pull requests", work)
 
     def _tidy(self) -> None:
         self._next_tidy = time.monotonic() + TIDY_SECONDS

@@ -111,7 +111,7 @@ def relaunch(core: Core, session: Session, *, fresh: bool = False) -> None:
     boxes.wake(core, session)
     host, tmux = core.host(session.host), core.tmux(session.host)
     if host.kind(session.cwd) != "dir":
-        raise ThurboxError(host.located(f"{session.cwd} is gone; {_way_back(host, session)}"))
+        raise ThurboxError(host.located(_folder_is_gone(core, session)))
     if session.awaits_trust:
         session.awaits_trust = bool(untrusted_repositories(core, session))
     tmux.ensure_server(core.config.settings.scrollback_lines)
@@ -160,12 +160,16 @@ def remove_support_files(core: Core, session: Session) -> None:
         lock.unlink(missing_ok=True)
 
 
-def _way_back(host: Host, session: Session) -> str:
+def _folder_is_gone(core: Core, session: Session) -> str:
+    host, gone = core.host(session.host), f"{session.cwd} is gone"
     if host.kind(moved := f"{host.worktrees_dir}/{posixpath.basename(session.cwd)}"):
-        return f"it seems to be {moved} now; move the data folder back, or link its old path to it"
-    if worktrees_of(session) and not session.guest_of:
-        return "put it back, or rebuild it from its branch with `delete --force` and `restore`"
-    return "put it back, then restart"
+        advice = "move the data folder back, or link its old path to it"
+        return f"{gone}; it seems to be {moved} now; {advice}"
+    if (rows := worktrees_of(session)) and not session.guest_of:
+        from thurbox.ops.worktrees import damage
+
+        return damage(core, rows[0]) or gone
+    return f"{gone}; put it back, then restart"
 
 
 def _settle_prompts(core: Core, session: Session) -> None:
