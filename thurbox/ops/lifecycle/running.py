@@ -156,8 +156,6 @@ def remove_support_files(core: Core, session: Session) -> None:
         unrun = unrun_scripts(host, session)
         host.remove(support_dir(host, session), *unrun, *filter(None, [session.workspace]))
     boxes.discard(core, session)
-    for lock in core.paths.locks.glob(f"*-{session.id}"):
-        lock.unlink(missing_ok=True)
 
 
 def _folder_is_gone(core: Core, session: Session) -> str:

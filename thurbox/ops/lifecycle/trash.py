@@ -114,6 +114,9 @@ def destroy(core: Core, session: Session, *, trashed_at: int | None = None) -> i
         clear_away(core, session)
         remove_support_files(core, session)
         _forget(session)
+    # Last, or a tick would take the purge for abandoned.
+    for lock in core.paths.locks.glob(f"*-{session.id}"):
+        lock.unlink(missing_ok=True)
     return size
 
 
