@@ -53,7 +53,7 @@ class Load:
             self._mail: 3,
             self._replace_oldest: 3,
             self._call_tools: 1,
-            lambda: terminal.press(next(self._keys)): 2,
+            lambda: terminal.press(next(self._keys)): 1,
         }
 
     def fill_history(self):

@@ -1,11 +1,14 @@
 """`thurbox [PATH]`."""
 
 import argparse
+import ctypes
 import gc
 import sys
 
 from thurbox import __version__
 from thurbox.errors import ThurboxError, expected
+
+_M_ARENA_MAX = -8
 
 
 def main() -> None:
@@ -30,6 +33,7 @@ def main() -> None:
 def _run(path: str | None) -> int:
     # Importing makes many objects and no garbage, so collecting meanwhile is wasted time.
     gc.disable()
+    _share_one_heap()
     from thurbox.ops import installation
     from thurbox.ops.core import Core
     from thurbox.ops.screens import Screens
@@ -61,3 +65,9 @@ def _run(path: str | None) -> int:
     ):  # It made way for an upgrade, or broke on it.
         installation.become_successor("thurbox")
     return app.return_code or 0
+
+
+def _share_one_heap() -> None:
+    """glibc gives each thread a heap that never shrinks, and the dashboard starts many threads."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_ARENA_MAX, 1)
