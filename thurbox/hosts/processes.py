@@ -1,9 +1,11 @@
 """Find and end everything a session started, however far it has detached."""
 
 import os
+import subprocess
 import time
 import zlib
 from collections.abc import Collection
+from contextlib import suppress
 
 from thurbox.hosts.base import Host
 
@@ -39,6 +41,8 @@ def mark_command(session_id: str) -> str:
 def end_processes(host: Host, session_id: str | None, roots: Collection[int] = ()) -> None:
     """End `roots`, the session's marked processes, and their descendants, but not the caller."""
     victims = _survey(host, session_id, set(roots))
+    if host.is_local and os.getppid() in victims:
+        _leave_the_foreground()
     # HUP is what an interactive shell ends on; CONT lets a suspended job receive either.
     _signal(host, victims, "TERM", "HUP", "CONT")
     deadline, pause = time.monotonic() + GRACE_SECONDS, 0.01
@@ -59,6 +63,14 @@ def ancestors(host: Host) -> set[int]:
     while pid := parents.pop(pid, 0):
         found.add(pid)
     return found
+
+
+def _leave_the_foreground() -> None:
+    """A pane's end hangs up on its foreground group, and so on whatever this is then starting."""
+    # A group's leader can only join another group, so a child founds one.
+    founder = subprocess.Popen(["cat"], stdin=subprocess.PIPE, cwd="/", process_group=0)
+    with founder, suppress(PermissionError):  # It leads a session, which has no pane.
+        os.setpgid(0, founder.pid)
 
 
 def _pairs(table: str) -> list[tuple[int, int]]:

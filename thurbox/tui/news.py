@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from thurbox.errors import ConfigError
@@ -50,6 +51,11 @@ class News:
             # The watcher is native code, which must not be running when Python ends.
             self._settings.join(1)
 
+    def _post(self, callback: Callable[..., object], *args: object) -> None:
+        """To the UI thread, where it may arrive after the widgets have been taken down."""
+        app = self._ui.app
+        app.call_later(lambda: app.is_running and callback(*args))
+
     def _load(self) -> None:
         before, self._latest = self._latest, self._ui.app.loader.load()
         if before.trash.unweighed != self._latest.trash.unweighed:
@@ -57,7 +63,7 @@ class News:
         # One at a time, or they would pile up while the terminal is attached elsewhere.
         if not self._is_posted:
             self._is_posted = True
-            self._ui.app.call_later(self._show)
+            self._post(self._show)
 
     def _show(self) -> None:
         self._is_posted = False
@@ -72,13 +78,13 @@ class News:
         self._ui.app.toast(sentence(message), severity="error")
 
     def _noticed(self, notice: Notice) -> None:
-        self._ui.app.call_later(self._ui.app.presence.announce, notice)
+        self._post(self._ui.app.presence.announce, notice)
 
     def _watch_settings(self) -> None:
         with logged(self._ui.core, "watching the settings", self._failed):
             for mistakes in self._ui.core.config.watch(self._stopping):
                 self._look_for_agents()
-                self._ui.app.call_later(self._settings_saved, mistakes)
+                self._post(self._settings_saved, mistakes)
                 self._settle_admin()
 
     def _look_for_agents(self) -> None:
