@@ -9,6 +9,8 @@ import pytest
 from tests.pane.programs import Watcher, record, run, size, value
 from tests.support.waiting import until
 from thurbox.ops.screens import Screens
+from thurbox.tmux.frames import resize_command
+from thurbox.tmux.paste import Paste
 from thurbox.tmux.windows import close_windows, list_windows
 
 WATCH_FOREVER = """
@@ -215,6 +217,10 @@ def test_a_capture_over_the_connection_is_exact(site, screens):
     assert site.tmux.run("list-buffers") == ""
 
 
+def tolerated_bytes(site):
+    return 600 if value(site, "version").startswith("3.2") else 200  # See docs/pane.md.
+
+
 def test_frames_cost_the_server_no_memory(local, screens):
     run(
         local,
@@ -231,5 +237,20 @@ def test_frames_cost_the_server_no_memory(local, screens):
 
     watcher.until_shown("ready")
     warm = memory_after(200)
-    bytes_a_frame = 600 if value(local, "version").startswith("3.2") else 200  # See docs/pane.md.
-    assert memory_after(1000) - warm < bytes_a_frame * 1000
+    assert memory_after(1000) - warm < 1000 * tolerated_bytes(local)
+
+
+def test_prompts_and_resizes_cost_the_server_no_memory(local, monkeypatch):
+    run(local, "stty raw -echo; echo ready; cat >/dev/null")
+    server, commands = psutil.Process(int(value(local, "pid"))), [resize_command("w", (60, 12))]
+    with monkeypatch.context() as patch:  # To repeat it without a process for each time.
+        patch.setattr(local.tmux, "run", lambda *words: commands.append(words))
+        Paste(local.tmux, "w", "p").spend(text=False, enter=True)
+
+    def memory_after(rounds):
+        for _ in range(rounds):
+            local.tmux.source(*[("set-buffer", "-b", "p-enter", "x"), *commands] * 50)
+        return server.memory_info().rss
+
+    warm = memory_after(4)
+    assert memory_after(20) - warm < 1000 * tolerated_bytes(local)

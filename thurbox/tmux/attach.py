@@ -3,7 +3,7 @@
 import os
 
 from thurbox.errors import ThurboxError
-from thurbox.tmux.server import Tmux, command_line
+from thurbox.tmux.server import Tmux
 from thurbox.tmux.windows import target
 
 
@@ -17,7 +17,7 @@ def attach(tmux: Tmux, key: str, label: str) -> None:
         # A pane may have fixed the size. It takes it back once it sees this and no terminal.
         *("set-option", "-w", *where, "window-size", "latest"),
     )
-    tmux.run("source-file", "-", stdin=os.fsencode(command_line(prepare) + "\n"))
+    tmux.source(prepare)
     true_colour = os.environ.get("COLORTERM") in ("truecolor", "24bit")
     features = "256,clipboard,extkeys" + (",RGB" if true_colour else "")
     if tmux.host.run_on_terminal(tmux.argv("-N", "-T", features, "attach-session", *where)):

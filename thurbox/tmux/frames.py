@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from thurbox.tmux.server import Command, command_line
-from thurbox.tmux.windows import Size, target
+from thurbox.tmux.server import Command
+from thurbox.tmux.windows import Size, target, unless
 
 _KEYS_PER_COMMAND = 500  # tmux's parser has a limited stack.
 
@@ -90,7 +90,7 @@ def parse_transcript(output: str) -> Transcript:
 
 def resize_command(key: str, size: Size) -> Command:
     resize = ("resize-window", "-t", target(key), "-x", str(size[0]), "-y", str(size[1]))
-    return _unless(key, "#{window_active_clients}", resize)
+    return unless(key, "window_active_clients", resize)
 
 
 def key_commands(key: str, data: bytes) -> Iterator[Command]:
@@ -111,9 +111,5 @@ def paste_commands(key: str, text: str) -> Iterator[Command]:
     yield ("set-buffer", *buffer, "--", text)
     # Pasting into a dead pane crashes tmux 3.3.
     paste = ("copy-mode", "-q", *where, ";", "paste-buffer", "-p", *buffer, *where)
-    yield _unless(key, "#{pane_dead}", paste)
+    yield unless(key, "pane_dead", paste)
     yield ("delete-buffer", *buffer)
-
-
-def _unless(key: str, condition: str, command: Command) -> Command:
-    return ("if-shell", "-F", "-t", target(key), condition, "", command_line(command))

@@ -5,8 +5,9 @@ The text and its Enter wait in two buffers, and pasting one spends it.
 
 from typing import Literal, NamedTuple
 
-from thurbox.tmux.server import NoServer, Tmux, command_line
-from thurbox.tmux.windows import target
+from thurbox.errors import ThurboxError
+from thurbox.tmux.server import NoServer, Tmux
+from thurbox.tmux.windows import target, unless
 
 Progress = Literal["nothing", "text", "all", "lost"]
 
@@ -31,8 +32,12 @@ class Paste(NamedTuple):
             words += [";", "paste-buffer", "-d", "-p", "-r", "-b", self._text, *where]
         if enter:
             words += [";", "paste-buffer", "-d", "-b", self._enter, *where]
-        # Pasting into a dead pane crashes tmux 3.3a, and only tmux can check without a race.
-        self.tmux.run("if-shell", "-F", *where, "#{pane_dead}", "", command_line(words))
+        # Pasting into a dead pane crashes tmux 3.3a.
+        try:
+            self.tmux.run(*unless(self.key, "pane_dead", words))
+        except ThurboxError as error:
+            if "pane_dead" not in str(error):
+                raise
 
     def progress(self, server: str) -> Progress:
         try:

@@ -90,6 +90,11 @@ class Tmux:
             raise ThurboxError(self.host.located(f"tmux: {result.complaint}"))
         return result.stdout.decode(errors="replace")
 
+    def source(self, *commands: Command) -> None:
+        """Run commands that are too long for an argv, or that hold a user's text."""
+        script = "".join(f"{command_line(command)}\n" for command in commands)
+        self.run("source-file", "-", stdin=os.fsencode(script))
+
     def ask(self, commands: Sequence[Command]) -> list[str | None]:
         """Run independent commands in one round trip: each one's output, or None if it failed."""
         if not commands:

@@ -15,7 +15,7 @@ from thurbox.errors import HostUnreachable, expected
 from thurbox.tmux.control import Control
 from thurbox.tmux.frames import Frame
 from thurbox.tmux.server import Command, Tmux
-from thurbox.tmux.watch import Watch
+from thurbox.tmux.watch import RUNG, Watch
 from thurbox.tmux.windows import target
 
 FIRST_RETRY, LAST_RETRY = 0.1, 10.0
@@ -105,7 +105,7 @@ class View:
                     self._typed_ahead = None
                 for watch in self.watches:
                     if words[0] in _ONE_CHANGED:
-                        watch.changed(words[1], words[2:])
+                        watch.changed(words[1:])
                     elif words[0] in (*_ANY_CHANGED, "%session-changed"):
                         watch.relink()
 
@@ -118,12 +118,10 @@ class View:
 
 def _doorbell(session: str) -> Command:
     where = ("-t", target(session))
-    # The session's own window is renamed to a list of how often each window has rung: of several
-    # quick renames, tmux announces only the last name. What a hook does directly is not announced
-    # at all, hence run-shell, which leaks memory unless its command is in braces.
-    count = "set-option -wF @rings '#{e|+:0#{@rings},1}'"
-    announce = f"rename-window -t {target(session)}0 '#{{W:#{{window_id}}:#{{@rings}} }}'"
-    ring = f"{count} ; run-shell -bC {{ {announce} }}"
+    # The session's own window is renamed for all that have rung: of several quick renames, tmux
+    # announces only the last name. What a hook does directly is not announced at all, hence
+    # run-shell, which leaks memory unless its command is in braces.
+    ring = f"run-shell -bC {{ rename-window -t {target(session)}0 'rung {RUNG}' }}"
     return (
         *("set-option", *where, "activity-action", "any", ";"),
         *("set-hook", *where, "alert-activity", ring),

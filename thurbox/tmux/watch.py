@@ -14,6 +14,7 @@ from thurbox.tmux.windows import Size, target
 if TYPE_CHECKING:
     from thurbox.tmux.view import View
 
+RUNG = "#{W:#{?window_activity_flag,#{window_id} ,}}"  # Those of a session whose alert is up.
 # Seconds for tmux to pause before each look for a key's echo: a quick program's, then a slow one's.
 _ECHO_PAUSES = ("0.002", "0.02")
 _ECHO_INTERVAL = 0.05  # Later keys wait out those pauses, so a flood of keys must not add them up.
@@ -40,7 +41,6 @@ class Watch:
         self._stale = self._must_link = True
         self._requested = self._in_flight = self._must_resize = False
         self._next_echo = 0.0
-        self._rings = ""
 
     def request_frame(self) -> None:
         with self._view.lock:
@@ -81,12 +81,8 @@ class Watch:
 
     # The view calls these three, holding its lock.
 
-    def changed(self, window_id: str, ring_counts: list[str]) -> None:
-        own = f"{self._window_id}:"
-        before = self._rings
-        self._rings = next((count for count in ring_counts if count.startswith(own)), before)
-        may_be_own = window_id == self._window_id or (self._window_id is None and self._in_flight)
-        if may_be_own or self._rings != before:
+    def changed(self, window_ids: list[str]) -> None:
+        if self._window_id in window_ids or (self._window_id is None and self._in_flight):
             self._stale = True
             self._capture_if_due()
 
@@ -140,13 +136,19 @@ class Watch:
             control.send(frames.resize_command(self.key, self._size))
         self._stale = self._requested = self._must_link = self._must_resize = False
         self._in_flight = True
-        clear_alerts = ("kill-session", "-C", "-t", target(self._view.session))
-        control.send((*clear_alerts, ";", *frames.frame_command(self.key)), self._captured)
+        # Alerts can only be cleared all at once, so those of other windows are read first.
+        view = ("-t", target(self._view.session))
+        alerts = ("display-message", "-p", *view, RUNG, ";", "kill-session", "-C", *view)
+        control.send((*frames.frame_command(self.key), ";", *alerts), self._captured)
 
     def _captured(self, output: str | None) -> None:
-        frame = frames.parse_frame(output) if output else None
+        screen, _, rung = (output or "").removesuffix("\n").rpartition("\n")
+        frame = frames.parse_frame(f"{screen}\n") if screen else None
         with self._view.lock:
             self._in_flight, self.frame = False, frame
+            for other in self._view.watches:
+                if other is not self and rung:
+                    other.changed(rung.split())
             if self not in self._view.watches:
                 return
             self._window_id = frame.window_id if frame else None

@@ -5,14 +5,13 @@ with a suffix. tmux refuses a second session of one name, so nothing is ever lau
 a key, unlike a pane id, cannot come to mean another window after the server restarts.
 """
 
-import os
 import signal
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from thurbox.errors import ThurboxError
-from thurbox.tmux.server import NoServer, Tmux, command_line
+from thurbox.tmux.server import Command, NoServer, Tmux
 
 Size = tuple[int, int]
 
@@ -48,6 +47,15 @@ class NewWindow(NamedTuple):
 def target(key: str) -> str:
     """Names exactly this window; a bare name would also match by prefix."""
     return f"={key}:"
+
+
+def unless(key: str, flag: str, command: Command) -> Command:
+    """Checked inside tmux, so nothing can come between. If set, the list fails, naming the flag.
+
+    if-shell would never free its commands, so this sets an option to itself or to a bad value.
+    """
+    value = f"#{{?{flag},{flag},off}}"
+    return ("set-option", "-wF", "-t", target(key), "allow-rename", value, ";", *command)
 
 
 def shell_key(session_id: str) -> str:
@@ -107,8 +115,7 @@ def open_windows(tmux: Tmux, windows: Sequence[NewWindow], size: Size) -> None:
         else:
             shape = ["-x", width, "-y", height, "-c", "/"]
             commands.append(["new-session", "-d", "-s", key, "-n", name, *shape, *argv])
-    script = "".join(f"{command_line(command)}\n" for command in commands)
-    tmux.run("source-file", "-", stdin=os.fsencode(script))
+    tmux.source(*commands)
 
 
 def close_windows(tmux: Tmux, keys: Sequence[str]) -> None:

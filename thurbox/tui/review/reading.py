@@ -119,6 +119,9 @@ class Reading:
             del self._sheets[old]
 
     async def _survey(self) -> None:
+        for gone in self.entries.keys() - self._ui.overview.sessions.keys():
+            del self.entries[gone]
+            self._surveyed.pop(gone, None)
         most = _FIRST_SURVEYED
         while due := self._unsurveyed():
             folders = set(list(dict.fromkeys(session.cwd for session in due))[:most])
