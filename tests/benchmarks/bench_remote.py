@@ -55,8 +55,12 @@ def remote_echo(world):
 @benchmark
 def remote_fleet(world):
     def measure(fleet):
+        openings = []
+        for _ in range(7):
+            with fleet.open() as console:
+                openings.append(1000 * (console.wait_for("agent-000") - console.started))
+                console.wait_for(banner(0))
         with fleet.open() as console:
-            listed = 1000 * (console.wait_for("agent-000") - console.started)
             console.wait_for(banner(0))
             share = fleet.cpu_share(console, 10)
             # The list answers at once; the pane of a remote session needs its round trip.
@@ -66,7 +70,7 @@ def remote_fleet(world):
                 console.drain(0.2)
             console.type("k" * 14)
             console.drain(1)
-            return median(moves), switch_ms(console), listed, share, _list_ms(fleet.world)
+            return median(moves), switch_ms(console), median(openings), share, _list_ms(fleet.world)
 
     with ExitStack() as stack:
         fleet = Spread(world, stack, 10, 200)
