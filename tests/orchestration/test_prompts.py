@@ -4,6 +4,7 @@ from tests.support.fleet import killed_at, ticking
 from tests.support.waiting import until
 from thurbox.errors import ThurboxError
 from thurbox.ops.agents import agent_of
+from thurbox.ops.deferred.keeper import TICK_LOCK
 from thurbox.ops.orchestration import delivery, holds, mail, prompts, schedules
 from thurbox.ops.states.readiness import DIALOG
 from thurbox.ops.states.refresh import signal
@@ -209,9 +210,10 @@ def test_a_sender_killed_at_any_step_neither_loses_nor_doubles(world, fleet, ste
 
 
 def test_a_paste_that_the_server_died_under_is_unconfirmed(world, fleet):
-    session = fleet.ready()
-    killed_at(world, "thurbox.tmux.paste:Paste.spend", "session", "send", session.id, "one")
-    fleet.site.tmux.run("kill-server")
+    with fleet.core.lock(TICK_LOCK).held():  # Or a keeper might finish the paste in time.
+        session = fleet.ready()
+        killed_at(world, "thurbox.tmux.paste:Paste.spend", "session", "send", session.id, "one")
+        fleet.site.tmux.run("kill-server")
     fleet.wait(session, "stopped")
     fleet.restart(session)
     with ticking(fleet.core):
