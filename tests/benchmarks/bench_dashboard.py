@@ -11,6 +11,7 @@ from tests.support.admin import turn_off_admin
 from tests.support.world import World
 from thurbox.ops.refs import find_session
 from thurbox.ops.sessions import rename_session
+from thurbox.store.feed import QUIET_AFTER_SECONDS
 
 FRAME_MS = round(1000 / 60, 1)
 BURST = "\x02"  # It is bare tmux's prefix key, which that passes on when it comes twice.
@@ -130,18 +131,30 @@ def first_pane(world):
     yield Figure(work, ours, "ms", None, 15, tmux)
 
 
-@benchmark
-def change(world):
+def change_ms(world, pauses):
+    """One rename after each pause. They vary, to be out of step with the dashboard's poll."""
     fleet, times = Thurbox(world).start(), []
     with fleet.open() as console:
         settle(console)
-        for number in range(30):
+        for number, pause in enumerate(pauses):
+            console.drain(pause)
             name = f"{number:02}-renamed"
             rename_session(world.core, find_session(fleet.sessions[3]["id"]), name)
             start = time.perf_counter()
             times.append(console.wait_for(name) - start)
-            console.drain(0.1 + number / 1000)  # Out of step with the dashboard's poll.
-    yield Figure("Another process's change on screen", 1000 * median(times), "ms", 60)
+    return 1000 * median(times)
+
+
+@benchmark
+def change(world):
+    pauses = (0.1 + number / 1000 for number in range(30))
+    yield Figure("Another process's change on screen", change_ms(world, pauses), "ms", 60)
+
+
+@benchmark
+def quiet_change(world):
+    pauses = (QUIET_AFTER_SECONDS + 0.5 + number / 130 for number in range(9))
+    yield Figure("A change on screen, after a quiet spell", change_ms(world, pauses), "ms", 60)
 
 
 @benchmark

@@ -60,9 +60,8 @@ def _run(path: str | None) -> int:
     gc.set_threshold(20_000, 1, 1)
     gc.enable()
     app.run()
-    if (
-        app.return_code and installation.is_replaced()
-    ):  # It made way for an upgrade, or broke on it.
+    # It made way for an upgrade, or broke on it.
+    if app.return_code and installation.is_replaced():
         installation.become_successor("thurbox")
     return app.return_code or 0
 
