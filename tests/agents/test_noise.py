@@ -59,7 +59,8 @@ def test_a_title_is_plain_and_short_and_never_a_name_that_finds_another(claude):
     def looked_at():
         return claude.wait_ready(worker)
 
-    for ref in ("boss", "lead", lead.id, lead.id[:8]):
+    # Not eight characters: with "-2" they begin one id in sixteen.
+    for ref in ("boss", "lead", lead.id, lead.id[:7]):
         assert titled(ref).name == f"{ref}-2"
         assert find_session(ref).id == lead.id
     row = titled("\ud83d\x1b[2J\u202e/" + "x" * 100_000)
