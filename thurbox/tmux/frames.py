@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from thurbox.tmux.server import Command
-from thurbox.tmux.windows import Size, target, unless
+from thurbox.tmux.windows import Size, capture_command, target, unless
 
 _KEYS_PER_COMMAND = 500  # tmux's parser has a limited stack.
 
@@ -52,8 +52,7 @@ class Transcript(NamedTuple):
 
 
 def frame_command(key: str) -> Command:
-    where = ("-t", target(key))
-    return ("capture-pane", "-p", "-eN", *where, ";", "display-message", "-p", *where, _STATUS)
+    return (*capture_command(key, "-eN"), ";", "display-message", "-p", "-t", target(key), _STATUS)
 
 
 def parse_frame(output: str) -> Frame:
@@ -77,9 +76,8 @@ def parse_frame(output: str) -> Frame:
 
 def transcript_command(key: str) -> Command:
     """One list, so that no output comes between the two captures. Its last line is a count."""
-    where = ("-t", target(key))
-    count = ("display-message", "-p", *where, "#{e|+:#{history_size},#{pane_height}}")
-    capture = ("capture-pane", "-p", "-S", "-", *where)
+    count = ("display-message", "-p", "-t", target(key), "#{e|+:#{history_size},#{pane_height}}")
+    capture = capture_command(key, "-S", "-")
     return (*capture, "-eN", ";", *capture, "-J", ";", *count)
 
 

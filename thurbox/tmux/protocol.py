@@ -11,8 +11,9 @@ from itertools import groupby
 from typing import NamedTuple
 
 from thurbox.tmux.server import Command, command_line
+from thurbox.tmux.windows import CAPTURE
 
-_CAPTURE, _BUFFER = ["capture-pane", "-p"], ("-b", "capture")
+_BUFFER = ("-b", "capture")
 
 
 class Reply(NamedTuple):
@@ -34,9 +35,10 @@ class Protocol:
         self._searched = 0
 
     def request(self, command: Command) -> bytes:
-        parts = (list(words) for _, words in groupby(command, ";".__eq__))
-        words = [word for part in parts for word in self._without_leak(part)]
-        return os.fsencode(command_line(words) + self._closing)
+        if CAPTURE[0] in command:
+            parts = (tuple(words) for _, words in groupby(command, ";".__eq__))
+            command = [word for part in parts for word in self._without_leak(part)]
+        return os.fsencode(command_line(command) + self._closing)
 
     def feed(self, data: bytes) -> Iterator[Reply | Notice]:
         unread = self._unread
@@ -59,9 +61,9 @@ class Protocol:
             self._searched = 0
             yield from self._read_blocks(blocks)
 
-    def _without_leak(self, command: list[str]) -> Command:
+    def _without_leak(self, command: Command) -> Command:
         """Before 3.6, tmux never frees a capture that it prints to a control client."""
-        if command[:2] != _CAPTURE:
+        if command[:2] != CAPTURE:
             return command
         return (
             *("capture-pane", *_BUFFER, *command[2:], ";"),

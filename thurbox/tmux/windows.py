@@ -18,6 +18,7 @@ Size = tuple[int, int]
 DEFAULT_SIZE: Size = (120, 40)
 SMALLEST_SIDE = 10
 SIZE_KEY = "pane_size"  # of the stored value that overrides the default
+CAPTURE = ("capture-pane", "-p")
 
 # Each field adds to tmux's work on every pane, so how a pane died is asked only of a dead one.
 _DEATH = "?pane_dead,#{pane_dead_status}/#{pane_dead_signal},"
@@ -126,8 +127,12 @@ def close_windows(tmux: Tmux, keys: Sequence[str]) -> None:
             raise ThurboxError(tmux.host.located(f"tmux: {' '.join(answer.stderr)}"))
 
 
+def capture_command(key: str, *flags: str) -> Command:
+    return (*CAPTURE, "-t", target(key), *flags)
+
+
 def capture(tmux: Tmux, key: str, lines: int, *, ansi: bool = False) -> str:
     """The last `lines` lines of history and screen, with wrapped lines joined."""
     styles = ["-e"] if ansi else []
-    text = tmux.run("capture-pane", "-p", "-J", *styles, "-S", f"-{lines}", "-t", target(key))
+    text = tmux.run(*capture_command(key, "-J", *styles, "-S", f"-{lines}"))
     return "\n".join(line.rstrip() for line in text.rstrip().split("\n")[-lines:])
