@@ -27,11 +27,9 @@ def test_approval_commits_everything_but_ignored_files_and_is_undone(desk):
     desk.sh(session, WORK)
     before = desk.state(session, desk.repo)
     assert listed(desk) == {"work": "ready"}
-    approve(desk.core, session, message="Say '$HOME'\n\n# and more")
-    assert (
-        desk.sh(session, "git status --porcelain; git log -1 --format=%B")
-        == "Say '$HOME'\n\n# and more"
-    )
+    desk.sh(session, "git config i18n.commitEncoding ISO-8859-1")
+    approve(desk.core, session, message=(message := "Say '$HOME'\n\n# café"))
+    assert desk.sh(session, "git status -s; git log -1 --encoding=UTF-8 --format=%B") == message
     assert desk.sh(session, "git show --name-only --format= HEAD") == "new.txt\nstaged.txt"
     assert listed(desk) == {"work": "approved"}
     assert undo(desk.core, session).step == "commit"
@@ -69,6 +67,7 @@ def test_landing_on_a_dirty_base_keeps_the_users_edits_and_is_undone(desk, how, 
         ("echo mine >src", "src/x"),
         ("mkdir ../elsewhere; ln -s ../elsewhere src", "src/x"),
         ("git update-index --assume-unchanged a.txt; echo mine >>a.txt", "a.txt"),
+        ("git config core.ignoreStat true; echo mine >>a.txt", "a.txt"),
         ("git rev-parse HEAD >.git/MERGE_HEAD", "merge is under way"),
     ],
 )  # fmt: skip
@@ -162,6 +161,13 @@ def test_a_squash_leaves_out_the_remotes_commits_and_work_goes_on_after_it(desk)
     desk.sh(session, "echo third >b.txt")
     assert sync(desk.core, session).commits == 2
     assert desk.changed(session)["b.txt"].patch.endswith("-second\n+third\n")
+
+
+def test_a_conflict_that_a_stash_left_is_not_committed(desk):
+    session = desk.session()
+    desk.sh(session, "echo 1 >b.txt; git stash; echo 2 >b.txt; git commit -am 2; ! git stash pop")
+    with pytest.raises(ThurboxError, match=r"b\.txt has a conflict; resolve it"):
+        approve(desk.core, session)
 
 
 def test_commit_hooks_run_and_may_refuse(desk):

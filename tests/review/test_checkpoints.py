@@ -118,6 +118,14 @@ def test_a_revert_never_changes_a_file_that_a_checkpoint_lacks(desk):
     assert outcome.kept == [".env", "grows", "hidden", "shrinks", "x"]
 
 
+def test_a_file_that_was_ignored_at_the_checkpoint_stays_though_the_agent_added_it(desk):
+    session = desk.session()
+    desk.sh(session, "echo s >.env")
+    start = desk.turn(session, "git add -f .env; git commit -qm oops")
+    assert revert(desk.core, session, start).kept == discard(desk.core, session).kept == [".env"]
+    assert desk.sh(session, "cat .env; git status -s") == "s"
+
+
 @pytest.mark.skipif(sys.platform == "darwin", reason="macOS has only UTF-8 file names")
 def test_names_and_lines_that_are_not_utf8_survive_the_store(desk):
     session = desk.session()

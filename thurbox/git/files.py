@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from thurbox.git.command import HostGit
 from thurbox.git.diff import SUBMODULE
 from thurbox.git.invocation import fields, privately, terminated
+from thurbox.git.submodules import move_submodule
 
 ABSENT = ""
 BLOCKED = "blocked"
@@ -42,13 +43,24 @@ def reverse(swaps: Swaps) -> Swaps:
 
 
 def without_submodules(swaps: Swaps) -> Swaps:
-    """Their folders are repositories of their own, which git leaves as they are too."""
+    """Their folders are repositories of their own, which are never removed."""
     return {
         path: (old, new)
         for path, pair in swaps.items()
         for old, new in [[ABSENT if entry.startswith(SUBMODULE) else entry for entry in pair]]
         if old != new
     }
+
+
+def submodules_to_move(git: HostGit, swaps: Swaps) -> Swaps:
+    """Those that are filled, and that nobody has put at a commit of their own choice."""
+    found = {}
+    for path, (old, new) in swaps.items():
+        if new.startswith(SUBMODULE) and git.host.kind(f"{git.folder}/{path}/.git"):
+            now = f"{SUBMODULE} {git.at(f'{git.folder}/{path}').commit_of('HEAD')}"
+            if now != new and old in (now, ABSENT):
+                found[path] = now, new
+    return found
 
 
 def on_disk(git: HostGit, swaps: Swaps) -> dict[str, str]:
@@ -75,6 +87,10 @@ def on_disk(git: HostGit, swaps: Swaps) -> dict[str, str]:
 
 
 def write_files(git: HostGit, swaps: Swaps) -> None:
+    for path, (_, new) in swaps.items():
+        if new.startswith(SUBMODULE):
+            move_submodule(git, path, new.partition(" ")[2])
+    swaps = without_submodules(swaps)
     if gone := [path for path, (_, new) in swaps.items() if not new]:
         privately(git.host, git.folder, "xargs -0 rm -f --", stdin=terminated(gone))
         if folders := {posixpath.dirname(path) for path in gone} - {""}:
@@ -109,20 +125,21 @@ def write_index(git: HostGit, swaps: Swaps) -> None:
     git.update_index("-z", "--index-info", istream=_index_info(entries))
     if sparse:
         git.update_index("-z", "--skip-worktree", "--stdin", istream=terminated(sparse))
+    # A submodule without a folder would count as deleted.
+    for side, script in enumerate(("xargs -0 rmdir -p --", "xargs -0 mkdir -p --")):
+        links = {path for path, pair in swaps.items() if pair[side].startswith(SUBMODULE)}
+        if names := terminated(links.difference(sparse)):
+            privately(git.host, git.folder, f"{script} 2>/dev/null || :", stdin=names)
     git.update_index("-q", "--refresh", with_exceptions=False)
 
 
 def ignored_in(git: HostGit, tree: str, paths: Collection[str]) -> set[str]:
     """Those that the tree's own rules ignore."""
     records = (record.split("\t", 1) for record in fields(git.ls_tree("-r", "-z", tree)))
-    rules = [f"{facts}\t{path}" for facts, path in records if is_ignore_file(path)]
+    rules = ["\t".join(record) for record in records if f"/{record[1]}".endswith("/.gitignore")]
     # The ./ keeps a name that starts with a colon from being read as a pathspec's magic.
     names = terminated(f"./{path}" for path in paths)
     return {p[2:] for p in fields(privately(git.host, git.folder, _IGNORED, *rules, stdin=names))}
-
-
-def is_ignore_file(path: str) -> bool:
-    return posixpath.basename(path) == ".gitignore"
 
 
 def _find(git: HostGit, paths: Iterable[str], option: str) -> set[str]:

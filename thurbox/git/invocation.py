@@ -50,14 +50,18 @@ ENVIRONMENT = (
 SETTINGS = (
     "color.ui=false",
     "core.fsmonitor=",
+    "core.ignoreStat=false",
     "diff.autoRefreshIndex=false",
     "gc.auto=0",
+    "i18n.commitEncoding=UTF-8",
+    "i18n.logOutputEncoding=UTF-8",
     "log.showSignature=false",
     "maintenance.auto=false",
     "submodule.recurse=false",
     "worktree.useRelativePaths=false",
 )
 _LOCKED = re.compile(r"Unable to create '(.+\.lock)': File exists")
+_UNMERGED = re.compile(r"(.+): unmerged \(")
 
 
 class GitError(ThurboxError):
@@ -89,6 +93,8 @@ def _reason(result: Result) -> str:
     lines = result.stderr.decode(errors="replace").splitlines()
     if lock := next(filter(None, map(_LOCKED.search, lines)), None):
         return f"another git holds {lock[1]}; try again, or remove that file if no git is running"
+    if conflict := next(filter(None, map(_UNMERGED.match, lines)), None):
+        return f"{conflict[1]} has a conflict; resolve it and `git add` it first"
     causes = [line for line in lines if line and not line.startswith(("hint:", "warning:"))]
     cleaned = (line.removeprefix("fatal: ").removeprefix("error: ").strip() for line in causes)
     return "; ".join(list(dict.fromkeys(cleaned))[:3]) or result.complaint

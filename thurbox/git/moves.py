@@ -62,8 +62,8 @@ def feasible(git: HostGit, move: Move) -> tuple[Move, list[str]]:
     swaps = {path: pair for path, pair in swaps.items() if state[path] or path not in sparse}
     obstacles = {path for path, pair in swaps.items() if state[path] not in pair}
     obstacles |= {path for path, pair in move.staged.items() if staged[path] not in pair}
-    possible = move._replace(files=_still_at_old(swaps, state))
-    return possible._replace(staged=_still_at_old(move.staged, staged)), sorted(obstacles)
+    swaps = _still_at_old(swaps, state) | files.submodules_to_move(git, move.files)
+    return move._replace(files=swaps, staged=_still_at_old(move.staged, staged)), sorted(obstacles)
 
 
 def whole(git: HostGit, move: Move) -> Move:
@@ -109,7 +109,7 @@ def take_back(git: HostGit, move: Move) -> None:
     # git removes a file before it writes the new one.
     state = files.on_disk(git, swaps)
     missing = {path: (ABSENT, new) for path, (_, new) in swaps.items() if new and not state[path]}
-    back = feasible(git, back._replace(files=swaps | missing))[0]
+    back = feasible(git, back._replace(files=back.files | missing))[0]
     files.write_files(git, back.files)
     files.write_index(git, back.staged)
 

@@ -18,7 +18,8 @@ while [ $# -gt 0 ]; do
     if [ "$status" = D ]; then printf '%s\0' "$path" >&3
     elif [ -L "$path" ] || [ ! -e "$path" ]; then printf '%s\0' "$path" >&4
     elif [ -f "$path" ] && [ -r "$path" ]; then printf './%s\0' "$path" >&5
-    elif [ -d "$path" ] && [ "${path%/}" = "$path" ]; then printf '%s\0' "$path" >&4
+    elif [ -d "$path" ] && [ "${path%/}" = "$path" ]; then
+        printf '%s\0' "$path" >&4; printf '%s\0' "$path" >&7
     else printf '%s\0' "$path" >&6
     fi
 done
@@ -38,7 +39,7 @@ classify() {{
     {{
         xargs -0 -n 200 sh -c "$sort" "$1" <"$scratch/$1" 5>"$scratch/$1.files"
         [ ! -s "$scratch/$1.files" ] || xargs -0 sh -c "$weigh" sh <"$scratch/$1.files" >&4
-    }} 3>>"$scratch/gone" 4>&1 6>"$scratch/$1.left"
+    }} 3>>"$scratch/gone" 4>&1 6>"$scratch/$1.left" 7>>"$scratch/modules"
 }}
 copy_index
 {{
@@ -52,7 +53,7 @@ copy_index
     {_NOTE_HEAD}
 }} & untracked=$!
 # By their times and sizes alone. To compare a file, `git diff` would load both versions whole.
-git diff-files -z --name-status --ignore-submodules=dirty >"$scratch/pairs"
+git diff-files -z --name-status --ignore-submodules=none >"$scratch/pairs"
 wait $untracked
 if [ -s "$scratch/pairs" ] || [ -s "$scratch/paths.held" ]; then
     # git loads the index meanwhile. Version 4 is the smallest, and it is about to be written twice.
@@ -62,6 +63,8 @@ if [ -s "$scratch/pairs" ] || [ -s "$scratch/paths.held" ]; then
 fi
 [ ! -s "$scratch/pairs.left" ] || xargs -0 git -c core.bigFileThreshold=1m -c core.compression=0 \
     --literal-pathspecs ls-files -z --modified -- <"$scratch/pairs.left" >>"$scratch/paths.left"
+[ ! -s "$scratch/modules" ] || xargs -0 git -c core.fsmonitor= --literal-pathspecs diff-files \
+    -z --name-only --ignore-submodules=none -- <"$scratch/modules" >>"$scratch/paths.left"
 [ ! -s "$scratch/gone" ] || git update-index -z --force-remove --stdin <"$scratch/gone"
 tree=$(git write-tree --missing-ok)
 """
@@ -74,10 +77,11 @@ printf '%s\0' "${tree:=$head_tree}" "$head" "$head_tree" "$ref"
 printf '\0'
 [ "$tree" != "$before" ] || exit 0
 [ $# = 0 ] || for pins; do echo "update $pins/$tree $tree"; done | git update-ref --stdin &
-[ -z "$before" ] || git diff-tree -r -z --name-only "$before" "$tree"
+[ -z "$before" ] || git diff-tree -r -z --name-only "$before" "$tree" || : # It may be lost.
 wait $!
 """
-_PIN_ONLY = """cat >"$scratch/wanted"
+_PIN_ONLY = """git cat-file --batch-check="update $1/%(objectname) %(objectname)" |
+    sed '/ missing$/d' >"$scratch/wanted"
 git for-each-ref --format='delete %(refname)' "$1/" >"$scratch/had"
 awk '!seen[$2]++' "$scratch/wanted" "$scratch/had" | git update-ref --stdin"""
 
@@ -87,7 +91,7 @@ class Snapshot(NamedTuple):
     head: str  # empty before the first commit, as is its tree
     head_tree: str
     branch: str | None
-    left_out: list[str]  # too large, unreadable, or a repository of its own
+    left_out: list[str]  # too large, unreadable, or uncommitted in a repository of its own
     changed: list[str]
 
 
@@ -124,13 +128,10 @@ def index_tree(host: Host, folder: str) -> str:
 
 
 def pin(host: Host, folder: str, keeper: str, objects: Iterable[str]) -> None:
-    privately(host, folder, "git update-ref --stdin", stdin=_updates(keeper, objects))
+    updates = "".join(f"update {pins_of(keeper)}/{name} {name}\n" for name in set(objects))
+    privately(host, folder, "git update-ref --stdin", stdin=updates)
 
 
 def pin_only(host: Host, folder: str, keeper: str, objects: Iterable[str] = ()) -> None:
     """Let go of all else that the keeper had."""
-    privately(host, folder, _PIN_ONLY, pins_of(keeper), stdin=_updates(keeper, objects))
-
-
-def _updates(keeper: str, objects: Iterable[str]) -> str:
-    return "".join(f"update {pins_of(keeper)}/{name} {name}\n" for name in set(objects))
+    privately(host, folder, _PIN_ONLY, pins_of(keeper), stdin="\n".join(objects))

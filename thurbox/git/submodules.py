@@ -1,10 +1,12 @@
-"""Filling a new worktree's submodules, from a checkout that has them where there is one."""
+"""Filling and moving a checkout's submodules, from another that has them where there is one."""
 
+from collections.abc import Collection
 from contextlib import suppress
 
 from thurbox.errors import TimedOut
 from thurbox.git.command import HostGit
-from thurbox.git.invocation import GitError, fields
+from thurbox.git.invocation import NO_HOOKS, GitError, fields
+from thurbox.git.layout import checkouts
 from thurbox.store.locks import FileLock
 
 CLONE_SECONDS = 600.0
@@ -16,7 +18,9 @@ find . -type d -name objects -prune -exec sh -c '[ -f "${1%/*}/HEAD" ]' sh {} \;
 """
 
 
-def fill_submodules(git: HostGit, source: str | None, lock: FileLock) -> list[str]:
+def fill_submodules(
+    git: HostGit, source: str | None, lock: FileLock, only: Collection[str] | None = None
+) -> list[str]:
     """Gives a note for each one that stays empty."""
     if not git.host.kind(f"{git.folder}/.gitmodules"):
         return []
@@ -29,7 +33,7 @@ def fill_submodules(git: HostGit, source: str | None, lock: FileLock) -> list[st
     entries = (entry.split("\t", 1) for entry in fields(git.ls_files("-z", "-t", "--stage")))
     paths = [path for facts, path in entries if facts.startswith("H 160000") and path in names]
     notes = []
-    for path in paths:
+    for path in (path for path in paths if only is None or path in only):
         module = git.at(f"{git.folder}/{path}")
         local = f"{source}/{path}" if source and git.host.kind(f"{source}/{path}/.git") else None
         try:
@@ -43,6 +47,23 @@ def fill_submodules(git: HostGit, source: str | None, lock: FileLock) -> list[st
         else:
             notes += fill_submodules(module, local, lock)
     return notes
+
+
+def move_submodule(git: HostGit, path: str, commit: str) -> None:
+    """Its uncommitted work stays, or stops it."""
+    module = git.at(f"{git.folder}/{path}").configured(NO_HOOKS, "protocol.version=2")
+    try:
+        if not module.commit_of(commit):
+            copies = (f"{folder}/{path}" for folder in checkouts(git))
+            filled = (copy for copy in copies if git.host.kind(f"{copy}/.git"))
+            nearby = next((copy for copy in filled if git.at(copy).commit_of(commit)), None)
+            fetcher = module.configured("protocol.file.allow=always") if nearby else module
+            fetcher.fetch("-q", "--no-tags", "--no-recurse-submodules", nearby or "origin", commit)
+        # An undo puts it back on the branch that it was on.
+        is_back = module.rev_parse("-q", "--verify", "@{-1}", with_exceptions=False) == commit
+        module.checkout("-q", "--no-overwrite-ignore", "@{-1}" if is_back else commit, "--")
+    except GitError as error:
+        raise GitError(f"submodule {path} cannot follow to {commit[:12]}: {error}") from None
 
 
 def _update(git: HostGit, path: str) -> None:

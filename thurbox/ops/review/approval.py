@@ -90,8 +90,8 @@ def approve(
         raise UsageError(f"a commit message has 1 to {MAX_MESSAGE} characters")
     with steps.acting(core, session) as session:
         send_base(core, session)
-        works = _as_seen(core, session, seen)
-        outcome = Approval(session.id, session.name, how)
+        works, notes = _as_seen(core, session, seen)
+        outcome = Approval(session.id, session.name, how, notes=notes)
         if is_box(session.host):
             step, targets = _settle_from_box(core, session, works, message, outcome)
         else:
@@ -129,9 +129,6 @@ def _settle(
             squash = landing.merged if how == "squash" else None
             approved[work.folder] = {"tree": work.tree, "tip": commit.new, "squash": squash}
             outcome.repos.append(landing)
-            if work.left_out:
-                paths = moves.named([work.checkout.shown(path) for path in work.left_out])
-                outcome.notes.append(f"{LEFT_OUT}: {paths}")
         status = Task.select(Task.status).where(Task.id == session.task_id).scalar()
         facts = {"approved": approved, "task_status": status}
         finish = partial(_finish, session) if is_last else lambda: None
@@ -160,7 +157,8 @@ def _settle_from_box(
     return step, targets
 
 
-def _as_seen(core: Core, session: Session, seen: str | None) -> list[Work]:
+def _as_seen(core: Core, session: Session, seen: str | None) -> tuple[list[Work], list[str]]:
+    """Those with something to approve, and notes."""
     works = read_work(core, session, keep=True)
     seen = seen or (get_finding(session.id, seen_kind(core)) or {}).get("fingerprint")
     if seen not in (None, fingerprint(works)):
@@ -168,13 +166,15 @@ def _as_seen(core: Core, session: Session, seen: str | None) -> list[Work]:
             f"the files of {session.name} have changed since you looked, so nothing was approved; "
             "look again"
         )
+    left_out = [work.checkout.shown(path) for work in works for path in work.left_out]
+    notes = [f"{LEFT_OUT}: {moves.named(left_out)}"] if left_out else []
     # On the base itself, an approved commit may still be waiting for its push.
     works = [w for w in works if w.has_changes or (w.is_on_base and w.is_approved)]
     if not works:
-        raise ThurboxError(f"{session.name} has no changes to approve")
+        raise ThurboxError("; ".join([f"{session.name} has no changes to approve", *notes]))
     for work in works:
         moves.refuse_if_under_way(work.git)
-    return works
+    return works, notes
 
 
 def _commit(core: Core, session: Session, work: Work, message: str) -> Move:

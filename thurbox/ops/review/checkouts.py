@@ -1,7 +1,8 @@
 """The git checkouts that a session works in: its worktrees, another's, or a plain one."""
 
 import posixpath
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeVar
 
 from thurbox.errors import NotFound, ThurboxError
 from thurbox.git.invocation import GitError
@@ -12,10 +13,15 @@ from thurbox.ops.following import follow_branch
 from thurbox.ops.names import unused
 from thurbox.ops.repositories import locate
 from thurbox.store.admin import ADMIN_PROJECT
+from thurbox.store.database import db
 from thurbox.store.sessions import Phase, Session
 from thurbox.store.worktrees import Worktree
 
 IN_A_TURN = ("starting", "working", "blocked")
+_AT_A_TIME = 4
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 class Checkout(NamedTuple):
@@ -32,6 +38,23 @@ class Checkout(NamedTuple):
 def own_worktrees(session: Session) -> list[Worktree]:
     """Those that it works in. One that has moved to another's checkout leaves its own unused."""
     return [] if session.guest_of else worktrees_of(session)
+
+
+def worktree_owners() -> set[str]:
+    return set(Worktree.select(Worktree.session_id).scalars())
+
+
+def is_unused(row: Worktree, tip: str) -> bool:
+    """Whether its branch was begun for it, and is still where it began."""
+    return bool(row.made_branch and not row.upstream_remote and tip == row.start_commit)
+
+
+def several_at_a_time(look: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """For looks that mostly wait for git."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(_AT_A_TIME) as pool:
+        return list(pool.map(db.connection_context()(look), items))
 
 
 def checkouts_of(core: Core, session: Session) -> list[Checkout]:

@@ -115,6 +115,13 @@ def first_in(session_id: str, folder: str) -> dict[str, Any] | None:
     return next((row.folders[folder] for row in rows if folder in row.folders), None)
 
 
+def starts_of(session_ids: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """The folders of each one's first checkpoint, in one query."""
+    theirs = Checkpoint.session_id.in_(session_ids) & (Checkpoint.kind == "start")
+    query = Checkpoint.select(Checkpoint.session_id, Checkpoint.folders).where(theirs)
+    return {row.session_id: row.folders for row in query}
+
+
 def history(session_id: str) -> list[Checkpoint]:
     """Oldest first."""
     query = Checkpoint.select().where(Checkpoint.session_id == session_id)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from itertools import compress
 from typing import TYPE_CHECKING
 
 from thurbox.errors import ThurboxError
@@ -11,40 +12,43 @@ from thurbox.ops.describe import worktrees_of
 from thurbox.ops.log import logged
 from thurbox.ops.refs import live_sessions
 from thurbox.ops.review import checkpoints, pull_requests
-from thurbox.ops.review.checkouts import IN_A_TURN, own_worktrees
+from thurbox.ops.review.checkouts import (
+    IN_A_TURN,
+    is_unused,
+    own_worktrees,
+    several_at_a_time,
+    worktree_owners,
+)
 from thurbox.store.boxes import box_of
-from thurbox.store.review import APPROVALS
 from thurbox.store.sessions import Session
 from thurbox.store.worktrees import Worktree
 
 if TYPE_CHECKING:
     from thurbox.git.command import HostGit
 
-# How a branch's log names the commits that were made on it.
-_OURS = (*APPROVALS, "fetched")
-_MAKING = ("commit", "cherry-pick", "revert", "am:", *(f"thurbox: {word}" for word in _OURS))
-
 
 def landed_sessions(core: Core) -> tuple[list[Session], list[str]]:
     """Those with nothing left that their base lacks, and notes."""
     from thurbox.ops.states.refresh import refresh
 
-    sessions = [session for session in live_sessions() if own_worktrees(session)]
-    refresh(core, sessions)
-    landed, asked_at = [], time.time()
-    notes: list[str] = []
-    for session in sessions:
+    def has_landed(session: Session) -> bool:
         try:
             if session.state == "unreachable":
                 raise ThurboxError(f"{session.host} does not answer")
-            if not _has_landed(core, session, asked_at, notes):
-                continue
-            if session.state in IN_A_TURN:
+            is_in = _has_landed(core, session, asked_at, notes[session.id])
+            if is_in and session.state in IN_A_TURN:
                 raise ThurboxError(f"it has landed, but is {session.state}")
-            landed.append(session)
         except ThurboxError as error:
-            notes.append(f"{session.name} stays: {error}")
-    return landed, notes
+            notes[session.id].append(f"{session.name} stays: {error}")
+            return False
+        return is_in
+
+    owners, asked_at = worktree_owners(), time.time()
+    sessions = [s for s in live_sessions() if s.id in owners and not s.guest_of]
+    refresh(core, sessions)
+    notes: dict[str, list[str]] = {session.id: [] for session in sessions}
+    landed = list(compress(sessions, several_at_a_time(has_landed, sessions)))
+    return landed, [note for some in notes.values() for note in some]
 
 
 def clear_away(core: Core, session: Session) -> None:
@@ -68,35 +72,46 @@ def clear_away(core: Core, session: Session) -> None:
 
 
 def _has_landed(core: Core, session: Session, asked_at: float, notes: list[str]) -> bool:
-    from thurbox.ops.review.work import fetch_bases, read_work
+    """The cheap questions come first."""
+    from thurbox.ops.review.work import fetch_bases, read_commits, read_work
 
-    pull_requests.refresh(core, session)
+    rows = zip(read_commits(core, session), own_worktrees(session), strict=True)
+    if all(is_unused(row, work.head) and not row.pr for work, row in rows):
+        return False
     works = read_work(core, session)
     if any(work.tree != work.head_tree or work.left_out for work in works):
         return False
+    pull_requests.refresh(core, session)
     notes += fetch_bases(core, session, works, asked_at)
-    landed = [
-        bool(work.checkout.row and _is_in_base(work.git, work.checkout.row, work.ref, work.head))
-        for work in works
-    ]
-    rest = (work for work, is_in in zip(works, landed, strict=True) if not is_in)
-    return any(landed) and all(work.head == work.fork for work in rest)
+    has_any = False
+    for work, row in zip(works, own_worktrees(session), strict=True):
+        # With HEAD detached, as in a rebase, its work may be on the branch that it left.
+        ref = f"refs/heads/{row.branch}"
+        tip = None if work.branch else work.git.commit_of(ref)
+        if tip and not (is_unused(row, tip) or _is_in_base(work.git, row, ref, tip)):
+            return False
+        if _is_in_base(work.git, row, work.ref, work.head):
+            has_any = True
+        elif work.head != work.fork:
+            return False
+    return has_any
 
 
 def _is_in_base(git: HostGit, row: Worktree, ref: str, tip: str) -> bool:
     """A branch on which nothing was ever done has not landed."""
     from thurbox.git.merging import contains, is_ancestor
+    from thurbox.ops.review.authorship import MAKING
 
     pr = row.pr or {}
     if pr.get("state") == "merged" and pr["head"] == tip:
         return True
-    if tip == row.start_commit and row.made_branch and not row.upstream_remote:
+    if is_unused(row, tip):
         return False
     reasons = git.log("-g", "--format=%gs", ref, "--", with_exceptions=False).split("\n")
     since_discard = "\n".join(reasons).partition("thurbox: discard")[0].split("\n")
     local = [f"refs/heads/{r.split('/', 3)[3]}" for r in row.base_refs if "/remotes/" in r]
     bases = set(git.commits_of([*row.base_refs, *local]).values())
-    is_worked_on = any(reason.startswith(_MAKING) for reason in since_discard)
+    is_worked_on = any(reason.startswith(MAKING) for reason in since_discard)
     return any(
         contains(git, base, tip) and (is_worked_on or not is_ancestor(git, tip, base))
         for base in bases

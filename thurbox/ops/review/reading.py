@@ -55,7 +55,8 @@ class Review:
             trees = [
                 row.folders[work.folder]["tree"] for row in rows[-2:] if work.folder in row.folders
             ]
-            found += _prefixed(work, read_diff(work.git, *trees)) if len(trees) == 2 else []
+            if len(trees) == len(work.still_held(*trees)) == 2:
+                found += _prefixed(work, read_diff(work.git, *trees))
         return found
 
     def mark_seen(self) -> None:
@@ -77,10 +78,13 @@ class Review:
         # A prompt that steered the turn did not begin it.
         while len(rows) > 1 and end and rows[-1].kind == "prompt" and rows[-1].is_own:
             rows.pop()
-        return rows[-1].folders[work.folder]["tree"] if rows else work.fork_tree, end or work.tree
+        trees = rows[-1].folders[work.folder]["tree"] if rows else work.fork_tree, end or work.tree
+        return trees if work.still_held(*trees) == set(trees) else self._branch(work)
 
     def _unseen(self, work: Work) -> tuple[str, str]:
         fork, tree = self._last_seen["folders"].get(work.folder, [work.fork_tree] * 2)
+        if work.still_held(fork, tree) != {fork, tree}:
+            return self._branch(work)
         with suppress(Conflict):  # What a sync has brought in is nobody's work.
             tree = merge_trees(work.git, fork, tree, work.fork_tree)
         return tree, work.tree

@@ -7,11 +7,12 @@ from itertools import pairwise
 from thurbox.errors import NotFound, ThurboxError
 from thurbox.git import files, moves
 from thurbox.git.files import ABSENT, Swaps
-from thurbox.git.merging import Conflict, is_ancestor, merge_trees, tree_of
+from thurbox.git.merging import Conflict, merge_trees, tree_of
 from thurbox.git.moves import Move
 from thurbox.git.snapshot import index_tree, pin
 from thurbox.ops.core import Core
 from thurbox.ops.review import checkpoints, steps
+from thurbox.ops.review.authorship import before_catching_up, came_with
 from thurbox.ops.review.work import Work, read_work
 from thurbox.store.review import APPROVALS, Checkpoint, Step, set_finding
 from thurbox.store.sessions import Session
@@ -99,11 +100,7 @@ def _discarded(session: Session, work: Work) -> tuple[Move, list[str]]:
     if not (row and work.checkout.is_own):
         return _back_to(session, work, _since_approval(session, work))
     moves.refuse_if_under_way(git)
-    target = work.fork
-    # The commits that the branch came with are not the session's.
-    start = row.start_commit
-    if not is_ancestor(git, start, target) and is_ancestor(git, start, work.head):
-        target = start
+    target = came_with(work, row) or work.fork
     staged, tree = index_tree(git.host, work.folder), tree_of(git, target)
     pin(git.host, work.folder, session.id, [staged])
     swaps = files.differences(git, work.tree, tree)
@@ -117,18 +114,28 @@ def _since_approval(session: Session, work: Work) -> list[Checkpoint]:
     approved_at = max(Step.select(Step.created_at).where(approvals).scalars(), default=0)
     rows = [row for row in checkpoints.history(session.id) if work.folder in row.folders]
     ends = (i for i, row in enumerate(rows) if row.kind == "move" or row.created_at <= approved_at)
-    return rows[max(ends, default=0) :]
+    return _intact(work, rows[max(ends, default=0) :])
+
+
+def _intact(work: Work, rows: Sequence[Checkpoint]) -> list[Checkpoint]:
+    """Those after the last one whose files are lost."""
+    trees = [row.folders[work.folder]["tree"] for row in rows]
+    held = work.still_held(*trees)
+    return list(rows[max((i + 1 for i, t in enumerate(trees) if t not in held), default=0) :])
 
 
 def _back_to(session: Session, work: Work, rows: Sequence[Checkpoint]) -> tuple[Move, list[str]]:
     """`rows` run from the target to now."""
+    if _intact(work, rows) != rows:
+        problem = f"{work.checkout.repo} no longer has the files of checkpoint {rows[0].id}"
+        raise ThurboxError(f"{problem}, as when it is cloned anew; choose a later one")
     target = rows[0].folders[work.folder]
     if not work.checkout.is_own:
         swaps, edited = _own_changes_undone(session, work, rows)
         left_out = [path for row in rows for path in row.folders[work.folder]["left_out"]]
         move, kept = _harmless(work, swaps, target["tree"], left_out)
         return move, kept + edited
-    tree = _with_later_syncs(session, work, rows[0])
+    tree = _caught_up(session, work, rows[0])
     return _harmless(work, files.differences(work.git, work.tree, tree), tree, target["left_out"])
 
 
@@ -155,19 +162,25 @@ def _own_changes_undone(
     return {path: pair for path, pair in swaps.items() if pair[0] != pair[1]}, [*stuck]
 
 
-def _with_later_syncs(session: Session, work: Work, target: Checkpoint) -> str:
-    """Or the revert would pass for work that undoes the base's commits."""
-    tree: str = target.folders[work.folder]["tree"]
-    later = (Step.session_id == session.id) & (Step.created_at > target.created_at)
-    for step in (
-        Step.select().where(later, Step.kind == "sync", Step.state == "done").order_by(Step.id)
-    ):
-        for move in (move for move in map(Move.load, step.moves) if move.folder == work.folder):
-            try:
-                tree = merge_trees(work.git, move.old, tree, move.new)
-            except Conflict as conflict:
-                problem = f"checkpoint {target.id} conflicts with a later sync in {conflict}"
-                raise ThurboxError(f"{problem}; take the sync back with `review undo`") from None
+def _caught_up(session: Session, work: Work, target: Checkpoint) -> str:
+    """Its files with what has come in from the base since, or the revert would pass for work that
+    undoes the base's commits."""
+    tree, head = (str(target.folders[work.folder][key]) for key in ("tree", "head"))
+    if earlier := before_catching_up(work, head):
+        changes = [(earlier.fork_tree, work.fork_tree)]
+    else:
+        later = (Step.session_id == session.id) & (Step.created_at > target.created_at)
+        syncs = Step.select().where(later, Step.kind == "sync", Step.state == "done")
+        made = (Move.load(move) for step in syncs.order_by(Step.id) for move in step.moves)
+        changes = [(move.old, move.new) for move in made if move.folder == work.folder]
+    try:
+        for old, new in changes:
+            tree = merge_trees(work.git, old, tree, new)
+    except Conflict as conflict:
+        raise ThurboxError(
+            f"checkpoint {target.id} conflicts with what came from the base later, in {conflict}; "
+            f"take a sync back with `review undo`, or another merge with `git reset {head[:12]}`"
+        ) from None
     pin(work.git.host, work.folder, session.id, [tree])
     return tree
 
@@ -178,7 +191,7 @@ def _harmless(
     """Without the files that the target, or the present, does not hold."""
     unheld = {*left_out, *work.left_out}
     removed = [path for path, (_, new) in swaps.items() if new == ABSENT]
-    if removed and any(map(files.is_ignore_file, swaps)):
+    if removed:
         unheld |= files.ignored_in(work.git, target, removed)
     wanted = {path: pair for path, pair in swaps.items() if path not in unheld}
     move, obstacles = moves.feasible(work.git, Move(work.folder, wanted, {}))

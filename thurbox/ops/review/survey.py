@@ -1,8 +1,7 @@
 """Which sessions have work to review."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,15 +9,17 @@ from thurbox.errors import ThurboxError
 from thurbox.ops.core import Core
 from thurbox.ops.refs import live_sessions
 from thurbox.ops.review import checkpoints
-from thurbox.ops.review.checkouts import IN_A_TURN, checkouts_of
+from thurbox.ops.review.checkouts import (
+    IN_A_TURN,
+    checkouts_of,
+    is_unused,
+    several_at_a_time,
+    worktree_owners,
+)
 from thurbox.ops.review.overlaps import Changed, overlaps
 from thurbox.ops.review.work import Work
-from thurbox.store.database import db
 from thurbox.store.review import Step
 from thurbox.store.sessions import Session
-from thurbox.store.worktrees import Worktree
-
-_AT_A_TIME = 4
 
 
 @dataclass
@@ -56,19 +57,19 @@ def survey(core: Core, sessions: Sequence[Session]) -> list[Entry]:
     """Each checkout is read once, however many sessions share it."""
 
     def look(group: Sequence[Session]) -> Sequence[Entry | None]:
-        with db.connection_context():
-            try:
-                works = [Work.read(core, group[0], each) for each in checkouts_of(core, group[0])]
-                return [_entry(s, [work.seen_from(s) for work in works]) for s in group]
-            except ThurboxError as error:
-                return [Entry(s.id, s.name, s.host, "error", error=str(error)) for s in group]
+        try:
+            works = [Work.read(core, group[0], each) for each in checkouts_of(core, group[0])]
+            return [_entry(s, works, steps.get(s.id), starts.get(s.id, {})) for s in group]
+        except ThurboxError as error:
+            return [Entry(s.id, s.name, s.host, "error", error=str(error)) for s in group]
 
-    owners = set(Worktree.select(Worktree.session_id).scalars())
-    groups = defaultdict(list)
+    owners, groups = worktree_owners(), defaultdict(list)
+    steps = dict(_undoable().select(Step.session_id, Step.kind).order_by(Step.id).tuples())
+    starts = checkpoints.starts_of([s.id for s in sessions if s.id not in owners])
     for s in (session for session in sessions if session.state != "unreachable"):
         groups[s.host, s.project_id, s.cwd, *s.extra_dirs, s.id in owners and s.id].append(s)
-    with ThreadPoolExecutor(_AT_A_TIME) as pool:
-        found = {e.session_id: e for some in pool.map(look, groups.values()) for e in some if e}
+    entries = several_at_a_time(look, groups.values())
+    found = {entry.session_id: entry for some in entries for entry in some if entry}
     return [found[session.id] for session in sessions if session.id in found]
 
 
@@ -79,18 +80,25 @@ def entry_object(entry: Entry) -> dict[str, Any]:
 
 def last_step(session_id: str) -> Step | None:
     """The one that an undo would take back."""
-    undoable = (Step.session_id == session_id) & (Step.state == "done") & (Step.kind != "undo")
-    step: Step | None = Step.select().where(undoable).order_by(Step.id.desc()).first()
+    its = _undoable().where(Step.session_id == session_id)
+    step: Step | None = its.order_by(Step.id.desc()).first()
     return step
 
 
-def _entry(session: Session, works: Sequence[Work]) -> Entry | None:
-    step = last_step(session.id) if works else None
-    changed = [work for work in works if _had_a_hand_in(session, work) and work.has_changes]
-    if not (changed or step):
+def _undoable() -> Any:
+    return Step.select().where(Step.state == "done", Step.kind != "undo")
+
+
+def _entry(
+    session: Session, works: Sequence[Work], step: str | None, start: Mapping[str, Any]
+) -> Entry | None:
+    """`works` may have been read for another session there. `start` is its first checkpoint's."""
+    touched = (w.seen_from(session) for w in works if _had_a_hand_in(session, w, start))
+    changed = [work for work in touched if work.has_changes]
+    if not (changed or (step and works)):
         return None
     entry = Entry(session.id, session.name, session.host, "settled", works[0].branch)
-    entry.base_branch, entry.last_step = works[0].base[0], step.kind if step else None
+    entry.base_branch, entry.last_step = works[0].base[0], step
     if not changed:
         return entry
     for work in changed:
@@ -105,13 +113,12 @@ def _entry(session: Session, works: Sequence[Work]) -> Entry | None:
     return entry
 
 
-def _had_a_hand_in(session: Session, work: Work) -> bool:
+def _had_a_hand_in(session: Session, work: Work, start: Mapping[str, Any]) -> bool:
     """What was in a shared folder before the session came is not its work."""
     if (row := work.checkout.row) and work.checkout.is_own:
-        is_fresh = row.made_branch and not row.upstream_remote and work.head == row.start_commit
-        return not (is_fresh and work.tree == work.head_tree)
+        return not (is_unused(row, work.head) and work.tree == work.head_tree)
     if row:
         own = (each.folders for each in checkpoints.history(session.id) if each.is_own)
         return any(folders[work.folder]["changed"] for folders in own if work.folder in folders)
-    first = checkpoints.first_in(session.id, work.folder)
+    first = start.get(work.folder) or checkpoints.first_in(session.id, work.folder)
     return not first or first["tree"] != work.tree

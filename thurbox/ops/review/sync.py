@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 
 from thurbox.errors import ThurboxError
 from thurbox.git import files, merging, moves
+from thurbox.git.diff import SUBMODULE
 from thurbox.git.merging import is_ancestor, merge_trees
 from thurbox.git.moves import Move
 from thurbox.git.snapshot import index_tree, pin
+from thurbox.git.submodules import fill_submodules
 from thurbox.ops.core import Core
 from thurbox.ops.refs import require_live
 from thurbox.ops.review import steps
@@ -41,17 +43,25 @@ def sync(core: Core, session: Session) -> Synced:
     # Before prompts are held: a remote may take its time.
     outcome.notes += fetch_bases(core, session, works, asked_at)
     with steps.acting(core, session) as session, steps.alone(core, session.host):
-        planned = []
+        planned = {}
         for work in read_work(core, session, keep=True):
             if behind := work.ahead_and_behind()[1]:
                 with conflicts_noted(session, work):
-                    planned.append(_plan(session, work))
+                    planned[work] = _plan(session, work)
                 outcome.commits += behind
         if planned:
             with steps.in_timeline(core, session, "sync", "with the base", is_own=False):
-                steps.perform(core, session, "sync", planned)
+                steps.perform(core, session, "sync", [*planned.values()])
         set_finding(session.id, "conflict", None)
+    for work, move in planned.items():
+        outcome.notes += _fill_new_submodules(work, move)
     return outcome
+
+
+def _fill_new_submodules(work: Work, move: Move) -> list[str]:
+    added = [p for p, (old, new) in move.staged.items() if new.startswith(SUBMODULE) and not old]
+    source = work.checkout.row.source_path if work.checkout.row else None
+    return fill_submodules(work.git, source, work.repository.lock(), added) if added else []
 
 
 def _plan(session: Session, work: Work) -> Move:

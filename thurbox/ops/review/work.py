@@ -3,12 +3,12 @@
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from thurbox.errors import NotFound, ThurboxError
 from thurbox.git.command import HostGit
-from thurbox.git.diff import FileDiff, changed_files
+from thurbox.git.diff import FileDiff, changed_files, sizes_of
 from thurbox.git.invocation import TIMEOUT
 from thurbox.git.layout import find_layout
 from thurbox.git.merging import is_ancestor, joined, tree_of
@@ -56,6 +56,15 @@ class Work:
         """For another session in the checkout. Those that began at one commit share the reading."""
         other = Work(self._core, session, self.checkout, self.git, self._snapshot)
         return self._by_first_head.setdefault(other._first_head, other)
+
+    def at(self, head: str) -> "Work":
+        """As if HEAD were another commit."""
+        snapshot = self._snapshot._replace(head=head, head_tree=tree_of(self.git, head))
+        return Work(self._core, self._session, self.checkout, self.git, snapshot)
+
+    def still_held(self, *trees: str) -> set[str]:
+        """A repository that was cloned anew has lost what was kept in the old one."""
+        return set(sizes_of(self.git, trees))
 
     def out_of_its_box(self, origin: Worktree, branch: str, commit: str) -> "Work":
         """The same work, committed and fetched into the user's repository on this machine."""
@@ -105,7 +114,7 @@ class Work:
     def squashed(self) -> str | None:
         """The latest of its own commits that the base holds as a squash."""
         for approved in self._approvals:
-            squash = approved["squash"]
+            squash = approved["squash"] and self.git.commit_of(approved["squash"])
             if squash and any(is_ancestor(self.git, squash, tip) for tip in self.base_tips):
                 return str(approved["tip"])
         return None
@@ -113,10 +122,10 @@ class Work:
     @property
     def fork(self) -> str:
         """The commit that the work is counted from; empty if it is counted from nothing."""
-        return self._forks[0]
+        return self.forks[0]
 
     @cached_property
-    def _forks(self) -> list[str]:
+    def forks(self) -> list[str]:
         points = [*self.base_tips, *filter(None, [self.squashed])]
         if self.is_on_base:
             points += [approved["tip"] for approved in self._approvals[:1]]
@@ -126,14 +135,15 @@ class Work:
             return [""]
         if self.head in points:
             return [self.head]
-        found = self.git.merge_base("--all", self.head, *points, with_exceptions=False)
-        return str(found).split() or [self.head]
+        shared = partial(self.git.merge_base, "--all", self.head, with_exceptions=False)
+        # After a shallow fetch, or a rewrite from its root, the base shares no commit with it.
+        return str(shared(*points) or shared(self._first_head)).split() or [self.head]
 
     @cached_property
     def fork_tree(self) -> str:
-        if self._forks == [self.head]:
+        if self.forks == [self.head]:
             return self.head_tree
-        return tree_of(self.git, joined(self.git, self._forks))
+        return tree_of(self.git, joined(self.git, self.forks))
 
     @cached_property
     def files(self) -> list[FileDiff]:
