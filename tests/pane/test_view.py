@@ -9,6 +9,7 @@ import pytest
 from tests.pane.programs import Watcher, record, run, size, value
 from tests.support.waiting import until
 from thurbox.ops.screens import Screens
+from thurbox.tmux.control import Control
 from thurbox.tmux.frames import resize_command
 from thurbox.tmux.paste import Paste
 from thurbox.tmux.windows import close_windows, list_windows
@@ -60,17 +61,19 @@ def test_a_watch_follows_output_death_respawn_and_recreation(site, screens):
     watcher.until_shown("third")
 
 
-def test_a_watch_comes_back_after_its_client_or_the_server_dies(site, screens):
+@pytest.mark.parametrize("which", [min, max], ids=["keys", "camera"])
+def test_a_watch_comes_back_after_its_client_or_the_server_dies(site, screens, which):
     run(site, "echo first; read line; echo again")
     watcher = Watcher(screens, site)
     watcher.until_shown("first")
-    client = psutil.Process(int(site.tmux.run("list-clients", "-F", "#{client_pid}")))
+    clients = site.tmux.run("list-clients", "-F", "#{session_name} #{client_pid}").splitlines()
+    client = psutil.Process(int(which(clients).split()[1]))
     client.parent().kill()
     client.kill()
     assert "w" in list_windows(site.tmux)
     site.tmux.run("send-keys", "-t", "=w:", "Enter")
     watcher.until_shown("again")
-    until(lambda: len(sessions(site)) == 2)
+    until(lambda: len(sessions(site)) == 3)
     site.tmux.run("kill-server")
     watcher.until(lambda frame: frame is None)
     until(lambda: site.tmux.channel)
@@ -207,6 +210,34 @@ def test_windows_that_print_at_the_same_moment_are_all_seen(local, screens):
         local.tmux.run(*(word for key in keys for word in ("send", "-t", f"={key}:", letter, ";")))
         for watcher in watchers:
             watcher.until_shown(letter)
+
+
+def test_waiting_for_a_quiet_window_costs_nothing_while_another_floods(local, screens, monkeypatch):
+    run(local, "echo ready; read line; seq 200000; touch $1/done", local.home, key="loud")
+    run(local, "echo ready; read line; echo spoke", key="quiet")
+    loud, quiet = (Watcher(screens, local, key) for key in ("loud", "quiet"))
+    for watcher in (loud, quiet):
+        watcher.until_shown("ready")
+    quiet.watch.request_frame()
+    sent, send = [], Control.send
+    monkeypatch.setattr(Control, "send", lambda *args: (sent.append(args), send(*args)))
+    local.tmux.run("send-keys", "-t", "=loud:", "Enter")
+    until((local.world.home / "done").exists)
+    assert len(sent) < 12
+    local.tmux.run("send-keys", "-t", "=quiet:", "Enter")
+    quiet.until_shown("spoke")
+    loud.until_shown("200000")
+
+
+def test_switching_is_never_held_up_by_the_wait_for_a_silent_window(site, screens):
+    for key in "ab":
+        run(site, f"stty -echo; echo window {key}", key=key)
+    for key in "ab" * 25:
+        watcher = Watcher(screens, site, key)
+        watcher.until_shown(f"window {key}")
+        watcher.watch.request_frame()
+        watcher.watch.type(b"unseen")
+        watcher.watch.close()
 
 
 def test_a_capture_over_the_connection_is_exact(site, screens):

@@ -7,6 +7,7 @@ from functools import partial
 from thurbox.ops.core import Core
 from thurbox.ops.log import logged
 from thurbox.store.sessions import Session
+from thurbox.tmux.connection import Connection
 from thurbox.tmux.frames import Frame
 from thurbox.tmux.server import Tmux
 from thurbox.tmux.view import View
@@ -76,14 +77,14 @@ class Screens:
         return tmux
 
 
-def stay_connected(core: Core) -> View:
+def stay_connected(core: Core) -> Connection:
     """For a server with no pane: while tmux runs here, asking it starts no process."""
 
     def running_server() -> Tmux:
         core.tmux().run("show-options", "-s", "exit-empty")  # Fails if there is none.
         return core.tmux()
 
-    return View(running_server)
+    return Connection(running_server)
 
 
 def _is_shell(key: str) -> bool:

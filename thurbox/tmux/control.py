@@ -15,8 +15,10 @@ from thurbox.tmux.windows import target
 
 OnReply = Callable[[str | None], None]
 
+CONNECTED = "%session-changed"
 
-def _client(tmux: Tmux, session: str, setup: Command) -> list[str]:
+
+def _client(tmux: Tmux, session: str, setup: Sequence[Command]) -> list[str]:
     """The command that connects, in a way that avoids two faults of tmux (3.3a and 3.6a alike).
 
     The server crashes if it announces something, such as a new session, while a control client is
@@ -35,7 +37,8 @@ def _client(tmux: Tmux, session: str, setup: Command) -> list[str]:
     hold = tmux.argv(
         *("-N", "new-session", "-d", "-s", session, "-x", "2", "-y", "2", "cat", "-", ";"),
         *("set-hook", *where, "session-created", command_line(hook), ";"),
-        *(*setup, ";", "wait-for", held),
+        *(word for command in setup for word in (*command, ";")),
+        *("wait-for", held),
     )
     connect = tmux.argv("-NC", "wait-for", "-S", free, ";", "attach", "-f", "no-output", *where)
     tidy = tmux.argv("-N", "wait-for", "-S", free, ";", "kill-session", *where)
@@ -46,7 +49,7 @@ def _client(tmux: Tmux, session: str, setup: Command) -> list[str]:
 class Control:
     """`listen` runs on a thread of its own, as do all callbacks. Any thread may send."""
 
-    def __init__(self, tmux: Tmux, session: str, setup: Command) -> None:
+    def __init__(self, tmux: Tmux, session: str, *setup: Command) -> None:
         """Make a private session, run `setup`, and attach. The session ends with the client."""
         self._host = tmux.host
         self._process = tmux.host.stream(_client(tmux, session, setup))
@@ -61,7 +64,7 @@ class Control:
         self._closed = False
 
     def listen(self, on_notice: Callable[[list[str]], None]) -> None:
-        """Read until the connection ends. Send nothing before the `%session-changed` notice."""
+        """Read until the connection ends. Send nothing before the `CONNECTED` notice."""
         try:
             while data := self._output.read(1 << 16):
                 for event in self._protocol.feed(data):
