@@ -79,12 +79,13 @@ def pulsing(core, **callbacks):
         until(lambda: not pulse.background.busy)
 
 
-def processes(world, text):
+def processes(world, text, name=""):
     """The world's own live processes whose command line holds the text."""
     found = []
     for process in world.processes():
         try:
-            if text in " ".join(process.cmdline()) and process.status() != psutil.STATUS_ZOMBIE:
+            is_it = text in " ".join(process.cmdline()) and process.name().startswith(name)
+            if is_it and process.status() != psutil.STATUS_ZOMBIE:
                 found.append(process)
         except psutil.Error:
             continue
@@ -93,11 +94,7 @@ def processes(world, text):
 
 def keepers(world):
     """Without the shell that would start one again."""
-    return [
-        p
-        for p in processes(world, "-Pm thurbox.ops.deferred.keeper")
-        if p.name().startswith("python")
-    ]
+    return processes(world, "-Pm thurbox.ops.deferred.keeper", "python")
 
 
 def killed_at(world, step, *args, after=False):
