@@ -14,7 +14,6 @@ _CURRENT_MATCH = Style(color="#000000", bgcolor="#ff9640", reverse=False, dim=Fa
 _SELECTED = Style(color="#ffffff", bgcolor="#3a62a8", reverse=False, dim=False)
 _BAR = Style(reverse=True)
 
-_HINTS = "/ search · n N older, newer · v V select · y copy · q back"
 _STEPS = {"up": -1, "k": -1, "down": 1, "j": 1}
 _PAGES = {"pageup": -1, "ctrl+b": -1, "b": -1, "pagedown": 1, "ctrl+f": 1, "space": 1}
 _HALF_PAGES = {"ctrl+u": -1, "ctrl+d": 1}
@@ -152,7 +151,7 @@ class Scrollback:
         if self.searching:
             return f" Search: {self.query}   {found}"
         where = found or f"{self.history.row_of(self.cursor) + 1}/{len(self.history.rows)}"
-        return f" {where} · {_HINTS}"
+        return f" {where}"
 
     def _strip(self, painter: Painter, row: int) -> Strip:
         history = self.history
