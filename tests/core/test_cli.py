@@ -1,4 +1,5 @@
 import json
+import shlex
 import subprocess
 import sys
 
@@ -6,8 +7,9 @@ import click
 import pytest
 
 from tests.support.world import BIN
-from thurbox.cli.main import cli
+from thurbox.cli.main import cli, exit_code_of
 from thurbox.ops.projects import list_projects
+from thurbox.store.prompts import Prompt
 from thurbox.store.sessions import Session
 from thurbox.tmux.windows import list_windows
 
@@ -59,7 +61,8 @@ def test_a_stranger_is_shown_the_way(world):
         ("session exec it ls -la", "Put -- before"),
     ):
         assert advice in world.refusal(*words.split(), code=2)
-    assert world.run("help", "session", "wait").stdout.startswith("Usage: thurbox-cli session wait")
+    for words in ("help session send", "session send -h"):
+        assert world.run(*words.split()).stdout.startswith("Usage: thurbox-cli session send")
 
 
 def test_a_closed_or_full_stream_gives_no_traceback(world, fleet):
@@ -138,3 +141,29 @@ def test_listing_sessions_loads_none_of_the_heavy_libraries(world, fleet):
     loaded = {line.rpartition("|")[2].strip() for line in report.splitlines()}
     assert "peewee" in loaded
     assert not loaded & {"textual", "rich", "mcp", "git", "libtmux", "watchfiles", "tomlkit"}
+
+
+def test_text_that_starts_with_a_dash_is_never_an_option(world, fleet):
+    session, text = fleet.wait(fleet.start(prompt="exit 0"), "exited"), "- fix the header"
+    number = world.cli("session", "send", session.id, text)["prompt_id"]
+    assert Prompt.get_by_id(number).text == text
+    assert world.cli("prompt", "edit", number, "-hm", "--json")["text"] == "-hm"
+    assert world.cli("prompt", "edit", number, "-", stdin="--word")["text"] == "--word"
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("session send it -h", "needs -- before"),
+        ("session send it --wiat", "needs -- before"),
+        ("session keys it Enter --jsno", "needs -- before"),
+        ("session exec it df -h", "Put -- before"),
+        ("session create --role ''", "--role is empty"),
+        ("task new --prompt go --add-dir ''", "--add-dir is empty"),
+        ("prompt list ''", "is empty"),
+        ("schedule list --session ''", "is empty"),
+    ],
+)
+def test_a_stray_option_or_an_unset_variable_is_no_success(world, capsys, line, advice):
+    assert exit_code_of(lambda: cli.main(shlex.split(line), standalone_mode=False)) == 2
+    assert advice in capsys.readouterr().err

@@ -25,6 +25,7 @@ def main() -> None:
 
 
 def _identity() -> int | None:
+    """As ops.installation does, which by then may be gone or be the new version's."""
     try:
         return os.stat(__file__).st_mtime_ns
     except OSError:

@@ -8,6 +8,7 @@ import signal
 import sys
 from collections.abc import Callable, Mapping
 from importlib import import_module
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
@@ -50,6 +51,12 @@ class Verb(click.Command):
         return super().get_short_help_str(sys.maxsize)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # Not an option of click's, which would find it in any "- text with an h".
+        args = ["--help"] if args[:1] == ["-h"] else args
+        if any(isinstance(p, click.Argument) and isinstance(p.type, Text) for p in self.params):
+            ctx.ignore_unknown_options = True  # Text may well start with a dash.
+        if ctx.ignore_unknown_options and not ctx.resilient_parsing:
+            self._refuse_misspelt_options(ctx, args)
         try:
             return super().parse_args(ctx, args)
         except click.NoSuchOption as error:
@@ -57,6 +64,14 @@ class Verb(click.Command):
                 advice = "Put -- before a command that has options of its own."
                 raise click.UsageError(f"{error.message} {advice}", ctx) from None
             raise
+
+    def _refuse_misspelt_options(self, ctx: click.Context, args: list[str]) -> None:
+        known = {name for param in self.get_params(ctx) for name in param.opts}
+        for word in takewhile("--".__ne__, args):
+            if re.fullmatch(r"-h|--\w[\w=-]*", word) and word.partition("=")[0] not in known:
+                raise click.UsageError(
+                    f"No such option {word}. As text, it needs -- before it", ctx
+                )
 
 
 class Group(Verb, click.Group):
@@ -120,7 +135,8 @@ def find(ref: str, *, deleted: bool = False) -> Session:
 
 
 def outlive_the_pane() -> None:
-    """For a verb that may end the very session it is called from."""
+    """For a verb that may end the session it is called from. Run by `exec`, it leads that pane,
+    and so cannot leave the group that is hung up on."""
     if core().caller_id:
         signal.signal(signal.SIGHUP, lambda *_: None)
 
@@ -149,6 +165,11 @@ class _Id(click.ParamType[int]):
 
 class _Ref(click.ParamType[str]):
     name = "ref"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        if not value:  # An unset variable, which must not come to mean "all" or "none".
+            self.fail("it is empty; name a session.", param, ctx)
+        return str(value)
 
     def shell_complete(
         self, ctx: click.Context, param: click.Parameter, incomplete: str

@@ -22,7 +22,6 @@ cli = Group(
     help="Drive thurbox from scripts and agents.\n\n"
     "Prints tables on a terminal and JSON down a pipe. REF is a session's id, its name, or the "
     "start of its id. For TEXT, - reads standard input.",
-    context_settings={"help_option_names": ["--help", "-h"]},
     lazy={
         "session": "session",
         "project": "project",

@@ -1,6 +1,5 @@
 """The `session` verbs that put something into a session."""
 
-import re
 import sys
 from typing import Any
 
@@ -11,7 +10,7 @@ from thurbox.cli.output import note, show
 from thurbox.errors import ThurboxError, UsageError
 
 
-@verb(context_settings={"ignore_unknown_options": True})  # A prompt may well start with a dash.
+@verb()
 @click.argument("ref", type=REF)
 @click.argument("prompt", type=TEXT, metavar="TEXT")
 @click.option("--wait", is_flag=True, help="Return when its turn ends, blocks or fails.")
@@ -33,8 +32,6 @@ def send(
     """Send a prompt. It is delivered once, when the agent can take it."""
     from thurbox.ops.orchestration import prompts
 
-    if re.fullmatch(r"--[\w=-]+", prompt) and "--" not in sys.argv:
-        raise UsageError(f"no option {prompt}; to send that as text, put -- before it")
     if timeout is not None and not wait:
         raise UsageError("--timeout goes with --wait")
     session = find(ref)
@@ -78,6 +75,7 @@ def signal(state: str, ref: str | None) -> None:
 
     session = given_or_caller(core(), ref, "--session")
     refresh.signal(core(), session, state)
+    state = session.state if session.state in ("exited", "stopped") else state
     result = {"signaled": True, "session_id": session.id, "session_name": session.name}
     show({**result, "state": state}, f"{session.name} is {state}.")
 
