@@ -53,6 +53,7 @@ def test_one_bad_entry_changes_nothing_and_quotes_no_secret(world, core, kind, e
 
 def test_secrets_are_masked_and_survive_a_list_edit_set_round_trip(world, core):
     args = ["-y", "pkg", "--token", SECRET, f"--api-key={SECRET}", "postgres://me:hunter2@db/x"]
+    args.append("https://tools.test/s/hunter2hunter2hunter2/mcp")
     add = ("mcp-server", "add", "db", "--env", "KEY", "--", "npx", *args)
     shown = world.run(*add, env={"KEY": SECRET}).stdout
     for words in (["list"], ["list", "--text"], ["get", "db", "--text"]):

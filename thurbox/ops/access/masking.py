@@ -18,7 +18,8 @@ _SECRET_NAME = rf"(?=[\w.-]*?(?:{_SECRET_WORD}))[\w.-]*+"
 _SECRET_FLAG = re.compile(rf"-{_SECRET_NAME}|-H", re.IGNORECASE)
 _HOLDS_SECRET = re.compile(
     rf"""(?<![\w.-]){_SECRET_NAME}["']?\s*[=:]|://[^/\s]*@|\bbearer\s"""
-    r"|\b(?:sk|gh[a-z]|github_pat|glpat|xox[a-z])[-_][\w-]{12}",
+    r"|\b(?:sk|gh[a-z]|github_pat|glpat|xox[a-z])[-_][\w-]{12}"
+    r"|(?<![a-z0-9])(?=[a-z]*\d)[a-z0-9]{20}",  # random enough, as in a private address
     re.IGNORECASE,
 )
 
