@@ -3,11 +3,14 @@ import os
 
 import pytest
 
+from tests.support.driver import Driver
 from tests.support.fleet import killed_at, ticking
 from tests.support.waiting import until
 from thurbox.errors import ThurboxError
 from thurbox.ops.deferred.keeper import TICK_LOCK
+from thurbox.ops.lifecycle.deletion import delete_session
 from thurbox.ops.lifecycle.request import SessionRequest
+from thurbox.ops.lifecycle.trash import purge
 from thurbox.ops.orchestration.task_list import find_task, list_tasks
 from thurbox.ops.orchestration.tasks import create_task, run_task
 from thurbox.store.sessions import Session
@@ -102,3 +105,14 @@ def test_the_next_task_starts_when_one_ends_its_first_turn(world, fleet, pulse):
     launch = json.loads(fleet.site.read(f"{fleet.site.home}/standin/{session_id}.launches"))
     assert launch["env"]["ASKER"] == "me"
     until(lambda: not list(world.data_dir.glob("launch/task-*")))
+
+
+def test_a_task_for_a_session_drops_no_option_and_never_starts_another(core, local):
+    shell = Driver(local, "shell", local.repo()).start()  # No agent is installed.
+    with pytest.raises(ThurboxError, match="leave out --worktree-branch"):
+        create_task(core, SessionRequest(prompt="ls", worktree_branch="own"), session=shell.id)
+    task = create_task(core, SessionRequest(prompt="ls"), session=shell.id).task
+    delete_session(core, shell, force=True)
+    purge(core, [shell])
+    with pytest.raises(ThurboxError, match="has been purged"):
+        run_task(core, task.id)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from thurbox.agents.registry import SHELL
 from thurbox.errors import ThurboxError, UsageError, expected
 from thurbox.ops.access import sharing
 from thurbox.ops.access.callers import check_prompt
@@ -25,7 +26,8 @@ from thurbox.store.prompts import Prompt
 from thurbox.store.sessions import Phase, Session
 from thurbox.store.tasks import Step, Task
 
-_SETTLED = "settled"  # beside the options in a task's request
+_SETTLED, _FOR_A_SESSION = "settled", "for_a_session"  # beside the options in a task's request
+_BESIDE_A_SESSION = {"prompt", "repo_path", "host"}  # The others describe a new session.
 _TAKING_A_SLOT = (Step.NEW, Step.STARTING, Step.FIRST_TURN)
 
 
@@ -52,19 +54,25 @@ def create_task(
     title = check_title(_shortened(first_line) if title is None else title)
     target = None if session is None else find_session(session)
     if target:
-        if request.is_equipped or request.checkout:
+        if others := msgspec.to_builtins(request).keys() - _BESIDE_A_SESSION:
             raise UsageError(
-                f"{target.name} keeps its own checkout, access, role, servers and skills; "
-                "leave those out, or leave out --session"
+                f"{target.name} keeps its own agent, checkout and access; "
+                f"leave out --{min(others).replace('_', '-')}, or --session"
             )
-        request = SessionRequest(prompt=request.prompt, host=target.host, repo_path=target.cwd)
+        # Drafted only for the gate. A shell is on every host, where the default agent may not be.
+        request = SessionRequest(
+            prompt=request.prompt, agent=SHELL, host=target.host, repo_path=target.cwd
+        )
         check_prompt(core, target, raw=False)
     # A task for a session starts nothing, so nothing about the caller bounds it.
     drafter = Drafter(core.acting_for(core.environment, None) if target else core)
     checked = drafter.check(replace(request, worktree=request.checkout is None))
+    if target:
+        checked.session.agent = target.agent
     pass_gate(core, checked, "before:task.create", title=title)
     stored = msgspec.to_builtins(replace(drafter.pinned(checked), prompt=None))
     stored[_SETTLED] = msgspec.to_builtins(checked.settled)
+    stored[_FOR_A_SESSION] = target is not None
     must_ask = start and sharing.needs_approval(core, checked.pins)
     start = start and not must_ask
     task = Task(title=title, description=request.prompt or "", request=stored)
@@ -175,6 +183,10 @@ def _start(core: Core, task: Task) -> Outcome:
             session = require_live(Session.get_by_id(task.session_id))
             _mark_started(task, session.id, prompts.enqueue(session.id, text).id)
         return Outcome(task, [])
+    if task.request.get(_FOR_A_SESSION):
+        raise ThurboxError(
+            f"task {task.id} was for a session that has been purged; make a new task"
+        )
     request, settled = _stored(task)
     name = request.name or unused(as_name(task.title), names_in_use())
     draft = Drafter(core).draft(replace(request, name=name, prompt=text), settled)
@@ -236,7 +248,7 @@ def _keep_environment(core: Core, task: Task) -> None:
 
 
 def _stored(task: Task) -> tuple[SessionRequest, Settled]:
-    options = dict(task.request)
+    options = {key: value for key, value in task.request.items() if key != _FOR_A_SESSION}
     settled = msgspec.convert(options.pop(_SETTLED, {}), Settled)
     return msgspec.convert(options, SessionRequest), settled
 
