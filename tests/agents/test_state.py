@@ -9,12 +9,14 @@ from tests.support.driver import Driver
 from tests.support.site import hidden_site
 from tests.support.waiting import until
 from thurbox.errors import UsageError
+from thurbox.ops.sessions import rename_session
 from thurbox.ops.states import observe
 from thurbox.ops.states.readiness import DIALOG, DRAFT, last_reply, ready_for_prompt
 from thurbox.ops.states.refresh import refresh, signal
 from thurbox.ops.states.turns import status_of, turns
 from thurbox.store.feed import ChangeFeed
 from thurbox.store.sessions import Session
+from thurbox.tmux.windows import find_window
 
 
 def test_a_turn_a_dialog_a_failure_and_an_exit(anywhere):
@@ -45,6 +47,7 @@ def test_escape_ends_idle_and_never_done(cli, prompt, state):
     cli.press(session, "Escape")
     assert cli.wait(session, "idle", "done").state == "idle"
     assert "done" not in cli.states(session)
+    assert rename_session(cli.core, session, "a rename is not held") == []
     assert turns(session.id) == (1, 1, "interrupted")
 
 
@@ -52,7 +55,7 @@ def test_one_look_two_seconds_after_escape_is_enough(claude):
     session = claude.start(prompt="SLOW")
     until(lambda: "> SLOW" in claude.screen(session))
     claude.press(session, "Escape")
-    until(lambda: "interrupted" in claude.screen(session))
+    until(lambda: find_window(claude.site.tmux, session.id).title.startswith("✳"))  # Its last word.
     time.sleep(2.1)  # The promise itself: nobody looks meanwhile.
     assert claude.world.cli("session", "get", session.id)["state"] == "idle"
 

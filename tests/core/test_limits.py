@@ -7,11 +7,13 @@ import sys
 import pytest
 
 from tests.support.mcp_client import PROGRAM, in_process
+from tests.support.waiting import until
 from tests.support.world import BIN
 from thurbox.errors import ThurboxError, TimedOut
 from thurbox.ops.lifecycle.commands import output_tail, run_in_session, shell_command
 from thurbox.ops.orchestration import prompts
 from thurbox.ops.orchestration.checking import exec_in_session
+from thurbox.ops.terminal import press_keys
 from thurbox.store.prompts import Prompt
 from thurbox.store.sessions import Session
 
@@ -92,7 +94,7 @@ def test_a_command_keeps_its_streams_and_code_and_its_output_is_bounded(anywhere
         return result["exit_code"], result["stdout"], result["stderr"]
 
     assert run("printf out; printf 'err\\n\\n' >&2; exit 7") == (7, "out", "err\n\n")
-    assert run("kill -9 $$") == (137, "", "")
+    assert run("kill -9 $$", timeout=1e30) == (137, "", "")
     assert run("sleep 600 >/dev/null 2>&1 &") == (0, "", "")
     with pytest.raises(TimedOut, match="the command did not finish"):
         run("sleep 600", 0.05)
@@ -112,3 +114,14 @@ def test_a_full_queue_takes_no_more(fleet, monkeypatch):
     assert fleet.send(session, "two", key="two").status == "queued"
     with pytest.raises(ThurboxError, match="2 prompts queued"):
         fleet.send(session, "three")
+
+
+def test_keys_and_a_prompts_key_have_their_limits(fleet):
+    session = fleet.command("sh", "-c", "stty raw -echo; echo ready; head -c 4096 >~/keys; cat")
+    fleet.wait_for_text(session, "ready")
+    with pytest.raises(ThurboxError, match="4096 characters"):
+        press_keys(fleet.core, session, ["y" * 4096, "y"])
+    with pytest.raises(ThurboxError, match="1 to 256"):
+        fleet.send(session, "y", key="")
+    press_keys(fleet.core, session, ["x" * 4096])
+    until(lambda: fleet.site.sh("cat keys", check=False) == "x" * 4096)

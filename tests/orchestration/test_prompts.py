@@ -121,18 +121,20 @@ def test_a_leading_bang_or_slash_is_a_command_only_when_raw(world, fleet, pulse)
 def test_a_retry_with_the_same_key_sends_nothing_new(fleet, pulse):
     session = fleet.ready()
     fleet.prompt(fleet.send(session, "once", key="k"), outcome="done")
-    assert "reply: once" in fleet.send(session, "once", key="k", wants_reply=True).reply
+    fleet.prompt(fleet.send(session, "later"), outcome="done")
+    reply = fleet.send(session, "once", key="k", wants_reply=True).reply
+    assert reply == "> once\n● reply: once\n>"
     with pytest.raises(ThurboxError, match="another text"):
         fleet.send(session, "other", key="k")
-    assert Prompt.select().count() == 1
+    assert Prompt.select().count() == 2
 
 
 def test_a_prompt_that_is_stored_is_never_reported_as_a_failure(fleet):
     def full_disk(*_):
         raise OSError(28, "No space left on device")
 
-    session = fleet.ready()
-    with pytest.MonkeyPatch.context() as patch:
+    with fleet.core.lock(TICK_LOCK).held(), pytest.MonkeyPatch.context() as patch:
+        session = fleet.ready()
         patch.setattr(delivery, "_paste", full_disk)
         sent = prompts.send(fleet.core, session, "once")
     assert sent.prompt.status == "queued" and "No space" in sent.notes[0]
@@ -201,8 +203,9 @@ def test_a_prompt_for_an_agent_that_has_exited_waits_for_its_restart(fleet, puls
     ],
 )
 def test_a_sender_killed_at_any_step_neither_loses_nor_doubles(world, fleet, step, after):
-    session = fleet.ready()
-    killed_at(world, step, "session", "send", session.id, "one\ntwo", after=after)
+    with fleet.core.lock(TICK_LOCK).held():  # Or a keeper might get to the prompt first.
+        session = fleet.ready()
+        killed_at(world, step, "session", "send", session.id, "one\ntwo", after=after)
     with ticking(fleet.core):
         fleet.prompt(fleet.send(session, "next"), outcome="done")
     assert fleet.site.turns(session.id) == ["one\ntwo", "next"]

@@ -5,9 +5,13 @@ import pytest
 
 from tests.support.waiting import until
 from tests.support.world import BIN
-from thurbox.errors import SessionEnded, TimedOut
+from thurbox.errors import SessionEnded, ThurboxError, TimedOut, UsageError
+from thurbox.ops.lifecycle.deletion import delete_session
+from thurbox.ops.lifecycle.running import stop_session
 from thurbox.ops.orchestration.checking import loop
-from thurbox.ops.orchestration.waiting import wait_for_state, wait_for_turn
+from thurbox.ops.orchestration.mail import wait_for_mail
+from thurbox.ops.orchestration.waiting import wait_for_state, wait_for_turn, watch_events
+from thurbox.ops.states import refresh
 from thurbox.ops.terminal import press_keys
 from thurbox.store.prompts import Prompt
 
@@ -86,3 +90,34 @@ def test_watch_streams_events_and_resumes_after_one(world, fleet):
     second = json.loads(lines.readline())
     assert (second["event"], second["name"]) == ("session.created", "after")
     assert world.cli("watch", "--after", first["id"], "--timeout", 0) == second
+
+
+def test_a_wait_that_could_never_end_is_refused(fleet):
+    core, session = fleet.core, fleet.command("cat")
+    with pytest.raises(UsageError, match="no state"):
+        wait_for_state(core, session, [], timeout=0)
+    with pytest.raises(UsageError, match="check is empty"):
+        loop(core, session, " ", None)
+    with pytest.raises(ThurboxError, match="no event 999"):
+        list(watch_events(core, 999, timeout=0))
+    delete_session(core, session)
+    with pytest.raises(SessionEnded, match="deleted"):
+        wait_for_mail(core, session, 0)
+
+
+def test_a_wait_names_what_came_between(world, fleet, pulse):
+    held, _ = fleet.gate()
+    session = fleet.ready()
+    cut_short = fleet.prompt(fleet.send(session, f"hold {held}"), status="confirmed")
+    fleet.restart(session)
+    with pytest.raises(SessionEnded, match="was restarted"):
+        wait_for_turn(fleet.core, cut_short)
+    session = fleet.wait_ready(session)
+    for state in ("working", "idle"):
+        refresh.signal(fleet.core, session, state)
+    fleet.send(session, "next")
+    with pytest.raises(TimedOut, match=r"is idle, and prompt 2 is queued .*interrupted"):
+        wait_for_state(fleet.core, session, timeout=0)
+    stop_session(fleet.core, session)
+    said = world.cli("session", "signal", "--state", "working", "--session", session.id)
+    assert said["state"] == "stopped"

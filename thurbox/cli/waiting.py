@@ -23,8 +23,7 @@ def wait(ref: str, states: str, timeout: float | None) -> None:
     from thurbox.ops.describe import session_objects
     from thurbox.ops.orchestration.waiting import wait_for_state
 
-    wanted = [state.strip() for state in states.split(",")]
-    session = wait_for_state(core(), find(ref), wanted, timeout)
+    session = wait_for_state(core(), find(ref), states.split(","), timeout)
     show(session_objects(core(), [session])[0], f"{session.name} is {session.state}.")
 
 

@@ -106,7 +106,7 @@ def list_scheduled_commands(
     everything: Annotated[bool, about("Executed and cancelled ones too.", alias="all")] = False,
 ) -> list[Json]:
     """List pending scheduled commands, the next first."""
-    owner = find_session(session, deleted=True) if session else None
+    owner = None if session is None else find_session(session, deleted=True)
     return schedules.list_schedules(owner, everything=everything)
 
 

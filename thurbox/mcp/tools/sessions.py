@@ -80,7 +80,6 @@ def wait_session(
     """Wait until a session has finished the prompts sent to it, is blocked on a dialog, or has
     failed; then return it. It is an error if the time runs out or the session ends first."""
     wanted = states.split(",") if isinstance(states, str) else states
-    wanted = [state.strip() for state in wanted]
     return _object(waiting.wait_for_state(core(), find_session(session), wanted, timeout))
 
 

@@ -15,13 +15,15 @@ from thurbox.store.sessions import Session
 
 DEFAULT_ROUNDS = 5
 _FAILURE_CHARACTERS = 8000
+_AS_GOOD_AS_NEVER = 2**31 // 1000  # seconds; poll() takes no more
 
 
 def exec_in_session(
     core: Core, session: Session, argv: Sequence[str], timeout: float | None = None
 ) -> dict[str, Any]:
     refuse_if_held(core, "run a command past its own permissions")
-    result = run_in_session(core, session, argv, timeout=timeout)
+    limit = timeout if timeout is not None and timeout < _AS_GOOD_AS_NEVER else None
+    result = run_in_session(core, session, argv, timeout=limit)
     return {
         "id": session.id,
         "name": session.name,
@@ -44,6 +46,8 @@ def loop(
     core: Core, session: Session, check: str | None, prompt: str | None, most: int = DEFAULT_ROUNDS
 ) -> dict[str, Any]:
     """A round is one turn that the agent is given to make the check pass."""
+    if check is not None and not check.strip():  # A shell would say that it passes.
+        raise UsageError("the check is empty; give a command, or leave --check out")
     if check:
         refuse_if_held(core, "run a check other than the project's")
     check = check or project_check(core, session)

@@ -50,14 +50,14 @@ def advance(core: Core, session_id: str, *, deliver: bool = True) -> None:
 
 def settle(core: Core, session: Session) -> None:
     """Hold the session's delivery lock."""
-    for prompt in _open_prompts(session):
+    for prompt in open_prompts(session):
         if prompt.status != "queued":
             _follow(core, session, prompt)
         elif prompt.origin == "mail":
             drop_needless_wake_up(session.id)
 
 
-def _open_prompts(session: Session) -> list[Prompt]:
+def open_prompts(session: Session) -> list[Prompt]:
     # Without their texts, which can be large and are read only to be pasted.
     fields = [field for field in Prompt._meta.sorted_fields if field is not Prompt.text]
     query = Prompt.select(*fields).where(Prompt.open == 1, Prompt.session_id == session.id)
@@ -95,11 +95,11 @@ def _follow(core: Core, session: Session, prompt: Prompt) -> None:
 def _finish(core: Core, session: Session, prompt: Prompt, outcome: str) -> None:
     # Read now: the next prompt's turn would replace it.
     if prompt.wants_reply:
-        prompt.reply = reply_to(core, session, prompt)
+        prompt.reply = _reply_to(core, session, prompt)
     prompts.close(prompt, prompt.status, outcome)
 
 
-def reply_to(core: Core, session: Session, prompt: Prompt) -> str | None:
+def _reply_to(core: Core, session: Session, prompt: Prompt) -> str | None:
     """The turn's last message; of an agent that keeps no transcript, what it has printed since."""
     if agent_of(core, session).adapter or session.state == "stopped":
         return last_reply(core, session)
@@ -118,7 +118,7 @@ def _report_unconfirmed(prompt: Prompt) -> None:
 
 def _deliver_next(core: Core, session: Session) -> bool:
     """Returns whether a prompt left the queue."""
-    everything = _open_prompts(session)
+    everything = open_prompts(session)
     queue = [prompt for prompt in everything if prompt.status == "queued"]
     if not queue:
         return False

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
-from thurbox.errors import NotFound, ThurboxError, TimedOut, UsageError
+from thurbox.errors import NotFound, SessionEnded, ThurboxError, TimedOut, UsageError
 from thurbox.hosts.local import LOCAL
 from thurbox.ops.core import Core
 from thurbox.ops.orchestration import prompts
@@ -109,6 +109,9 @@ def wait_for_mail(core: Core, session: Session, timeout: float | None, **how: An
         report_endings(core)
         if _unread(session.id).exists() and (messages := read_inbox(core, session, **how)):
             return messages
+        can_get_mail = Session.phase.in_([Phase.CREATING, Phase.LIVE, Phase.RESTORING])
+        if not Session.select().where(Session.id == session.id, can_get_mail).exists():
+            raise SessionEnded(f"{session.name} was deleted, so no more mail can come")
     raise TimedOut(f"timed out after {timeout:g} s; {session.name} has no mail")
 
 

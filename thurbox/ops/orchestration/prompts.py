@@ -57,15 +57,16 @@ def send(
     steer: bool = False,
     key: str | None = None,
     wants_reply: bool = False,
+    released: bool = False,
 ) -> Sent:
     """Store a prompt, and deliver it at once if the session can take it."""
     from thurbox.ops.agents import agent_of
-    from thurbox.ops.orchestration.delivery import advance, reply_to
+    from thurbox.ops.orchestration.delivery import advance
     from thurbox.ops.states.refresh import refresh_one
 
     check_text(text)
-    if len(key or "") > MAX_KEY_CHARACTERS:
-        raise UsageError(f"the key is over the limit of {MAX_KEY_CHARACTERS} characters")
+    if key is not None and not 0 < len(key) <= MAX_KEY_CHARACTERS:
+        raise UsageError(f"a key has 1 to {MAX_KEY_CHARACTERS} characters; or leave it out")
     check_prompt(core, session, raw=raw)
     agent = agent_of(core, session)
     notes: list[str] = []
@@ -83,11 +84,15 @@ def send(
                 raise ThurboxError(
                     f"{session.name} has {MAX_QUEUED} prompts queued; see `prompt list`"
                 )
-            options = {"is_raw": raw, "steer": steer, "key": key, "wants_reply": wants_reply}
-            # What the operator writes in the dashboard is their next turn.
-            prompt = enqueue(session.id, text, released=core.is_operator, **options)
-        elif wants_reply:
-            Prompt.update(wants_reply=True).where(Prompt.id == prompt.id).execute()
+            prompt = enqueue(
+                session.id,
+                text,
+                is_raw=raw,
+                steer=steer,
+                key=key,
+                wants_reply=wants_reply or key is not None,  # A retry may ask for it, however late.
+                released=released or core.is_operator,  # In the dashboard, it is their next turn.
+            )
     try:
         advance(core, session.id)
         prompt = find_prompt(prompt.id)
@@ -96,10 +101,6 @@ def send(
         if (cause := expected(error)) is None:
             raise
         notes.append(f"prompt {prompt.id} is stored, and goes later: {cause}")
-    is_latest = prompt.outcome and prompt.turn == turns(session.id).started
-    if wants_reply and is_latest and prompt.reply is None:  # A retry, after the turn has ended.
-        prompt.reply = reply_to(core, session, prompt)
-        prompt.save()
     if not raw and agent.is_command(text):
         notes.append(
             f"{text.split()[0][:20]} goes as plain text; to run it as a command, use --raw"

@@ -80,19 +80,15 @@ def wait_for_state(
     states: Sequence[str] = DEFAULT_STATES,
     timeout: float | None = None,
 ) -> Session:
-    from thurbox.ops.orchestration.delivery import advance
+    from thurbox.ops.orchestration.delivery import advance, open_prompts
 
-    wanted = {_ALIASES.get(state, state) for state in states}
+    wanted = {_ALIASES.get(state.strip(), state.strip()) for state in states or [""]}
     if unknown := wanted - set(STATES):
         raise UsageError(f"no state {min(unknown)!r}; there are: {', '.join(STATES)}")
     for _ in changes(core, [session], timeout):
         advance(core, session.id, deliver=False)
         # Prompts first: one that closes in between has already moved the state on.
-        coming = list(
-            Prompt.select(Prompt.created_at, Prompt.released, Prompt.status).where(
-                Prompt.session_id == session.id, Prompt.open == 1
-            )
-        )
+        coming = open_prompts(session)
         session = _still_there(session)
         if session.state == "failed":
             if all(held_by_failure(prompt, session.state_since) for prompt in coming):
@@ -101,7 +97,8 @@ def wait_for_state(
             return session
         elif session.state in ("exited", "stopped"):
             raise _ended(session)
-    raise TimedOut(f"timed out after {timeout:g} s; {session.name} is {session.state}")
+    more = f", and {_standing(coming[0])}" if coming and session.state in wanted else ""
+    raise TimedOut(f"timed out after {timeout:g} s; {session.name} is {session.state}{more}")
 
 
 def held_by_failure(prompt: Prompt, failed_at: int) -> bool:
@@ -130,8 +127,7 @@ def wait_for_turn(
             raise _ended(session, f"; prompt {prompt.id} stays queued for its restart")
         if session.state == "blocked" and prompt.status != "queued" and not through_dialogs:
             return {"state": "blocked", "reply": None, "question": session.question}
-    held = f" ({prompt.held_reason})" if prompt.held_reason else ""
-    raise TimedOut(f"timed out after {timeout:g} s; prompt {prompt.id} is {prompt.status}{held}")
+    raise TimedOut(f"timed out after {timeout:g} s; {_standing(prompt)}")
 
 
 def wait_for_reply(
@@ -152,8 +148,11 @@ def watch_events(
 ) -> Iterator[dict[str, Any]]:
     """Events as they happen, beginning after the given id, or else now."""
     ids = Event.select(Event.id).limit(1)
+    newest = ids.order_by(Event.id.desc()).scalar() or 0
     if after is None:
-        after = ids.order_by(Event.id.desc()).scalar() or 0
+        after = newest
+    elif after > newest:
+        raise ThurboxError(f"there is no event {after} yet; resume from {newest} or earlier")
     elif after and after + 1 < (oldest := ids.order_by(Event.id).scalar() or 0):
         raise ThurboxError(f"events before {oldest} are no longer kept; resume from {oldest - 1}")
     for _ in changes(core, None, timeout):
@@ -168,6 +167,11 @@ def event_object(event: Event) -> dict[str, Any]:
     return {**head, "created_at": event.created_at, **event.data}
 
 
+def _standing(prompt: Prompt) -> str:
+    held = f" ({prompt.held_reason})" if prompt.held_reason else ""
+    return f"prompt {prompt.id} is {prompt.status}{held}"
+
+
 def _still_there(session: Session) -> Session:
     row: Session | None = Session.get_or_none(Session.id == session.id, Session.phase == Phase.LIVE)
     if row is None:
@@ -179,4 +183,5 @@ def _ended(session: Session, more: str = "") -> SessionEnded:
     if session.state == "exited":
         code = "" if session.exit_code is None else f" with code {session.exit_code}"
         return SessionEnded(f"{session.name} exited{code}{more}")
-    return SessionEnded(f"{session.name} was stopped{more}")
+    how = "stopped" if session.state == "stopped" else "restarted before that turn ended"
+    return SessionEnded(f"{session.name} was {how}{more}")

@@ -162,7 +162,8 @@ def rename_conversation(core: Core, session: Session, name: str) -> list[str]:
             return []
         if not (known and agent.rename(place_of(core, session), known, name)):
             inputs = agent.rename_inputs(name)
-            sent = [prompts.send(core, session, text, raw=True).prompt for text in inputs]
+            # It starts no turn, so it need not wait for the operator after an interrupted one.
+            sent = [prompts.send(core, session, t, raw=True, released=True).prompt for t in inputs]
             if not sent:
                 return [f"{agent.name} has no conversation to rename yet"]
             if sent[0].status == "queued":

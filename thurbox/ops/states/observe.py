@@ -25,7 +25,7 @@ from thurbox.store.database import Model, db, now
 from thurbox.store.events import emit
 from thurbox.store.sessions import Phase, Session
 from thurbox.tmux.server import NoServer, Tmux
-from thurbox.tmux.windows import Window, list_windows, target
+from thurbox.tmux.windows import Window, capture_command, list_windows
 
 # tmux keeps the time of a window's last output in whole seconds, so this means one to two.
 QUIET_SECONDS = 2
@@ -42,7 +42,7 @@ Trail = Sequence[tuple[str, str | None]]
 
 def capture_screens(tmux: Tmux, keys: Sequence[str]) -> dict[str, Screen]:
     try:
-        answers = tmux.ask([["capture-pane", "-p", "-e", "-t", target(key)] for key in keys])
+        answers = tmux.ask([capture_command(key, "-e") for key in keys])
     except NoServer:
         answers = [None] * len(keys)
     return {key: Screen(answer or "") for key, answer in zip(keys, answers, strict=True)}
