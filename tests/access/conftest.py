@@ -37,7 +37,7 @@ class Team(Driver):
 
         def launches():
             path = f"{self.site.home}/doubles/{session.id}.launches"
-            return self.site.run("cat", path, check=False).splitlines()[number - 1 :]
+            return self.site.run("cat", path, check=False).split("\n")[number - 1 : -1]
 
         return json.loads(until(launches, explain=lambda: self.screen(session))[0])
 

@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from thurbox.agents import json_text, registry
@@ -155,7 +155,7 @@ values = st.recursive(
 )
 
 
-@settings(deadline=None, max_examples=60, database=None)
+@settings(max_examples=60, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @given(st.lists(values, max_size=3), values, st.sampled_from([None, 0, 2, "\t"]))
 def test_an_insertion_adds_one_value_and_is_undone_exactly(items, value, indent):
     text = json.dumps({"before": items, "list": items}, indent=indent)

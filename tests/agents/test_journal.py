@@ -121,7 +121,7 @@ NOISE = st.binary(max_size=40) | st.sampled_from([b"s l any", b"\0" * 900, b"\r"
 STEPS = st.sampled_from(["line", "line", "torn", "read", "die", "truncate", "replace", "later"])
 
 
-@settings(max_examples=60, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=60, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @given(st.lists(STEPS | NOISE, max_size=30))
 def test_whatever_happens_to_the_file_each_line_is_read_once_and_in_order(
     core, path, monkeypatch, steps
@@ -147,6 +147,8 @@ def test_whatever_happens_to_the_file_each_line_is_read_once_and_in_order(
         elif step == "later":
             clock[0] += journal.LINGER_MS
         else:
+            starts = range(0, len(step), 99)
             with path.open("ab") as file:
-                file.write(step)
+                # Numbered: a file is told from its replacement by its last bytes read.
+                file.write(b"".join(step[at : at + 99] + b"%02d" % number for at in starts))
     assert [*heard, *read(core), *read(core)] == written

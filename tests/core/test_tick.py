@@ -42,7 +42,7 @@ def test_a_good_session_is_served_among_bad_ones(world, fleet, pulse):
         fleet.wait(homeless, "done")
         delete_session(fleet.core, doomed)
         schedules.create_schedule(fleet.core, good, "sh echo mine >notes", after=0)
-        until(lambda: latest(good.id).kind == "turn")
+        until(lambda: (last := latest(good.id)) and last.kind == "turn")
         until(lambda: fleet.session(doomed.id).phase == "trashed")
         assert fleet.session(stuck.id).phase == "deleted"
     until(lambda: fleet.session(stuck.id).phase == "trashed")

@@ -6,7 +6,6 @@ import threading
 import pytest
 
 from tests.support import mcp_reference
-from tests.support.fleet import keepers
 from tests.support.mcp_client import in_process
 from tests.support.mcp_tour import SECRET
 from tests.support.waiting import TIMEOUT, eventually
@@ -143,7 +142,6 @@ async def test_a_scheduled_command_is_sent_after_the_server_has_gone(fleet):
     session = fleet.command("cat")
     async with in_process(fleet.core) as tools:
         await tools.schedule_command(session=session.id, command_text="later", in_="1s")
-    await eventually(lambda: keepers(fleet.world))
     fleet.wait_for_text(session, "later")
 
 

@@ -1,6 +1,9 @@
 """A lead and its workers, through thurbox-cli alone."""
 
 import json
+from contextlib import suppress
+
+import psutil
 
 from tests.support.admin import turn_off_admin
 from tests.support.fleet import keepers
@@ -68,7 +71,8 @@ def test_twenty_workers_report_once_each_although_the_dashboard_and_keeper_are_k
     app.kill()
     until(lambda: Message.select().count() >= 8, timeout=90)
     for keeper in keepers(world):
-        keeper.kill()
+        with suppress(psutil.NoSuchProcess):  # The work may all be done by now.
+            keeper.kill()
     until(lambda: not Prompt.select().where(Prompt.open).exists(), timeout=90)
 
     results = world.cli("message", "inbox", "--for", "lead", "--claim")

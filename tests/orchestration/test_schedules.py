@@ -45,13 +45,14 @@ def test_times_missed_in_a_sleep_fire_once_however_many_tick(fleet):
         fleet.core, fleet.command("cat"), "hello", cron="0 0 1 1 *"
     )
     Schedule.update(scheduled_at=ms("2020-01-01T00:00Z")).execute()
+    began = now()
     threads = [
         threading.Thread(target=db.connection_context()(schedules.fire_due)) for _ in range(8)
     ]
     for step in (threading.Thread.start, threading.Thread.join):
         list(map(step, threads))
     assert Prompt.select().count() == 1
-    assert schedules.find_schedule(schedule.id).scheduled_at > now()
+    assert schedules.find_schedule(schedule.id).scheduled_at > began
 
 
 def test_a_schedule_that_cannot_go_on_holds_up_no_other(fleet):
