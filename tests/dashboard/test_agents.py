@@ -39,6 +39,19 @@ async def test_tiles_are_grouped_and_a_question_is_answered_in_its_tile(fleet):
     assert fleet.core.tmux().run(*size) == before
 
 
+async def test_a_tile_grows_while_it_is_typed_into(fleet):
+    fleet.start("one", "two", "three", "four", state=None)
+    async with dashboard(fleet.core, (80, 24)) as you:
+        await you.press("2", "G")
+        tile = you.app.ui.view.pane
+        small = await you.until(lambda: tile.area)
+        await you.press("enter")
+        await you.until(lambda: tile.area.size == (76, 19))
+        await you.sees("1 Sessions", "four", "back to the list")
+        await you.press(LEAVE)
+        await you.until(lambda: tile.area == small)
+
+
 async def test_the_tile_under_the_cursor_stays_while_the_others_regroup(fleet):
     one, two, three = fleet.start("one", "two", "three")
     async with dashboard(fleet.core) as you:
@@ -59,9 +72,12 @@ async def test_the_tile_under_the_cursor_stays_while_the_others_regroup(fleet):
 async def test_the_mouse_moves_between_tiles_and_the_one_under_it_stays(fleet):
     one, two, _ = fleet.start("one", "two", "three")
     async with dashboard(fleet.core, toasts=False) as you:
-        await you.press("2", "enter", "a")
-        await you.sees("> a")
+        await you.press("2")
         tiles = [slot.tile for slot in you.app.ui.view.slots]
+        await you.until(lambda: all(tile.text.strip() for tile in tiles[:3]))
+        await you.pilot.click(tiles[0])
+        await you.press("a")
+        await you.sees("> a")
         await you.pilot.click(tiles[1])
         await you.press("b")
         await you.click("three")
@@ -112,7 +128,7 @@ async def test_after_a_reboot_one_key_brings_back_all_that_ran(fleet):
     assert fleet.launches(parked) == 1
 
 
-async def test_a_toast_tells_of_every_session_but_the_one_on_screen(fleet):
+async def test_a_toast_has_the_latest_of_every_session_but_the_one_on_screen(fleet):
     fleet.start("watched", "other")
     async with dashboard(fleet.core) as you:
         await you.sees("watched · ready")
@@ -120,6 +136,12 @@ async def test_a_toast_tells_of_every_session_but_the_one_on_screen(fleet):
         fleet.signal("other", "working", "blocked")
         await you.sees("other needs you")
         assert "watched needs you" not in you.screen
+        fleet.signal("other", "working", "done")
+        await you.sees("other is done")
+        assert [toast.message for toast in you.app._notifications] == ["other is done"]
+        await you.press("j")
+        await you.press()
+        assert not you.app._notifications
 
 
 @pytest.mark.parametrize(

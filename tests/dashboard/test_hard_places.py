@@ -1,5 +1,6 @@
 """Windows of any size, a terminal that goes away, a bare locale, and text that is not plain."""
 
+import asyncio
 import os
 
 import psutil
@@ -125,3 +126,21 @@ def test_closing_the_terminal_ends_the_dashboard_and_no_agent(fleet, keys, text,
     prompts.send(fleet.core, session, "still there")
     until(lambda: fleet.turns(session) == ["still there"])
     assert fleet.launches(session) == 1
+
+
+async def test_news_that_comes_while_the_dashboard_closes_is_dropped(fleet):
+    async with dashboard(fleet.core) as you:
+        app, close_all = you.app, you.app._close_all
+
+        async def take_down_then_hear_news():
+            await app._prune(app.main)  # Textual stops calling back only once all have gone.
+            fleet.start("late", state=None)
+            app.news._load()
+            delivered = asyncio.Event()
+            app.call_later(delivered.set)
+            await delivered.wait()
+            await close_all()
+
+        app._close_all = take_down_then_hear_news
+    assert [session.name for session in app.news._latest.sessions.values()] == ["late"]
+    assert you.listed == []

@@ -81,3 +81,11 @@ async def test_a_theme_is_previewed_and_only_a_chosen_one_is_saved(fleet):
         await you.command("theme")
         await you.press(*"latte", "enter")
     assert 'theme = "catppuccin-latte"' in (fleet.world.config_dir / "settings.toml").read_text()
+
+
+async def test_choosing_a_theme_does_not_cost_a_new_settings_file_its_examples(fleet):
+    async with dashboard(fleet.core, admin=True) as you:
+        await you.command("theme")
+        await you.press(*"nord", "enter")
+    lines = (fleet.world.config_dir / "settings.toml").read_text().splitlines()
+    assert {'theme = "nord"', "# trash_days = 14"} <= set(lines)

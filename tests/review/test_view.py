@@ -24,7 +24,9 @@ async def test_comments_on_a_range_go_back_as_one_prompt(fleet):
     async with dashboard(fleet.core) as operator:
         await operator.press("3")
         await operator.sees("2 + two")
-        await operator.press("enter", "}", "space", "j", "C", *"[b]Why?", "enter")
+        await operator.press("enter", "}", "space", "j", "C")
+        await operator.sees("Comment on 2 lines", "│  - 2  ", "│  + two  ")
+        await operator.press(*"[b]Why?", "enter")
         await operator.sees("┃ [b]Why?", "send 1 comment")
         await operator.press("|", "G", "C", *"Gone", "enter")
         await operator.sees("┃ Gone")
@@ -87,13 +89,15 @@ async def test_the_timeline_shows_each_turn_and_reverts(desk):
     async with dashboard(desk.core) as operator:
         await operator.press("H")
         await operator.sees("· checkpoint 5", "+ second")
-        await operator.press("j", "j")
+        assert "before the prompt" not in operator.screen
+        await operator.press("j")
         await operator.sees("· checkpoint 3", "+ first")
         assert "+ second" not in operator.screen
         await operator.press("enter", "y")
         await operator.sees("Reverted 1 file")
         await operator.press("escape", "b")
         await operator.sees("· last turn", "+ second")
+        await operator.until(lambda: operator.app.ui.view.timeline.subject > 5)
     assert desk.sh(session, "git status -s") == "?? one"
 
 

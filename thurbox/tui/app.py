@@ -12,7 +12,7 @@ from textual import events
 from textual._styles_cache import StylesCache
 from textual.app import App
 from textual.dom import DOMNode
-from textual.notifications import SeverityLevel
+from textual.notifications import Notification, Notify, SeverityLevel
 
 from thurbox.config.keys import Keymap
 from thurbox.ops.core import Core
@@ -156,12 +156,16 @@ class Dashboard(App[None], inherit_bindings=False):
         self.theme = settings.theme
         self.call_next(self.main.redraw)
 
-    def toast(self, text: str, title: str = "", severity: SeverityLevel = "information") -> None:
+    def toast(
+        self, text: str, title: str = "", severity: SeverityLevel = "information"
+    ) -> Notification:
+        if not text:
+            text, title = title, ""
         text = ink.printable(text[:_LONGEST_TOAST] + "…" * (len(text) > _LONGEST_TOAST))
         timeout = _TOAST_SECONDS[severity]
-        self.notify(
-            text, title=ink.printable(title), severity=severity, timeout=timeout, markup=False
-        )
+        toast = Notification(text, ink.printable(title), severity, timeout, markup=False)
+        self.post_message(Notify(toast))
+        return toast
 
     def write_to_terminal(self, sequence: str) -> None:
         if self._driver and not self.is_headless:

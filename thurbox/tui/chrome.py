@@ -15,6 +15,13 @@ from thurbox.tui.views.base import VIEWS
 _ROOM_FOR_QUIT = 36
 _ROOM_FOR_ALL_TABS = 58
 _ROOM_FOR_ALL_KEYS = 110
+_SCROLLBACK_KEYS = (
+    Hint("", "move", "j k"),
+    Hint("", "search", "/"),
+    Hint("", "older, newer", "n N"),
+    Hint("", "select", "v V"),
+    Hint("", "copy", "y"),
+)
 
 
 def header(ui: Ui, current: str, width: int) -> Line:
@@ -44,12 +51,13 @@ def _tally(counts: Counter[Group], *, words: bool) -> list[Part]:
 
 
 def footer(ui: Ui, width: int) -> Line:
-    if pane := ui.app.main.typing:
+    if (pane := ui.app.main.typing) and pane.browsing:
+        return hint_line(ui.keymap, _SCROLLBACK_KEYS, [Hint("leave", "back", "q")], width)
+    if pane:
         note, session = "Every other key goes to this pane.", ui.view.session
         if pane.id != "shell" and session and session.state == "exited":
             note = f"It has exited. From the list, {ui.keymap.face('restart')} restarts it."
-        words = Part(f"   {note}" * (not pane.browsing), ink.MUTED)
-        return Line([*hint_parts(ui.keymap, Hint("leave")), words])
+        return Line([*hint_parts(ui.keymap, Hint("leave")), Part(f"   {note}", ink.MUTED)])
     pinned = [Hint("palette")] * (width >= _ROOM_FOR_ALL_KEYS) + [Hint("help")]
     pinned += [Hint("quit")] * (width >= _ROOM_FOR_QUIT)
     return hint_line(ui.keymap, ui.view.hints(), pinned, width)

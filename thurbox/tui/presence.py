@@ -2,8 +2,9 @@
 
 import os
 from functools import partial
+from weakref import WeakValueDictionary
 
-from textual.notifications import SeverityLevel
+from textual.notifications import Notification, SeverityLevel
 from textual.timer import Timer
 
 from thurbox.ops.deferred.notify import Notice, Viewing
@@ -28,6 +29,7 @@ class Presence:
         self._unrecorded: str | None = None
         self._glance: Timer | None = None
         self._title = ""
+        self._toasts: WeakValueDictionary[str, Notification] = WeakValueDictionary()
 
     def update(self) -> None:
         session = self._in_front()
@@ -35,6 +37,7 @@ class Presence:
         is_new = session_id != self._watched
         if is_new:
             self._watched = session_id
+            self.withdraw_toast(session_id or "")
             with logged(self._ui.core, "noting which pane is on screen"):
                 self._viewing.look_at(session_id)
         if is_new or (
@@ -65,7 +68,9 @@ class Presence:
     def announce(self, notice: Notice) -> None:
         app, wanted = self._ui.app, self._ui.core.config.settings.notifications
         if wanted.toast:
-            app.toast(notice.body, notice.title, _SEVERITIES.get(notice.occasion, "information"))
+            self.withdraw_toast(notice.session_id)
+            severity = _SEVERITIES.get(notice.occasion, "information")
+            self._toasts[notice.session_id] = app.toast(notice.body, notice.title, severity)
         if wanted.bell:
             app.bell()
         if wanted.terminal:
@@ -74,6 +79,12 @@ class Presence:
             if "TMUX" in os.environ:
                 sequence = f"\x1bPtmux;\x1b{sequence}\x1b\\"
             app.write_to_terminal(sequence)
+
+    def withdraw_toast(self, session_id: str) -> None:
+        """It is out of date, or would cover what it is about."""
+        if toast := self._toasts.pop(session_id, None):
+            # Behind the message that shows it, which may still be on its way.
+            self._ui.app.call_later(self._ui.app._unnotify, toast)
 
     def close(self) -> None:
         self._viewing.look_at(None)

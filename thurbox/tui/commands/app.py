@@ -29,6 +29,7 @@ async def help(ui: Ui) -> None:
 
 
 async def theme(ui: Ui) -> None:
+    from thurbox.ops.config_templates import file_to_edit
     from thurbox.tui.dialogs.choose import Choose
     from thurbox.tui.dialogs.typing import Option
 
@@ -42,6 +43,7 @@ async def theme(ui: Ui) -> None:
     try:
         chosen = await ui.ask(Choose(ui, "Theme", [Option(n, n, note(n)) for n in names], preview))
         if chosen:
+            await ui.read(lambda: file_to_edit(ui.core, "settings.toml"))  # with its examples
             await ui.read(lambda: ui.core.config.set_setting("theme", chosen))
     finally:
         ui.app.apply_settings()

@@ -13,6 +13,7 @@ from thurbox.tui.dialogs.reader import Reader
 from thurbox.tui.dialogs.typing import Option
 from thurbox.tui.look import ink
 from thurbox.tui.look.ink import Part
+from thurbox.tui.look.sessions import look_of
 from thurbox.tui.look.words import ago, short_path
 from thurbox.tui.ui import Ui, Unavailable
 from thurbox.tui.widgets.facts import GAP, Fact, fact_table
@@ -89,7 +90,9 @@ async def explain(ui: Ui) -> None:
     for rule in facts["rules"]:
         verdict = Part("✓ ", ink.SUCCESS) if rule["matches"] else Part("✗ ", ink.MUTED)
         rows.append(("", [verdict, Part(rule["name"])]))
-    await ui.ask(Reader(ui, f"Why {session.name} is {facts['state']}", fact_table(ui.app, rows)))
+    await ui.ask(
+        Reader(ui, f"Why {session.name} is {look_of(session).word}", fact_table(ui.app, rows))
+    )
 
 
 async def _choose(

@@ -147,7 +147,8 @@ async def revert(ui: Ui, checkpoint_id: int, when: str) -> None:
     if await confirm(ui, f"Revert {session.name} to {when}?", outcome, "revert"):
         reverted = await _changing(ui, go_back)
         ui.tell(reverted.notes)
-        offer_undo(ui, session, f"Reverted {count(len(reverted.files), 'file')}.")
+        news = f"Reverted {count(len(reverted.files), 'file')}."
+        offer_undo(ui, session, news if reverted.files else "Its files were like that already.")
 
 
 async def take_back(ui: Ui, session: SessionInfo) -> None:

@@ -25,7 +25,9 @@ async def next_waiting(ui: Ui) -> None:
     here = ui.view.session.id if ui.view.session else None
     going_on = here in waiting and (ui.previous_action == "next_waiting" or here == waiting[0])
     index = waiting.index(here) + 1 if here and going_on else 0
-    await ui.app.main.reveal(waiting[index % len(waiting)])
+    session_id = waiting[index % len(waiting)]
+    ui.app.presence.withdraw_toast(session_id)
+    await ui.app.main.reveal(session_id)
 
 
 async def filter(ui: Ui) -> None:

@@ -42,14 +42,22 @@ class Form(TypingDialog[T]):
         self._verb = verb
         self._prepare = prepare
         self._busy = False
+        self._quoted: list[Lines] = []
         self._advice = Lines(id="advice")
         self._matches: RowList[Match] = RowList(paint_match, self._match_moved, id="matches")
         self._listing = False
         self._note_rows = 0
         self.set_class(any(isinstance(field, Pick) for field in fields), "-picking")
 
+    def quote(self, lines: Sequence[str]) -> None:
+        """Show, above the fields, what the form is about and may be covering."""
+        self._quoted = [
+            Lines(Line([Part(line.expandtabs(4), ink.MUTED)]), classes="quoted") for line in lines
+        ]
+
     def body(self) -> Iterable[Widget]:
         return (
+            *self._quoted,
             VerticalScroll(*self.fields, id="fields", can_focus=False),
             self._advice,
             self._matches,

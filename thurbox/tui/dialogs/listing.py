@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 class Listing(ListMoves, Dialog[T], Generic[T]):
     DEFAULT_CSS = """
-    Listing #frame { width: 96; max-width: 95%; height: 20; }
+    Listing #frame { width: 96; height: 20; }
     Listing RowList { height: 1fr; }
     """
     rows: RowList[T]

@@ -22,7 +22,7 @@ class Paragraphs(Field):
     ) -> None:
         area = _TextArea(value, compact=True, highlight_cursor_line=False, placeholder=placeholder)
         area.cursor_blink = False
-        self.rows = 3 if label else 10
+        self.rows = 3 if label else 8
         super().__init__(label, area, advice)
 
     @property

@@ -19,6 +19,8 @@ from thurbox.tui.ui import Ui
 
 Verdict = approval.Approval | Conflicted | approval.Outdated
 
+_MOST_QUOTED = 4
+
 
 class ApproveForm(Form[Verdict]):
     def __init__(self, ui: Ui, sheet: Sheet, message: str, usual: str) -> None:
@@ -63,7 +65,9 @@ def comment_form(ui: Ui, session_id: str, path: str, lines: Sequence[DiffLine]) 
 
     where = path if len(lines) < 2 else f"{count(len(lines), 'line')} of {path}"
     line = f":{lines[0].new or lines[0].old}" if len(lines) == 1 else ""
-    return Form(ui, f"Comment on {where}{line}", "keep", [text], prepare)
+    form = Form[object](ui, f"Comment on {where}{line}", "keep", [text], prepare)
+    form.quote([f"{each.kind} {each.text}" for each in lines[:_MOST_QUOTED]])
+    return form
 
 
 def edit_form(ui: Ui, comment: Comment) -> Form[object]:

@@ -116,6 +116,8 @@ def file_rows(sheet: Sheet) -> list[Row[Item[int]]]:
 def timeline_rows(sheet: Sheet) -> list[Row[Item[int]]]:
     rows = []
     for moment in sheet.timeline:
+        if moment.kind == "prompt" and not moment.files:
+            continue  # It is the same as the one before.
         look = _MOMENTS.get(moment.kind) or Look("↺", moment.kind, ink.ACCENT)
         words = f"{look.word} {moment.label}".strip()
         if moment.kind in ("turn", "prompt"):

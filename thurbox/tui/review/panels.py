@@ -225,7 +225,7 @@ class Panels(View):
             self.files.show(lists.file_rows(sheet) if sheet else [])
             self.timeline.show(lists.timeline_rows(sheet) if sheet else [])
             self.diff.show(sheet.files if sheet else [], sheet.comments if sheet else [])
-            if is_other:
+            if is_other or not isinstance(reading.scope, int):
                 self.timeline.jump(-1)
             self._moment_moved()
             self.drawn()

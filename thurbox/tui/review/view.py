@@ -48,6 +48,7 @@ class ReviewView(Panels):
             return [Hint("comment"), Hint("back", "cancel")]
         entry, has_files = self.reading.entries.get(self.session.id), bool(sheet.files)
         offers = {
+            Hint("delete"): bool(entry and entry.status == "settled") and self.current is self.work,
             Hint("open", "read"): has_files and not in_diff,
             Hint("comment", "edit" * on_comment): in_diff and has_files,
             Hint("delete", "remove"): in_diff and on_comment,

@@ -87,6 +87,8 @@ class AgentsView(View, can_focus=True):
         return [Hint("back", "clear filter")] * bool(self.ui.filter) + [Hint("new", "new session")]
 
     def do_open(self) -> None:
+        for slot in self.slots:
+            slot.is_raised = slot.session_id == self._selected
         self.ui.app.main.enter()
 
     def do_left(self) -> None:

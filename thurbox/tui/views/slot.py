@@ -25,6 +25,8 @@ from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.frames import label
 from thurbox.tui.widgets.lines import Lines
 
+_RAISED_HEIGHT = 26  # Enough for the whole of an agent's question.
+
 
 class Slot(Widget):
     @dataclass
@@ -35,6 +37,7 @@ class Slot(Widget):
         super().__init__()
         self.ui = ui
         self.session_id: str | None = None
+        self.is_raised = False  # over its neighbours, for as long as it is typed into
         self.tile = TerminalTile(ui.app.screens)
         self._heading = Lines(classes="heading")
         self._caption = Lines(classes="caption")
@@ -64,7 +67,12 @@ class Slot(Widget):
         facts = ink.joined([badges(session), tokens, [Part(runner(session))]])
         label(self._frame, [*mark, *headline(session), age], facts)
         self._frame.set_class(current, "-current")
-        self._frame.set_class(current and self.ui.app.main.typing is not None, "-typing")
+        is_typed_into = current and self.ui.app.main.typing is not None
+        self._frame.set_class(is_typed_into, "-typing")
+        self.is_raised &= is_typed_into
+        self._frame.set_class(self.is_raised, "-raised")
+        height = min(_RAISED_HEIGHT, self.app.size.height - 2)
+        self._frame.styles.min_height = height if self.is_raised else None
         self.tile.show(session.host, session.id, absence(session, self.ui.keymap))
 
     def clear(self) -> None:
