@@ -6,6 +6,7 @@ import pytest
 from thurbox.config.files import Config
 from thurbox.config.paths import Paths
 from thurbox.errors import ConfigError
+from thurbox.ops.doctor import diagnose
 
 
 def settings(tmp_path, content):
@@ -113,3 +114,12 @@ def test_a_moved_data_folder_gets_a_socket_of_its_own(world, monkeypatch):
         moved = Paths.from_environment()
     assert moved.data_dir == world.root / "other/thurbox"
     assert moved.socket.startswith("thurbox-py-")
+
+
+def test_doctor_says_what_to_install_while_there_is_no_agent(world):
+    def agents():
+        return next(check["detail"] for check in diagnose() if check["check"] == "agents")
+
+    assert agents().startswith("shell; for an agent, install one of: claude, ")
+    world.add_standin()
+    assert sorted(agents().split(", ")) == ["shell", "standin"]

@@ -88,7 +88,7 @@ def diagnose() -> list[dict[str, Any]]:
         return f"{free / 1024**3:.1f} GiB free{advice}"
 
     def agents() -> str:
-        found = registry.installed(host, Config(paths.config_dir).agents.agents)
+        found = list(registry.installed(host, Config(paths.config_dir).agents.agents))
         advice = f"; for an agent, install one of: {', '.join(registry.built_in_names())}"
         return ", ".join(found) + advice * (found == [registry.SHELL])
 
