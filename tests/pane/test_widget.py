@@ -1,5 +1,7 @@
 """The pane in a headless app."""
 
+import threading
+
 from tests.pane.app import PaneApp
 from tests.pane.programs import record, run, size
 from tests.support.waiting import eventually
@@ -41,3 +43,18 @@ async def test_typing_is_noted_but_keys_in_scrollback_go_nowhere(core, local, mo
         await pilot.press("a", "up", "ctrl+c", "enter")
         await eventually(lambda: received() == b"a\x1b[A\x03\r", explain=received)
         await eventually(lambda: set(noted) == {"w"})
+
+
+async def test_the_wait_for_a_slow_conversation_is_explained_and_can_be_left(core, local):
+    run(local, r"printf '\033[?1049hready'")
+    app, answered = PaneApp(core, "local", "w"), threading.Event()
+    app.screens.off_screen = lambda _: answered.wait() and []
+    async with app.run_test() as pilot:
+        try:
+            await eventually(lambda: "ready" in app.pane.text)
+            app.pane.browse()
+            await eventually(lambda: "Reading the conversation" in app.pane.text)
+            await pilot.press("q")
+            await eventually(lambda: not app.pane.browsing and "Reading" not in app.pane.text)
+        finally:
+            answered.set()

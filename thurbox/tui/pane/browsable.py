@@ -21,6 +21,8 @@ from thurbox.tui.pane.scrollback import Scrollback
 
 Act = Callable[[Scrollback], None]
 
+_CLOSING_KEYS = ("q", "escape", "ctrl+c")
+
 
 @dataclass
 class _Opening:
@@ -61,7 +63,8 @@ class BrowsableScreen(LiveScreen):
         self._go_live()
         self.browsing, self._focus_before = True, self.screen.focused
         self.screen.set_focus(self)
-        self._in_history(Scrollback.begin_search if search else lambda _: None)
+        self._opening = _Opening([Scrollback.begin_search] * search, screen_is_enough=False)
+        self._read_history()
 
     def on_blur(self) -> None:
         if self.screen.focused is not self and self.app.app_focus:
@@ -70,6 +73,14 @@ class BrowsableScreen(LiveScreen):
     @property
     def _is_live(self) -> bool:
         return not (self._scrollback or self._opening)
+
+    def _browse(self, event: events.Key | events.Paste) -> None:
+        # A conversation can take seconds to read. After other keys, these may mean something else.
+        is_closing = isinstance(event, events.Key) and event.key in _CLOSING_KEYS
+        if is_closing and self._opening and not self._opening.acts:
+            self._go_live()
+        else:
+            self._in_history(partial(self._browse_with, event))
 
     def _browse_with(self, event: events.Key | events.Paste, scrollback: Scrollback) -> None:
         if isinstance(event, events.Paste):
@@ -82,7 +93,7 @@ class BrowsableScreen(LiveScreen):
             scrollback.unselect()
         elif event.key == "escape" and scrollback.selection:
             scrollback.unselect()
-        elif event.key in ("q", "escape", "ctrl+c"):
+        elif event.key in _CLOSING_KEYS:
             self._go_live()
         else:
             scrollback.command(event.key)
@@ -94,14 +105,17 @@ class BrowsableScreen(LiveScreen):
             self.repaint()
         elif self._opening:
             self._opening.acts.append(act)
-        elif self._frame or self.browsing:
+        elif self._frame:
             self._opening = _Opening([act], selecting)
             self._read_history()
 
     def _read_history(self) -> None:
         if self._watch and self._frame and (opening := self._opening) and not opening.asked:
             opening.asked = True
-            self._watch.read_transcript(partial(self.call_later, self._open, opening))
+            self._watch.read_transcript(partial(self.call_later, self._start_opening, opening))
+
+    def _start_opening(self, opening: _Opening, read: Transcript) -> None:
+        self.run_worker(self._open(opening, read))  # The widget's own queue must not wait for it.
 
     def _receive(self, watch: Watch, frame: Frame | None) -> None:
         super()._receive(watch, frame)

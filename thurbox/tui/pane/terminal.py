@@ -25,7 +25,7 @@ class TerminalPane(BrowsableScreen, can_focus=True):
 
     def press(self, event: events.Key | events.Paste) -> None:
         if self.browsing:
-            self._in_history(partial(self._browse_with, event))
+            self._browse(event)
         elif self._watch:
             self._expect_echo()
             if isinstance(event, events.Paste):
