@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from functools import partial
 
 import pytest
 
@@ -11,7 +12,7 @@ from thurbox.ops.access import presets
 from thurbox.ops.access.presets import McpServer, Role
 from thurbox.ops.lifecycle.deletion import delete_session
 from thurbox.ops.lifecycle.request import SessionRequest
-from thurbox.ops.orchestration import prompts, schedules, tasks
+from thurbox.ops.orchestration import prompts, schedules, task_list, tasks
 from thurbox.ops.orchestration.checking import exec_in_session
 from thurbox.ops.refs import live_sessions
 from thurbox.ops.review.reverting import discard
@@ -163,6 +164,20 @@ def test_a_fork_keeps_the_limits_and_cannot_borrow_more(team):
     assert (fork.role, "--permission-mode plan" in team.argv(fork)) == ("planner", True)
     with pytest.raises(ThurboxError, match="cannot start a session with more"):
         fork_session(team.inside(planner), editor)
+
+
+def test_editing_a_task_is_no_way_round_a_level(team):
+    shell = team.start(agent="shell")
+    reader, editor = (team.inside(team.start(access=level)) for level in ("read-only", "edit"))
+    task = tasks.create_task(team.core, SessionRequest(prompt="ls"), session=shell.id).task
+    with pytest.raises(ThurboxError, match="which is no agent"):
+        task_list.edit_task(editor, task.id, description="touch more")
+    for change in (task_list.remove_task, partial(task_list.edit_task, status="done")):
+        with pytest.raises(ThurboxError, match="not its own"):
+            change(reader, task.id)
+    assert [(t["description"], t["status"]) for t in task_list.list_tasks()] == [("ls", "todo")]
+    own = tasks.create_task(reader, SessionRequest(repo_path=team.repo, prompt="go")).task
+    assert task_list.edit_task(reader, own.id, title="Mine").title == "Mine"
 
 
 def test_a_task_keeps_its_authors_limits_whoever_runs_it(team):

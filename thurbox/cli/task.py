@@ -74,7 +74,7 @@ def show_(task_id: int) -> None:
 def edit(task_id: int, **changes: str | None) -> None:
     """Change a task."""
     core()
-    show(task_list.task_object(task_list.edit_task(task_id, **changes)))
+    show(task_list.task_object(task_list.edit_task(core(), task_id, **changes)))
 
 
 @task.command()

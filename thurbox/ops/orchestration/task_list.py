@@ -5,12 +5,14 @@ from typing import Any
 from peewee import fn
 
 from thurbox.errors import NotFound, ThurboxError, UsageError
+from thurbox.ops.access.callers import check_prompt, refuse_if_read_only
 from thurbox.ops.core import Core
 from thurbox.ops.orchestration.prompts import check_text
 from thurbox.ops.plain_text import printable
 from thurbox.ops.results import plain_rows
 from thurbox.store.database import db, now
 from thurbox.store.events import emit
+from thurbox.store.sessions import Session
 from thurbox.store.tasks import Step, Task
 
 STATUSES = ("todo", "in_progress", "done")
@@ -43,6 +45,7 @@ def check_title(title: str) -> str:
 
 
 def edit_task(
+    core: Core,
     task_id: int,
     *,
     title: str | None = None,
@@ -54,7 +57,10 @@ def edit_task(
     if description:
         check_text(description, "description")
     with db.atomic():
-        task = find_task(task_id)
+        task = _changeable(core, task_id)
+        is_reworded = title is not None or description is not None
+        if is_reworded and (target := Session.get_or_none(Session.id == task.session_id)):
+            check_prompt(core, target, raw=False)
         task.title = task.title if title is None else check_title(title)
         task.description = task.description if description is None else description
         if status == "done":
@@ -79,7 +85,7 @@ def mark_done(task_id: int) -> None:
 def remove_task(core: Core, task_id: int) -> Task:
     """Its session, if it has one, goes on."""
     with db.atomic():
-        task = find_task(task_id)
+        task = _changeable(core, task_id)
         if task.step in (Step.NEW, Step.STARTING):
             raise ThurboxError(f"task {task_id} is starting; try again in a moment")
         task.delete_instance()
@@ -91,6 +97,13 @@ def remove_task(core: Core, task_id: int) -> Task:
 def environment_file(core: Core, task_id: int) -> str:
     """Holds, while a task waits, the environment of the program that asked for it."""
     return f"{core.paths.data_dir}/launch/task-{task_id}.json"
+
+
+def _changeable(core: Core, task_id: int) -> Task:
+    task = find_task(task_id)
+    if core.caller_id not in (task.creator_id, task.session_id):
+        refuse_if_read_only(core, f"change task {task_id}, which is not its own")
+    return task
 
 
 def _objects(condition: Any) -> list[dict[str, Any]]:

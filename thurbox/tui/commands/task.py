@@ -64,7 +64,7 @@ async def edit(ui: Ui, task: TaskInfo) -> None:
         words = {"title": title.value, "description": description.value}
         # It may have started or finished while the form was open.
         chosen = status.value if status.value != row.status else None
-        return lambda: task_list.edit_task(task.id, **words, status=chosen)
+        return lambda: task_list.edit_task(ui.core, task.id, **words, status=chosen)
 
     await ui.ask(Form(ui, f"Task {task.id}", "save", [title, description, status], prepare))
 
