@@ -58,6 +58,8 @@ async def test_every_action_is_in_the_help_and_first_in_the_palette_under_its_na
         options = [row.value.option for row in you.dialog.rows.rows]
     for action in ACTIONS.keys() - {"palette", "leave"}:
         assert ranked(options, action.replace("_", " "))[0].value == action
+    for words, action in {"pull request": "approve", "kill": "stop", "dark": "theme"}.items():
+        assert ranked(options, words)[0].value == action
 
 
 @pytest.mark.parametrize("name", TEMPLATES)

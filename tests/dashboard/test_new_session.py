@@ -41,7 +41,9 @@ async def test_every_field_reaches_the_session(fleet):
 
 async def test_a_failure_keeps_the_dialog_and_the_prompt(fleet):
     async with dashboard(fleet.core) as you:
-        await you.press("n", *"~/nowhere", "enter", *"my long prompt", "enter")
+        await you.press("n", *"~/ap")
+        assert [option.label for option in you.dialog.repo.matches()] == ["~/app"]
+        await you.press("ctrl+u", *"~/nowhere", "enter", *"my long prompt", "enter")
         await you.sees("does not exist", "my long prompt")
         assert live_sessions() == []
         await you.press("shift+tab", *"app", "enter", "enter")

@@ -1,13 +1,33 @@
 from thurbox.config.keys import ACTIONS, THEMES
 from thurbox.tui.ui import Ui
 
+# What people look for, where an action's own words are different.
+_SYNONYMS = {
+    "view_review": ("diff",),
+    "search": ("find",),
+    "scrollback": ("logs",),
+    "new": ("new agent", "new worktree"),
+    "shell": ("terminal",),
+    "stop": ("kill",),
+    "approve": ("pull request", "pr", "land"),
+    "sync": ("rebase", "pull"),
+    "delete": ("remove", "close", "archive"),
+    "theme": ("dark", "light", "colours", "colors"),
+    "quit": ("exit",),
+}
+
 
 async def palette(ui: Ui) -> None:
     from thurbox.tui.dialogs.choose import Choose
     from thurbox.tui.dialogs.typing import Option
 
     options = [
-        Option(id, f"{topic}: {description}", ui.keymap.face(id), (label, id.replace("_", " ")))
+        Option(
+            id,
+            f"{topic}: {description}",
+            ui.keymap.face(id),
+            (label, id.replace("_", " "), *_SYNONYMS.get(id, ())),
+        )
         for id, topic, _, label, description in ACTIONS.values()
         if id not in ("palette", "leave")
     ]

@@ -30,7 +30,9 @@ def path_completer(ui: Ui, host: Callable[[], str]) -> Suggest:
             text = os.path.abspath(text) + "/" * text.endswith("/")
         found = await ui.read(lambda: subfolders(ui.core, name, text))
         is_unfinished = found and text not in found and not text.endswith(("/", "~"))
-        return [Option(path, path) for path in (found if is_unfinished else [text, *found])]
+        # Spelt as in the fixed list, so that a folder is not offered twice.
+        spelt = os.path.expanduser if name == "local" else str
+        return [Option(spelt(path), path) for path in (found if is_unfinished else [text, *found])]
 
     return suggest
 
