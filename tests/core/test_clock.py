@@ -1,5 +1,6 @@
 """The clock is set, for this process only."""
 
+import os
 import time
 
 import pytest
@@ -81,6 +82,8 @@ def test_timers_go_on_as_if_the_clock_had_not_been_set(fleet, machine, days):
 
 
 def test_a_schedule_fires_once_for_a_jump_and_follows_the_correction(fleet, machine):
+    os.environ["TZ"] = "UTC"  # No day has 25 hours there.
+    machine.is_set(0.5 - now() % DAY / DAY)  # Noon, so that no midnight passes by itself.
     session = fleet.command("cat")
     daily = schedules.create_schedule(fleet.core, session, "report", cron="@daily")
     for days in (0, 400, -400):

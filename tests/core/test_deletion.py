@@ -1,6 +1,8 @@
 import os
 import sys
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from tests.support.fleet import killed_at, processes, ticking
@@ -18,6 +20,15 @@ from thurbox.tmux.windows import list_windows
 
 def phase(session):
     return Session.select(Session.phase).where(Session.id == session.id).scalar()
+
+
+def programs(world, text=""):
+    """The names of its processes, any of which may end while they are read."""
+    names = []
+    for process in processes(world, text):
+        with suppress(psutil.Error):
+            names.append(process.name())
+    return names
 
 
 def age(session, days):
@@ -50,7 +61,7 @@ def test_with_no_dashboard_a_keeper_reaps_and_then_leaves(world, fleet):
     session = fleet.command("cat")
     world.cli("session", "delete", session.id)
     until(lambda: phase(session) == "trashed")
-    until(lambda: all(p.name().startswith("tmux") for p in processes(world, "")))
+    until(lambda: all(name.startswith("tmux") for name in programs(world)))
 
 
 def test_reaping_ends_detached_processes_but_not_another_sessions(anywhere):
@@ -63,9 +74,8 @@ def test_reaping_ends_detached_processes_but_not_another_sessions(anywhere):
         script = f'{detach} env -i TMUX_TMPDIR="$TMUX_TMPDIR" sleep 7004\n{script}'
     doomed, _ = anywhere.command("sh", "-c", script), anywhere.command("sleep", "8001")
     expected = 3 if sys.platform == "linux" else 2
-    until(
-        lambda: sum(p.name() == "sleep" for p in processes(anywhere.world, "sleep 700")) == expected
-    )
+    until(lambda: programs(anywhere.world, "sleep 700").count("sleep") == expected)
+    until(lambda: processes(anywhere.world, "sleep 8001"))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("thurbox.hosts.processes.GRACE_SECONDS", 0.5)
         assert delete_session(anywhere.core, doomed, force=True).killed_window

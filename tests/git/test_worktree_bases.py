@@ -186,6 +186,6 @@ def test_branch_names_are_judged_as_git_does(local):
 
 
 @given(st.text())
-@settings(max_examples=50, deadline=None, database=None)
+@settings(max_examples=50, deadline=None, database=None, derandomize=True)
 def test_any_title_gives_a_valid_name(title):
     assert is_valid(slug(title) or "work")

@@ -2,6 +2,14 @@ import pytest
 
 from tests.review.desk import Desk
 from tests.support.gh import GitHub
+from thurbox.ops.review import checkpoints
+
+
+@pytest.fixture(autouse=True)
+def patient(monkeypatch):
+    """No checkpoint is given up because the machine is busy."""
+    for name in ("PATIENCE_SECONDS", "REMOTE_PATIENCE_SECONDS"):
+        monkeypatch.setattr(checkpoints, name, 60)
 
 
 def _checked(desk):

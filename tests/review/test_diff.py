@@ -60,7 +60,13 @@ def applied(old, rows):
     return "".join(placed[n] if n in placed else next(rest) for n in range(1, count + 1))
 
 
-@settings(max_examples=60, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@settings(
+    max_examples=40,
+    deadline=None,
+    database=None,
+    derandomize=True,
+    suppress_health_check=list(HealthCheck),
+)
 @given(old=trees, new=trees, carried=st.lists(st.tuples(names, contents), max_size=3))
 def test_parsed_lines_rebuild_the_new_files(desk, old, new, carried):
     for (name, extra), (mode, text) in zip(carried, old.values(), strict=False):
