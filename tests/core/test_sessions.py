@@ -10,6 +10,7 @@ from thurbox.errors import Ambiguous, NotFound, ThurboxError
 from thurbox.ops import terminal
 from thurbox.ops.lifecycle.deletion import delete_session
 from thurbox.ops.lifecycle.running import restart_all, stop_session
+from thurbox.ops.lifecycle.spawn import SessionRequest, create_session
 from thurbox.ops.orchestration.checking import exec_in_session
 from thurbox.ops.project_files import trust_project
 from thurbox.ops.projects import list_projects
@@ -45,10 +46,17 @@ def test_a_bad_name_is_refused(fleet, name):
         fleet.shell(name=name)
 
 
+@pytest.mark.parametrize("empty", [{"add_dir": [""]}, {"role": ""}, {"base_branch": ""}])
+def test_an_empty_value_does_not_pass_for_none(core, empty):
+    with pytest.raises(ThurboxError, match=f"{next(iter(empty))} is empty"):
+        create_session(core, SessionRequest(agent="shell", **empty))
+
+
 def test_a_session_is_named_for_where_and_what_it_runs(fleet):
     names = [fleet.shell().name, fleet.shell().name, fleet.command("/bin/cat").name]
     assert names == ["app-shell", "app-shell-2", "app-cat"]
     assert fleet.shell(worktree_branch="fix/billing").name == "app-billing-shell"
+    assert fleet.shell(fork_of=find_session("app-cat").id).name == "app-cat-fork"
     assert [(p.name, p.repos) for p in list_projects()] == [("app", [fleet.repo])]
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import threading
 from types import SimpleNamespace
 
 import pytest
@@ -13,16 +14,19 @@ from thurbox.git.counting import Count, Counter
 from thurbox.ops import changes
 from thurbox.ops.changes import ChangeCounter, Changes
 from thurbox.ops.describe import worktrees_of
+from thurbox.ops.review.approval import approve
 from thurbox.store.sessions import Phase, Session
 
 
 @pytest.fixture
 def counter(core, monkeypatch):
+    others = set(threading.enumerate())
     monkeypatch.setattr(changes, "POLL_SECONDS", 0.02)
     monkeypatch.setattr(changes, "BURST_SECONDS", 1000)
     counter = ChangeCounter(core, lambda: None)
     yield counter
     counter.stop()
+    until(lambda: all(t.name != "changes" or t in others for t in threading.enumerate()))
 
 
 def shows(counter, session_id, expected):
@@ -100,3 +104,6 @@ def test_every_repository_of_a_session_counts_and_can_overlap(local, counter):
     counter.start()
     shows(counter, both.id, Changes("renamed", 3, 1, 0, 0, (other.session_id,)))
     assert [row.branch for row in worktrees_of(both)] == ["renamed", "both"]
+    approve(desk.core, both, "merge")
+    shows(counter, both.id, Changes("renamed", 0, 0, 0, 0))
+    shows(counter, other.session_id, Changes("other", 1, 1, 0, 1))

@@ -19,9 +19,8 @@ COMMIT = "echo x >x; git add x; git commit -qm x"
 @pytest.mark.parametrize(
     ("name", "script"),
     [
-        ("work", f"git switch -q mine; {COMMIT}"),
+        ("work", f"git switch -q mine; {COMMIT}; git switch -q work; git rebase -q main mine"),
         ("work", f"git switch -q mine; {COMMIT}; git switch -q work; git switch -q mine"),
-        ("work", f"git switch -q mine; {COMMIT}; git rebase -q main"),
         ("mine", f"{COMMIT}; git rebase -q main"),
     ],
 )
@@ -90,6 +89,14 @@ def test_a_session_has_not_landed_because_its_head_is_detached_at_the_base(desk)
     assert landed_sessions(desk.core)[0] == []
     desk.sh(desk.repo, "git merge -q --no-edit work")
     assert landed_sessions(desk.core)[0] == [session]
+
+
+def test_a_change_of_white_space_after_a_squash_has_not_landed(desk):
+    session = desk.session()
+    desk.sh(session, "echo pass >b.txt")
+    approve(desk.core, session, "squash")
+    desk.sh(session, "echo '    pass' >b.txt; git commit -qam indent")
+    assert landed_sessions(desk.core)[0] == []
 
 
 def test_review_goes_on_in_a_repository_that_was_cloned_anew(desk):

@@ -19,6 +19,7 @@ def with_library(desk):
     return desk.session()
 
 
+@pytest.mark.parametrize("site", ["exec"], indirect=True)
 def test_a_sync_moves_and_adds_submodules_so_that_approval_does_not_take_them_back(any_desk):
     desk, session = any_desk, with_library(any_desk)
     desk.sh(desk.repo, f"{BUMP}; git submodule -q add ../lib more; git commit -qm more")
@@ -56,3 +57,5 @@ def test_uncommitted_work_in_a_submodule_is_named_and_has_not_landed(desk):
     desk.sh(session, "echo x >x")
     assert approve(desk.core, session, "merge").notes == [f"{LEFT_OUT}: lib"]
     assert landed_sessions(desk.core)[0] == []
+    desk.sh(session, "echo 'gitdir: /gone' >lib/.git; echo y >y")
+    assert list(desk.changed(session)) == ["y"]

@@ -93,9 +93,7 @@ def write_files(git: HostGit, swaps: Swaps) -> None:
     swaps = without_submodules(swaps)
     if gone := [path for path, (_, new) in swaps.items() if not new]:
         privately(git.host, git.folder, "xargs -0 rm -f --", stdin=terminated(gone))
-        if folders := {posixpath.dirname(path) for path in gone} - {""}:
-            script = "xargs -0 rmdir -p -- 2>/dev/null || :"
-            privately(git.host, git.folder, script, stdin=terminated(sorted(folders)))
+        _on_folders(git, "rmdir", {posixpath.dirname(path) for path in gone} - {""})
     if entries := {path: new for path, (_, new) in swaps.items() if new}:
         privately(git.host, git.folder, _WRITE, stdin=_index_info(entries))
 
@@ -126,20 +124,27 @@ def write_index(git: HostGit, swaps: Swaps) -> None:
     if sparse:
         git.update_index("-z", "--skip-worktree", "--stdin", istream=terminated(sparse))
     # A submodule without a folder would count as deleted.
-    for side, script in enumerate(("xargs -0 rmdir -p --", "xargs -0 mkdir -p --")):
-        links = {path for path, pair in swaps.items() if pair[side].startswith(SUBMODULE)}
-        if names := terminated(links.difference(sparse)):
-            privately(git.host, git.folder, f"{script} 2>/dev/null || :", stdin=names)
+    had, has = ({p for p, pair in swaps.items() if pair[n].startswith(SUBMODULE)} for n in (0, 1))
+    _on_folders(git, "rmdir", had - has)
+    _on_folders(git, "mkdir", has - had)
     git.update_index("-q", "--refresh", with_exceptions=False)
 
 
 def ignored_in(git: HostGit, tree: str, paths: Collection[str]) -> set[str]:
     """Those that the tree's own rules ignore."""
     records = (record.split("\t", 1) for record in fields(git.ls_tree("-r", "-z", tree)))
-    rules = ["\t".join(record) for record in records if f"/{record[1]}".endswith("/.gitignore")]
+    above = {".gitignore", *(f"{parent}/.gitignore" for path in paths for parent in _parents(path))}
+    rules = [f"{facts}\t{path}" for facts, path in records if path in above]
     # The ./ keeps a name that starts with a colon from being read as a pathspec's magic.
     names = terminated(f"./{path}" for path in paths)
     return {p[2:] for p in fields(privately(git.host, git.folder, _IGNORED, *rules, stdin=names))}
+
+
+def _on_folders(git: HostGit, command: str, folders: Collection[str]) -> None:
+    """Make or remove them and their parents, as far as nothing is in the way."""
+    if folders:
+        script = 'xargs -0 "$1" -p -- 2>/dev/null || :'
+        privately(git.host, git.folder, script, command, stdin=terminated(sorted(folders)))
 
 
 def _find(git: HostGit, paths: Iterable[str], option: str) -> set[str]:

@@ -118,11 +118,18 @@ def contains(git: HostGit, base: str, tip: str) -> bool:
         return False
     if tree_of(git, fork) == tree_of(git, tip):
         return False
-    try:
-        return merge_commits(git, base, tip) == tree_of(git, base)
-    except Conflict:
-        # The base has changed those lines again, but may have one commit that says the same.
-        return str(git.cherry(base, _scaffold(git, tree_of(git, tip), fork))).startswith("-")
+    with suppress(Conflict):
+        return _adds_nothing(git, base, tip)
+    # The base has changed those lines again, but may have one commit that says the same.
+    # `cherry` only finds candidates, since it overlooks white space.
+    marked = git.cherry(_scaffold(git, tree_of(git, tip), fork), base).split("\n")
+    with suppress(Conflict):
+        return any(_adds_nothing(git, line[2:], tip) for line in marked if line.startswith("-"))
+    return False
+
+
+def _adds_nothing(git: HostGit, commit: str, tip: str) -> bool:
+    return merge_commits(git, commit, tip) == tree_of(git, commit)
 
 
 def _scaffold(git: HostGit, tree: str, *parent: str) -> str:

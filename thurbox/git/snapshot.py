@@ -53,7 +53,8 @@ copy_index
     {_NOTE_HEAD}
 }} & untracked=$!
 # By their times and sizes alone. To compare a file, `git diff` would load both versions whole.
-git diff-files -z --name-status --ignore-submodules=none >"$scratch/pairs"
+changed() {{ git diff-files -z --name-status --ignore-submodules=$1 >"$scratch/pairs"; }}
+changed none 2>/dev/null || changed dirty # A submodule may have lost its repository.
 wait $untracked
 if [ -s "$scratch/pairs" ] || [ -s "$scratch/paths.held" ]; then
     # git loads the index meanwhile. Version 4 is the smallest, and it is about to be written twice.
@@ -71,6 +72,7 @@ tree=$(git write-tree --missing-ok)
 _TRUST_HEAD = f"{_NOTE_HEAD}\ntree="
 _REPORT = r"""
 before=$3; shift 3
+GIT_INDEX_FILE=$scratch/none # diff-tree would load it for nothing.
 { read -r head; read -r head_tree; read -r ref; } <"$scratch/head"
 printf '%s\0' "${tree:=$head_tree}" "$head" "$head_tree" "$ref"
 [ ! -s "$scratch/paths.left" ] || cat "$scratch/paths.left"

@@ -40,6 +40,11 @@ class Chooser:
         found = self._branch_base(branch) if is_valid(branch) else None
         return found or self._fixed_base(name)
 
+    def fetch_base(self, name: str) -> list[str]:
+        """Returns notes on what could not be fetched."""
+        self.base(name)
+        return [note for note in self.notes if "could not fetch" in note]
+
     def start(self, branch: str, commit: str) -> Start:
         """Continue the branch if it exists here or on a remote, else begin it at `commit`."""
         named = self._branches.split_remote(branch)

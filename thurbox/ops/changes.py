@@ -18,7 +18,7 @@ from thurbox.ops.review.overlaps import Changed, overlaps
 from thurbox.store.admin import ADMIN_PROJECT
 from thurbox.store.database import db
 from thurbox.store.feed import ChangeFeed
-from thurbox.store.review import approvals_in
+from thurbox.store.review import Step, approvals_in
 from thurbox.store.sessions import Phase, Session
 from thurbox.store.worktrees import Worktree
 from thurbox.tmux.windows import shell_key
@@ -79,6 +79,7 @@ class ChangeCounter:
         self._work: list[Changed] = []
         self._overlaps: Mapping[str, tuple[str, ...]] = {}
         self._primaries: dict[str, str] = {}
+        self._last_step = 0
         self._selected: str | None = None
         self._credit = BURST_SECONDS
         self._credited_at = time.monotonic()
@@ -142,10 +143,19 @@ class ChangeCounter:
             for folder in (session.cwd, *(() if session.guest_of else further[session.id])):
                 states.setdefault((session.host, folder), {})[session.id] = session.state
         self._checkouts = {key: self._checkouts.get(key) or _Checkout(*key) for key in states}
+        stepped = self._repositories_with_new_steps()
         for key, checkout in self._checkouts.items():
-            checkout.is_urgent |= checkout.states != states[key]
+            checkout.is_urgent |= checkout.states != states[key] or checkout.repo in stepped
             checkout.states = states[key]
         self._publish()
+
+    def _repositories_with_new_steps(self) -> set[str]:
+        """An approval or an undo may move the base of all that work there."""
+        new = (Step.id > self._last_step) & (Step.state != "doing")
+        steps = list(Step.select(Step.id, Step.session_id).where(new))
+        self._last_step = max((step.id for step in steps), default=self._last_step)
+        actors = {step.session_id for step in steps}
+        return {c.repo for c in self._checkouts.values() if not actors.isdisjoint(c.states)}
 
     def _notice(self, newly_selected: str | None) -> None:
         for checkout in self._checkouts.values():

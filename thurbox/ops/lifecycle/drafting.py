@@ -245,6 +245,10 @@ def _check(request: SessionRequest) -> None:
         raise UsageError("a path, branch or argument has a NUL character, which none can hold")
     if request.repo_path == "":
         raise UsageError("the repository path is empty")
+    for name in ("agent", "base_branch", "parent", "project", "role", "add_repo", "add_dir"):
+        value = getattr(request, name)
+        if "" in (value if isinstance(value, list) else [value]):
+            raise UsageError(f"{name} is empty; give it a value, or leave it out")
 
 
 def _check_for_checkout(request: SessionRequest) -> None:
@@ -257,6 +261,8 @@ def _check_for_checkout(request: SessionRequest) -> None:
 def _birth_name(draft: Draft) -> str:
     """Where it runs and what it runs."""
     session = draft.session
+    if draft.request.fork_of:
+        return as_name(f"{find_session(draft.request.fork_of).name[:54]}-fork")
     what = posixpath.basename(session.command[0]) if session.command else session.agent
     where = [posixpath.basename(session.repo_path if draft.worktrees else session.cwd)]
     if draft.worktrees and not draft.worktrees[0].branch.startswith(what):

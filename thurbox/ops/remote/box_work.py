@@ -74,8 +74,7 @@ def send_base(core: Core, session: Session, asked_at: float | None = None) -> li
     for box, name, origin, _ in _members(core, session):
         if asked_at:
             chooser = Chooser(_repository(core, origin), origin.repo_path, asked_at)
-            chooser.base(origin.base_branch)
-            notes += [note for note in chooser.notes if "could not fetch" in note]
+            notes += chooser.fetch_base(origin.base_branch)
         _push(core, box, name, origin)
     return notes
 

@@ -198,13 +198,11 @@ def fetch_bases(core: Core, session: Session, works: Sequence[Work], asked_at: f
         return send_base(core, session, asked_at)
     notes = []
     for work in (work for work in works if work.head and work.base_branch):
-        chooser = Chooser(work.repository, work.folder, asked_at)
         try:
-            chooser.base(work.base[0])
+            notes += Chooser(work.repository, work.folder, asked_at).fetch_base(work.base[0])
         except NotFound:
             advice = f"make it again with `git branch {shlex.quote(work.base[0])} COMMIT`"
             raise ThurboxError(f"the base {work.base[0]} is gone; {advice}") from None
-        notes += [note for note in chooser.notes if "could not fetch" in note]
     return notes
 
 
