@@ -41,9 +41,9 @@ def test_odd_names_each_get_only_their_own_text(anywhere):
 
 
 @pytest.mark.parametrize("name", ["", " ", "a/b", ".hidden", "a\nb", "a\x1b[31m", "x" * 65])
-def test_a_bad_name_is_refused(fleet, name):
+def test_a_bad_name_is_refused(core, name):
     with pytest.raises(ThurboxError, match="the session name"):
-        fleet.shell(name=name)
+        create_session(core, SessionRequest(agent="shell", name=name))
 
 
 @pytest.mark.parametrize("empty", [{"add_dir": [""]}, {"role": ""}, {"base_branch": ""}])

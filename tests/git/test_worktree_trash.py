@@ -79,6 +79,7 @@ def test_a_conflict_can_be_finished_after_a_restore(local, core, start, finish):
         "git branch -m renamed",
         "git checkout -q --orphan unborn",
         "git bisect start",
+        "git worktree add -q --detach inner",
         "git worktree lock --reason mine .",
     ],
 )
@@ -197,7 +198,7 @@ def test_a_submodules_own_commit_survives_the_trash_and_even_a_purge(site, core)
 
 
 def test_purge_keeps_the_branch_and_nothing_else(site, core):
-    repo, row = worktree(site)
+    repo, row = worktree(site, f"{WORK}; git worktree add -q --detach inner")
     tip = head(site, row.worktree_path)
     put_in_trash(core, row)
     for _ in range(2):

@@ -40,14 +40,11 @@ def test_a_deleted_current_folder_is_no_folder(world, monkeypatch):
     assert host.resolve(".") is None
 
 
-def test_a_move_never_replaces_or_enters_its_target(site):
+def test_a_move_never_enters_its_target_and_removing_never_follows_a_link(site):
     site.sh("mkdir a b; echo 1 >a/file")
     with pytest.raises(ThurboxError, match="already exists"):
         site.host.move(f"{site.home}/a", f"{site.home}/b")
     assert site.read(f"{site.home}/a/file") == "1\n"
-
-
-def test_removing_never_follows_a_link(site):
     site.sh("mkdir kept doomed; echo 1 >kept/file; ln -s ../kept doomed/link")
     site.host.remove(f"{site.home}/doomed")
     assert site.read(f"{site.home}/kept/file") == "1\n"
@@ -56,20 +53,15 @@ def test_removing_never_follows_a_link(site):
 def test_a_command_keeps_its_arguments_streams_and_exit_code(site):
     result = site.host.sh('cat; printf %s "$1" >&2; exit 255', ODD, stdin=b"in", check=False)
     assert result == (255, b"in", ODD.encode())
-
-
-def test_any_bytes_go_in_and_come_out(site):
+    assert site.host.run(["no-such-program"], check=False).code == 127
     content = bytes(range(256)) * 2000
     assert site.host.run(["cat"], stdin=content).stdout == content
     assert site.host.run(["true"], stdin=content) == (0, b"", b"")
 
 
-def test_a_stream_keeps_its_arguments(site):
+def test_a_stream_and_a_shim_keep_their_arguments(site, world):
     with site.host.stream(["printf", "%s", ODD]) as process:
         assert process.communicate()[0].endswith(ODD.encode())
-
-
-def test_a_shim_keeps_its_arguments(site, world):
     shim = world.root / "shim"
     shim.write_text(site.host.shim(["sh", "-c", 'printf "<%s>" "$@" >"$HOME/said"', "sh", ODD]))
     subprocess.run(["sh", shim, f"{ODD}\n", ""], check=True, capture_output=True)
@@ -79,10 +71,6 @@ def test_a_shim_keeps_its_arguments(site, world):
 def test_what_a_command_leaves_running_cannot_write_into_a_later_answer(site):
     site.host.sh("(sleep 0.1; echo late) 2>/dev/null &")
     assert site.host.sh("sleep 0.2; echo next").text == "next\n"
-
-
-def test_a_missing_program_has_the_shell_s_exit_code(site):
-    assert site.host.run(["no-such-program"], check=False).code == 127
 
 
 def test_a_command_that_hangs_times_out(site):

@@ -12,6 +12,7 @@ from thurbox.ops.review.approval import approve
 from thurbox.ops.review.landed import landed_sessions
 from thurbox.ops.review.reading import Review
 from thurbox.ops.review.reverting import discard, revert
+from thurbox.ops.review.sync import sync
 
 COMMIT = "echo x >x; git add x; git commit -qm x"
 
@@ -61,7 +62,10 @@ def test_a_revert_of_a_resolved_conflict_says_how_and_one_of_landed_work_goes_ah
     first = desk.turn(session, "echo ours >b.txt; git commit -qam ours")
     desk.site.commit(desk.repo, {"b.txt": "theirs\n"})
     before = desk.state(session)
-    start = desk.turn(session, "git merge -q --no-edit -X theirs main")
+    start = desk.turn(session, "! git merge main")
+    with pytest.raises(ThurboxError, match="a merge is under way"):
+        revert(desk.core, session, start)
+    desk.turn(session, "git checkout --theirs b.txt; git commit -qam merged")
     with pytest.raises(ThurboxError, match=r"conflicts .* in b\.txt") as refusal:
         revert(desk.core, session, start)
     desk.sh(session, re.findall(r"`(git .*?)`", str(refusal.value))[0])
@@ -69,6 +73,14 @@ def test_a_revert_of_a_resolved_conflict_says_how_and_one_of_landed_work_goes_ah
     assert desk.state(session) == before
     desk.sh(desk.repo, "git reset -q --hard work")
     assert revert(desk.core, session, first).files == ["b.txt"]
+
+
+def test_in_the_main_checkout_discard_spares_what_a_turn_pulled(desk):
+    repos.push(desk.site, desk.with_remote(), {"theirs": "t\n"})
+    session = desk.plain()
+    desk.turn(session, f"git pull -q --ff-only; {COMMIT}; echo y >y")
+    outcome = discard(desk.core, session)
+    assert (outcome.files, outcome.kept) == (["x", "y"], ["theirs"])
 
 
 def test_commits_are_still_work_when_a_shallow_fetch_cuts_the_base_off(desk):
@@ -91,12 +103,15 @@ def test_a_session_has_not_landed_because_its_head_is_detached_at_the_base(desk)
     assert landed_sessions(desk.core)[0] == [session]
 
 
-def test_a_change_of_white_space_after_a_squash_has_not_landed(desk):
+def test_a_squash_has_landed_after_a_sync_but_not_after_a_change_of_white_space(desk):
     session = desk.session()
     desk.sh(session, "echo pass >b.txt")
     approve(desk.core, session, "squash")
     desk.sh(session, "echo '    pass' >b.txt; git commit -qam indent")
     assert landed_sessions(desk.core)[0] == []
+    desk.sh(session, "git reset -q --hard HEAD~; git commit -q --amend -m reworded")
+    sync(desk.core, session)
+    assert landed_sessions(desk.core)[0] == [session]
 
 
 def test_review_goes_on_in_a_repository_that_was_cloned_anew(desk):

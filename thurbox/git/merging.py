@@ -117,7 +117,9 @@ def contains(git: HostGit, base: str, tip: str) -> bool:
     if not (fork := git.merge_base(base, tip, with_exceptions=False)):
         return False
     if tree_of(git, fork) == tree_of(git, tip):
-        return False
+        # Either it changed nothing in the end, or it was squashed and has merged the base since.
+        own = git.commit_of(f"{tip}^2") and git.commit_of(f"{tip}^1")
+        return bool(own and not is_ancestor(git, own, base) and contains(git, base, own))
     with suppress(Conflict):
         return _adds_nothing(git, base, tip)
     # The base has changed those lines again, but may have one commit that says the same.

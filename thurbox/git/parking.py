@@ -10,6 +10,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from thurbox.git.branches import Branches, numbered, obstacle
+from thurbox.git.invocation import fields
 from thurbox.git.worktree import LinkedWorktree
 
 _LOCK_REASON = "in the trash of thurbox"
@@ -23,6 +24,10 @@ _MENTIONED = """
 cat MERGE_HEAD rebase-*/autostash rebase-*/orig-head rebase-*/onto 2>/dev/null
 cat rebase-merge/git-rebase-todo sequencer/todo | sed -n 's/^[a-z]* \\([0-9a-f]*\\) .*/\\1/p'
 """
+# The entries of worktrees that were added inside this one.
+_NESTED = """for link in "$1"/worktrees/*/gitdir; do
+    IFS= read -r at <"$link" && case $at in "$2"/*/.git) printf '%s\\0' "${link%/*}" ;; esac
+done 2>/dev/null; :"""
 _RENAME = """from=$1 to=$2; shift 2
 for name; do [ ! -e "$from$name" ] || [ -e "$to$name" ] || mv "$from$name" "$to$name" || exit; done
 """
@@ -37,7 +42,12 @@ class Parked(NamedTuple):
 def lock_entry(tree: LinkedWorktree) -> None:
     # On a full disk the file stays empty, which locks just as well.
     script = '[ -e "$1" ] || { : >"$1" && { printf %s "$2" >"$1" || :; }; }'
-    tree.host.sh(script, f"{tree.entry}/locked", _LOCK_REASON)
+    for entry in (tree.entry, *nested_entries(tree)):
+        tree.host.sh(script, f"{entry}/locked", _LOCK_REASON)
+
+
+def nested_entries(tree: LinkedWorktree) -> list[str]:
+    return fields(tree.host.sh(_NESTED, tree.repository.git_dir, tree.folder).text)
 
 
 def park(tree: LinkedWorktree, own_branch: str) -> None:
@@ -76,9 +86,9 @@ def unpark(tree: LinkedWorktree, own_branch: str) -> tuple[str, str] | None:
 
 def release(tree: LinkedWorktree) -> None:
     """Drop what `park` and `lock_entry` left, once the worktree is back."""
-    lock = f"{tree.entry}/locked"
-    is_ours = tree.host.read(lock) in (b"", _LOCK_REASON.encode())
-    tree.host.remove(f"{tree.entry}/{_RECORD}", *([lock] if is_ours else []))
+    locks = (f"{entry}/locked" for entry in (tree.entry, *nested_entries(tree)))
+    ours = [lock for lock in locks if tree.host.read(lock) in (b"", _LOCK_REASON.encode())]
+    tree.host.remove(f"{tree.entry}/{_RECORD}", *ours)
     unpin(tree)
 
 

@@ -88,7 +88,8 @@ class Trash:
         if tree.registered_folder() in (tree.folder, None):
             keep_submodule_commits(tree.git.at(tree.entry), tree.repository.git_dir, tree.name)
             with tree.repository.lock().held():
-                self._host.remove(tree.entry)
+                nested = [] if self._host.kind(tree.folder) else parking.nested_entries(tree)
+                self._host.remove(*nested, tree.entry)
         parking.unpin(tree)
 
     def _stored(self) -> str | None:

@@ -1,5 +1,8 @@
-"""Which of a worktree's commits are the session's own, going by the log of its HEAD."""
+"""Which of a checkout's commits are the session's own, going by the log of its HEAD."""
 
+from itertools import pairwise
+
+from thurbox.git.files import differences
 from thurbox.git.merging import contains, is_ancestor
 from thurbox.ops.review.checkouts import is_unused
 from thurbox.ops.review.work import Work
@@ -11,6 +14,7 @@ MAKING = (
     *("commit", "cherry-pick", "revert", "am:", "rebase (pick)"),
     *(f"thurbox: {word}" for word in (*APPROVALS, "fetched")),
 )
+_BY_HAND = ("commit:", "commit (amend)", "cherry-pick", "revert", "am:", "reset")
 _LANDING = ("thurbox: merge", "thurbox: squash")
 
 
@@ -43,6 +47,19 @@ def before_catching_up(work: Work, head: str) -> Work | None:
         return None
     made = {commit for commit, reason in _log(work) if reason.startswith(MAKING)}
     return earlier if made.isdisjoint(git.rev_list(*work.forks, "--not", head).split()) else None
+
+
+def brought_in(work: Work, old: str, new: str) -> set[str]:
+    """The files that a pull, a switch or a merge changed while HEAD went from `old` to `new`."""
+    if old == new or len(work.git.commits_of([old, new])) < 2:
+        return set()
+    log = _log(work)
+    while log and log[-1][0] != new:
+        log.pop()
+    began = [number for number, (commit, _) in enumerate(log) if commit == old]
+    way = log[began[-1] :] if began else [[old, ""], [new, ""]]
+    jumps = ((a, b) for (a, _), (b, reason) in pairwise(way) if not reason.startswith(_BY_HAND))
+    return {path for jump in jumps for path in differences(work.git, *jump)}
 
 
 def _log(work: Work) -> list[list[str]]:

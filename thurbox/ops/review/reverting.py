@@ -12,7 +12,7 @@ from thurbox.git.moves import Move
 from thurbox.git.snapshot import index_tree, pin
 from thurbox.ops.core import Core
 from thurbox.ops.review import checkpoints, steps
-from thurbox.ops.review.authorship import before_catching_up, came_with
+from thurbox.ops.review.authorship import before_catching_up, brought_in, came_with
 from thurbox.ops.review.work import Work, read_work
 from thurbox.store.review import APPROVALS, Checkpoint, Step, set_finding
 from thurbox.store.sessions import Session
@@ -126,6 +126,7 @@ def _intact(work: Work, rows: Sequence[Checkpoint]) -> list[Checkpoint]:
 
 def _back_to(session: Session, work: Work, rows: Sequence[Checkpoint]) -> tuple[Move, list[str]]:
     """`rows` run from the target to now."""
+    moves.refuse_if_under_way(work.git)
     if _intact(work, rows) != rows:
         problem = f"{work.checkout.repo} no longer has the files of checkpoint {rows[0].id}"
         raise ThurboxError(f"{problem}, as when it is cloned anew; choose a later one")
@@ -153,6 +154,7 @@ def _own_changes_undone(
             continue
         meanwhile = (r.folders.get(work.folder) for r in others if before.id < r.id < after.id)
         theirs = {path for entry in meanwhile if entry for path in entry["changed"]}
+        theirs |= brought_in(work, old["head"], new["head"])
         for path, (made, was) in files.differences(work.git, new["tree"], old["tree"]).items():
             now, wanted = swaps.get(path, (made, made))
             if path in stuck or path in theirs or wanted != made:
