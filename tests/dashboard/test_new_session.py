@@ -121,3 +121,15 @@ async def test_with_no_agent_installed_it_says_so_and_no_shell_runs_a_sentence(w
         await you.press("enter")
         await you.sees("a shell would run the prompt")
         assert you.listed == []
+
+
+async def test_enter_on_a_session_that_awaits_trust_shows_what_would_run(fleet):
+    fleet.world.local.commit(fleet.repo, {".thurbox.toml": 'setup = "echo preparing"\n'})
+    async with dashboard(fleet.core) as you:
+        await you.press("n", *"~/app", "enter", "enter")
+        await you.sees("It waits for you to trust .thurbox.toml. Press T.")
+        assert not you.app._notifications
+        await you.press("enter")
+        await you.sees("Trust this .thurbox.toml?", "echo preparing")
+        await you.press("y")
+        await you.sees("stand-in ready")

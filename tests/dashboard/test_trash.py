@@ -43,6 +43,19 @@ async def test_a_low_disk_brings_an_offer_to_purge(fleet, monkeypatch):
         await you.until(lambda: deleted_sessions() == [])
 
 
+async def test_undo_names_its_step_and_ends_at_a_purge(fleet):
+    fleet.start("one")
+    async with dashboard(fleet.core) as you:
+        await you.press("d")
+        await you.sees("Deleted one")
+        await you.press("escape")
+        await you.sees("u undo delete")
+        await you.press("X", "y")
+        await you.sees("Purged 1 session")
+        await you.press("u")
+        await you.sees("There is nothing to undo")
+
+
 async def test_undo_in_a_new_dashboard_offers_the_last_deleted(fleet):
     delete_session(fleet.core, fleet.start("one", state=None))
     async with dashboard(fleet.core) as you:

@@ -112,11 +112,13 @@ class Main(QuickScreen, inherit_bindings=False):
             self.view.select(session_id)
 
     def enter(self) -> None:
-        """Type into the selected session, or resume it."""
+        """Type into the selected session, or do what it needs before that."""
         if self.ui.session.state == "stopped":
             from thurbox.tui.commands.session import restart
 
             self.ui.run(restart(self.ui, [self.ui.session]))
+        elif self.ui.session.awaits_trust:
+            self.ui.perform("trust")
         elif pane := self.view.pane:
             self.type_into(pane)
 

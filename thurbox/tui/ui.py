@@ -7,13 +7,14 @@ import threading
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from concurrent.futures import Future
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from thurbox.config.keys import ACTIONS, Keymap
 from thurbox.errors import ThurboxError, expected
 from thurbox.ops.core import Core
 from thurbox.ops.installation import is_replaced
 from thurbox.ops.overview import Overview, ProjectInfo, SessionInfo
+from thurbox.tui.look.hints import Hint
 from thurbox.tui.look.words import sentence
 
 if TYPE_CHECKING:
@@ -28,6 +29,11 @@ class Unavailable(ThurboxError):
     """An action does not apply here and now. Said in the footer, not in a toast."""
 
 
+class Undo(NamedTuple):
+    step: str  # in a word
+    take_back: Callable[[], Awaitable[None]]
+
+
 class Ui:
     def __init__(self, app: Dashboard, core: Core, overview: Overview) -> None:
         self.app = app
@@ -38,7 +44,7 @@ class Ui:
         self.keymap = Keymap(core.config.settings.keys)
         self.filter = ""
         self.marked: frozenset[str] = frozenset()
-        self.undoable: list[Callable[[], Awaitable[None]]] = []
+        self.undoable: list[Undo] = []
         self.undo_lock = asyncio.Lock()  # held by a delete, so that an undo right after it waits
         self.key = ""  # the key that began the current command
         self.previous_action = self._action = ""
@@ -69,6 +75,10 @@ class Ui:
         """The marked sessions, or else the selected one."""
         marked = [s for s in self.overview.sessions.values() if s.id in self.marked]
         return marked or [self.session]
+
+    @property
+    def undo_hint(self) -> Hint:
+        return Hint("undo", f"undo {self.undoable[-1].step}" if self.undoable else "")
 
     def listed(self, session: SessionInfo) -> bool:
         if not self.filter or self.is_typed_into(session):

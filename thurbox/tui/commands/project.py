@@ -5,7 +5,7 @@ from thurbox.ops.admin import protect
 from thurbox.tui.commands.shared import names
 from thurbox.tui.dialogs.confirm import confirm
 from thurbox.tui.look.words import count
-from thurbox.tui.ui import Ui, Unavailable
+from thurbox.tui.ui import Ui, Unavailable, Undo
 
 
 async def new_project(ui: Ui) -> None:
@@ -36,7 +36,7 @@ async def delete_project(ui: Ui) -> None:
             await ui.change(
                 lambda: projects.delete_project(ui.core, projects.find_project(project.id))
             )
-            ui.undoable.append(lambda: restore_project(ui, project.id))
+            ui.undoable.append(Undo("delete", lambda: restore_project(ui, project.id)))
         ui.flash(f"Deleted {project.name}. Press {ui.keymap.face('undo')} to undo.")
 
 

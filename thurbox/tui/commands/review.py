@@ -9,7 +9,7 @@ from thurbox.ops.refs import find_session
 from thurbox.tui.commands.shared import each, may_interrupt, named
 from thurbox.tui.dialogs.confirm import confirm
 from thurbox.tui.look.words import count
-from thurbox.tui.ui import Ui, Unavailable
+from thurbox.tui.ui import Ui, Unavailable, Undo
 
 if TYPE_CHECKING:
     from thurbox.ops.review.reverting import Reverted
@@ -115,7 +115,7 @@ async def sync(ui: Ui) -> None:
     for session, result in zip(done, results, strict=True):
         ui.tell(result.notes)
         if result.commits:
-            offer_undo(ui, session, result.summary)
+            offer_undo(ui, session, "sync", result.summary)
         else:
             ui.flash(result.summary)
 
@@ -131,7 +131,7 @@ async def discard(ui: Ui) -> None:
     outcome = f"{what}; ignored files and the session stay. Undo brings it all back."
     if await confirm(ui, f"Discard the work of {session.name}?", outcome, "discard"):
         ui.tell(await _changing(ui, throw_away))
-        offer_undo(ui, session, f"Discarded the work of {session.name}.")
+        offer_undo(ui, session, "discard", f"Discarded the work of {session.name}.")
 
 
 async def revert(ui: Ui, checkpoint_id: int, when: str) -> None:
@@ -148,7 +148,7 @@ async def revert(ui: Ui, checkpoint_id: int, when: str) -> None:
         reverted = await _changing(ui, go_back)
         ui.tell(reverted.notes)
         news = f"Reverted {count(len(reverted.files), 'file')}."
-        offer_undo(ui, session, news if reverted.files else "Its files were like that already.")
+        offer_undo(ui, session, "revert", news if reverted.files else "Nothing had changed since.")
 
 
 async def take_back(ui: Ui, session: SessionInfo) -> None:
@@ -160,8 +160,8 @@ async def take_back(ui: Ui, session: SessionInfo) -> None:
     ui.flash(f"Undid the {await _changing(ui, undo)} of {session.name}.")
 
 
-def offer_undo(ui: Ui, session: SessionInfo, news: str) -> None:
-    ui.undoable.append(lambda: take_back(ui, session))
+def offer_undo(ui: Ui, session: SessionInfo, step: str, news: str) -> None:
+    ui.undoable.append(Undo(step, lambda: take_back(ui, session)))
     ui.flash(f"{news} Press {ui.keymap.face('undo')} to undo.")
 
 

@@ -86,10 +86,12 @@ async def in_editor(ui: Ui, what: str, open_it: Callable[[], object]) -> None:
 
 def announced(ui: Ui, created: Created) -> Session:
     """Called by the op's thread, so that the notes show even if its form has been closed."""
-    ui.tell(created.notes)
+    ui.tell([note for note in created.notes if "thurbox-cli project trust" not in note])
     return created.session
 
 
 async def welcome(ui: Ui, session: Session | None) -> None:
     if session:
         await ui.app.main.reveal(session.id)
+        if session.awaits_trust:
+            ui.flash(f"It waits for you to trust .thurbox.toml. Press {ui.keymap.face('trust')}.")

@@ -7,7 +7,7 @@ from thurbox.store.sessions import Session
 from thurbox.tui.commands.shared import each, may_interrupt, named, unprotected
 from thurbox.tui.dialogs.confirm import confirm
 from thurbox.tui.look.words import ago, count, size
-from thurbox.tui.ui import Ui, Unavailable
+from thurbox.tui.ui import Ui, Unavailable, Undo
 
 # Pressed from habit, for whatever runs in the pane.
 _ALWAYS_ASK = ("ctrl+c", "ctrl+d")
@@ -42,7 +42,7 @@ async def _delete(ui: Ui, sessions: Sequence[SessionInfo], *, always_ask: bool) 
     if await may_interrupt(ui, sessions, "delete", outcome, always=always_ask):
         async with ui.undo_lock:
             if done := await each(ui, sessions, lambda session: delete_session(ui.core, session)):
-                ui.undoable.append(lambda: restore(ui, [session.id for session in done]))
+                ui.undoable.append(Undo("delete", lambda: restore(ui, [s.id for s in done])))
                 ui.flash(f"Deleted {named(done)}. Press {ui.keymap.face('undo')} to undo.")
 
 
@@ -52,7 +52,7 @@ async def undo(ui: Ui) -> None:
     async with ui.undo_lock:
         last = ui.undoable.pop() if ui.undoable else None
     if last:
-        await last()
+        await last.take_back()
     elif deleted := await ui.read(deleted_sessions):
         outcome = f"It is the last one deleted ({ago(deleted[0].deleted_at or 0)})."
         if await confirm(ui, f"Restore {deleted[0].name}?", outcome, "restore"):
@@ -98,11 +98,11 @@ async def purge(ui: Ui, sessions: Sequence[Session] = ()) -> None:
         raise Unavailable("the trash is empty")
     what = sessions[0].name if len(sessions) == 1 else count(len(sessions), "deleted session")
     weight = sum(session.trash_bytes or 0 for session in sessions)
-    outcome = (
-        "Uncommitted and ignored files are destroyed. Branches are kept. This cannot be undone."
-    )
+    outcome = "Uncommitted and ignored files are destroyed. Branches with unmerged work are kept."
+    outcome += " This cannot be undone."
     outcome += f" It frees {size(weight)}." * bool(weight)
     if await confirm(ui, f"Purge {what} for good?", outcome, "purge"):
+        ui.undoable.clear()  # Or `undo` would seem to apply to this, and reach something older.
         purged = await ui.change(lambda: trash.purge(ui.core, sessions))
         ui.flash(f"Purged {count(len(purged.sessions), 'session')}: {size(purged.freed_bytes)}.")
         ui.tell(purged.errors)

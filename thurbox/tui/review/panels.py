@@ -269,4 +269,4 @@ class Panels(View):
         if not (entry and entry.last_step in ("merge", "squash") and reading.scope == "branch"):
             return Emptiness("No changes")
         keys = invitation(keymap, "delete", "delete the session")
-        return Emptiness(f"Merged into {entry.base_branch}", "Nothing is left to review.", keys)
+        return Emptiness(f"Merged into {entry.base_branch}", "None of it is left to review.", keys)

@@ -58,7 +58,7 @@ class ReviewView(Panels):
                 sheet.comments
             ),
             Hint("send_back"): has_files and not sheet.comments,
-            Hint("undo"): bool(self.ui.undoable or (entry and entry.last_step)),
+            self.ui.undo_hint: bool(self.ui.undoable or (entry and entry.last_step)),
             Hint("discard"): has_files and not in_diff,
             Hint("move_down", "next file"): len(sheet.files) > 1,
             Hint("scope"): True,
@@ -136,7 +136,7 @@ class ReviewView(Panels):
         if isinstance(verdict, Approval):
             self._usual_way = verdict.how
             self.enter(self.work)
-            commands.offer_undo(ui, session, verdict.summary)
+            commands.offer_undo(ui, session, verdict.how, verdict.summary)
             ui.tell(verdict.notes)
         elif verdict:
             ui.report(verdict)

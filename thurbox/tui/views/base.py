@@ -84,7 +84,7 @@ class View(Widget):
             Hint("go_on"): session.state == "failed",
             Hint("explain"): session.state == "unknown",
             Hint("queue"): session.queued > 0 or "prompt-unconfirmed" in session.attention,
-            Hint("undo"): bool(self.ui.undoable),
+            self.ui.undo_hint: bool(self.ui.undoable),
             Hint("back", "clear filter"): bool(self.ui.filter),
             Hint("next_waiting"): others,
             Hint("new"): True,

@@ -114,7 +114,7 @@ class SessionsView(ListMoves, View):
                 Hint("delete"),
                 Hint("right") if folded else Hint("left", "fold"),
             ]
-        hints += [Hint("undo")] * bool(self.ui.undoable) + [Hint("new_project")]
+        hints += [self.ui.undo_hint] * bool(self.ui.undoable) + [Hint("new_project")]
         return hints + [Hint("deleted")] * bool(self.ui.overview.trash.size)
 
     def do_left(self) -> None:
