@@ -68,6 +68,8 @@ async def test_saved_keys_apply_at_once_and_a_mistake_keeps_the_last_good(fleet)
         await you.sees("settings.toml:1: trash_days", "n prompt")
         replace_file(path, b"admin = false")
         await you.sees("n new")
+        await you.press()
+        assert not you.app._notifications
 
 
 async def test_a_theme_is_previewed_and_only_a_chosen_one_is_saved(fleet):

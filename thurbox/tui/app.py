@@ -7,6 +7,7 @@ import signal
 from collections.abc import Callable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
 
 from textual import events
 from textual._styles_cache import StylesCache
@@ -60,6 +61,7 @@ class Dashboard(App[None], inherit_bindings=False):
         self.presence = Presence(self.ui)
         self.changes_under_way = 0
         self._is_leaving = False
+        self._toasts: WeakValueDictionary[str, Notification] = WeakValueDictionary()
         self._project_id = project_id
         for theme in OWN_THEMES:
             self.register_theme(theme)
@@ -157,15 +159,23 @@ class Dashboard(App[None], inherit_bindings=False):
         self.call_next(self.main.redraw)
 
     def toast(
-        self, text: str, title: str = "", severity: SeverityLevel = "information"
-    ) -> Notification:
+        self, text: str, title: str = "", severity: SeverityLevel = "information", about: str = ""
+    ) -> None:
+        """One that is `about` something replaces the last about the same."""
         if not text:
             text, title = title, ""
         text = ink.printable(text[:_LONGEST_TOAST] + "…" * (len(text) > _LONGEST_TOAST))
         timeout = _TOAST_SECONDS[severity]
         toast = Notification(text, ink.printable(title), severity, timeout, markup=False)
+        if about:
+            self.withdraw_toast(about)
+            self._toasts[about] = toast
         self.post_message(Notify(toast))
-        return toast
+
+    def withdraw_toast(self, about: str) -> None:
+        if toast := self._toasts.pop(about, None):
+            # Behind the message that shows it, which may still be on its way.
+            self.call_later(self._unnotify, toast)
 
     def write_to_terminal(self, sequence: str) -> None:
         if self._driver and not self.is_headless:

@@ -107,7 +107,11 @@ class News:
         self._ui.mistakes = [str(mistake).removeprefix(folder) for mistake in mistakes]
         if mistakes:
             text = "\n".join(short_path(str(mistake)) for mistake in mistakes)
-            self._ui.app.toast(text, "The last good settings stay in force", "error")
+            self._ui.app.toast(
+                text, "The last good settings stay in force", "error", about="settings"
+            )
+        else:
+            self._ui.app.withdraw_toast("settings")
         self._ui.app.apply_settings()
 
     def _watch_disk(self) -> None:

@@ -2,9 +2,8 @@
 
 import os
 from functools import partial
-from weakref import WeakValueDictionary
 
-from textual.notifications import Notification, SeverityLevel
+from textual.notifications import SeverityLevel
 from textual.timer import Timer
 
 from thurbox.ops.deferred.notify import Notice, Viewing
@@ -29,7 +28,6 @@ class Presence:
         self._unrecorded: str | None = None
         self._glance: Timer | None = None
         self._title = ""
-        self._toasts: WeakValueDictionary[str, Notification] = WeakValueDictionary()
 
     def update(self) -> None:
         session = self._in_front()
@@ -37,7 +35,7 @@ class Presence:
         is_new = session_id != self._watched
         if is_new:
             self._watched = session_id
-            self.withdraw_toast(session_id or "")
+            self._ui.app.withdraw_toast(session_id or "")  # It would cover its own subject.
             with logged(self._ui.core, "noting which pane is on screen"):
                 self._viewing.look_at(session_id)
         if is_new or (
@@ -68,9 +66,8 @@ class Presence:
     def announce(self, notice: Notice) -> None:
         app, wanted = self._ui.app, self._ui.core.config.settings.notifications
         if wanted.toast:
-            self.withdraw_toast(notice.session_id)
             severity = _SEVERITIES.get(notice.occasion, "information")
-            self._toasts[notice.session_id] = app.toast(notice.body, notice.title, severity)
+            app.toast(notice.body, notice.title, severity, about=notice.session_id)
         if wanted.bell:
             app.bell()
         if wanted.terminal:
@@ -79,12 +76,6 @@ class Presence:
             if "TMUX" in os.environ:
                 sequence = f"\x1bPtmux;\x1b{sequence}\x1b\\"
             app.write_to_terminal(sequence)
-
-    def withdraw_toast(self, session_id: str) -> None:
-        """It is out of date, or would cover what it is about."""
-        if toast := self._toasts.pop(session_id, None):
-            # Behind the message that shows it, which may still be on its way.
-            self._ui.app.call_later(self._ui.app._unnotify, toast)
 
     def close(self) -> None:
         self._viewing.look_at(None)

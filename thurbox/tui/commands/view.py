@@ -26,7 +26,7 @@ async def next_waiting(ui: Ui) -> None:
     going_on = here in waiting and (ui.previous_action == "next_waiting" or here == waiting[0])
     index = waiting.index(here) + 1 if here and going_on else 0
     session_id = waiting[index % len(waiting)]
-    ui.app.presence.withdraw_toast(session_id)
+    ui.app.withdraw_toast(session_id)
     await ui.app.main.reveal(session_id)
 
 

@@ -84,12 +84,12 @@ class View(Widget):
             Hint("go_on"): session.state == "failed",
             Hint("explain"): session.state == "unknown",
             Hint("queue"): session.queued > 0 or "prompt-unconfirmed" in session.attention,
-            self.ui.undo_hint: bool(self.ui.undoable),
             Hint("back", "clear filter"): bool(self.ui.filter),
             Hint("next_waiting"): others,
             Hint("new"): True,
             Hint("prompt"): live,
             Hint("mail"): session.unread > 0,
+            self.ui.undo_hint: bool(self.ui.undoable),
             Hint("attach"): live,
             Hint("delete"): True,
         }
