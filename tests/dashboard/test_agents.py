@@ -42,14 +42,12 @@ async def test_tiles_are_grouped_and_a_question_is_answered_in_its_tile(fleet):
 async def test_a_tile_grows_while_it_is_typed_into(fleet):
     fleet.start("one", "two", "three", "four", state=None)
     async with dashboard(fleet.core, (80, 24)) as you:
-        await you.press("2", "G")
+        await you.press("2", "G", "enter")
         tile = you.app.ui.view.pane
-        small = await you.until(lambda: tile.area)
-        await you.press("enter")
         await you.until(lambda: tile.area.size == (76, 19))
         await you.sees("1 Sessions", "four", "back to the list")
         await you.press(LEAVE)
-        await you.until(lambda: tile.area == small)
+        await you.until(lambda: tile.area.size == (36, 7))
 
 
 async def test_the_tile_under_the_cursor_stays_while_the_others_regroup(fleet):

@@ -88,7 +88,7 @@ class AgentsView(View, can_focus=True):
 
     def do_open(self) -> None:
         for slot in self.slots:
-            slot.is_raised = slot.session_id == self._selected
+            slot.rises = slot.session_id == self._selected
         self.ui.app.main.enter()
 
     def do_left(self) -> None:

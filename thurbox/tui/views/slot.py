@@ -37,7 +37,7 @@ class Slot(Widget):
         super().__init__()
         self.ui = ui
         self.session_id: str | None = None
-        self.is_raised = False  # over its neighbours, for as long as it is typed into
+        self.rises = False  # over its neighbours, when it is next typed into
         self.tile = TerminalTile(ui.app.screens)
         self._heading = Lines(classes="heading")
         self._caption = Lines(classes="caption")
@@ -68,11 +68,13 @@ class Slot(Widget):
         label(self._frame, [*mark, *headline(session), age], facts)
         self._frame.set_class(current, "-current")
         is_typed_into = current and self.ui.app.main.typing is not None
+        if self._frame.has_class("-typing") and not is_typed_into:
+            self.rises = False
+        is_raised = self.rises and is_typed_into
         self._frame.set_class(is_typed_into, "-typing")
-        self.is_raised &= is_typed_into
-        self._frame.set_class(self.is_raised, "-raised")
+        self._frame.set_class(is_raised, "-raised")
         height = min(_RAISED_HEIGHT, self.app.size.height - 2)
-        self._frame.styles.min_height = height if self.is_raised else None
+        self._frame.styles.min_height = height if is_raised else None
         self.tile.show(session.host, session.id, absence(session, self.ui.keymap))
 
     def clear(self) -> None:
