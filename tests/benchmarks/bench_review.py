@@ -69,12 +69,13 @@ def checkpoint(world):
     for turn in range(15):
         edited = [*names[turn::2500], *(f"new{turn}/{n}.py" for n in range(5))]
         write(repo, ((name, f"turn {turn} of {name}\n") for name in edited))
+        os.remove(f"{repo}/{names[100 + turn]}")
         status = ["git", "-C", repo, "status"]
         # The first may also rewrite the index.
         for _ in range(2):
             seconds = timed(lambda argv=status: subprocess.run(argv, capture_output=True))
         theirs.append(seconds)
         ours.append(timed(lambda: checkpoints.record(world.core, session, "prompt", "")))
-    assert len(checkpoints.latest(session.id).folders[repo]["changed"]) == 25
+    assert len(checkpoints.latest(session.id).folders[repo]["changed"]) == 26
     work, value, baseline = "Checkpoint of 50,000 files", median(ours), median(theirs)
     yield Figure(work, 1000 * value, "ms", 2, None, 1000 * baseline, "git status")

@@ -9,13 +9,18 @@ from thurbox.hosts.base import Host
 LARGEST_FILE_MIB = 10
 MOST_UNTRACKED = 20_000
 
-# Its arguments are paths, or with $0 as "pairs", each has its status before it.
+# Its arguments are paths, or with $0 as "pairs", each has its status before it. Those that must
+# be removed by force cost another writing of the index, so a file that is simply gone is not one.
 _SORT = r"""
+is_replaced() {
+    [ -e "$1" ] && return
+    until [ -L "$1" ]; do case $1 in */*) set -- "${1%/*}" ;; *) return 1 ;; esac; done
+}
 while [ $# -gt 0 ]; do
     status=
     if [ "$0" = pairs ]; then status=$1; shift; fi
     path=$1; shift
-    if [ "$status" = D ]; then printf '%s\0' "$path" >&3
+    if [ "$status" = D ] && is_replaced "$path"; then printf '%s\0' "$path" >&3
     elif [ -L "$path" ] || [ ! -e "$path" ]; then printf '%s\0' "$path" >&4
     elif [ -f "$path" ] && [ -r "$path" ]; then printf './%s\0' "$path" >&5
     elif [ -d "$path" ] && [ "${path%/}" = "$path" ]; then
