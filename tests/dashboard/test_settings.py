@@ -3,11 +3,13 @@
 from pathlib import Path
 
 import pytest
+from rich.color import Color, ColorSystem
 
 from tests.support.key_reference import DOC, with_current_keys
 from tests.support.operator import dashboard
 from thurbox.config.atomic import replace_file
 from thurbox.config.keys import ACTIONS, THEMES, Keymap
+from thurbox.tui.app import Dashboard
 
 
 def test_the_promised_keys_are_the_defaults():
@@ -91,3 +93,17 @@ async def test_choosing_a_theme_does_not_cost_a_new_settings_file_its_examples(f
         await you.press(*"nord", "enter")
     lines = (fleet.world.config_dir / "settings.toml").read_text().splitlines()
     assert {'theme = "nord"', "# trash_days = 14"} <= set(lines)
+
+
+@pytest.mark.parametrize("theme", ["thurbox-dark", "thurbox-light"])
+def test_with_256_colours_greys_stay_grey_and_a_diff_red_and_green(core, monkeypatch, theme):
+    monkeypatch.delenv("COLORTERM")
+    core.config.set_setting("theme", theme)
+    variables = Dashboard(core, None).get_css_variables()
+
+    def strongest(name):
+        shown = Color.parse(variables[name]).downgrade(ColorSystem.EIGHT_BIT).get_truecolor()
+        return "".join(c for c, level in zip("rgb", shown, strict=True) if level == max(shown))
+
+    assert {strongest(name) for name in ("background", "surface", "panel", "cursor")} == {"rgb"}
+    assert (strongest("error-line"), strongest("success-line")) == ("r", "g")

@@ -22,7 +22,7 @@ from thurbox.ops.screens import Screens
 from thurbox.tui.driver import TerminalDriver
 from thurbox.tui.keyboard import Keyboard
 from thurbox.tui.look import ink
-from thurbox.tui.look.themes import OWN_THEMES, shades, stylesheet
+from thurbox.tui.look.themes import OWN_THEMES, in_256_colours, shades, stylesheet
 from thurbox.tui.presence import Presence
 from thurbox.tui.screen import Main
 from thurbox.tui.ui import Ui
@@ -64,7 +64,7 @@ class Dashboard(App[None], inherit_bindings=False):
         self._toasts: WeakValueDictionary[str, Notification] = WeakValueDictionary()
         self._project_id = project_id
         for theme in OWN_THEMES:
-            self.register_theme(theme)
+            self.register_theme(theme if self._has_true_colour else in_256_colours(theme))
         self.theme = self._styled_as = core.config.settings.theme
         self.stylesheet.set_variables(self.get_css_variables())
 
@@ -72,8 +72,12 @@ class Dashboard(App[None], inherit_bindings=False):
         self.main = Main(self.ui, self._project_id)
         return self.main
 
+    @property
+    def _has_true_colour(self) -> bool:
+        return self.console.color_system == "truecolor"
+
     def get_theme_variable_defaults(self) -> dict[str, str]:
-        return shades(self.current_theme.to_color_system().generate())
+        return shades(self.current_theme, true_colour=self._has_true_colour)
 
     def refresh_css(self, animate: bool = True) -> None:
         # Textual also asks at start-up, which would parse and lay out everything twice.

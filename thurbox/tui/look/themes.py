@@ -1,6 +1,8 @@
 """thurbox's own two themes, the shades that every theme gets, and stylesheets."""
 
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from textual.color import Color
 from textual.theme import Theme
@@ -45,21 +47,40 @@ OWN_THEMES = (
         error="#c5293f",
     ),
 )
+_NEUTRALS = ("background", "surface", "panel", "foreground")
+# A diff's line, and then its changed words, by whether the theme is dark.
+_DIFF_IN_256_COLOURS = {
+    True: {"success": ("#005f00", "#008700"), "error": ("#5f0000", "#870000")},
+    False: {"success": ("#d7ffd7", "#afffaf"), "error": ("#ffd7d7", "#ffafaf")},
+}
 
 
-def shades(variables: dict[str, str]) -> dict[str, str]:
+def in_256_colours(theme: Theme) -> Theme:
+    """That palette has no tinted greys: the nearest to them are teal and navy."""
+    greys: dict[str, Any] = {n: Color.parse(getattr(theme, n)).monochrome.hex for n in _NEUTRALS}
+    muted = "#a8a8a8" if theme.dark else "#626262"  # It must be legible on a diff's green.
+    return replace(theme, variables=theme.variables | {"muted": muted}, **greys)
+
+
+def shades(theme: Theme, *, true_colour: bool) -> dict[str, str]:
     """Opaque mixes of a theme's colours, so that painting a row blends nothing."""
+    variables = theme.to_color_system().generate()
     ground = Color.parse(variables["background"])
 
     def mix(name: str, amount: float) -> str:
         return ground.blend(Color.parse(variables[name]), amount, 1).hex
 
-    return {
+    found = {
         "muted": mix("foreground", 0.62),
         "faint": mix("foreground", 0.22),
-        "cursor": mix("primary", 0.2),
+        "cursor": mix("primary", 0.2) if true_colour else mix("foreground", 0.16),
         "cursor-blurred": mix("foreground", 0.08),
     }
+    for tone, (line, words) in _DIFF_IN_256_COLOURS[theme.dark].items():
+        found[f"{tone}-line"] = mix(tone, 0.11) if true_colour else line
+        found[f"{tone}-lit"] = mix(tone, 0.24) if true_colour else words
+        found[f"{tone}-words"] = mix(tone, 0.32) if true_colour else words
+    return found
 
 
 def stylesheet(module_file: str) -> str:

@@ -97,7 +97,7 @@ def _code(
         return ink.lay_out(Line(parts, filler=Part(" ", lit)), width)
     line, text = page.lines[cell.line], page.text(cell.line)
     tone = _TONES.get(line.kind)
-    ground = f"on ${tone} {24 if lit else 11}%" if tone else lit
+    ground = f"on ${tone}-{'lit' if lit else 'line'}" if tone else lit
     # One column holds one side's numbers, so a removed line has none in a unified diff.
     number = (line.old if side == "old" or page.file.status == "deleted" else line.new) or ""
     gutter = f"{'' if cell.start else number:>{page.digits}} {'' if cell.start else line.kind:1} "
@@ -110,7 +110,7 @@ def _code(
             {min(end, cell.end), *(at for at in (first, last) if at < min(end, cell.end))}
         ):
             if stop > start:
-                behind = f"on ${tone} 32%" if first <= start < last else ground
+                behind = f"on ${tone}-words" if first <= start < last else ground
                 parts.append(Part(text[start:stop], f"{style} {behind}"))
                 start = stop
     return ink.lay_out(Line(parts, filler=Part(" ", ground)), width)
