@@ -142,6 +142,17 @@ def test_a_retry_begins_the_conversation_that_was_never_begun(world, fleet, obst
     assert openings == [["--session-id", conversation], ["--resume", conversation]]
 
 
+def test_a_setup_that_was_corrected_waits_for_trust_and_then_runs(fleet):
+    fleet.site.write(path := f"{fleet.repo}/.thurbox.toml", "setup = 'false'")
+    trust_project(fleet.core, fleet.repo)
+    session = fleet.wait(fleet.command("echo", "begun", worktree=True), "exited")
+    fleet.site.write(path, "setup = 'true'")
+    fleet.restart(session)
+    fleet.wait_for_text(session, "not trusted yet")
+    trust_project(fleet.core, fleet.repo)
+    fleet.wait_for_text(session, "begun")
+
+
 def test_each_launch_has_its_callers_environment_and_nobody_elses(world, fleet):
     def create(**env):
         created = world.cli("session", "create", "--agent", "standin", env=env)

@@ -112,11 +112,12 @@ def relaunch(core: Core, session: Session, *, fresh: bool = False) -> None:
     host, tmux = core.host(session.host), core.tmux(session.host)
     if host.kind(session.cwd) != "dir":
         raise ThurboxError(host.located(_folder_is_gone(core, session)))
-    if session.awaits_trust:
-        session.awaits_trust = bool(untrusted_repositories(core, session))
     tmux.ensure_server(core.config.settings.scrollback_lines)
     _settle_prompts(core, session)
     _note_if_never_ran(session, list_windows(tmux).get(session.id))
+    # A launch that failed in its setup is tried again with the file as it has been corrected.
+    if session.awaits_trust or session.never_ran:
+        session.awaits_trust = bool(untrusted_repositories(core, session))
     projects = [last_trusted(session.host, repo) for repo in repositories_of(session)]
     mode: Mode = "new" if fresh else "resume"
     if not fresh and (session.never_ran or _died_unheard(core, session)):
