@@ -129,6 +129,18 @@ def test_include_patterns(local, listed, copied):
     assert {local.read(f"{folder}/{name}") for name in copied} == {"secret"}
 
 
+def test_a_copy_stays_ignored_though_the_base_lacks_the_rule(local):
+    repo = local.repo()
+    local.sh("""printf '*.key\\nnotes' >.worktreeinclude; echo '*.key' >.gitignore
+        touch '[a] *.key' notes""", repo)  # fmt: skip
+    before = state_of(local, repo)
+    for branch in ("one", "two"):
+        status = local.git(add(local, repo, branch).worktree_path, "status", "-s", "--ignored")
+        assert status == '?? notes\n!! "[a] *.key"'
+    assert state_of(local, repo) == before
+    assert local.read(f"{repo}/.git/info/exclude").count(".key") == 1
+
+
 def test_submodules_are_filled_without_their_remotes(site):
     repo = with_submodule(site)
     site.commit(f"{repo}/lib", {"unpushed": "yes"})

@@ -1,13 +1,14 @@
 """Copying files that git does not carry from one checkout to another."""
 
 import os
+import re
 from codecs import BOM_UTF8
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from thurbox.errors import ThurboxError
 from thurbox.git.command import HostGit
-from thurbox.git.invocation import fields
+from thurbox.git.invocation import fields, privately, terminated
 from thurbox.git.status import read_status
 from thurbox.hosts.base import Host
 
@@ -37,6 +38,8 @@ for name; do
     fi
 done
 """
+_EXCLUDE = """file=$(git rev-parse --git-path info/exclude) && mkdir -p "${file%/*}" &&
+{ printf '\\n# Copied into worktrees by .worktreeinclude\\n'; cat; } >>"$file\""""
 
 
 def copy_included(source: HostGit, target: HostGit) -> None:
@@ -48,6 +51,17 @@ def copy_included(source: HostGit, target: HostGit) -> None:
         paths = _included(source, patterns)
         for script in (_COPY, _MEND_LINKS):
             _for_paths(host, script, [source.folder, target.folder], paths)
+        _keep_ignored(source, target, paths)
+
+
+def _keep_ignored(source: HostGit, target: HostGit, paths: Sequence[str]) -> None:
+    """The rule that hides a secret may be uncommitted, or on another branch than the base."""
+    exposed = set(paths).intersection(fields(target.ls_files("-z", "-o", "--exclude-standard")))
+    names = terminated(f"./{path}" for path in sorted(exposed))
+    hidden = names and source.check_ignore("-z", "--stdin", istream=names, with_exceptions=False)
+    rules = (re.sub(r"[\\*?\[ ]", r"\\\g<0>", name[1:]) for name in fields(hidden))
+    if lines := "".join(rule.replace("\n", "?") + "\n" for rule in rules):
+        privately(target.host, target.folder, _EXCLUDE, stdin=lines)
 
 
 def carry(source: HostGit, target: HostGit) -> None:
