@@ -8,6 +8,7 @@ from thurbox.ops.orchestration.mail import read_inbox, send_message
 from thurbox.ops.orchestration.schedules import list_schedules
 from thurbox.ops.orchestration.task_list import list_tasks
 from thurbox.ops.orchestration.tasks import create_task
+from thurbox.ops.sessions import mark_used
 
 
 async def test_a_prompt_goes_to_all_the_marked_and_no_others(fleet):
@@ -80,7 +81,8 @@ async def test_a_task_is_written_kept_edited_run_and_followed(fleet):
 
 
 async def test_a_schedule_is_made_listed_and_cancelled(fleet):
-    fleet.start("one")
+    _, used = fleet.start("other", "one")
+    mark_used(used.id)
     async with dashboard(fleet.core) as you:
         await you.press("4", "S", *"stand-up", "tab", *"soon", "enter")
         await you.sees("is not a duration")

@@ -18,9 +18,8 @@ class ScheduleForm(Form[Schedule]):
     def __init__(self, ui: Ui) -> None:
         if not ui.overview.sessions:
             raise Unavailable("a schedule needs a session; start one first")
-        sessions = sorted(
-            ui.overview.sessions.values(), key=lambda s: (s != ui.view.session, s.is_admin)
-        )
+        usual = ui.view.session or ui.overview.last_used(None)
+        sessions = sorted(ui.overview.sessions.values(), key=lambda s: (s != usual, s.is_admin))
         self._text = Paragraphs("Prompt")
         self._when = Text(
             "When", "", "10m", "In 10m or 1h30m, at 2030-01-31T09:00, or by cron: 0 9 * * 1-5"
