@@ -126,6 +126,15 @@ async def test_after_a_reboot_one_key_brings_back_all_that_ran(fleet):
     assert fleet.launches(parked) == 1
 
 
+async def test_toasts_that_were_taken_down_leave_no_widgets_behind(fleet):
+    async with dashboard(fleet.core) as you:
+        for number in range(6):
+            you.app.toast(f"news {number}", about="one thing")
+            await you.sees(f"news {number}")
+            await you.until(lambda: len(you.app.main.query("Toast")) == 1)
+        await you.until(lambda: len(you.app.main.query("ToastHolder")) <= 2)
+
+
 async def test_a_toast_has_the_latest_of_every_session_but_the_one_on_screen(fleet):
     fleet.start("watched", "other")
     async with dashboard(fleet.core) as you:

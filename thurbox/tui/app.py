@@ -175,6 +175,10 @@ class Dashboard(App[None], inherit_bindings=False):
             self.withdraw_toast(about)
             self._toasts[about] = toast
         self.post_message(Notify(toast))
+        # Textual leaves behind the holder of each toast that did not end by its own timer.
+        for holder in self.main.query("ToastHolder"):
+            if holder.is_mounted and not holder.children:
+                holder.remove()
 
     def withdraw_toast(self, about: str) -> None:
         if toast := self._toasts.pop(about, None):
