@@ -56,7 +56,8 @@ def test_a_session_is_named_for_where_and_what_it_runs(fleet):
     names = [fleet.shell().name, fleet.shell().name, fleet.command("/bin/cat").name]
     assert names == ["app-shell", "app-shell-2", "app-cat"]
     assert fleet.shell(worktree_branch="fix/billing").name == "app-billing-shell"
-    assert fleet.shell(fork_of=find_session("app-cat").id).name == "app-cat-fork"
+    fork = fleet.shell(fork_of=find_session("app-cat").id, worktree=True)
+    assert fork.name == fleet.site.git(fork.cwd, "branch", "--show-current") == "app-cat-fork"
     assert [(p.name, p.repos) for p in list_projects()] == [("app", [fleet.repo])]
 
 

@@ -80,7 +80,7 @@ class Drafter:
             draft.notes.append("the base branch has no effect without a worktree")
         if request.add_repo or request.add_dir:
             session.workspace = f"{host.data_dir}/workspaces/{session.id}"
-        session.name = request.name or _birth_name(draft)
+        session.name = request.name or session.name or _birth_name(draft)
         if request.name:
             self._drafted[request.name] = session.id
         for found in (found for found in draft.files if not found.trusted):
@@ -132,6 +132,7 @@ class Drafter:
         draft = Draft(request, session, [found], pins if is_checked else [])
         source = find_session(request.fork_of) if request.fork_of else None
         if source:
+            session.name = as_name(f"{source.name[:54]}-fork")
             session.account_env = source.account_env
             session.agent_session_id = source.agent_session_id
             draft.source_checkouts = _checkouts(source)
@@ -261,8 +262,6 @@ def _check_for_checkout(request: SessionRequest) -> None:
 def _birth_name(draft: Draft) -> str:
     """Where it runs and what it runs."""
     session = draft.session
-    if draft.request.fork_of:
-        return as_name(f"{find_session(draft.request.fork_of).name[:54]}-fork")
     what = posixpath.basename(session.command[0]) if session.command else session.agent
     where = [posixpath.basename(session.repo_path if draft.worktrees else session.cwd)]
     if draft.worktrees and not draft.worktrees[0].branch.startswith(what):

@@ -30,7 +30,7 @@ class WorktreePlanner:
         members = [(primary, None), *(self.added(host, text) for text in request.add_repo)]
         branch = request.worktree_branch
         if branch is None:
-            title = request.name or request.prompt or session.agent
+            title = request.name or request.prompt or session.name or session.agent
             repos, taken = [found.repo for found in draft.files], {b for *_, b in self._branches}
             branch = free_branch_name(self._core, host, repos, title, taken)
         for found, (where, base) in zip(draft.files, members, strict=True):
