@@ -24,6 +24,8 @@ async def test_comments_on_a_range_go_back_as_one_prompt(fleet):
     async with dashboard(fleet.core) as operator:
         await operator.press("3")
         await operator.sees("2 + two")
+        await operator.press("!")
+        await operator.sees("No trusted .thurbox.toml here sets a check")
         await operator.press("enter", "}", "space", "j", "C")
         await operator.sees("Comment on 2 lines", "│  - 2  ", "│  + two  ")
         await operator.press(*"[b]Why?", "enter")

@@ -175,7 +175,10 @@ class Dashboard(App[None], inherit_bindings=False):
             self.withdraw_toast(about)
             self._toasts[about] = toast
         self.post_message(Notify(toast))
-        # Textual leaves behind the holder of each toast that did not end by its own timer.
+        self.call_later(self._remove_empty_holders)  # Any thread may call this.
+
+    def _remove_empty_holders(self) -> None:
+        """Textual leaves behind the holder of each toast that did not end by its own timer."""
         for holder in self.main.query("ToastHolder"):
             if holder.is_mounted and not holder.children:
                 holder.remove()

@@ -47,8 +47,9 @@ class ReviewView(Panels):
         if self.diff.range_start:
             return [Hint("comment"), Hint("back", "cancel")]
         entry, has_files = self.reading.entries.get(self.session.id), bool(sheet.files)
+        is_settled = entry is not None and entry.status == "settled"
         offers = {
-            Hint("delete"): bool(entry and entry.status == "settled") and self.current is self.work,
+            Hint("delete"): is_settled and not has_files and self.current is self.work,
             Hint("open", "read"): has_files and not in_diff,
             Hint("comment", "edit" * on_comment): in_diff and has_files,
             Hint("delete", "remove"): in_diff and on_comment,
@@ -162,9 +163,12 @@ class ReviewView(Panels):
 
     async def do_check(self) -> None:
         def run() -> None:
-            from thurbox.ops.review.check import run_check
+            from thurbox.ops.review.check import check_of, run_check
 
-            run_check(self.ui.core, find_session(session.id))
+            row = find_session(session.id)
+            if check_of(self.ui.core, row, "") is None:
+                raise Unavailable("no trusted .thurbox.toml here sets a check")
+            run_check(self.ui.core, row)
 
         if (session := self.ui.session).id in self.checking:
             raise Unavailable("its check is running")
