@@ -119,3 +119,12 @@ async def test_a_look_at_the_tasks_leaves_the_selection_where_it_was(fleet):
         assert you.selected not in (None, "mine")
         await you.press("1")
         assert you.selected == "mine"
+
+
+async def test_a_cancelled_prompt_comes_back_and_typing_replaces_it(fleet):
+    session = fleet.start("one")
+    async with dashboard(fleet.core) as you:
+        await you.press("p", *"lost", "escape", "p", *"kept", "escape", "p", "end", "!", "enter")
+        await you.until(lambda: fleet.turns(session) == ["kept!"] and not you.dialog)
+        await you.press("p")
+        await you.sees("It waits until it can be taken")

@@ -44,6 +44,7 @@ class Ui:
         self.keymap = Keymap(core.config.settings.keys)
         self.filter = ""
         self.marked: frozenset[str] = frozenset()
+        self.drafts: dict[frozenset[str], str] = {}  # cancelled prompts, by their sessions' ids
         self.undoable: list[Undo] = []
         self.undo_lock = asyncio.Lock()  # held by a delete, so that an undo right after it waits
         self.key = ""  # the key that began the current command

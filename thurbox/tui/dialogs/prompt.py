@@ -14,12 +14,20 @@ from thurbox.tui.ui import Ui
 
 class PromptForm(Form[list[prompts.Sent]]):
     def __init__(self, ui: Ui, sessions: Sequence[SessionInfo]) -> None:
-        self._text = Paragraphs(
-            "", placeholder=f"To {names(sessions)}. It waits until it can be taken."
-        )
+        self._ids = frozenset(session.id for session in sessions)
+        placeholder = f"To {names(sessions)}. It waits until it can be taken."
+        self._text = Paragraphs("", ui.drafts.pop(self._ids, ""), placeholder)
         self._sessions = sessions
         self._sent: dict[str, prompts.Sent] = {}
         super().__init__(ui, f"Prompt {named(sessions)}", "send", [self._text], self._prepare_send)
+
+    def begin(self) -> None:
+        super().begin()
+        self._text.control.select_all()  # Typing replaces a draft that was kept.
+
+    def do_back(self) -> None:
+        self.ui.drafts[self._ids] = self._text.value
+        super().do_back()
 
     def _prepare_send(self) -> Callable[[], list[prompts.Sent]]:
         text = self._text.value

@@ -27,7 +27,7 @@ def hint_line(
     """`pinned` go on the right. Of the others, the last are left out if they do not fit."""
     right = ink.joined((hint_parts(keymap, hint) for hint in pinned), "  ")
     left: list[Part] = []
-    for hint in hints:
+    for hint in dict.fromkeys(hints):
         longer = ink.joined([left, hint_parts(keymap, hint)], "  ")
         if left and width is not None and ink.width_of([*longer, *right]) + 2 > width:
             break
