@@ -71,7 +71,7 @@ def shades(theme: Theme, *, true_colour: bool) -> dict[str, str]:
         return ground.blend(Color.parse(variables[name]), amount, 1).hex
 
     found = {
-        "muted": mix("foreground", 0.62),
+        "muted": mix("foreground", 0.75),
         "faint": mix("foreground", 0.22),
         "cursor": mix("primary", 0.2) if true_colour else mix("foreground", 0.16),
         "cursor-blurred": mix("foreground", 0.08),
