@@ -43,13 +43,20 @@ async def test_a_low_disk_brings_an_offer_to_purge(fleet, monkeypatch):
         await you.until(lambda: deleted_sessions() == [])
 
 
-async def test_undo_names_its_step_and_ends_at_a_purge(fleet):
+async def test_undo_names_its_step_allows_for_a_restore_and_ends_at_a_purge(fleet):
     fleet.start("one")
     async with dashboard(fleet.core) as you:
         await you.press("d")
         await you.sees("Deleted one")
+        await you.press("ctrl+u", "enter")
+        await you.sees("Restored one")
         await you.press("escape")
         await you.sees("u undo delete")
+        await you.press("u")
+        await you.sees("Restored one")
+        assert not you.app._notifications
+        await you.press("d")
+        await you.sees("Deleted one")
         await you.press("X", "y")
         await you.sees("Purged 1 session")
         await you.press("u")

@@ -63,9 +63,11 @@ async def undo(ui: Ui) -> None:
 
 async def restore(ui: Ui, session_ids: Sequence[str]) -> None:
     from thurbox.ops.lifecycle.restore import restore_session
-    from thurbox.ops.refs import find_deleted
+    from thurbox.ops.refs import find_deleted, find_session
 
     def bring_back(session_id: str) -> list[str]:
+        if find_session(session_id, deleted=True).deleted_at is None:
+            return []  # It has been restored some other way since.
         return restore_session(ui.core, find_deleted(session_id))
 
     restored: list[SessionInfo] = []
