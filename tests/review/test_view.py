@@ -35,9 +35,9 @@ async def test_comments_on_a_range_go_back_as_one_prompt(fleet):
         await operator.press("j", "d")
         await operator.stops_seeing("Gone")
         await operator.press("B", "enter")
+        await operator.until(lambda: not comments_of(session.id))
         await operator.stops_seeing("Why?")
     assert fleet.taken(session, 1)[0].endswith("\n\na.txt:2\n> -2\n> +two\n[b]Why?")
-    assert comments_of(session.id) == []
 
 
 async def test_approving_merges_what_is_on_screen_and_nothing_newer(desk):
