@@ -33,7 +33,7 @@ def main() -> None:
 def _run(path: str | None) -> int:
     # Importing makes many objects and no garbage, so collecting meanwhile is wasted time.
     gc.disable()
-    _share_one_heap()
+    _keep_heap_small()
     from thurbox.ops import installation
     from thurbox.ops.core import Core
     from thurbox.ops.screens import Screens
@@ -66,7 +66,14 @@ def _run(path: str | None) -> int:
     return app.return_code or 0
 
 
-def _share_one_heap() -> None:
-    """glibc gives each thread a heap that never shrinks, and the dashboard starts many threads."""
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(_M_ARENA_MAX, 1)
+def _keep_heap_small() -> None:
+    """glibc gives each thread a heap of its own, and keeps every page that a peak ever used."""
+    if not hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+        return
+
+    def trim(phase: str, collection: dict[str, int]) -> None:
+        if phase == "stop" and collection["generation"] == 2:
+            libc.malloc_trim(0)
+
+    libc.mallopt(_M_ARENA_MAX, 1)
+    gc.callbacks.append(trim)
