@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import time
+from collections import Counter
 from contextlib import suppress
 
 import psutil
@@ -13,8 +14,12 @@ from tests.benchmarks.soak_load import Load
 from tests.support.fleet import keepers
 from tests.support.terminal import Terminal
 from tests.support.world import BIN, World
+from thurbox.git.snapshot import pins_of
+from thurbox.ops.review.checkpoints import MOST_KEPT
 from thurbox.ops.states.journal import ROTATE_BYTES
 from thurbox.store.database import db
+from thurbox.store.review import Checkpoint
+from thurbox.store.worktrees import Worktree
 
 SAMPLE_SECONDS = 5
 FILL_AFTER_SECONDS = 45
@@ -61,8 +66,23 @@ def readings(world, load, dashboard):
     yield "Error log, KiB", kib("thurbox-py.log"), 1
     yield "Rest of the data folder, KiB", kib("") - kib("state.db", "journal", "thurbox-py"), 0
     yield "Data folder, files", len(sizes), 15
-    pins = world.local.git(load.repo, "for-each-ref", "refs/thurbox")
-    yield "Refs of thurbox's in the repository", len(pins.splitlines()), 20
+    # Old ones are dropped a tenth at a time.
+    per_session = Counter(Checkpoint.select(Checkpoint.session_id).scalars())
+    yield "Checkpoints of the oldest session", max(per_session.values()), MOST_KEPT // 10
+    yield "Refs of thurbox's that nothing needs", len(needless_refs(world, load.repo)), 1
+
+
+def needless_refs(world, repo):
+    """How many are needed varies, since checkpoints of the same files share one."""
+    refs = world.local.git(repo, "for-each-ref", "--format=%(refname)", "refs/thurbox").split()
+    pins = {
+        f"{pins_of(row.session_id)}/checkpoints/{entry['tree']}"
+        for row in Checkpoint.select()
+        for entry in row.folders.values()
+    }
+    folders = Worktree.select(Worktree.worktree_path).scalars()
+    trash = tuple(f"refs/thurbox/trash/{os.path.basename(folder)}/" for folder in folders)
+    return [ref for ref in refs if ref not in pins and not ref.startswith(trash)]
 
 
 def files_in(root):
