@@ -7,6 +7,7 @@ import sys
 import time
 from collections import Counter
 from contextlib import suppress
+from itertools import pairwise
 
 import psutil
 
@@ -118,23 +119,24 @@ def soak(world, seconds):
 
 
 def report(samples, seconds):
-    """Prints the first quarter after the warm-up against the last, and returns what grew.
+    """Prints each quarter after the warm-up, and returns what grew from the first to the last.
 
     Each figure is a lower quartile: a leak lifts the floor, and work under way only adds peaks.
     """
     begin = min(WARM_UP_SECONDS, seconds / 2)
-    span, grown = (seconds - begin) / 4, []
-    windows = [(begin, begin + span), (seconds - span, seconds)]
+    windows = list(pairwise(begin + (seconds - begin) * quarter / 4 for quarter in range(5)))
+    grown = []
     print(f"{'Minutes':38}" + "".join(f"{f'{a / 60:.1f}-{b / 60:.1f}':>12}" for a, b in windows))
     for name in dict.fromkeys(name for _, found in samples for name in found):
-        early, late = (
+        quarters = [
             [found[name] for at, found in samples if a <= at <= b and name in found] or [(0, 0)]
             for a, b in windows
-        )
-        before, after = (sorted(window)[len(window) // 4][0] for window in (early, late))
-        if after > before * (1 + TOLERANCE) + max(wobble for _, wobble in early):
+        ]
+        floors = [sorted(quarter)[len(quarter) // 4][0] for quarter in quarters]
+        if floors[-1] > floors[0] * (1 + TOLERANCE) + max(wobble for _, wobble in quarters[0]):
             grown.append(name)
-        print(f"{name:38}{before:12.1f}{after:12.1f}{'  GROWS' * (name in grown)}")
+        figures = "".join(f"{floor:12.1f}" for floor in floors)
+        print(f"{name:38}{figures}{'  GROWS' * (name in grown)}")
     return grown
 
 
