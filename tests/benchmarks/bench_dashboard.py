@@ -172,7 +172,7 @@ def tiles(world):
         console.wait_for("at work")
         console.type("2")
         share = fleet.cpu_share(console)
-        shown = fleet.tmux("list-windows", "-a", "-F", "#{session_name}").count("_view") - 1
+        shown = fleet.tmux("list-windows", "-a", "-f", "#{window_linked}").count("_view")
     assert shown == 12, f"{shown} tiles were live"
     yield Figure("Twelve live tiles, of a core", share, "%", 20)
 

@@ -10,7 +10,7 @@ from thurbox.tmux.windows import SIZE_KEY
 
 
 def linked(site):
-    return site.tmux.run("list-windows", "-a", "-F", "#{session_name}").count("_view") - 2
+    return site.tmux.run("list-windows", "-a", "-f", "#{window_linked}").count("_view")
 
 
 async def test_a_hidden_pane_watches_and_resizes_nothing(core, local):
