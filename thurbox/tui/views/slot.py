@@ -72,9 +72,10 @@ class Slot(Widget):
             self.rises = False
         is_raised = self.rises and is_typed_into
         self._frame.set_class(is_typed_into, "-typing")
-        self._frame.set_class(is_raised, "-raised")
-        height = min(_RAISED_HEIGHT, self.app.size.height - 2)
-        self._frame.styles.min_height = height if is_raised else None
+        if is_raised or self._frame.has_class("-raised"):  # Even clearing a style lays all out.
+            self._frame.set_class(is_raised, "-raised")
+            height = min(_RAISED_HEIGHT, self.app.size.height - 2)
+            self._frame.styles.min_height = height if is_raised else None
         self.tile.show(session.host, session.id, absence(session, self.ui.keymap))
 
     def clear(self) -> None:
