@@ -48,7 +48,8 @@ class Fleet:
         program = psutil.Process(console.process.pid)
         server = psutil.Process(int(self.tmux("display-message", "-p", "#{pid}")))
         keepers = [p for p in server.children() if "keeper" in " ".join(p.cmdline())]
-        return [server, *keepers, program, *program.children(recursive=True)]
+        trees = ([root, *root.children(recursive=True)] for root in (*keepers, program))
+        return [server, *(process for tree in trees for process in tree)]
 
     def cpu_share(self, console, seconds=10):
         """Percent of one core."""
@@ -56,15 +57,15 @@ class Fleet:
         processes = self.processes(console)
         before = _cpu_seconds(processes)
         console.drain(seconds)
-        after = _cpu_seconds(processes)
-        return 100 * sum(after[process] - before[process] for process in after) / seconds
+        return 100 * (_cpu_seconds(processes) - before) / seconds
 
 
 def _cpu_seconds(processes):
-    used = {}
+    """The time of one that ends passes to its parent, so the total only grows by what is new."""
+    used = 0
     for process in processes:
         with suppress(psutil.NoSuchProcess):
-            used[process] = sum(process.cpu_times()[:4])
+            used += sum(process.cpu_times()[:4])
     return used
 
 
