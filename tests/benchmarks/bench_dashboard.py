@@ -90,7 +90,8 @@ def idle(world):
     fleet = Thurbox(world).start()
     with fleet.open() as console:
         console.wait_for(banner(0))
-        yield Figure("50 idle, dashboard open, of a core", fleet.cpu_share(console), "%", 1, 0.3)
+        share = fleet.cpu_share(console, 30)  # The system counts in hundredths of a second.
+        yield Figure("50 idle, dashboard open, of a core", share, "%", 1, 0.3)
         yield Figure("Dashboard memory at 50", memory_mib(console), "MiB", 60, 40)
 
 
