@@ -5,6 +5,7 @@ import pytest
 from tests.support.site import hidden_site
 from thurbox.errors import ThurboxError, UsageError
 from thurbox.ops.access import moving
+from thurbox.ops.deferred.keeper import TICK_LOCK
 from thurbox.ops.describe import worktrees_of
 from thurbox.ops.lifecycle.deletion import delete_session
 from thurbox.ops.lifecycle.request import SessionRequest
@@ -173,6 +174,15 @@ def test_a_move_keeps_the_conversation_and_its_own_worktree_and_bars_earlier_rev
         None,
         "kept",
     )
+
+
+def test_a_move_right_after_a_turn_does_not_wait_for_a_tick(team):
+    team.ready(name="coder", worktree_branch="work")
+    with team.core.lock(TICK_LOCK).held():
+        child = team.ready(worktree_branch="own")
+        prompts.send(team.core, child, "hello")
+        moved = move(team, team.wait(child, "done"), "coder")
+    assert moved.cwd != child.cwd
 
 
 def test_a_moved_guest_reverts_only_what_its_own_turns_changed(team):

@@ -17,7 +17,7 @@ from thurbox.ops.refs import reloaded, require_live
 from thurbox.ops.repositories import locate
 from thurbox.ops.review import checkpoints
 from thurbox.ops.states.refresh import refresh
-from thurbox.ops.states.turns import status_of
+from thurbox.ops.states.turns import status_of, turns
 from thurbox.store.agent_status import update_status
 from thurbox.store.database import db
 from thurbox.store.events import emit
@@ -92,7 +92,9 @@ def _refuse_unless_movable(core: Core, session: Session, pin: Pin) -> None:
     is_waited_on = Prompt.select().where(Prompt.session_id == session.id, Prompt.open)
     if not at_rest(session):
         raise ThurboxError(f"{name} is busy ({session.state}); let it finish, or stop it first")
-    if is_waited_on.where(Prompt.status.in_(["queued", "sent"])).exists():
+    # One whose turn has begun is still "sent" until the next tick.
+    is_untaken = (Prompt.status == "sent") & (Prompt.turn > turns(session.id).started)
+    if is_waited_on.where((Prompt.status == "queued") | is_untaken).exists():
         raise ThurboxError(f"{name} is busy: a prompt is on its way; let it finish, or cancel it")
     if not agent.resume_args:
         raise ThurboxError(f"{agent.name} would lose its conversation; give it resume_args first")
