@@ -15,11 +15,11 @@ from tests.benchmarks.soak_load import Load
 from tests.support.fleet import keepers
 from tests.support.terminal import Terminal
 from tests.support.world import BIN, World
-from thurbox.git.snapshot import pins_of
 from thurbox.ops.review.checkpoints import MOST_KEPT
 from thurbox.ops.states.journal import ROTATE_BYTES
 from thurbox.store.database import db
 from thurbox.store.review import Checkpoint
+from thurbox.store.sessions import Session
 from thurbox.store.worktrees import Worktree
 
 SAMPLE_SECONDS = 5
@@ -66,24 +66,19 @@ def readings(world, load, dashboard):
     yield "Journals, KiB", kib("journal"), ROTATE_BYTES / KIB  # They fill and rotate.
     yield "Error log, KiB", kib("thurbox-py.log"), 1
     yield "Rest of the data folder, KiB", kib("") - kib("state.db", "journal", "thurbox-py"), 0
-    yield "Data folder, files", len(sizes), 15
+    # How many wait in the trash, and so how many files there are, depends on the machine's pace.
+    sessions = Session.select().count()
+    yield "Sessions, with the trash", sessions, 8
+    yield "Data folder, files for each session", len(sizes) / sessions, 0.5
     # Old ones are dropped a tenth at a time.
-    per_session = Counter(Checkpoint.select(Checkpoint.session_id).scalars())
-    yield "Checkpoints of the oldest session", max(per_session.values()), MOST_KEPT // 10
-    yield "Refs of thurbox's that nothing needs", len(needless_refs(world, load.repo)), 1
-
-
-def needless_refs(world, repo):
-    """How many are needed varies, since checkpoints of the same files share one."""
-    refs = world.local.git(repo, "for-each-ref", "--format=%(refname)", "refs/thurbox").split()
-    pins = {
-        f"{pins_of(row.session_id)}/checkpoints/{entry['tree']}"
-        for row in Checkpoint.select()
-        for entry in row.folders.values()
-    }
-    folders = Worktree.select(Worktree.worktree_path).scalars()
-    trash = tuple(f"refs/thurbox/trash/{os.path.basename(folder)}/" for folder in folders)
-    return [ref for ref in refs if ref not in pins and not ref.startswith(trash)]
+    checkpoints = Counter(Checkpoint.select(Checkpoint.session_id).scalars())
+    yield "Checkpoints of one session, at most", max(checkpoints.values()), MOST_KEPT // 10
+    refs = world.local.git(load.repo, "for-each-ref", "--format=%(refname)", "refs/thurbox").split()
+    owners = Counter(ref.split("/")[3] for ref in refs)  # A session's id, or its worktree's name.
+    folders = map(os.path.basename, Worktree.select(Worktree.worktree_path).scalars())
+    known = {*Session.select(Session.id).scalars(), *folders}
+    yield "Refs of one session, at most", max(owners.values()), MOST_KEPT // 10
+    yield "Refs of sessions that are gone", sum(owners[gone] for gone in owners.keys() - known), 0
 
 
 def files_in(root):
