@@ -65,8 +65,10 @@ class Driver:
         self.press(session, *keys)
 
     def paste(self, session, text):
-        paste = ["paste-buffer", "-p", "-d", "-t", target(session.id)]
-        self.site.tmux.run("load-buffer", "-", ";", *paste, stdin=text.encode())
+        # Named, or tmux would paste the newest buffer, which may be another session's prompt.
+        buffer = ("-b", f"typed-{session.id}")
+        paste = ("paste-buffer", "-p", "-d", *buffer, "-t", target(session.id))
+        self.site.tmux.run("load-buffer", *buffer, "-", ";", *paste, stdin=text.encode())
 
     def type(self, session, text):
         """Submit exactly this text, so that a leading slash is a command."""
