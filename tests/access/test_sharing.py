@@ -181,8 +181,8 @@ def test_a_move_right_after_a_turn_does_not_wait_for_a_tick(team):
     with team.core.lock(TICK_LOCK).held():
         child = team.ready(worktree_branch="own")
         prompts.send(team.core, child, "hello")
-        moved = move(team, team.wait(child, "done"), "coder")
-    assert moved.cwd != child.cwd
+        moving.send_in_checkout(team.core, team.wait(child, "done"), "look", "coder")
+    assert team.fresh(child).cwd != child.cwd
 
 
 def test_a_moved_guest_reverts_only_what_its_own_turns_changed(team):

@@ -17,7 +17,7 @@ from thurbox.ops.refs import reloaded, require_live
 from thurbox.ops.repositories import locate
 from thurbox.ops.review import checkpoints
 from thurbox.ops.states.refresh import refresh
-from thurbox.ops.states.turns import status_of, turns
+from thurbox.ops.states.turns import status_of
 from thurbox.store.agent_status import update_status
 from thurbox.store.database import db
 from thurbox.store.events import emit
@@ -38,7 +38,8 @@ def send_in_checkout(
         if sharing.needs_approval(core, [pin]):
             from thurbox.ops.access.requests import ask_to_move
 
-            _refuse_unless_movable(core, session, pin)
+            with exclusively(core, session):
+                _refuse_unless_movable(core, session, pin)
             ask_to_move(core, session, pin, text, options)
         move(core, session, pin)
     return prompts.send(core, reloaded(session), text, **options)
@@ -85,16 +86,15 @@ def move(core: Core, session: Session, pin: Pin) -> None:
 
 
 def _refuse_unless_movable(core: Core, session: Session, pin: Pin) -> None:
+    from thurbox.ops.orchestration.delivery import open_prompts, settle
     from thurbox.ops.states.readiness import DRAFT, ready_for_prompt
 
     refresh(core, [session])
+    settle(core, session)
     name, agent = session.name, agent_of(core, session)
-    is_waited_on = Prompt.select().where(Prompt.session_id == session.id, Prompt.open)
     if not at_rest(session):
         raise ThurboxError(f"{name} is busy ({session.state}); let it finish, or stop it first")
-    # One whose turn has begun is still "sent" until the next tick.
-    is_untaken = (Prompt.status == "sent") & (Prompt.turn > turns(session.id).started)
-    if is_waited_on.where((Prompt.status == "queued") | is_untaken).exists():
+    if any(prompt.status in ("queued", "sent") for prompt in open_prompts(session)):
         raise ThurboxError(f"{name} is busy: a prompt is on its way; let it finish, or cancel it")
     if not agent.resume_args:
         raise ThurboxError(f"{agent.name} would lose its conversation; give it resume_args first")
