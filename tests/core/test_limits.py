@@ -30,6 +30,7 @@ ENDLESS = {
     "cli containerfile set big /dev/zero": "16 MiB",
     "echo FROM scratch | cli containerfile set big - /dev/zero": "16 MiB",
     "cli session exec it -- yes": "16 MiB",
+    "cli session capture it --lines 10001": "limit of 10000",
     "mcp </dev/zero": "32 MiB",
 }
 
@@ -77,12 +78,13 @@ async def test_a_tool_refuses_what_is_too_long_and_does_not_quote_it(fleet):
         ("new_task", {**it, "prompt": huge}, "1 MiB"),
         ("set_roles", {"roles": [{"name": "dev", "description": huge}]}, "64 KiB"),
         ("get_session", {"session": huge}, "no session"),
+        ("capture_session_output", {**it, "lines": 10**9}, "limit of 10000"),
     )
     async with in_process(fleet.core) as tools:
         for tool, arguments, limit in calls:
             refusal = await tools.refusal(tool, **arguments)
             assert limit in refusal and len(refusal) < 500, (tool, refusal[:500])
-        assert (await tools.capture_session_output(**it, lines=10**9))["lines"] == 10_000
+        assert (await tools.capture_session_output(**it, lines=10_000))["lines"] == 10_000
     assert (Session.select().count(), Prompt.select().count()) == (1, 0)
 
 

@@ -5,7 +5,7 @@ import sys
 import click
 
 from thurbox.cli.framework import REF, Group, core, find, verb
-from thurbox.cli.output import note, show, wants_text
+from thurbox.cli.output import show, wants_text
 
 session = Group(
     "session",
@@ -60,8 +60,6 @@ def capture(ref: str, lines: int, ansi: bool) -> None:
     from thurbox.ops import terminal
 
     result = terminal.capture(core(), find(ref), lines, ansi=ansi)
-    if lines > terminal.MAX_CAPTURE_LINES:
-        note([f"--lines is cut to the limit of {terminal.MAX_CAPTURE_LINES}"])
     if ansi and wants_text():
         # tmux has parsed the output, and writes back nothing but styles.
         sys.stdout.write(f"{result['output']}\x1b[0m\n")

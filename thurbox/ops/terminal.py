@@ -24,9 +24,8 @@ _COMPARED_CHARACTERS = 1000  # of the end of a screen, whose top a new width mov
 def capture(
     core: Core, session: Session, lines: int = DEFAULT_CAPTURE_LINES, *, ansi: bool = False
 ) -> dict[str, object]:
-    if lines < 1:
-        raise UsageError("the number of lines must be at least 1")
-    lines = min(lines, MAX_CAPTURE_LINES)
+    if not 1 <= lines <= MAX_CAPTURE_LINES:
+        raise UsageError(f"the number of lines must be from 1 to the limit of {MAX_CAPTURE_LINES}")
     try:
         output = windows.capture(core.tmux(session.host), session.id, lines, ansi=ansi)
     except ThurboxError:
