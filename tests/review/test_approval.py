@@ -145,9 +145,27 @@ def test_a_sparse_base_stays_sparse(desk):
     desk.site.commit(desk.repo, {"in/x": "x\n", "out/y": "y\n"})
     session = desk.session()
     desk.sh(desk.repo, "git sparse-checkout set in")
-    desk.sh(session, "echo 1 >>in/x; echo 2 >>out/y")
+    desk.sh(session, "echo 1 >>in/x; echo 2 >>out/y; touch in/new 'out/new %s'; git rm -q b.txt")
+    before = desk.state(desk.repo)
     approve(desk.core, session, "merge")
-    assert desk.sh(desk.repo, "git status -s; cat in/x; ls") == "x\n1\na.txt\nb.txt\nin"
+    assert desk.sh(desk.repo, "git status -s; cat in/x; echo * */*") == "x\n1\na.txt in in/new in/x"
+    undo(desk.core, session)
+    assert desk.state(desk.repo) == before
+
+
+@pytest.mark.parametrize("patterns", ["in", "--sparse-index in", "--no-cone '/*' '!/out/'"])
+def test_a_sync_keeps_a_sparse_worktree_sparse(desk, patterns):
+    desk.site.commit(desk.repo, {"in/x": "x\n", "out/old": "old\n"})
+    session = desk.session()
+    desk.sh(session, f"git sparse-checkout set {patterns}")
+    desk.site.commit(desk.repo, {"in/new": "1\n", "out/deep/new": "2\n"})
+    desk.sh(desk.repo, "git rm -q out/old; git commit -qm less")
+    before = desk.state(session)
+    sync(desk.core, session)
+    assert desk.sh(session, "git status -s; echo */*") == "in/new in/x"
+    assert desk.changed(session) == {}
+    undo(desk.core, session)
+    assert desk.state(session) == before
 
 
 def test_a_squash_leaves_out_the_remotes_commits_and_work_goes_on_after_it(desk):

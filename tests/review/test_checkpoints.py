@@ -166,6 +166,16 @@ def test_discard_drops_commits_and_edits_and_undo_brings_all_back(any_desk):
     assert desk.state(*session.folders) == dirty
 
 
+def test_a_file_that_was_only_announced_to_git_is_discarded_whole(desk):
+    session = desk.session()
+    desk.sh(session, "echo 1 >':new*'; git rm -q --cached b.txt; git add -N .")
+    before = desk.state(session)
+    discard(desk.core, session)
+    assert desk.sh(session, "git status -s") == ""
+    undo(desk.core, session)
+    assert desk.state(session) == before
+
+
 def test_discard_spares_the_commits_that_a_branch_came_with(desk):
     desk.sh(
         desk.repo, "git switch -qc work; echo m >mine; git add .; git commit -qm m; git switch -q -"

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support import repos
 from thurbox.errors import ThurboxError
 from thurbox.ops.review.approval import approve
 from thurbox.ops.review.landed import landed_sessions
@@ -46,6 +47,17 @@ def test_a_submodules_new_commit_is_discarded_and_lands_with_the_rest(desk):
     assert desk.sh(desk.repo, "git status -s; cat lib/lib.txt") == "2"
     undo(desk.core, session)
     assert desk.sh(desk.repo, "git status -s; cat lib/lib.txt") == "1"
+
+
+def test_a_submodules_own_submodule_follows_too(desk):
+    desk.repo = repos.with_submodule(desk.site)
+    session = desk.session()
+    bump = "echo 2 >deep.txt; for up in .. .. .; do git commit -qam 2; cd $up; done"
+    desk.sh(f"{desk.repo}/lib/deep", bump)
+    sync(desk.core, session)
+    assert desk.sh(session, "git status -s; cat lib/deep/deep.txt") == "2"
+    undo(desk.core, session)
+    assert desk.sh(session, "git status -s; cat lib/deep/deep.txt") == "deep"
 
 
 def test_uncommitted_work_in_a_submodule_is_named_and_has_not_landed(desk):

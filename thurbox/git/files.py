@@ -10,6 +10,7 @@ from thurbox.git.submodules import move_submodule
 
 ABSENT = ""
 BLOCKED = "blocked"
+INTENDED = "intended"  # in place of a mode: the empty entry that `git add -N` leaves
 # By path: what it is, and what it is to be. Each is "MODE OBJECT", or ABSENT.
 Swaps = dict[str, tuple[str, str]]
 
@@ -17,6 +18,7 @@ _EMPTY_BLOBS = (
     "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
     "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
 )
+_RAW = ("-z", "--no-renames", "--ignore-submodules=none")
 _FIND = """xargs -0 sh -c 'find "$@" $0 ! -type d -print0 2>/dev/null || :' "$1\""""
 # Starting from the expected entries gives the line endings and modes that `git add` would.
 _HASH = """git update-index -z --index-info; git ls-files -z >"$scratch/paths"
@@ -27,14 +29,25 @@ mkdir "$scratch/tree"; git checkout-index --all --prefix="$scratch/tree/"
 repository=$(git rev-parse --absolute-git-dir); cd "$scratch/tree"
 git --git-dir="$repository" --work-tree=. check-ignore -z --no-index --stdin || [ $? = 1 ]"""
 
+# Checks out empty files of these names elsewhere, to see which of them git skips.
+_SKIPPED = """[ "$(command git config --bool core.sparseCheckout)" = true ] || exit 0
+empty=$(git hash-object -w /dev/null)
+xargs -0 printf "100644 $empty\\t%s\\0" | git update-index -z --index-info
+tree=$(git write-tree); rm "$GIT_INDEX_FILE"; mkdir "$scratch/tree"
+git --work-tree="$scratch/tree" read-tree -mu "$tree"; git ls-files -z -t"""
+
 
 def differences(git: HostGit, old: str, new: str) -> Swaps:
     """Between two trees or commits."""
-    words = fields(git.diff_tree("-r", "-z", "--no-renames", "--ignore-submodules=none", old, new))
-    swaps = {}
-    for record, path in zip(words[::2], words[1::2], strict=True):
-        old_mode, new_mode, old_object, new_object, _ = record[1:].split(" ")
-        swaps[path] = _entry(old_mode, old_object), _entry(new_mode, new_object)
+    return _parse_raw(git.diff_tree("-r", *_RAW, old, new))
+
+
+def index_differences(git: HostGit, staged: str, new: str) -> Swaps:
+    """From the index, whose tree is `staged`, with the entries that no tree can hold."""
+    swaps = differences(git, staged, new)
+    listing = git.diff_index("--cached", "--ita-visible-in-index", *_RAW, staged, "--")
+    for path, (_, entry) in _parse_raw(listing).items():
+        swaps[path] = _as_intended(entry), swaps.get(path, (ABSENT, ABSENT))[1]
     return swaps
 
 
@@ -87,9 +100,12 @@ def on_disk(git: HostGit, swaps: Swaps) -> dict[str, str]:
 
 
 def write_files(git: HostGit, swaps: Swaps) -> None:
-    for path, (_, new) in swaps.items():
-        if new.startswith(SUBMODULE):
-            move_submodule(git, path, new.partition(" ")[2])
+    for path, pair in swaps.items():
+        if pair[1].startswith(SUBMODULE):
+            old, new = (entry.partition(" ")[2] for entry in pair)
+            move_submodule(git, path, new)
+            inner = differences(git.at(f"{git.folder}/{path}"), old, new)
+            write_files(git, submodules_to_move(git, {f"{path}/{p}": inner[p] for p in inner}))
     swaps = without_submodules(swaps)
     if gone := [path for path, (_, new) in swaps.items() if not new]:
         privately(git.host, git.folder, "xargs -0 rm -f --", stdin=terminated(gone))
@@ -103,24 +119,38 @@ def in_index(git: HostGit, swaps: Swaps) -> tuple[dict[str, str], set[str]]:
     state, sparse = dict.fromkeys(swaps, ABSENT), set()
     for record in fields(git.ls_files("-z", "--stage", "-t")) if swaps else ():
         entry, path = _parse_stage(record[2:])
-        # `git add -N` leaves an empty entry that no tree has.
-        if path in swaps and (entry in swaps[path] or not entry.endswith(_EMPTY_BLOBS)):
+        if path not in swaps:
+            continue
+        if entry in swaps[path] or not entry.endswith(_EMPTY_BLOBS):
             state[path] = entry
-        if path in swaps and record[0] == "S":
+        elif _as_intended(entry) in swaps[path]:
+            state[path] = _as_intended(entry)
+        if record[0] == "S":
             sparse.add(path)
     return state, sparse
+
+
+def outside_sparse_patterns(git: HostGit, swaps: Swaps) -> set[str]:
+    """The new paths that a sparse checkout leaves out, unless a file is there all the same."""
+    added = terminated(path for path, (old, _) in swaps.items() if not old)
+    listing = privately(git.host, git.folder, _SKIPPED, stdin=added) if added else ""
+    outside = {record[2:] for record in fields(listing) if record[0] == "S"}
+    return outside - _find(git, outside, "-prune")
 
 
 def write_index(git: HostGit, swaps: Swaps) -> None:
     if not swaps:
         return
     sparse = [path for path in in_index(git, swaps)[1] if swaps[path][1]]
+    sparse += outside_sparse_patterns(git, swaps)
+    intended = {path for path, (_, new) in swaps.items() if new.startswith(INTENDED)}
+    added = {path: new for path, (_, new) in swaps.items() if new and path not in intended}
+    gone = {path: f"0 {old.partition(' ')[2]}" for path, (old, _) in swaps.items() if old}
     # Removals first, since a file may take the place of a folder.
-    entries = {
-        path: new or f"0 {old.partition(' ')[2]}"
-        for path, (old, new) in sorted(swaps.items(), key=lambda item: bool(item[1][1]))
-    }
+    entries = {path: gone[path] for path in gone if path not in added} | added
     git.update_index("-z", "--index-info", istream=_index_info(entries))
+    if present := terminated(f":(literal){path}" for path in _find(git, intended, "-prune")):
+        git.add("-Nf", "--pathspec-from-file=-", "--pathspec-file-nul", istream=present)
     if sparse:
         git.update_index("-z", "--skip-worktree", "--stdin", istream=terminated(sparse))
     # A submodule without a folder would count as deleted.
@@ -156,6 +186,18 @@ def _find(git: HostGit, paths: Iterable[str], option: str) -> set[str]:
 def _parents(path: str) -> Iterator[str]:
     while path := path.rpartition("/")[0]:
         yield path
+
+
+def _parse_raw(listing: str) -> Swaps:
+    words, swaps = fields(listing), {}
+    for record, path in zip(words[::2], words[1::2], strict=True):
+        old_mode, new_mode, old_object, new_object, _ = record[1:].split(" ")
+        swaps[path] = _entry(old_mode, old_object), _entry(new_mode, new_object)
+    return swaps
+
+
+def _as_intended(entry: str) -> str:
+    return f"{INTENDED} {entry.partition(' ')[2]}"
 
 
 def _entry(mode: str, name: str) -> str:

@@ -75,6 +75,13 @@ def whole(git: HostGit, move: Move) -> Move:
     return move
 
 
+def update(git: HostGit, move: Move) -> Move:
+    """`whole`, for a move that brings commits in: a sparse checkout gets only its share."""
+    outside = files.outside_sparse_patterns(git, move.staged)
+    swaps = {path: pair for path, pair in move.files.items() if path not in outside}
+    return whole(git, move._replace(files=swaps))
+
+
 def branch_move(repository: Repository, ref: str, old: str, new: str) -> Move:
     """For any branch: a checkout that has it moves along with it."""
     git = repository.git
@@ -87,7 +94,7 @@ def branch_move(repository: Repository, ref: str, old: str, new: str) -> Move:
         raise ThurboxError(git.host.located(f"{ref} is checked out in {folder}; switch away first"))
     refuse_if_under_way(git := git.at(folder))
     swaps = files.differences(git, old, new)
-    return whole(git, move._replace(folder=folder, files=swaps, staged=swaps))
+    return update(git, move._replace(folder=folder, files=swaps, staged=swaps))
 
 
 def make(git: HostGit, move: Move, reason: str) -> None:

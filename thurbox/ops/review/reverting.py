@@ -105,7 +105,7 @@ def _discarded(session: Session, work: Work) -> tuple[Move, list[str]]:
     pin(git.host, work.folder, session.id, [staged])
     swaps = files.differences(git, work.tree, tree)
     move, kept = _harmless(work, swaps, tree, [])
-    index = files.differences(git, staged, tree)
+    index = files.index_differences(git, staged, tree)
     return move._replace(staged=index, ref=work.ref, old=work.head, new=target), kept
 
 

@@ -81,4 +81,4 @@ def _plan(session: Session, work: Work) -> Move:
     after = [merge_trees(git, work.head, tree, tip) for tree in before]
     pin(git.host, work.folder, session.id, [*before, *after])
     on_disk, staged = (files.differences(git, *pair) for pair in zip(before, after, strict=True))
-    return moves.whole(git, Move(work.folder, on_disk, staged, work.ref, work.head, tip))
+    return moves.update(git, Move(work.folder, on_disk, staged, work.ref, work.head, tip))
