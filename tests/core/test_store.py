@@ -5,11 +5,12 @@ import subprocess
 import sys
 from contextlib import closing
 
+import peewee
 import pytest
 
 import thurbox.store
 from tests.support.world import BIN
-from thurbox.store.database import Model, db
+from thurbox.store.database import Model, db, impatiently
 
 WRITER = """
 import itertools, sys
@@ -92,3 +93,16 @@ def test_an_older_store_is_migrated_with_its_contents(world, monkeypatch, tmp_pa
     create_project(Core(), "mine", [])
     assert [project["name"] for project in world.cli("project", "list")] == ["mine"]
     assert world.cli("task", "list") == []
+
+
+def test_a_write_that_others_keep_overtaking_waits_on(core, monkeypatch):
+    overtake = "BEGIN IMMEDIATE; PRAGMA application_id = 7; COMMIT; BEGIN IMMEDIATE"
+    meanwhile, begin = ["SELECT 1", overtake], peewee.SqliteDatabase.begin
+
+    def overtaken(*args):
+        other.executescript(meanwhile.pop())  # It commits first.
+        begin(*args)
+
+    monkeypatch.setattr(peewee.SqliteDatabase, "begin", overtaken)
+    with closing(sqlite3.connect(core.paths.database)) as other, impatiently(), db.atomic():
+        assert meanwhile == []

@@ -37,6 +37,16 @@ class _Database(peewee.SqliteDatabase):
             raise _damaged(path)
         return super()._connect()  # type: ignore[misc]
 
+    def begin(self, lock_type: str | None = None) -> None:
+        # SQLite's waiters form no queue, so in a crowd one can be passed over until it times out.
+        while True:
+            before = self.data_version
+            try:
+                return super().begin(lock_type)
+            except peewee.OperationalError:
+                if self.data_version == before:
+                    raise
+
 
 db: peewee.SqliteDatabase = _Database(None, lock_type="IMMEDIATE")
 
