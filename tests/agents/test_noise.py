@@ -23,6 +23,8 @@ def prints(cli, session, content):
 def test_noise_and_escape_sequences_change_no_state_or_name(cli):
     noisy, other = cli.ready(name="noisy"), cli.ready(name="other")
     conversation = cli.turn(noisy, "hello").agent_session_id
+    cli.paste(noisy, "a draft")
+    cli.wait_for_text(noisy, "a draft")  # It has done drawing, and so erases nothing more.
     before = [cli.states(session) for session in (noisy, other)]
     window = list_windows(cli.site.tmux)[other.id]
     forged_row = f"\n{other.id}\t%1\t1\t1\t1\t\t0\t{other.launch_id}\t"
@@ -48,7 +50,7 @@ def test_noise_and_escape_sequences_change_no_state_or_name(cli):
 def test_a_title_is_plain_and_short_and_never_a_name_that_finds_another(claude):
     lead, worker = claude.start(name="lead", agent="shell"), claude.ready()
     rename_session(claude.core, lead, "boss")
-    (status,) = (claude.world.home / ".claude/sessions").glob("*.json")
+    (status,) = until(lambda: list((claude.world.home / ".claude/sessions").glob("*.json")))
 
     def titled(title):
         before = claude.fresh(worker).title
