@@ -46,7 +46,7 @@ def test_a_bad_name_is_refused(core, name):
         create_session(core, SessionRequest(agent="shell", name=name))
 
 
-@pytest.mark.parametrize("empty", [{"add_dir": [""]}, {"role": ""}, {"base_branch": ""}])
+@pytest.mark.parametrize("empty", [{"add_dir": [""]}, {"role": ""}, {"checkout": ""}, {"host": ""}])
 def test_an_empty_value_does_not_pass_for_none(core, empty):
     with pytest.raises(ThurboxError, match=f"{next(iter(empty))} is empty"):
         create_session(core, SessionRequest(agent="shell", **empty))

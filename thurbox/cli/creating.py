@@ -19,8 +19,6 @@ if TYPE_CHECKING:
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
-_MAY_BE_EMPTY = ("agent_arg", "command")
-
 
 def session_options(*, for_task: bool = False) -> Decorator:
     def names(flag: str, short: str) -> list[str]:
@@ -85,10 +83,6 @@ def request_from(options: dict[str, Any]) -> SessionRequest:
             "--prompt, and else put -- before it"
         )
     given = {key: value for key, value in options.items() if value not in (None, (), False)}
-    for key, value in given.items():
-        # An unset variable must not drop a role, or add this folder.
-        if key not in _MAY_BE_EMPTY and "" in (value if isinstance(value, tuple) else [value]):
-            raise UsageError(f"--{key.replace('_', '-')} is empty; give a value, or leave it out")
     return msgspec.convert(given, SessionRequest)
 
 

@@ -7,7 +7,7 @@ from functools import cache, partial
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from thurbox.agents import registry
 from thurbox.agents.base import Agent
@@ -244,11 +244,10 @@ def _check(request: SessionRequest) -> None:
     lists = (*request.command, *request.agent_arg, *request.add_repo, *request.add_dir)
     if any("\0" in text for text in (*texts, *lists) if text):
         raise UsageError("a path, branch or argument has a NUL character, which none can hold")
-    if request.repo_path == "":
-        raise UsageError("the repository path is empty")
-    for name in ("agent", "base_branch", "parent", "project", "role", "add_repo", "add_dir"):
-        value = getattr(request, name)
-        if "" in (value if isinstance(value, list) else [value]):
+    # An unset variable must not drop a role, or add this folder.
+    for name, value in asdict(request).items():
+        values = value if isinstance(value, list) else [value]
+        if "" in values and name not in ("agent_arg", "command"):
             raise UsageError(f"{name} is empty; give it a value, or leave it out")
 
 
