@@ -185,7 +185,8 @@ def test_a_move_right_after_a_turn_does_not_wait_for_a_tick(team):
     assert team.fresh(child).cwd != child.cwd
 
 
-def test_a_moved_guest_reverts_only_what_its_own_turns_changed(team):
+def test_a_moved_guest_reverts_only_what_its_own_turns_changed(team, monkeypatch):
+    monkeypatch.setattr(checkpoints, "PATIENCE_SECONDS", 60)  # However busy the machine is.
     coder = team.ready(name="coder", worktree_branch="work")
     child = move(team, team.ready(worktree_branch="own"), "coder")
     start = checkpoints.list_checkpoints(team.core, child)[-1]

@@ -23,8 +23,9 @@ def prints(cli, session, content):
 def test_noise_and_escape_sequences_change_no_state_or_name(cli):
     noisy, other = cli.ready(name="noisy"), cli.ready(name="other")
     conversation = cli.turn(noisy, "hello").agent_session_id
-    cli.paste(noisy, "a draft")
-    cli.wait_for_text(noisy, "a draft")  # It has done drawing, and so erases nothing more.
+    for session in (noisy, other):
+        cli.paste(session, "a draft")
+        cli.wait_for_text(session, "a draft")  # It has done drawing, its title included.
     before = [cli.states(session) for session in (noisy, other)]
     window = list_windows(cli.site.tmux)[other.id]
     forged_row = f"\n{other.id}\t%1\t1\t1\t1\t\t0\t{other.launch_id}\t"

@@ -15,6 +15,7 @@ from tests.support.site import private_home
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
 from tests.support.world import BIN
+from thurbox.ops.deferred.keeper import _has_keeper, _starting_mark
 from thurbox.ops.lifecycle.deletion import delete_session
 from thurbox.store import database
 from thurbox.store.sessions import Session
@@ -135,9 +136,11 @@ def test_a_locked_store_is_explained_and_then_the_tick_catches_up(world, fleet, 
         lock.enter_context(store_locked(world))
         with ticking(fleet.core, on_error=heard.append):
             until(lambda: "reaping" in fleet.site.run("cat", fleet.core.paths.log, check=False))
+            assert len(until(lambda: heard)) == 1
             lock.close()
             until(lambda: Session.get_by_id(doomed.id).phase == "trashed")
-    assert len(heard) == 1 and "locked by another program" in heard[0]
+    # With so little patience, one job's slow commit can lock out another, and that is news again.
+    assert all("locked by another program" in message for message in heard)
 
 
 def test_the_dashboard_answers_while_the_store_is_locked(world, fleet):
@@ -183,7 +186,8 @@ def test_tmux_is_killed_with_its_keeper_and_no_prompt_is_lost(world, fleet):
     fleet.send(session, f"hold {gate}")
     fleet.wait(session, "working")
     world.cli("session", "send", session.id, "next")
-    until(lambda: keepers(world))
+    # One that is killed while it starts keeps the next from starting for a few seconds.
+    until(lambda: _has_keeper(fleet.core) and not os.path.exists(_starting_mark(fleet.core)))
     kill_tmux(fleet)
     assert fleet.wait(session, "stopped") and list_windows(fleet.site.tmux) == {}
     world.cli("session", "restart", "--all")

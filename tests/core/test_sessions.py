@@ -167,7 +167,8 @@ def test_each_launch_has_its_callers_environment_and_nobody_elses(world, fleet):
     assert "TOKEN" not in second
     assert first["PATH"].startswith(f"{world.data_dir}/bin:")
     assert not processes(world, "it's")
-    assert b"$(x)" not in b"".join(p.read_bytes() for p in world.data_dir.rglob("*") if p.is_file())
+    # Not read from here: a keeper's files come and go.
+    assert fleet.site.run("grep", "-rlsF", "$(x)", world.data_dir, check=False) == ""
 
 
 def test_none_of_the_callers_environment_reaches_another_host(anywhere):

@@ -73,6 +73,7 @@ def test_twenty_workers_report_once_each_although_the_dashboard_and_keeper_are_k
     for keeper in keepers(world):
         with suppress(psutil.NoSuchProcess):  # The work may all be done by now.
             keeper.kill()
+    until(lambda: Message.select().count() >= 20, timeout=90)
     until(lambda: not Prompt.select().where(Prompt.open).exists(), timeout=90)
 
     results = world.cli("message", "inbox", "--for", "lead", "--claim")

@@ -1,10 +1,9 @@
 import pytest
 
-from tests.support.fleet import killed_at, ticking
-from tests.support.waiting import until
+from tests.support.fleet import killed_at, no_keeper, pulsing
+from tests.support.waiting import TIMEOUT, until
 from thurbox.errors import ThurboxError
 from thurbox.ops.agents import agent_of
-from thurbox.ops.deferred.keeper import TICK_LOCK
 from thurbox.ops.orchestration import delivery, holds, mail, prompts, schedules
 from thurbox.ops.states.readiness import DIALOG
 from thurbox.ops.states.refresh import signal
@@ -36,6 +35,7 @@ def test_a_draft_is_neither_sent_nor_lost(fleet, pulse, monkeypatch):
     monkeypatch.setattr(holds, "NEEDS_YOU_AFTER_MS", 0)
     session = fleet.ready()
     press_keys(fleet.core, session, ["half a sen"])
+    until(lambda: fleet.input(session) == "half a sen")
     mail.send_message(fleet.core, session, "note", "hello")
     assert "may be a draft" in until(lambda: Attention.get_or_none()).reason
     assert fleet.input(session) == "half a sen"
@@ -44,7 +44,10 @@ def test_a_draft_is_neither_sent_nor_lost(fleet, pulse, monkeypatch):
     until(lambda: not Attention.select().exists())
 
 
-def test_an_agent_that_takes_a_quick_enter_for_a_newline_gets_whole_turns(world, fleet, pulse):
+def test_an_agent_that_takes_a_quick_enter_for_a_newline_gets_whole_turns(
+    world, fleet, pulse, monkeypatch
+):
+    monkeypatch.setattr(delivery, "ECHO_SECONDS", TIMEOUT)  # It reads nothing while it signals.
     world.add_standin("slow", "--signals", "--slow-paste", signals=True)
     session = fleet.start(agent="slow")
     texts = [f"number {number}\n{sized(4)}" for number in range(10)]
@@ -133,7 +136,7 @@ def test_a_prompt_that_is_stored_is_never_reported_as_a_failure(fleet):
     def full_disk(*_):
         raise OSError(28, "No space left on device")
 
-    with fleet.core.lock(TICK_LOCK).held(), pytest.MonkeyPatch.context() as patch:
+    with no_keeper(fleet.core), pytest.MonkeyPatch.context() as patch:
         session = fleet.ready()
         patch.setattr(delivery, "_paste", full_disk)
         sent = prompts.send(fleet.core, session, "once")
@@ -203,22 +206,22 @@ def test_a_prompt_for_an_agent_that_has_exited_waits_for_its_restart(fleet, puls
     ],
 )
 def test_a_sender_killed_at_any_step_neither_loses_nor_doubles(world, fleet, step, after):
-    with fleet.core.lock(TICK_LOCK).held():  # Or a keeper might get to the prompt first.
+    with no_keeper(fleet.core):  # Or it might get to the prompt first.
         session = fleet.ready()
         killed_at(world, step, "session", "send", session.id, "one\ntwo", after=after)
-    with ticking(fleet.core):
-        fleet.prompt(fleet.send(session, "next"), outcome="done")
+        with pulsing(fleet.core):
+            fleet.prompt(fleet.send(session, "next"), outcome="done")
     assert fleet.site.turns(session.id) == ["one\ntwo", "next"]
     assert {prompt.status for prompt in Prompt.select()} == {"confirmed"}
 
 
 def test_a_paste_that_the_server_died_under_is_unconfirmed(world, fleet):
-    with fleet.core.lock(TICK_LOCK).held():  # Or a keeper might finish the paste in time.
+    with no_keeper(fleet.core):  # Or it might finish the paste in time.
         session = fleet.ready()
         killed_at(world, "thurbox.tmux.paste:Paste.spend", "session", "send", session.id, "one")
         fleet.site.tmux.run("kill-server")
-    fleet.wait(session, "stopped")
-    fleet.restart(session)
-    with ticking(fleet.core):
-        fleet.prompt(Prompt.get(), status="unconfirmed")
+        fleet.wait(session, "stopped")
+        fleet.restart(session)
+        with pulsing(fleet.core):
+            fleet.prompt(Prompt.get(), status="unconfirmed")
     assert fleet.site.turns(session.id) == []

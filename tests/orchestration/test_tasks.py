@@ -4,10 +4,9 @@ import os
 import pytest
 
 from tests.support.driver import Driver
-from tests.support.fleet import killed_at, ticking
+from tests.support.fleet import killed_at, no_keeper, pulsing, ticking
 from tests.support.waiting import until
 from thurbox.errors import ThurboxError
-from thurbox.ops.deferred.keeper import TICK_LOCK
 from thurbox.ops.lifecycle.deletion import delete_session
 from thurbox.ops.lifecycle.request import SessionRequest
 from thurbox.ops.lifecycle.trash import purge
@@ -63,11 +62,11 @@ def test_a_killed_task_new_leaves_nothing_unless_its_agent_has_started(world, fl
     assert list_tasks() == []
     with ticking(fleet.core):
         until(lambda: not Task.select().exists() and not Session.select().exists())
-    with fleet.core.lock(TICK_LOCK).held():  # Or a keeper might look before the agent has begun.
+    with no_keeper(fleet.core):  # Or it might look before the agent has begun.
         killed_at(world, "thurbox.ops.lifecycle.launch:open_scripts", *command, after=True)
         until(lambda: fleet.site.turns(Session.get().id))
-    with ticking(fleet.core):
-        (task,) = until(list_tasks)
+        with pulsing(fleet.core):
+            (task,) = until(list_tasks)
     assert (task["status"], Session.get_by_id(task["session_id"]).phase) == ("in_progress", "live")
 
 

@@ -1,4 +1,5 @@
 from thurbox.ops.project_files import trust_project
+from thurbox.ops.states.turns import turns
 
 
 def test_from_done_to_merged_and_back(fleet, world):
@@ -17,9 +18,7 @@ def test_from_done_to_merged_and_back(fleet, world):
     world.cli("review", "comment", "api", "app.py:2-3", "Say $more")
     assert world.cli("review", "send-back", "api", "sh echo fixed >>app.py; exit")["sent"]
     assert fleet.taken(session, 2)[1].endswith("\n\napp.py:2-3\n>  two\n>  three\nSay $more")
-    fleet.until(
-        session, lambda row: row.state == "done" and "fixed" in fleet.site.read(f"{row.cwd}/app.py")
-    )
+    fleet.until(session, lambda row: turns(row.id).ended == 2)
     assert "changed since you looked" in world.refusal("review", "approve", "api", "--merge")
 
     text = world.run("review", "show", "api", "--scope", "unseen", "--text").stdout

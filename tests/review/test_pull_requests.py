@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support import repos
+from tests.support.fleet import no_keeper
 from tests.support.gh import check_run
 from thurbox.errors import ThurboxError
 from thurbox.ops.describe import worktrees_of
@@ -13,6 +14,13 @@ from thurbox.ops.review.reverting import discard
 from thurbox.ops.review.sync import sync
 from thurbox.ops.review.undo import undo
 from thurbox.store.sessions import Attention
+
+
+@pytest.fixture(autouse=True)
+def _only_the_test_asks(core):
+    """A keeper asks gh after each turn, and would save an older answer over the test's."""
+    with no_keeper(core):
+        yield
 
 
 def on_remote(desk):

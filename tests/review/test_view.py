@@ -17,12 +17,18 @@ def _quiet(world, monkeypatch):
     monkeypatch.setattr(view, "LOOK_SECONDS", 0.01)
 
 
+async def open_review(operator, session, key="3"):
+    """Once the sidebar has counted its lines, since a new count has the files read again."""
+    await operator.until(lambda: operator.app.ui.overview.sessions[session.id].added)
+    await operator.press(key)
+
+
 async def test_comments_on_a_range_go_back_as_one_prompt(fleet):
     fleet.site.commit(fleet.repo, {"a.txt": "1\n2\n3\n"})
     session = fleet.ready(name="api", worktree_branch="api")
     fleet.site.write(f"{session.cwd}/a.txt", "1\ntwo\n3\n")
     async with dashboard(fleet.core) as operator:
-        await operator.press("3")
+        await open_review(operator, session)
         await operator.sees("2 + two")
         await operator.press("!")
         await operator.sees("No trusted .thurbox.toml here sets a check")
@@ -45,17 +51,20 @@ async def test_approving_merges_what_is_on_screen_and_nothing_newer(desk):
     desk.sh(session, EDIT)
     before = desk.state(desk.repo)
     async with dashboard(desk.core) as operator:
-        await operator.press("3")
+        await open_review(operator, session)
         await operator.sees("+ nineteen")
         await operator.press("enter")
         desk.sh(session, "echo NEW >new.txt")
         await operator.press("A", "m", "enter")
-        await operator.sees("have changed since", "+ NEW")
+        await operator.sees("have changed since")
+        await operator.sees("+ NEW")
         assert desk.state(desk.repo) == before
         await operator.press("A", "m", "enter")
-        await operator.sees("Merged work into main", "Nothing left", "Merged into main")
+        await operator.sees("Merged work into main")  # It may be gone before the rest is read.
+        await operator.sees("Nothing left", "Merged into main")
         assert desk.sh(desk.repo, "cat new.txt") == "NEW"
         await operator.press("u")
+        await operator.sees("Undid the merge")
         await operator.sees("To review", "+ NEW")
         assert desk.state(desk.repo) == before
         await operator.press("D", "y")
@@ -64,6 +73,7 @@ async def test_approving_merges_what_is_on_screen_and_nothing_newer(desk):
         await operator.press("3")
         await operator.sees("discarded")
         await operator.press("u", "y")
+        await operator.sees("Undid the discard")
         await operator.sees("+ NEW")
 
 
@@ -89,7 +99,7 @@ async def test_the_timeline_shows_each_turn_and_reverts(desk):
     desk.turn(session, "echo first >one")
     desk.turn(session, "echo second >two")
     async with dashboard(desk.core) as operator:
-        await operator.press("H")
+        await open_review(operator, session, "H")
         await operator.sees("· checkpoint 5", "+ second")
         assert "before the prompt" not in operator.screen
         await operator.press("j")

@@ -64,8 +64,13 @@ class Fleet(Driver):
 @contextmanager
 def ticking(core, **callbacks):
     """Tick in this process, where a test's patches apply, and let no keeper start."""
-    with core.lock(KEEPER_LOCK).held(), pulsing(core, **callbacks) as pulse:
+    with no_keeper(core), pulsing(core, **callbacks) as pulse:
         yield pulse
+
+
+def no_keeper(core):
+    """Enter it before a stand-in starts, whose every signal would start a keeper."""
+    return core.lock(KEEPER_LOCK).held()
 
 
 @contextmanager
@@ -75,7 +80,8 @@ def pulsing(core, **callbacks):
     try:
         yield pulse
     finally:
-        pulse.stop()
+        pulse.stop()  # It waits only a second for its threads, which may yet add a job.
+        until(lambda: not any(thread.is_alive() for thread in pulse._threads))
         until(lambda: not pulse.background.busy)
 
 
