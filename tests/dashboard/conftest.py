@@ -24,9 +24,12 @@ class Puppets:
         requests = [SessionRequest(name=name, **options) for name in names]
         sessions = [created.session for created in create_sessions(self.core, requests)]
         for session in sessions if state else ():
-            until(lambda s=session: "stand-in ready" in capture(self.core, s)["output"])
+            self.wait_for_prompt(session)
             self.signal(session.name, state)
         return sessions[0] if len(sessions) == 1 else sessions
+
+    def wait_for_prompt(self, session):
+        until(lambda: "stand-in ready" in capture(self.core, session)["output"])
 
     def signal(self, name, *states):
         for each in states:

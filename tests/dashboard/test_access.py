@@ -96,4 +96,5 @@ async def test_a_session_is_moved_into_a_worktree(fleet):
         await you.select("rev")
         await you.press("M", "enter")
         await you.sees("Shared worktree of coder")
+        await you.until(lambda: you.dialog is None)  # Until then the move may be taken back.
     assert find_session("rev").cwd == coder.cwd

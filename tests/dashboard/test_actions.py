@@ -102,8 +102,10 @@ async def test_mail_is_written_and_answered(fleet):
         await you.press("m", "r", "enter")
         await you.sees("Reply to worker, as lead", "The message is empty")
         await you.press(*"orders", "enter")
+        await you.stops_seeing("Reply to worker")
         await you.sees("lead → worker")
         await you.press("n", *"hurry", "enter")
+        await you.stops_seeing("Mail to lead")
         await you.sees("outside → lead")
     bodies = [[message.body for message in read_inbox(fleet.core, to)] for to in (lead, worker)]
     assert bodies == [["Which table?", "hurry"], ["orders"]]

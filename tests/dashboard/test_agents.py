@@ -78,9 +78,11 @@ async def test_the_mouse_moves_between_tiles_and_the_one_under_it_stays(fleet):
         await you.sees("> a")
         await you.pilot.click(tiles[1])
         await you.press("b")
+        await you.sees("> b")
         await you.click("three")
         await you.until(lambda: (you.selected, you.is_typing, you.dialog) == ("three", False, None))
         await you.pilot.hover(tiles[0])
+        await you.until(lambda: you.app.ui.view._hovered == one.id)
         fleet.signal("two", "working", "blocked")
         await you.sees("Needs you 1")
         assert order(you) == ["one", "two", "three"]

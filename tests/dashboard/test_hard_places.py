@@ -55,7 +55,8 @@ def furnished(fleet):
     session, gone = fleet.start(MARKUP, "gone")
     delete_session(core, gone)
     send_message(core, session, "note", "words", wake=False)
-    prompts.send(core, session, "words")
+    # One that was sent would be reported as unconfirmed partway through a slow test.
+    prompts.cancel_prompt(core, prompts.enqueue(session.id, "words").id)
     create_task(core, SessionRequest(repo_path=fleet.repo, prompt="words"))
     create_schedule(core, session, "words", cron="0 9 1 1 *")
     return session
@@ -82,9 +83,10 @@ async def test_markup_and_escapes_stay_text_everywhere(fleet, furnished):
     Message.update(kind=text, body=text).execute()
     Prompt.update(text=text).execute()
     async with dashboard(fleet.core, (130, 30)) as you:
-        you.app.toast(text, text)
         for keys, words in [([], "1 Sessions"), *PLACES]:
             await you.press(*keys)
+            if keys == ["3"]:  # With nothing to review, only a toast can show the text here.
+                you.app.toast(text, text)
             await you.sees(words, "[b]$x")
             assert [line for line in you.lines if not line.isprintable()] == []
             assert {cell_len(line) for line in you.lines} == {130}
@@ -106,7 +108,7 @@ def test_it_starts_and_works_in_a_tiny_terminal_with_no_locale(fleet):
 
 @pytest.mark.parametrize(
     ("keys", "text", "before"),
-    [("\r", "back to the list", ""), ("n", "Repository", "trap '' HUP;"), ("a", "\x1b[?1049l", "")],
+    [("\r", "back to the list", ""), ("n", "Repository", "trap '' HUP;"), ("a", "F12: back", "")],
     ids=["typing", "in a dialog, with SIGHUP ignored", "attached"],
 )
 def test_closing_the_terminal_ends_the_dashboard_and_no_agent(fleet, keys, text, before):
@@ -116,8 +118,6 @@ def test_closing_the_terminal_ends_the_dashboard_and_no_agent(fleet, keys, text,
     console = Console(world, ["sh", "-c", f'{before} exec "$0"', BIN / "thurbox"])
     console.wait_for("stand-in ready")
     console.answer_time(keys, text)
-    if keys == "a":
-        console.wait_for("stand-in ready")
     children = psutil.Process(console.process.pid).children(recursive=True)
     os.close(console._master)
     until(lambda: console.process.poll() is not None)

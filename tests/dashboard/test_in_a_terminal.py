@@ -12,7 +12,7 @@ from tests.support.admin import turn_off_admin
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
 from tests.support.world import BIN
-from thurbox.ops.refs import deleted_sessions, live_sessions
+from thurbox.ops.refs import deleted_sessions, live_sessions, reloaded
 
 LEAVE = "C-\\"
 
@@ -36,6 +36,7 @@ def test_the_round_trip(fleet):
     terminal = open_dashboard(world)
     terminal.type("napp\r\r")
     terminal.wait_for("stand-in ready", "Enter type")
+    terminal.wait_until_gone("New session")
     terminal.type("\rsh echo work >draft.txt\r")
     terminal.wait_for("reply: sh echo work")
     (session,) = live_sessions()
@@ -57,7 +58,8 @@ def test_the_round_trip(fleet):
     until(lambda: [s.phase for s in deleted_sessions()] == ["trashed"])
     assert not draft.exists()
     terminal.press("u")
-    terminal.wait_for("Restored", "stand-in ready")
+    terminal.wait_for("Restored")
+    terminal.wait_for("stand-in ready")
     assert draft.read_text() == "work\n"
     quit_(terminal)
 
@@ -124,6 +126,7 @@ def test_while_the_window_is_in_the_background_the_pane_is_not_being_looked_at(f
     terminal = open_dashboard(fleet.world)
     terminal.type("\ra")
     terminal.wait_for("> a")
+    until(lambda: reloaded(session).last_used_at)  # Or this look could count for the next turn.
     terminal.type("\x1b[O")
 
     def is_unwatched():

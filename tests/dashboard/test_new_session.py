@@ -44,7 +44,8 @@ async def test_a_failure_keeps_the_dialog_and_the_prompt(fleet):
         await you.press("n", *"~/ap")
         assert [option.label for option in you.dialog.repo.matches()] == ["~/app"]
         await you.press("ctrl+u", *"~/nowhere", "enter", *"my long prompt", "enter")
-        await you.sees("does not exist", "my long prompt")
+        # Looking for the folder's branches gives the same complaint, while the form is still busy.
+        await you.sees("does not exist", "my long prompt", "Enter start")
         assert live_sessions() == []
         await you.press("shift+tab", *"app", "enter", "enter")
         await you.sees("reply: my long prompt")
@@ -125,6 +126,8 @@ async def test_with_no_agent_installed_it_says_so_and_no_shell_runs_a_sentence(w
 
 async def test_enter_on_a_session_that_awaits_trust_shows_what_would_run(fleet):
     fleet.world.local.commit(fleet.repo, {".thurbox.toml": 'setup = "echo preparing"\n'})
+    # It may be announced as blocked before it is on screen.
+    fleet.world.configure("settings.toml", "notifications.toast = false")
     async with dashboard(fleet.core) as you:
         await you.press("n", *"~/app", "enter", "enter")
         await you.sees("It waits for you to trust .thurbox.toml. Press T.")

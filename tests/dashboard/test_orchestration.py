@@ -87,6 +87,7 @@ async def test_a_schedule_is_made_listed_and_cancelled(fleet):
         await you.press("4", "S", *"stand-up", "tab", *"soon", "enter")
         await you.sees("is not a duration")
         await you.press("ctrl+u", *"0 9 1 1 *", "enter")
+        await you.until(lambda: you.dialog is None)
         await you.sees("Schedules", "one · 0 9 1 1 *")
         await you.press("d", "y")
         await you.until(lambda: list_schedules() == [])

@@ -8,7 +8,7 @@ from tests.support.operator import dashboard
 from thurbox.config.keys import ACTIONS
 from thurbox.errors import ThurboxError
 from thurbox.ops.lifecycle.deletion import delete_session
-from thurbox.ops.refs import find_session, live_sessions
+from thurbox.ops.refs import find_session, live_sessions, reloaded
 from thurbox.ops.sessions import mark_used, rename_session
 
 LEAVE = "ctrl+\\"
@@ -17,9 +17,12 @@ LEAVE = "ctrl+\\"
 async def test_it_opens_on_the_list_with_the_last_used_session_showing(fleet):
     _, second, _ = fleet.start("one", "two", "three")
     mark_used(second.id)
+    marked_at = reloaded(second).last_used_at
     async with dashboard(fleet.core) as you:
         await you.sees("○ two · ready", "stand-in ready")
         assert not you.is_typing
+        # A thread records this look, and must not do so after the next one.
+        await you.until(lambda: reloaded(second).last_used_at > marked_at)
         await you.press("j")
     async with dashboard(fleet.core) as you:
         assert you.selected == "three"
@@ -149,6 +152,8 @@ async def test_odd_names_show_as_typed_with_the_borders_aligned(fleet):
         "[red]$x[",
     ]
     sessions = fleet.start(*names, repo_path=fleet.world.local.repo("my repo.v2"), state=None)
+    for session in sessions:
+        fleet.wait_for_prompt(session)
     async with dashboard(fleet.core, (100, 30)) as you:
         await you.sees("my repo.v2", *names)
         for number, name in enumerate(names):
@@ -256,14 +261,16 @@ async def test_admin_is_pinned_first_but_never_takes_the_selection(fleet):
 
 
 async def test_every_action_copes_with_nothing_selected_and_no_room(fleet):
+    leave_the_dashboard = {"quit", "settings", "define_agents", "define_hosts"}
     async with dashboard(fleet.core, (20, 5)) as you:
-        for action in ACTIONS.keys() - {"quit", "settings", "define_agents", "define_hosts"}:
+        for action in sorted(ACTIONS.keys() - leave_the_dashboard):
             you.app.ui.perform(action)
             await you.press()
             await you.press("escape")
             assert you.dialog is None, action
         fleet.start("one")
         await you.press("1")
+        await you.until(lambda: you.selected == "one")
         await you.sees("one")
         await you.press("enter", "x", "enter")
         await you.sees("reply: x")

@@ -74,8 +74,10 @@ async def test_saved_keys_apply_at_once_and_a_mistake_keeps_the_last_good(fleet)
         assert not you.app._notifications
 
 
-async def test_a_theme_is_previewed_and_only_a_chosen_one_is_saved(fleet):
-    async with dashboard(fleet.core) as you:
+async def test_a_theme_is_previewed_and_only_a_chosen_one_is_saved(core):
+    async with dashboard(core) as you:
+        # This comes with the first reading of the settings, which would end a preview.
+        await you.sees("No agent is installed")
         assert set(THEMES) <= you.app.available_themes.keys()
         await you.command("theme")
         await you.press("down")
@@ -84,7 +86,7 @@ async def test_a_theme_is_previewed_and_only_a_chosen_one_is_saved(fleet):
         assert you.app.theme == "thurbox-dark"
         await you.command("theme")
         await you.press(*"latte", "enter")
-    assert 'theme = "catppuccin-latte"' in (fleet.world.config_dir / "settings.toml").read_text()
+    assert 'theme = "catppuccin-latte"' in (core.config.folder / "settings.toml").read_text()
 
 
 async def test_choosing_a_theme_does_not_cost_a_new_settings_file_its_examples(fleet):

@@ -26,7 +26,7 @@ async def test_it_shows_weights_and_purges_or_restores_the_selected_one(fleet):
         await you.press("enter")
         assert len(deleted_sessions()) == 2
         await you.press("d", "y")
-        await you.sees("1 session · 2.")
+        await you.sees("1 session · 2.", "Purged 1 session")
         await you.press("enter")
         await you.sees("Restored kept")
     assert deleted_sessions() == []

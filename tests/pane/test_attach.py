@@ -58,6 +58,7 @@ def test_keys_go_to_the_program_whatever_the_users_tmux_configuration_says(world
 def test_the_wheel_scrolls_and_a_drag_copies(local):
     run(local, "seq -f 'line %g' 200")
     terminal = attach(local)
+    terminal.wait_for("line 200")
     terminal.tmux("set", "-s", "set-clipboard", "on")
     terminal.type("\x1b[<0;1;1M\x1b[<32;3;1M")
     terminal.wait_for("q live")

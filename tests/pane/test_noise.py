@@ -40,7 +40,9 @@ def test_noise_harms_neither_the_dashboard_nor_another_session(world):
         terminal.wait_for(f"shown-noise{number}", "1 Sessions", "quiet", "noisy")
     terminal.press("F12", "v")
     terminal.wait_for("q back")
-    terminal.type("gqk")
+    terminal.type("gq")
+    terminal.wait_until_gone("q back")  # Until the history has been read, it takes every key.
+    terminal.type("k")
     terminal.wait_for("unharmed")
     listed = {(row["name"], row["state"]) for row in world.cli("session", "list")}
     assert listed == {("quiet", "running"), ("noisy", "running")}

@@ -109,7 +109,7 @@ def test_what_a_program_prints_cannot_command_the_outer_terminal(world, local):
     )
     run(local, f"read line; printf '{hostile}'; echo over")
     terminal = open_pane(local)
-    log = world.root / "outer"
+    (log := world.root / "outer").touch()
     terminal.tmux("pipe-pane", f"cat >{log}")
     until(lambda: terminal.value("cursor_flag") == "1" and terminal.value("alternate_on") == "1")
     terminal.wait_for("╭")

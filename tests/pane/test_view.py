@@ -48,7 +48,10 @@ def test_a_watch_follows_output_death_respawn_and_recreation(site, screens):
     assert watcher.until_shown("first").cursor_shown
     watcher.watch.type("é\r".encode())
     watcher.until_shown("got é")
+    watcher.watch.request_frame()
     watcher.watch.type(b"\x04")
+    # tmux can miss a death until the windows are listed, as a dashboard does all the time.
+    until(lambda: list_windows(site.tmux)["w"].exit_code == 3)
     assert "got é" in "".join(watcher.until(lambda frame: not frame.cursor_shown).rows)
     assert list_windows(site.tmux)["w"].launch_id == "launch"
     run(site, "echo second")
@@ -74,9 +77,10 @@ def test_a_watch_comes_back_after_its_client_or_the_server_dies(site, screens, w
     site.tmux.run("send-keys", "-t", "=w:", "Enter")
     watcher.until_shown("again")
     until(lambda: len(sessions(site)) == 3)
+    old = site.tmux.channel
     site.tmux.run("kill-server")
     watcher.until(lambda frame: frame is None)
-    until(lambda: site.tmux.channel)
+    until(lambda: site.tmux.channel not in (None, old))
     run(site, "echo reborn")
     watcher.until_shown("reborn")
 
@@ -166,7 +170,7 @@ def test_a_stopped_dashboard_stalls_no_agent_and_a_killed_one_leaves_nothing(wor
     local.tmux.ask([["rename-window", "-t", "=w:", "x" * 200]] * 1000)
     dashboard.kill()
     until(lambda: sessions(local) == ["w"], explain=lambda: sessions(local))
-    until(lambda: not any(c.is_running() and c.status() != "zombie" for c in clients))
+    until(lambda: not set(clients) & set(world.processes()))
 
 
 def test_dashboards_that_connect_while_sessions_come_and_go_leave_the_server_alive(core, local):
