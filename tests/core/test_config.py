@@ -1,5 +1,5 @@
-import queue
 import threading
+from contextlib import closing
 
 import pytest
 
@@ -63,26 +63,13 @@ def test_a_file_saved_on_windows_reads_like_any_other(tmp_path):
 
 
 def test_saving_reloads_and_a_mistake_keeps_the_last_good_settings(tmp_path):
-    config, stop, reports = Config(tmp_path), threading.Event(), queue.Queue()
-    watcher = threading.Thread(target=lambda: [reports.put(m) for m in config.watch(stop)])
-    watcher.start()
-
-    def save_until(content, condition):
-        # The watcher may not be listening yet at the first save.
-        while True:
-            (tmp_path / "settings.toml").write_text(content)
-            try:
-                if condition(mistakes := reports.get(timeout=1)):
-                    return mistakes
-            except queue.Empty:
-                continue
-
-    try:
-        save_until("trash_days = 90", lambda _: config.settings.trash_days == 90)
-        (mistake,) = save_until("trash_days = 90x", bool)
-    finally:
-        stop.set()
-        watcher.join()
+    config, path = Config(tmp_path), tmp_path / "settings.toml"
+    with closing(config.watch(threading.Event())) as reports:
+        assert next(reports) == []
+        path.write_text("trash_days = 90")  # Before the watcher is in place.
+        assert next(reports) == []
+        path.write_text("trash_days = 90x")
+        (mistake,) = next(reports)
     assert "settings.toml:1: trash_days" in str(mistake)
     assert config.settings.trash_days == 90
 
@@ -92,7 +79,7 @@ def test_setting_the_editor_keeps_comments_tables_and_links(world):
     real.write_text("# mine\ntrash_days = 3\n\n[notifications]\nbell = false\n")
     (world.config_dir / "settings.toml").symlink_to(real)
     assert world.cli("editor", "set", "code -n") == {"command": "code -n"}
-    assert real.read_text().startswith('# mine\ntrash_days = 3\neditor = "code -n"\n')
+    assert real.read_text().startswith('editor = "code -n"\n# mine\ntrash_days = 3\n\n[')
     assert world.cli("editor", "get") == {"command": "code -n"}
 
 

@@ -1,5 +1,6 @@
 """Keys, themes, and the settings file."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -93,8 +94,11 @@ async def test_choosing_a_theme_does_not_cost_a_new_settings_file_its_examples(f
     async with dashboard(fleet.core, admin=True) as you:
         await you.command("theme")
         await you.press(*"nord", "enter")
-    lines = (fleet.world.config_dir / "settings.toml").read_text().splitlines()
-    assert {'theme = "nord"', "# trash_days = 14"} <= set(lines)
+    path = fleet.world.config_dir / "settings.toml"
+    path.write_text(re.sub(r"(?m)^# (?=\[|\w+ = )", "", path.read_text()))
+    assert fleet.core.config.reload() == []
+    settings = fleet.core.config.settings
+    assert (settings.theme, settings.notifications.bell) == ("nord", False)
 
 
 @pytest.mark.parametrize("theme", ["thurbox-dark", "thurbox-light"])

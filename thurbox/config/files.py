@@ -57,10 +57,7 @@ class Config:
 
     def reload_if_saved(self) -> None:
         """For a long-lived program that has nobody to tell of a mistake."""
-        paths = [self.folder / name for name in FILE_NAMES]
-        stamps = [path.stat().st_mtime_ns if path.exists() else 0 for path in paths]
-        if stamps != self._stamps:
-            self._stamps = stamps
+        if self._were_saved():
             self.reload()
 
     def watch(self, stop: threading.Event) -> Iterator[list[ConfigError]]:
@@ -72,15 +69,20 @@ class Config:
         targets = {(self.folder / name).resolve() for name in FILE_NAMES}
         names = {*FILE_NAMES, *(target.name for target in targets)}
         folders = {self.folder, *(t.parent for t in targets if t.parent.is_dir())}
+        self._were_saved()
         yield self.reload()  # A save may have come while watchfiles was being imported.
-        for _ in watchfiles.watch(
+        # Timeouts find a save that came before the watcher was in place.
+        for changes in watchfiles.watch(
             *folders,
             watch_filter=lambda _, path: Path(path).name in names,
             stop_event=stop,
             recursive=False,
             step=200,
+            rust_timeout=1000,
+            yield_on_timeout=True,
         ):
-            yield self.reload()
+            if self._were_saved() or changes:
+                yield self.reload()
 
     def set_setting(self, key: str, value: str) -> None:
         """Change one top-level key of settings.toml, keeping the user's comments and layout."""
@@ -93,11 +95,19 @@ class Config:
         before = _read(path)
         parse(str(path), before, Settings)
         document = tomlkit.parse(as_text(before))
-        document[key] = value
-        after = tomlkit.dumps(document).encode()
+        if key in document:
+            document[key] = value
+        # A new one goes first. Last, it would join any table that is later uncommented above it.
+        new = {} if key in document else {key: value}
+        after = (tomlkit.dumps(new) + tomlkit.dumps(document)).encode()
         settings = parse(str(path), after, Settings)
         replace_file(path, after, path.stat().st_mode if before else 0o600)
         self._loaded["settings.toml"] = settings
+
+    def _were_saved(self) -> bool:
+        """Since this was last asked."""
+        before, self._stamps = self._stamps, [_stamp(self.folder / name) for name in FILE_NAMES]
+        return self._stamps != before
 
     def _get(self, name: str, shape: type[T]) -> T:
         if name not in self._loaded:
@@ -110,6 +120,13 @@ class Config:
                 self._loaded[name] = shape()
         loaded: T = self._loaded[name]
         return loaded
+
+
+def _stamp(path: Path) -> int:
+    try:
+        return path.stat().st_mtime_ns
+    except OSError:
+        return 0
 
 
 def _read(path: Path) -> bytes:

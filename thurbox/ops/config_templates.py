@@ -6,7 +6,6 @@ from thurbox.ops.core import Core
 _HEADING = "# Take the # off a line to use it. A change applies when you save.\n\n"
 TEMPLATES = {
     "settings.toml": """\
-theme = "thurbox-light"
 editor = "code"
 trash_days = 14
 max_running_tasks = 4
