@@ -160,6 +160,7 @@ def test_text_that_starts_with_a_dash_is_never_an_option(world, fleet):
         ("session exec it df -h", "Put -- before"),
         ("session create --role ''", "role is empty"),
         ("task new --prompt go --add-dir ''", "add_dir is empty"),
+        ("task new --worktree --title x", "--title was taken for the worktree's branch"),
         ("prompt list ''", "is empty"),
         ("schedule list --session ''", "is empty"),
     ],

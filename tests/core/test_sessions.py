@@ -94,10 +94,11 @@ def test_sessions_can_be_reordered(fleet):
 def test_a_folder_without_git_works_but_has_no_worktree(anywhere):
     folder = f"{anywhere.site.home}/notes"
     anywhere.site.sh("mkdir notes")
-    session = anywhere.command("pwd", repo_path=folder, worktree=True)
+    session = anywhere.command("pwd", repo_path=folder)
     anywhere.wait_for_text(session, folder)
-    with pytest.raises(ThurboxError, match="not a git repository"):
-        anywhere.shell(repo_path=folder, worktree_branch="x")
+    for isolation in ({"worktree": True}, {"worktree_branch": "x"}):
+        with pytest.raises(ThurboxError, match="not a git repository"):
+            anywhere.shell(repo_path=folder, **isolation)
 
 
 @pytest.mark.parametrize(("script", "code"), [(None, 127), ("echo 'no such model'; exit 3", 3)])

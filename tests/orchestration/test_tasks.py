@@ -115,3 +115,9 @@ def test_a_task_for_a_session_drops_no_option_and_never_starts_another(core, loc
     purge(core, [shell])
     with pytest.raises(ThurboxError, match="has been purged"):
         run_task(core, task.id)
+
+
+def test_a_task_in_a_folder_without_git_does_without_a_worktree(world, fleet):
+    (folder := world.home / "notes").mkdir()
+    task = world.cli("task", "new", "--repo", folder, "--agent", "standin", "--prompt", "hello")
+    assert fleet.session(task["session_id"]).cwd == str(folder)

@@ -76,6 +76,8 @@ def request_from(options: dict[str, Any]) -> SessionRequest:
 
     from thurbox.ops.lifecycle.request import SessionRequest
 
+    if (branch := options.get("worktree_branch") or "").startswith("--"):
+        raise UsageError(f"{branch} was taken for the worktree's branch; put a branch before it")
     command = options.get("command")
     if command and "--" not in sys.argv and not shutil.which(command[0]):
         raise UsageError(

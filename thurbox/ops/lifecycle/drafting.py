@@ -72,9 +72,7 @@ class Drafter:
         request, session, host = draft.request, draft.session, self._core.host(request.host)
         admin.refuse_company(self._core, session)
         where = self._where(request)
-        if request.wants_worktree and (
-            where.is_git or request.wants_box or request.worktree_branch or request.add_repo
-        ):
+        if request.wants_worktree:
             self._planner.plan(draft, where)
         elif request.base_branch:
             draft.notes.append("the base branch has no effect without a worktree")
@@ -145,6 +143,10 @@ class Drafter:
         session.awaits_trust = not all(found.trusted for found in draft.files)
         session.gates_deferred = session.awaits_trust
         return draft
+
+    def within_reach(self, request: SessionRequest) -> SessionRequest:
+        """For a caller whose worktree is only a default: a folder without git does without."""
+        return replace(request, worktree=request.worktree and self._where(request).is_git)
 
     def pinned(self, draft: Draft) -> SessionRequest:
         """With every path and name resolved, so that it means the same whoever starts it later."""

@@ -23,7 +23,7 @@ class SessionRequest(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, o
     agent_arg: list[str] = []
     command: list[str] = []
     prompt: str | None = None
-    worktree: bool = False  # a worktree on a branch that thurbox names, where there is git
+    worktree: bool = False  # a worktree on a branch that thurbox names
     worktree_branch: str | None = None
     base_branch: str | None = None
     add_repo: list[str] = []

@@ -189,7 +189,8 @@ def _start(core: Core, task: Task) -> Outcome:
         )
     request, settled = _stored(task)
     name = request.name or unused(as_name(task.title), names_in_use())
-    draft = Drafter(core).draft(replace(request, name=name, prompt=text), settled)
+    drafter = Drafter(core)
+    draft = drafter.draft(drafter.within_reach(replace(request, name=name, prompt=text)), settled)
     draft.session.task_id = task.id
     (created,) = create_drafted(core, [draft], on_live=lambda: adopt(draft.session))
     return Outcome(find_task(task.id), created.notes)

@@ -20,11 +20,13 @@ from thurbox.tui.views.sessions import SessionsView
 
 
 async def new(ui: Ui) -> None:
+    from thurbox.ops.lifecycle.drafting import Drafter
     from thurbox.ops.lifecycle.spawn import SessionRequest, create_session
     from thurbox.tui.dialogs.new_session import SessionForm
 
     def create(request: SessionRequest) -> Session:
-        return announced(ui, create_session(ui.core, request))
+        # The form may be sent before it has heard that the folder has no git.
+        return announced(ui, create_session(ui.core, Drafter(ui.core).within_reach(request)))
 
     await welcome(ui, await ui.ask(SessionForm(ui, "New session", "start", create)))
 
