@@ -15,7 +15,6 @@ from tests.support.site import private_home
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
 from tests.support.world import BIN
-from thurbox.ops.deferred.keeper import _has_keeper, _starting_mark
 from thurbox.ops.lifecycle.deletion import delete_session
 from thurbox.store import database
 from thurbox.store.sessions import Session
@@ -186,8 +185,7 @@ def test_tmux_is_killed_with_its_keeper_and_no_prompt_is_lost(world, fleet):
     fleet.send(session, f"hold {gate}")
     fleet.wait(session, "working")
     world.cli("session", "send", session.id, "next")
-    # One that is killed while it starts keeps the next from starting for a few seconds.
-    until(lambda: _has_keeper(fleet.core) and not os.path.exists(_starting_mark(fleet.core)))
+    until(lambda: keepers(world))
     kill_tmux(fleet)
     assert fleet.wait(session, "stopped") and list_windows(fleet.site.tmux) == {}
     world.cli("session", "restart", "--all")

@@ -100,3 +100,12 @@ def test_a_prompt_left_in_tmux_goes_with_its_session(fleet):
     delete_session(fleet.core, gone, force=True)
     buffers = fleet.site.tmux.run("list-buffers")
     assert (gone.id in buffers, other.id in buffers) == (False, True)
+
+
+def test_a_keeper_that_never_came_up_keeps_no_other_from_starting(fleet):
+    session = fleet.command("cat")
+    until(lambda: not keepers(fleet.world))
+    fleet.site.write(str(fleet.core.paths.locks / "keeper-starting"), "_keeper-gone")
+    prompt = prompts.enqueue(session.id, "hello")
+    ensure_keeper(fleet.core)
+    fleet.prompt(prompt, status="sent")

@@ -17,7 +17,6 @@ _LAUNCH_LOCK = "keeper-launch"
 _CHECK_SECONDS = 0.25
 # Scripts call in bursts; staying a moment is cheaper than starting again for each call.
 _LINGER_CHECKS = 4
-_STARTING_SECONDS = 3
 
 # One that was killed, rather than finished, starts again.
 _SUPERVISE = 'while "$@"; [ $? -gt 128 ]; do sleep 1; done'
@@ -67,17 +66,18 @@ def _start(core: Core) -> None:
 
     tmux, host = core.tmux(), core.host()
     with core.lock(_LAUNCH_LOCK).held():
+        tmux.ensure_server(core.config.settings.scrollback_lines)
         # A keeper removes the mark once it holds its lock, and before it looks for work.
         mark = _starting_mark(core)
-        if os.path.exists(mark) and 0 <= time.time() - os.path.getmtime(mark) < _STARTING_SECONDS:
+        starting = host.read(mark)
+        if starting and None not in tmux.ask([["has-session", "-t", f"={starting.decode()}"]]):
             return
-        tmux.ensure_server(core.config.settings.scrollback_lines)
         install_cli(core, host)  # An upgrade may have moved it.
         lines = [CLEAR_MARK, *prelude(host, inherited(core, host)), _SUPERVISE]
         argv = [*write_script(host, "keeper", lines), sys.executable, "-Pm", __name__]
         name = f"_keeper-{os.urandom(4).hex()}"
         vanish = ["set-option", "-w", "-t", f"={name}:", "remain-on-exit", "off"]
-        host.write(mark, b"")
+        host.write(mark, name.encode())
         if None in tmux.ask([["new-session", "-d", "-s", name, "-c", "/", *argv, ";", *vanish]]):
             host.remove(argv[1], mark)
             raise ThurboxError("tmux did not open its window")
