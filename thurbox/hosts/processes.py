@@ -47,11 +47,10 @@ def end_processes(host: Host, session_id: str | None, roots: Collection[int] = (
     _signal(host, victims, "TERM", "HUP", "CONT")
     deadline, pause = time.monotonic() + GRACE_SECONDS, 0.01
     while victims and (victims := _survey(host, session_id, victims)):
-        overdue = time.monotonic() - deadline
+        if (overdue := time.monotonic() - deadline) > 0:
+            _signal(host, victims, "KILL")
         if overdue > GRACE_SECONDS:
             return  # Another user's, or stuck in the kernel: no signal of ours can end it.
-        if overdue > 0:
-            _signal(host, victims, "KILL")
         time.sleep(pause)
         pause = min(pause * 2, 0.25)
 

@@ -117,7 +117,7 @@ def wait_for_turn(
         advance(core, session.id, deliver=False)
         session, prompt = _still_there(session), find_prompt(prompt.id)
         if prompt.outcome in ("exited", "stopped"):
-            raise _ended(session)
+            raise _ended(_still_there(session))  # It may have ended between the two reads.
         if prompt.status in ("cancelled", "unconfirmed"):
             raise ThurboxError(f"prompt {prompt.id} is {prompt.status}; see `session capture`")
         if not prompt.open:

@@ -33,6 +33,8 @@ QUIET_SECONDS = 2
 MOST_ANNOUNCED = 12
 
 _MANY = 500
+# tmux can learn of a death a moment before it learns the exit code.
+_EXIT_CODE_PAUSES = (0.005, 0.02, 0.1, 0.4)
 
 _UNTRUSTED = "This project's .thurbox.toml is not trusted yet"
 _SETUP_FAILED = "setup failed; restart to try again"
@@ -115,6 +117,11 @@ class Round:
         if free:
             # Whoever held a lock until just now has opened that window by now.
             self.windows = list_windows(self.tmux)
+        dying = [s.id for s in sessions if s.id in free and s.state != "exited"]
+        for pause in _EXIT_CODE_PAUSES:
+            if any(w and w.dead and w.exit_code is None for w in map(self.windows.get, dying)):
+                time.sleep(pause)
+                self.windows = list_windows(self.tmux)
         return free
 
     def _window(self, session: Session) -> Window | None:
@@ -243,7 +250,7 @@ def _name_after(session: Session, title: str) -> None:
 def _judge_gone(judge: Judge, window: Window | None, quiet: bool) -> None:
     if window is None:
         judge.trail.append((judge.ended("stopped"), None))
-    # tmux can learn of a death a moment before it learns the exit code.
+    # A program may close its terminal, and end only later.
     elif window.exit_code is not None or quiet:
         judge.session.exit_code = window.exit_code
         cause = _SETUP_FAILED if window.stage == "setup" else None
