@@ -122,8 +122,6 @@ def test_a_pages_shell_examples_run_in_order(world, local, page):
             check_spelling(*shlex.split(line, comments=True))
         else:
             script.append(re.sub(r"--to \d+", "--to 1", line))
-        if "review send-back api" in line:  # A reader lets that turn end before going on.
-            script.append("thurbox-cli session wait api")
     done = subprocess.run(
         ["sh", "-exc", "\n".join(script)], cwd=repo, capture_output=True, text=True
     )

@@ -4,6 +4,7 @@ from tests.support import repos
 from thurbox.errors import ThurboxError
 from thurbox.ops.lifecycle import deletion, trash
 from thurbox.ops.review.approval import approve
+from thurbox.ops.review.comments import comment_on_file
 from thurbox.ops.review.conflicts import Conflicted, conflict_prompt
 from thurbox.ops.review.reading import Review
 from thurbox.ops.review.survey import list_reviews
@@ -317,3 +318,11 @@ def test_hooks_on_a_host_find_the_programs_of_a_login_there(any_desk):
     desk.sh(session, "echo x >x")
     approve(desk.core, session, "push")
     assert desk.site.sh("cat linted") == "pre-commit\npre-push\n"
+
+
+def test_approving_says_that_comments_were_not_sent(desk):
+    session = desk.session()
+    desk.sh(session, "echo 2 >b.txt")
+    assert comment_on_file(desk.core, session, "./b.txt", 1, 1, "Why?").path == "b.txt"
+    (note,) = approve(desk.core, session).notes
+    assert "have not been sent back" in note

@@ -17,6 +17,7 @@ from thurbox.ops.orchestration.task_list import mark_done
 from thurbox.ops.remote.box_work import bring_back, send_base
 from thurbox.ops.review import publishing, steps
 from thurbox.ops.review.checkpoints import history
+from thurbox.ops.review.comments import comments_of
 from thurbox.ops.review.conflicts import conflicts_noted
 from thurbox.ops.review.reading import LEFT_OUT, seen_kind
 from thurbox.ops.review.work import Work, fingerprint, hook_environment, read_work
@@ -91,6 +92,8 @@ def approve(
     with steps.acting(core, session) as session:
         send_base(core, session)
         works, notes = _as_seen(core, session, seen)
+        if comments_of(session.id):
+            notes.append(f"your comments on {session.name} have not been sent back; they are kept")
         outcome = Approval(session.id, session.name, how, notes=notes)
         if is_box(session.host):
             step, targets = _settle_from_box(core, session, works, message, outcome)

@@ -57,6 +57,7 @@ def comment_on_file(
     core: Core, session: Session, path: str, first: int, last: int, text: str
 ) -> Comment:
     """On lines of the file as it is now; with 0 for both, on the whole of it."""
+    path = os.path.normpath(path)  # As the diff names it.
     works = (work for work in read_work(core, session) if path.startswith(work.checkout.prefix))
     for work in works:
         name = path.removeprefix(work.checkout.prefix)

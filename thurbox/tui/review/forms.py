@@ -25,18 +25,18 @@ _MOST_QUOTED = 4
 class ApproveForm(Form[Verdict]):
     def __init__(self, ui: Ui, sheet: Sheet, message: str, usual: str) -> None:
         """`usual` is the way that is offered first."""
-        self._review, first = sheet.review, sheet.review.works[0]
-        base = first.base[0]
+        self._review, base = sheet.review, sheet.review.works[0].base[0]
         ways = [
-            Option("commit", "Commit", "and leave it on its branch"),
-            Option("merge", "Merge", f"into {base}"),
-            Option("squash", "Squash", f"into {base}, as one commit"),
-            Option("push", "Push", f"{first.branch or 'it'} to its remote"),
-            Option("pr", "Pull request", f"push, and propose it for {base}"),
+            Option("commit", "Commit", "stays on its branch"),
+            Option("merge", "Merge", f"goes into {base}, with its commits"),
+            Option("squash", "Squash", f"goes into {base}, as one commit"),
+            Option("push", "Push", "its branch goes to the remote"),
+            Option("pr", "Pull request", f"is pushed, and proposed for {base}"),
         ]
         self._how = Pick("How", sorted(ways, key=lambda way: way.value != usual))
         self._message = Paragraphs("Message", message)
-        heading = f"Approve {sheet.review.session.name}"
+        unsent = f", with {count(len(sheet.comments), 'comment')} not sent" * bool(sheet.comments)
+        heading = f"Approve {sheet.review.session.name}{unsent}"
         super().__init__(ui, heading, "approve", [self._how, self._message], self._prepare_approval)
 
     def choosing(self) -> bool:
