@@ -20,6 +20,7 @@ async def dashboard(core, size=(110, 32), toasts=True, admin=False):
     app = Dashboard(core, Screens(core))
     async with app.run_test(size=size, notifications=toasts) as pilot:
         yield Operator(app, pilot)
+        await eventually(lambda: not app.changes_under_way)  # Its thread would outlive the world.
 
 
 class Operator:

@@ -78,5 +78,5 @@ def swap_places(rows: Sequence[Ordered], moved_id: str, step: int) -> None:
 
 def mark_used(session_id: str) -> None:
     """The operator is looking at it: open it first next time, and its finished turn is seen."""
-    with impatiently():  # A dashboard that is quitting waits for this.
+    with impatiently(), db.atomic():  # A dashboard that is quitting waits for this.
         Session.update(last_used_at=now(), seen=True).where(Session.id == session_id).execute()

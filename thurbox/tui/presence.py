@@ -54,7 +54,8 @@ class Presence:
     def show_count(self) -> None:
         waiting = len(self._ui.overview.waiting())
         title = f"({waiting}) thurbox" if waiting else "thurbox"
-        if title != self._title:
+        is_leaving = self._ui.app.return_code is not None  # The title has been given back.
+        if title != self._title and not is_leaving:
             self._ui.app.write_to_terminal(f"{_SAVE_TITLE * (not self._title)}\x1b]2;{title}\a")
             self._title = title
 
@@ -64,6 +65,8 @@ class Presence:
             self._ui.app.write_to_terminal(_RESTORE_TITLE)
 
     def announce(self, notice: Notice) -> None:
+        if notice.session_id == self._watched:
+            return  # It has come on screen since the tick looked.
         app, wanted = self._ui.app, self._ui.core.config.settings.notifications
         if wanted.toast:
             severity = _SEVERITIES.get(notice.occasion, "information")
