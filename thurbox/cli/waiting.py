@@ -15,7 +15,12 @@ timeout_option = click.option("--timeout", type=SECONDS, help="Give up after thi
 @verb()
 @click.argument("ref", type=REF)
 @click.option(
-    "--for", "states", metavar="STATE,...", default="done,idle,blocked,failed", show_default=True
+    "--for",
+    "states",
+    metavar="STATE,...",
+    default="done,idle,blocked,failed",
+    show_default=True,
+    help="`finished` means `done`, and `waiting` means `blocked`.",
 )
 @timeout_option
 def wait(ref: str, states: str, timeout: float | None) -> None:
