@@ -106,7 +106,7 @@ async def test_mail_is_written_and_answered(fleet):
         await you.sees("lead → worker")
         await you.press("n", *"hurry", "enter")
         await you.stops_seeing("Mail to lead")
-        await you.sees("outside → lead")
+        await you.sees("you → lead")
     bodies = [[message.body for message in read_inbox(fleet.core, to)] for to in (lead, worker)]
     assert bodies == [["Which table?", "hurry"], ["orders"]]
 

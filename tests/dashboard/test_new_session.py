@@ -51,6 +51,23 @@ async def test_a_failure_keeps_the_dialog_and_the_prompt(fleet):
         await you.sees("reply: my long prompt")
 
 
+async def test_a_cancelled_prompt_comes_back_only_when_asked_for(fleet):
+    async with dashboard(fleet.core) as you:
+        await you.press("n", *"~/app", "enter", *"worth keeping", "escape", "n", "tab")
+        await you.sees("Ctrl+Z last text")
+        assert you.dialog.prompt.value == ""
+        await you.press("ctrl+z")
+        assert you.dialog.prompt.value == "worth keeping"
+
+
+async def test_a_key_is_not_lost_to_options_that_come_with_it(fleet):
+    async with dashboard(fleet.core) as you:
+        await you.press("n")
+        (branch := you.dialog.branch).control.value = "f"
+        branch.offer(branch.options)
+        assert branch.control.value == "f"
+
+
 async def test_a_plain_folder_works_without_a_worktree(fleet):
     (folder := fleet.world.home / "plain").mkdir()
     async with dashboard(fleet.core) as you:

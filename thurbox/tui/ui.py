@@ -45,6 +45,7 @@ class Ui:
         self.filter = ""
         self.marked: frozenset[str] = frozenset()
         self.drafts: dict[frozenset[str], str] = {}  # cancelled prompts, by their sessions' ids
+        self.cancelled_text = ""  # what was written in the last form that was cancelled
         self.undoable: list[Undo] = []
         self.undo_lock = asyncio.Lock()  # held by a delete, so that an undo right after it waits
         self.key = ""  # the key that began the current command

@@ -33,6 +33,13 @@ class Field(Horizontal):
         """Handle a key that would otherwise be the form's, and say so."""
         return False
 
+    def writing(self) -> str:
+        """What it would be a pity to lose to a slip on Esc."""
+        return ""
+
+    def offer_back(self, text: str) -> None:
+        """Called with the `writing` of a form that was cancelled."""
+
     def enter(self) -> None:
         pass
 
@@ -92,7 +99,9 @@ class Pick(Field):
         self.options = options
         matches = self.matches()
         kept = (o for o in matches if self.chosen and o.value == self.chosen.value)
-        self.choose(next(kept, matches[0] if matches else None))
+        self.chosen = next(kept, matches[0] if matches else None)
+        if self.control.value == self._shown:  # Else a key has come that is not followed yet.
+            self.choose(self.chosen)
 
     def choose(self, option: Option | None) -> None:
         self.chosen = option

@@ -47,6 +47,8 @@ class Form(TypingDialog[T]):
         self._matches: RowList[Match] = RowList(paint_match, self._match_moved, id="matches")
         self._listing = False
         self._note_rows = 0
+        for field in fields:
+            field.offer_back(ui.cancelled_text)
         self.set_class(any(isinstance(field, Pick) for field in fields), "-picking")
 
     def quote(self, lines: Sequence[str]) -> None:
@@ -151,6 +153,11 @@ class Form(TypingDialog[T]):
             self._busy = False
             self.complain(error)
             self.redraw()
+
+    def do_back(self) -> None:
+        written = filter(None, (field.writing() for field in self.fields))
+        self.ui.cancelled_text = next(written, self.ui.cancelled_text)
+        super().do_back()
 
     async def do_next_field(self) -> None:
         await self._step(1)

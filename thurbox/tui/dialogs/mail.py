@@ -75,4 +75,4 @@ async def _write(ui: Ui, heading: str, send: Callable[[str], object]) -> bool:
 
 
 def _route(item: MessageInfo) -> str:
-    return f"{item.sender or 'outside'} → {item.recipient}"
+    return f"{item.sender or 'you'} → {item.recipient}"

@@ -1,5 +1,7 @@
 """A field of several lines. Apart from the others, because TextArea is slow to import."""
 
+from collections.abc import Sequence
+
 from textual.widgets import TextArea
 
 from thurbox.tui.dialogs.fields import Field
@@ -15,13 +17,14 @@ class _TextArea(TextArea, PlainControl):
 
 class Paragraphs(Field):
     control: TextArea
-    hints = (Hint("", "new line", "Ctrl+J"),)
+    hints: Sequence[Hint] = (Hint("", "new line", "Ctrl+J"),)
 
     def __init__(
         self, label: str, value: str = "", placeholder: str = "", advice: str = ""
     ) -> None:
         area = _TextArea(value, compact=True, highlight_cursor_line=False, placeholder=placeholder)
         area.cursor_blink = False
+        self._first, self._offered = value, ""
         self.rows = 3 if label else 8
         super().__init__(label, area, advice)
 
@@ -32,7 +35,18 @@ class Paragraphs(Field):
     def on_mount(self) -> None:
         self.control.move_cursor(self.control.document.end)
 
+    def writing(self) -> str:
+        return "" if self.value == self._first else self.value
+
+    def offer_back(self, text: str) -> None:
+        # Not put in unasked, or keys typed ahead would send it.
+        if text and not self._first:
+            self._offered, self.hints = text, (Hint("", "last text", "Ctrl+Z"), *self.hints)
+
     def claims(self, key: str) -> bool:
+        if key == "ctrl+z" and self._offered and not self.value:
+            self.control.insert(self._offered)
+            return True
         if key in NEWLINE_KEYS:
             self.control.replace("\n", *self.control.selection, maintain_selection_offset=False)
             return True
