@@ -1,10 +1,11 @@
 import threading
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pytest
 
 from thurbox.errors import UsageError
 from thurbox.ops.lifecycle.deletion import delete_session
+from thurbox.ops.lifecycle.restore import restore_session
 from thurbox.ops.orchestration import schedules
 from thurbox.store.database import db, now
 from thurbox.store.prompts import Prompt
@@ -67,11 +68,27 @@ def test_a_schedule_that_cannot_go_on_holds_up_no_other(fleet):
     assert [row["id"] for row in schedules.list_schedules()] == [good.id]
 
 
-def test_deleting_a_session_cancels_its_schedules(fleet):
+def test_schedules_go_and_come_back_with_their_session(fleet):
     session = fleet.command("cat")
-    schedules.create_schedule(fleet.core, session, "hello", after=3600_000)
-    assert delete_session(fleet.core, session).cancelled_scheduled == 1
+    unwanted, missed, later = (
+        schedules.create_schedule(fleet.core, session, "hello", after=3600_000) for _ in range(3)
+    )
+    yearly = schedules.create_schedule(fleet.core, session, "hello", cron="@yearly")
+    schedules.cancel_schedule(fleet.core, unwanted.id)
+    assert delete_session(fleet.core, session).cancelled_scheduled == 3
     assert schedules.list_schedules() == []
+    Schedule.update(scheduled_at=1).where(Schedule.id.in_([missed.id, yearly.id])).execute()
+    (note,) = restore_session(fleet.core, session)
+    assert f"schedule {missed.id} fell due" in note
+    pending = {row["id"]: row["scheduled_at"] for row in schedules.list_schedules()}
+    assert pending == {row.id: row.scheduled_at for row in (later, yearly)}
+
+
+@pytest.mark.parametrize("text", ["0:00", "9:30", "23:59"])
+def test_a_time_of_day_means_the_next_one(text):
+    before, moment = datetime.now(), datetime.fromtimestamp(schedules.parse_time(text) / 1000)
+    assert f"{moment.hour}:{moment.minute:02}" == text
+    assert before < moment <= datetime.now() + timedelta(days=1)
 
 
 @pytest.mark.parametrize(

@@ -40,5 +40,6 @@ class Schedule(Model):
     scheduled_at = IntegerField()  # For a cron schedule, its next time.
     created_at = IntegerField(default=now)
     status = TextField(default="pending")  # pending, executed or cancelled
+    is_suspended = BooleanField(default=False)  # Cancelled only by its session's deletion.
     prompt_id = IntegerField(null=True)  # From the last time it fired.
     command_text = TextField()

@@ -88,7 +88,7 @@ def mark_deleted(session: Session, when: int) -> int:
     Session.update(phase=Phase.DELETED, deleted_at=when).where(Session.id == session.id).execute()
     emit("session.deleted", session.id, name=session.name)
     pending = (Schedule.session_id == session.id) & (Schedule.status == "pending")
-    return int(Schedule.update(status="cancelled").where(pending).execute())
+    return int(Schedule.update(status="cancelled", is_suspended=True).where(pending).execute())
 
 
 def due_for_reaping(core: Core) -> list[Session]:

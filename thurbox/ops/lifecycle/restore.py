@@ -9,6 +9,7 @@ from thurbox.ops.lifecycle.launch import setup_marker
 from thurbox.ops.lifecycle.ports import free_block, ports_of_sessions
 from thurbox.ops.lifecycle.running import exclusively, relaunch
 from thurbox.ops.names import unused
+from thurbox.ops.orchestration.schedules import resume_schedules
 from thurbox.ops.project_files import read_project_file
 from thurbox.ops.projects import revive
 from thurbox.ops.refs import reloaded
@@ -84,4 +85,5 @@ def _make_live(session: Session) -> list[str]:
         session.save()
         revive(Project.get_by_id(session.project_id))
         emit("session.restored", session.id, name=session.name)
-    return [] if session.name == former else [f"its name was taken; it is now {session.name!r}"]
+        notes = resume_schedules(session)
+    return notes + [f"its name was taken; it is now {session.name!r}"] * (session.name != former)

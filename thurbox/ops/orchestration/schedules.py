@@ -2,7 +2,7 @@
 
 import os
 import re
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 from thurbox.errors import NotFound, ThurboxError, UsageError
@@ -45,13 +45,16 @@ def parse_duration(text: str) -> int:
 
 
 def parse_time(text: str) -> int:
-    """Unix milliseconds from those, or from an ISO time; with no offset, that is local time."""
+    """Unix milliseconds from those, the next 9:30, or an ISO time, which is local by default."""
     try:
+        if re.fullmatch(r"\d\d?:\d\d", text):
+            moment = datetime.combine(date.today(), datetime.strptime(text, "%H:%M").time())
+            text = (moment + timedelta(days=moment <= datetime.now())).isoformat()
         is_number = text.isascii() and text.isdigit()
         return int(text) if is_number else round(datetime.fromisoformat(text).timestamp() * 1000)
     except (ValueError, OverflowError):
         raise UsageError(
-            f"{text!r} is not a time; write Unix milliseconds, or one like 2030-01-31T09:00"
+            f"{text!r} is not a time; write one like 9:30 or 2030-01-31T09:30, or Unix milliseconds"
         ) from None
 
 
@@ -134,9 +137,24 @@ def cancel_schedule(core: Core, schedule_id: int) -> Schedule:
             raise ThurboxError(
                 f"schedule {schedule_id} has fired already, as prompt {schedule.prompt_id}"
             )
-        schedule.status = "cancelled"
+        schedule.status, schedule.is_suspended = "cancelled", False
         schedule.save()
     return schedule
+
+
+def resume_schedules(session: Session) -> list[str]:
+    """Call inside the transaction that restores it. Returns notes for the user."""
+    notes = []
+    its = Schedule.select().where(Schedule.session_id == session.id, Schedule.is_suspended)
+    for schedule in list(its):
+        schedule.is_suspended = False
+        is_ahead = schedule.scheduled_at > now()
+        if when := schedule.scheduled_at if is_ahead else _following(schedule, now()):
+            schedule.status, schedule.scheduled_at = "pending", when
+        else:
+            notes.append(f"schedule {schedule.id} fell due meanwhile, and stays cancelled")
+        schedule.save()
+    return notes
 
 
 def schedule_object(schedule: Schedule) -> dict[str, Any]:

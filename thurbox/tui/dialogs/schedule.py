@@ -22,7 +22,7 @@ class ScheduleForm(Form[Schedule]):
         sessions = sorted(ui.overview.sessions.values(), key=lambda s: (s != usual, s.is_admin))
         self._text = Paragraphs("Prompt")
         self._when = Text(
-            "When", "", "10m", "In 10m or 1h30m, at 2030-01-31T09:00, or by cron: 0 9 * * 1-5"
+            "When", "", "10m", "In 1h30m, at 9:30 or 2030-01-31T09:30, or by cron: 0 9 * * 1-5"
         )
         self._session = Pick("Session", [Option(s.id, s.name, s.agent) for s in sessions])
         fields = [self._text, self._when, self._session]

@@ -17,7 +17,7 @@ from thurbox.tui.look.themes import stylesheet
 from thurbox.tui.look.words import clock
 from thurbox.tui.pane.terminal import TerminalPane
 from thurbox.tui.pane.tile import TerminalTile
-from thurbox.tui.ui import Ui
+from thurbox.tui.ui import Ui, Unavailable
 from thurbox.tui.views.base import View
 from thurbox.tui.widgets.frames import Notice, label
 from thurbox.tui.widgets.moves import ListMoves
@@ -117,6 +117,8 @@ class TasksView(ListMoves, View):
     async def do_edit(self) -> None:
         if isinstance(task := self.subject, TaskInfo):
             await commands.edit(self.ui, task)
+        elif task:
+            raise Unavailable("to change a schedule, cancel it and write another")
 
     async def do_delete(self) -> None:
         if isinstance(subject := self.subject, TaskInfo):
