@@ -200,6 +200,29 @@ async def test_the_shell_opens_beside_the_agent_in_its_folder(fleet):
     assert fleet.input(session) == b""
 
 
+async def test_leaving_the_shell_closes_it_and_gives_the_keyboard_back(fleet):
+    fleet.start("one")
+    async with dashboard(fleet.core) as you:
+        for number in (1, 2):
+            await you.press("t", *f"echo $(({number} * 111))", "enter")
+            await you.sees(str(number * 111))
+            await you.press(*"exit", "enter")
+            await you.stops_seeing("Shell")
+            assert not you.is_typing
+
+
+async def test_stopping_asks_first_if_the_shell_is_busy(fleet, monkeypatch):
+    monkeypatch.setattr("thurbox.hosts.jobs._START_UP_SECONDS", -1)
+    fleet.start("one")
+    async with dashboard(fleet.core) as you:
+        await you.press("t", *"sh -c 'echo $((6 * 111)); exec cat'", "enter")
+        await you.sees("666")
+        await you.press(LEAVE, "x")
+        await you.sees("Something is running in its shell")
+        await you.press("y")
+        await you.stops_seeing("Shell")
+
+
 async def test_keys_typed_for_a_shell_that_cannot_open_are_dropped(fleet, monkeypatch):
     def refuse(*_):
         raise ThurboxError("no shell today")

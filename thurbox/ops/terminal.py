@@ -162,6 +162,19 @@ def open_shell(core: Core, session: Session) -> str:
     return key
 
 
+def with_busy_shells(core: Core, sessions: Sequence[Session]) -> set[str]:
+    """The ids of those in whose shell something is running."""
+    from thurbox.hosts.jobs import has_jobs
+
+    listed = {host: list_windows(core.tmux(host)) for host in {s.host for s in sessions}}
+    shells = ((s, listed[s.host].get(shell_key(s.id))) for s in sessions)
+    return {
+        s.id
+        for s, w in shells
+        if w and not w.dead and has_jobs(core.host(s.host), w.pid, detaches=False)
+    }
+
+
 def remember_pane_size(core: Core, size: Size) -> None:
     """New windows start at this size, so that showing one does not make its agent redraw."""
     if min(size) >= windows.SMALLEST_SIDE and get_value(windows.SIZE_KEY) != list(size):

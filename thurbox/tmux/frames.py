@@ -38,6 +38,7 @@ class Frame(NamedTuple):
     mouse: Mouse
     window_id: str
     size_is_free: bool  # No pane has fixed the size, and no attached terminal is setting it.
+    is_dead: bool
 
     @property
     def size(self) -> Size:
@@ -71,6 +72,7 @@ def parse_frame(output: str) -> Frame:
         Mouse(clicks, drags or moves, moves, sgr),
         window_id,
         sizing != "manual" and not attached,
+        dead,
     )
 
 

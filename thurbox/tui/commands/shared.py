@@ -40,16 +40,25 @@ async def may_interrupt(
 ) -> bool:
     """Ask first, unless it is just the session under the cursor, and that is at rest."""
     from thurbox.ops.lifecycle.running import at_rest
+    from thurbox.ops.terminal import with_busy_shells
     from thurbox.tui.dialogs.confirm import confirm
 
-    busy = await ui.read(lambda: [s for s in sessions if not at_rest(find_session(s.id))])
+    def look() -> dict[str, str]:
+        rows = [find_session(session.id) for session in sessions]
+        resting = [row for row in rows if at_rest(row) and row.state != "stopped"]
+        in_shell = () if verb == "sync" else with_busy_shells(ui.core, resting)
+        found = {row.id: f"It is {row.state}" for row in rows if not at_rest(row)}
+        return found | dict.fromkeys(in_shell, "Something is running in its shell")
+
+    why = await ui.read(look)
+    busy = [session for session in sessions if session.id in why]
     selected = ui.view.session
     if not (always or busy) and selected and [s.id for s in sessions] == [selected.id]:
         return True
     if len(sessions) > 1:
-        state = f"{names(sessions)}." + f" This interrupts {len(busy)}." * bool(busy) + "\n\n"
+        state = f"{names(sessions)}." + f" This interrupts {names(busy)}." * bool(busy) + "\n\n"
     else:
-        state = f"It is {busy[0].state}, and this interrupts it. " if busy else ""
+        state = f"{why[busy[0].id]}, and this interrupts it. " if busy else ""
     return await confirm(ui, f"{verb.capitalize()} {named(sessions)}?", state + outcome, verb)
 
 
@@ -69,8 +78,9 @@ async def each(
 
     errors = await ui.change(attempt)
     if errors:
-        failed = [session for session in sessions if session.id in errors]
-        ui.report(ThurboxError("\n".join(f"{s.name}: {ui.explain(errors[s.id])}" for s in failed)))
+        causes = ((s.name, ui.explain(errors[s.id])) for s in sessions if s.id in errors)
+        lines = (why if why.startswith(f"{name} ") else f"{name}: {why}" for name, why in causes)
+        ui.report(ThurboxError("\n".join(lines)))
     return [session for session in sessions if session.id not in errors]
 
 

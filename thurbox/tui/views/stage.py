@@ -1,11 +1,15 @@
 """The selected session's pane, with its shell beside it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from textual.app import ComposeResult
+from textual.message import Message
 from textual.widget import Widget
 
 from thurbox.ops.overview import SessionInfo
+from thurbox.tmux.frames import Frame
+from thurbox.tmux.watch import Watch
 from thurbox.tui.look import ink
 from thurbox.tui.look.hints import Hint, hint_parts
 from thurbox.tui.look.ink import Part
@@ -13,6 +17,21 @@ from thurbox.tui.look.sessions import absence, concern, headline, progress, runn
 from thurbox.tui.pane.terminal import TerminalPane
 from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.frames import Notice, label
+
+
+class ShellPane(TerminalPane):
+    @dataclass
+    class Ended(Message):
+        window: str
+
+    def _receive(self, watch: Watch, frame: Frame | None) -> None:
+        # One that could not start stays, to show why, and to take the keys typed ahead for it.
+        was_at_work = self._frame and not self._frame.is_dead and self._frame.cursor != (0, 0)
+        has_exited = was_at_work and frame and frame.is_dead
+        is_gone = frame is None and not self.has_focus
+        if watch is self._watch and self.window and (has_exited or is_gone):
+            self.post_message(self.Ended(self.window[1]))
+        super()._receive(watch, frame)
 
 
 class Stage(Widget):
@@ -51,13 +70,19 @@ class Stage(Widget):
 
     async def open_shell(self, session: SessionInfo, window: str) -> None:
         if self._shell is None:
-            self._shell = TerminalPane(self.ui.app.screens, id="shell", classes="panel")
+            self._shell = ShellPane(self.ui.app.screens, id="shell", classes="panel")
             await self.mount(self._shell)
         self.shells[session.id] = window
 
     def enter_shell(self, session: SessionInfo) -> None:
         if self._shell and session.id in self.shells:
             self.ui.app.main.type_into(self._shell)
+
+    def on_shell_pane_ended(self, event: ShellPane.Ended) -> None:
+        self.shells = {id: window for id, window in self.shells.items() if window != event.window}
+        if self.ui.app.main.typing is self._shell:
+            self.ui.app.main.leave()
+        self.ui.app.main.redraw()
 
     def _show_shell(self, session: SessionInfo | None) -> None:
         if self._shell is None:
