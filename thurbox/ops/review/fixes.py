@@ -15,7 +15,6 @@ from thurbox.ops.review.check import check_of
 from thurbox.ops.review.conflicts import conflict_prompt
 from thurbox.ops.review.github import gh, gh_json
 from thurbox.ops.review.work import fingerprint, read_work
-from thurbox.store.review import set_finding
 from thurbox.store.sessions import Session
 from thurbox.store.worktrees import Worktree
 
@@ -40,7 +39,6 @@ def hand_over(core: Core, session: Session) -> prompts.Sent:
         raise ThurboxError(f"{session.name} has no conflict, failed check or requested change")
     text = "\n\n".join(filter(None, sections)).encode(errors="replace").decode()
     sent = prompts.send(core, session, text)
-    set_finding(session.id, "conflict", None)
     for row in troubled:
         pull_requests.store(row, {**row.pr, "handed": pull_requests.signature(row.pr)})
     return sent
