@@ -1,5 +1,7 @@
 """Every action can be found, and whatever an operator does by script has one."""
 
+import tomllib
+
 import click
 import pytest
 
@@ -67,7 +69,7 @@ def test_a_new_configuration_file_changes_nothing_until_its_examples_are_used(co
     path = core.config.folder / name
     path.unlink(missing_ok=True)
     assert file_to_edit(core, name) == str(path)
-    assert all(line[:1] in "#" for line in path.read_text().splitlines())
+    assert not any(tomllib.loads(path.read_text()).values())
     path.write_text(TEMPLATES[name])
     file_to_edit(core, name)
     assert (core.config.reload(), path.read_text()) == ([], TEMPLATES[name])

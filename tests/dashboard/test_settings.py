@@ -95,7 +95,7 @@ async def test_choosing_a_theme_does_not_cost_a_new_settings_file_its_examples(f
         await you.command("theme")
         await you.press(*"nord", "enter")
     path = fleet.world.config_dir / "settings.toml"
-    path.write_text(re.sub(r"(?m)^# (?=\[|\w+ = )", "", path.read_text()))
+    path.write_text(re.sub(r"(?m)^# (?=\w+ = )", "", path.read_text()))
     assert fleet.core.config.reload() == []
     settings = fleet.core.config.settings
     assert (settings.theme, settings.notifications.bell) == ("nord", False)

@@ -1,5 +1,7 @@
 """What a configuration file holds when it is first opened for editing."""
 
+import re
+
 from thurbox.config.atomic import replace_file
 from thurbox.ops.core import Core
 
@@ -37,6 +39,7 @@ def file_to_edit(core: Core, name: str) -> str:
     """Its path. A file that is not there yet is written, with examples as comments."""
     path = (core.config.folder / name).resolve()
     if not path.exists():
-        examples = "".join(f"# {line}\n" if line else "\n" for line in TEMPLATES[name].splitlines())
+        # A table's heading stays, or a line below it would not work by itself.
+        examples = re.sub(r"(?m)^(?=\w|\[\[)", "# ", TEMPLATES[name])
         replace_file(path, (_HEADING + examples).encode(), 0o600)
     return str(path)
