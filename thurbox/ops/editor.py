@@ -49,7 +49,8 @@ def _open(core: Core, host: Host, folder: str, path: str) -> None:
     if not (needs_terminal(core) or host.is_local):
         raise ThurboxError(f"{argv[0]} cannot open a folder on {host.name}; use a terminal editor")
     if not host.which([argv[0]]):
-        raise ThurboxError(host.located(f"{argv[0]} is not installed; set editor in settings.toml"))
+        advice = "choose another with `thurbox-cli editor set COMMAND`"
+        raise ThurboxError(host.located(f"{argv[0]} is not installed; {advice}"))
     if not host.kind(folder):
         raise ThurboxError(host.located(f"{folder} is gone; put it back first"))
     if needs_terminal(core):

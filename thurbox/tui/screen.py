@@ -56,6 +56,10 @@ class Main(QuickScreen, inherit_bindings=False):
     def on_resize(self) -> None:
         self._draw_chrome()
 
+    def on_screen_suspend(self) -> None:
+        # The dialog shows the toasts now. Textual brings these back when it closes.
+        self.query_children("ToastRack").set(display=False)
+
     def redraw(self) -> None:
         self.view.redraw()
         if self.typing and self.typing_into:

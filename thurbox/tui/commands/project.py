@@ -42,11 +42,14 @@ async def delete_project(ui: Ui) -> None:
 
 async def restore_project(ui: Ui, project_id: str) -> None:
     def restore() -> list[str]:
+        if project_id in ui.overview.projects:
+            return []  # It has been restored some other way since.
         return projects.restore_project(ui.core, projects.find_project(project_id, deleted=True))
 
     ui.tell(await ui.change(restore))
     session = ui.overview.last_used(project_id)
     await ui.app.main.reveal(session.id if session else project_id)
+    ui.flash("Restored the project.")
 
 
 async def trust(ui: Ui) -> None:

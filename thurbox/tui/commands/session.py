@@ -35,7 +35,8 @@ async def attach(ui: Ui) -> None:
     from thurbox.ops import terminal
 
     if ui.session.state in ("stopped", "unreachable"):
-        raise Unavailable(f"{ui.session.name} is {ui.session.state}")
+        advice = f"; press {ui.keymap.face('open')} to resume it" * (ui.session.state == "stopped")
+        raise Unavailable(f"it is {ui.session.state}{advice}")
     session = await ui.read(_finder(ui.session))
     ui.app.hand_over(lambda: terminal.attach(ui.core, session))
 

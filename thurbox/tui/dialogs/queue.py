@@ -67,14 +67,14 @@ class QueueDialog(Listing[PromptInfo]):
             await self.ui.ask(Form(self.ui, "Edit prompt", "save", [field], prepare))
 
     async def do_restart(self) -> None:
-        await self._apply(prompts.release_prompt)
+        if item := self.rows.current:
+            prompt = await self.ui.change(lambda: prompts.release_prompt(self.ui.core, item.id))
+            why = prompt.held_reason
+            self.say(f"Released, but it cannot go yet: {why}." if why else "", ink.WARNING)
 
     async def do_delete(self) -> None:
-        await self._apply(prompts.cancel_prompt)
-
-    async def _apply(self, op: Callable[..., object]) -> None:
         if item := self.rows.current:
-            await self.ui.change(lambda: op(self.ui.core, item.id))
+            await self.ui.change(lambda: prompts.cancel_prompt(self.ui.core, item.id))
 
     async def _text_of(self, item: PromptInfo) -> str:
         return (await self.ui.read(lambda: prompts.find_prompt(item.id))).text
