@@ -6,11 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.driver import Driver
+from tests.support.fleet import no_keeper
 from tests.support.site import hidden_site
 from tests.support.waiting import until
 from thurbox.errors import UsageError
+from thurbox.ops.orchestration import prompts
+from thurbox.ops.orchestration.waiting import wait_for_turn
 from thurbox.ops.sessions import rename_session
-from thurbox.ops.states import observe
+from thurbox.ops.states import observe, readiness
 from thurbox.ops.states.readiness import DIALOG, DRAFT, last_reply, ready_for_prompt
 from thurbox.ops.states.refresh import refresh, signal
 from thurbox.ops.states.turns import status_of, turns
@@ -184,3 +187,18 @@ def test_agent_list_shows_what_is_installed(claude):
     assert found["claude"]["path"] == os.fspath(claude.world.bin / "claude")
     assert (found["claude"]["version"], found["claude"]["default"]) == ("1.2.3", True)
     assert ("hooks" in found["claude"]["reports"], found["shell"]["reports"]) == (True, [])
+
+
+def test_a_turn_that_ends_before_it_is_saved_does_not_get_the_last_ones_reply(claude, monkeypatch):
+    def pauses():
+        yield 0
+        lag.undo()
+        yield 0
+
+    with no_keeper(claude.core), pytest.MonkeyPatch.context() as lag:
+        session = claude.wait_ready(claude.turn(claude.ready(), "first"))
+        saved = readiness._transcript(claude.core, session)
+        lag.setattr(readiness, "_transcript", lambda *_: saved)
+        monkeypatch.setattr(readiness, "_SAVE_PAUSES", pauses())
+        prompt = prompts.send(claude.core, session, "second", wants_reply=True).prompt
+        assert wait_for_turn(claude.core, prompt, 30)["reply"] == "echo: second"

@@ -3,7 +3,6 @@
 import time
 from pathlib import Path
 
-from thurbox.ops.states.readiness import last_reply
 from thurbox.ops.states.turns import turns
 
 
@@ -12,9 +11,10 @@ def test_a_first_prompt_then_a_turn_then_restart_then_exit(rig):
     assert [prompt.strip() for prompt in rig.prompts()] == ["-first 'prompt'"]
     assert rig.states(session) in (["working", "done"], ["idle", "working", "done"])
 
-    session = rig.turn(session, "second prompt")
+    reply = rig.world.cli("session", "send", session.id, "second prompt", "--wait")["reply"]
+    session = rig.fresh(session)
     assert (session.state, turns(session.id)) == ("done", (2, 2, "done"))
-    assert last_reply(rig.core, session) == rig.cli.reply_to("second prompt")
+    assert reply == rig.cli.reply_to("second prompt")
     conversation = session.agent_session_id
     assert conversation
 

@@ -24,7 +24,7 @@ class Prompt(Model):
     open = BooleanField(default=True)  # Until nothing more can happen to it.
     wants_reply = BooleanField(default=False)
     outcome = TextField(null=True)  # The state that its turn ended in.
-    screen_before = TextField(null=True)  # Where the reply has to be read from the screen.
+    screen_before = TextField(null=True)  # Or a transcript's mark: what is not its reply.
     reply = TextField(null=True)
     text = TextField()
 

@@ -1,6 +1,7 @@
 """Delivering queued prompts: once, whole and in order. Safe after a crash at any point."""
 
 import time
+from contextlib import suppress
 
 from thurbox.agents.base import Agent
 from thurbox.ops.agents import agent_of, place_of
@@ -9,7 +10,7 @@ from thurbox.ops.orchestration import holds, prompts
 from thurbox.ops.orchestration.mail import drop_needless_wake_up
 from thurbox.ops.review import checkpoints
 from thurbox.ops.states.attention import set_attention
-from thurbox.ops.states.readiness import DIALOG, STATE_HOLDS, last_reply
+from thurbox.ops.states.readiness import DIALOG, STATE_HOLDS, last_reply, transcript_mark
 from thurbox.ops.states.refresh import refresh_host, reload
 from thurbox.ops.states.turns import turns
 from thurbox.store.database import db, now
@@ -102,7 +103,7 @@ def _finish(core: Core, session: Session, prompt: Prompt, outcome: str) -> None:
 def _reply_to(core: Core, session: Session, prompt: Prompt) -> str | None:
     """The turn's last message; of an agent that keeps no transcript, what it has printed since."""
     if agent_of(core, session).adapter or session.state == "stopped":
-        return last_reply(core, session)
+        return last_reply(core, session, prompt.screen_before)
     screen = capture(core.tmux(session.host), session.id, SCREEN_REPLY_LINES)
     # Without its last line, on which the prompt was typed.
     earlier = (prompt.screen_before or "").rpartition("\n")[0]
@@ -174,6 +175,9 @@ def _paste(core: Core, session: Session, agent: Agent, prompt: Prompt) -> bool:
         while _screen(core, session) == before and time.monotonic() < deadline:
             time.sleep(0.01)
         time.sleep(agent.enter_pause)
+    if agent.adapter and prompt.wants_reply:
+        with suppress(Exception):  # Its files may hold anything, and the prompt is half sent.
+            prompt.screen_before = transcript_mark(core, session)
     return _resume(core, session, agent, prompt, just_pasted=True)
 
 

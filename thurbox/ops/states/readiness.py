@@ -1,7 +1,9 @@
 """What the prompt queue asks about an agent: can it take a prompt now, and what did it answer."""
 
 import time
+import zlib
 
+from thurbox.agents.shapes import Transcript
 from thurbox.ops.agents import agent_of, place_of
 from thurbox.ops.core import Core
 from thurbox.ops.states.judge import storable
@@ -39,13 +41,26 @@ def ready_for_prompt(core: Core, session: Session, *, allow_working: bool = Fals
     return DRAFT if agent.has_draft(screen) else None
 
 
-def last_reply(core: Core, session: Session) -> str | None:
-    """The last message of the latest turn, where the CLI keeps a transcript."""
-    agent, transcript = agent_of(core, session), None
-    if agent.adapter and session.agent_session_id:
-        for pause in _SAVE_PAUSES:
-            transcript = agent.transcript(place_of(core, session), session.agent_session_id)
-            if session.state != "done" or (transcript and transcript.reply is not None):
-                break
-            time.sleep(pause)
+def last_reply(core: Core, session: Session, earlier: str | None = None) -> str | None:
+    """The last message of the latest turn. `earlier` is a `transcript_mark` from before its end."""
+    for pause in _SAVE_PAUSES:
+        transcript = _transcript(core, session)
+        is_saved = transcript and transcript.ending and _mark(transcript) != earlier
+        if is_saved or session.state != "done" or not session.agent_session_id:
+            break
+        time.sleep(pause)
     return storable(transcript.reply, None) if transcript else None
+
+
+def transcript_mark(core: Core, session: Session) -> str | None:
+    """Tells the turn that is saved now from the next, which may end before any of it is saved."""
+    return _mark(transcript) if (transcript := _transcript(core, session)) else None
+
+
+def _transcript(core: Core, session: Session) -> Transcript | None:
+    known = session.agent_session_id
+    return agent_of(core, session).transcript(place_of(core, session), known) if known else None
+
+
+def _mark(transcript: Transcript) -> str:
+    return str(zlib.crc32(ascii((transcript.reply, transcript.tokens)).encode()))
