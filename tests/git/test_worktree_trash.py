@@ -197,6 +197,20 @@ def test_a_submodules_own_commit_survives_the_trash_and_even_a_purge(site, core)
     assert site.read(f"{repo}/lib/only-here") == "yes"
 
 
+@pytest.mark.parametrize("changed", ["lib", "lib/deep"])
+def test_a_purge_keeps_the_commits_of_a_submodule_that_the_main_checkout_lacks(
+    local, core, changed
+):
+    local.sh(f"git clone -q {with_submodule(local)} bare-bones")
+    row = add(local, repo := f"{local.home}/bare-bones")
+    local.commit(f"{row.worktree_path}/{changed}", {"only-here": "yes"})
+    local.sh("git -C lib commit -qam Bump || :; git commit -qam Bump", row.worktree_path)
+    put_in_trash(core, row)
+    purge(core, row)
+    local.sh("git merge -q work; git submodule -q update --init --recursive", repo)
+    assert local.sh(f"git status -s; cat {changed}/only-here", repo) == "yes"
+
+
 def test_purge_keeps_the_branch_and_nothing_else(site, core):
     repo, row = worktree(site, f"{WORK}; git worktree add -q --detach inner")
     tip = head(site, row.worktree_path)

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from contextlib import suppress
 
-from thurbox.errors import TimedOut
+from thurbox.errors import ThurboxError, TimedOut
 from thurbox.git.command import HostGit
 from thurbox.git.invocation import NO_HOOKS, GitError, fields
 from thurbox.git.layout import checkouts
@@ -85,17 +85,27 @@ def _clone_nearby(git: HostGit, section: str, path: str, local: str) -> None:
 def keep_submodule_commits(entry: HostGit, git_dir: str, name: str) -> None:
     """Hand commits made in a worktree's submodules to the main checkout's copies of them.
 
-    The worktree's branch outlives it, and may point at these commits.
+    The worktree's branch outlives it, and may point at these commits. Where the main checkout has
+    no copy it inherits the worktree's, which `git submodule update` then uses.
     """
-    for objects in fields(entry.script(_FIND_REPOSITORIES).text):
-        module = f"modules/{objects.removeprefix('./').removesuffix('/objects')}"
+    found = fields(entry.script(_FIND_REPOSITORIES).text)
+    modules = sorted(f"modules/{f.removeprefix('./').removesuffix('/objects')}" for f in found)
+    lacking = [module for module in modules if not entry.host.kind(f"{git_dir}/{module}")]
+    inherited = set()
+    for module in modules:
         git = entry.at("/", f"--git-dir={entry.folder}/{module}", "--work-tree=/")
-        unpushed = git.rev_list("HEAD", "--branches", "--not", "--remotes", with_exceptions=False)
-        if unpushed and entry.host.kind(f"{git_dir}/{module}"):
+        # Nothing here may stop a purge, which is how a full disk is cleared.
+        git.config("--unset", "core.worktree", with_exceptions=False)
+        if git.rev_list("HEAD", "--branches", "--not", "--remotes", with_exceptions=False):
             kept = f"refs/thurbox/kept/{name}"
             refspecs = (f"+HEAD:{kept}/HEAD", f"+refs/heads/*:{kept}/heads/*")
             options = ("--quiet", "--no-verify", "--no-follow-tags", "--recurse-submodules=no")
-            # A failure must not stop a purge, which is how a full disk is cleared.
+            heir = f"{entry.folder if module in lacking else git_dir}/{module}"
             git.configured("protocol.file.allow=always").push(
-                *options, f"{git_dir}/{module}", *refspecs, with_exceptions=False
+                *options, heir, *refspecs, with_exceptions=False
             )
+            around = [outer for outer in lacking if f"{module}/".startswith(f"{outer}/")]
+            inherited.update(around[:1])
+    for module in inherited:
+        with suppress(ThurboxError, OSError):
+            entry.host.move(f"{entry.folder}/{module}", f"{git_dir}/{module}")
