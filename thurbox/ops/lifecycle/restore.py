@@ -37,7 +37,7 @@ def restore_session(core: Core, session: Session) -> list[str]:
         try:
             relaunch(core, session)
         except ThurboxError as error:
-            notes.append(f"its files are back, but it did not start: {error}")
+            notes.append(f"it is restored, but it did not start: {error}")
         return notes
 
 

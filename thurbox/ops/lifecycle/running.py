@@ -168,7 +168,8 @@ def _folder_is_gone(core: Core, session: Session) -> str:
         from thurbox.ops.worktrees import damage
 
         return damage(core, rows[0]) or gone
-    return f"{gone}; put it back, then restart"
+    owner = Session.get_or_none(Session.id == session.guest_of, Session.deleted_at.is_null(False))
+    return f"{gone}; {f'restore {owner.name}' if owner else 'put it back'}, then restart"
 
 
 def _settle_prompts(core: Core, session: Session) -> None:

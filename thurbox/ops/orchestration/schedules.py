@@ -98,7 +98,9 @@ def next_time(cron: str, zone: str | None, after: int) -> int | None:
     from dateutil import tz
 
     cron = _CRON_WORDS.get(cron.strip(), cron)
-    if len(cron) > MAX_WHEN_CHARACTERS or len(cron.split()) != 5:
+    if len(cron) > MAX_WHEN_CHARACTERS:
+        raise UsageError(f"not a cron expression: the limit is {MAX_WHEN_CHARACTERS} characters")
+    if len(cron.split()) != 5:
         raise UsageError(
             f"{cron!r} is not a cron expression; write five fields, like '0 9 * * 1-5'"
         )
