@@ -1,12 +1,17 @@
+from functools import partial
+
 import pytest
 
 from tests.support import repos
 from thurbox.errors import ThurboxError
 from thurbox.ops.lifecycle import deletion, trash
 from thurbox.ops.review.approval import approve
-from thurbox.ops.review.comments import comment_on_file
+from thurbox.ops.review.comments import comment_on_file, send_back
 from thurbox.ops.review.conflicts import Conflicted, conflict_prompt
+from thurbox.ops.review.fixes import hand_over
+from thurbox.ops.review.landed import landed_sessions
 from thurbox.ops.review.reading import Review
+from thurbox.ops.review.reverting import discard
 from thurbox.ops.review.survey import list_reviews
 from thurbox.ops.review.sync import sync
 from thurbox.ops.review.undo import undo
@@ -326,3 +331,30 @@ def test_approving_says_that_comments_were_not_sent(desk):
     assert comment_on_file(desk.core, session, "./b.txt", 1, 1, "Why?").path == "b.txt"
     (note,) = approve(desk.core, session).notes
     assert "have not been sent back" in note
+
+
+def test_undoing_an_approval_keeps_an_intent_to_add(desk):
+    session = desk.session()
+    desk.sh(session, "echo 1 >new; git add -N new")
+    with pytest.raises(ThurboxError, match="fingerprint is empty"):
+        approve(desk.core, session, seen="")
+    approve(desk.core, session)
+    undo(desk.core, session)
+    assert desk.sh(session, "git status -s") == " A new"
+
+
+def test_work_lands_after_an_undone_discard_but_not_while_more_is_staged(desk):
+    session = desk.session()
+    desk.sh(session, "echo 2 >b.txt; git commit -qam 2")
+    discard(desk.core, session)
+    undo(desk.core, session)
+    approve(desk.core, session, "merge")
+    assert landed_sessions(desk.core)[0] == [session]
+    desk.sh(session, "echo precious >p; git add p; rm p")
+    assert landed_sessions(desk.core)[0] == []
+
+
+def test_words_for_an_agent_never_go_to_a_shell(fleet):
+    for hand_it in (hand_over, partial(send_back, text="rm is wrong here")):
+        with pytest.raises(ThurboxError, match="is a shell"):
+            hand_it(fleet.core, fleet.shell())

@@ -256,7 +256,7 @@ def test_the_scopes_show_the_last_turn_and_what_is_new(desk):
         ("discard", "thurbox.git.files:write_files", True),
         ("discard", "thurbox.git.moves:make", True),
         ("undo", "thurbox.git.files:write_files", True),
-        ("undo", "thurbox.git.files:write_index", True),
+        ("undo", "thurbox.git.index:write_index", True),
     ],
 )
 def test_a_step_that_is_killed_halfway_is_taken_back(desk, verb, step, after):
@@ -288,3 +288,26 @@ def test_the_next_call_of_any_kind_has_a_killed_merge_taken_back(desk):
     desk.site.world.cli("session", "list")
     until(lambda: not Step.select().exists())
     assert desk.state(session, desk.repo) == before
+
+
+def test_what_a_discard_takes_from_a_shared_folder_is_not_left_staged(desk):
+    desk.sh(desk.repo, "echo mine >mine; git add mine")
+    session = desk.plain()
+    desk.turn(session, "echo 2 >b.txt; touch new; rm a.txt; git add -A; echo i >i; git add -N i")
+    before = desk.state(desk.repo)
+    discard(desk.core, session)
+    assert desk.sh(desk.repo, "git status -s") == "A  mine"
+    undo(desk.core, session)
+    assert desk.state(desk.repo) == before
+
+
+def test_an_undo_gives_back_bytes_that_git_would_convert(any_desk):
+    desk = any_desk
+    desk.site.commit(desk.repo, {".gitattributes": "* text eol=lf\n"})
+    session = desk.session()
+    desk.sh(session, r"printf 'PNG\r\n\0' >'-p 1.png'; printf 'c\r\n' >b.txt; ln -s b.txt link")
+    before = desk.state(session)
+    discard(desk.core, session)
+    desk.sh(desk.repo, "git gc -q --prune=now")
+    undo(desk.core, session)
+    assert desk.state(session) == before

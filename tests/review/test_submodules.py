@@ -49,6 +49,13 @@ def test_a_submodules_new_commit_is_discarded_and_lands_with_the_rest(desk):
     assert desk.sh(desk.repo, "git status -s; cat lib/lib.txt") == "1"
 
 
+def test_a_discard_fills_a_submodule_that_was_removed(desk):
+    session = with_library(desk)
+    desk.sh(session, "git rm -q lib; git commit -qm less")
+    discard(desk.core, session)
+    assert desk.sh(session, "git status -s; cat lib/lib.txt") == "1"
+
+
 def test_a_submodules_own_submodule_follows_too(desk):
     desk.repo = repos.with_submodule(desk.site)
     session = desk.session()

@@ -89,7 +89,8 @@ async def test_a_conflict_and_a_failed_check_are_handed_over_with_one_key(fleet)
         await operator.press("s")
         await operator.sees("Conflicts with its base  README.md")
         await operator.press("F")
-        await operator.stops_seeing("Conflicts with its base")
+        await operator.sees("Handed to api")
+        assert "Conflicts with its base" in operator.screen  # Until the agent has dealt with it.
     [text] = fleet.taken(session, 1)
     assert "`git merge main`" in text and text.endswith("2 of 9 broke")
 

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from thurbox.errors import ThurboxError
-from thurbox.git import files
+from thurbox.git import files, index
 from thurbox.git.command import HostGit
-from thurbox.git.files import ABSENT, Swaps
 from thurbox.git.merging import is_ancestor
 from thurbox.git.repository import Repository
+from thurbox.git.swaps import ABSENT, Swaps, differences, reverse, without_submodules
 
 _UNDER_WAY = """cd "$(git rev-parse --git-dir)" || exit
 for mark in MERGE_HEAD:merge rebase-merge:rebase rebase-apply:rebase \
@@ -27,6 +27,9 @@ class Move(NamedTuple):
     new: str = ""
     # Set for a ref that is not the session's own branch, and may be checked out anywhere.
     git_dir: str | None = None
+    # By path, the exact bytes before and after, where git's own copy of a file differs from them.
+    old_bytes: Mapping[str, str] = {}
+    new_bytes: Mapping[str, str] = {}
 
     @classmethod
     def load(cls, stored: Sequence[Any]) -> "Move":
@@ -39,8 +42,9 @@ class Move(NamedTuple):
         return not (self.files or self.staged) and self.old == self.new
 
     def reversed(self) -> "Move":
-        on_disk, staged = files.reverse(self.files), files.reverse(self.staged)
-        return self._replace(files=on_disk, staged=staged, old=self.new, new=self.old)
+        on_disk, staged = reverse(self.files), reverse(self.staged)
+        back = self._replace(files=on_disk, staged=staged, old=self.new, new=self.old)
+        return back._replace(old_bytes=self.new_bytes, new_bytes=self.old_bytes)
 
 
 def named(paths: Sequence[str]) -> str:
@@ -56,8 +60,8 @@ def refuse_if_under_way(git: HostGit) -> None:
 
 def feasible(git: HostGit, move: Move) -> tuple[Move, list[str]]:
     """The part that overwrites nothing and is still to do, and the paths that are in the way."""
-    staged, sparse = files.in_index(git, move.staged)
-    swaps = files.without_submodules(move.files)
+    staged, sparse = index.in_index(git, move.staged)
+    swaps = without_submodules(move.files)
     state = files.on_disk(git, swaps)
     swaps = {path: pair for path, pair in swaps.items() if state[path] or path not in sparse}
     obstacles = {path for path, pair in swaps.items() if state[path] not in pair}
@@ -77,7 +81,7 @@ def whole(git: HostGit, move: Move) -> Move:
 
 def update(git: HostGit, move: Move) -> Move:
     """`whole`, for a move that brings commits in: a sparse checkout gets only its share."""
-    outside = files.outside_sparse_patterns(git, move.staged)
+    outside = index.outside_sparse_patterns(git, move.staged)
     swaps = {path: pair for path, pair in move.files.items() if path not in outside}
     return whole(git, move._replace(files=swaps))
 
@@ -93,13 +97,12 @@ def branch_move(repository: Repository, ref: str, old: str, new: str) -> Move:
     if not (old and new):
         raise ThurboxError(git.host.located(f"{ref} is checked out in {folder}; switch away first"))
     refuse_if_under_way(git := git.at(folder))
-    swaps = files.differences(git, old, new)
+    swaps = differences(git, old, new)
     return update(git, move._replace(folder=folder, files=swaps, staged=swaps))
 
 
 def make(git: HostGit, move: Move, reason: str) -> None:
-    files.write_files(git, move.files)
-    files.write_index(git, move.staged)
+    _write(git, move)
     _set_ref(git, move, reason)
 
 
@@ -112,13 +115,17 @@ def take_back(git: HostGit, move: Move) -> None:
             _set_ref(git, back, "taken back")
         elif now and now != move.old and _builds_on(git, now, move):
             return
-    swaps = files.without_submodules(back.files)
+    swaps = without_submodules(back.files)
     # git removes a file before it writes the new one.
     state = files.on_disk(git, swaps)
     missing = {path: (ABSENT, new) for path, (_, new) in swaps.items() if new and not state[path]}
-    back = feasible(git, back._replace(files=back.files | missing))[0]
-    files.write_files(git, back.files)
-    files.write_index(git, back.staged)
+    _write(git, feasible(git, back._replace(files=back.files | missing))[0])
+
+
+def _write(git: HostGit, move: Move) -> None:
+    files.write_files(git, move.files)
+    files.write_verbatim(git, {p: blob for p, blob in move.new_bytes.items() if p in move.files})
+    index.write_index(git, move.staged)
 
 
 def _builds_on(git: HostGit, commit: str, move: Move) -> bool:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from thurbox.errors import ThurboxError, UsageError
-from thurbox.git import files, merging, moves
+from thurbox.git import index, merging, moves
 from thurbox.git.merging import is_ancestor
 from thurbox.git.moves import Move
 from thurbox.git.snapshot import index_tree, pin
@@ -86,6 +86,8 @@ def approve(
     """`seen` is the fingerprint of what was read; by default, of what was last shown, if any."""
     if how not in APPROVALS:
         raise UsageError(f"no way to approve named {how!r}; there are: {', '.join(APPROVALS)}")
+    if seen == "":
+        raise UsageError("the fingerprint is empty; give that of a `review show`, or leave it out")
     message = as_typed(default_message(session) if message is None else message).strip()
     if not 0 < len(message) <= MAX_MESSAGE:
         raise UsageError(f"a commit message has 1 to {MAX_MESSAGE} characters")
@@ -188,7 +190,7 @@ def _commit(core: Core, session: Session, work: Work, message: str) -> Move:
     pin(git.host, work.folder, session.id, [staged])
     message = merging.pass_commit_hooks(git, work.tree, message, hook_environment(core, git))
     tip = merging.make_commit(git, work.tree, [work.head], message)
-    swaps = files.differences(git, staged, work.tree)
+    swaps = index.changes_to(git, staged, work.tree)
     return moves.whole(git, Move(work.folder, {}, swaps, work.ref, work.head, tip))
 
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
+from thurbox.agents.registry import SHELL
 from thurbox.errors import NotFound, ThurboxError, UsageError
 from thurbox.git.diff import ADDED, CONTEXT, REMOVED, DiffLine
 from thurbox.git.repository import digest
@@ -78,7 +79,13 @@ def remove_comment(comment_id: int) -> Comment:
     return comment
 
 
+def refuse_a_shell(session: Session) -> None:
+    if session.agent == SHELL:
+        raise ThurboxError(f"{session.name} is a shell, which would run the words as commands")
+
+
 def send_back(core: Core, session: Session, text: str = "") -> prompts.Sent:
+    refuse_a_shell(session)
     comments = comments_of(session.id)
     if not (comments or text.strip()):
         raise ThurboxError(f"there are no comments on {session.name}; add some, or give a text")

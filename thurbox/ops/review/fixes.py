@@ -12,6 +12,7 @@ from thurbox.ops.lifecycle.commands import output_tail
 from thurbox.ops.orchestration import prompts
 from thurbox.ops.review import pull_requests
 from thurbox.ops.review.check import check_of
+from thurbox.ops.review.comments import refuse_a_shell
 from thurbox.ops.review.conflicts import conflict_prompt
 from thurbox.ops.review.github import gh, gh_json
 from thurbox.ops.review.work import fingerprint, read_work
@@ -26,6 +27,7 @@ _STRANGERS = ("NONE", "FIRST_TIMER", "FIRST_TIME_CONTRIBUTOR", "MANNEQUIN")
 
 
 def hand_over(core: Core, session: Session) -> prompts.Sent:
+    refuse_a_shell(session)
     pull_requests.refresh(core, session)
     troubled = [
         row

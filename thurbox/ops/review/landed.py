@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator, Sequence
 from itertools import compress
 from typing import TYPE_CHECKING
 
@@ -73,6 +74,7 @@ def clear_away(core: Core, session: Session) -> None:
 
 def _has_landed(core: Core, session: Session, asked_at: float, notes: list[str]) -> bool:
     """The cheap questions come first."""
+    from thurbox.git.snapshot import index_tree
     from thurbox.ops.review.work import fetch_bases, read_commits, read_work
 
     rows = zip(read_commits(core, session), own_worktrees(session), strict=True)
@@ -80,6 +82,8 @@ def _has_landed(core: Core, session: Session, asked_at: float, notes: list[str])
         return False
     works = read_work(core, session)
     if any(work.tree != work.head_tree or work.left_out for work in works):
+        return False
+    if any(index_tree(work.git.host, work.folder) != work.head_tree for work in works):
         return False
     pull_requests.refresh(core, session)
     notes += fetch_bases(core, session, works, asked_at)
@@ -108,12 +112,25 @@ def _is_in_base(git: HostGit, row: Worktree, ref: str, tip: str) -> bool:
     if is_unused(row, tip):
         return False
     reasons = git.log("-g", "--format=%gs", ref, "--", with_exceptions=False).split("\n")
-    since_discard = "\n".join(reasons).partition("thurbox: discard")[0].split("\n")
     local = [f"refs/heads/{r.split('/', 3)[3]}" for r in row.base_refs if "/remotes/" in r]
     bases = set(git.commits_of([*row.base_refs, *local]).values())
-    is_worked_on = any(reason.startswith(MAKING) for reason in since_discard)
+    is_worked_on = any(reason.startswith(MAKING) for reason in _since_discard(reasons))
     return any(
         contains(git, base, tip) and (is_worked_on or not is_ancestor(git, tip, base))
         for base in bases
         if ref not in row.base_refs
     )
+
+
+def _since_discard(reasons: Sequence[str]) -> Iterator[str]:
+    """Of a reflog, newest first, up to the last discard that was not taken back."""
+    undone = 0
+    for reason in reasons:
+        if reason in ("thurbox: undo", "thurbox: taken back"):
+            undone += 1
+        elif reason.startswith("thurbox: ") and undone:
+            undone -= 1
+        elif reason == "thurbox: discard":
+            return
+        else:
+            yield reason

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from thurbox.errors import NotFound, ThurboxError
-from thurbox.git import files, moves
-from thurbox.git.files import ABSENT, Swaps
+from thurbox.git import files, index, moves
 from thurbox.git.merging import Conflict, merge_trees, tree_of
 from thurbox.git.moves import Move
 from thurbox.git.snapshot import index_tree, pin
+from thurbox.git.swaps import ABSENT, Swaps, differences
 from thurbox.ops.core import Core
 from thurbox.ops.review import checkpoints, steps
 from thurbox.ops.review.authorship import before_catching_up, brought_in, came_with
@@ -37,7 +37,7 @@ class Reverted:
 
 
 def revert(core: Core, session: Session, checkpoint_id: int) -> Reverted:
-    """Only files change. In a folder that others use, only what its own turns changed."""
+    """No commit changes. In a folder that others use, only what its own turns changed."""
     outcome = Reverted(session.id, session.name)
     with steps.acting(core, session) as session:
         _since(session, checkpoint_id)
@@ -68,16 +68,16 @@ def discard(core: Core, session: Session) -> Reverted:
             steps.alone(core, session.host),
             steps.in_timeline(core, session, "discard", "", is_own=True) as saved,
         ):
-            planned = [
-                outcome.add(work, *_discarded(session, work))
-                for work in read_work(core, session, keep=True)
-            ]
+            works = read_work(core, session, keep=True)
+            planned = [outcome.add(work, *_discarded(session, work)) for work in works]
             if all(move.is_empty for move in planned):
                 nothing = f"{session.name} has no changes of its own to discard"
                 raise ThurboxError("; ".join([nothing, *outcome.notes]))
             steps.perform(core, session, "discard", planned)
             set_finding(session.id, "conflict", None)
             outcome.saved_checkpoint = saved
+    for work, move in zip(works, planned, strict=True):
+        outcome.notes += work.fill_new_submodules(move)
     return outcome
 
 
@@ -103,10 +103,10 @@ def _discarded(session: Session, work: Work) -> tuple[Move, list[str]]:
     target = came_with(work, row) or work.fork
     staged, tree = index_tree(git.host, work.folder), tree_of(git, target)
     pin(git.host, work.folder, session.id, [staged])
-    swaps = files.differences(git, work.tree, tree)
+    swaps = differences(git, work.tree, tree)
     move, kept = _harmless(work, swaps, tree, [])
-    index = files.index_differences(git, staged, tree)
-    return move._replace(staged=index, ref=work.ref, old=work.head, new=target), kept
+    unstage = index.changes_to(git, staged, tree)
+    return move._replace(staged=unstage, ref=work.ref, old=work.head, new=target), kept
 
 
 def _since_approval(session: Session, work: Work) -> list[Checkpoint]:
@@ -135,9 +135,13 @@ def _back_to(session: Session, work: Work, rows: Sequence[Checkpoint]) -> tuple[
         swaps, edited = _own_changes_undone(session, work, rows)
         left_out = [path for row in rows for path in row.folders[work.folder]["left_out"]]
         move, kept = _harmless(work, swaps, target["tree"], left_out)
-        return move, kept + edited
-    tree = _caught_up(session, work, rows[0])
-    return _harmless(work, files.differences(work.git, work.tree, tree), tree, target["left_out"])
+        kept += edited
+    else:
+        tree = _caught_up(session, work, rows[0])
+        swaps = differences(work.git, work.tree, tree)
+        move, kept = _harmless(work, swaps, tree, target["left_out"])
+    unstage = Move(work.folder, {}, index.unstaging(work.git, work.head_tree, move.files))
+    return move._replace(staged=moves.feasible(work.git, unstage)[0].staged), kept
 
 
 def _own_changes_undone(
@@ -155,7 +159,7 @@ def _own_changes_undone(
         meanwhile = (r.folders.get(work.folder) for r in others if before.id < r.id < after.id)
         theirs = {path for entry in meanwhile if entry for path in entry["changed"]}
         theirs |= brought_in(work, old["head"], new["head"])
-        for path, (made, was) in files.differences(work.git, new["tree"], old["tree"]).items():
+        for path, (made, was) in differences(work.git, new["tree"], old["tree"]).items():
             now, wanted = swaps.get(path, (made, made))
             if path in stuck or path in theirs or wanted != made:
                 stuck.add(path)
@@ -197,4 +201,7 @@ def _harmless(
         unheld |= files.ignored_in(work.git, target, removed)
     wanted = {path: pair for path, pair in swaps.items() if path not in unheld}
     move, obstacles = moves.feasible(work.git, Move(work.folder, wanted, {}))
+    uncommitted = differences(work.git, work.head_tree, work.tree)
+    only_here = {path: pair for path, pair in move.files.items() if path in uncommitted}
+    move = move._replace(old_bytes=files.keep_verbatim(work.git, only_here))
     return move, [*obstacles, *(unheld & swaps.keys())]

@@ -68,8 +68,8 @@ def perform(
         [move for move in planned if not move.is_empty],
     )
     for move in planned:
-        if commits := [commit for commit in (move.old, move.new) if commit]:
-            pin(host, move.folder, session.id, commits)
+        if needed := [*filter(None, (move.old, move.new)), *move.old_bytes.values()]:
+            pin(host, move.folder, session.id, needed)
     step: Step = Step.create(
         session_id=session.id, host=host.name, kind=kind, moves=planned, **facts
     )

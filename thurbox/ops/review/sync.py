@@ -4,12 +4,11 @@ import time
 from dataclasses import dataclass, field
 
 from thurbox.errors import ThurboxError
-from thurbox.git import files, merging, moves
-from thurbox.git.diff import SUBMODULE
+from thurbox.git import merging, moves
 from thurbox.git.merging import is_ancestor, merge_trees
 from thurbox.git.moves import Move
 from thurbox.git.snapshot import index_tree, pin
-from thurbox.git.submodules import fill_submodules
+from thurbox.git.swaps import differences
 from thurbox.ops.core import Core
 from thurbox.ops.refs import require_live
 from thurbox.ops.review import steps
@@ -54,14 +53,8 @@ def sync(core: Core, session: Session) -> Synced:
                 steps.perform(core, session, "sync", [*planned.values()])
         set_finding(session.id, "conflict", None)
     for work, move in planned.items():
-        outcome.notes += _fill_new_submodules(work, move)
+        outcome.notes += work.fill_new_submodules(move)
     return outcome
-
-
-def _fill_new_submodules(work: Work, move: Move) -> list[str]:
-    added = [p for p, (old, new) in move.staged.items() if new.startswith(SUBMODULE) and not old]
-    source = work.checkout.row.source_path if work.checkout.row else None
-    return fill_submodules(work.git, source, work.repository.lock(), added) if added else []
 
 
 def _plan(session: Session, work: Work) -> Move:
@@ -80,5 +73,5 @@ def _plan(session: Session, work: Work) -> Move:
     before = work.tree, index_tree(git.host, work.folder)
     after = [merge_trees(git, work.head, tree, tip) for tree in before]
     pin(git.host, work.folder, session.id, [*before, *after])
-    on_disk, staged = (files.differences(git, *pair) for pair in zip(before, after, strict=True))
+    on_disk, staged = (differences(git, *pair) for pair in zip(before, after, strict=True))
     return moves.update(git, Move(work.folder, on_disk, staged, work.ref, work.head, tip))

@@ -8,13 +8,15 @@ from typing import Any
 
 from thurbox.errors import NotFound, ThurboxError
 from thurbox.git.command import HostGit
-from thurbox.git.diff import FileDiff, changed_files, sizes_of
+from thurbox.git.diff import SUBMODULE, FileDiff, changed_files, sizes_of
 from thurbox.git.invocation import TIMEOUT
 from thurbox.git.layout import find_layout
 from thurbox.git.merging import is_ancestor, joined, tree_of
+from thurbox.git.moves import Move
 from thurbox.git.repository import Repository, digest
 from thurbox.git.snapshot import Snapshot
 from thurbox.git.start import Chooser
+from thurbox.git.submodules import fill_submodules
 from thurbox.ops.core import Core
 from thurbox.ops.following import follow_repository
 from thurbox.ops.lifecycle.commands import run_in_folder
@@ -65,6 +67,14 @@ class Work:
     def still_held(self, *trees: str) -> set[str]:
         """A repository that was cloned anew has lost what was kept in the old one."""
         return set(sizes_of(self.git, trees))
+
+    def fill_new_submodules(self, move: Move) -> list[str]:
+        """After the move. Returns notes."""
+        added = [
+            p for p, (old, new) in move.staged.items() if new.startswith(SUBMODULE) and not old
+        ]
+        source = self.checkout.row.source_path if self.checkout.row else None
+        return fill_submodules(self.git, source, self.repository.lock(), added) if added else []
 
     def out_of_its_box(self, origin: Worktree, branch: str, commit: str) -> "Work":
         """The same work, committed and fetched into the user's repository on this machine."""
