@@ -174,9 +174,11 @@ class AgentsView(View, can_focus=True):
                 slot.clear()
                 continue
             session = shown[place]
-            opens_run = place % self._grid.columns == 0 or shown[place - 1].group != session.group
-            size = sum(other.group == session.group for other in sessions) if opens_run else None
-            slot.show(session, size, current=session.id == self._selected)
+            if place == 0 or shown[place - 1].group != session.group:
+                count = str(sum(other.group == session.group for other in sessions))
+            else:
+                count = "continued" * (place % self._grid.columns == 0)
+            slot.show(session, count, current=session.id == self._selected)
         self._board.display, self._notice.display = bool(shown), not shown
         if not shown:
             self._show_notice(stopped)

@@ -49,12 +49,12 @@ class Slot(Widget):
     def compose(self) -> ComposeResult:
         yield from (self._heading, self._frame)
 
-    def show(self, session: SessionInfo, group_size: int | None, *, current: bool) -> None:
-        """`group_size` is given to the first tile of its group in a row, which names the group."""
+    def show(self, session: SessionInfo, count: str, *, current: bool) -> None:
+        """With a `count`, the tile's heading names its group."""
         self.display, self.session_id = True, session.id
         look = GROUP_LOOKS[session.group]
-        words = [Part(f" {look.word} ", f"bold {look.style}"), Part(f"{group_size} ", look.style)]
-        self._heading.show(Line(words * bool(group_size), filler=Part("─", f"{look.style} 40%")))
+        words = [Part(f" {look.word} ", f"bold {look.style}"), Part(f"{count} ", look.style)]
+        self._heading.show(Line(words * bool(count), filler=Part("─", f"{look.style} 40%")))
         project = self.ui.overview.projects[session.project_id].name
         where = " · ".join(filter(None, (project, session.branch)))
         self._caption.show(Line([Part(where, ink.MUTED)], progress(session)))
