@@ -6,6 +6,7 @@ from thurbox.errors import Ambiguous, NotFound, ThurboxError
 from thurbox.ops.lifecycle.deletion import delete_session
 from thurbox.ops.lifecycle.running import restart_all
 from thurbox.ops.lifecycle.trash import purge
+from thurbox.ops.orchestration import delivery, holds, prompts
 from thurbox.ops.states import conversations
 from thurbox.store.sessions import Session
 
@@ -45,6 +46,22 @@ def test_after_a_reboot_each_is_back_with_its_conversation_flags_and_folder(anyw
         cli.wait_for_text(session, f"conversation {session.agent_session_id}")
         last = launches(cli, session)[-1]
         assert (f"--model=m{number}" in last["argv"], last["cwd"]) == (True, session.cwd)
+
+
+def test_a_reboot_neither_hides_a_failure_nor_releases_what_waits_for_the_operator(cli):
+    failed, interrupted = cli.turn(cli.ready(), "FAIL"), cli.ready()
+    cli.type(interrupted, "SLOW")
+    cli.press(cli.wait(interrupted, "working"), "Escape")
+    held = prompts.send(cli.core, cli.wait(interrupted, "idle"), "later").prompt
+    cli.site.tmux.run("kill-server")
+    for session in (failed, interrupted):
+        cli.wait(session, "stopped")
+    restart_all(cli.core)
+    assert cli.wait(failed, "failed", "idle").error == failed.error
+    delivery.advance(cli.core, cli.wait_ready(interrupted).id)
+    assert prompts.find_prompt(held.id).held_reason == holds.INTERRUPTED
+    cli.restart(failed)
+    assert cli.wait(failed, "failed", "idle").state == "idle"
 
 
 def test_a_failed_resume_shows_the_error_and_keeps_the_id(cli):
@@ -109,6 +126,7 @@ def test_import_and_link_offer_only_free_conversations(cli):
         conversations.import_conversation(cli.core, "About same", cli.repo)
 
     adopted = conversations.import_conversation(cli.core, one[:8], cli.repo).session
+    assert (adopted.name, adopted.title) == ("About same", "About same")
     cli.wait_for_text(adopted, f"conversation {one}")
     other = cli.ready()
     assert [c["id"] for c in cli.world.cli("session", "link", other.id)] == [two]

@@ -141,6 +141,8 @@ def test_rules_in_agents_toml_give_any_program_states(local):
     explained = cli.world.cli("session", "explain", session.id)
     assert explained["decided_by"] == "rule blocked"
     assert {r["name"]: r["matches"] for r in explained["rules"]} == {"blocked": True, "idle": False}
+    cli.press(session, "1")
+    assert turns(cli.wait(session, "done").id) == (1, 1, "done")
 
 
 def test_a_bad_rule_names_its_line(world):

@@ -39,6 +39,8 @@ def settings(tmp_path, content):
             "[[agents]]\nname = 'a'\n[[agents]]\nname = 'a'\n",
             ":4: agents[1].name: 'a' is",
         ),
+        ("agents", "[[agents]]\nname = 'a'\ncommand = 'a --b'", ":3: agents[0].command: name only"),
+        ("agents", "[[agents]]\nname = 'a'\nrules.idle = 'a{99999999999}'", ":3: agents[0].rules"),
         ("settings", 'trash_days = "3"', ":1: trash_days: expected int, got str; write it without"),
         ("settings", "trash_days =\xa03", ":1: trash_days: a no-break space here"),
         ("settings", "editor = “vi”", ":1: editor: a left double quotation mark here"),

@@ -102,16 +102,16 @@ async def test_tiles_that_do_not_fit_are_counted_and_scrolled_to(fleet):
 
 @pytest.mark.parametrize("view", ["1", "2", "4"])
 async def test_the_dot_goes_to_whoever_has_waited_longest_from_any_view(fleet, view):
-    fleet.start("calm", "later", "first")
-    for name in ("first", "later"):
+    fleet.start("calm", "later", "first", "last")
+    for name in ("first", "later", "last"):
         fleet.signal(name, "working", "blocked")
     async with dashboard(fleet.core) as you:
         await you.press("/", *"calm", "enter", view)
         visited = []
-        for _ in range(3):
-            await you.press(".")
+        for _ in range(4):
+            await you.press(".", "?", "escape")
             visited.append(you.selected)
-        assert visited == ["first", "later", "first"]
+        assert visited == ["first", "later", "last", "first"]
 
 
 async def test_after_a_reboot_one_key_brings_back_all_that_ran(fleet):
@@ -159,3 +159,12 @@ async def test_a_toast_has_the_latest_of_every_session_but_the_one_on_screen(fle
 )
 def test_the_grid_is_as_coarse_as_the_sessions_allow(count, size, grid):
     assert grid_for(count, *size) == grid
+
+
+async def test_the_pane_on_screen_is_announced_once_its_operator_has_gone(fleet, monkeypatch):
+    monkeypatch.setattr("thurbox.tui.presence.AWAY_SECONDS", 0)
+    fleet.start("one")
+    async with dashboard(fleet.core) as you:
+        await you.sees("stand-in ready")
+        fleet.signal("one", "working", "blocked")
+        await you.sees("one needs you")

@@ -10,6 +10,7 @@ from tests.support.operator import dashboard
 from thurbox.ops.lifecycle.deletion import delete_session
 from thurbox.ops.lifecycle.trash import purge
 from thurbox.ops.refs import find_session
+from thurbox.store.prompts import Prompt
 
 
 @pytest.fixture
@@ -50,6 +51,18 @@ async def test_conversations_without_a_session_are_imported_and_linked(claude):
         assert you.screen.count("just now") == 1
         await you.press("enter")
         await you.sees(f"conversation {ids[0]}")
+
+
+async def test_a_session_is_told_to_go_on_only_once(claude):
+    session = claude.turn(claude.ready(), "FAIL")
+    claude.paste(session, "a draft")
+    claude.wait_for_text(session, "a draft")
+    async with dashboard(claude.core) as you:
+        for _ in range(2):
+            await you.press("c")
+            await you.until(lambda: not you.app.changes_under_way)
+        await you.sees("is queued")
+    assert Prompt.select().count() == 1
 
 
 async def test_failed_sessions_say_why_and_one_key_tells_them_all_to_go_on(claude):

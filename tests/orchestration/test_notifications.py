@@ -1,14 +1,19 @@
 import json
 import sys
 import threading
+from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from tests.support.fleet import ticking
+from tests.support import doubles
+from tests.support.driver import Driver
+from tests.support.fleet import keepers, no_keeper, ticking
 from tests.support.waiting import until
+from thurbox.ops.deferred.keeper import ensure_keeper
 from thurbox.ops.deferred.notify import Viewing
 from thurbox.ops.deferred.pulse import Pulse
+from thurbox.ops.orchestration.schedules import cancel_schedule, create_schedule
 from thurbox.ops.sessions import set_name
 from thurbox.store.pending import pending_work
 
@@ -30,13 +35,48 @@ def phone():
         server.shutdown()
 
 
-def test_the_desktop_is_told_with_no_dashboard_open(world, fleet):
+@pytest.fixture
+def desktop(world):
+    """Gives what it has been told so far."""
     program = world.bin / ("osascript" if sys.platform == "darwin" else "notify-send")
     program.write_text('#!/bin/sh\necho "$*" >>"$HOME/desktop"\n')
     program.chmod(0o700)
+    return lambda: world.local.sh("cat desktop", check=False)
+
+
+def test_the_desktop_is_told_with_no_dashboard_open(world, fleet, desktop):
     world.cli("session", "create", "--name", "billing", "--agent", "standin", "--prompt", "ask")
-    told = until(lambda: fleet.site.sh("cat desktop", check=False))
-    assert told.count("billing needs you") == 1
+    assert until(desktop).count("billing needs you") == 1
+
+
+def test_a_turn_that_begins_after_the_keeper_has_left_is_announced(world, local, desktop):
+    doubles.install(world, "claude")
+    claude = Driver(local, "claude", local.repo())
+    with no_keeper(world.core):
+        session = claude.ready(name="billing")
+        schedule = create_schedule(world.core, session, "hello", after=3600_000)
+    ensure_keeper(world.core)
+    until(lambda: keepers(world))
+    cancel_schedule(world.core, schedule.id)
+    until(lambda: not keepers(world))
+    claude.paste(session, "RUN true")
+    claude.press(session, "Enter")
+    assert "billing needs you" in until(desktop)
+
+
+def test_notices_go_to_the_dashboard_that_is_in_use(fleet):
+    left, used = [], []
+    first, second = (Pulse(fleet.core, on_notice=each.append) for each in (left, used))
+    with no_keeper(fleet.core), ExitStack() as stack:
+        first.start()
+        stack.callback(first.stop)
+        until(lambda: first._tick_lock.is_held)
+        second.is_attended = True
+        second.start()
+        stack.callback(second.stop)
+        until(lambda: second._tick_lock.is_held)
+        fleet.start(prompt="ask")
+        assert (len(until(lambda: used)), left) == (1, [])
 
 
 def test_one_notice_an_event_however_many_tick_and_none_for_the_pane_in_view(fleet):

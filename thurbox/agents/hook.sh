@@ -22,4 +22,8 @@ fi
 # The first newline ends any line that a full disk cut short.
 printf '\n%s %s %s %s %s %s\n' "$THURBOX_SESSION" "$THURBOX_LAUNCH" "$1" "$2" \
     "${conversation:--}" "${detail:--}" >>"$THURBOX_JOURNAL"
+# An agent can begin a turn by itself, after the keeper has left. Any call of the CLI brings one.
+if [ -e "$THURBOX_JOURNAL.unwatched" ] && rm "$THURBOX_JOURNAL.unwatched"; then
+    thurbox-cli session get "$THURBOX_SESSION" </dev/null &
+fi
 exit 0

@@ -36,12 +36,14 @@ class AgentEntry(Table, frozen=True):
     rules: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        if " -" in (self.command or "").rpartition("/")[2]:
+            raise BadKey("command", "name only the program here, and its options in args")
         for name, pattern in self.rules.items():
             if name not in RULE_NAMES:
                 raise BadKey(f"rules.{name}", f"no such rule; there are: {', '.join(RULE_NAMES)}")
             try:
                 re.compile(pattern)
-            except re.error as error:
+            except (re.error, OverflowError, RecursionError) as error:
                 raise BadKey(f"rules.{name}", f"not a regular expression: {error}") from None
 
 

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 # The watching threads would compete with the pane's first frame.
 _FIRST_FRAME_SECONDS = 0.05
+_PRESENCE_SECONDS = 15
 _TOAST_SECONDS = {"information": 5, "warning": 10, "error": 12}
 _LONGEST_TOAST = 800
 
@@ -105,6 +106,7 @@ class Dashboard(App[None], inherit_bindings=False):
         if isinstance(self._driver, TerminalDriver):
             self._driver.take_key = self._take_input
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self._leave)
+        self.set_interval(_PRESENCE_SECONDS, self.presence.update)
         self.set_timer(_FIRST_FRAME_SECONDS, lambda: self.news.start())
 
     def on_unmount(self) -> None:
@@ -131,9 +133,12 @@ class Dashboard(App[None], inherit_bindings=False):
             if not event.is_forwarded:
                 self._take_input(event)
         else:
+            if isinstance(event, events.MouseEvent | events.AppFocus):
+                self.presence.note_input()
             await super().on_event(event)
 
     def _take_input(self, event: events.Key | events.Paste) -> None:
+        self.presence.note_input()
         if not self.app_focus:
             self.app_focus = True
         self.keyboard.take(event)
@@ -203,6 +208,7 @@ class Dashboard(App[None], inherit_bindings=False):
             except Exception as error:
                 failure = error
         self.keyboard.forget()  # They were typed for that program.
+        self.presence.note_input()
         self.presence.show_count()
         if failure:
             raise failure

@@ -28,6 +28,7 @@ class News:
         self._pulse = Pulse(
             ui.core, self._load, self._failed, self._noticed, on_upgrade=Restart(ui).request
         )
+        self._pulse.is_attended = True
         self.counter = ChangeCounter(ui.core, self._counted)
         self._stopping = threading.Event()
         self._trash_changed = threading.Event()
@@ -50,6 +51,9 @@ class News:
                 self._pulse.stop()
             # The watcher is native code, which must not be running when Python ends.
             self._settings.join(1)
+
+    def set_attended(self, is_attended: bool) -> None:
+        self._pulse.is_attended = is_attended
 
     def _post(self, callback: Callable[..., object], *args: object) -> None:
         """To the UI thread, where it may arrive after the widgets have been taken down."""

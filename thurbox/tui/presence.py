@@ -1,6 +1,7 @@
 """What the operator is looking at, and getting their attention when they are not."""
 
 import os
+import time
 from functools import partial
 
 from textual.notifications import SeverityLevel
@@ -16,6 +17,8 @@ from thurbox.tui.ui import Ui
 
 # A session that the cursor only passes over has not been seen.
 _GLANCE_SECONDS = 0.6
+# Without a key or the mouse. Not every terminal says when it is left, and none when its user goes.
+AWAY_SECONDS = 120.0
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 _SEVERITIES: dict[str, SeverityLevel] = {"needs-you": "warning", "failed": "error"}
 
@@ -28,8 +31,20 @@ class Presence:
         self._unrecorded: str | None = None
         self._glance: Timer | None = None
         self._title = ""
+        self._last_input = time.monotonic()
+        self._is_attended = True
+
+    def note_input(self) -> None:
+        self._last_input = time.monotonic()
+        if not self._is_attended:
+            self._ui.app.call_later(self.update)
 
     def update(self) -> None:
+        app = self._ui.app
+        is_attended = app.app_focus and time.monotonic() - self._last_input < AWAY_SECONDS
+        if is_attended != self._is_attended:
+            self._is_attended = is_attended
+            app.news.set_attended(is_attended)
         session = self._in_front()
         session_id = session.id if session else None
         is_new = session_id != self._watched
@@ -88,7 +103,7 @@ class Presence:
     def _in_front(self) -> SessionInfo | None:
         app = self._ui.app
         has_pane = app.main.view_name == "sessions" or app.main.typing
-        return self._ui.view.session if app.app_focus and has_pane else None
+        return self._ui.view.session if self._is_attended and has_pane else None
 
     def _record(self) -> None:
         if session_id := self._unrecorded:

@@ -49,7 +49,7 @@ class Ui:
         self.undoable: list[Undo] = []
         self.undo_lock = asyncio.Lock()  # held by a delete, so that an undo right after it waits
         self.key = ""  # the key that began the current command
-        self.previous_action = self._action = ""
+        self.jumped_to = ""  # the session that `next_waiting` last went to
 
     @property
     def view(self) -> View:
@@ -96,7 +96,7 @@ class Ui:
 
     def perform(self, action: str, key: str = "") -> None:
         """Let the open dialog or the view do the action its own way, else run the command."""
-        self.key, self.previous_action, self._action = key, self._action, action
+        self.key = key
         handler = getattr(self.dialog or self.view, f"do_{action}", None)
         topic = ACTIONS[action].topic.lower() if action in ACTIONS else "move"
         try:

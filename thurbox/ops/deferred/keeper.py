@@ -60,6 +60,13 @@ def _starting_mark(core: Core) -> str:
     return str(core.paths.locks / "keeper-starting")
 
 
+def _absence_mark(core: Core) -> str:
+    """Asks the next hook to send for a keeper."""
+    from thurbox.agents.hook import journal_path
+
+    return f"{journal_path(core.host())}.unwatched"
+
+
 def _start(core: Core) -> None:
     from thurbox.hosts.processes import CLEAR_MARK
     from thurbox.ops.lifecycle.environment import inherited, install_cli, prelude, write_script
@@ -78,12 +85,16 @@ def _start(core: Core) -> None:
         name = f"_keeper-{os.urandom(4).hex()}"
         vanish = ["set-option", "-w", "-t", f"={name}:", "remain-on-exit", "off"]
         host.write(mark, name.encode())
+        host.remove(_absence_mark(core))
         if None in tmux.ask([["new-session", "-d", "-s", name, "-c", "/", *argv, ";", *vanish]]):
             host.remove(argv[1], mark)
             raise ThurboxError("tmux did not open its window")
 
 
 def keep(core: Core) -> None:
+    from thurbox.hosts.local import LOCAL
+    from thurbox.ops.states.refresh import refresh
+
     lock = core.lock(KEEPER_LOCK)
     # Work made while the lock was being given up found a keeper there, so look once more.
     while True:
@@ -94,16 +105,22 @@ def keep(core: Core) -> None:
             return
         _serve(core)
         lock.release()
+        if _is_current():
+            core.host().write(_absence_mark(core), b"")
+            refresh(core, host=LOCAL)  # For a hook that came just before the mark.
         if not _is_needed():
             break
     if installation.is_replaced():
         ensure_keeper(core)
 
 
+def _is_current() -> bool:
+    """After an upgrade, the newer version's keeper takes over."""
+    return not installation.is_replaced() and db.user_version == latest_version()
+
+
 def _is_needed() -> bool:
-    # After an upgrade, the newer version's keeper takes over.
-    is_current = not installation.is_replaced() and db.user_version == latest_version()
-    return is_current and any(pending_work())
+    return _is_current() and any(pending_work())
 
 
 def _serve(core: Core) -> None:

@@ -74,7 +74,7 @@ def notice_for(core: Core, event: Event) -> Notice | None:
     # A name that was not given, or that a task gave, is made from the prompt.
     own_name = session.name_given and session.task_id is None
     discreet = session.name if own_name else f"{session.agent} {session.id[:8]}"
-    words = _WORDS[occasion]
+    words = "has exited" if (event.kind, occasion) == ("agent.exited", "done") else _WORDS[occasion]
     body = " ".join("".join(c if c.isprintable() else " " for c in body).split())[:300]
     return Notice(
         session.id, occasion, f"{session.name} {words}", body, f"{project}: {discreet} {words}"

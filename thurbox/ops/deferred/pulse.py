@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from thurbox.ops.deferred.notify import Notice
     from thurbox.ops.remote.lookout import Lookout
 
+_ATTENDED_LOCK = "attended"  # shared by the dashboards that are in use
 _KEEPER_CHECK_SECONDS = 2.0
 # Between looks, while no agent or prompt needs watching; and while nothing prints either.
 _REST_SECONDS, _SILENT_REST_SECONDS, _KEEPER_REST_SECONDS = 1.0, 2.0, 5.0
@@ -49,6 +50,8 @@ class Pulse:
         self.background = Background(core, on_error)
         self._ticker = Ticker(core, self.background, on_notice)
         self._tick_lock, self._presence = core.lock(TICK_LOCK), core.lock(DASHBOARD_LOCK)
+        self.is_attended = False  # Someone is at this dashboard, so notices should come here.
+        self._attention = core.lock(_ATTENDED_LOCK)
         self._stopping = False
         self._wake = threading.Event()
         self._store_changed = self._journal_grew = True
@@ -72,8 +75,7 @@ class Pulse:
         self._wake.set()
         for thread in self._threads:
             thread.join(1)
-        self._tick_lock.release()
-        self._presence.release()
+        self._step_down()
         if self._is_dashboard:
             ensure_keeper(self._core)
 
@@ -117,10 +119,28 @@ class Pulse:
         db.close()
 
     def _hand_over(self, on_upgrade: Callable[[], None]) -> None:
-        self._tick_lock.release()
-        self._presence.release()
+        self._step_down()
         installation.wake_successor(self._core)
         on_upgrade()
+
+    def _step_down(self) -> None:
+        for lock in (self._tick_lock, self._attention, self._presence):
+            lock.release()
+
+    def _is_its_turn(self) -> bool:
+        """Whoever ticks gets the notices, so a dashboard leaves that to one that is in use."""
+        if self._stopping:
+            return self._tick_lock.is_held
+        if self.is_attended:
+            if not self._attention.is_held:
+                self._attention.acquire(shared=True)
+        elif self._is_dashboard:
+            self._attention.release()
+            with self._attention.held(wait=False) as nobody_attends:
+                if not nobody_attends:
+                    self._tick_lock.release()
+                    return False
+        return self._tick_lock.is_held or self._tick_lock.acquire(wait=False)
 
     @cached_property
     def _lookout(self) -> Lookout:
@@ -165,7 +185,7 @@ class Pulse:
                 self._store_changed = True
                 raise
             self._next_look = min(self._next_look, time.monotonic() + LOOK_SECONDS)
-        if self._tick_lock.is_held or (not self._stopping and self._tick_lock.acquire(wait=False)):
+        if self._is_its_turn():
             self._ticker.tick(self._pending)
         lasting = any(self._pending._replace(events=False))
         if self._is_dashboard and lasting and time.monotonic() >= self._next_keeper_check:

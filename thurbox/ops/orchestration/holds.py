@@ -19,7 +19,7 @@ FIRST_OUTPUT_MS = 10_000
 
 BEHIND = "an earlier prompt goes first"
 FAILED = "the last turn failed; release it, or send another prompt"
-INTERRUPTED = "the last turn was interrupted; it goes after your next turn, or when released"
+INTERRUPTED = "the last turn was interrupted; it goes after your next turn, or `prompt release`"
 TYPED = "keys were typed, so there may be a draft; it goes after your next turn, or when released"
 _PASSES_BY_ITSELF = (BEHIND, FAILED, *STATE_HOLDS.values())  # or is Needs you already
 

@@ -110,6 +110,13 @@ def send(
     return Sent(prompt, notes)
 
 
+def on_its_way(session: Session, text: str) -> Prompt | None:
+    """One with this text that has yet to reach it."""
+    its = (Prompt.session_id == session.id) & (Prompt.text == text) & Prompt.open
+    prompt: Prompt | None = Prompt.get_or_none(its, Prompt.status.in_(["queued", "sent"]))
+    return prompt
+
+
 def sent_object(prompt: Prompt, session: Session) -> dict[str, Any]:
     return {
         "sent": prompt.sent_at is not None,

@@ -4,7 +4,7 @@ from thurbox.agents.base import Agent
 from thurbox.agents.shapes import Conversation, Launch, LaunchRequest, Place
 from thurbox.errors import ThurboxError
 from thurbox.ops.core import Core
-from thurbox.ops.states.turns import begin_launch, status_of
+from thurbox.ops.states.turns import BY_PROCESS, begin_launch, status_of
 from thurbox.store.agent_status import AgentStatus
 from thurbox.store.sessions import Session
 
@@ -45,7 +45,8 @@ def record_launch(session: Session, agent: Agent, request: LaunchRequest, launch
         session.__data__.update(changes)
     if agent.reports:
         status = status_of(session.id)
-        begin_launch(status, request.launch_id)
+        was_lost = request.mode == "resume" and status.decided_by == BY_PROCESS
+        begin_launch(status, request.launch_id, was_lost=was_lost)
         status.prompted = launch.prompt_taken and not agent.signals
         if request.mode != "resume":
             status.blank = True

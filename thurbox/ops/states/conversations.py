@@ -15,6 +15,8 @@ from thurbox.ops.lifecycle.spawn import Created, SessionRequest, create_session
 from thurbox.ops.orchestration import prompts
 from thurbox.ops.refs import reloaded, require_live
 from thurbox.ops.states.binding import candidates
+from thurbox.ops.states.judge import MAX_TITLE, storable
+from thurbox.ops.states.observe import name_after
 from thurbox.ops.states.refresh import refresh
 from thurbox.ops.states.turns import status_of
 from thurbox.store.agent_status import update_status
@@ -95,8 +97,9 @@ def link_session(core: Core, session: Session, conversation: str) -> Session:
     was_running = session.state != "stopped"
     stop_session(core, session)
     with db.atomic():
-        bound = {"agent_session_id": chosen.id, "title": None, "tokens": None}
+        bound = {"agent_session_id": chosen.id, "tokens": None}
         Session.update(bound).where(Session.id == session.id).execute()
+        _take_title(session, chosen)
         update_status(session.id, blank=False, forked_from=None)
         emit("session.linked", session.id, agent_session_id=chosen.id)
     if was_running:
@@ -136,7 +139,18 @@ def import_conversation(
         request = SessionRequest(
             name=name, repo_path=chosen.cwd, host=host, agent=agent, conversation_id=chosen.id
         )
-        return create_session(core, request)
+        session, notes = create_session(core, request)
+    with db.atomic():
+        _take_title(session, chosen)
+    return Created(reloaded(session), notes)
+
+
+def _take_title(session: Session, conversation: Conversation) -> None:
+    """Call inside a transaction. A CLI need not say the title again when it resumes."""
+    title = storable(conversation.title, MAX_TITLE)
+    Session.update(title=title).where(Session.id == session.id).execute()
+    if title and not session.name_given:
+        name_after(reloaded(session), title)
 
 
 def _choose(found: list[Candidate], wanted: str, verb: str) -> Candidate:

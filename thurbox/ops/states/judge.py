@@ -5,6 +5,7 @@ from thurbox.agents.hook import Edge
 from thurbox.agents.shapes import Sight, Transcript, View
 from thurbox.ops.plain_text import printable
 from thurbox.ops.states.journal import Entry
+from thurbox.ops.states.turns import BY_PROCESS
 from thurbox.store.agent_status import AgentStatus
 from thurbox.store.database import now
 from thurbox.store.sessions import Session
@@ -47,7 +48,7 @@ class Judge:
         elif not self._is_own(entry):
             return
         if edge is Edge.START:
-            status.rest = status.rest or "idle"
+            status.rest = status.rest or self._first_rest()
             # Compaction starts the same conversation again, in the middle of a turn.
             edge = Edge(status.edge) if status.edge and entry.adapter else edge
         elif edge is Edge.PROMPT:
@@ -66,7 +67,7 @@ class Judge:
         if edge is Edge.START:
             if self.in_turn:
                 self._end_turn(self.status.ending or "interrupted")
-            self.status.rest = "idle"
+            self.status.rest = "idle" if self.status.rest else self._first_rest()
         goes_on = edge is Edge.PROMPT and self.in_turn and not self.status.ending
         return Edge.WORKING if goes_on else edge
 
@@ -129,7 +130,10 @@ class Judge:
 
     def _busy(self, state: str) -> str:
         status = self.status
-        if state == "working" and not self.in_turn and status.edge is None:
+        # With screen rules alone, a dialog may be the first that is seen of a turn.
+        has_only_rules = not (self.agent.adapter or self.agent.signals)
+        is_turn = state == "working" or (has_only_rules and status.rest)
+        if is_turn and not self.in_turn and status.edge is None:
             self._begin_turn()
         elif status.rest == "done":
             status.rest = "idle"  # What follows this is not a turn's end.
@@ -151,8 +155,12 @@ class Judge:
                 return "blocked" if self.session.state == "blocked" else "working"
             self._end_turn(reported or self._recorded_ending())
         if status.rest is None:
-            status.rest, status.doubt_since = "idle", None
+            status.rest, status.doubt_since = self._first_rest(), None
         return self._at_rest()
+
+    def _first_rest(self) -> str:
+        """A failure that nobody had dealt with outlives the process."""
+        return "failed" if self.status.error and self.status.last_end == "failed" else "idle"
 
     def _at_rest(self) -> str:
         status = self.status
@@ -172,7 +180,7 @@ class Judge:
             self._end_turn(self.status.ending)
         elif self.in_turn:
             self.status.ended, self.status.last_end = self.status.started, "lost"
-        return self._decide(state, "the process")
+        return self._decide(state, BY_PROCESS)
 
     # Bookkeeping
 

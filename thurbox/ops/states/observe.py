@@ -234,10 +234,10 @@ class Round:
         if changes := _changes(session, session_was):
             Session.update(changes).where(Session.id == session.id).execute()
         if session.title and "title" in changes and not current.name_given:
-            _name_after(current, session.title)
+            name_after(current, session.title)
 
 
-def _name_after(session: Session, title: str) -> None:
+def name_after(session: Session, title: str) -> None:
     """Never by a name that finds another session, or its prompts and mail would come here."""
     name = as_name(title, session.name)
     taken = set[str]()

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from thurbox.store.agent_status import AgentStatus
 
+BY_PROCESS = "the process"  # what decided the state of one that has ended
+
 
 class Turns(NamedTuple):
     """Each prompt that the agent takes gets the next number, even one that joins an open turn."""
@@ -23,12 +25,16 @@ def status_of(session_id: str) -> AgentStatus:
     return found or AgentStatus(session_id=session_id)
 
 
-def begin_launch(status: AgentStatus, launch_id: str | None) -> None:
-    """Forget all that was true only of the previous process."""
+def begin_launch(status: AgentStatus, launch_id: str | None, *, was_lost: bool = False) -> None:
+    """Forget all that was true only of the previous process.
+
+    Ending that on purpose also deals with a turn that failed or was interrupted. A reboot does not.
+    """
     if status.started > status.ended:
         status.ended, status.last_end = status.started, status.ending or "lost"
-    if status.last_end == "interrupted":
-        status.last_end = "lost"
+    if not was_lost:
+        status.error = None
+        status.last_end = "lost" if status.last_end == "interrupted" else status.last_end
     status.launch_id, status.prompted, status.nested = launch_id, False, []
-    status.edge = status.ending = status.rest = status.error = None
+    status.edge = status.ending = status.rest = None
     status.doubt_since = status.settled = status.decided_by = None

@@ -1,4 +1,5 @@
 from thurbox.ops.orchestration import prompts
+from thurbox.store.sessions import Session
 from thurbox.tui.commands.shared import each, named
 from thurbox.tui.ui import Ui, Unavailable
 
@@ -40,5 +41,15 @@ async def write_mail(ui: Ui) -> None:
 async def go_on(ui: Ui) -> None:
     if not (failed := [s for s in ui.overview.sessions.values() if s.state == "failed"]):
         raise Unavailable("no session has failed")
-    if told := await each(ui, failed, lambda session: prompts.send(ui.core, session, _GO_ON)):
+    held = []
+
+    def tell(session: Session) -> None:
+        prompt = (
+            prompts.on_its_way(session, _GO_ON) or prompts.send(ui.core, session, _GO_ON).prompt
+        )
+        if prompt.status == "queued" and prompt.held_reason:
+            held.append(f"the prompt for {session.name} is queued: {prompt.held_reason}")
+
+    if told := await each(ui, failed, tell):
         ui.flash(f"Told {named(told)} to go on.")
+        ui.tell(held)

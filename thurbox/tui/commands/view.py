@@ -23,9 +23,9 @@ async def next_waiting(ui: Ui) -> None:
     if not waiting:
         raise Unavailable("nobody needs you")
     here = ui.view.session.id if ui.view.session else None
-    going_on = here in waiting and (ui.previous_action == "next_waiting" or here == waiting[0])
+    going_on = here in waiting and here in (ui.jumped_to, waiting[0])
     index = waiting.index(here) + 1 if here and going_on else 0
-    session_id = waiting[index % len(waiting)]
+    session_id = ui.jumped_to = waiting[index % len(waiting)]
     ui.app.withdraw_toast(session_id)
     await ui.app.main.reveal(session_id)
 
