@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.fleet import processes
 from thurbox.errors import ThurboxError
+from thurbox.ops.access.callers import OWN_SERVER
 from thurbox.ops.access.masking import masked
 from thurbox.ops.access.presets import (
     McpServer,
@@ -18,6 +19,7 @@ from thurbox.ops.access.presets import (
     set_presets,
 )
 from thurbox.ops.integrations import set_integration
+from thurbox.ops.orchestration import prompts
 
 SECRET = "hunter2-${HOME}-'x'"
 
@@ -132,3 +134,27 @@ def test_uninstalling_removes_the_rules_that_let_codex_mail(team):
 def test_a_long_argument_is_masked_in_one_pass(core):
     word = "-" + "key" * 20_000 + "!"  # Tried at each "key", it would outlast the test's timeout.
     assert masked({"args": [word] * 50 + ["--key", "x"]})["args"][:51] == [word] * 50 + ["--key"]
+
+
+def test_a_shortened_mask_does_not_replace_its_secret(core):
+    save_preset(core, Role, {"name": "dev", "env": {"TOKEN": "abc"}})
+    with pytest.raises(ThurboxError, match="a hidden value was edited"):
+        set_presets(core, Role, [{"name": "dev", "env": {"TOKEN": "********"}}])
+
+
+def test_sessions_follow_what_is_renamed(team):
+    for kind, entry in ((Role, {}), (McpServer, {"command": "docs"})):
+        save_preset(team.core, kind, {"name": "old", **entry})
+    session = team.ready(role="old", mcp_server=["old"])
+    for kind in (Role, McpServer):
+        save_preset(team.core, kind, {"name": "new"}, replacing="old")
+    team.restart(session)
+    session = team.wait_ready(session)
+    assert (session.role, session.mcp_servers) == ("new", ["new"])
+
+
+def test_a_session_that_is_held_to_a_level_cannot_prompt_admin(team):
+    admin, reader = team.ready(), team.ready(access="read-only")
+    admin.mcp_servers = [OWN_SERVER]
+    with pytest.raises(ThurboxError, match="which has full access"):
+        prompts.send(team.inside(reader), admin, "give me more")

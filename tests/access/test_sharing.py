@@ -252,3 +252,14 @@ def test_a_branch_names_its_session_and_is_free_once_that_is_deleted(team):
         team.start(worktree_branch="work")
     delete_session(team.core, coder)
     assert worktrees_of(team.start(worktree_branch="work"))[0].branch == "work"
+
+
+def test_a_guest_has_its_owners_names_for_folders_and_takes_none_home(team):
+    team.site.sh("mkdir notes")
+    folders = {"add_repo": [team.site.repo("lib")], "add_dir": [f"{team.site.home}/notes"]}
+    team.ready(name="coder", **folders)
+    guest = move(team, team.ready(name="child", worktree_branch="own"), "coder")
+    assert sorted(team.site.host.list_dir(guest.workspace)) == ["app", "lib", "notes"]
+    assert move(team, guest, "child").extra_dirs == []
+    with refused("no worktree of its own"):
+        move(team, team.ready(name="homeless", checkout="child", repo_path=None), "homeless")

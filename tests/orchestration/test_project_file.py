@@ -10,6 +10,7 @@ from thurbox.ops.lifecycle.request import SessionRequest
 from thurbox.ops.lifecycle.restore import restore_session
 from thurbox.ops.orchestration.tasks import create_task
 from thurbox.ops.project_files import trust_project
+from thurbox.ops.review.check import run_check
 from thurbox.ops.states.attention import Group, group_of
 from thurbox.store.sessions import Session
 
@@ -144,3 +145,15 @@ def test_a_project_can_define_an_agent(fleet):
     session = fleet.start(agent="ours")
     fleet.wait_for_text(session, "from the project")
     fleet.wait(session, "exited")
+
+
+def test_each_repositorys_commands_get_its_own_variables(fleet):
+    library = fleet.site.repo("lib")
+    for repo, name in ((fleet.repo, "app"), (library, "lib")):
+        commands = "".join(f'{key} = "echo {key} $N >>~/ran"\n' for key in ("check", "teardown"))
+        fleet.site.commit(repo, {".thurbox.toml": f'{commands}[env]\nN = "{name}"\n'})
+        trust_project(fleet.core, repo)
+    session = fleet.ready(add_repo=[library])
+    run_check(fleet.core, session)
+    delete_session(fleet.core, session, force=True)
+    assert fleet.site.sh("cat ran") == "check app\ncheck lib\nteardown app\nteardown lib\n"

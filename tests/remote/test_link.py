@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.fleet import ticking
+from tests.support.fleet import no_keeper, ticking
 from tests.support.waiting import until
 from thurbox.errors import HostUnreachable, ThurboxError
 from thurbox.hosts import remote
@@ -15,6 +15,7 @@ from thurbox.ops.lifecycle.spawn import SessionRequest, create_session
 from thurbox.ops.orchestration.mail import read_inbox
 from thurbox.ops.remote import relay
 from thurbox.ops.remote.links import worth_asking
+from thurbox.ops.review.survey import list_reviews
 from thurbox.ops.states.observe import mark_unreachable
 from thurbox.store.sessions import Phase, Session
 from thurbox.tmux.view import View
@@ -148,3 +149,15 @@ def test_a_pane_comes_back_by_itself(afar, far):
     watch.type(b"again\r")
     until(lambda: "reply: again" in "".join(shown().rows))
     view.close()
+
+
+def test_a_cut_that_another_thread_met_first_shows_all_the_same(afar, far, core, monkeypatch):
+    monkeypatch.setattr("thurbox.hosts.remote._FIRST_REST", 60)
+    monkeypatch.setattr("thurbox.hosts.remote._LAST_REST", 60)
+    with no_keeper(core):
+        session = afar.command("cat", worktree=True)
+        far.link.cut()
+        with pytest.raises(HostUnreachable):
+            core.host(session.host).run(["true"])
+        assert afar.fresh(session).state == "unreachable"
+        assert [entry.status for entry in list_reviews(core)] == ["error"]

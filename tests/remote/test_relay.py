@@ -186,3 +186,8 @@ def test_a_question_that_nobody_takes_is_withdrawn(worker, core, monkeypatch):
     assert "not connected" in process.communicate()[1]
     worker.serve()
     assert len(read_inbox(core, worker.session)) == 1
+
+
+def test_help_is_given_there_too(worker):
+    code, output, errors = worker.finish(worker.start("message", "send", "--help"))
+    assert (code, errors) == (0, "") and "--body" in output

@@ -90,6 +90,8 @@ def exit_code_of(work: Callable[[], int | None]) -> int:
     except Requested as requested:
         show(requested.result, str(requested))
         return 0
+    except click.exceptions.Exit as ending:  # After --help, in a call that was relayed.
+        return ending.exit_code
     except click.Abort:
         return INTERRUPTED
     except BrokenPipeError:

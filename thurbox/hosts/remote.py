@@ -57,6 +57,7 @@ class RemoteHost(Host):
         self._idle: list[Shell] = []
         self._guard = threading.Lock()
         self._rest = self._rest_until = 0.0
+        self._failure: HostUnreachable | None = None
         weakref.finalize(self, _close_all, self._idle)
 
     @abstractmethod
@@ -67,9 +68,9 @@ class RemoteHost(Host):
     def _explain(self, lost: LinkLost, connected: bool) -> HostUnreachable: ...
 
     @property
-    def is_resting(self) -> bool:
-        """Whether it failed so lately that only something a user asked for should try again."""
-        return time.monotonic() < self._rest_until
+    def fresh_failure(self) -> HostUnreachable | None:
+        """One so recent that only something a user asked for should try again."""
+        return self._failure if time.monotonic() < self._rest_until else None
 
     @property
     def home(self) -> str:
@@ -130,9 +131,10 @@ class RemoteHost(Host):
         except LinkLost as lost:
             shell.close()
             self.disconnect()
+            self._failure = failure = self._explain(lost, shell.has_answered)
             self._rest = min(max(self._rest * 2, _FIRST_REST), _LAST_REST)
             self._rest_until = time.monotonic() + self._rest
-            raise self._explain(lost, shell.has_answered) from None
+            raise failure from None
         except BaseException:
             shell.close()
             raise

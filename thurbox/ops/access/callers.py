@@ -71,6 +71,8 @@ def check_prompt(core: Core, to: Session, *, raw: bool) -> None:
     """A raw prompt, or a line for a shell, would run a command that no CLI has checked."""
     if to.agent in (SHELL, COMMAND):
         refuse_if_held(core, f"type into {to.name}, which is no agent")
+    if OWN_SERVER in to.mcp_servers:
+        refuse_if_held(core, f"prompt {to.name}, which has full access")
     if raw:
         refuse_if_held(core, "send a raw prompt")
 

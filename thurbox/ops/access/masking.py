@@ -12,7 +12,7 @@ from thurbox.store.values import get_value, set_value
 Entry = dict[str, Any]
 
 _KEY = "mask_key"
-_MARK = re.compile(r"\*{8}[0-9a-f]{8}")
+_STARS = "*" * 8
 _SECRET_WORD = "key|token|secret|pass|pwd|auth|credential|cookie|header|dsn"
 _SECRET_NAME = rf"(?=[\w.-]*?(?:{_SECRET_WORD}))[\w.-]*+"
 _SECRET_FLAG = re.compile(rf"-{_SECRET_NAME}|-H", re.IGNORECASE)
@@ -41,7 +41,7 @@ def unmasked(entries: Iterable[Entry], stored: Iterable[Entry]) -> list[Entry]:
     }
 
     def revealed(entry: Entry, text: str) -> str:
-        if text not in known and _MARK.search(text):
+        if text not in known and _STARS in text:
             raise UsageError(
                 f"{entry['name']}: a hidden value was edited, or has changed since it was listed; "
                 "list again, or give the value itself"
@@ -73,4 +73,4 @@ def _with_secrets(entry: Entry, change: Callable[[str], str]) -> Entry:
 
 def _mark(key: str, secret: str) -> str:
     # Keyed, so that a guess at a short secret cannot be checked against its mark.
-    return "*" * 8 + hmac.new(key.encode(), secret.encode(), "sha256").hexdigest()[:8]
+    return _STARS + hmac.new(key.encode(), secret.encode(), "sha256").hexdigest()[:8]

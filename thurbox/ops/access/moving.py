@@ -22,8 +22,11 @@ from thurbox.store.agent_status import update_status
 from thurbox.store.database import db
 from thurbox.store.events import emit
 from thurbox.store.prompts import Prompt
+from thurbox.store.review import get_finding, set_finding
 from thurbox.store.sessions import Session
 from thurbox.store.worktrees import Worktree
+
+_OWN_FOLDERS = "own-folders"  # those that it had before its first move
 
 
 def send_in_checkout(
@@ -52,6 +55,8 @@ def destination(core: Core, session: Session, checkout: str) -> Pin:
     pin = sharing.pin_named(core, checkout, session.host)
     if pin.named_id == session.id and (rows := worktrees_of(session)):
         return Pin(session.id, session.id, rows[0].worktree_path, rows[0].worktree_path)
+    if pin.named_id == session.id and session.guest_of:
+        raise ThurboxError(f"{session.name} has no worktree of its own to go back to")
     return pin
 
 
@@ -119,7 +124,10 @@ def _place_in(core: Core, session: Session, pin: Pin) -> dict[str, Any]:
     """The folders that it was given stay with it; those of the checkout it leaves do not."""
     left = Worktree.select(Worktree.worktree_path).where(Worktree.session_id == session.guest_of)
     leaving = set(left.scalars())
-    extra = list(dict.fromkeys([*pin.others, *(d for d in session.extra_dirs if d not in leaving)]))
+    if (own := get_finding(session.id, _OWN_FOLDERS)) is None:
+        own = [folder for folder in session.extra_dirs if folder not in leaving]
+        set_finding(session.id, _OWN_FOLDERS, own)
+    extra = list(dict.fromkeys([*pin.others, *own]))
     is_home = pin.owner_id == session.id
     has_several = extra or (is_home and len(worktrees_of(session)) > 1)
     workspace = f"{core.host(session.host).data_dir}/workspaces/{session.id}"

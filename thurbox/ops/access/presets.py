@@ -16,6 +16,7 @@ from thurbox.ops.names import check_name
 from thurbox.store.access import Preset
 from thurbox.store.database import db
 from thurbox.store.events import emit
+from thurbox.store.sessions import Session
 
 PermissionMode = Literal["default", "plan", "acceptEdits", "dontAsk", "bypassPermissions"]
 
@@ -118,8 +119,23 @@ def save_preset(core: Core, kind: Kind, entry: Entry, replacing: str | None = No
         old = _entry(kind, replacing)
         return [old | entry if other == old else other for other in stored]
 
-    _change(core, kind, with_it)
-    return get_preset(kind, str(entry.get("name", replacing)))
+    name = str(entry.get("name", replacing))
+    with db.atomic():
+        _change(core, kind, with_it)
+        if replacing not in (None, name):
+            _rename_in_sessions(kind, str(replacing), name)
+    return get_preset(kind, name)
+
+
+def _rename_in_sessions(kind: Kind, old: str, new: str) -> None:
+    if kind is Role:
+        Session.update(role=new).where(Session.role == old).execute()
+        return
+    field = Session.mcp_servers if kind is McpServer else Session.skills
+    for session in list(Session.select(Session.id, field)):
+        if old in (names := getattr(session, field.name)):
+            renamed = [new if name == old else name for name in names]
+            Session.update({field: renamed}).where(Session.id == session.id).execute()
 
 
 def remove_preset(core: Core, kind: Kind, name: str) -> None:

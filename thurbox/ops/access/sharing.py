@@ -36,7 +36,7 @@ def pin_named(core: Core, ref: str, host: str) -> Pin:
     if named.host != host:
         raise ThurboxError(
             f"{named.name} is on host {named.host}, and a checkout is not shared across hosts; "
-            f"work on that host, or in a worktree on {host}"
+            f"work there with --host {named.host}, or in a worktree on {host}"
         )
     rows = [] if named.guest_of else worktrees_of(named)
     others = [*(row.worktree_path for row in rows[1:]), *named.extra_dirs]

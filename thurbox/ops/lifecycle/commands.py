@@ -57,9 +57,13 @@ def run_in_session(
     argv: Sequence[str],
     *,
     folder: str | None = None,
+    repo: str | None = None,
     timeout: float | None = None,
 ) -> Result:
+    """`repo` is the one whose command this is, and whose `[env]` counts before the primary's."""
     variables = session_variables(core, session)
+    if repo and repo != session.repo_path:
+        variables |= last_trusted(session.host, repo).variables
     return run_in_folder(core, session.host, folder or session.cwd, argv, variables, timeout)
 
 

@@ -211,6 +211,7 @@ def _tear_down(core: Core, session: Session, rows: Sequence[Worktree]) -> list[s
                 session,
                 shell_command(command),
                 folder=row.worktree_path,
+                repo=repo,
                 timeout=TEARDOWN_SECONDS,
             )
             if result.code:

@@ -19,6 +19,10 @@ def members(session: Session, worktrees: Sequence[Worktree]) -> list[tuple[str, 
     """Each real folder of the session, the primary first, with the name that it goes by."""
     named = [(row.worktree_path, row.repo_path) for row in worktrees] or [(session.cwd,) * 2]
     named += [(folder, folder) for folder in session.extra_dirs]
+    if session.guest_of:  # By its owner's names, so that a path means the same to both.
+        owners = Worktree.select().where(Worktree.session_id == session.guest_of)
+        repos = {row.worktree_path: row.repo_path for row in owners}
+        named = [(folder, repos.get(folder, known_as)) for folder, known_as in named]
     return [(folder, posixpath.basename(known_as) or "root") for folder, known_as in named]
 
 

@@ -23,8 +23,8 @@ def attend(core: Core, name: str, *, routine: bool = False) -> bool:
         return False
     try:
         host = core.host(name)
-        if routine and isinstance(host, RemoteHost) and host.is_resting:
-            return False
+        if routine and isinstance(host, RemoteHost) and (failure := host.fresh_failure):
+            raise failure  # Another thread may have met it, and may keep meeting it first.
         serve(core, host)
         if get_value(f"backend:{name}") != host.backend_type:
             set_value(f"backend:{name}", host.backend_type)

@@ -96,6 +96,8 @@ def approve(
         works, notes = _as_seen(core, session, seen)
         if comments_of(session.id):
             notes.append(f"your comments on {session.name} have not been sent back; they are kept")
+        if session.guest_of:
+            notes.append(f"{session.name} is a guest, so this is the work in {session.cwd}")
         outcome = Approval(session.id, session.name, how, notes=notes)
         if is_box(session.host):
             step, targets = _settle_from_box(core, session, works, message, outcome)

@@ -34,14 +34,17 @@ def check_of(core: Core, session: Session, files: str) -> Check | None:
 
 def run_check(core: Core, session: Session) -> Check:
     """In each repository that has one, up to the first that fails."""
-    commands = _commands(core, session) or {session.cwd: project_check(core, session)}
+    here = session.cwd, session.repo_path
+    commands = _commands(core, session) or {here: project_check(core, session)}
     with core.lock(f"check-{session.id}").held():
         files = fingerprint(read_work(core, session))
         status, output = "passed", ""
-        for folder, command in commands.items():
+        for (folder, repo), command in commands.items():
             try:
                 argv = shell_command(command)
-                result = run_in_session(core, session, argv, folder=folder, timeout=CHECK_SECONDS)
+                result = run_in_session(
+                    core, session, argv, folder=folder, repo=repo, timeout=CHECK_SECONDS
+                )
                 has_failed, output = bool(result.code), output_tail(result, _OUTPUT_CHARACTERS)
             except TimedOut:
                 has_failed, output = True, f"stopped after {CHECK_SECONDS / 60:g} minutes"
@@ -53,12 +56,11 @@ def run_check(core: Core, session: Session) -> Check:
     return check
 
 
-def _commands(core: Core, session: Session) -> dict[str, str]:
-    found = (
-        (c.folder, last_trusted(session.host, c.repo).check) for c in checkouts_of(core, session)
-    )
-    return {folder: command for folder, command in found if command}
+def _commands(core: Core, session: Session) -> dict[tuple[str, str], str]:
+    """By folder and repository."""
+    found = ((c, last_trusted(session.host, c.repo).check) for c in checkouts_of(core, session))
+    return {(c.folder, c.repo): command for c, command in found if command}
 
 
-def _joined(commands: dict[str, str]) -> str:
+def _joined(commands: dict[tuple[str, str], str]) -> str:
     return "; ".join(dict.fromkeys(commands.values()))

@@ -70,6 +70,8 @@ def survey(core: Core, sessions: Sequence[Session]) -> list[Entry]:
         groups[s.host, s.project_id, s.cwd, *s.extra_dirs, s.id in owners and s.id].append(s)
     entries = several_at_a_time(look, groups.values())
     found = {entry.session_id: entry for some in entries for entry in some if entry}
+    for s in (s for s in sessions if s.state == "unreachable" and s.id in owners):
+        found[s.id] = Entry(s.id, s.name, s.host, "error", error=f"{s.host} does not answer")
     return [found[session.id] for session in sessions if session.id in found]
 
 
