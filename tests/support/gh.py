@@ -4,6 +4,7 @@ Flags and field names are those of gh's manual. Run as a script, this is the pro
 """
 
 import argparse
+import fcntl
 import json
 import subprocess
 import sys
@@ -120,4 +121,7 @@ def main(github, argv):
 
 
 if __name__ == "__main__":
-    main(GitHub(path=sys.argv[1]), sys.argv[2:])
+    # thurbox asks about several sessions at once, and each call rewrites the state.
+    with open(f"{sys.argv[1]}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        main(GitHub(path=sys.argv[1]), sys.argv[2:])
