@@ -5,7 +5,7 @@ from tests.benchmarks.bench_review import repository, write
 from tests.benchmarks.figures import Figure, benchmark
 from tests.benchmarks.fleet import timed
 from tests.review.desk import Desk
-from tests.support.waiting import until
+from tests.support.waiting import eagerly
 from thurbox.ops import worktrees
 from thurbox.ops.changes import ChangeCounter
 from thurbox.ops.describe import worktrees_of
@@ -73,7 +73,7 @@ def worktree_fleet(world):
             git(EDIT, sessions[-1].cwd)
         counter = ChangeCounter(world.core, lambda: None)
         counter.start()
-        counting = timed(lambda c=counter, n=size: until(lambda: len(c.counts) == n, timeout=120))
+        counting = timed(lambda c=counter, n=size: eagerly(lambda: len(c.counts) == n, 120))
         counter.stop()
         assert len(counter.counts[sessions[0].id].overlaps) == size - 1
         costs[size] = counting, timed(lambda: list_reviews(world.core))

@@ -18,7 +18,9 @@ class Fleet(Driver):
     """Its default agent is the stand-in, reporting by signals."""
 
     def __init__(self, site):
-        site.world.add_standin("standin", "--signals", signals=True)
+        # A Python process for every signal would be a fifth of the suite's time.
+        thrift = ["--thrifty", str(site.world.data_dir)] * (site.name == "local")
+        site.world.add_standin("standin", "--signals", *thrift, signals=True)
         super().__init__(site, "standin", site.repo())
         self.core.host(site.name)  # Opens the store, for a test that starts by reading it.
 

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -139,12 +140,17 @@ class World:
                 child.kill()
 
     def processes(self):
-        found = []
+        found, children = [], defaultdict(list)
         for process in psutil.process_iter():
             with suppress(psutil.Error):
                 folder = process.environ().get("TMUX_TMPDIR", "")
-                if Path(folder).is_relative_to(self.root) and process.pid != os.getpid():
-                    found += [process, *process.children(recursive=True)]
+                if f"{folder}/".startswith(f"{self.root}/") and process.pid != os.getpid():
+                    found.append(process)
+        for process in psutil.process_iter() if found else ():
+            with suppress(psutil.Error):
+                children[process.ppid()].append(process)
+        for process in found:
+            found += children.pop(process.pid, ())
         return list(dict.fromkeys(found))
 
 
