@@ -166,7 +166,11 @@ def with_busy_shells(core: Core, sessions: Sequence[Session]) -> set[str]:
     """The ids of those in whose shell something is running."""
     from thurbox.hosts.jobs import has_jobs
 
-    listed = {host: list_windows(core.tmux(host)) for host in {s.host for s in sessions}}
+    # Of another host the last listing will do, since its link may have gone silent just now.
+    servers = {s.host: core.tmux(s.host) for s in sessions}
+    listed = {
+        name: list_windows(t) if t.host.is_local else t.windows for name, t in servers.items()
+    }
     shells = ((s, listed[s.host].get(shell_key(s.id))) for s in sessions)
     return {
         s.id
