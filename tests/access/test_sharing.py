@@ -180,7 +180,7 @@ def test_a_move_right_after_a_turn_does_not_wait_for_a_tick(team):
     team.ready(name="coder", worktree_branch="work")
     with team.core.lock(TICK_LOCK).held():
         child = team.ready(worktree_branch="own")
-        prompts.send(team.core, child, "hello")
+        team.deliver(child, "hello")
         moving.send_in_checkout(team.core, team.wait(child, "done"), "look", "coder")
     assert team.fresh(child).cwd != child.cwd
 

@@ -10,7 +10,6 @@ from tests.support.fleet import no_keeper
 from tests.support.site import hidden_site
 from tests.support.waiting import until
 from thurbox.errors import UsageError
-from thurbox.ops.orchestration import prompts
 from thurbox.ops.orchestration.waiting import wait_for_turn
 from thurbox.ops.sessions import rename_session
 from thurbox.ops.states import observe, readiness
@@ -202,5 +201,5 @@ def test_a_turn_that_ends_before_it_is_saved_does_not_get_the_last_ones_reply(cl
         saved = readiness._transcript(claude.core, session)
         lag.setattr(readiness, "_transcript", lambda *_: saved)
         monkeypatch.setattr(readiness, "_SAVE_PAUSES", pauses())
-        prompt = prompts.send(claude.core, session, "second", wants_reply=True).prompt
+        prompt = claude.deliver(session, "second", wants_reply=True)
         assert wait_for_turn(claude.core, prompt, 30)["reply"] == "echo: second"

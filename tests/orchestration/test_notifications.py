@@ -1,14 +1,13 @@
 import json
 import sys
 import threading
-from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from tests.support import doubles
 from tests.support.driver import Driver
-from tests.support.fleet import keepers, no_keeper, ticking
+from tests.support.fleet import keepers, no_keeper, pulsing, ticking
 from tests.support.waiting import until
 from thurbox.ops.deferred.keeper import ensure_keeper
 from thurbox.ops.deferred.notify import Viewing
@@ -66,17 +65,14 @@ def test_a_turn_that_begins_after_the_keeper_has_left_is_announced(world, local,
 
 def test_notices_go_to_the_dashboard_that_is_in_use(fleet):
     left, used = [], []
-    first, second = (Pulse(fleet.core, on_notice=each.append) for each in (left, used))
-    with no_keeper(fleet.core), ExitStack() as stack:
-        first.start()
-        stack.callback(first.stop)
+    core = fleet.core
+    with no_keeper(core), pulsing(core, dashboard=True, on_notice=left.append) as first:
         until(lambda: first._tick_lock.is_held)
-        second.is_attended = True
-        second.start()
-        stack.callback(second.stop)
-        until(lambda: second._tick_lock.is_held)
-        fleet.start(prompt="ask")
-        assert (len(until(lambda: used)), left) == (1, [])
+        with pulsing(core, dashboard=True, on_notice=used.append) as second:
+            second.is_attended = True
+            until(lambda: second._tick_lock.is_held)
+            fleet.start(prompt="ask")
+            assert (len(until(lambda: used)), left) == (1, [])
 
 
 def test_one_notice_an_event_however_many_tick_and_none_for_the_pane_in_view(fleet):

@@ -6,6 +6,8 @@ from tests.support.waiting import until
 from thurbox.ops.agents import agent_of, place_of
 from thurbox.ops.lifecycle.running import restart_session
 from thurbox.ops.lifecycle.spawn import SessionRequest, create_session
+from thurbox.ops.orchestration import prompts
+from thurbox.ops.orchestration.delivery import advance
 from thurbox.ops.states.readiness import ready_for_prompt
 from thurbox.ops.states.refresh import refresh
 from thurbox.ops.states.turns import turns
@@ -83,6 +85,12 @@ class Driver:
         agent, place = agent_of(self.core, session), place_of(self.core, session)
         self.type(session, agent.paste_text(agent.escape_mentions(place, text)))
         return self.until(session, lambda row: turns(row.id).ended >= number)
+
+    def deliver(self, session, text, **options):
+        """Send, where nothing ticks that would try again."""
+        prompt = prompts.send(self.core, session, text, **options).prompt
+        until(lambda: advance(self.core, session.id) or prompts.find_prompt(prompt.id).sent_at)
+        return prompt
 
     def states(self, session):
         """Every state that it has been announced to be in."""

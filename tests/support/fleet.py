@@ -76,8 +76,8 @@ def no_keeper(core):
 
 
 @contextmanager
-def pulsing(core, **callbacks):
-    pulse = Pulse(core, dashboard=False, **callbacks)
+def pulsing(core, dashboard=False, **callbacks):
+    pulse = Pulse(core, dashboard=dashboard, **callbacks)
     pulse.start()
     try:
         yield pulse
