@@ -1,8 +1,8 @@
 """What every CLI must get through."""
 
-import time
 from pathlib import Path
 
+from tests.support.waiting import eagerly
 from thurbox.ops.states.turns import turns
 
 
@@ -54,9 +54,10 @@ def test_escape_ends_a_turn_as_idle(rig):
     session = rig.ready()
     rig.type(session, rig.cli.slow)
     rig.until(session, lambda row: row.state == "working" and rig.prompts())
-    for key in rig.cli.interrupt:
+    for number, key in enumerate(rig.cli.interrupt):
+        if number:  # Two that are read at once are one Alt+Escape.
+            eagerly(lambda: "esc again" in rig.screen(session))
         rig.press(session, key)
-        time.sleep(0.1)  # Two at once would be read as one Alt+Escape.
     assert rig.wait(session, "idle", "done", "failed").state == "idle"
     assert turns(session.id) == (1, 1, "interrupted")
 

@@ -15,7 +15,7 @@ def until(condition, timeout=TIMEOUT, explain=None):
 
 
 def eagerly(condition, timeout=TIMEOUT):
-    """`until`, for a wait that is timed."""
+    """`until`, for a wait that is timed, or for what soon passes."""
     deadline = time.monotonic() + timeout
     while not condition():
         _check(deadline, condition, None)
