@@ -18,7 +18,7 @@ class Fleet(Driver):
     """Its default agent is the stand-in, reporting by signals."""
 
     def __init__(self, site):
-        # A Python process for every signal would be a fifth of the suite's time.
+        # It spares a Python process for each signal while something ticks.
         thrift = ["--thrifty", str(site.world.data_dir)] * (site.name == "local")
         site.world.add_standin("standin", "--signals", *thrift, signals=True)
         super().__init__(site, "standin", site.repo())

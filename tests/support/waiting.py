@@ -5,9 +5,9 @@ from itertools import chain, repeat
 TIMEOUT = 30
 
 
-def until(condition, timeout=TIMEOUT, explain=None):
+def until(condition, timeout=TIMEOUT, explain=None, pauses=None):
     """Poll until `condition()` is truthy, and return it. `explain()` adds to the failure."""
-    deadline, pauses = time.monotonic() + timeout, _pauses()
+    deadline, pauses = time.monotonic() + timeout, pauses or _pauses()
     while not (value := condition()):
         _check(deadline, condition, explain)
         time.sleep(next(pauses))
@@ -16,10 +16,7 @@ def until(condition, timeout=TIMEOUT, explain=None):
 
 def eagerly(condition, timeout=TIMEOUT):
     """`until`, for a wait that is timed, or for what soon passes."""
-    deadline = time.monotonic() + timeout
-    while not condition():
-        _check(deadline, condition, None)
-        time.sleep(0.02)
+    return until(condition, timeout, pauses=repeat(0.02))
 
 
 async def eventually(condition, timeout=TIMEOUT, explain=None):

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 
 from thurbox.errors import ThurboxError
 from thurbox.git.command import HostGit
+from thurbox.git.index import intend_to_add
 from thurbox.git.invocation import fields, privately, terminated
 from thurbox.git.status import read_status
 from thurbox.hosts.base import Host
@@ -76,8 +77,7 @@ def carry(source: HostGit, target: HostGit) -> None:
     _for_paths(host, _COPY, [source.folder, target.folder], present)
     entries = "".join(f"{c.staged}\t{c.path}\0" for c in status.changes if c.staged)
     target.update_index("-z", "--index-info", istream=entries)
-    if intended := "".join(f":(literal){c.path}\0" for c in files if c.is_intended):
-        target.add("-Nf", "--pathspec-from-file=-", "--pathspec-file-nul", istream=intended)
+    intend_to_add(target, (change.path for change in files if change.is_intended))
     for change in status.changes:
         if change.is_submodule:
             _carry_submodule(*(git.at(f"{git.folder}/{change.path}") for git in (source, target)))

@@ -1,5 +1,7 @@
 """Swapping single entries in a checkout's index."""
 
+from collections.abc import Iterable
+
 from thurbox.git.command import HostGit
 from thurbox.git.diff import SUBMODULE
 from thurbox.git.files import find, on_folders
@@ -22,17 +24,15 @@ git --work-tree="$scratch/tree" read-tree -mu "$tree"; git ls-files -z -t"""
 def changes_to(git: HostGit, staged: str, new: str) -> Swaps:
     """From the index, whose tree is `staged`, with the entries that no tree can hold."""
     swaps = differences(git, staged, new)
-    listing = git.diff_index("--cached", "--ita-visible-in-index", *RAW, staged, "--")
-    for path, (_, entry) in parse_raw(listing).items():
+    for path, (_, entry) in _changes_from(git, staged).items():
         swaps[path] = _as_intended(entry), swaps.get(path, (ABSENT, ABSENT))[1]
     return swaps
 
 
 def unstaging(git: HostGit, head_tree: str, leaving: Swaps) -> Swaps:
     """Takes out of the index what these swaps take off the disk, or the next commit has it."""
-    listing = git.diff_index("--cached", "--ita-visible-in-index", *RAW, head_tree, "--")
     swaps = {}
-    for path, (committed, staged) in parse_raw(listing).items():
+    for path, (committed, staged) in _changes_from(git, head_tree).items():
         if path in leaving and staged == leaving[path][0]:
             swaps[path] = staged, committed
         elif path in leaving and staged.endswith(_EMPTY_BLOBS) and not leaving[path][1]:
@@ -75,8 +75,7 @@ def write_index(git: HostGit, swaps: Swaps) -> None:
     # Removals first, since a file may take the place of a folder.
     entries = {path: gone[path] for path in gone if path not in added} | added
     git.update_index("-z", "--index-info", istream=index_info(entries))
-    if present := terminated(f":(literal){path}" for path in find(git, intended, "-prune")):
-        git.add("-Nf", "--pathspec-from-file=-", "--pathspec-file-nul", istream=present)
+    intend_to_add(git, find(git, intended, "-prune"))
     if sparse:
         git.update_index("-z", "--skip-worktree", "--stdin", istream=terminated(sparse))
     # A submodule without a folder would count as deleted.
@@ -84,6 +83,15 @@ def write_index(git: HostGit, swaps: Swaps) -> None:
     on_folders(git, "rmdir", had - has)
     on_folders(git, "mkdir", has - had)
     git.update_index("-q", "--refresh", with_exceptions=False)
+
+
+def intend_to_add(git: HostGit, paths: Iterable[str]) -> None:
+    if pathspecs := terminated(f":(literal){path}" for path in paths):
+        git.add("-Nf", "--pathspec-from-file=-", "--pathspec-file-nul", istream=pathspecs)
+
+
+def _changes_from(git: HostGit, tree: str) -> Swaps:
+    return parse_raw(git.diff_index("--cached", "--ita-visible-in-index", *RAW, tree, "--"))
 
 
 def _as_intended(entry: str) -> str:

@@ -122,9 +122,9 @@ def _has_background_work(core: Core, session: Session) -> bool:
 
 def _place_in(core: Core, session: Session, pin: Pin) -> dict[str, Any]:
     """The folders that it was given stay with it; those of the checkout it leaves do not."""
-    left = Worktree.select(Worktree.worktree_path).where(Worktree.session_id == session.guest_of)
-    leaving = set(left.scalars())
     if (own := get_finding(session.id, _OWN_FOLDERS)) is None:
+        left = Worktree.select().where(Worktree.session_id == session.guest_of)
+        leaving = {row.worktree_path for row in left}
         own = [folder for folder in session.extra_dirs if folder not in leaving]
         set_finding(session.id, _OWN_FOLDERS, own)
     extra = list(dict.fromkeys([*pin.others, *own]))
