@@ -14,7 +14,7 @@ _EMPTY_BLOBS = (
     "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
 )
 # Checks out empty files of these names elsewhere, to see which of them git skips.
-_SKIPPED = """[ "$(command git config --bool core.sparseCheckout)" = true ] || exit 0
+_SKIPPED = """[ "$(env git config --bool core.sparseCheckout)" = true ] || exit 0
 empty=$(git hash-object -w /dev/null)
 xargs -0 printf "100644 $empty\\t%s\\0" | git update-index -z --index-info
 tree=$(git write-tree); rm "$GIT_INDEX_FILE"; mkdir "$scratch/tree"

@@ -112,7 +112,7 @@ _PRIVATE = (
 _PRELUDE = f"""set -e; cd "$0"
 scratch=$(mktemp -d); trap 'rm -rf "$scratch"' EXIT; trap 'exit 1' TERM HUP PIPE
 export GIT_CEILING_DIRECTORIES="${{0%/*}}" GIT_INDEX_FILE="$scratch/index"
-git() {{ command git {shlex.join(as_options(_PRIVATE))} "$@"; }}
+git() {{ env git {shlex.join(as_options(_PRIVATE))} "$@"; }}
 copy_index() {{
     real=.git/index
     if [ -f .git ] && IFS= read -r link <.git; then real=${{link#gitdir: }}/index; fi

@@ -21,7 +21,7 @@ cat "$scratch/out\""""
 # As `git commit` runs them. Output goes to a file, which a daemon cannot hold open as a pipe.
 _HOOKS = """PATH=${2:-$PATH}; cat >"$scratch/message"; copy_index; git read-tree --reset "$1"
 run() {
-    name=$1; shift; hook=$(command git rev-parse --git-path "hooks/$name")
+    name=$1; shift; hook=$(env git rev-parse --git-path "hooks/$name")
     [ -x "$hook" ] || return 0
     GIT_EDITOR=: "$hook" "$@" >"$scratch/log" 2>&1 </dev/null ||
         { echo "the $name hook refused: $(tail -n 12 "$scratch/log" | tr '\\n' ' ')" >&2; exit 1; }
