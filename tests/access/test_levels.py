@@ -10,13 +10,14 @@ from thurbox.agents.outfitters._reading import guard_script
 from thurbox.errors import ThurboxError
 from thurbox.ops.access import presets
 from thurbox.ops.access.presets import McpServer, Role
-from thurbox.ops.lifecycle.deletion import delete_session
-from thurbox.ops.lifecycle.request import SessionRequest
-from thurbox.ops.orchestration import prompts, schedules, task_list, tasks
-from thurbox.ops.orchestration.checking import exec_in_session
+from thurbox.ops.prompts import prompts
 from thurbox.ops.refs import live_sessions
 from thurbox.ops.review.reverting import discard
-from thurbox.ops.states.conversations import fork_session
+from thurbox.ops.sessions.conversations import fork_session
+from thurbox.ops.sessions.deletion import delete_session
+from thurbox.ops.sessions.request import SessionRequest
+from thurbox.ops.tasks import schedules, task_list, tasks
+from thurbox.ops.tasks.checking import exec_in_session
 
 ROLES = [
     {"name": "planner", "permission_mode": "plan", "disallowed_tools": ["Edit"]},

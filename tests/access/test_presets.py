@@ -19,7 +19,7 @@ from thurbox.ops.access.presets import (
     set_presets,
 )
 from thurbox.ops.integrations import set_integration
-from thurbox.ops.orchestration import prompts
+from thurbox.ops.prompts import prompts
 
 SECRET = "hunter2-${HOME}-'x'"
 

@@ -3,17 +3,18 @@
 import pytest
 
 from thurbox.errors import Requested, ThurboxError
-from thurbox.ops.access import moving
-from thurbox.ops.access.answering import approve_request, deny_request
-from thurbox.ops.access.requests import approve_review, list_requests
 from thurbox.ops.describe import session_objects
-from thurbox.ops.lifecycle.deletion import delete_session
-from thurbox.ops.lifecycle.request import SessionRequest
-from thurbox.ops.lifecycle.spawn import create_sessions
-from thurbox.ops.orchestration import mail, tasks
+from thurbox.ops.prompts import mail
 from thurbox.ops.refs import find_session, live_sessions
-from thurbox.ops.sessions import rename_session
-from thurbox.ops.terminal import press_keys
+from thurbox.ops.sessions import moving
+from thurbox.ops.sessions.deletion import delete_session
+from thurbox.ops.sessions.naming import rename_session
+from thurbox.ops.sessions.request import SessionRequest
+from thurbox.ops.sessions.spawn import create_sessions
+from thurbox.ops.sessions.terminal import press_keys
+from thurbox.ops.tasks import tasks
+from thurbox.ops.tasks.answering import approve_request, deny_request
+from thurbox.ops.tasks.requests import approve_review, list_requests
 
 
 def asked(action):

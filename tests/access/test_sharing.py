@@ -4,22 +4,23 @@ import pytest
 
 from tests.support.site import hidden_site
 from thurbox.errors import ThurboxError, UsageError
-from thurbox.ops.access import moving
-from thurbox.ops.deferred.keeper import TICK_LOCK
+from thurbox.ops.checkouts import checkpoints
+from thurbox.ops.checkouts.project_files import trust_project
 from thurbox.ops.describe import worktrees_of
-from thurbox.ops.lifecycle.deletion import delete_session
-from thurbox.ops.lifecycle.request import SessionRequest
-from thurbox.ops.lifecycle.running import stop_session
-from thurbox.ops.lifecycle.trash import purge
-from thurbox.ops.orchestration import prompts, tasks
-from thurbox.ops.orchestration.waiting import wait_for_state
-from thurbox.ops.project_files import trust_project
+from thurbox.ops.prompts import prompts
+from thurbox.ops.prompts.waiting import wait_for_state
 from thurbox.ops.refs import live_sessions
-from thurbox.ops.review import checkpoints
 from thurbox.ops.review.reverting import revert
-from thurbox.ops.sessions import rename_session
-from thurbox.ops.states.conversations import fork_session
-from thurbox.ops.states.turns import turns
+from thurbox.ops.runtime.keeper import TICK_LOCK
+from thurbox.ops.sessions import moving
+from thurbox.ops.sessions.conversations import fork_session
+from thurbox.ops.sessions.deletion import delete_session
+from thurbox.ops.sessions.naming import rename_session
+from thurbox.ops.sessions.request import SessionRequest
+from thurbox.ops.sessions.running import stop_session
+from thurbox.ops.sessions.trash import purge
+from thurbox.ops.state.turns import turns
+from thurbox.ops.tasks import tasks
 
 
 def refused(match, kind=ThurboxError):

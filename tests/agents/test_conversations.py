@@ -3,11 +3,11 @@ import json
 import pytest
 
 from thurbox.errors import Ambiguous, NotFound, ThurboxError
-from thurbox.ops.lifecycle.deletion import delete_session
-from thurbox.ops.lifecycle.running import restart_all
-from thurbox.ops.lifecycle.trash import purge
-from thurbox.ops.orchestration import delivery, holds, prompts
-from thurbox.ops.states import conversations
+from thurbox.ops.prompts import delivery, holds, prompts
+from thurbox.ops.sessions import conversations
+from thurbox.ops.sessions.deletion import delete_session
+from thurbox.ops.sessions.running import restart_all
+from thurbox.ops.sessions.trash import purge
 from thurbox.store.sessions import Session
 
 

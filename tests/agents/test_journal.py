@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from thurbox.agents import hook
 from thurbox.agents.hook import Edge, hook_command
-from thurbox.ops.states import journal
+from thurbox.ops.state import journal
 
 
 @pytest.fixture

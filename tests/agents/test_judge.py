@@ -5,8 +5,8 @@ import pytest
 from thurbox.agents.base import Agent
 from thurbox.agents.hook import Edge
 from thurbox.agents.shapes import Sight, View
-from thurbox.ops.states import judge as judging
-from thurbox.ops.states.journal import Entry
+from thurbox.ops.state import judge as judging
+from thurbox.ops.state.journal import Entry
 from thurbox.store.agent_status import AgentStatus
 from thurbox.store.sessions import Session
 

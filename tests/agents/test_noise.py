@@ -6,11 +6,11 @@ from pathlib import Path
 
 from tests.support.waiting import until
 from thurbox.ops.refs import find_session
-from thurbox.ops.sessions import rename_session
-from thurbox.ops.states import journal
-from thurbox.ops.states.judge import MAX_TITLE
-from thurbox.ops.states.observe import MOST_ANNOUNCED
-from thurbox.ops.states.turns import turns
+from thurbox.ops.sessions.naming import rename_session
+from thurbox.ops.state import journal
+from thurbox.ops.state.judge import MAX_TITLE
+from thurbox.ops.state.observe import MOST_ANNOUNCED
+from thurbox.ops.state.turns import turns
 from thurbox.tmux.windows import list_windows, target
 
 

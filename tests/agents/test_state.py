@@ -10,12 +10,12 @@ from tests.support.fleet import no_keeper
 from tests.support.site import hidden_site
 from tests.support.waiting import until
 from thurbox.errors import UsageError
-from thurbox.ops.orchestration.waiting import wait_for_turn
-from thurbox.ops.sessions import rename_session
-from thurbox.ops.states import observe, readiness
-from thurbox.ops.states.readiness import DIALOG, DRAFT, last_reply, ready_for_prompt
-from thurbox.ops.states.refresh import refresh, signal
-from thurbox.ops.states.turns import status_of, turns
+from thurbox.ops.prompts.waiting import wait_for_turn
+from thurbox.ops.sessions.naming import rename_session
+from thurbox.ops.state import observe, readiness
+from thurbox.ops.state.readiness import DIALOG, DRAFT, last_reply, ready_for_prompt
+from thurbox.ops.state.refresh import refresh, signal
+from thurbox.ops.state.turns import status_of, turns
 from thurbox.store.feed import ChangeFeed
 from thurbox.store.sessions import Session
 from thurbox.tmux.windows import find_window

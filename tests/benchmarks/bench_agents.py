@@ -11,7 +11,7 @@ from tests.support.waiting import until
 from tests.support.world import BIN
 from thurbox.agents.hook import Edge, hook_command
 from thurbox.ops.refs import find_session
-from thurbox.ops.states.refresh import signal
+from thurbox.ops.state.refresh import signal
 from thurbox.store.prompts import Prompt
 from thurbox.tmux.windows import list_windows
 

@@ -10,7 +10,7 @@ from tests.benchmarks.fleet import LIGHT_AGENT, SETTLE_SECONDS, Bare, Thurbox, b
 from tests.support.admin import turn_off_admin
 from tests.support.world import World
 from thurbox.ops.refs import find_session
-from thurbox.ops.sessions import rename_session
+from thurbox.ops.sessions.naming import rename_session
 from thurbox.store.feed import QUIET_AFTER_SECONDS
 
 FRAME_MS = round(1000 / 60, 1)

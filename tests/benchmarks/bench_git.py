@@ -6,8 +6,8 @@ from tests.benchmarks.figures import Figure, benchmark
 from tests.benchmarks.fleet import timed
 from tests.review.desk import Desk
 from tests.support.waiting import eagerly
-from thurbox.ops import worktrees
-from thurbox.ops.changes import ChangeCounter
+from thurbox.ops.checkouts import worktrees
+from thurbox.ops.checkouts.changes import ChangeCounter
 from thurbox.ops.describe import worktrees_of
 from thurbox.ops.review.approval import approve
 from thurbox.ops.review.reverting import discard

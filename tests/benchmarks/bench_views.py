@@ -8,10 +8,10 @@ from tests.benchmarks.figures import Figure, benchmark
 from tests.benchmarks.fleet import LIGHT_AGENT, Thurbox, banner
 from tests.support.admin import turn_off_admin
 from tests.support.world import World
-from thurbox.ops.lifecycle.request import SessionRequest
-from thurbox.ops.orchestration.tasks import create_task
 from thurbox.ops.refs import find_session
-from thurbox.ops.sessions import rename_session
+from thurbox.ops.sessions.naming import rename_session
+from thurbox.ops.sessions.request import SessionRequest
+from thurbox.ops.tasks.tasks import create_task
 from thurbox.store.database import now
 from thurbox.store.sessions import Phase, Session
 

@@ -15,8 +15,8 @@ from tests.benchmarks.soak_load import Load
 from tests.support.fleet import keepers
 from tests.support.terminal import Terminal
 from tests.support.world import BIN, World
-from thurbox.ops.review.checkpoints import MOST_KEPT
-from thurbox.ops.states.journal import ROTATE_BYTES
+from thurbox.ops.checkouts.checkpoints import MOST_KEPT
+from thurbox.ops.state.journal import ROTATE_BYTES
 from thurbox.store.database import db
 from thurbox.store.review import Checkpoint
 from thurbox.store.sessions import Session

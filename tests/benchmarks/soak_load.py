@@ -7,13 +7,13 @@ from collections import Counter, deque
 from pathlib import Path
 
 from thurbox.agents.hook import journal_path
-from thurbox.ops.lifecycle.deletion import delete_session
-from thurbox.ops.lifecycle.restore import restore_session
-from thurbox.ops.lifecycle.spawn import SessionRequest, create_session
-from thurbox.ops.lifecycle.trash import purge
-from thurbox.ops.orchestration import mail, prompts
-from thurbox.ops.review import checkpoints
-from thurbox.ops.states.journal import ROTATE_BYTES
+from thurbox.ops.checkouts import checkpoints
+from thurbox.ops.prompts import mail, prompts
+from thurbox.ops.sessions.deletion import delete_session
+from thurbox.ops.sessions.restore import restore_session
+from thurbox.ops.sessions.spawn import SessionRequest, create_session
+from thurbox.ops.sessions.trash import purge
+from thurbox.ops.state.journal import ROTATE_BYTES
 from thurbox.store.database import db
 from thurbox.store.history import BOUNDS
 

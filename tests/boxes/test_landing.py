@@ -5,14 +5,14 @@ import pytest
 from tests.support import repos
 from tests.support.boxes import BoxSite, boxes
 from tests.support.gh import GitHub
-from thurbox.ops.lifecycle.deletion import delete_session
-from thurbox.ops.lifecycle.trash import purge
-from thurbox.ops.remote.box_requests import wait_until_boxed
 from thurbox.ops.review.approval import approve
 from thurbox.ops.review.conflicts import Conflicted
 from thurbox.ops.review.landed import landed_sessions
 from thurbox.ops.review.sync import sync
 from thurbox.ops.review.undo import undo
+from thurbox.ops.sessions.boxes.box_requests import wait_until_boxed
+from thurbox.ops.sessions.deletion import delete_session
+from thurbox.ops.sessions.trash import purge
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.boxes import CACHE, BoxSite, boxes
 from thurbox.errors import SessionEnded
-from thurbox.ops.remote.box_requests import wait_until_boxed
+from thurbox.ops.sessions.boxes.box_requests import wait_until_boxed
 
 
 @pytest.fixture(autouse=True)

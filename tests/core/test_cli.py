@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.world import BIN
 from thurbox.cli.main import cli, exit_code_of
-from thurbox.ops.projects import list_projects
+from thurbox.ops.sessions.projects import list_projects
 from thurbox.store.prompts import Prompt
 from thurbox.store.sessions import Session
 from thurbox.tmux.windows import list_windows

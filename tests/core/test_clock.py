@@ -8,9 +8,10 @@ import pytest
 from tests.support.fleet import no_keeper, pulsing
 from tests.support.waiting import until
 from thurbox.ops import clock
-from thurbox.ops.lifecycle import trash
-from thurbox.ops.lifecycle.deletion import delete_session
-from thurbox.ops.orchestration import delivery, prompts, schedules
+from thurbox.ops.prompts import delivery, prompts
+from thurbox.ops.sessions import trash
+from thurbox.ops.sessions.deletion import delete_session
+from thurbox.ops.tasks import schedules
 from thurbox.store.database import DAY, now
 from thurbox.store.prompts import Prompt
 from thurbox.store.sessions import Session

@@ -9,11 +9,10 @@ from tests.support.fleet import killed_at, processes, ticking
 from tests.support.site import hidden_site
 from tests.support.waiting import until
 from thurbox.errors import ThurboxError
-from thurbox.ops import projects
-from thurbox.ops.lifecycle import trash
-from thurbox.ops.lifecycle.deletion import delete_session
-from thurbox.ops.lifecycle.restore import restore_session
 from thurbox.ops.refs import live_sessions
+from thurbox.ops.sessions import projects, trash
+from thurbox.ops.sessions.deletion import delete_session
+from thurbox.ops.sessions.restore import restore_session
 from thurbox.store.sessions import Project, Session
 from thurbox.tmux.windows import list_windows
 
@@ -164,10 +163,10 @@ def test_purge_asks_first_and_is_never_for_agents(world, fleet):
 @pytest.mark.parametrize(
     "step",
     [
-        "thurbox.ops.lifecycle.spawn:_record",
-        "thurbox.ops.lifecycle.spawn:_make_worktrees",
-        "thurbox.ops.lifecycle.launch:write_script",
-        "thurbox.ops.lifecycle.launch:_record",
+        "thurbox.ops.sessions.spawn:_record",
+        "thurbox.ops.sessions.spawn:_make_worktrees",
+        "thurbox.ops.sessions.launch:write_script",
+        "thurbox.ops.sessions.launch:_record",
     ],
 )
 def test_a_create_that_is_killed_is_undone_by_the_next_tick(world, fleet, step):
@@ -184,9 +183,9 @@ def test_a_create_that_is_killed_is_undone_by_the_next_tick(world, fleet, step):
 @pytest.mark.parametrize(
     ("verb", "step", "ends_as"),
     [
-        ("delete", "thurbox.ops.lifecycle.deletion:end_windows", "trashed"),
-        ("delete", "thurbox.ops.lifecycle.deletion:_trash_worktrees", "trashed"),
-        ("restore", "thurbox.ops.lifecycle.restore:_bring_files_back", "live"),
+        ("delete", "thurbox.ops.sessions.deletion:end_windows", "trashed"),
+        ("delete", "thurbox.ops.sessions.deletion:_trash_worktrees", "trashed"),
+        ("restore", "thurbox.ops.sessions.restore:_bring_files_back", "live"),
     ],
 )
 def test_a_killed_reap_or_restore_is_finished_by_the_next_tick(world, fleet, verb, step, ends_as):

@@ -20,7 +20,7 @@ from thurbox.config.settings import Settings
 from thurbox.config.typed_toml import parse
 from thurbox.errors import ConfigError
 from thurbox.mcp.main import main as mcp_main
-from thurbox.ops.lifecycle.request import parse_batch
+from thurbox.ops.sessions.request import parse_batch
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -21,12 +21,12 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from tests.support.fleet import Fleet, processes, pulsing
 from tests.support.waiting import until
 from tests.support.world import STANDIN, World
-from thurbox.ops.deferred.keeper import KEEPER_LOCK
-from thurbox.ops.lifecycle.deletion import delete_session
-from thurbox.ops.lifecycle.restore import restore_session
-from thurbox.ops.orchestration import prompts
+from thurbox.ops.checkouts.checkpoints import history
+from thurbox.ops.prompts import prompts
 from thurbox.ops.refs import deleted_sessions, live_sessions
-from thurbox.ops.review.checkpoints import history
+from thurbox.ops.runtime.keeper import KEEPER_LOCK
+from thurbox.ops.sessions.deletion import delete_session
+from thurbox.ops.sessions.restore import restore_session
 from thurbox.store.database import db
 from thurbox.store.mail import Message
 from thurbox.store.pending import pending_work

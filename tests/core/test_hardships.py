@@ -15,7 +15,7 @@ from tests.support.site import private_home
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
 from tests.support.world import BIN
-from thurbox.ops.lifecycle.deletion import delete_session
+from thurbox.ops.sessions.deletion import delete_session
 from thurbox.store import database
 from thurbox.store.sessions import Session
 from thurbox.tmux.windows import list_windows

@@ -10,10 +10,10 @@ from tests.support.mcp_client import PROGRAM, in_process
 from tests.support.waiting import until
 from tests.support.world import BIN
 from thurbox.errors import ThurboxError, TimedOut
-from thurbox.ops.lifecycle.commands import output_tail, run_in_session, shell_command
-from thurbox.ops.orchestration import prompts
-from thurbox.ops.orchestration.checking import exec_in_session
-from thurbox.ops.terminal import press_keys
+from thurbox.ops.prompts import prompts
+from thurbox.ops.sessions.commands import output_tail, run_in_session, shell_command
+from thurbox.ops.sessions.terminal import press_keys
+from thurbox.ops.tasks.checking import exec_in_session
 from thurbox.store.prompts import Prompt
 from thurbox.store.sessions import Session
 

@@ -15,7 +15,7 @@ from thurbox.store.database import Model, db, impatiently
 WRITER = """
 import itertools, sys
 from thurbox.ops.core import Core
-from thurbox.ops.projects import create_project
+from thurbox.ops.sessions.projects import create_project
 core = Core()
 for n in itertools.count():
     print(create_project(core, f"{sys.argv[1]}-{n}", []).name, flush=True)
@@ -83,7 +83,7 @@ def test_a_store_from_a_newer_version_is_refused_untouched(world):
 
 def test_an_older_store_is_migrated_with_its_contents(world, monkeypatch, tmp_path):
     from thurbox.ops.core import Core
-    from thurbox.ops.projects import create_project
+    from thurbox.ops.sessions.projects import create_project
     from thurbox.store import database
 
     first = min(database.MIGRATIONS.glob("0*.py"))

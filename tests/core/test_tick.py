@@ -6,12 +6,13 @@ import threading
 from tests.support.fleet import keepers
 from tests.support.waiting import until
 from thurbox.agents.hook import journal_path
-from thurbox.ops.deferred import background, tidying
-from thurbox.ops.deferred.keeper import ensure_keeper
-from thurbox.ops.lifecycle.deletion import delete_session
-from thurbox.ops.orchestration import mail, prompts, schedules
+from thurbox.ops.checkouts.checkpoints import latest
 from thurbox.ops.overview import OverviewLoader
-from thurbox.ops.review.checkpoints import latest
+from thurbox.ops.prompts import mail, prompts
+from thurbox.ops.runtime import background, tidying
+from thurbox.ops.runtime.keeper import ensure_keeper
+from thurbox.ops.sessions.deletion import delete_session
+from thurbox.ops.tasks import schedules
 from thurbox.store import history
 from thurbox.store.agent_status import update_status
 from thurbox.store.database import DAY, now

@@ -6,10 +6,10 @@ import pytest
 
 from tests.support.waiting import until
 from thurbox.errors import ThurboxError
-from thurbox.ops.deferred import tidying
-from thurbox.ops.lifecycle import trash
-from thurbox.ops.lifecycle.deletion import delete_session
-from thurbox.ops.lifecycle.restore import restore_session
+from thurbox.ops.runtime import tidying
+from thurbox.ops.sessions import trash
+from thurbox.ops.sessions.deletion import delete_session
+from thurbox.ops.sessions.restore import restore_session
 from thurbox.store import database
 from thurbox.store.sessions import Session
 from thurbox.store.worktrees import Worktree

@@ -2,11 +2,11 @@ import pytest
 
 from tests.support.waiting import until
 from thurbox.ops.core import Core
-from thurbox.ops.lifecycle.request import SessionRequest
-from thurbox.ops.lifecycle.spawn import create_sessions
 from thurbox.ops.refs import find_session
-from thurbox.ops.states import refresh as state
-from thurbox.ops.terminal import capture
+from thurbox.ops.sessions.request import SessionRequest
+from thurbox.ops.sessions.spawn import create_sessions
+from thurbox.ops.sessions.terminal import capture
+from thurbox.ops.state import refresh as state
 
 
 class Puppets:

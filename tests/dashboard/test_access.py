@@ -6,10 +6,10 @@ from tests.support import doubles
 from tests.support.operator import dashboard
 from thurbox.errors import Requested
 from thurbox.ops.access.presets import McpServer, Role, Skill, list_presets, load, save_preset
-from thurbox.ops.access.requests import list_requests
-from thurbox.ops.lifecycle.spawn import SessionRequest, create_session
-from thurbox.ops.orchestration import mail
+from thurbox.ops.prompts import mail
 from thurbox.ops.refs import find_session, live_sessions
+from thurbox.ops.sessions.spawn import SessionRequest, create_session
+from thurbox.ops.tasks.requests import list_requests
 
 
 async def test_a_role_is_added_edited_and_removed_and_its_secret_stays_hidden(fleet):

@@ -4,8 +4,8 @@ import pytest
 
 from tests.support.operator import dashboard
 from tests.support.waiting import until
-from thurbox.ops.lifecycle.running import stop_session
-from thurbox.ops.terminal import capture, press_keys
+from thurbox.ops.sessions.running import stop_session
+from thurbox.ops.sessions.terminal import capture, press_keys
 from thurbox.tmux.windows import target
 from thurbox.tui.views.grid import grid_for
 

@@ -7,9 +7,9 @@ import pytest
 from tests.support import doubles
 from tests.support.driver import Driver
 from tests.support.operator import dashboard
-from thurbox.ops.lifecycle.deletion import delete_session
-from thurbox.ops.lifecycle.trash import purge
 from thurbox.ops.refs import find_session
+from thurbox.ops.sessions.deletion import delete_session
+from thurbox.ops.sessions.trash import purge
 from thurbox.store.prompts import Prompt
 
 

@@ -14,12 +14,12 @@ from tests.support.operator import dashboard
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
 from tests.support.world import BIN
-from thurbox.ops.lifecycle.deletion import delete_session
-from thurbox.ops.lifecycle.request import SessionRequest
-from thurbox.ops.orchestration import prompts
-from thurbox.ops.orchestration.mail import send_message
-from thurbox.ops.orchestration.schedules import create_schedule
-from thurbox.ops.orchestration.tasks import create_task
+from thurbox.ops.prompts import prompts
+from thurbox.ops.prompts.mail import send_message
+from thurbox.ops.sessions.deletion import delete_session
+from thurbox.ops.sessions.request import SessionRequest
+from thurbox.ops.tasks.schedules import create_schedule
+from thurbox.ops.tasks.tasks import create_task
 from thurbox.store.mail import Message
 from thurbox.store.prompts import Prompt
 from thurbox.store.sessions import Project, Session

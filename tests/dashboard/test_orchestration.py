@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from tests.support.operator import dashboard
-from thurbox.ops.lifecycle.request import SessionRequest
-from thurbox.ops.orchestration.mail import read_inbox, send_message
-from thurbox.ops.orchestration.schedules import list_schedules
-from thurbox.ops.orchestration.task_list import list_tasks
-from thurbox.ops.orchestration.tasks import create_task
-from thurbox.ops.sessions import mark_used
+from thurbox.ops.prompts.mail import read_inbox, send_message
+from thurbox.ops.sessions.naming import mark_used
+from thurbox.ops.sessions.request import SessionRequest
+from thurbox.ops.tasks.schedules import list_schedules
+from thurbox.ops.tasks.task_list import list_tasks
+from thurbox.ops.tasks.tasks import create_task
 
 
 async def test_a_prompt_goes_to_all_the_marked_and_no_others(fleet):

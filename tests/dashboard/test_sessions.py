@@ -7,9 +7,9 @@ from rich.cells import cell_len
 from tests.support.operator import dashboard
 from thurbox.config.keys import ACTIONS
 from thurbox.errors import ThurboxError
-from thurbox.ops.lifecycle.deletion import delete_session
 from thurbox.ops.refs import find_session, live_sessions, reloaded
-from thurbox.ops.sessions import mark_used, rename_session
+from thurbox.ops.sessions.deletion import delete_session
+from thurbox.ops.sessions.naming import mark_used, rename_session
 
 LEAVE = "ctrl+\\"
 
@@ -227,7 +227,7 @@ async def test_keys_typed_for_a_shell_that_cannot_open_are_dropped(fleet, monkey
     def refuse(*_):
         raise ThurboxError("no shell today")
 
-    monkeypatch.setattr("thurbox.ops.terminal.open_shell", refuse)
+    monkeypatch.setattr("thurbox.ops.sessions.terminal.open_shell", refuse)
     fleet.start("one")
     async with dashboard(fleet.core) as you:
         await you.press("t", *"du -sh", "enter")

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 from tests.support.operator import dashboard
-from thurbox.ops.lifecycle import trash
-from thurbox.ops.lifecycle.deletion import delete_session
 from thurbox.ops.refs import deleted_sessions
+from thurbox.ops.sessions import trash
+from thurbox.ops.sessions.deletion import delete_session
 
 
 def trashed(fleet, name):

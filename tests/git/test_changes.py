@@ -11,8 +11,8 @@ from tests.review.desk import Desk
 from tests.support.repos import add, clone, push, record_session
 from tests.support.waiting import until
 from thurbox.git.counting import Count, Counter
-from thurbox.ops import changes
-from thurbox.ops.changes import ChangeCounter, Changes
+from thurbox.ops.checkouts import changes
+from thurbox.ops.checkouts.changes import ChangeCounter, Changes
 from thurbox.ops.describe import worktrees_of
 from thurbox.ops.review.approval import approve
 from thurbox.store.sessions import Phase, Session

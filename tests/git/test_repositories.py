@@ -7,8 +7,8 @@ import pytest
 
 from tests.support.repos import clone, push
 from thurbox.errors import NotFound
-from thurbox.ops import repositories
-from thurbox.ops.repositories import locate
+from thurbox.ops.checkouts import repositories
+from thurbox.ops.checkouts.repositories import locate
 
 
 def test_locating_folders(site, core):

@@ -11,7 +11,7 @@ from tests.support.repos import add, clone, head, plan, push, state_of
 from thurbox.errors import ThurboxError
 from thurbox.git import remotes
 from thurbox.git.branches import is_valid, slug
-from thurbox.ops.repositories import default_base
+from thurbox.ops.checkouts.repositories import default_base
 
 
 def count_connections(site, repo):

@@ -7,8 +7,8 @@ import pytest
 
 from tests.support.repos import add, clone, head, plan, state_of, with_submodule
 from thurbox.errors import ThurboxError
-from thurbox.ops import worktrees
-from thurbox.ops.repositories import locate
+from thurbox.ops.checkouts import worktrees
+from thurbox.ops.checkouts.repositories import locate
 
 # How to get the layout from ~/app; the path given; its checkout; the repository.
 LAYOUTS = {

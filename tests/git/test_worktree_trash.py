@@ -8,7 +8,13 @@ import pytest
 from tests.support.repos import add, head, state_of, with_submodule
 from tests.support.site import hidden_site
 from thurbox.errors import ThurboxError
-from thurbox.ops.worktrees import drop_caches, purge, put_in_trash, take_from_trash, trash_size
+from thurbox.ops.checkouts.worktrees import (
+    drop_caches,
+    purge,
+    put_in_trash,
+    take_from_trash,
+    trash_size,
+)
 from thurbox.store.worktrees import Worktree
 
 WORK = """echo 1 >done; git add done; git commit -qm unpushed

@@ -9,16 +9,16 @@ from tests.support.admin import set_admin
 from tests.support.mcp_client import Tools, in_process
 from tests.support.operator import dashboard
 from thurbox.errors import ThurboxError
-from thurbox.ops import projects, sessions
-from thurbox.ops.admin_setup import settle_admin
-from thurbox.ops.deferred.notify import notice_for
-from thurbox.ops.lifecycle import running, spawn
-from thurbox.ops.lifecycle.deletion import reap
-from thurbox.ops.orchestration import prompts
+from thurbox.ops.checkouts.checkouts import checkouts_of
+from thurbox.ops.prompts import prompts
 from thurbox.ops.refs import find_session, live_sessions, reloaded
-from thurbox.ops.review.checkouts import checkouts_of
-from thurbox.ops.states.attention import Group, group_of
-from thurbox.ops.states.refresh import signal
+from thurbox.ops.runtime.notify import notice_for
+from thurbox.ops.sessions import naming as sessions
+from thurbox.ops.sessions import projects, running, spawn
+from thurbox.ops.sessions.deletion import reap
+from thurbox.ops.state.attention import Group, group_of
+from thurbox.ops.state.refresh import signal
+from thurbox.ops.tasks.admin_setup import settle_admin
 from thurbox.store.admin import ADMIN_PROJECT
 from thurbox.store.events import Event
 from thurbox.store.pending import pending_work

@@ -14,7 +14,7 @@ from thurbox.mcp.options import SPELLINGS
 from thurbox.ops import editor
 from thurbox.ops.access.presets import McpServer, Role, load
 from thurbox.ops.access.serving import bearer_token
-from thurbox.ops.orchestration import mail, waiting
+from thurbox.ops.prompts import mail, waiting
 from thurbox.store.sessions import Session
 
 

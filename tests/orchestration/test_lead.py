@@ -10,8 +10,8 @@ from tests.support.fleet import keepers
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
 from tests.support.world import BIN
-from thurbox.ops.lifecycle.deletion import delete_session
-from thurbox.ops.orchestration import mail
+from thurbox.ops.prompts import mail
+from thurbox.ops.sessions.deletion import delete_session
 from thurbox.store.mail import Message
 from thurbox.store.prompts import Prompt
 from thurbox.tmux.windows import list_windows

@@ -7,15 +7,15 @@ import pytest
 from tests.support.waiting import until
 from tests.support.world import BIN
 from thurbox.errors import ThurboxError
-from thurbox.ops.lifecycle.deletion import delete_session
-from thurbox.ops.orchestration import mail
+from thurbox.ops.prompts import mail
+from thurbox.ops.sessions.deletion import delete_session
 from thurbox.store.mail import Message
 from thurbox.store.prompts import Prompt
 
 PREAMBLE = """
 import sys, time
 from thurbox.errors import ThurboxError
-from thurbox.ops.orchestration import mail
+from thurbox.ops.prompts import mail
 from thurbox.ops.core import Core
 from thurbox.ops.refs import find_session
 core = Core()

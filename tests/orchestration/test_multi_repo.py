@@ -2,9 +2,9 @@ import pytest
 
 from thurbox.errors import ThurboxError
 from thurbox.ops.describe import worktrees_of
-from thurbox.ops.lifecycle import trash
-from thurbox.ops.lifecycle.deletion import delete_session
-from thurbox.ops.lifecycle.restore import restore_session
+from thurbox.ops.sessions import trash
+from thurbox.ops.sessions.deletion import delete_session
+from thurbox.ops.sessions.restore import restore_session
 from thurbox.store.sessions import Session
 
 
@@ -35,7 +35,7 @@ def test_the_agent_starts_among_links_to_every_member(anywhere):
 
 
 def test_if_one_worktree_fails_none_remain(anywhere, monkeypatch):
-    from thurbox.ops import worktrees
+    from thurbox.ops.checkouts import worktrees
 
     second, make = anywhere.site.repo("lib"), worktrees.make
 

@@ -9,11 +9,11 @@ from tests.support import doubles
 from tests.support.driver import Driver
 from tests.support.fleet import keepers, no_keeper, pulsing, ticking
 from tests.support.waiting import until
-from thurbox.ops.deferred.keeper import ensure_keeper
-from thurbox.ops.deferred.notify import Viewing
-from thurbox.ops.deferred.pulse import Pulse
-from thurbox.ops.orchestration.schedules import cancel_schedule, create_schedule
-from thurbox.ops.sessions import set_name
+from thurbox.ops.runtime.keeper import ensure_keeper
+from thurbox.ops.runtime.notify import Viewing
+from thurbox.ops.runtime.pulse import Pulse
+from thurbox.ops.sessions.naming import set_name
+from thurbox.ops.tasks.schedules import cancel_schedule, create_schedule
 from thurbox.store.pending import pending_work
 
 

@@ -4,10 +4,11 @@ from tests.support.fleet import killed_at, no_keeper, pulsing
 from tests.support.waiting import TIMEOUT, until
 from thurbox.errors import ThurboxError
 from thurbox.ops.agents import agent_of
-from thurbox.ops.orchestration import delivery, holds, mail, prompts, schedules
-from thurbox.ops.states.readiness import DIALOG
-from thurbox.ops.states.refresh import signal
-from thurbox.ops.terminal import press_keys
+from thurbox.ops.prompts import delivery, holds, mail, prompts
+from thurbox.ops.sessions.terminal import press_keys
+from thurbox.ops.state.readiness import DIALOG
+from thurbox.ops.state.refresh import signal
+from thurbox.ops.tasks import schedules
 from thurbox.store.prompts import Prompt
 from thurbox.store.sessions import Attention
 from thurbox.tmux.windows import list_windows, target
@@ -202,7 +203,7 @@ def test_a_prompt_for_an_agent_that_has_exited_waits_for_its_restart(fleet, puls
         ("thurbox.tmux.paste:Paste.load", True),
         ("thurbox.tmux.paste:Paste.spend", False),
         ("thurbox.tmux.paste:Paste.spend", True),
-        ("thurbox.ops.orchestration.prompts:mark_sent", False),
+        ("thurbox.ops.prompts.prompts:mark_sent", False),
     ],
 )
 def test_a_sender_killed_at_any_step_neither_loses_nor_doubles(world, fleet, step, after):

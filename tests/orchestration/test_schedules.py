@@ -4,9 +4,9 @@ from datetime import datetime, timedelta
 import pytest
 
 from thurbox.errors import UsageError
-from thurbox.ops.lifecycle.deletion import delete_session
-from thurbox.ops.lifecycle.restore import restore_session
-from thurbox.ops.orchestration import schedules
+from thurbox.ops.sessions.deletion import delete_session
+from thurbox.ops.sessions.restore import restore_session
+from thurbox.ops.tasks import schedules
 from thurbox.store.database import db, now
 from thurbox.store.prompts import Prompt
 from thurbox.store.tasks import Schedule

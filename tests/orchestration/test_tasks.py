@@ -7,11 +7,11 @@ from tests.support.driver import Driver
 from tests.support.fleet import killed_at, no_keeper, pulsing, ticking
 from tests.support.waiting import until
 from thurbox.errors import ThurboxError
-from thurbox.ops.lifecycle.deletion import delete_session
-from thurbox.ops.lifecycle.request import SessionRequest
-from thurbox.ops.lifecycle.trash import purge
-from thurbox.ops.orchestration.task_list import find_task, list_tasks
-from thurbox.ops.orchestration.tasks import create_task, run_task
+from thurbox.ops.sessions.deletion import delete_session
+from thurbox.ops.sessions.request import SessionRequest
+from thurbox.ops.sessions.trash import purge
+from thurbox.ops.tasks.task_list import find_task, list_tasks
+from thurbox.ops.tasks.tasks import create_task, run_task
 from thurbox.store.sessions import Session
 from thurbox.store.tasks import Task
 
@@ -58,12 +58,12 @@ def test_a_task_that_cannot_start_leaves_nothing(fleet):
 
 def test_a_killed_task_new_leaves_nothing_unless_its_agent_has_started(world, fleet):
     command = ("task", "new", "--repo", fleet.repo, "--agent", "standin", "--prompt", "hello")
-    killed_at(world, "thurbox.ops.lifecycle.launch:open_scripts", *command)
+    killed_at(world, "thurbox.ops.sessions.launch:open_scripts", *command)
     assert list_tasks() == []
     with ticking(fleet.core):
         until(lambda: not Task.select().exists() and not Session.select().exists())
     with no_keeper(fleet.core):  # Or it might look before the agent has begun.
-        killed_at(world, "thurbox.ops.lifecycle.launch:open_scripts", *command, after=True)
+        killed_at(world, "thurbox.ops.sessions.launch:open_scripts", *command, after=True)
         until(lambda: fleet.site.turns(Session.get().id))
         with pulsing(fleet.core):
             (task,) = until(list_tasks)

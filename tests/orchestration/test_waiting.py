@@ -6,13 +6,13 @@ import pytest
 from tests.support.waiting import until
 from tests.support.world import BIN
 from thurbox.errors import SessionEnded, ThurboxError, TimedOut, UsageError
-from thurbox.ops.lifecycle.deletion import delete_session
-from thurbox.ops.lifecycle.running import stop_session
-from thurbox.ops.orchestration.checking import loop
-from thurbox.ops.orchestration.mail import wait_for_mail
-from thurbox.ops.orchestration.waiting import wait_for_state, wait_for_turn, watch_events
-from thurbox.ops.states import refresh
-from thurbox.ops.terminal import press_keys
+from thurbox.ops.prompts.mail import wait_for_mail
+from thurbox.ops.prompts.waiting import wait_for_state, wait_for_turn, watch_events
+from thurbox.ops.sessions.deletion import delete_session
+from thurbox.ops.sessions.running import stop_session
+from thurbox.ops.sessions.terminal import press_keys
+from thurbox.ops.state import refresh
+from thurbox.ops.tasks.checking import loop
 from thurbox.store.prompts import Prompt
 
 

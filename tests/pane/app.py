@@ -6,7 +6,7 @@ from textual import events
 from textual.app import App
 
 from thurbox.ops.core import Core
-from thurbox.ops.screens import Screens
+from thurbox.ops.sessions.screens import Screens
 from thurbox.tui.driver import TerminalDriver
 from thurbox.tui.pane.terminal import TerminalPane
 from thurbox.tui.pane.tile import TerminalTile

@@ -6,7 +6,7 @@ from tests.pane.programs import Watcher, record, run, size, value
 from tests.pane.test_terminal import clipboard, expect
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
-from thurbox.ops.screens import Screens
+from thurbox.ops.sessions.screens import Screens
 
 ATTACH = """
 import sys

@@ -13,8 +13,8 @@ from tests.support.admin import turn_off_admin
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
 from tests.support.world import BIN
-from thurbox.ops.lifecycle.spawn import SessionRequest, create_session
-from thurbox.ops.terminal import capture
+from thurbox.ops.sessions.spawn import SessionRequest, create_session
+from thurbox.ops.sessions.terminal import capture
 from thurbox.tmux.windows import close_windows
 
 # What the terminal sends, and what the program must get.

@@ -8,7 +8,7 @@ import pytest
 
 from tests.pane.programs import Watcher, record, run, size, value
 from tests.support.waiting import until
-from thurbox.ops.screens import Screens
+from thurbox.ops.sessions.screens import Screens
 from thurbox.tmux.control import Control
 from thurbox.tmux.frames import resize_command
 from thurbox.tmux.paste import Paste
@@ -17,7 +17,7 @@ from thurbox.tmux.windows import close_windows, list_windows
 WATCH_FOREVER = """
 import threading
 from thurbox.ops.core import Core
-from thurbox.ops.screens import Screens
+from thurbox.ops.sessions.screens import Screens
 def on_frame(frame):
     print("frame", flush=True) if frame and not seen else None
     seen.append(1) if frame else None

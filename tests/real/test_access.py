@@ -10,12 +10,13 @@ from tests.real.conftest import only
 from tests.support.fleet import processes
 from tests.support.waiting import until
 from thurbox.errors import ThurboxError
-from thurbox.ops.access import moving, presets
+from thurbox.ops.access import presets
 from thurbox.ops.access.callers import OWN_SERVER
 from thurbox.ops.access.presets import McpServer, Role, Skill
 from thurbox.ops.agents import agent_of, place_of
-from thurbox.ops.orchestration import prompts
-from thurbox.ops.states.turns import turns
+from thurbox.ops.prompts import prompts
+from thurbox.ops.sessions import moving
+from thurbox.ops.state.turns import turns
 
 SERVER = str(Path(__file__).with_name("tiny_server.py"))
 

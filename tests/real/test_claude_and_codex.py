@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 
 from tests.real.conftest import only
-from thurbox.ops.states import conversations
-from thurbox.ops.states.readiness import DRAFT, ready_for_prompt
-from thurbox.ops.states.turns import turns
+from thurbox.ops.sessions import conversations
+from thurbox.ops.state.readiness import DRAFT, ready_for_prompt
+from thurbox.ops.state.turns import turns
 from thurbox.store.sessions import Session
 
 these = only("claude", "codex")

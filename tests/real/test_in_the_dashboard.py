@@ -14,7 +14,7 @@ from tests.support.terminal import Terminal
 from tests.support.waiting import until
 from tests.support.world import BIN
 from thurbox.ops.refs import deleted_sessions, live_sessions
-from thurbox.ops.states.refresh import refresh
+from thurbox.ops.state.refresh import refresh
 
 LEAVE = "C-\\"
 

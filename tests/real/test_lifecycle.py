@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from tests.support.waiting import eagerly
-from thurbox.ops.states.turns import turns
+from thurbox.ops.state.turns import turns
 
 
 def test_a_first_prompt_then_a_turn_then_restart_then_exit(rig):

@@ -12,9 +12,9 @@ from tests.support.https import https_server
 from tests.support.mcp_client import HttpServer, Tools, printed_config
 from tests.support.mcp_tour import tour
 from thurbox.ops import admin
-from thurbox.ops.admin_setup import settle_admin
 from thurbox.ops.refs import find_session
-from thurbox.ops.states.attention import Group, group_of
+from thurbox.ops.state.attention import Group, group_of
+from thurbox.ops.tasks.admin_setup import settle_admin
 from thurbox.store.pending import pending_work
 
 INSPECTOR = INSTALLED / "inspector/node_modules/.bin/mcp-inspector"

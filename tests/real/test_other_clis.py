@@ -10,9 +10,9 @@ from tests.support.terminal import Terminal
 from tests.support.world import BIN
 from thurbox.ops.agents import agent_of, place_of
 from thurbox.ops.integrations import set_integration
-from thurbox.ops.states.observe import capture_screens
-from thurbox.ops.states.readiness import DRAFT, ready_for_prompt
-from thurbox.ops.states.turns import turns
+from thurbox.ops.state.observe import capture_screens
+from thurbox.ops.state.readiness import DRAFT, ready_for_prompt
+from thurbox.ops.state.turns import turns
 
 these = only("opencode", "gemini", "copilot")
 NEW_CONVERSATION = {"opencode": "/new", "gemini": "/clear ", "copilot": "/new "}

@@ -6,17 +6,17 @@ from tests.support.fleet import no_keeper, ticking
 from tests.support.waiting import until
 from thurbox.errors import HostUnreachable, ThurboxError
 from thurbox.hosts import remote
-from thurbox.ops import worktrees
+from thurbox.ops.checkouts import worktrees
 from thurbox.ops.describe import current_object, list_sessions
-from thurbox.ops.lifecycle import launch
-from thurbox.ops.lifecycle.deletion import delete_session
-from thurbox.ops.lifecycle.restore import restore_session
-from thurbox.ops.lifecycle.spawn import SessionRequest, create_session
-from thurbox.ops.orchestration.mail import read_inbox
+from thurbox.ops.prompts.mail import read_inbox
 from thurbox.ops.remote import relay
 from thurbox.ops.remote.links import worth_asking
 from thurbox.ops.review.survey import list_reviews
-from thurbox.ops.states.observe import mark_unreachable
+from thurbox.ops.sessions import launch
+from thurbox.ops.sessions.deletion import delete_session
+from thurbox.ops.sessions.restore import restore_session
+from thurbox.ops.sessions.spawn import SessionRequest, create_session
+from thurbox.ops.state.observe import mark_unreachable
 from thurbox.store.sessions import Phase, Session
 from thurbox.tmux.view import View
 from thurbox.tmux.windows import list_windows

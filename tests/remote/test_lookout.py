@@ -5,9 +5,9 @@ import pytest
 from tests.support.fleet import Fleet, ticking
 from tests.support.site import hidden_site
 from tests.support.waiting import until
-from thurbox.ops.orchestration.mail import read_inbox, send_message
-from thurbox.ops.remote import lookout
+from thurbox.ops.prompts.mail import read_inbox, send_message
 from thurbox.ops.remote.relay import spool
+from thurbox.ops.runtime import lookout
 from thurbox.store.sessions import Session
 
 

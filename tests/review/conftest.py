@@ -2,7 +2,7 @@ import pytest
 
 from tests.review.desk import Desk
 from tests.support.gh import GitHub
-from thurbox.ops.review import checkpoints
+from thurbox.ops.checkouts import checkpoints
 
 
 @pytest.fixture(autouse=True)

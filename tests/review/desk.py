@@ -4,10 +4,9 @@ import uuid
 from functools import cached_property
 
 from tests.support import repos
-from thurbox.ops import worktrees
-from thurbox.ops.review import checkpoints
+from thurbox.ops.checkouts import checkpoints, worktrees
 from thurbox.ops.review.reading import Review
-from thurbox.ops.states.turns import turns
+from thurbox.ops.state.turns import turns
 from thurbox.store.agent_status import update_status
 
 LINES = "".join(f"{number}\n" for number in range(1, 21))

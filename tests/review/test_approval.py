@@ -4,7 +4,6 @@ import pytest
 
 from tests.support import repos
 from thurbox.errors import ThurboxError
-from thurbox.ops.lifecycle import deletion, trash
 from thurbox.ops.review.approval import approve
 from thurbox.ops.review.comments import comment_on_file, send_back
 from thurbox.ops.review.conflicts import Conflicted, conflict_prompt
@@ -16,6 +15,7 @@ from thurbox.ops.review.survey import list_reviews
 from thurbox.ops.review.sync import sync
 from thurbox.ops.review.undo import undo
 from thurbox.ops.review.work import read_work
+from thurbox.ops.sessions import deletion, trash
 from thurbox.store.tasks import Task
 
 WORK = """sed -i.bak 1s/1/one/ a.txt; rm a.txt.bak; git commit -qam first

@@ -7,14 +7,15 @@ from tests.support.fleet import killed_at
 from tests.support.waiting import until
 from thurbox.errors import NotFound, ThurboxError
 from thurbox.git import snapshot
-from thurbox.ops.deferred.keeper import KEEPER_LOCK
-from thurbox.ops.review import checkpoints, steps
+from thurbox.ops.checkouts import checkpoints
+from thurbox.ops.review import steps
 from thurbox.ops.review.approval import approve
 from thurbox.ops.review.reading import Review
 from thurbox.ops.review.reverting import discard, revert
 from thurbox.ops.review.survey import list_reviews
 from thurbox.ops.review.sync import sync
 from thurbox.ops.review.undo import undo
+from thurbox.ops.runtime.keeper import KEEPER_LOCK
 from thurbox.store.review import Step
 
 LARGE = "dd if=/dev/zero bs=1048576 count=11 2>/dev/null"

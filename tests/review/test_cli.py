@@ -1,5 +1,5 @@
-from thurbox.ops.project_files import trust_project
-from thurbox.ops.states.turns import turns
+from thurbox.ops.checkouts.project_files import trust_project
+from thurbox.ops.state.turns import turns
 
 
 def test_from_done_to_merged_and_back(fleet, world):

@@ -6,10 +6,10 @@ import pytest
 
 from tests.support.repos import plan
 from thurbox.errors import ThurboxError
-from thurbox.ops import worktrees
+from thurbox.ops.checkouts import worktrees
+from thurbox.ops.checkouts.following import glance_at
+from thurbox.ops.checkouts.project_files import last_trusted, trust_project
 from thurbox.ops.describe import worktrees_of
-from thurbox.ops.following import glance_at
-from thurbox.ops.project_files import last_trusted, trust_project
 from thurbox.ops.refs import reloaded
 from thurbox.ops.review.approval import approve
 from thurbox.ops.review.reverting import discard

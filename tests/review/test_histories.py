@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import repos
 from thurbox.errors import ThurboxError
-from thurbox.ops import worktrees
+from thurbox.ops.checkouts import worktrees
 from thurbox.ops.describe import worktrees_of
 from thurbox.ops.review.approval import approve
 from thurbox.ops.review.landed import landed_sessions

@@ -6,7 +6,7 @@ import pytest
 from tests.support.world import BIN
 from thurbox.errors import ThurboxError
 from thurbox.git import patches
-from thurbox.ops.review import checkpoints
+from thurbox.ops.checkouts import checkpoints
 from thurbox.ops.review.comments import comment_on_file
 from thurbox.ops.review.reading import LEFT_OUT
 from thurbox.ops.review.reverting import discard, revert

@@ -5,7 +5,6 @@ from tests.support.fleet import no_keeper
 from tests.support.gh import check_run
 from thurbox.errors import ThurboxError
 from thurbox.ops.describe import worktrees_of
-from thurbox.ops.lifecycle import deletion, trash
 from thurbox.ops.review import pull_requests
 from thurbox.ops.review.approval import approve
 from thurbox.ops.review.fixes import hand_over
@@ -13,6 +12,7 @@ from thurbox.ops.review.landed import landed_sessions
 from thurbox.ops.review.reverting import discard
 from thurbox.ops.review.sync import sync
 from thurbox.ops.review.undo import undo
+from thurbox.ops.sessions import deletion, trash
 from thurbox.store.sessions import Attention
 
 

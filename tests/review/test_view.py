@@ -4,7 +4,7 @@ from tests.support.admin import turn_off_admin
 from tests.support.operator import dashboard
 from tests.support.terminal import Terminal
 from tests.support.world import BIN
-from thurbox.ops.project_files import trust_project
+from thurbox.ops.checkouts.project_files import trust_project
 from thurbox.ops.review.comments import comments_of
 from thurbox.tui.review import view
 

@@ -9,8 +9,8 @@ from functools import cache
 from pathlib import Path
 
 from tests.support.site import Site
-from thurbox.ops.remote.boxes import box_host
-from thurbox.ops.remote.templates import set_template
+from thurbox.ops.sessions.boxes.boxes import box_host
+from thurbox.ops.sessions.boxes.templates import set_template
 from thurbox.store.boxes import Box
 
 CACHE = Path(__file__).parents[2] / ".box-cache"

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from tests.support.demo_work import BASE_FILES, add_work
 from tests.support.world import BIN, World
-from thurbox.ops.lifecycle.request import SessionRequest
-from thurbox.ops.lifecycle.spawn import create_session
-from thurbox.ops.orchestration.mail import send_message
-from thurbox.ops.orchestration.schedules import create_schedule
-from thurbox.ops.orchestration.tasks import create_task
-from thurbox.ops.project_files import trust_project
-from thurbox.ops.sessions import mark_used
+from thurbox.ops.checkouts.project_files import trust_project
+from thurbox.ops.prompts.mail import send_message
+from thurbox.ops.sessions.naming import mark_used
+from thurbox.ops.sessions.request import SessionRequest
+from thurbox.ops.sessions.spawn import create_session
+from thurbox.ops.tasks.schedules import create_schedule
+from thurbox.ops.tasks.tasks import create_task
 
 AGENT = Path(__file__).with_name("demo_agent.py")
 SOURCE = "".join(f"def handler_{n}(request):\n    return legacy.call({n})\n" for n in range(20))

@@ -37,7 +37,7 @@ def commit(real=db.commit):
 
 def tick():
     from thurbox.ops.core import Core
-    from thurbox.ops.deferred.pulse import Pulse
+    from thurbox.ops.runtime.pulse import Pulse
     from thurbox.store.pending import pending_work
 
     pulse = Pulse(Core(), dashboard=False)

@@ -4,13 +4,13 @@ import time
 
 from tests.support.waiting import until
 from thurbox.ops.agents import agent_of, place_of
-from thurbox.ops.lifecycle.running import restart_session
-from thurbox.ops.lifecycle.spawn import SessionRequest, create_session
-from thurbox.ops.orchestration import prompts
-from thurbox.ops.orchestration.delivery import advance
-from thurbox.ops.states.readiness import ready_for_prompt
-from thurbox.ops.states.refresh import refresh
-from thurbox.ops.states.turns import turns
+from thurbox.ops.prompts import prompts
+from thurbox.ops.prompts.delivery import advance
+from thurbox.ops.sessions.running import restart_session
+from thurbox.ops.sessions.spawn import SessionRequest, create_session
+from thurbox.ops.state.readiness import ready_for_prompt
+from thurbox.ops.state.refresh import refresh
+from thurbox.ops.state.turns import turns
 from thurbox.store.events import Event
 from thurbox.store.sessions import Session
 from thurbox.tmux.windows import capture, target

@@ -7,9 +7,9 @@ import psutil
 
 from tests.support.driver import Driver
 from tests.support.waiting import until
-from thurbox.ops.deferred.keeper import KEEPER_LOCK
-from thurbox.ops.deferred.pulse import Pulse
-from thurbox.ops.orchestration import prompts
+from thurbox.ops.prompts import prompts
+from thurbox.ops.runtime.keeper import KEEPER_LOCK
+from thurbox.ops.runtime.pulse import Pulse
 from thurbox.store.prompts import Prompt
 from thurbox.store.sessions import Session
 
@@ -102,7 +102,7 @@ def processes(world, text, name=""):
 
 def keepers(world):
     """Without the shell that would start one again."""
-    return processes(world, "-Pm thurbox.ops.deferred.keeper", "python")
+    return processes(world, "-Pm thurbox.ops.runtime.keeper", "python")
 
 
 def killed_at(world, step, *args, after=False):

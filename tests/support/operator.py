@@ -9,7 +9,7 @@ from textual.keys import _character_to_key
 
 from tests.support.picture import screen_rows
 from tests.support.waiting import eventually
-from thurbox.ops.screens import Screens
+from thurbox.ops.sessions.screens import Screens
 from thurbox.tui.app import Dashboard
 
 

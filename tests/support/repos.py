@@ -2,7 +2,7 @@
 
 import uuid
 
-from thurbox.ops import worktrees
+from thurbox.ops.checkouts import worktrees
 from thurbox.store.sessions import Phase, Project, Session
 
 # One line for all that a user could lose or notice in a checkout.

@@ -20,7 +20,7 @@ vm_image = Group("vm-image", help="The cloud images that VMs start from.")
 @containerfile.command("list")
 def list_templates() -> None:
     """List templates and their files."""
-    from thurbox.ops.remote import templates
+    from thurbox.ops.sessions.boxes import templates
 
     show(templates.list_templates(core()))
 
@@ -29,7 +29,7 @@ def list_templates() -> None:
 @click.argument("name")
 def get_template(name: str) -> None:
     """Print a template's Containerfile."""
-    from thurbox.ops.remote import templates
+    from thurbox.ops.sessions.boxes import templates
 
     template = templates.get_template(core(), name)
     show(template, template["containerfile_content"].rstrip())
@@ -41,7 +41,7 @@ def get_template(name: str) -> None:
 @click.argument("support", metavar="[SUPPORT_FILE]...", type=click.File("rb"), nargs=-1)
 def set_template(name: str, source: BinaryIO, support: tuple[BinaryIO, ...]) -> None:
     """Create or change a template. FILE becomes its Containerfile; - reads standard input."""
-    from thurbox.ops.remote import templates
+    from thurbox.ops.sessions.boxes import templates
 
     files = [(os.path.basename(file.name), read_file(file, _MAX_FILE_BYTES)) for file in support]
     content = read_text_file(source, _MAX_FILE_BYTES).decode()
@@ -52,7 +52,7 @@ def set_template(name: str, source: BinaryIO, support: tuple[BinaryIO, ...]) -> 
 @click.argument("name")
 def delete_template(name: str) -> None:
     """Delete a template. Its containers go on."""
-    from thurbox.ops.remote import templates
+    from thurbox.ops.sessions.boxes import templates
 
     show(templates.delete_template(core(), name), f"Deleted {name}.")
 
@@ -61,7 +61,7 @@ def delete_template(name: str) -> None:
 @click.option("--project", help="Only those of this project.")
 def list_vms(project: str | None) -> None:
     """List the VMs of sessions that are not deleted."""
-    from thurbox.ops.remote import box_requests
+    from thurbox.ops.sessions.boxes import box_requests
 
     columns = ("id", "session_id", "state", "ssh_port", "base_image")
     show(box_requests.list_vms(core(), project), columns=columns)
@@ -71,7 +71,7 @@ def list_vms(project: str | None) -> None:
 @click.argument("ref", metavar="VM", type=REF)
 def get_vm(ref: str) -> None:
     """Show a VM, given its id or its session."""
-    from thurbox.ops.remote import box_requests
+    from thurbox.ops.sessions.boxes import box_requests
 
     show(box_requests.get_vm(core(), ref))
 
@@ -79,7 +79,7 @@ def get_vm(ref: str) -> None:
 @vm_image.command("list")
 def list_images() -> None:
     """List images."""
-    from thurbox.ops.remote import vm_images
+    from thurbox.ops.sessions.boxes import vm_images
 
     show(vm_images.list_images(core()))
 
@@ -90,7 +90,7 @@ def list_images() -> None:
 @click.option("--checksum", help="The SHA-256 or SHA-512 that it must have.")
 def download(url: str, filename: str | None, checksum: str | None) -> None:
     """Download a cloud image over HTTPS."""
-    from thurbox.ops.remote import vm_images
+    from thurbox.ops.sessions.boxes import vm_images
 
     def report(done: int, total: int | None) -> None:
         if sys.stderr.isatty():
@@ -111,7 +111,7 @@ def download(url: str, filename: str | None, checksum: str | None) -> None:
 @click.argument("filename")
 def delete_image(filename: str) -> None:
     """Delete an image that no VM uses."""
-    from thurbox.ops.remote import vm_images
+    from thurbox.ops.sessions.boxes import vm_images
 
     show(vm_images.delete_image(core(), filename), f"Deleted {filename}.")
 
@@ -120,6 +120,6 @@ def delete_image(filename: str) -> None:
 @click.argument("ref", type=REF)
 def fetch(ref: str) -> None:
     """Fetch a boxed session's commits into a branch of your repository."""
-    from thurbox.ops.remote.box_work import fetch_work
+    from thurbox.ops.sessions.boxes.box_work import fetch_work
 
     show(fetch_work(core(), find(ref)))

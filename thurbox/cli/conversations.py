@@ -7,8 +7,8 @@ import click
 from thurbox.cli.framework import REF, TEXT, core, find, outlive_the_pane, verb
 from thurbox.cli.output import note, show
 from thurbox.ops.describe import session_objects
-from thurbox.ops.lifecycle.spawn import Created
-from thurbox.ops.states import conversations
+from thurbox.ops.sessions import conversations
+from thurbox.ops.sessions.spawn import Created
 
 
 @verb()
@@ -56,7 +56,7 @@ def import_(conversation: str | None, repo_path: str, name: str | None, **where:
 @click.argument("ref", type=REF)
 def explain(ref: str) -> None:
     """Say which signal decided a session's state, and which screen rules match."""
-    from thurbox.ops.states.explain import explain
+    from thurbox.ops.state.explain import explain
 
     facts = explain(core(), find(ref))
     lines = [

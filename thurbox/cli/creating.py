@@ -15,7 +15,7 @@ from thurbox.cli.output import note, show
 from thurbox.errors import UsageError
 
 if TYPE_CHECKING:
-    from thurbox.ops.lifecycle.request import SessionRequest
+    from thurbox.ops.sessions.request import SessionRequest
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
@@ -74,7 +74,7 @@ def session_options(*, for_task: bool = False) -> Decorator:
 def request_from(options: dict[str, Any]) -> SessionRequest:
     import msgspec
 
-    from thurbox.ops.lifecycle.request import SessionRequest
+    from thurbox.ops.sessions.request import SessionRequest
 
     if (branch := options.get("worktree_branch") or "").startswith("--"):
         raise UsageError(f"{branch} was taken for the worktree's branch; put a branch before it")
@@ -97,8 +97,8 @@ def request_from(options: dict[str, Any]) -> SessionRequest:
 def create(batch: BinaryIO | None, **options: Any) -> None:
     """Start an agent, a shell or a command. Returns once its window is live."""
     from thurbox.ops.describe import session_objects
-    from thurbox.ops.lifecycle.request import MAX_BATCH_BYTES, parse_batch
-    from thurbox.ops.lifecycle.spawn import create_sessions
+    from thurbox.ops.sessions.request import MAX_BATCH_BYTES, parse_batch
+    from thurbox.ops.sessions.spawn import create_sessions
 
     requests = [request_from(options)]
     if batch:
@@ -109,7 +109,7 @@ def create(batch: BinaryIO | None, **options: Any) -> None:
     note(line for item in created for line in item.notes)
     sessions = [item.session for item in created]
     if any(request.wants_box for request in requests):
-        from thurbox.ops.remote.box_requests import wait_until_boxed
+        from thurbox.ops.sessions.boxes.box_requests import wait_until_boxed
 
         note([f"setting up the box; `session attach {sessions[0].id[:8]}` shows the progress"])
         sessions = [wait_until_boxed(core(), session) for session in sessions]

@@ -23,7 +23,7 @@ def sync(ref: str) -> None:
 @click.argument("ref", type=REF)
 def checkpoints(ref: str) -> None:
     """List the recorded states of a session's files, oldest first."""
-    from thurbox.ops.review.checkpoints import checkpoint_object, list_checkpoints
+    from thurbox.ops.checkouts.checkpoints import checkpoint_object, list_checkpoints
 
     rows = [checkpoint_object(row) for row in list_checkpoints(core(), find(ref))]
     if wants_text():

@@ -17,7 +17,7 @@ def rename(ref: str, name: str) -> None:
     """Rename a session. Its former name goes on working until another takes it."""
     from thurbox.ops.describe import session_objects
     from thurbox.ops.refs import reloaded
-    from thurbox.ops.sessions import rename_session
+    from thurbox.ops.sessions.naming import rename_session
 
     session = find(ref)
     note(rename_session(core(), session, name))
@@ -28,7 +28,7 @@ def rename(ref: str, name: str) -> None:
 @click.argument("ref", type=REF)
 def stop(ref: str) -> None:
     """End all that a session runs. Its files stay, and `restart` resumes it."""
-    from thurbox.ops.lifecycle.running import stop_session
+    from thurbox.ops.sessions.running import stop_session
 
     outlive_the_pane()
     session = stop_session(core(), find(ref))
@@ -42,8 +42,8 @@ def stop(ref: str) -> None:
 @click.option("--fresh", is_flag=True, help="Start a new conversation.")
 def restart(ref: str | None, everything: bool, fresh: bool) -> int:
     """Start a session's program again, in the same conversation."""
-    from thurbox.ops.lifecycle.running import restart_all, restart_session
     from thurbox.ops.results import restarted_object
+    from thurbox.ops.sessions.running import restart_all, restart_session
 
     if (ref is None) != everything or (everything and fresh):
         raise UsageError("give either REF, with --fresh if you like, or --all")
@@ -66,8 +66,8 @@ def restart(ref: str | None, everything: bool, fresh: bool) -> int:
 @click.option("--force", is_flag=True, help="Reap it now. It can still be restored.")
 def delete(ref: str | None, merged: bool, force: bool) -> None:
     """Delete a session. Its work goes to the trash, and its branch stays."""
-    from thurbox.ops.lifecycle.deletion import delete_landed, delete_session
-    from thurbox.ops.lifecycle.trash import make_room
+    from thurbox.ops.sessions.deletion import delete_landed, delete_session
+    from thurbox.ops.sessions.trash import make_room
 
     if (ref is None) != merged:
         raise UsageError("give either REF or --merged")
@@ -86,9 +86,9 @@ def delete(ref: str | None, merged: bool, force: bool) -> None:
 @click.argument("ref")
 def restore(ref: str) -> None:
     """Bring a deleted session back, with its files and its conversation."""
-    from thurbox.ops.lifecycle.restore import restore_session
     from thurbox.ops.refs import find_deleted
     from thurbox.ops.results import restored_object
+    from thurbox.ops.sessions.restore import restore_session
 
     core()
     session = find_deleted(ref)
@@ -107,8 +107,8 @@ def purge(
     ref: str | None, everything: bool, older_than: int | None, dry_run: bool, yes: bool
 ) -> int:
     """Destroy deleted sessions and their uncommitted work for good."""
-    from thurbox.ops.lifecycle import trash
     from thurbox.ops.refs import find_deleted
+    from thurbox.ops.sessions import trash
 
     if [ref is not None, everything, older_than is not None].count(True) != 1:
         raise UsageError("give exactly one of REF, --all and --older-than")

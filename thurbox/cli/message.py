@@ -8,7 +8,7 @@ import click
 
 from thurbox.cli.framework import DURATION, ID, REF, SECONDS, Group, Text, core, find
 from thurbox.cli.output import show
-from thurbox.ops.orchestration import mail
+from thurbox.ops.prompts import mail
 from thurbox.ops.refs import given_or_caller
 
 message = Group("message", help="Mail between sessions.")

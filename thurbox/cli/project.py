@@ -7,8 +7,8 @@ import click
 from thurbox.cli.framework import Group, core
 from thurbox.cli.output import note, show
 from thurbox.errors import UsageError
-from thurbox.ops import projects
 from thurbox.ops.results import deleted_project_object
+from thurbox.ops.sessions import projects
 
 project = Group("project", help="Group repositories and their sessions.")
 
@@ -83,7 +83,7 @@ def restore(ref: str) -> None:
 @host_option
 def trust(path: str, host: str) -> None:
     """Let a repository's .thurbox.toml, as it is now, run its commands."""
-    from thurbox.ops.project_files import trust_project
+    from thurbox.ops.checkouts.project_files import trust_project
 
     found, started = trust_project(core(), path, host)
     runs = found.file.would_run()

@@ -4,7 +4,7 @@ import click
 
 from thurbox.cli.framework import ID, REF, TEXT, Group, core, find
 from thurbox.cli.output import show
-from thurbox.ops.orchestration import prompts
+from thurbox.ops.prompts import prompts
 from thurbox.store.prompts import Prompt
 
 prompt = Group("prompt", help="See and change the queue of prompts.")

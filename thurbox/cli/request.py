@@ -4,7 +4,7 @@ import click
 
 from thurbox.cli.framework import ID, TEXT, Group, core
 from thurbox.cli.output import show
-from thurbox.ops.access import requests
+from thurbox.ops.tasks import requests
 
 request = Group("request", help="Answer what agents have asked of the operator.")
 
@@ -32,7 +32,7 @@ def show_(request_id: int) -> None:
 @id_argument
 def approve(request_id: int) -> None:
     """Do what was asked, and tell the agent."""
-    from thurbox.ops.access.answering import approve_request
+    from thurbox.ops.tasks.answering import approve_request
 
     row = approve_request(core(), request_id)
     show({"approved": True, **requests.request_object(row)}, f"Approved: {row.summary}.")
@@ -43,7 +43,7 @@ def approve(request_id: int) -> None:
 @click.option("--reason", type=TEXT, default="", help="Goes to the agent with the answer.")
 def deny(request_id: int, reason: str) -> None:
     """Refuse it, and tell the agent."""
-    from thurbox.ops.access.answering import deny_request
+    from thurbox.ops.tasks.answering import deny_request
 
     row = deny_request(core(), request_id, reason)
     show({"denied": True, **requests.request_object(row)}, f"Denied: {row.summary}.")

@@ -53,7 +53,7 @@ def show_(ref: str, scope: str) -> None:
 @click.option("--seen", metavar="FINGERPRINT", help="Only if the files are still these.")
 def approve(ref: str, message: str | None, seen: str | None, **ways: bool) -> None:
     """Commit the work as you last saw it."""
-    from thurbox.ops.access.requests import approve_review
+    from thurbox.ops.tasks.requests import approve_review
 
     ways["merge"] &= not ways["squash"]
     if len(chosen := [way for way, is_chosen in ways.items() if is_chosen]) > 1:
@@ -106,7 +106,7 @@ def uncomment(comment_id: int) -> None:
 @click.argument("words", metavar="[TEXT]", type=TEXT, default="")
 def send_back(ref: str, words: str) -> None:
     """Send the text and the comments to the agent, as one prompt."""
-    from thurbox.ops.orchestration import prompts
+    from thurbox.ops.prompts import prompts
     from thurbox.ops.review import comments
 
     session = find(ref)
@@ -119,7 +119,7 @@ def send_back(ref: str, words: str) -> None:
 @ref_argument
 def fix(ref: str) -> None:
     """Send the agent its conflict, its failed checks' logs and the changes asked of it."""
-    from thurbox.ops.orchestration import prompts
+    from thurbox.ops.prompts import prompts
     from thurbox.ops.review import fixes
 
     session = find(ref)

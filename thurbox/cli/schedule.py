@@ -4,7 +4,7 @@ import click
 
 from thurbox.cli.framework import DURATION, ID, REF, TEXT, Group, core, find
 from thurbox.cli.output import show
-from thurbox.ops.orchestration import schedules
+from thurbox.ops.tasks import schedules
 
 schedule = Group("schedule", help="Send a prompt later, once or again and again.")
 

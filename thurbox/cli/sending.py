@@ -30,7 +30,7 @@ def send(
     checkout: str | None,
 ) -> None:
     """Send a prompt. It is delivered once, when the agent can take it."""
-    from thurbox.ops.orchestration import prompts
+    from thurbox.ops.prompts import prompts
 
     if timeout is not None and not wait:
         raise UsageError("--timeout goes with --wait")
@@ -39,14 +39,14 @@ def send(
     if checkout is None:
         sent = prompts.send(core(), session, prompt, **how)
     else:
-        from thurbox.ops.access.moving import send_in_checkout
+        from thurbox.ops.sessions.moving import send_in_checkout
 
         sent = send_in_checkout(core(), session, prompt, checkout, **how)
     note(sent.notes)
     if not wait:
         result = prompts.sent_object(sent.prompt, session)
         return show(result, f"Prompt {sent.prompt.id} is {sent.prompt.status}.")
-    from thurbox.ops.orchestration.waiting import wait_for_reply
+    from thurbox.ops.prompts.waiting import wait_for_reply
 
     result = wait_for_reply(core(), sent.prompt, session, timeout)
     detail = result.get("error") or result.get("question") or result["reply"]
@@ -58,7 +58,7 @@ def send(
 @click.argument("names", nargs=-1, required=True, metavar="KEY...")
 def keys(ref: str, names: tuple[str, ...]) -> None:
     """Press keys, for example to answer a dialog: Enter, Escape, Down, C-c, or text."""
-    from thurbox.ops.terminal import press_keys
+    from thurbox.ops.sessions.terminal import press_keys
 
     session = find(ref)
     press_keys(core(), session, names)
@@ -71,7 +71,7 @@ def keys(ref: str, names: tuple[str, ...]) -> None:
 def signal(state: str, ref: str | None) -> None:
     """Report an agent's state."""
     from thurbox.ops.refs import given_or_caller
-    from thurbox.ops.states import refresh
+    from thurbox.ops.state import refresh
 
     session = given_or_caller(core(), ref, "--session")
     refresh.signal(core(), session, state)
@@ -85,7 +85,7 @@ def signal(state: str, ref: str | None) -> None:
 @click.option("--shell", is_flag=True, help="Attach to a shell beside the agent.")
 def attach(ref: str, shell: bool) -> None:
     """Give this terminal to a session. Ctrl+\\ or F12 returns."""
-    from thurbox.ops import terminal
+    from thurbox.ops.sessions import terminal
 
     session = find(ref)
     if not sys.stdin.isatty():

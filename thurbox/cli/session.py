@@ -32,7 +32,7 @@ def list_(parent: str | None, project: str | None, deleted: bool) -> None:
     from thurbox.ops.describe import list_sessions
 
     if deleted:
-        from thurbox.ops.lifecycle.trash import make_room
+        from thurbox.ops.sessions.trash import make_room
 
         make_room()
     sessions = list_sessions(core(), parent=parent, project=project, deleted=deleted)
@@ -57,7 +57,7 @@ def get(ref: str) -> None:
 @click.option("--ansi", is_flag=True, help="Keep colours and styles.")
 def capture(ref: str, lines: int, ansi: bool) -> None:
     """Print the end of a session's screen and scrollback."""
-    from thurbox.ops import terminal
+    from thurbox.ops.sessions import terminal
 
     result = terminal.capture(core(), find(ref), lines, ansi=ansi)
     if ansi and wants_text():

@@ -54,7 +54,7 @@ def set_(command: str) -> None:
 @click.argument("agents", nargs=-1, metavar="[AGENT]...")
 def install(agents: tuple[str, ...]) -> None:
     """Install it for these agents; by default, for all that are on PATH."""
-    from thurbox.ops.orchestration.lead_skill import install_skill
+    from thurbox.ops.tasks.lead_skill import install_skill
 
     paths = install_skill(core(), agents)
     show({"installed": paths}, "\n".join(f"Installed {path}" for path in paths))
@@ -63,7 +63,7 @@ def install(agents: tuple[str, ...]) -> None:
 @lead_skill.command("show")
 def show_skill() -> None:
     """Print it."""
-    from thurbox.ops.orchestration.lead_skill import skill_text
+    from thurbox.ops.tasks.lead_skill import skill_text
 
     click.echo(skill_text(), nl=False)
 

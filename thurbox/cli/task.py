@@ -7,7 +7,7 @@ import click
 from thurbox.cli.creating import request_from, session_options
 from thurbox.cli.framework import ID, REF, TEXT, Group, core
 from thurbox.cli.output import note, show
-from thurbox.ops.orchestration import task_list
+from thurbox.ops.tasks import task_list
 
 task = Group("task", help="A task is a prompt that gets a worktree and an agent of its own.")
 
@@ -21,7 +21,7 @@ def _add_recording_verb(name: str, help: str, *, start: bool) -> None:
     @click.option("--session", type=REF, help="Give it to this session, and make no new one.")
     @session_options(for_task=True)
     def record(title: str | None, session: str | None, **options: Any) -> None:
-        from thurbox.ops.orchestration.tasks import create_task
+        from thurbox.ops.tasks.tasks import create_task
 
         outcome = create_task(core(), request_from(options), title, session=session, start=start)
         note(outcome.notes)
@@ -36,7 +36,7 @@ _add_recording_verb("create", "Record a task for `task run` to start.", start=Fa
 @id_argument
 def run(task_id: int) -> None:
     """Start a recorded task, as soon as max_running_tasks allows."""
-    from thurbox.ops.orchestration.tasks import run_task
+    from thurbox.ops.tasks.tasks import run_task
 
     outcome = run_task(core(), task_id)
     note(outcome.notes)

@@ -26,7 +26,7 @@ timeout_option = click.option("--timeout", type=SECONDS, help="Give up after thi
 def wait(ref: str, states: str, timeout: float | None) -> None:
     """Wait until a session is in one of some states."""
     from thurbox.ops.describe import session_objects
-    from thurbox.ops.orchestration.waiting import wait_for_state
+    from thurbox.ops.prompts.waiting import wait_for_state
 
     session = wait_for_state(core(), find(ref), states.split(","), timeout)
     show(session_objects(core(), [session])[0], f"{session.name} is {session.state}.")
@@ -38,7 +38,7 @@ def wait(ref: str, states: str, timeout: float | None) -> None:
 @timeout_option
 def exec_(ref: str, command: tuple[str, ...], timeout: float | None) -> int:
     """Run a command in a session's folder and environment, and exit as it did."""
-    from thurbox.ops.orchestration.checking import exec_in_session
+    from thurbox.ops.tasks.checking import exec_in_session
 
     result = exec_in_session(core(), find(ref), command, timeout)
     if wants_text():
@@ -56,7 +56,7 @@ def exec_(ref: str, command: tuple[str, ...], timeout: float | None) -> int:
 @click.option("--max", "most", type=click.IntRange(0), default=5, show_default=True, help="Rounds.")
 def loop(ref: str, check: str | None, prompt: str | None, most: int) -> int:
     """Send a check's failure back to the agent until it passes. Exits 1 if it never does."""
-    from thurbox.ops.orchestration import checking
+    from thurbox.ops.tasks import checking
 
     result = checking.loop(core(), find(ref), check, prompt, most)
     verdict = "Passed" if result["passed"] else f"{result['output']}\nStill failing"
@@ -72,7 +72,7 @@ def loop(ref: str, check: str | None, prompt: str | None, most: int) -> int:
 @click.option("--timeout", type=SECONDS, help="Stop after this many seconds.")
 def watch(after: int | None, ref: str | None, timeout: float | None) -> None:
     """Print events as they happen, one JSON object a line."""
-    from thurbox.ops.orchestration.waiting import interruption, watch_events
+    from thurbox.ops.prompts.waiting import interruption, watch_events
 
     interruption.set(_stop_if_unread)
     session_id = find(ref, deleted=True).id if ref else None

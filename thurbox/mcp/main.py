@@ -57,7 +57,7 @@ def _serve(core: Core, transport: str, host: str, port: int, names: Sequence[str
     gc.disable()
     from thurbox.mcp.server import Server
     from thurbox.ops.access.serving import enclosing_session
-    from thurbox.ops.screens import stay_connected
+    from thurbox.ops.sessions.screens import stay_connected
 
     core.caller_id = core.caller_id or enclosing_session(core)
     server = Server(core)

@@ -8,7 +8,7 @@ import msgspec
 
 from thurbox.errors import UsageError
 from thurbox.mcp.framework import Function, Json, about
-from thurbox.ops.lifecycle.request import SessionRequest
+from thurbox.ops.sessions.request import SessionRequest
 
 # An argument's name, where it is not that of the request's field.
 SPELLINGS = {"mcp_server": "mcp_servers", "skill": "skills"}

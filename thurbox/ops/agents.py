@@ -16,7 +16,7 @@ VERSION_SECONDS = 10
 
 
 def agent_of(core: Core, session: Session) -> Agent:
-    from thurbox.ops.project_files import last_trusted
+    from thurbox.ops.checkouts.project_files import last_trusted
 
     entries = [*core.config.agents.agents, *last_trusted(session.host, session.repo_path).agents]
     return registry.resolve(entries, session.agent)

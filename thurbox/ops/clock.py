@@ -92,7 +92,7 @@ def _move_timers(jump: int, last: Reading, reading: Reading) -> None:
 
 
 def _plan_again(moment: int) -> None:
-    from thurbox.ops.orchestration.schedules import next_time
+    from thurbox.ops.tasks.schedules import next_time
 
     recurring = (Schedule.status == "pending") & Schedule.cron.is_null(False)
     for schedule in list(Schedule.select().where(recurring)):

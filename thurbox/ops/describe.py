@@ -9,7 +9,7 @@ from thurbox.ops.core import Core
 from thurbox.ops.refs import find_session, listed_sessions, reloaded
 from thurbox.ops.remote.links import backend_type, worth_asking
 from thurbox.ops.results import plain_rows
-from thurbox.ops.states.refresh import refresh, refresh_one
+from thurbox.ops.state.refresh import refresh, refresh_one
 from thurbox.store.database import db
 from thurbox.store.sessions import Attention, Project, Session
 from thurbox.store.worktrees import Worktree
@@ -31,7 +31,7 @@ def list_sessions(
     if parent is not None:
         query = query.where(Session.parent_id == find_session(parent, deleted=True).id)
     if project is not None:
-        from thurbox.ops.projects import find_project
+        from thurbox.ops.sessions.projects import find_project
 
         query = query.where(Session.project_id == find_project(project).id)
     # A refresh is of whole hosts, so one session of each kind stands for all.
@@ -67,7 +67,7 @@ def worktrees_of(session: Session) -> list[Worktree]:
 def _follow_worktrees(core: Core, which: Any) -> bool:
     """A branch may have been renamed in a shell. Returns whether there are any."""
     if rows := list(Worktree.select().where(which)):
-        from thurbox.ops.following import glance_at
+        from thurbox.ops.checkouts.following import glance_at
 
         glance_at(core, rows)
     return bool(rows)

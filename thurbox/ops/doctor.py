@@ -12,8 +12,8 @@ from thurbox.config.paths import Paths
 from thurbox.errors import ConfigError, ThurboxError, expected
 from thurbox.hosts.local import LocalHost
 from thurbox.ops.core import Core
-from thurbox.ops.lifecycle.trash import LOW_DISK_BYTES
 from thurbox.ops.remote.host_checks import git_version
+from thurbox.ops.sessions.trash import LOW_DISK_BYTES
 from thurbox.store.database import db
 from thurbox.store.sessions import Session
 from thurbox.store.worktrees import Worktree
@@ -26,8 +26,8 @@ MASK = "********"
 def validate_config(folder: str = ".") -> list[str]:
     """The files that were checked: the user's, and the project file for this folder."""
     from thurbox.config.project import FILE_NAME
-    from thurbox.ops.project_files import read_project_file
-    from thurbox.ops.repositories import locate
+    from thurbox.ops.checkouts.project_files import read_project_file
+    from thurbox.ops.checkouts.repositories import locate
 
     core = Core()
     if mistakes := core.config.reload():

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from thurbox.ops.admin import is_admin
-from thurbox.ops.states.attention import Group, group_of
+from thurbox.ops.state.attention import Group, group_of
 from thurbox.store.database import db
 from thurbox.store.sessions import Session
 

@@ -1,4 +1,4 @@
-"""What is known of an agent's turns, from which ops.states.refresh concludes its state."""
+"""What is known of an agent's turns, from which ops.state.refresh concludes its state."""
 
 from peewee import BooleanField, IntegerField, TextField
 

@@ -81,7 +81,7 @@ class Session(Model):
     caches_checked = BooleanField(default=False)
     caches_dropped = BooleanField(default=False)
 
-    # What ops.states.refresh last concluded
+    # What ops.state.refresh last concluded
     state = TextField(default="starting")
     state_since = IntegerField(default=now)
     seen = BooleanField(default=False)

@@ -18,7 +18,7 @@ from textual.notifications import Notification, Notify, SeverityLevel
 from thurbox.config.keys import Keymap
 from thurbox.ops.core import Core
 from thurbox.ops.overview import Overview, OverviewLoader
-from thurbox.ops.screens import Screens
+from thurbox.ops.sessions.screens import Screens
 from thurbox.tui.driver import TerminalDriver
 from thurbox.tui.keyboard import Keyboard
 from thurbox.tui.look import ink

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from thurbox.config.keys import ACTIONS
-from thurbox.ops.states.attention import Group
+from thurbox.ops.state.attention import Group
 from thurbox.tui.look import ink
 from thurbox.tui.look.hints import Hint, hint_line, hint_parts
 from thurbox.tui.look.ink import Line, Part

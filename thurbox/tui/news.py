@@ -7,17 +7,17 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from thurbox.errors import ConfigError
-from thurbox.ops.changes import ChangeCounter
-from thurbox.ops.deferred.pulse import Pulse
+from thurbox.ops.checkouts.changes import ChangeCounter
 from thurbox.ops.log import logged
 from thurbox.ops.overview import Checkout, Overview
+from thurbox.ops.runtime.pulse import Pulse
 from thurbox.tui.look.sessions import no_agent_advice
 from thurbox.tui.look.words import sentence, short_path
 from thurbox.tui.ui import Ui
 from thurbox.tui.upgrade import Restart
 
 if TYPE_CHECKING:
-    from thurbox.ops.deferred.notify import Notice
+    from thurbox.ops.runtime.notify import Notice
 
 _DISK_CHECK_SECONDS = 60
 
@@ -95,13 +95,13 @@ class News:
         """For the welcome, which only a dashboard without sessions shows."""
         core = self._ui.core
         if all(session.is_admin for session in self._latest.sessions.values()):
-            from thurbox.ops.lifecycle.choices import agent_choices
+            from thurbox.ops.sessions.choices import agent_choices
 
             with logged(core, "looking for agents"):
                 self._ui.no_agent_advice = no_agent_advice(agent_choices(core, "local"))
 
     def _settle_admin(self) -> None:
-        from thurbox.ops.admin_setup import settle_admin
+        from thurbox.ops.tasks.admin_setup import settle_admin
 
         with logged(self._ui.core, "starting the Admin session", self._failed):
             settle_admin(self._ui.core)
@@ -123,7 +123,7 @@ class News:
         while not self._stopping.is_set():
             self._trash_changed.clear()
             if self._latest.trash.size:
-                from thurbox.ops.lifecycle.trash import trash_report
+                from thurbox.ops.sessions.trash import trash_report
 
                 with logged(self._ui.core, "weighing the trash"):
                     loader.disk_is_low = trash_report(self._ui.core).disk_is_low

@@ -7,11 +7,11 @@ from functools import partial
 from textual.notifications import SeverityLevel
 from textual.timer import Timer
 
-from thurbox.ops.deferred.notify import Notice, Viewing
 from thurbox.ops.log import logged
 from thurbox.ops.overview import SessionInfo
-from thurbox.ops.sessions import mark_used
-from thurbox.ops.states.attention import Group
+from thurbox.ops.runtime.notify import Notice, Viewing
+from thurbox.ops.sessions.naming import mark_used
+from thurbox.ops.state.attention import Group
 from thurbox.tui.look import ink
 from thurbox.tui.ui import Ui
 

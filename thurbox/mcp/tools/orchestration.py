@@ -3,9 +3,10 @@ from typing import Annotated, Any, Literal
 
 from thurbox.mcp.framework import Id, Json, Raw, Ref, Timeout, Toolset, about, core, noted
 from thurbox.mcp.options import SPELLINGS, request_from, session_options
-from thurbox.ops.orchestration import mail, schedules, task_list, tasks
+from thurbox.ops.prompts import mail
 from thurbox.ops.refs import find_session, given_or_caller
 from thurbox.ops.review import survey
+from thurbox.ops.tasks import schedules, task_list, tasks
 
 tools = Toolset("Tasks, mail and schedules")
 

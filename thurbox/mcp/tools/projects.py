@@ -2,7 +2,8 @@ from typing import Annotated
 
 from thurbox.errors import UsageError
 from thurbox.mcp.framework import Json, ProjectRef, Toolset, about, core
-from thurbox.ops import projects, results
+from thurbox.ops import results
+from thurbox.ops.sessions import projects
 
 tools = Toolset("Projects")
 

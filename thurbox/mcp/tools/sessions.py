@@ -4,12 +4,11 @@ from typing import Annotated, Any
 from thurbox.errors import UsageError
 from thurbox.mcp.framework import Json, Raw, Ref, Timeout, Toolset, about, core, noted
 from thurbox.mcp.options import SPELLINGS, request_from, session_options
-from thurbox.ops import describe, results, terminal
-from thurbox.ops.access import moving
-from thurbox.ops.lifecycle import deletion, restore, running, spawn
-from thurbox.ops.orchestration import prompts, waiting
+from thurbox.ops import describe, results
+from thurbox.ops.prompts import prompts, waiting
+from thurbox.ops.prompts.polling import with_status
 from thurbox.ops.refs import find_deleted, find_session
-from thurbox.ops.states.polling import with_status
+from thurbox.ops.sessions import deletion, moving, restore, running, spawn, terminal
 from thurbox.store.sessions import Session
 
 tools = Toolset("Sessions")

@@ -18,8 +18,8 @@ from thurbox.ops.access.callers import OWN_SERVER
 from thurbox.ops.access.limits import equipment_of, role_of
 from thurbox.ops.access.presets import McpServer, Skill, load
 from thurbox.ops.core import Core
-from thurbox.ops.lifecycle.environment import with_account
 from thurbox.ops.names import unused
+from thurbox.ops.sessions.environment import with_account
 from thurbox.store.sessions import Session
 
 MAX_SKILL_BYTES = 32 * 1024 * 1024

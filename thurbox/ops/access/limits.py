@@ -14,7 +14,7 @@ from thurbox.errors import ThurboxError, UsageError
 from thurbox.ops.access.callers import OWN_SERVER, Caller, bound_caller
 from thurbox.ops.access.presets import McpServer, Role, Skill, load
 from thurbox.ops.core import Core
-from thurbox.ops.lifecycle.request import SessionRequest
+from thurbox.ops.sessions.request import SessionRequest
 from thurbox.store.sessions import Session
 
 _LEVEL_OF_MODE: dict[str | None, Access] = {

@@ -1,1 +1,1 @@
-"""Other hosts, containers and VMs."""
+"""Links to other hosts, and the calls that come from them."""

@@ -78,7 +78,7 @@ def log_in(core: Core, name: str) -> None:
 
 
 def _repository(core: Core, host: Host, path: str) -> str:
-    from thurbox.ops.repositories import locate
+    from thurbox.ops.checkouts.repositories import locate
 
     where = locate(core, host.name, path)
     if not where.is_git:

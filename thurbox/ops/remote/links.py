@@ -29,8 +29,8 @@ def attend(core: Core, name: str, *, routine: bool = False) -> bool:
         if get_value(f"backend:{name}") != host.backend_type:
             set_value(f"backend:{name}", host.backend_type)
     except ThurboxError as error:
-        from thurbox.ops.states.observe import mark_unreachable
-        from thurbox.ops.states.refresh import observer_lock
+        from thurbox.ops.state.observe import mark_unreachable
+        from thurbox.ops.state.refresh import observer_lock
 
         state = "stopped" if isinstance(error, HostOff) else "unreachable"
         with observer_lock(core, name).held():
@@ -66,7 +66,7 @@ def _is_known_down(core: Core, name: str) -> bool:
 
 
 def _someone_ticks(core: Core) -> bool:
-    from thurbox.ops.deferred.keeper import TICK_LOCK
+    from thurbox.ops.runtime.keeper import TICK_LOCK
 
     with core.lock(TICK_LOCK).held(wait=False, shared=True) as is_free:
         return not is_free

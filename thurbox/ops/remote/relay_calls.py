@@ -133,7 +133,7 @@ class Receipts:
 
     def take_back(self, name: str) -> None:
         """Its caller was gone before it could hear the answer."""
-        from thurbox.ops.orchestration.mail import unclaim
+        from thurbox.ops.prompts.mail import unclaim
 
         with db.atomic():
             if (answer := self.get(name)) and answer.claimed:
@@ -152,7 +152,7 @@ def _unread() -> set[int]:
 
 def bounce(core: Core, host: str, name: str, content: bytes, answer: Answer) -> None:
     """Tell a sender, who was promised that its mail would go, that it was refused after all."""
-    from thurbox.ops.orchestration.mail import send_message
+    from thurbox.ops.prompts.mail import send_message
 
     def tell() -> Answer:
         body = f"`thurbox-cli {' '.join(call.argv)[:2000]}` failed: {answer.errors.strip()[:2000]}"

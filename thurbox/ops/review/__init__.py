@@ -1,1 +1,1 @@
-"""Checkpoints, reviewing a session's work, landing it, and undoing any of that."""
+"""Reviewing a session's work, landing it, and undoing any of that."""

@@ -11,16 +11,16 @@ from thurbox.git import index, merging, moves
 from thurbox.git.merging import is_ancestor
 from thurbox.git.moves import Move
 from thurbox.git.snapshot import index_tree, pin
+from thurbox.ops.checkouts.checkpoints import history
 from thurbox.ops.core import Core
-from thurbox.ops.orchestration.prompts import as_typed
-from thurbox.ops.orchestration.task_list import mark_done
-from thurbox.ops.remote.box_work import bring_back, send_base
+from thurbox.ops.prompts.prompts import as_typed
 from thurbox.ops.review import publishing, steps
-from thurbox.ops.review.checkpoints import history
 from thurbox.ops.review.comments import comments_of
 from thurbox.ops.review.conflicts import conflicts_noted
 from thurbox.ops.review.reading import LEFT_OUT, seen_kind
 from thurbox.ops.review.work import Work, fingerprint, hook_environment, read_work
+from thurbox.ops.sessions.boxes.box_work import bring_back, send_base
+from thurbox.ops.tasks.task_list import mark_done
 from thurbox.store.boxes import is_box
 from thurbox.store.review import APPROVALS, Step, get_finding, set_finding
 from thurbox.store.sessions import Session

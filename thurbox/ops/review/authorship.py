@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from thurbox.git.merging import contains, is_ancestor
 from thurbox.git.swaps import differences
-from thurbox.ops.review.checkouts import is_unused
+from thurbox.ops.checkouts.checkouts import is_unused
 from thurbox.ops.review.work import Work
 from thurbox.store.review import APPROVALS
 from thurbox.store.worktrees import Worktree

@@ -8,9 +8,9 @@ from thurbox.agents.registry import SHELL
 from thurbox.errors import NotFound, ThurboxError, UsageError
 from thurbox.git.diff import ADDED, CONTEXT, REMOVED, DiffLine
 from thurbox.git.repository import digest
+from thurbox.ops.checkouts.checkouts import checkouts_of
 from thurbox.ops.core import Core
-from thurbox.ops.orchestration import prompts
-from thurbox.ops.review.checkouts import checkouts_of
+from thurbox.ops.prompts import prompts
 from thurbox.ops.review.work import Work, read_work
 from thurbox.store.database import db
 from thurbox.store.events import emit

@@ -8,14 +8,14 @@ from thurbox.errors import ThurboxError
 from thurbox.hosts.base import Result
 from thurbox.ops.core import Core
 from thurbox.ops.describe import worktrees_of
-from thurbox.ops.lifecycle.commands import output_tail
-from thurbox.ops.orchestration import prompts
+from thurbox.ops.prompts import prompts
 from thurbox.ops.review import pull_requests
 from thurbox.ops.review.check import check_of
 from thurbox.ops.review.comments import refuse_a_shell
 from thurbox.ops.review.conflicts import conflict_prompt
 from thurbox.ops.review.github import gh, gh_json
 from thurbox.ops.review.work import fingerprint, read_work
+from thurbox.ops.sessions.commands import output_tail
 from thurbox.store.sessions import Session
 from thurbox.store.worktrees import Worktree
 

@@ -6,8 +6,8 @@ from typing import Any
 from thurbox.errors import ThurboxError
 from thurbox.hosts.base import NOT_FOUND
 from thurbox.ops.core import Core
-from thurbox.ops.lifecycle.commands import run_in_folder
-from thurbox.ops.lifecycle.environment import inherited
+from thurbox.ops.sessions.commands import run_in_folder
+from thurbox.ops.sessions.environment import inherited
 
 ANSWER_SECONDS = 60.0
 

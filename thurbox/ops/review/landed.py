@@ -8,18 +8,19 @@ from itertools import compress
 from typing import TYPE_CHECKING
 
 from thurbox.errors import ThurboxError
-from thurbox.ops.core import Core
-from thurbox.ops.describe import worktrees_of
-from thurbox.ops.log import logged
-from thurbox.ops.refs import live_sessions
-from thurbox.ops.review import checkpoints, pull_requests
-from thurbox.ops.review.checkouts import (
+from thurbox.ops.checkouts import checkpoints
+from thurbox.ops.checkouts.checkouts import (
     IN_A_TURN,
     is_unused,
     own_worktrees,
     several_at_a_time,
     worktree_owners,
 )
+from thurbox.ops.core import Core
+from thurbox.ops.describe import worktrees_of
+from thurbox.ops.log import logged
+from thurbox.ops.refs import live_sessions
+from thurbox.ops.review import pull_requests
 from thurbox.store.boxes import box_of
 from thurbox.store.sessions import Session
 from thurbox.store.worktrees import Worktree
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 
 def landed_sessions(core: Core) -> tuple[list[Session], list[str]]:
     """Those with nothing left that their base lacks, and notes."""
-    from thurbox.ops.states.refresh import refresh
+    from thurbox.ops.state.refresh import refresh
 
     def has_landed(session: Session) -> bool:
         try:

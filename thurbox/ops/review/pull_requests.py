@@ -10,7 +10,7 @@ from thurbox.git.invocation import privately
 from thurbox.ops.core import Core
 from thurbox.ops.describe import worktrees_of
 from thurbox.ops.review.github import gh_json
-from thurbox.ops.states.attention import set_attention
+from thurbox.ops.state.attention import set_attention
 from thurbox.store.database import db
 from thurbox.store.events import emit
 from thurbox.store.sessions import Phase, Session

@@ -10,8 +10,8 @@ from thurbox.git.diff import FileDiff
 from thurbox.git.merging import Conflict, merge_trees
 from thurbox.git.patches import read_diff
 from thurbox.git.snapshot import LARGEST_FILE_MIB, pin_only
+from thurbox.ops.checkouts import checkpoints
 from thurbox.ops.core import Core
-from thurbox.ops.review import checkpoints
 from thurbox.ops.review.work import Work, fingerprint, read_work
 from thurbox.store.review import get_finding, set_finding
 from thurbox.store.sessions import Session

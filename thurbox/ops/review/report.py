@@ -11,7 +11,7 @@ from thurbox.ops.review.conflicts import conflict_in
 from thurbox.ops.review.reading import Review
 from thurbox.ops.review.survey import last_step
 from thurbox.ops.review.work import Work
-from thurbox.ops.states.refresh import refresh
+from thurbox.ops.state.refresh import refresh
 from thurbox.store.sessions import Session
 
 

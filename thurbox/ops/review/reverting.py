@@ -10,8 +10,9 @@ from thurbox.git.merging import Conflict, merge_trees, tree_of
 from thurbox.git.moves import Move
 from thurbox.git.snapshot import index_tree, pin
 from thurbox.git.swaps import ABSENT, Swaps, differences
+from thurbox.ops.checkouts import checkpoints
 from thurbox.ops.core import Core
-from thurbox.ops.review import checkpoints, steps
+from thurbox.ops.review import steps
 from thurbox.ops.review.authorship import before_catching_up, brought_in, came_with
 from thurbox.ops.review.work import Work, read_work
 from thurbox.store.review import APPROVALS, Checkpoint, Step, set_finding

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from thurbox.git.diff import FileDiff
+from thurbox.ops.checkouts import checkpoints
 from thurbox.ops.core import Core
 from thurbox.ops.refs import find_session
-from thurbox.ops.review import checkpoints
 from thurbox.ops.review.check import Check, check_of
 from thurbox.ops.review.comments import comments_of
 from thurbox.ops.review.conflicts import conflict_in

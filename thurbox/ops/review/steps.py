@@ -10,13 +10,13 @@ from thurbox.git.moves import Move
 from thurbox.git.snapshot import pin
 from thurbox.hosts.local import LOCAL
 from thurbox.ops.access import callers
+from thurbox.ops.checkouts import checkpoints
+from thurbox.ops.checkouts.checkouts import checkouts_of, working_in
 from thurbox.ops.core import Core
-from thurbox.ops.lifecycle.running import exclusively
 from thurbox.ops.log import logged
 from thurbox.ops.refs import require_live
-from thurbox.ops.review import checkpoints
-from thurbox.ops.review.checkouts import checkouts_of, working_in
-from thurbox.ops.states.refresh import refresh
+from thurbox.ops.sessions.running import exclusively
+from thurbox.ops.state.refresh import refresh
 from thurbox.store.database import db
 from thurbox.store.events import emit
 from thurbox.store.review import Step

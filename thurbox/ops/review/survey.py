@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from thurbox.errors import ThurboxError
-from thurbox.ops.core import Core
-from thurbox.ops.refs import live_sessions
-from thurbox.ops.review import checkpoints
-from thurbox.ops.review.checkouts import (
+from thurbox.ops.checkouts import checkpoints
+from thurbox.ops.checkouts.checkouts import (
     IN_A_TURN,
     checkouts_of,
     is_unused,
     several_at_a_time,
     worktree_owners,
 )
-from thurbox.ops.review.overlaps import Changed, overlaps
+from thurbox.ops.checkouts.overlaps import Changed, overlaps
+from thurbox.ops.core import Core
+from thurbox.ops.refs import live_sessions
 from thurbox.ops.review.work import Work
 from thurbox.store.review import Step
 from thurbox.store.sessions import Session
@@ -42,7 +42,7 @@ class Entry:
 
 def list_reviews(core: Core, *, everything: bool = False) -> list[Entry]:
     """Finished work that has not landed; with `everything`, all that has changes or an undo."""
-    from thurbox.ops.states.refresh import refresh
+    from thurbox.ops.state.refresh import refresh
 
     sessions = live_sessions()
     refresh(core, sessions)

@@ -10,9 +10,9 @@ from thurbox.git.moves import Move
 from thurbox.git.repository import Repository
 from thurbox.ops.access import callers
 from thurbox.ops.core import Core
-from thurbox.ops.remote.box_work import bring_back, send_base
 from thurbox.ops.review import publishing, steps
 from thurbox.ops.review.survey import last_step
+from thurbox.ops.sessions.boxes.box_work import bring_back, send_base
 from thurbox.store.database import now
 from thurbox.store.review import APPROVALS, Step
 from thurbox.store.sessions import Session

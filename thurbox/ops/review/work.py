@@ -17,12 +17,17 @@ from thurbox.git.repository import Repository, digest
 from thurbox.git.snapshot import Snapshot
 from thurbox.git.start import Chooser
 from thurbox.git.submodules import fill_submodules
+from thurbox.ops.checkouts.checkouts import (
+    Checkout,
+    refuse_if_damaged,
+    require_checkouts,
+    snapshot_of,
+)
+from thurbox.ops.checkouts.checkpoints import first_in
+from thurbox.ops.checkouts.following import follow_repository
+from thurbox.ops.checkouts.project_files import read_project_file
 from thurbox.ops.core import Core
-from thurbox.ops.following import follow_repository
-from thurbox.ops.lifecycle.commands import run_in_folder
-from thurbox.ops.project_files import read_project_file
-from thurbox.ops.review.checkouts import Checkout, refuse_if_damaged, require_checkouts, snapshot_of
-from thurbox.ops.review.checkpoints import first_in
+from thurbox.ops.sessions.commands import run_in_folder
 from thurbox.store.boxes import is_box
 from thurbox.store.review import approvals_in
 from thurbox.store.sessions import Session
@@ -203,7 +208,7 @@ def read_commits(core: Core, session: Session) -> list[Work]:
 def fetch_bases(core: Core, session: Session, works: Sequence[Work], asked_at: float) -> list[str]:
     """Call before the works' `base_tips` are read. Returns notes."""
     if is_box(session.host):
-        from thurbox.ops.remote.box_work import send_base
+        from thurbox.ops.sessions.boxes.box_work import send_base
 
         return send_base(core, session, asked_at)
     notes = []

@@ -7,7 +7,7 @@ from thurbox.tui.ui import Ui, Unavailable
 
 async def requests(ui: Ui) -> None:
     """One card after another, the selected session's first."""
-    from thurbox.ops.access.requests import list_requests
+    from thurbox.ops.tasks.requests import list_requests
     from thurbox.tui.dialogs.request import RequestCard
 
     if not (waiting := await ui.read(list_requests)):
@@ -22,7 +22,7 @@ async def requests(ui: Ui) -> None:
 
 
 async def share(ui: Ui) -> None:
-    from thurbox.ops.access import moving
+    from thurbox.ops.sessions import moving
     from thurbox.tui.dialogs.equipment import SHARED, checkout_options
     from thurbox.tui.dialogs.fields import Pick
     from thurbox.tui.dialogs.form import Form

@@ -3,7 +3,7 @@ from typing import Any
 
 from thurbox.ops.admin import protect
 from thurbox.ops.refs import find_session
-from thurbox.ops.states import conversations
+from thurbox.ops.sessions import conversations
 from thurbox.store.sessions import Session
 from thurbox.tui.commands.shared import announced, welcome
 from thurbox.tui.dialogs.choose import Choose
@@ -78,7 +78,7 @@ async def adopt(ui: Ui) -> None:
 
 
 async def explain(ui: Ui) -> None:
-    from thurbox.ops.states.explain import explain as explain_state
+    from thurbox.ops.state.explain import explain as explain_state
 
     session = ui.session
     facts = await ui.read(lambda: explain_state(ui.core, find_session(session.id)))

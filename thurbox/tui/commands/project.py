@@ -1,7 +1,7 @@
 from functools import partial
 
-from thurbox.ops import projects
 from thurbox.ops.admin import protect
+from thurbox.ops.sessions import projects
 from thurbox.tui.commands.shared import names
 from thurbox.tui.dialogs.confirm import confirm
 from thurbox.tui.look.words import count
@@ -53,7 +53,11 @@ async def restore_project(ui: Ui, project_id: str) -> None:
 
 
 async def trust(ui: Ui) -> None:
-    from thurbox.ops.project_files import read_project_file, trust_project, untrusted_repositories
+    from thurbox.ops.checkouts.project_files import (
+        read_project_file,
+        trust_project,
+        untrusted_repositories,
+    )
     from thurbox.ops.refs import find_session
     from thurbox.tui.dialogs.trust import TrustDialog
 

@@ -1,4 +1,4 @@
-from thurbox.ops.orchestration import prompts
+from thurbox.ops.prompts import prompts
 from thurbox.store.sessions import Session
 from thurbox.tui.commands.shared import each, named
 from thurbox.tui.ui import Ui, Unavailable

@@ -34,7 +34,7 @@ async def check(ui: Ui) -> None:
 
 
 async def loop(ui: Ui) -> None:
-    from thurbox.ops.orchestration import checking
+    from thurbox.ops.tasks import checking
 
     info = ui.session
     session = await ui.read(lambda: find_session(info.id))
@@ -54,7 +54,7 @@ async def loop(ui: Ui) -> None:
 
 
 async def fetch(ui: Ui) -> None:
-    from thurbox.ops.remote.box_work import fetch_work
+    from thurbox.ops.sessions.boxes.box_work import fetch_work
 
     session = ui.session
     fetched = await ui.change(lambda: fetch_work(ui.core, find_session(session.id)))

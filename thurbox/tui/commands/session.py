@@ -20,8 +20,8 @@ from thurbox.tui.views.sessions import SessionsView
 
 
 async def new(ui: Ui) -> None:
-    from thurbox.ops.lifecycle.drafting import Drafter
-    from thurbox.ops.lifecycle.spawn import SessionRequest, create_session
+    from thurbox.ops.sessions.drafting import Drafter
+    from thurbox.ops.sessions.spawn import SessionRequest, create_session
     from thurbox.tui.dialogs.new_session import SessionForm
 
     def create(request: SessionRequest) -> Session:
@@ -32,7 +32,7 @@ async def new(ui: Ui) -> None:
 
 
 async def attach(ui: Ui) -> None:
-    from thurbox.ops import terminal
+    from thurbox.ops.sessions import terminal
 
     if ui.session.state in ("stopped", "unreachable"):
         advice = f"; press {ui.keymap.face('open')} to resume it" * (ui.session.state == "stopped")
@@ -42,7 +42,7 @@ async def attach(ui: Ui) -> None:
 
 
 async def shell(ui: Ui) -> None:
-    from thurbox.ops.terminal import open_shell
+    from thurbox.ops.sessions.terminal import open_shell
 
     session, main = ui.session, ui.app.main
     await main.switch("sessions")
@@ -67,7 +67,7 @@ async def editor(ui: Ui) -> None:
 
 
 async def edit(ui: Ui) -> None:
-    from thurbox.ops.sessions import rename_session
+    from thurbox.ops.sessions.naming import rename_session
     from thurbox.tui.dialogs.fields import Text
     from thurbox.tui.dialogs.form import Form
 
@@ -109,7 +109,7 @@ async def move_up(ui: Ui) -> None:
 
 
 async def restart(ui: Ui, sessions: Sequence[SessionInfo] = ()) -> None:
-    from thurbox.ops.lifecycle.running import restart_session
+    from thurbox.ops.sessions.running import restart_session
 
     sessions = sessions or ui.targets
     if await may_interrupt(ui, sessions, "restart", "The conversation carries on."):
@@ -119,7 +119,7 @@ async def restart(ui: Ui, sessions: Sequence[SessionInfo] = ()) -> None:
 
 
 async def restart_fresh(ui: Ui) -> None:
-    from thurbox.ops.lifecycle.running import restart_session
+    from thurbox.ops.sessions.running import restart_session
 
     sessions, outcome = ui.targets, "A new conversation begins. The files stay."
     if await may_interrupt(ui, sessions, "restart", outcome, always=True):
@@ -127,7 +127,7 @@ async def restart_fresh(ui: Ui) -> None:
 
 
 async def restart_all(ui: Ui) -> None:
-    from thurbox.ops.lifecycle import running
+    from thurbox.ops.sessions import running
     from thurbox.tui.dialogs.confirm import confirm
 
     lost = ui.overview.lost()
@@ -145,7 +145,7 @@ async def restart_all(ui: Ui) -> None:
 
 
 async def stop(ui: Ui) -> None:
-    from thurbox.ops.lifecycle.running import stop_session
+    from thurbox.ops.sessions.running import stop_session
 
     sessions = unprotected(ui.targets, "closed")
     if await may_interrupt(ui, sessions, "stop", "The files and the conversation are kept."):
@@ -153,8 +153,8 @@ async def stop(ui: Ui) -> None:
 
 
 async def _move(ui: Ui, step: int) -> None:
-    from thurbox.ops.projects import find_project, move_project
-    from thurbox.ops.sessions import move_session
+    from thurbox.ops.sessions.naming import move_session
+    from thurbox.ops.sessions.projects import find_project, move_project
 
     if not isinstance(ui.view, SessionsView) or ui.filter:
         raise Unavailable("reorder in the Sessions view, with no filter")

@@ -74,7 +74,7 @@ async def hooks(ui: Ui) -> None:
 
 
 async def lead_skill(ui: Ui) -> None:
-    from thurbox.ops.orchestration.lead_skill import install_skill
+    from thurbox.ops.tasks.lead_skill import install_skill
 
     outcome = "It goes among the skills of each agent on PATH, and teaches it to lead workers."
     if await confirm(ui, "Install the lead skill?", outcome, "install"):

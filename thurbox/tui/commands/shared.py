@@ -14,7 +14,7 @@ from thurbox.tui.look.words import count
 from thurbox.tui.ui import Ui
 
 if TYPE_CHECKING:
-    from thurbox.ops.lifecycle.spawn import Created
+    from thurbox.ops.sessions.spawn import Created
 
 _MOST_NAMES = 8
 
@@ -39,8 +39,8 @@ async def may_interrupt(
     ui: Ui, sessions: Sequence[SessionInfo], verb: str, outcome: str, *, always: bool = False
 ) -> bool:
     """Ask first, unless it is just the session under the cursor, and that is at rest."""
-    from thurbox.ops.lifecycle.running import at_rest
-    from thurbox.ops.terminal import with_busy_shells
+    from thurbox.ops.sessions.running import at_rest
+    from thurbox.ops.sessions.terminal import with_busy_shells
     from thurbox.tui.dialogs.confirm import confirm
 
     def look() -> dict[str, str]:

@@ -2,9 +2,9 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from thurbox.ops.lifecycle.request import SessionRequest
-from thurbox.ops.orchestration import schedules, task_list
 from thurbox.ops.overview import ScheduleInfo, TaskInfo
+from thurbox.ops.sessions.request import SessionRequest
+from thurbox.ops.tasks import schedules, task_list
 from thurbox.tui.dialogs.confirm import confirm
 from thurbox.tui.look.words import clock
 from thurbox.tui.ui import Ui
@@ -23,7 +23,7 @@ async def schedule(ui: Ui) -> None:
 
 
 async def create(ui: Ui) -> int | None:
-    from thurbox.ops.orchestration.tasks import create_task
+    from thurbox.ops.tasks.tasks import create_task
     from thurbox.tui.dialogs.fields import Pick, Text
     from thurbox.tui.dialogs.new_session import SessionForm
     from thurbox.tui.dialogs.typing import Option
@@ -41,7 +41,7 @@ async def create(ui: Ui) -> int | None:
 
 
 async def run(ui: Ui, task: TaskInfo) -> None:
-    from thurbox.ops.orchestration.tasks import run_task
+    from thurbox.ops.tasks.tasks import run_task
 
     ui.tell((await ui.change(lambda: run_task(ui.core, task.id))).notes)
 

@@ -35,7 +35,7 @@ async def delete_merged(ui: Ui) -> None:
 
 
 async def _delete(ui: Ui, sessions: Sequence[SessionInfo], *, always_ask: bool) -> None:
-    from thurbox.ops.lifecycle.deletion import delete_session
+    from thurbox.ops.sessions.deletion import delete_session
 
     days = count(ui.core.config.settings.trash_days, "day")
     outcome = f"You can undo this, with every file, for {days}."
@@ -62,8 +62,8 @@ async def undo(ui: Ui) -> None:
 
 
 async def restore(ui: Ui, session_ids: Sequence[str]) -> None:
-    from thurbox.ops.lifecycle.restore import restore_session
     from thurbox.ops.refs import find_deleted, find_session
+    from thurbox.ops.sessions.restore import restore_session
 
     def bring_back(session_id: str) -> list[str]:
         if find_session(session_id, deleted=True).deleted_at is None:
@@ -94,7 +94,7 @@ async def deleted(ui: Ui) -> None:
 
 
 async def purge(ui: Ui, sessions: Sequence[Session] = ()) -> None:
-    from thurbox.ops.lifecycle import trash
+    from thurbox.ops.sessions import trash
 
     if not (sessions := sessions or await ui.read(deleted_sessions)):
         raise Unavailable("the trash is empty")

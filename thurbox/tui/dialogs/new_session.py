@@ -6,10 +6,10 @@ from typing import TypeVar
 
 from thurbox.agents.registry import SHELL
 from thurbox.errors import UsageError
-from thurbox.ops import repositories
+from thurbox.ops.checkouts import repositories
 from thurbox.ops.core import Core
-from thurbox.ops.lifecycle import choices
-from thurbox.ops.lifecycle.request import SessionRequest
+from thurbox.ops.sessions import choices
+from thurbox.ops.sessions.request import SessionRequest
 from thurbox.tui.dialogs.equipment import SHARED, EquipmentFields, checkout_options
 from thurbox.tui.dialogs.fields import Field, Pick, Several, Text
 from thurbox.tui.dialogs.form import Form
@@ -226,7 +226,7 @@ class SessionForm(Form[T]):
 
 
 def _places(core: Core, host: str, repo: str) -> list[Option]:
-    from thurbox.ops.remote.box_requests import box_choices
+    from thurbox.ops.sessions.boxes.box_requests import box_choices
 
     if not repositories.locate(core, host, repo).is_git:
         return [_NOT_GIT]

@@ -3,8 +3,8 @@
 import os
 from collections.abc import Callable, Iterable
 
-from thurbox.ops.lifecycle.choices import repository_choices
-from thurbox.ops.repositories import subfolders
+from thurbox.ops.checkouts.repositories import subfolders
+from thurbox.ops.sessions.choices import repository_choices
 from thurbox.tui.dialogs.fields import Pick, Suggest
 from thurbox.tui.dialogs.form import Form
 from thurbox.tui.dialogs.typing import Option

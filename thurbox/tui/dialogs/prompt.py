@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from thurbox.errors import ThurboxError
-from thurbox.ops.orchestration import prompts
 from thurbox.ops.overview import SessionInfo
+from thurbox.ops.prompts import prompts
 from thurbox.ops.refs import find_session
 from thurbox.tui.commands.shared import named, names
 from thurbox.tui.dialogs.form import Form

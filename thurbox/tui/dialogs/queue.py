@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from thurbox.ops.orchestration import prompts
 from thurbox.ops.overview import SessionInfo
 from thurbox.ops.overview_lists import PromptInfo, prompts_of
+from thurbox.ops.prompts import prompts
 from thurbox.tui.dialogs.form import Form
 from thurbox.tui.dialogs.listing import Listing
 from thurbox.tui.dialogs.paragraphs import Paragraphs

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-from thurbox.ops.access import answering
+from thurbox.ops.tasks import answering
 from thurbox.store.access import Request
 from thurbox.tui.dialogs.fields import Text
 from thurbox.tui.dialogs.form import Form

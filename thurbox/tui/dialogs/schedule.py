@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from thurbox.ops.orchestration import schedules
 from thurbox.ops.refs import find_session
+from thurbox.ops.tasks import schedules
 from thurbox.store.tasks import Schedule
 from thurbox.tui.dialogs.fields import Pick, Text
 from thurbox.tui.dialogs.form import Form

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from posixpath import basename
 
-from thurbox.ops.lifecycle.trash import trash_report
-from thurbox.ops.projects import list_projects
 from thurbox.ops.refs import deleted_sessions
+from thurbox.ops.sessions.projects import list_projects
+from thurbox.ops.sessions.trash import trash_report
 from thurbox.store.sessions import Project, Session
 from thurbox.tui.commands.trash import purge
 from thurbox.tui.dialogs.listing import Listing

@@ -11,7 +11,7 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from thurbox.ops.screens import Screens
+from thurbox.ops.sessions.screens import Screens
 from thurbox.tmux.frames import Frame, Transcript
 from thurbox.tmux.watch import Watch
 from thurbox.tui.pane.history import History, below_conversation

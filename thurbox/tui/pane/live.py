@@ -11,7 +11,7 @@ from rich.style import Style
 from textual.geometry import Region
 from textual.strip import Strip
 
-from thurbox.ops.screens import Screens
+from thurbox.ops.sessions.screens import Screens
 from thurbox.tmux.frames import Frame
 from thurbox.tmux.watch import Watch
 from thurbox.tui.pane.painter import Painter

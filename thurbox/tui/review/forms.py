@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from thurbox.git.diff import DiffLine
-from thurbox.ops.orchestration import prompts
+from thurbox.ops.prompts import prompts
 from thurbox.ops.review import approval, comments
 from thurbox.ops.review.conflicts import Conflicted
 from thurbox.ops.review.sheet import Sheet

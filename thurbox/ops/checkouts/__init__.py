@@ -1,0 +1,1 @@
+"""The git checkouts that sessions work in: worktrees, checkpoints and line counts."""

@@ -1,1 +1,0 @@
-"""Prompts, waits, mail, tasks and schedules."""

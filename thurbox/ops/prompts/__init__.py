@@ -1,0 +1,1 @@
+"""Prompts and mail: queueing them, delivering them, and waiting for what follows."""

@@ -1,0 +1,74 @@
+"""Why a queued prompt may not go now."""
+
+from thurbox.agents.base import Agent
+from thurbox.agents.registry import COMMAND, SHELL
+from thurbox.ops.core import Core
+from thurbox.ops.prompts.prompts import HELD
+from thurbox.ops.prompts.waiting import held_by_failure
+from thurbox.ops.state.attention import set_attention
+from thurbox.ops.state.readiness import DRAFT, STATE_HOLDS, ready_for_prompt
+from thurbox.ops.state.turns import turns
+from thurbox.store.database import db, now
+from thurbox.store.events import emit
+from thurbox.store.prompts import Prompt, Typing
+from thurbox.store.sessions import Session
+from thurbox.tmux.windows import capture
+
+NEEDS_YOU_AFTER_MS = 30_000
+FIRST_OUTPUT_MS = 10_000
+
+BEHIND = "an earlier prompt goes first"
+FAILED = "the last turn failed; release it, or send another prompt"
+INTERRUPTED = "the last turn was interrupted; it goes after your next turn, or `prompt release`"
+TYPED = "keys were typed, so there may be a draft; it goes after your next turn, or when released"
+_PASSES_BY_ITSELF = (BEHIND, FAILED, *STATE_HOLDS.values())  # or is Needs you already
+
+
+def operator_hold(session: Session, prompt: Prompt) -> str | None:
+    """A hold that other prompts may pass."""
+    if prompt.released or prompt.steer:
+        return None
+    if session.state == "failed" and held_by_failure(prompt, session.state_since):
+        return FAILED
+    if session.state == "idle" and turns(session.id).last_end == "interrupted":
+        return INTERRUPTED
+    return None
+
+
+def hold_reason(core: Core, session: Session, agent: Agent, prompt: Prompt) -> str | None:
+    """Ends with a fresh look at the agent, so paste straight after it."""
+    if session.state in STATE_HOLDS and not (prompt.steer and session.state == "working"):
+        return STATE_HOLDS[session.state]
+    if not agent.reports:
+        return None if _has_drawn(core, session) else STATE_HOLDS["starting"]
+    reason = ready_for_prompt(core, session, allow_working=prompt.steer)
+    if reason is None and not agent.rules.get("draft") and _typed_since_last_turn(core, session):
+        return TYPED
+    return reason or operator_hold(session, prompt)
+
+
+def record_hold(prompt: Prompt, reason: str) -> None:
+    if reason != prompt.held_reason:
+        with db.atomic():
+            if prompt.held_reason not in (None, *_PASSES_BY_ITSELF):
+                set_attention(prompt.session_id, HELD, None)
+            prompt.held_reason, prompt.held_since = reason, now()
+            prompt.save()
+            emit("prompt.held", prompt.session_id, prompt_id=prompt.id, reason=reason)
+    elif reason not in _PASSES_BY_ITSELF and now() - (prompt.held_since or 0) >= NEEDS_YOU_AFTER_MS:
+        advice = "; send it or clear it" if reason == DRAFT else ""
+        set_attention(prompt.session_id, HELD, f"a prompt is held: {reason}{advice}")
+
+
+def _typed_since_last_turn(core: Core, session: Session) -> bool:
+    typed_in = Typing.select(Typing.turn).where(Typing.session_id == session.id).scalar()
+    # Keys in a full-screen attach go straight to tmux, so there any of them may be a draft.
+    with core.lock(f"attached-{session.id}").held(wait=False) as nobody_is_attached:
+        return not nobody_is_attached or typed_in == turns(session.id).started
+
+
+def _has_drawn(core: Core, session: Session) -> bool:
+    """An agent with no states has one sign of being ready: it has printed something."""
+    if session.agent in (SHELL, COMMAND) or now() - (session.launched_at or 0) > FIRST_OUTPUT_MS:
+        return True
+    return bool(capture(core.tmux(session.host), session.id, 1))

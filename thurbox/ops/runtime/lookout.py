@@ -1,0 +1,101 @@
+"""When to look at another host. A quiet one is left to say when something changes there."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from thurbox.agents.hook import journal_path
+from thurbox.errors import ThurboxError
+from thurbox.ops.core import Core
+from thurbox.ops.prompts.waiting import LOOK_SECONDS
+from thurbox.ops.remote import relay
+from thurbox.ops.runtime.background import Background
+from thurbox.ops.state.refresh import refresh_host, rules_stamp
+from thurbox.store.agent_status import watched
+from thurbox.store.database import db
+
+# It also answers when it has no news, so that a silent link is noticed, and it ends with its asker.
+_CHECKS, _ANSWER_SECONDS = 20, 15
+_WINDOWS = "#{session_name} #{pane_pid} #{pane_dead} #{window_activity} #{window_name}"
+# Prints a new checksum of all that a look reads, or nothing. A call is news until it is settled.
+_AWAIT_CHANGE = f"""checks=$1 seen=$2 journal=$3 spool=$4; shift 4
+while [ $((checks -= 1)) -ge 0 ]; do
+    for call in "$spool"/*.*; do
+        case $call in *.new | *.taken | *.answer | *.unheard) seen= ;; esac
+    done
+    sign=$({{ ls -lni "$journal"*; "$@"; }} 2>&1 | cksum) || exit
+    [ "$sign" = "$seen" ] || {{ printf %s "$sign"; exit; }}
+    sleep {LOOK_SECONDS} 2>/dev/null || sleep 1
+done"""
+
+
+@dataclass
+class _Post:
+    next_look: float = 0.0
+    expected: object = None  # what the store said at the last look, if that left nothing to see
+    sign: str = ""
+    listener: threading.Thread | None = None
+
+
+class Lookout:
+    """For one thread. `wake` asks it, from another, to call `look` soon."""
+
+    def __init__(self, core: Core, background: Background, wake: Callable[[], None]) -> None:
+        self._core, self._background, self._wake = core, background, wake
+        self._posts: dict[str, _Post] = {}
+        self._version: object = None
+        self._next_comparison = 0.0
+
+    def look(self, hosts: Collection[str]) -> None:
+        self._posts = {name: self._posts.get(name) or _Post() for name in hosts}
+        may_differ = self._has_changed_here()
+        for name, post in self._posts.items():
+            is_quiet = post.expected is not None
+            if time.monotonic() >= post.next_look or (
+                is_quiet and may_differ and post.expected != self._expected(name)
+            ):
+                post.next_look, post.expected = math.inf, None
+                work = partial(self._look_at, name, post)
+                self._background.queue(f"host-{name}", f"looking at {name}", work)
+            elif is_quiet and not (post.listener and post.listener.is_alive()):
+                post.listener = threading.Thread(
+                    target=self._listen, args=[name, post], daemon=True
+                )
+                post.listener.start()
+
+    def _has_changed_here(self) -> bool:
+        if time.monotonic() < self._next_comparison:
+            return False
+        self._next_comparison = time.monotonic() + LOOK_SECONDS * 0.9
+        writes = db.data_version, db.connection().total_changes
+        before, self._version = self._version, (writes, rules_stamp(self._core))
+        return before != self._version
+
+    def _expected(self, name: str) -> object:
+        return watched(name), relay.roster(name), rules_stamp(self._core)
+
+    def _look_at(self, name: str, post: _Post) -> None:
+        post.expected, again = None, time.monotonic() + LOOK_SECONDS * 0.9
+        try:
+            expected = self._expected(name)
+            if refresh_host(self._core, name, routine=True):
+                post.expected, self._version = expected, None
+        finally:
+            # The listener may have heard something meanwhile.
+            if post.expected is None:
+                post.next_look = min(post.next_look, again)
+
+    def _listen(self, name: str, post: _Post) -> None:
+        sign = None
+        with suppress(ThurboxError):  # The look finds out what is wrong.
+            tmux, host = self._core.tmux(name), self._core.host(name)
+            listing = tmux.argv("-N", "list-panes", "-a", "-F", _WINDOWS)
+            words = (str(_CHECKS), post.sign, journal_path(host), relay.spool(host), *listing)
+            sign = host.sh(_AWAIT_CHANGE, *words, timeout=_ANSWER_SECONDS).text
+        if sign != "":
+            post.sign, post.next_look = sign or "", 0.0
+            self._wake()

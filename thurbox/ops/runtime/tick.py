@@ -1,0 +1,129 @@
+"""All deferred work. One process at a time runs it, under the tick lock.
+
+Each job is imported when there first is work for it, so an idle dashboard pays for none.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from thurbox.errors import ThurboxError
+from thurbox.ops.core import Core
+from thurbox.ops.runtime.background import Background
+from thurbox.ops.runtime.tidying import is_overdue, tidy
+from thurbox.store.pending import Pending, PromptNews, prompt_news
+from thurbox.store.review import Step
+from thurbox.store.sessions import Phase, Session
+from thurbox.store.worktrees import Worktree
+
+if TYPE_CHECKING:
+    from thurbox.ops.runtime.notify import Notice
+
+TIDY_SECONDS = 60
+_FIRST_TIDY_SECONDS = 2  # Not while a dashboard is drawing its first frame.
+PULL_REQUEST_SECONDS = 15
+
+
+class Ticker:
+    def __init__(
+        self, core: Core, background: Background, on_notice: Callable[[Notice], None] | None = None
+    ) -> None:
+        self._core, self._background, self._on_notice = core, background, on_notice
+        self._next_tidy = self._next_poll = time.monotonic() + _FIRST_TIDY_SECONDS
+        self._is_first = True
+        self._attended: dict[str, str | None] = {}
+
+    def tick(self, pending: Pending) -> None:
+        if self._is_first and is_overdue():
+            self._next_tidy = 0
+        self._is_first = False
+        jobs = (
+            (pending.schedules, "firing schedules", self._fire_schedules),
+            (pending.events, "reacting to events", self._react),
+            (pending.prompts, "finding prompts", self._deliver),
+            (pending.tasks, "finding tasks", self._start_tasks),
+            (pending.deleted or pending.unfinished, "finding what to reap", self._reap),
+            (pending.unfinished, "finding unfinished work", self._recover),
+            (time.monotonic() >= self._next_tidy, "starting to tidy up", self._tidy),
+            (
+                time.monotonic() >= self._next_poll,
+                "finding pull requests",
+                self._poll_pull_requests,
+            ),
+        )
+        for due, doing, job in jobs:
+            if due:
+                self._background.here(doing, job)
+
+    def _fire_schedules(self) -> None:
+        from thurbox.ops.tasks.schedules import fire_due
+
+        fire_due()
+
+    def _react(self) -> None:
+        from thurbox.ops.runtime.reactions import Reactor
+
+        Reactor(self._core, self._background, self._on_notice).react()
+
+    def _deliver(self) -> None:
+        from thurbox.ops.prompts.delivery import advance
+
+        def attend(news: PromptNews) -> None:
+            advance(self._core, news.session_id)
+            self._attended[news.session_id] = news.digest
+
+        # Fifty agents in mid-turn each have an open prompt, and nothing to do about it.
+        everyone = prompt_news()
+        self._attended = {n.session_id: self._attended.get(n.session_id) for n in everyone}
+        for news in everyone:
+            if news.may_change_unseen or news.digest != self._attended[news.session_id]:
+                key = f"deliver-{news.session_id}"
+                self._background.ensure(key, f"prompting {news.name}", partial(attend, news))
+
+    def _start_tasks(self) -> None:
+        from thurbox.ops.tasks.tasks import advance_tasks
+
+        self._background.ensure("tasks", "starting a task", partial(advance_tasks, self._core))
+
+    def _reap(self) -> None:
+        from thurbox.ops.sessions.deletion import due_for_reaping, reap
+
+        def reap_and_report(session: Session) -> None:
+            if problems := reap(self._core, session):
+                raise ThurboxError(problems[0])
+
+        for session in due_for_reaping(self._core):
+            doing = f"reaping {session.name} ({session.id[:8]})"
+            self._background.pool(f"reap-{session.host}", doing, partial(reap_and_report, session))
+
+    def _recover(self) -> None:
+        from thurbox.ops.runtime.recovery import abandoned_creations, finish
+
+        if Step.select().where(Step.state == "doing").exists():
+            from thurbox.ops.review.steps import recover
+
+            self._background.ensure("steps", "undoing half a step", partial(recover, self._core))
+        halfway = Session.select().where(Session.phase.in_([Phase.RESTORING, Phase.PURGING]))
+        for session in [*abandoned_creations(self._core), *halfway]:
+            doing = f"{session.phase} {session.name} ({session.id[:8]})"
+            work = partial(finish, self._core, session)
+            self._background.pool(f"finish-{session.host}", doing, work)
+
+    def _poll_pull_requests(self) -> None:
+        self._next_poll = time.monotonic() + PULL_REQUEST_SECONDS
+        if Worktree.select().exists():
+            from thurbox.ops.review.pull_requests import poll
+
+            work = partial(poll, self._core)
+            self._background.ensure("pull-requests", "asking for pull requests", work)
+
+    def _tidy(self) -> None:
+        self._next_tidy = time.monotonic() + TIDY_SECONDS
+        self._background.ensure("tidy", "tidying up", partial(tidy, self._core))
+        if Session.select().where(Session.phase == Phase.TRASHED).exists():
+            from thurbox.ops.sessions.trash import expire
+
+            self._background.ensure("expire", "clearing the trash", partial(expire, self._core))

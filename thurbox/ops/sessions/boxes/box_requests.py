@@ -1,0 +1,141 @@
+"""Asking for a session in a box: what is checked, what is recorded, and waiting for it."""
+
+import uuid
+from typing import Any
+
+from thurbox.errors import NotFound, SessionEnded, ThurboxError, UsageError
+from thurbox.hosts.local import LOCAL
+from thurbox.ops.core import Core
+from thurbox.ops.refs import reloaded
+from thurbox.ops.sessions.boxes.boxes import awaited_box, folder_of
+from thurbox.ops.sessions.boxes.templates import list_templates, template_folder
+from thurbox.ops.sessions.request import SessionRequest
+from thurbox.store.boxes import QEMU, Box
+from thurbox.store.sessions import Phase, Session
+from thurbox.store.worktrees import Worktree
+
+
+def check_request(core: Core, request: SessionRequest) -> None:
+    if request.container is None and request.vm is None:
+        raise UsageError("--share-login is for a box; add --container or --vm")
+    if request.container is not None and request.vm is not None:
+        raise UsageError("give either a container or a VM, not both")
+    if request.host != LOCAL:
+        raise UsageError("a box runs on this machine, so it takes no --host")
+    if request.add_dir or request.conversation_id or request.fork_of:
+        raise UsageError("a box gets clones of repositories, but no other folder or conversation")
+    _engine(core, request)
+
+
+def record(core: Core, request: SessionRequest, session: Session, planned: list[Worktree]) -> None:
+    """Call in the transaction that records the session. The worktrees are made in the box."""
+    box_id, sizes = str(uuid.uuid4()), core.config.hosts.boxes
+    box = Box.create(
+        id=box_id,
+        host=f"{'container' if request.vm is None else 'vm'}@{box_id[:8]}",
+        session_id=session.id,
+        engine=_engine(core, request),
+        image=request.vm or request.container,
+        cpus=sizes.vm_cpus,
+        memory_mb=sizes.vm_memory_mb,
+        disk_gb=sizes.vm_disk_gb,
+        shares_login=request.share_login,
+        origins=[row.__data__ for row in planned],
+    )
+    planned.clear()
+    session.cwd = f"{folder_of(core, box)}/empty"
+    core.host().make_dirs(session.cwd)
+
+
+def wait_until_boxed(core: Core, session: Session) -> Session:
+    """Returns the session once it runs in its box."""
+    from thurbox.ops.prompts.waiting import changes
+
+    for _ in changes(core, [session], None):
+        if not (box := awaited_box(current := reloaded(session))):
+            break
+        if current.phase != Phase.LIVE or current.state in ("exited", "stopped"):
+            cause = box.error_msg or "it was ended before its box was ready"
+            raise SessionEnded(f"{cause}; session {current.name} shows more, and a restart retries")
+        if current.awaits_trust:
+            return current
+    with core.lock(f"session-{session.id}").held(shared=True):  # Held until its window is open.
+        return reloaded(session)
+
+
+def box_choices(core: Core) -> dict[str, list[str]]:
+    """The values of `container` and of `vm` that would work on this machine."""
+    from thurbox.hosts.qemu import EMULATOR
+    from thurbox.ops.sessions.boxes.vm_images import list_images
+
+    installed = core.host().which([*_container_engines(core), EMULATOR])
+    images = list_images(core) if installed.pop(EMULATOR, None) else []
+    return {
+        "container": [template["name"] for template in list_templates(core) if installed],
+        "vm": [image["filename"] for image in images],
+    }
+
+
+def list_vms(core: Core, project: str | None = None) -> list[dict[str, Any]]:
+    """Those of sessions that are not deleted."""
+    from thurbox.ops.sessions.projects import find_project
+
+    sessions = Session.select().where(Session.phase == Phase.LIVE)
+    if project is not None:
+        sessions = sessions.where(Session.project_id == find_project(project).id)
+    in_use = Box.session_id.in_(sessions.select(Session.id))
+    in_use |= Box.host.in_(sessions.select(Session.host))
+    return [_vm_object(core, box) for box in Box.select().where(Box.engine == QEMU, in_use)]
+
+
+def get_vm(core: Core, ref: str) -> dict[str, Any]:
+    """By its id, the start of that, or its session."""
+    from thurbox.ops.refs import find_session
+
+    vms = list(Box.select().where(Box.engine == QEMU))
+    if len(found := [box for box in vms if ref and box.id.startswith(ref.lower())]) != 1:
+        try:
+            session = find_session(ref, deleted=True)
+        except NotFound:
+            raise NotFound(f"no VM matches {ref!r}; see `vm list`") from None
+        found = [box for box in vms if box.session_id == session.id or box.host == session.host]
+    if not found:
+        raise NotFound(f"session {ref!r} is not in a VM; see `vm list`")
+    return _vm_object(core, found[0])
+
+
+def _vm_object(core: Core, box: Box) -> dict[str, Any]:
+    from thurbox.ops.sessions.boxes.boxes import box_host
+
+    is_running = box_host(core, box).is_running()
+    return {
+        "id": box.id,
+        "session_id": box.session_id,
+        "state": "stopped" if box.state == "running" and not is_running else box.state,
+        "ssh_port": box.ssh_port if is_running else None,
+        "base_image": box.image,
+        **{key: getattr(box, key) for key in ("cpus", "memory_mb", "disk_gb", "error_msg")},
+    }
+
+
+def _engine(core: Core, request: SessionRequest) -> str:
+    """Also checks that the template or the image is there."""
+    if request.vm is None:
+        template_folder(core, request.container or "")
+        wanted = _container_engines(core)
+        if not (found := core.host().which(wanted)):
+            raise ThurboxError(f"a container needs {' or '.join(wanted)}; install it")
+        return next(iter(found))
+    from thurbox.hosts.qemu import EMULATOR
+    from thurbox.ops.sessions.boxes.vm_images import image_path
+
+    image_path(core, request.vm)
+    needed = [EMULATOR, "qemu-img", "ssh", "ssh-keygen"]
+    if missing := [name for name in needed if name not in core.host().which(needed)]:
+        raise ThurboxError(f"a VM needs {', '.join(missing)}; install QEMU and OpenSSH's client")
+    return QEMU
+
+
+def _container_engines(core: Core) -> list[str]:
+    chosen = core.config.hosts.boxes.engine
+    return [chosen] if chosen else ["podman", "docker"]

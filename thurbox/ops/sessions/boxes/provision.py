@@ -1,0 +1,139 @@
+"""Setting a box up and moving its session into it. Runs in that session's pane, as its progress."""
+
+import os
+import shlex
+import sys
+import time
+from collections.abc import Mapping
+
+from thurbox.agents.shapes import Place
+from thurbox.errors import ThurboxError, expected
+from thurbox.hosts.base import Host
+from thurbox.hosts.container import ContainerHost
+from thurbox.hosts.qemu import VmHost, accelerator
+from thurbox.ops.agents import agent_of
+from thurbox.ops.core import Core
+from thurbox.ops.refs import reloaded
+from thurbox.ops.remote.host_checks import git_version
+from thurbox.ops.runtime.keeper import ensure_keeper
+from thurbox.ops.sessions.boxes import boxes
+from thurbox.ops.sessions.boxes.box_work import make_clones
+from thurbox.ops.sessions.boxes.templates import template_folder, template_lock, version_of
+from thurbox.ops.sessions.boxes.vm_images import image_path
+from thurbox.ops.sessions.environment import exports, prelude
+from thurbox.ops.sessions.running import exclusively, relaunch
+from thurbox.store.boxes import Box
+from thurbox.store.database import db
+from thurbox.store.events import emit
+from thurbox.store.sessions import Phase, Session
+from thurbox.store.trust import Trust
+from thurbox.store.worktrees import Worktree
+from thurbox.tmux.windows import target
+
+_READ_LOGIN = """line='. "$HOME/.thurbox-login"'
+for file in .profile .bash_profile; do
+    [ $file = .profile ] || [ -f ~/$file ] || continue
+    grep -qsxF "$line" ~/$file || printf '\\n%s\\n' "$line" >>~/$file
+done"""
+
+
+def pane_script(core: Core, box: Box, variables: Mapping[str, str]) -> list[str]:
+    """Lines of sh for the pane of a session that waits for its box."""
+    program = [sys.executable, "-Pum", "thurbox.ops.sessions.boxes.provision", box.session_id]
+    return [*prelude(core.host(), variables), f"exec {shlex.join(program)}"]
+
+
+def provision(core: Core, session: Session) -> None:
+    """Safe to repeat, which a restart does."""
+    box = Box.get(Box.session_id == session.id)
+    with boxes.failure_noted(box):
+        _create(core, box)
+        boxes.start(core, box)
+        host = core.host(box.host)
+        core.tmux(box.host).checked_version()
+        git_version(host)
+        _say("Cloning")
+        rows = make_clones(core, box)
+        if box.shares_login:
+            _share_login(core, session, host)
+        _move_in(core, session, box, rows)
+
+
+def _create(core: Core, box: Box) -> None:
+    host = boxes.box_host(core, box)
+    if isinstance(host, VmHost):
+        pace = " by emulation, which is slow" if accelerator() == "tcg" else ""
+        _say(f"Booting {box.image}{pace}")
+        host.create(image_path(core, box.image))
+    elif isinstance(host, ContainerHost):
+        _say(f"Making a container from the template {box.image}")
+        with core.lock(template_lock(box.image)).held():
+            folder = template_folder(core, box.image)
+            host.create(folder, version_of(folder))
+
+
+def _share_login(core: Core, session: Session, host: Host) -> None:
+    agent, here = agent_of(core, session), Place(core.host(), core.environment, "/")
+    variables = {name: here.env[name] for name in agent.login_variables if here.env.get(name)}
+    shared = list(variables)
+    for variable, folder, name in agent.login_files:
+        if content := here.host.read(f"{here.folder(variable, folder)}/{name}"):
+            host.write(os.path.join(host.home, folder, name), content)
+            shared.append(name)
+    if variables:
+        host.write(f"{host.home}/.thurbox-login", os.fsencode("\n".join(exports(variables)) + "\n"))
+        host.sh(_READ_LOGIN)
+    _say(f"Sharing the login of {agent.name}: {', '.join(shared) or 'none was found'}")
+
+
+def _move_in(core: Core, session: Session, box: Box, rows: list[Worktree]) -> None:
+    if isinstance(host := core.host(box.host), VmHost):
+        host.flush()
+    workspace = session.workspace and f"{host.data_dir}/workspaces/{session.id}"
+    while True:
+        with exclusively(core, session):
+            if reloaded(session).phase == Phase.LIVE:
+                _record_move(session, box, rows, workspace)
+                # Its pane is the new one from now on, so this one goes when this program ends.
+                core.tmux().run(
+                    "set-option", "-w", "-t", target(session.id), "remain-on-exit", "off"
+                )
+                return _launch(core, reloaded(session))
+        time.sleep(0.2)  # Still being created; or deleted, and soon either restored or reaped.
+
+
+def _record_move(session: Session, box: Box, rows: list[Worktree], workspace: str | None) -> None:
+    with db.atomic():
+        for row, origin in zip(rows, box.origins, strict=True):
+            row.save(force_insert=True)
+            emit("worktree.created", session.id, path=row.worktree_path, branch=row.branch)
+            trusted = (Trust.host == session.host) & (Trust.repo_path == origin["repo_path"])
+            if trust := Trust.get_or_none(trusted):
+                copy = {"id": None, "host": box.host, "repo_path": row.repo_path}
+                Trust.create(**trust.__data__ | copy)
+        place = {"repo_path": rows[0].repo_path, "cwd": rows[0].worktree_path}
+        moved = Session.update(host=box.host, workspace=workspace, launch_id=None, **place)
+        moved.where(Session.id == session.id).execute()
+
+
+def _launch(core: Core, session: Session) -> None:
+    from thurbox.ops.state.attention import set_attention
+
+    try:
+        relaunch(core, session, fresh=True)
+    except ThurboxError as error:
+        set_attention(session.id, "box", f"it did not start in its box: {error}")
+    ensure_keeper(core)
+
+
+def _say(step: str) -> None:
+    print(f"\x1b[1m{step}\x1b[0m")
+
+
+if __name__ == "__main__":
+    try:
+        provision(Core(), Session.get_by_id(sys.argv[1]))
+    except Exception as failure:
+        if (known := expected(failure)) is None:
+            raise
+        sys.exit(f"error: {known}")

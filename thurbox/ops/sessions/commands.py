@@ -1,0 +1,128 @@
+"""Running a command to its end, in a session's folder and environment or a repository's."""
+
+import os
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+
+from thurbox.errors import ThurboxError, TimedOut
+from thurbox.hosts.base import DEFAULT_TIMEOUT, Host, Result
+from thurbox.ops.checkouts.project_files import last_trusted
+from thurbox.ops.core import Core
+from thurbox.ops.describe import worktrees_of
+from thurbox.ops.sessions.boxes.boxes import refuse_until_boxed
+from thurbox.ops.sessions.environment import inherited, own_variables, prelude, with_account
+from thurbox.store.sessions import Session
+from thurbox.tmux.windows import find_window
+
+MAX_OUTPUT_BYTES = 16 * 1024 * 1024
+_KEPT_END_BYTES = 256 * 1024
+
+# Runs "$@" with each of its two streams passed through a filter, and exits as it did. On the
+# host, so that neither it nor the link has to carry what would be dropped.
+_FILTERED = """exec 3>&1; code=$({ {
+    { (exec "$@" 2>&5 3>&- 4>&- 5>&-); echo $? >&4; } 5>&2 2>/dev/null | FILTER >&3
+} 2>&1 | FILTER >&2; } 4>&1); exit "${code:-1}\""""
+_ESCAPE_SEQUENCE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|[()][0-B])")
+
+
+def shell_command(command: str) -> list[str]:
+    """A user's command line. It gives the end of all that it printed, in the order printed."""
+    return _filtered(f"tail -c {_KEPT_END_BYTES}", ["sh", "-c", f"exec 2>&1\n{command}"])
+
+
+def session_variables(core: Core, session: Session) -> dict[str, str]:
+    """Those of its running program. thurbox keeps no copy, so else those a restart would give."""
+    refuse_until_boxed(session)
+    project = last_trusted(session.host, session.repo_path)
+    own = own_variables(session, worktrees_of(session), project)
+    running = _variables_of_program(core, session)
+    if running.get("THURBOX_SESSION") != session.id:
+        running = inherited(core, core.host(session.host))
+    return with_account(running | own, session)
+
+
+def _variables_of_program(core: Core, session: Session) -> dict[str, str]:
+    tmux, content = core.tmux(session.host), None
+    if (window := find_window(tmux, session.id)) and not window.dead:
+        content = tmux.host.sh('cat "/proc/$1/environ"', str(window.pid), check=False).text
+    pairs = (entry.partition("=")[::2] for entry in (content or "").split("\0"))
+    # With the launch's id, a CLI that the command runs would report as the session's agent.
+    return {name: value for name, value in pairs if name not in ("THURBOX_LAUNCH", "PWD")}
+
+
+def run_in_session(
+    core: Core,
+    session: Session,
+    argv: Sequence[str],
+    *,
+    folder: str | None = None,
+    repo: str | None = None,
+    timeout: float | None = None,
+) -> Result:
+    """`repo` is the one whose command this is, and whose `[env]` counts before the primary's."""
+    variables = session_variables(core, session)
+    if repo and repo != session.repo_path:
+        variables |= last_trusted(session.host, repo).variables
+    return run_in_folder(core, session.host, folder or session.cwd, argv, variables, timeout)
+
+
+def run_in_folder(
+    core: Core,
+    host_name: str,
+    folder: str,
+    argv: Sequence[str],
+    variables: Mapping[str, str],
+    timeout: float | None,
+) -> Result:
+    host = core.host(host_name)
+    bounded = shlex.join(_filtered(f"head -c {MAX_OUTPUT_BYTES + 1}", argv))
+    script = [*prelude(host, variables), *_enter(folder, argv[0]), f"exec {bounded} </dev/null\n"]
+    # On this machine `variables` is the whole environment.
+    shell = ["env", "-i", "/bin/sh"] if host.is_local else ["sh"]
+    try:
+        result = host.run(shell, stdin=os.fsencode("\n".join(script)), timeout=timeout, check=False)
+    except TimedOut:
+        raise TimedOut(host.located(f"the command did not finish within {timeout:g} s")) from None
+    if max(len(result.stdout), len(result.stderr)) > MAX_OUTPUT_BYTES:
+        raise ThurboxError(
+            f"{argv[0]} printed more than the limit of 16 MiB, and was cut off; "
+            "send its output to a file"
+        )
+    return result
+
+
+def login_variables(core: Core, host: Host, names: Sequence[str]) -> dict[str, str]:
+    """Those of the named variables that a login on another host sets."""
+    script = "printf '%s\\0' " + " ".join(f'"${name}"' for name in names)
+    result = run_in_folder(core, host.name, "/", ["sh", "-c", script], {}, DEFAULT_TIMEOUT)
+    values = zip(names, result.text.split("\0"), strict=False)
+    return {name: value for name, value in values if value}
+
+
+def enter_and_exec(folder: str, argv: Sequence[str]) -> list[str]:
+    return [*_enter(folder, argv[0]), f"exec {shlex.join(argv)}\n"]
+
+
+def output_tail(result: Result, characters: int) -> str:
+    """The end of what a command printed, as plain text."""
+    text = (result.stdout + result.stderr)[-characters * 4 :].decode(errors="replace")
+    return _ESCAPE_SEQUENCE.sub("", text)[-characters:].strip()
+
+
+def _enter(folder: str, program: str) -> list[str]:
+    """Lines of sh that fail, in plain words, when the folder or the program is missing."""
+    quoted = shlex.quote(program)
+    return [
+        f"cd -- {shlex.quote(folder)} 2>&- || {_fail(f'{folder}: no such folder', 126)}",
+        f"command -v -- {quoted} >/dev/null || [ -e {quoted} ] ||"
+        f" {_fail(f'{program}: command not found', 127)}",
+    ]
+
+
+def _filtered(filter_line: str, argv: Sequence[str]) -> list[str]:
+    return ["sh", "-c", _FILTERED.replace("FILTER", filter_line), "sh", *argv]
+
+
+def _fail(message: str, code: int) -> str:
+    return f"{{ printf '%s\\n' {shlex.quote(message)} >&2; exit {code}; }}"

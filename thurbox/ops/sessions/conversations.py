@@ -1,0 +1,193 @@
+"""Forking, linking, importing and renaming the conversations that sessions are bound to."""
+
+import time
+from typing import Any, NamedTuple
+
+from thurbox.agents import registry
+from thurbox.agents.shapes import Conversation, Place
+from thurbox.errors import Ambiguous, NotFound, ThurboxError
+from thurbox.hosts.local import LOCAL
+from thurbox.ops.agents import agent_of, place_of
+from thurbox.ops.core import Core
+from thurbox.ops.describe import worktrees_of
+from thurbox.ops.prompts import prompts
+from thurbox.ops.refs import reloaded, require_live
+from thurbox.ops.sessions.running import at_rest, restart_session, stop_session
+from thurbox.ops.sessions.spawn import Created, SessionRequest, create_session
+from thurbox.ops.state.binding import candidates
+from thurbox.ops.state.judge import MAX_TITLE, storable
+from thurbox.ops.state.observe import name_after
+from thurbox.ops.state.refresh import refresh
+from thurbox.ops.state.turns import status_of
+from thurbox.store.agent_status import update_status
+from thurbox.store.database import db
+from thurbox.store.events import emit
+from thurbox.store.sessions import Session
+
+CONFIRM_RENAME_SECONDS = 4.0
+
+
+class Candidate(NamedTuple):
+    agent: str
+    conversation: Conversation
+
+    def as_object(self) -> dict[str, Any]:
+        return {**self.conversation._asdict(), "agent": self.agent}
+
+
+def why_not_fork(core: Core, session: Session) -> str | None:
+    agent = agent_of(core, session)
+    if not agent.forks:
+        return f"{agent.name} cannot fork a conversation; give it fork_args in agents.toml"
+    if not session.agent_session_id or (agent.hooks and status_of(session.id).blank):
+        return f"{session.name} has no conversation to fork yet; give it a prompt first"
+    return None
+
+
+def fork_session(
+    core: Core,
+    session: Session,
+    *,
+    name: str | None = None,
+    worktree: bool = False,
+    branch: str | None = None,
+    prompt: str | None = None,
+) -> Created:
+    """Branch its conversation: in the same folder, or in new worktrees with a copy of its work."""
+    require_live(session)
+    refresh(core, [session])
+    if reason := why_not_fork(core, session):
+        raise ThurboxError(reason)
+    own_worktrees, rows = (
+        worktree or branch is not None,
+        [] if session.guest_of else worktrees_of(session),
+    )
+    others = rows[1:]
+    request = SessionRequest(
+        fork_of=session.id,
+        name=name,
+        prompt=prompt,
+        host=session.host,
+        agent=session.agent,
+        agent_arg=session.agent_args,
+        project=session.project_id,
+        parent=session.parent_id,
+        repo_path=session.repo_path if own_worktrees and rows else session.cwd,
+        worktree=own_worktrees,
+        worktree_branch=branch,
+        base_branch=session.base_branch if own_worktrees else None,
+        add_repo=[f"{row.repo_path}@{row.base_branch}" for row in others if own_worktrees],
+        add_dir=[*(row.worktree_path for row in others if not own_worktrees), *session.extra_dirs],
+    )
+    return create_session(core, request)
+
+
+def link_candidates(core: Core, session: Session) -> list[Candidate]:
+    found = candidates(agent_of(core, session), place_of(core, session))
+    return [Candidate(session.agent, conversation) for conversation in found]
+
+
+def link_session(core: Core, session: Session, conversation: str) -> Session:
+    """Bind it to another conversation of its folder. If it was running, it restarts there."""
+    require_live(session)
+    refresh(core, [session])
+    if not at_rest(session):
+        raise ThurboxError(f"{session.name} is {session.state}; let it finish, or stop it first")
+    chosen = _choose(link_candidates(core, session), conversation, "link").conversation
+    was_running = session.state != "stopped"
+    stop_session(core, session)
+    with db.atomic():
+        bound = {"agent_session_id": chosen.id, "tokens": None}
+        Session.update(bound).where(Session.id == session.id).execute()
+        _take_title(session, chosen)
+        update_status(session.id, blank=False, forked_from=None)
+        emit("session.linked", session.id, agent_session_id=chosen.id)
+    if was_running:
+        restart_session(core, reloaded(session))
+    return reloaded(session)
+
+
+def import_candidates(
+    core: Core, folder: str, *, host: str = LOCAL, agent: str | None = None
+) -> list[Candidate]:
+    """The folder's conversations that no session has, in one CLI or in all that are installed."""
+    machine, entries = core.host(host), core.config.agents.agents
+    cwd = machine.resolve(folder)
+    if cwd is None:
+        raise NotFound(machine.located(f"there is no folder {folder}"))
+    place = Place(machine, core.environment if machine.is_local else {}, cwd)
+    found: dict[str, Candidate] = {}
+    for name in [agent] if agent else registry.installed(machine, entries):
+        for conversation in candidates(registry.resolve(entries, name), place):
+            found.setdefault(conversation.id, Candidate(name, conversation))
+    return sorted(found.values(), key=lambda candidate: -candidate.conversation.updated_at)
+
+
+def import_conversation(
+    core: Core,
+    conversation: str,
+    folder: str,
+    *,
+    host: str = LOCAL,
+    agent: str | None = None,
+    name: str | None = None,
+) -> Created:
+    """Adopt a conversation that began outside thurbox."""
+    with core.lock("importing").held():  # Or two at once would both find it unbound.
+        found = import_candidates(core, folder, host=host, agent=agent)
+        agent, chosen = _choose(found, conversation, "import")
+        request = SessionRequest(
+            name=name, repo_path=chosen.cwd, host=host, agent=agent, conversation_id=chosen.id
+        )
+        session, notes = create_session(core, request)
+    with db.atomic():
+        _take_title(session, chosen)
+    return Created(reloaded(session), notes)
+
+
+def _take_title(session: Session, conversation: Conversation) -> None:
+    """Call inside a transaction. A CLI need not say the title again when it resumes."""
+    title = storable(conversation.title, MAX_TITLE)
+    Session.update(title=title).where(Session.id == session.id).execute()
+    if title and not session.name_given:
+        name_after(reloaded(session), title)
+
+
+def _choose(found: list[Candidate], wanted: str, verb: str) -> Candidate:
+    """By id, title, or the start of an id."""
+    matches = [c for c in found if wanted in (c.conversation.id, c.conversation.title)]
+    matches = matches or [c for c in found if wanted and c.conversation.id.startswith(wanted)]
+    if len(matches) > 1:
+        ids = ", ".join(candidate.conversation.id for candidate in matches[:5])
+        raise Ambiguous(f"{len(matches)} conversations match {wanted!r}; give one's id: {ids}")
+    if not matches:
+        raise NotFound(
+            f"that folder has no conversation {wanted!r} that is free; "
+            f"`session {verb}` without one lists them"
+        )
+    return matches[0]
+
+
+def rename_conversation(core: Core, session: Session, name: str) -> list[str]:
+    """Pass a new name on to the CLI, where it takes one. Returns notes for the user."""
+    try:
+        agent, known = agent_of(core, session), session.agent_session_id
+        if not agent.renames or session.title == name:
+            return []
+        if not (known and agent.rename(place_of(core, session), known, name)):
+            inputs = agent.rename_inputs(name)
+            # It starts no turn, so it need not wait for the operator after an interrupted one.
+            sent = [prompts.send(core, session, t, raw=True, released=True).prompt for t in inputs]
+            if not sent:
+                return [f"{agent.name} has no conversation to rename yet"]
+            if sent[0].status == "queued":
+                return [f"{agent.name} gets the name later: {sent[0].held_reason}"]
+    except ThurboxError as error:
+        return [f"the name did not reach {session.agent}: {error}"]
+    deadline = time.monotonic() + CONFIRM_RENAME_SECONDS
+    while time.monotonic() < deadline:
+        refresh(core, [session])
+        if session.title == name.strip():
+            return []
+        time.sleep(0.1)
+    return [f"{agent.name} has not confirmed the new name"]

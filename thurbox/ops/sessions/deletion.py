@@ -1,0 +1,221 @@
+"""Deleting a session, and reaping it: its processes end, and its worktrees go to the trash."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from thurbox.errors import HostUnreachable, NotFound, ThurboxError
+from thurbox.ops import admin
+from thurbox.ops.access.callers import protect_from_read_only
+from thurbox.ops.checkouts.project_files import last_trusted, repositories_of
+from thurbox.ops.clock import follow_clock
+from thurbox.ops.core import Core
+from thurbox.ops.describe import worktrees_of
+from thurbox.ops.prompts import prompts
+from thurbox.ops.refs import reloaded
+from thurbox.ops.sessions.boxes import boxes
+from thurbox.ops.sessions.running import end_windows, exclusively
+from thurbox.ops.sessions.workspaces import remove_links
+from thurbox.store.database import db, now
+from thurbox.store.events import emit
+from thurbox.store.sessions import Attention, Phase, Session
+from thurbox.store.tasks import Schedule
+from thurbox.store.worktrees import Worktree
+from thurbox.tmux.server import NoServer
+
+TEARDOWN_SECONDS = 120
+
+
+@dataclass
+class Deletion:
+    id: str
+    name: str
+    forced: bool = False
+    deleted: bool = True
+    killed_window: bool = False
+    removed_worktrees: list[str] = field(default_factory=list)
+    worktree_errors: list[str] = field(default_factory=list)
+    cancelled_scheduled: int = 0
+
+
+def delete_session(core: Core, session: Session, force: bool = False) -> Deletion:
+    """Hide it now. A tick reaps it after `reap_after_secs`; with `force`, this call does."""
+    outcome = Deletion(session.id, session.name, force)
+    if reloaded(session).phase == Phase.LIVE:
+        pass_delete_gates(core, session)
+        with db.atomic():
+            if reloaded(session).phase == Phase.LIVE:
+                outcome.cancelled_scheduled = mark_deleted(session, now())
+    if force:
+        from thurbox.ops.runtime.keeper import ensure_keeper
+
+        if core.caller_id == session.id:
+            ensure_keeper(core)  # The agent may take this process with it when it ends.
+        try:
+            reap(core, session, outcome)
+        except HostUnreachable as error:
+            outcome.worktree_errors.append(f"{error}; it is reaped when the host is back")
+        except NotFound as error:
+            outcome.worktree_errors.append(f"{error}; add it again, or purge the session")
+    return outcome
+
+
+def delete_landed(core: Core, force: bool = False) -> tuple[list[Deletion], list[str]]:
+    """Delete every session whose work is all in its base. Also returns notes for the user."""
+    from thurbox.ops.review.landed import landed_sessions
+
+    sessions, notes = landed_sessions(core)
+    outcomes = []
+    for session in sessions:
+        try:
+            outcomes.append(delete_session(core, session, force))
+            notes += outcomes[-1].worktree_errors
+        except ThurboxError as error:
+            notes.append(f"{session.name} stays: {error}")
+    return outcomes, notes
+
+
+def pass_delete_gates(core: Core, session: Session) -> None:
+    from thurbox.ops.sessions.gates import run_session_hooks
+
+    protect_from_read_only(core, session, "delete")
+    admin.protect(session.project_id, "deleted")
+    run_session_hooks(core, session, "before:session.delete", {})
+
+
+def mark_deleted(session: Session, when: int) -> int:
+    """Call inside a transaction. Returns how many schedules it cancelled."""
+    Session.update(phase=Phase.DELETED, deleted_at=when).where(Session.id == session.id).execute()
+    emit("session.deleted", session.id, name=session.name)
+    pending = (Schedule.session_id == session.id) & (Schedule.status == "pending")
+    return int(Schedule.update(status="cancelled", is_suspended=True).where(pending).execute())
+
+
+def due_for_reaping(core: Core) -> list[Session]:
+    limit = now() - core.config.settings.reap_after_secs * 1000
+    deleted = (Session.phase == Phase.DELETED) & ~Session.deleted_at.between(limit + 1, now())
+    return list(Session.select().where(deleted | (Session.phase == Phase.REAPING)))
+
+
+def reap(core: Core, session: Session, forced: Deletion | None = None) -> list[str]:
+    """Returns what went wrong. Safe to repeat after a crash at any point."""
+    outcome = forced or Deletion(session.id, session.name)
+    with exclusively(core, session):
+        current = Session.get_or_none(Session.id == session.id)
+        # A tick's view may be old: the session may have been restored, and even deleted again.
+        if current and (forced or current.deleted_at == session.deleted_at):
+            reap_held(core, current, outcome)
+    return outcome.worktree_errors
+
+
+def reap_held(core: Core, session: Session, outcome: Deletion) -> None:
+    if session.phase not in (Phase.DELETED, Phase.REAPING):
+        return
+    rows = worktrees_of(session)
+    this = Session.id == session.id
+    with boxes.leaving(core, session, outcome.worktree_errors) as reachable:
+        kept = reachable and _clear_away(core, session, rows, outcome)
+    with db.atomic():
+        follow_clock()
+        # The trash's clock starts only once all of its folders are there.
+        trashed = {"trashed_at": None if kept else now(), "trash_bytes": None if rows else 0}
+        at_rest = {"state": "stopped", "state_since": now(), "question": None, "ports": []}
+        Session.update(phase=Phase.TRASHED, **trashed, **at_rest).where(this).execute()
+        Attention.delete().where(Attention.session_id == session.id).execute()
+        prompts.close_all(session.id)
+        for path in outcome.removed_worktrees:
+            emit("worktree.removed", session.id, path=path)
+        emit("session.reaped", session.id, name=session.name, problems=outcome.worktree_errors)
+        _resume_waiting_owners(session)
+
+
+def _clear_away(core: Core, session: Session, rows: Sequence[Worktree], outcome: Deletion) -> bool:
+    """Returns whether any worktree had to stay where it is."""
+    host, this = core.host(session.host), Session.id == session.id
+    if session.phase == Phase.DELETED:
+        from thurbox.ops.state.refresh import refresh
+
+        host.kind(session.cwd)  # An unreachable host leaves it restorable as it is.
+        refresh(core, [session])  # The agent may have changed conversation since it was read.
+        Session.update(phase=Phase.REAPING).where(this).execute()
+        outcome.worktree_errors += _tear_down(core, session, rows)
+    outcome.killed_window = end_windows(core, session)
+    _drop_buffers(core, session)
+    if session.workspace:
+        remove_links(host, session.workspace)
+    return _trash_worktrees(core, session, rows, outcome)
+
+
+def _drop_buffers(core: Core, session: Session) -> None:
+    """A sender that was killed may have left a prompt's text in tmux."""
+    tmux = core.tmux(session.host)
+    with suppress(NoServer):
+        (names,) = tmux.ask([["list-buffers", "-F", "#{buffer_name}"]])
+        ours = (name for name in (names or "").split("\n") if session.id in name)
+        tmux.ask([["delete-buffer", "-b", name] for name in ours])
+
+
+def users_of(row: Worktree) -> list[Session]:
+    """Other sessions that work inside a worktree. None loses its folder to this one's deletion."""
+    others = Session.select().where(
+        Session.id != row.session_id,
+        Session.host == row.host,
+        Session.phase.not_in([Phase.TRASHED, Phase.PURGING]),
+    )
+    inside = f"{row.worktree_path}/"
+    return [
+        other
+        for other in others
+        if any(f"{folder}/".startswith(inside) for folder in (other.cwd, *other.extra_dirs))
+    ]
+
+
+def _resume_waiting_owners(reaped: Session) -> None:
+    waiting = (Session.phase == Phase.TRASHED) & Session.trashed_at.is_null()
+    for owner in list(Session.select().where(waiting, Session.id != reaped.id)):
+        if not any(map(users_of, worktrees_of(owner))):
+            Session.update(phase=Phase.REAPING).where(Session.id == owner.id).execute()
+
+
+def _trash_worktrees(
+    core: Core, session: Session, rows: Sequence[Worktree], outcome: Deletion
+) -> bool:
+    """Returns whether any had to stay where it is."""
+    kept = False
+    for row in rows:
+        from thurbox.ops.checkouts.worktrees import put_in_trash
+
+        try:
+            if users := users_of(row):
+                raise ThurboxError(f"{users[0].name} works in it")
+            put_in_trash(core, row)
+            outcome.removed_worktrees.append(row.worktree_path)
+        except HostUnreachable:
+            raise
+        except (ThurboxError, OSError) as error:
+            outcome.worktree_errors.append(f"{row.worktree_path} stays for now: {error}")
+            kept = True
+    return kept
+
+
+def _tear_down(core: Core, session: Session, rows: Sequence[Worktree]) -> list[str]:
+    from thurbox.ops.sessions.commands import output_tail, run_in_session, shell_command
+
+    problems = []
+    for row, repo in zip(rows, repositories_of(session), strict=False):
+        if session.awaits_trust or not (command := last_trusted(session.host, repo).teardown):
+            continue
+        try:
+            result = run_in_session(
+                core,
+                session,
+                shell_command(command),
+                folder=row.worktree_path,
+                repo=repo,
+                timeout=TEARDOWN_SECONDS,
+            )
+            if result.code:
+                raise ThurboxError(output_tail(result, 500) or f"exit code {result.code}")
+        except ThurboxError as error:
+            problems.append(f"teardown failed in {row.worktree_path}: {error}")
+    return problems

@@ -1,0 +1,270 @@
+"""Checking a request for a session and working out its rows, before anything is changed."""
+
+import posixpath
+import uuid
+from dataclasses import dataclass, field
+from functools import cache, partial
+from typing import Any
+
+import msgspec
+from msgspec.structs import asdict, replace
+
+from thurbox.agents import registry
+from thurbox.agents.base import Agent
+from thurbox.agents.integration import Integrated
+from thurbox.agents.shapes import Place
+from thurbox.errors import ThurboxError, UsageError
+from thurbox.ops import admin
+from thurbox.ops.checkouts.project_files import Found, read_project_file
+from thurbox.ops.checkouts.repositories import Location, locate
+from thurbox.ops.core import Core
+from thurbox.ops.names import as_name, check_name
+from thurbox.ops.prompts.prompts import check_text
+from thurbox.ops.refs import find_session
+from thurbox.ops.sessions import sharing
+from thurbox.ops.sessions.projects import find_project
+from thurbox.ops.sessions.request import SessionRequest
+from thurbox.ops.sessions.sharing import Pin
+from thurbox.ops.sessions.worktree_plans import WorktreePlanner
+from thurbox.store.sessions import Session
+from thurbox.store.worktrees import Worktree
+
+
+class Settled(msgspec.Struct, omit_defaults=True):
+    """What was decided when a session was asked for, and holds whenever it is made."""
+
+    pins: list[Pin] = []
+    limits: dict[str, Any] = {}
+
+
+@dataclass
+class Draft:
+    request: SessionRequest
+    session: Session
+    files: list[Found]  # of each repository, the primary first
+    pins: list[Pin]  # the checkouts of other sessions that it works in
+    source_checkouts: dict[str, str] = field(default_factory=dict)  # of a fork, by repository
+    worktrees: list[Worktree] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def settled(self) -> Settled:
+        return Settled(self.pins, self.session.limits)
+
+
+class Drafter:
+    """Looks each folder and file up once, however many requests name it."""
+
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._locate = cache(lambda host, path: locate(core, host, path))
+        self._file = cache(lambda host, repo: read_project_file(core, host, repo))
+        self._pin = cache(partial(sharing.pin_folder, core))
+        self._default_agent = cache(
+            lambda host: registry.default_name(core.host(host), core.config.agents)
+        )
+        self._installed: set[tuple[str, str]] = set()
+        self._drafted: dict[str, str] = {}  # ids by name, for a later line of the batch
+        self._planner = WorktreePlanner(core, self._locate)
+
+    def draft(self, request: SessionRequest, settled: Settled | None = None) -> Draft:
+        draft = self.check(request, settled)
+        request, session, host = draft.request, draft.session, self._core.host(request.host)
+        admin.refuse_company(self._core, session)
+        where = self._where(request)
+        if request.wants_worktree:
+            self._planner.plan(draft, where)
+        elif request.base_branch:
+            draft.notes.append("the base branch has no effect without a worktree")
+        if request.add_repo or request.add_dir:
+            session.workspace = f"{host.data_dir}/workspaces/{session.id}"
+        session.name = request.name or session.name or _birth_name(draft)
+        if request.name:
+            self._drafted[request.name] = session.id
+        for found in (found for found in draft.files if not found.trusted):
+            option = "" if host.is_local else f" --host {host.name}"
+            draft.notes.append(
+                f"the session waits until {found.repo}/.thurbox.toml is trusted; "
+                f"read it, then run `thurbox-cli project trust{option}` with that folder"
+            )
+        return draft
+
+    def check(self, request: SessionRequest, settled: Settled | None = None) -> Draft:
+        """As much of a draft as needs neither git nor the network."""
+        _check(request)
+        if request.wants_box or request.share_login:
+            from thurbox.ops.sessions.boxes.box_requests import check_request
+
+            check_request(self._core, request)
+        host = self._core.host(request.host)
+        request, pins = self._shared(request, settled)
+        where = self._where(request)
+        found = self._file(host.name, where.repo)
+        agent = self._agent(request, host.name)
+        resolved = registry.resolve([*self._core.config.agents.agents, *found.file.agents], agent)
+        # A project's own setup or PATH may yet supply it.
+        if not (host.is_local or found.content or (host.name, agent) in self._installed):
+            from thurbox.ops.remote.host_checks import require_agent
+
+            require_agent(host, resolved)
+            self._installed.add((host.name, agent))
+        session = Session(
+            id=str(uuid.uuid4()),
+            name_given=request.name is not None,
+            project_id=find_project(request.project).id if request.project else "",
+            parent_id=self._parent(request.parent) if request.parent else None,
+            creator_id=self._core.caller_id,
+            host=host.name,
+            repo_path=where.repo,
+            cwd=where.folder,
+            extra_dirs=[self._locate(host.name, path).folder for path in request.add_dir],
+            agent=agent,
+            command=request.command,
+            agent_args=request.agent_arg,
+            agent_session_id=request.conversation_id,
+            guest_of=next((pin.owner_id for pin in pins if not pin.is_extra), None),
+            limits=settled.limits if settled else {},
+        )
+        # The operator's own choice of a folder is only noted; nothing about it is refused.
+        is_checked = self._core.caller_id or request.checkout or settled
+        draft = Draft(request, session, [found], pins if is_checked else [])
+        source = find_session(request.fork_of) if request.fork_of else None
+        if source:
+            session.name = as_name(f"{source.name[:54]}-fork")
+            session.account_env = source.account_env
+            session.agent_session_id = source.agent_session_id
+            draft.source_checkouts = _checkouts(source)
+        draft.notes += self._equip(request, session, resolved, source)
+        for added in request.add_repo:
+            repo = self._planner.repository(host.name, self._planner.added(host.name, added)[0])
+            if any(found.repo == repo for found in draft.files):
+                raise ThurboxError(f"{repo} is in the session twice; name it once")
+            draft.files.append(self._file(host.name, repo))
+        session.awaits_trust = not all(found.trusted for found in draft.files)
+        session.gates_deferred = session.awaits_trust
+        return draft
+
+    def within_reach(self, request: SessionRequest) -> SessionRequest:
+        """For a caller whose worktree is only a default: a folder without git does without."""
+        return replace(request, worktree=request.worktree and self._where(request).is_git)
+
+    def pinned(self, draft: Draft) -> SessionRequest:
+        """With every path and name resolved, so that it means the same whoever starts it later."""
+        request, session = draft.request, draft.session
+        added = [self._planner.added(request.host, text) for text in request.add_repo]
+        return replace(
+            request,
+            repo_path=self._where(request).folder,
+            parent=request.parent if request.parent in self._drafted else session.parent_id,
+            project=session.project_id or None,
+            agent=None if request.command else session.agent,
+            add_dir=session.extra_dirs,
+            add_repo=[where.folder + (f"@{base}" if base else "") for where, base in added],
+        )
+
+    def _shared(
+        self, request: SessionRequest, settled: Settled | None
+    ) -> tuple[SessionRequest, list[Pin]]:
+        """The request with a named checkout turned into its folders, and all that it shares."""
+        core, host = self._core, request.host
+        if settled:
+            sharing.confirm(core, settled.pins, may_wait=True)
+            for pin in settled.pins:
+                sharing.refuse_while_working(core, pin)
+            return request, settled.pins
+        folders = [self._locate(host, path).folder for path in request.add_dir]
+        pins = [self._pin(host, folder, is_extra=True) for folder in folders]
+        if request.checkout is not None:
+            _check_for_checkout(request)
+            named = sharing.pin_named(core, request.checkout, host)
+            if (
+                request.repo_path
+                and self._where(request).repo != self._locate(host, named.folder).repo
+            ):
+                raise UsageError("--checkout says where it works; leave --repo-path out")
+            others = list(dict.fromkeys([*named.others, *folders]))
+            request = replace(request, repo_path=named.folder, add_dir=others)
+            pins.insert(0, named)
+        elif not request.wants_worktree:
+            pins.insert(0, self._pin(host, self._where(request).folder))
+        return request, list(filter(None, pins))
+
+    def _equip(
+        self, request: SessionRequest, session: Session, agent: Agent, source: Session | None
+    ) -> list[str]:
+        """Returns notes for the user."""
+        notes = []
+        if request.is_equipped or source or session.limits or self._core.caller_id:
+            from thurbox.ops.access.limits import settle
+
+            notes = settle(self._core, request, session, agent, source)
+        host = self._core.host(session.host)
+        place = Place(host, self._core.environment if host.is_local else {}, session.cwd)
+        if isinstance(agent, Integrated) and not (request.wants_box or agent.is_integrated(place)):
+            notes.append(
+                f"{agent.name} has no hooks, so thurbox cannot follow a change of conversation; "
+                f"run `thurbox-cli integrations install {agent.name}`"
+            )
+        return notes
+
+    def _agent(self, request: SessionRequest, host: str) -> str:
+        if chosen := registry.COMMAND if request.command else request.agent:
+            return chosen
+        agent = self._default_agent(host)
+        is_fallback = agent == registry.SHELL and not self._core.config.agents.default
+        if is_fallback and request.prompt is not None:
+            problem = "no agent is installed, and a shell would run the prompt as a command"
+            advice = "install one (see `thurbox-cli agent list`), or ask for the agent `shell`"
+            raise ThurboxError(self._core.host(host).located(f"{problem}; {advice}"))
+        return agent
+
+    def _parent(self, ref: str) -> str:
+        return self._drafted.get(ref) or find_session(ref).id
+
+    def _where(self, request: SessionRequest) -> Location:
+        default = "." if self._core.host(request.host).is_local else "~"
+        return self._locate(request.host, request.repo_path or default)
+
+
+def _checkouts(source: Session) -> dict[str, str]:
+    from thurbox.ops.describe import worktrees_of
+
+    own = {row.repo_path: row.worktree_path for row in worktrees_of(source)}
+    return own if own and not source.guest_of else {source.repo_path: source.cwd}
+
+
+def _check(request: SessionRequest) -> None:
+    if request.name is not None:
+        check_name(request.name)
+    if request.prompt is not None:
+        check_text(request.prompt)
+    if request.command and request.agent:
+        raise UsageError("give either an agent or a command, not both")
+    if request.agent == registry.COMMAND:
+        raise UsageError("give the command itself, after --")
+    texts = (request.repo_path, request.worktree_branch, request.base_branch, request.checkout)
+    lists = (*request.command, *request.agent_arg, *request.add_repo, *request.add_dir)
+    if any("\0" in text for text in (*texts, *lists) if text):
+        raise UsageError("a path, branch or argument has a NUL character, which none can hold")
+    # An unset variable must not drop a role, or add this folder.
+    for name, value in asdict(request).items():
+        values = value if isinstance(value, list) else [value]
+        if "" in values and name not in ("agent_arg", "command"):
+            raise UsageError(f"{name} is empty; give it a value, or leave it out")
+
+
+def _check_for_checkout(request: SessionRequest) -> None:
+    if request.wants_worktree or request.base_branch:
+        raise UsageError(
+            "--checkout makes no worktree, branch or box; leave out the options that ask for one"
+        )
+
+
+def _birth_name(draft: Draft) -> str:
+    """Where it runs and what it runs."""
+    session = draft.session
+    what = posixpath.basename(session.command[0]) if session.command else session.agent
+    where = [posixpath.basename(session.repo_path if draft.worktrees else session.cwd)]
+    if draft.worktrees and not draft.worktrees[0].branch.startswith(what):
+        where.append(posixpath.basename(draft.worktrees[0].branch))
+    return as_name(f"{'-'.join(where)[:44]}-{what}")

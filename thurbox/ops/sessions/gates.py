@@ -1,0 +1,122 @@
+"""Gates and event hooks: the user's and a project's own commands around what thurbox does."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from thurbox.config.hooks import GATES, Hook
+from thurbox.config.project import ProjectFile
+from thurbox.errors import ThurboxError, TimedOut
+from thurbox.hosts.local import LOCAL
+from thurbox.ops.checkouts.project_files import last_trusted, repositories_of
+from thurbox.ops.checkouts.repositories import locate
+from thurbox.ops.core import Core
+from thurbox.ops.describe import worktrees_of
+from thurbox.ops.sessions.commands import output_tail, run_in_folder, shell_command
+from thurbox.ops.sessions.environment import inherited
+from thurbox.store.events import Event
+from thurbox.store.sessions import Session
+from thurbox.store.tasks import Task
+from thurbox.store.worktrees import Worktree
+
+_OUTPUT_CHARACTERS = 2000
+
+
+def run_hooks(
+    core: Core,
+    event: str,
+    host_name: str,
+    projects: Mapping[str, ProjectFile],
+    details: Mapping[str, Any],
+) -> None:
+    """Run what matches, the user's first, and raise at the first that fails.
+
+    `projects` holds trusted files by repository. The user's hooks run on this machine, and a
+    project's on its host; both in the main checkout, if that is where they run.
+    """
+    details = {"event": event, "host": host_name, **details}
+    repo = next(iter(projects), None)
+    own_folder = repo if repo and host_name == LOCAL and core.host().kind(repo) else "/"
+    _run(core, event, core.config.settings.hooks, LOCAL, own_folder, details, {})
+    for repo, project in projects.items():
+        _run(core, event, project.hooks, host_name, repo, details, project.variables)
+
+
+def run_session_hooks(core: Core, session: Session, event: str, details: Mapping[str, Any]) -> None:
+    files = {repo: last_trusted(session.host, repo) for repo in repositories_of(session)}
+    details = {**session_details(session, worktrees_of(session)), **details}
+    run_hooks(core, event, session.host, files, details)
+
+
+def run_event_hooks(core: Core, event: Event) -> None:
+    details = {"event_id": event.id, "session_id": event.session_id, **event.data}
+    if session := Session.get_or_none(Session.id == event.session_id):
+        return run_session_hooks(core, session, event.kind, details)
+    host, files = LOCAL, {}
+    if task := Task.get_or_none(Task.id == event.data.get("task_id")):
+        host = task.request.get("host", LOCAL)
+        repo = locate(core, host, task.request["repo_path"]).repo
+        files = {repo: last_trusted(host, repo)}
+    return run_hooks(core, event.kind, host, files, details)
+
+
+def session_details(session: Session, worktrees: Sequence[Worktree]) -> dict[str, Any]:
+    return {
+        "session_id": session.id,
+        "name": session.name,
+        "agent": session.agent,
+        "repo_path": session.repo_path,
+        "cwd": session.cwd,
+        "branch": worktrees[0].branch if worktrees else None,
+        "task_id": session.task_id,
+    }
+
+
+def deferred_gates(
+    session: Session, worktrees: Sequence[Worktree], projects: Sequence[ProjectFile]
+) -> list[tuple[str, str, str, Mapping[str, str]]]:
+    """The gates that a session's creation left for after the trust: name, folder, command, env."""
+    applies = (session.task_id is not None, bool(worktrees), True)
+    gates = [gate for gate, wanted in zip(GATES, applies, strict=False) if wanted]
+    repos = [row.repo_path for row in worktrees] or [session.repo_path]
+    details = {"host": session.host, **session_details(session, worktrees)}
+    return [
+        (gate, repo, hook.run, project.variables | hook_variables({"event": gate, **details}))
+        for gate in (gates if session.gates_deferred else ())
+        for repo, project in zip(repos, projects, strict=True)
+        for hook in project.hooks
+        if hook.matches(gate)
+    ]
+
+
+def hook_variables(details: Mapping[str, Any]) -> dict[str, str]:
+    # Not THURBOX_SESSION: a hook acts for the user, and must outlive the session's reaping.
+    simple = {k: str(v) for k, v in details.items() if isinstance(v, str | int) and k != "event"}
+    return {
+        "THURBOX_EVENT": details["event"],
+        "THURBOX_EVENT_JSON": json.dumps(details),
+        **{f"THURBOX_EVENT_{key.upper()}": value for key, value in simple.items()},
+    }
+
+
+def _run(
+    core: Core,
+    event: str,
+    hooks: Sequence[Hook],
+    host_name: str,
+    folder: str,
+    details: Mapping[str, Any],
+    extra: Mapping[str, str],
+) -> None:
+    for hook in (hook for hook in hooks if hook.matches(event)):
+        variables = {**inherited(core, core.host(host_name)), **extra, **hook_variables(details)}
+        argv = shell_command(hook.run)
+        verdict = "refused" if event.startswith("before:") else "hook failed"
+        try:
+            result = run_in_folder(core, host_name, folder, argv, variables, hook.timeout_secs)
+        except TimedOut:
+            problem = f"no answer within {hook.timeout_secs} s"
+            raise ThurboxError(f"{event} {verdict} ({hook.run}): {problem}") from None
+        if result.code:
+            output = output_tail(result, _OUTPUT_CHARACTERS) or f"exit code {result.code}"
+            raise ThurboxError(f"{event} {verdict} ({hook.run}): {output}")

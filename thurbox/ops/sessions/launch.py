@@ -1,0 +1,236 @@
+"""Starting a session's program in its window.
+
+Everything about a launch, its environment above all, travels in a private script that removes
+itself. So no secret is in any argv, and no text of a user's ever reaches tmux.
+"""
+
+import json
+import os
+import shlex
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from thurbox.agents.base import Agent
+from thurbox.agents.equipment import REPLACED
+from thurbox.agents.registry import resolve
+from thurbox.agents.shapes import Launch, LaunchRequest, Mode
+from thurbox.config.project import ProjectFile
+from thurbox.hosts.base import Host
+from thurbox.hosts.processes import mark_command
+from thurbox.ops.core import Core
+from thurbox.ops.prompts import prompts
+from thurbox.ops.sessions.boxes.boxes import awaited_box
+from thurbox.ops.sessions.commands import enter_and_exec, login_variables
+from thurbox.ops.sessions.environment import (
+    cli_path,
+    exports,
+    inherited,
+    install_cli,
+    own_variables,
+    prelude,
+    with_account,
+    write_script,
+)
+from thurbox.ops.sessions.workspaces import build_workspace, members
+from thurbox.ops.state import binding
+from thurbox.store.boxes import Box
+from thurbox.store.database import db, now
+from thurbox.store.prompts import Prompt
+from thurbox.store.sessions import Session
+from thurbox.store.values import get_value
+from thurbox.store.worktrees import Worktree
+from thurbox.tmux.windows import DEFAULT_SIZE, SIZE_KEY, NewWindow, open_windows, target
+
+COULD_NOT_RUN = "thurbox: could not run"  # as the title of a dead pane
+_WAIT_FOR_TRUST = """printf '%s\\n' "This project's .thurbox.toml is not trusted yet." \\
+    "It can run commands as you, so read it first. Then trust it in the dashboard, or with" \\
+    "  thurbox-cli project trust $1"
+stty -echo; exec cat >/dev/null"""
+
+
+class Start(NamedTuple):
+    session: Session
+    mode: Mode
+    worktrees: Sequence[Worktree]
+    projects: Sequence[ProjectFile]  # the trusted files of its repositories, the primary first
+
+
+class _Prepared(NamedTuple):
+    session: Session
+    window: NewWindow
+    prompt: Prompt | None = None
+    by_agent: tuple[Agent, LaunchRequest, Launch] | None = None
+
+
+def support_dir(host: Host, session: Session) -> str:
+    return f"{host.data_dir}/sessions/{session.id}"
+
+
+def setup_marker(host: Host, session: Session) -> str:
+    return f"{support_dir(host, session)}/set-up"
+
+
+def launch(
+    core: Core, starts: Sequence[Start], when_ready: Callable[[], None] | None = None
+) -> None:
+    """The tmux servers must be up. Each window replaces the one its session had.
+
+    `when_ready` runs once nothing can refuse the launch any more.
+    """
+    by_host = defaultdict(list)
+    for start in starts:
+        by_host[start.session.host].append(start)
+    first_prompts = prompts.first_prompts([start.session.id for start in starts])
+    boxed = set(Box.select(Box.session_id).scalars())
+    for host_name, group in by_host.items():
+        host = core.host(host_name)
+        install_cli(core, host)
+        shared = inherited(core, host)
+        prepared = [
+            _prepare(core, host, s, shared, first_prompts.get(s.session.id), s.session.id in boxed)
+            for s in group
+        ]
+        if when_ready:
+            when_ready()
+        with db.atomic():
+            for start, item in zip(group, prepared, strict=True):
+                _record(item, start.mode)
+        open_scripts(core, host_name, [item.window for item in prepared])
+
+
+def open_scripts(core: Core, host_name: str, windows: Sequence[NewWindow]) -> None:
+    width, height = get_value(SIZE_KEY, DEFAULT_SIZE)
+    try:
+        open_windows(core.tmux(host_name), windows, (width, height))
+    except BaseException:
+        core.host(host_name).remove(*(window.argv[1] for window in windows))
+        raise
+
+
+def _prepare(
+    core: Core,
+    host: Host,
+    start: Start,
+    shared: Mapping[str, str],
+    prompt: Prompt | None,
+    may_await_box: bool,
+) -> _Prepared:
+    session, launch_id = start.session, os.urandom(6).hex()
+    if session.awaits_trust:
+        where = shlex.join([session.repo_path, *(() if host.is_local else ("--host", host.name))])
+        lines = [mark_command(session.id), f"set -- {shlex.quote(where)}", _WAIT_FOR_TRUST]
+        argv = write_script(host, session.id, lines)
+        return _Prepared(session, NewWindow(session.id, launch_id, argv, "trust"))
+    if may_await_box and (box := awaited_box(session)):
+        from thurbox.ops.sessions.boxes.provision import pane_script
+
+        lines = [mark_command(session.id), *pane_script(core, box, shared)]
+        argv = write_script(host, session.id, lines)
+        return _Prepared(session, NewWindow(session.id, launch_id, argv, "setup"))
+
+    agent = resolve([*core.config.agents.agents, *start.projects[0].agents], session.agent)
+    variables = {**shared, **own_variables(session, start.worktrees, start.projects[0])}
+    if unknown := [name for name in agent.account_variables if name not in session.account_env]:
+        known = variables if host.is_local else login_variables(core, host, unknown) | variables
+        session.account_env = {name: known.get(name) for name in unknown} | session.account_env
+    variables = with_account(variables, session)
+    folders = members(session, start.worktrees) if session.workspace else []
+    if session.workspace:
+        build_workspace(host, session.workspace, folders)
+    request = LaunchRequest(
+        session_id=session.id,
+        launch_id=launch_id,
+        cwd=session.workspace or session.cwd,
+        repo_path=session.repo_path,
+        mode=start.mode,
+        conversation_id=None if start.mode == "new" else session.agent_session_id,
+        name=session.name if session.name_given else None,
+        prompt=prompts.as_typed(prompt.text) if prompt else None,
+        args=session.agent_args,
+        command=session.command,
+        extra_dirs=[folder for folder, _ in folders],
+        env=variables,
+        cli_path=cli_path(core, host),
+        support_dir=support_dir(host, session),
+    )
+    if session.role or session.limits or session.mcp_servers or session.skills:
+        from thurbox.ops.access.equipping import equip
+
+        request = equip(core, session, agent, request)
+    if host.is_local and (added := start.projects[0].variables):
+        # So that a worker which it starts in another repository does not get this project's.
+        before = json.loads(request.env.get(REPLACED, "{}")) | {n: shared.get(n) for n in added}
+        request = request._replace(env={**request.env, REPLACED: json.dumps(before)})
+    request = binding.with_history(core, session, agent, request)
+    result = agent.launch(host, request)
+    for path, content in result.files.items():
+        host.write(path, content)
+
+    setup = _setup_lines(host, start, launch_id)
+    lines = [
+        *(["thurbox_tmux=$(command -v tmux) thurbox_socket=${TMUX%,*,*}"] if setup else []),
+        mark_command(session.id),
+        *prelude(host, request.env),
+        *setup,
+        *exports(result.env),
+        # An exec that succeeds takes the trap away with the shell.
+        f"trap \"printf '\\033]2;{COULD_NOT_RUN}\\007'\" EXIT",
+        *enter_and_exec(request.cwd, result.argv),
+    ]
+    argv = write_script(host, session.id, lines)
+    window = NewWindow(session.id, launch_id, argv, "setup" if setup else "")
+    return _Prepared(session, window, prompt, (agent, request, result))
+
+
+def _setup_lines(host: Host, start: Start, launch_id: str) -> list[str]:
+    """The project's deferred gates and `setup`, which run in the pane until they once succeed."""
+    session = start.session
+    if not session.gates_deferred and not any(project.setup for project in start.projects):
+        return []
+    from thurbox.ops.sessions.gates import deferred_gates
+
+    steps = deferred_gates(session, start.worktrees, start.projects)
+    for row, project in zip(start.worktrees, start.projects, strict=False):
+        if project.setup:
+            steps.append(("setup", row.worktree_path, project.setup, project.variables))
+    marker = setup_marker(host, session)
+    if not steps or host.kind(marker):
+        return []
+    lines = []
+    for label, folder, command, variables in steps:
+        run = "\n".join([*exports(variables), *enter_and_exec(folder, ["sh", "-c", command])])
+        lines += [
+            f"printf '\\033[2m%s: %s\\033[0m\\n' {label} {shlex.quote(command)}",
+            f"(\n{run}) || {{ code=$?; printf '\\n%s failed\\n' {label}; exit $code; }}",
+        ]
+    rename = shlex.join(["rename-window", "-t", target(session.id), launch_id])
+    return [
+        *lines,
+        f"mkdir -p {shlex.quote(support_dir(host, session))} && : >{shlex.quote(marker)}",
+        f'"$thurbox_tmux" -S "$thurbox_socket" {rename}',
+    ]
+
+
+def _record(item: _Prepared, mode: Mode) -> None:
+    session, window = item.session, item.window
+    reports = bool(item.by_agent and item.by_agent[0].reports)
+    changes = {
+        "launch_id": window.launch_id,
+        "launched_at": now(),
+        "opening": [mode, session.agent_session_id],
+        "agent_session_id": session.agent_session_id,
+        "never_ran": item.by_agent is None,
+        "account_env": session.account_env,
+        "awaits_trust": session.awaits_trust,
+        "state": "starting" if reports or window.stage else "running",
+        "state_since": now(),
+        **dict.fromkeys(("error", "question", "exit_code")),
+    }
+    Session.update(changes).where(Session.id == session.id).execute()
+    session.__data__.update(changes)
+    if item.by_agent:
+        binding.record_launch(session, *item.by_agent)
+        if item.prompt:
+            taken = item.by_agent[2].prompt_taken
+            prompts.record_first(item.prompt, window.launch_id, taken=taken, reports=reports)

@@ -1,0 +1,149 @@
+"""Moving a session at rest into another's checkout, with its conversation."""
+
+from typing import Any
+
+from thurbox.errors import ThurboxError
+from thurbox.hosts.jobs import has_jobs
+from thurbox.ops import admin
+from thurbox.ops.access.callers import check_prompt
+from thurbox.ops.agents import agent_of
+from thurbox.ops.checkouts import checkpoints
+from thurbox.ops.checkouts.repositories import locate
+from thurbox.ops.core import Core
+from thurbox.ops.describe import worktrees_of
+from thurbox.ops.prompts import prompts
+from thurbox.ops.refs import reloaded, require_live
+from thurbox.ops.sessions import sharing
+from thurbox.ops.sessions.running import at_rest, exclusively, relaunch
+from thurbox.ops.sessions.sharing import Pin
+from thurbox.ops.state.refresh import refresh
+from thurbox.ops.state.turns import status_of
+from thurbox.store.agent_status import update_status
+from thurbox.store.database import db
+from thurbox.store.events import emit
+from thurbox.store.prompts import Prompt
+from thurbox.store.review import get_finding, set_finding
+from thurbox.store.sessions import Session
+from thurbox.store.worktrees import Worktree
+
+_OWN_FOLDERS = "own-folders"  # those that it had before its first move
+
+
+def send_in_checkout(
+    core: Core, session: Session, text: str, checkout: str, **options: Any
+) -> prompts.Sent:
+    """Move it, then send. Naming the session itself takes it back to its own worktree."""
+    prompts.check_text(text)
+    check_prompt(core, session, raw=options.get("raw", False))
+    key = options.get("key")
+    if not (key and Prompt.get_or_none(Prompt.session_id == session.id, Prompt.key == key)):
+        pin = destination(core, session, checkout)
+        if sharing.needs_approval(core, [pin]):
+            from thurbox.ops.tasks.requests import ask_to_move
+
+            with exclusively(core, session):
+                _refuse_unless_movable(core, session, pin)
+            ask_to_move(core, session, pin, text, options)
+        move(core, session, pin)
+    return prompts.send(core, reloaded(session), text, **options)
+
+
+def destination(core: Core, session: Session, checkout: str) -> Pin:
+    admin.protect(session.project_id, "moved")
+    if core.caller_id and not sharing.is_callers_child(core, session):
+        raise ThurboxError(f"an agent may move only a session that it started, not {session.name}")
+    pin = sharing.pin_named(core, checkout, session.host)
+    if pin.named_id == session.id and (rows := worktrees_of(session)):
+        return Pin(session.id, session.id, rows[0].worktree_path, rows[0].worktree_path)
+    if pin.named_id == session.id and session.guest_of:
+        raise ThurboxError(f"{session.name} has no worktree of its own to go back to")
+    return pin
+
+
+def move(core: Core, session: Session, pin: Pin) -> None:
+    """Its own worktree, if it has one, stays as it is, and goes to the trash with it."""
+    with exclusively(core, session):
+        before = require_live(session)
+        if before.cwd == pin.folder:
+            return
+        _refuse_unless_movable(core, before, pin)
+        checkpoints.catch_up(core, before)
+        place, history = _place_in(core, before, pin), _history_for_move(core, before)
+        place |= {"agent_session_id": None} if history else {}
+        was, status = {key: getattr(before, key) for key in place}, status_of(before.id)
+        this = Session.id == session.id
+        with db.atomic():
+            Session.update(place).where(this).execute()
+            if history:
+                update_status(session.id, **history)
+        try:
+            sharing.confirm(core, [pin])  # Only now does its row keep the folder from the trash.
+            relaunch(core, reloaded(session))
+        except BaseException:
+            with db.atomic():
+                Session.update(was).where(this).execute()
+                update_status(session.id, blank=status.blank, forked_from=status.forked_from)
+            raise
+        is_home = pin.owner_id == session.id
+        label = "back home" if is_home else f"into the checkout of {sharing.owner_name(pin)}"
+        checkpoints.record_move(core, reloaded(session), label)
+        emit("session.moved", session.id, cwd=pin.folder, guest_of=place["guest_of"])
+
+
+def _refuse_unless_movable(core: Core, session: Session, pin: Pin) -> None:
+    from thurbox.ops.prompts.delivery import open_prompts, settle
+    from thurbox.ops.state.readiness import DRAFT, ready_for_prompt
+
+    refresh(core, [session])
+    settle(core, session)
+    name, agent = session.name, agent_of(core, session)
+    if not at_rest(session):
+        raise ThurboxError(f"{name} is busy ({session.state}); let it finish, or stop it first")
+    if any(prompt.status in ("queued", "sent") for prompt in open_prompts(session)):
+        raise ThurboxError(f"{name} is busy: a prompt is on its way; let it finish, or cancel it")
+    if not agent.resume_args:
+        raise ThurboxError(f"{agent.name} would lose its conversation; give it resume_args first")
+    if locate(core, session.host, pin.folder).repo != session.repo_path:
+        raise ThurboxError(f"that checkout is not of {name}'s repository; start a session there")
+    if session.state not in ("exited", "stopped"):
+        if ready_for_prompt(core, session) == DRAFT:
+            raise ThurboxError(f"{name} has a half-typed prompt; send it or clear it first")
+        if _has_background_work(core, session):
+            raise ThurboxError(f"{name} has background work running; let it end, or stop it first")
+
+
+def _has_background_work(core: Core, session: Session) -> bool:
+    from thurbox.tmux.windows import list_windows
+
+    window = list_windows(core.tmux(session.host)).get(session.id)
+    detaches = bool(agent_of(core, session).adapter)
+    return bool(window and has_jobs(core.host(session.host), window.pid, detaches=detaches))
+
+
+def _place_in(core: Core, session: Session, pin: Pin) -> dict[str, Any]:
+    """The folders that it was given stay with it; those of the checkout it leaves do not."""
+    if (own := get_finding(session.id, _OWN_FOLDERS)) is None:
+        left = Worktree.select().where(Worktree.session_id == session.guest_of)
+        leaving = {row.worktree_path for row in left}
+        own = [folder for folder in session.extra_dirs if folder not in leaving]
+        set_finding(session.id, _OWN_FOLDERS, own)
+    extra = list(dict.fromkeys([*pin.others, *own]))
+    is_home = pin.owner_id == session.id
+    has_several = extra or (is_home and len(worktrees_of(session)) > 1)
+    workspace = f"{core.host(session.host).data_dir}/workspaces/{session.id}"
+    return {
+        "cwd": pin.folder,
+        "guest_of": None if is_home else pin.owner_id,
+        "extra_dirs": extra,
+        "workspace": workspace if has_several else None,
+    }
+
+
+def _history_for_move(core: Core, session: Session) -> dict[str, Any]:
+    """A CLI that resumes only where a conversation began goes on in a copy of it."""
+    agent, known = agent_of(core, session), session.agent_session_id
+    if agent.resumes_anywhere or not known or status_of(session.id).blank:
+        return {}
+    if not agent.forks:
+        raise ThurboxError(f"{agent.name} cannot take a conversation to another folder")
+    return {"blank": True, "forked_from": known}

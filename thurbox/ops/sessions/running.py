@@ -1,0 +1,200 @@
+"""Stopping and restarting sessions."""
+
+import posixpath
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from thurbox.agents.shapes import Mode
+from thurbox.errors import ThurboxError
+from thurbox.hosts.base import Host
+from thurbox.hosts.processes import end_processes
+from thurbox.ops import admin
+from thurbox.ops.access.callers import protect_from_read_only
+from thurbox.ops.agents import agent_of
+from thurbox.ops.checkouts.project_files import (
+    last_trusted,
+    repositories_of,
+    untrusted_repositories,
+)
+from thurbox.ops.core import Core
+from thurbox.ops.describe import worktrees_of
+from thurbox.ops.prompts import prompts
+from thurbox.ops.refs import live_sessions, reloaded, require_live
+from thurbox.ops.sessions.boxes import boxes
+from thurbox.ops.sessions.launch import COULD_NOT_RUN, Start, launch, support_dir
+from thurbox.ops.state.refresh import refresh
+from thurbox.ops.state.turns import status_of
+from thurbox.store.boxes import is_box
+from thurbox.store.database import db
+from thurbox.store.events import emit
+from thurbox.store.prompts import Typing
+from thurbox.store.sessions import Session
+from thurbox.tmux.windows import Window, close_windows, list_windows, shell_key
+
+# How long `restart_all` lets one agent of a kind start, and refresh its login, before the next.
+LOGIN_SECONDS = 10
+_STAGGER_SECONDS = 0.2
+
+
+@contextmanager
+def exclusively(core: Core, session: Session) -> Iterator[None]:
+    """Keep other lifecycle steps, and any prompt, away from the session."""
+    with core.lock(f"session-{session.id}").held(), core.lock(f"deliver-{session.id}").held():
+        yield
+
+
+def at_rest(session: Session) -> bool:
+    """Whether ending its program now would interrupt nothing."""
+    return session.state in ("idle", "done", "failed", "exited", "stopped")
+
+
+def stop_session(core: Core, session: Session) -> Session:
+    """End all that it runs. Its files stay, and a restart resumes its conversation."""
+    admin.protect(session.project_id, "closed")
+    protect_from_read_only(core, session, "stop")
+    refresh(core, [session])
+    with exclusively(core, session):
+        require_live(session)
+        _settle_prompts(core, session)
+        end_windows(core, session)
+        # No launch any more: this is how a stop differs from a reboot.
+        Session.update(launch_id=None).where(Session.id == session.id).execute()
+    refresh(core, [session])
+    return session
+
+
+def restart_session(core: Core, session: Session, fresh: bool = False) -> Session:
+    protect_from_read_only(core, session, "restart")
+    refresh(core, [session])
+    with exclusively(core, session):
+        session = require_live(session)
+        relaunch(core, session, fresh=fresh)
+        emit("session.restarted", session.id, name=session.name, fresh=fresh)
+    return session
+
+
+def restart_all(
+    core: Core, *, only_lost: bool = False
+) -> list[tuple[Session, ThurboxError | None]]:
+    """Bring back every stopped session, with the error of each that could not start.
+
+    `only_lost` leaves out those that someone stopped on purpose.
+    """
+    from thurbox.ops.prompts.waiting import changes
+
+    sessions = [session for session in live_sessions() if session.launch_id or not only_lost]
+    refresh(core, sessions)
+    outcomes: list[tuple[Session, ThurboxError | None]] = []
+    pioneers: dict[tuple[str, str, str], Session] = {}
+    for session in (session for session in sessions if session.state == "stopped"):
+        login = (session.host, session.agent, repr(session.account_env))
+        if pioneer := pioneers.get(login):
+            patience = LOGIN_SECONDS - abs(time.time() - (pioneer.launched_at or 0) / 1000)
+            for _ in changes(core, [pioneer], max(patience, 0)):
+                if reloaded(pioneer).state != "starting":
+                    break
+            time.sleep(_STAGGER_SECONDS)
+        try:
+            if reloaded(session).state == "stopped":
+                session = restart_session(core, session)
+                outcomes.append((session, None))
+            if session.state == "starting":
+                pioneers.setdefault(login, session)
+        except ThurboxError as error:
+            outcomes.append((session, error))
+    return outcomes
+
+
+def relaunch(core: Core, session: Session, *, fresh: bool = False) -> None:
+    """Call while holding the session `exclusively`."""
+    if admin.is_admin(session.project_id):
+        from thurbox.ops.tasks.admin_setup import outfit
+
+        outfit(core, session, fresh)
+    boxes.wake(core, session)
+    host, tmux = core.host(session.host), core.tmux(session.host)
+    if host.kind(session.cwd) != "dir":
+        raise ThurboxError(host.located(_folder_is_gone(core, session)))
+    tmux.ensure_server(core.config.settings.scrollback_lines)
+    _settle_prompts(core, session)
+    _note_if_never_ran(session, list_windows(tmux).get(session.id))
+    # A launch that failed in its setup is tried again with the file as it has been corrected.
+    if session.awaits_trust or session.never_ran:
+        session.awaits_trust = bool(untrusted_repositories(core, session))
+    projects = [last_trusted(session.host, repo) for repo in repositories_of(session)]
+    mode: Mode = "new" if fresh else "resume"
+    if not fresh and (session.never_ran or _died_unheard(core, session)):
+        mode, session.agent_session_id = session.opening
+    rows = [] if session.guest_of else worktrees_of(session)
+    start = Start(session, mode, rows, projects)
+
+    def end_old_program() -> None:
+        # Two copies of an agent must never write to one conversation.
+        if (window := list_windows(tmux).get(session.id)) and not window.dead:
+            end_processes(host, None, [window.pid])
+
+    launch(core, [start], when_ready=end_old_program)
+
+
+def end_windows(core: Core, session: Session) -> bool:
+    """End every process that the session started and close its windows, if it had any."""
+    tmux = core.tmux(session.host)
+    listed = list_windows(tmux)
+    _note_if_never_ran(session, listed.get(session.id))
+    windows = [listed[key] for key in (session.id, shell_key(session.id)) if key in listed]
+    end_processes(tmux.host, session.id, [window.pid for window in windows if not window.dead])
+    if windows:
+        close_windows(tmux, [window.key for window in windows])
+    return bool(windows)
+
+
+def unrun_scripts(host: Host, session: Session) -> list[str]:
+    """A launch's script removes itself as its first step."""
+    folder = f"{host.data_dir}/launch"
+    return [f"{folder}/{name}" for name in host.list_dir(folder) if name.startswith(session.id)]
+
+
+def remove_support_files(core: Core, session: Session) -> None:
+    if not is_box(session.host):
+        host = core.host(session.host)
+        unrun = unrun_scripts(host, session)
+        host.remove(support_dir(host, session), *unrun, *filter(None, [session.workspace]))
+    boxes.discard(core, session)
+
+
+def _folder_is_gone(core: Core, session: Session) -> str:
+    host, gone = core.host(session.host), f"{session.cwd} is gone"
+    if host.kind(moved := f"{host.worktrees_dir}/{posixpath.basename(session.cwd)}"):
+        advice = "move the data folder back, or link its old path to it"
+        return f"{gone}; it seems to be {moved} now; {advice}"
+    if (rows := worktrees_of(session)) and not session.guest_of:
+        from thurbox.ops.checkouts.worktrees import damage
+
+        return damage(core, rows[0]) or gone
+    owner = Session.get_or_none(Session.id == session.guest_of, Session.deleted_at.is_null(False))
+    return f"{gone}; {f'restore {owner.name}' if owner else 'put it back'}, then restart"
+
+
+def _settle_prompts(core: Core, session: Session) -> None:
+    from thurbox.ops.prompts.delivery import settle
+
+    settle(core, session)
+    Typing.delete().where(Typing.session_id == session.id).execute()
+
+
+def _note_if_never_ran(session: Session, window: Window | None) -> None:
+    """Then the next launch is this one again: the same conversation to open, the same prompt."""
+    is_current = window is not None and window.launch_id == session.launch_id
+    if window and is_current and (window.stage or (window.dead and window.title == COULD_NOT_RUN)):
+        with db.atomic():
+            Session.update(never_ran=True).where(Session.id == session.id).execute()
+            prompts.take_back_first(session)
+        session.never_ran = True
+
+
+def _died_unheard(core: Core, session: Session) -> bool:
+    """An agent that signals, but exited before it ever did, has begun no conversation."""
+    if session.state != "exited" or status_of(session.id).edge is not None:
+        return False
+    return agent_of(core, session).signals

@@ -1,0 +1,91 @@
+"""Live screens for the dashboard's panes: one connection for each host that has been shown."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from thurbox.ops.core import Core
+from thurbox.ops.log import logged
+from thurbox.store.sessions import Session
+from thurbox.tmux.connection import Connection
+from thurbox.tmux.frames import Frame
+from thurbox.tmux.server import Tmux
+from thurbox.tmux.view import View
+from thurbox.tmux.watch import Watch
+from thurbox.tmux.windows import Size, shell_key
+
+
+class Screens:
+    """For one thread, which it never blocks."""
+
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._views: dict[str, View] = {}
+        self._recorder = ThreadPoolExecutor(1, "screens")
+        self._unrecorded: set[str] = set()
+
+    def connect(self, host: str) -> View:
+        if host not in self._views:
+            self._views[host] = View(partial(self._running_server, host))
+        return self._views[host]
+
+    def watch(self, host: str, key: str, on_frame: Callable[[Frame | None], None]) -> Watch:
+        return self.connect(host).watch(key, on_frame)
+
+    def note_typing(self, key: str) -> None:
+        """The operator pressed a key in this window."""
+        if not _is_shell(key) and key not in self._unrecorded:
+            self._unrecorded.add(key)
+            self._recorder.submit(self._record_typing, key)
+
+    def remember_size(self, key: str, size: Size) -> None:
+        """New agents start at the size of the pane that shows an agent, or nothing."""
+        if not _is_shell(key):
+            self._recorder.submit(self._record_size, size)
+
+    def off_screen(self, key: str) -> list[str]:
+        """What a full-screen agent said earlier, of which tmux has nothing. This one blocks."""
+        from thurbox.ops.sessions.terminal import off_screen
+
+        most = self._core.config.settings.scrollback_lines
+        with logged(self._core, "reading a conversation"):
+            if session := Session.get_or_none(id=key):
+                return off_screen(self._core, session, most)
+        return []
+
+    def close(self) -> None:
+        for view in self._views.values():
+            view.close()
+        self._recorder.shutdown()
+
+    def _record_typing(self, session_id: str) -> None:
+        from thurbox.ops.sessions.terminal import note_typing
+
+        self._unrecorded.discard(session_id)
+        with logged(self._core, "noting that you typed"):
+            note_typing(self._core, session_id)
+
+    def _record_size(self, size: Size) -> None:
+        from thurbox.ops.sessions.terminal import remember_pane_size
+
+        with logged(self._core, "remembering the pane's size"):
+            remember_pane_size(self._core, size)
+
+    def _running_server(self, host: str) -> Tmux:
+        tmux = self._core.tmux(host)
+        tmux.ensure_server(self._core.config.settings.scrollback_lines)
+        return tmux
+
+
+def stay_connected(core: Core) -> Connection:
+    """For a server with no pane: while tmux runs here, asking it starts no process."""
+
+    def running_server() -> Tmux:
+        core.tmux().run("show-options", "-s", "exit-empty")  # Fails if there is none.
+        return core.tmux()
+
+    return Connection(running_server)
+
+
+def _is_shell(key: str) -> bool:
+    return key.endswith(shell_key(""))

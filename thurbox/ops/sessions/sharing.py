@@ -1,0 +1,143 @@
+"""Who may work in another session's checkout, and finding that checkout again at set-up."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from thurbox.errors import NotFound, ThurboxError, UsageError
+from thurbox.ops.checkouts.repositories import locate
+from thurbox.ops.core import Core
+from thurbox.ops.describe import worktrees_of
+from thurbox.ops.refs import given_or_caller
+from thurbox.store.sessions import Phase, Session
+from thurbox.store.worktrees import Worktree
+
+SELF = "self"
+
+
+class Pin(msgspec.Struct):
+    """A checkout as it was found when it was asked for."""
+
+    named_id: str  # the session that it was named by, which may itself be a guest there
+    owner_id: str
+    folder: str
+    top: str  # of the working tree that holds the folder
+    others: list[str] = []  # the other folders of an owner with several repositories
+    is_extra: bool = False  # only an added folder, and not where the session starts
+    is_approved: bool = False
+
+
+def pin_named(core: Core, ref: str, host: str) -> Pin:
+    if ref == SELF and core.caller_id is None:
+        raise UsageError("--checkout self works only inside a session; name the session")
+    if "/" in ref or ref.startswith("."):
+        raise UsageError("--checkout takes a session or `self`, never a path; see `session list`")
+    named = given_or_caller(core, None if ref == SELF else ref, "--checkout")
+    if named.host != host:
+        raise ThurboxError(
+            f"{named.name} is on host {named.host}, and a checkout is not shared across hosts; "
+            f"work there with --host {named.host}, or in a worktree on {host}"
+        )
+    rows = [] if named.guest_of else worktrees_of(named)
+    others = [*(row.worktree_path for row in rows[1:]), *named.extra_dirs]
+    top = locate(core, host, named.cwd).checkout
+    return _permitted(core, Pin(named.id, named.guest_of or named.id, named.cwd, top, others))
+
+
+def pin_folder(core: Core, host: str, folder: str, *, is_extra: bool = False) -> Pin | None:
+    """For a path that lies in a session's worktree. The operator's is not checked, only noted."""
+    rows = Worktree.select(Worktree.session_id, Worktree.worktree_path).where(Worktree.host == host)
+    parents = [folder[:end] for end, character in enumerate(f"{folder}/") if character == "/"]
+    around = rows.where(Worktree.worktree_path.in_(parents))
+    row = around.order_by(Worktree.worktree_path.desc()).first()
+    if row is None:
+        return None
+    caller = Session.get_or_none(Session.id == core.caller_id)
+    named_id = caller.id if caller and caller.guest_of == row.session_id else row.session_id
+    pin = Pin(named_id, row.session_id, folder, row.worktree_path, is_extra=is_extra)
+    return _permitted(core, pin) if core.caller_id else pin
+
+
+def needs_approval(core: Core, pins: Sequence[Pin]) -> bool:
+    waiting = core.caller_id and not all(pin.is_approved for pin in pins)
+    return bool(waiting) and _setting(core) == "ask"
+
+
+def approved(pins: Sequence[Pin]) -> list[Pin]:
+    return [msgspec.structs.replace(pin, is_approved=True) for pin in pins]
+
+
+def confirm(core: Core, pins: Sequence[Pin], *, may_wait: bool = False) -> None:
+    """At set-up, which may be long after the asking, everything is looked at again.
+
+    With `may_wait`, an approval that is still to come is no obstacle.
+    """
+    if not may_wait and needs_approval(core, pins):
+        raise ThurboxError('share_checkouts is now "ask"; ask again, for the operator to approve')
+    for pin in pins:
+        named = _named(pin)
+        if core.caller_id:
+            _check_setting(core, named)
+        where = locate(core, named.host, pin.folder)
+        if where.checkout != pin.top:
+            raise ThurboxError(f"{pin.top} is no longer the checkout of {named.name}; ask again")
+
+
+def refuse_while_working(core: Core, pin: Pin) -> None:
+    """Its files would be half written. The caller's own are, by its own choice."""
+    from thurbox.ops.state.refresh import refresh
+
+    if pin.named_id == core.caller_id:
+        return
+    both = Session.id.in_({pin.named_id, pin.owner_id} - {core.caller_id})
+    sessions = list(Session.select().where(both, Session.phase == Phase.LIVE))
+    refresh(core, sessions)
+    for session in (session for session in sessions if session.state in ("working", "blocked")):
+        raise ThurboxError(
+            f"{session.name} is working in that checkout; let its turn end first (`session wait`)"
+        )
+
+
+def is_callers_child(core: Core, session: Session) -> bool:
+    return core.caller_id in (session.creator_id, session.parent_id)
+
+
+def owner_name(pin: Pin) -> str:
+    return str(Session.select(Session.name).where(Session.id == pin.owner_id).scalar() or "")
+
+
+def _permitted(core: Core, pin: Pin) -> Pin:
+    if core.caller_id:
+        named = _named(pin)
+        _check_setting(core, named)
+        if named.id != core.caller_id and not is_callers_child(core, named):
+            raise ThurboxError(
+                f"an agent may share only its own checkout (`self`) or that of a session it "
+                f"started, and {named.name} is neither; ask the operator"
+            )
+    refuse_while_working(core, pin)
+    return pin
+
+
+def _check_setting(core: Core, named: Session) -> None:
+    if _setting(core) == "off":
+        raise ThurboxError(
+            f'sharing the checkout of {named.name} is refused while share_checkouts is "off"; '
+            'use a worktree of its own, or have the operator set "ask" or "on" in settings.toml'
+        )
+
+
+def _setting(core: Core) -> str:
+    """From the file, since a process that has run for a while may not have seen a change yet."""
+    from thurbox.config.files import Config
+
+    return Config(core.paths.config_dir).settings.share_checkouts
+
+
+def _named(pin: Pin) -> Session:
+    named: Session | None = Session.get_or_none(Session.id == pin.named_id)
+    if named is None:
+        raise NotFound("the session whose checkout this was no longer exists")
+    if named.phase not in (Phase.LIVE, Phase.CREATING):
+        raise ThurboxError(f"session {named.name!r} is deleted; restore it first")
+    return named

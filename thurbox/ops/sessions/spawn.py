@@ -1,0 +1,219 @@
+"""Creating sessions: all of those asked for, or none."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from peewee import fn
+
+from thurbox.agents.shapes import Mode
+from thurbox.errors import ThurboxError
+from thurbox.ops.checkouts import checkpoints
+from thurbox.ops.core import Core
+from thurbox.ops.describe import worktrees_of
+from thurbox.ops.names import unused
+from thurbox.ops.prompts.prompts import enqueue
+from thurbox.ops.sessions import sharing
+from thurbox.ops.sessions.drafting import Draft, Drafter
+from thurbox.ops.sessions.launch import Start, launch
+from thurbox.ops.sessions.naming import name_taken, names_in_use
+from thurbox.ops.sessions.ports import free_block, ports_of_sessions
+from thurbox.ops.sessions.projects import project_for
+from thurbox.ops.sessions.request import SessionRequest
+from thurbox.store.database import db
+from thurbox.store.events import emit
+from thurbox.store.sessions import FormerName, Phase, Project, Session
+from thurbox.store.worktrees import Worktree
+
+__all__ = ["Created", "SessionRequest", "create_session", "create_sessions"]
+
+# Shared by everyone who is creating. A half-made session is abandoned when nobody holds it.
+CREATING_LOCK = "creating"
+_PARALLEL_WORKTREES = 4
+
+
+class Created(NamedTuple):
+    session: Session
+    notes: list[str]
+
+
+def create_session(core: Core, request: SessionRequest) -> Created:
+    return create_sessions(core, [request])[0]
+
+
+def create_sessions(core: Core, requests: Sequence[SessionRequest]) -> list[Created]:
+    drafter, drafts = Drafter(core), []
+    for number, request in enumerate(requests, 1):
+        try:
+            drafts.append(drafter.draft(request))
+        except ThurboxError as error:
+            if len(requests) > 1:
+                error.args = (f"session {number} of the batch: {error}",)
+            raise
+    if any(sharing.needs_approval(core, draft.pins) for draft in drafts):
+        from thurbox.ops.tasks.requests import ask_to_create
+
+        ask_to_create(core, drafter, drafts)
+    return create_drafted(core, drafts)
+
+
+def create_drafted(
+    core: Core, drafts: Sequence[Draft], on_live: Callable[[], None] | None = None
+) -> list[Created]:
+    """`on_live` runs in the transaction that completes the creation."""
+    for host in {draft.session.host for draft in drafts}:
+        core.tmux(host).ensure_server(core.config.settings.scrollback_lines)
+    for draft in drafts:
+        if draft.worktrees:
+            pass_gate(core, draft, "before:worktree.create")
+        pass_gate(core, draft, "before:session.create")
+    with core.lock(CREATING_LOCK).held(shared=True):
+        _record(core, drafts)
+        try:
+            for draft in drafts:  # Only now does its row keep the folder from the trash.
+                sharing.confirm(core, draft.pins)
+            _make_worktrees(core, drafts)
+            untouched = {draft.session.id for draft in drafts if not draft.source_checkouts}
+            checkpoints.at_creation(core, [draft.session for draft in drafts], untouched)
+            launch(core, [_start(draft) for draft in drafts])
+            with db.atomic():
+                rows = [row for draft in drafts for row in draft.worktrees]
+                _complete([draft.session for draft in drafts], rows)
+                if on_live:
+                    on_live()
+        except BaseException:
+            _abandon(core, drafts)
+            raise
+    return [Created(draft.session, draft.notes) for draft in drafts]
+
+
+def pass_gate(core: Core, draft: Draft, gate: str, **details: object) -> None:
+    """A project that is not trusted yet has its gates run later, before the agent starts."""
+    deferred = draft.session.gates_deferred
+    files = {f.repo: f.file.harmless_part() if deferred else f.file for f in draft.files}
+    if core.config.settings.hooks or any(file.hooks for file in files.values()):
+        from thurbox.ops.sessions.gates import run_hooks, session_details
+
+        details = session_details(draft.session, draft.worktrees) | details
+        run_hooks(core, gate, draft.session.host, files, details)
+
+
+def settle_creation(core: Core, session: Session) -> None:
+    """Its creator was killed. A program that did start may have done work since, so it stays."""
+    from thurbox.ops.sessions.running import unrun_scripts
+    from thurbox.ops.tasks.tasks import adopt
+
+    host = core.host(session.host)
+    if not session.launch_id or unrun_scripts(host, session) or not host.kind(session.cwd):
+        return undo_creation(core, session)
+    with db.atomic():
+        _complete([session], worktrees_of(session))
+        adopt(session)
+    return None
+
+
+def undo_creation(core: Core, session: Session) -> None:
+    """Remove every trace of a session whose creation failed or was killed."""
+    from thurbox.ops.sessions.running import end_windows, remove_support_files
+
+    if session.launch_id:
+        end_windows(core, session)
+    if rows := worktrees_of(session):
+        from thurbox.ops.checkouts.worktrees import unmake
+
+        for row in rows:
+            unmake(core, row)
+    checkpoints.prune(core, session)
+    remove_support_files(core, session)
+    with db.atomic():
+        session.delete_instance()
+        others = Session.select().where(Session.project_id == session.project_id)
+        Project.delete().where(
+            Project.id == session.project_id, Project.provisional, ~fn.EXISTS(others)
+        ).execute()
+
+
+def _record(core: Core, drafts: Sequence[Draft]) -> None:
+    """Write the intent down, and claim names and ports, before git or tmux is touched."""
+    ports: set[int] = set()
+    if hosts := {draft.session.host for draft in drafts if draft.worktrees}:
+        from thurbox.hosts.ports import listening_ports
+
+        ports.update(*(listening_ports(core.host(host)) for host in hosts))
+    with db.atomic():
+        names, projects = names_in_use(), {}
+        ports |= ports_of_sessions() if hosts else set()
+        order = Session.select(fn.MAX(Session.display_order)).scalar() or 0
+        for draft in drafts:
+            session = draft.session
+            if session.name_given and session.name in names:
+                raise name_taken(session.name)
+            session.name = unused(session.name, names)
+            names.add(session.name)
+            if draft.worktrees:
+                session.ports = free_block(draft.files[0].file.ports, ports)
+                ports.update(session.ports)
+            if not session.project_id:
+                place = (session.host, session.repo_path)
+                if place not in projects:
+                    projects[place] = project_for(*place, provisional=True).id
+                session.project_id = projects[place]
+            session.display_order = order = order + 1
+            if draft.request.wants_box:
+                from thurbox.ops.sessions.boxes import box_requests
+
+                box_requests.record(core, draft.request, session, draft.worktrees)
+            session.save(force_insert=True)
+            for row in draft.worktrees:
+                row.save(force_insert=True)
+            if draft.request.prompt is not None:
+                enqueue(session.id, draft.request.prompt, origin="first")
+
+
+def _make_worktrees(core: Core, drafts: Sequence[Draft]) -> None:
+    if not (drafts := [draft for draft in drafts if draft.worktrees]):
+        return None
+    from concurrent.futures import ThreadPoolExecutor
+
+    from thurbox.ops.checkouts.worktrees import carry_work, make
+
+    def make_for(draft: Draft) -> None:
+        for row in draft.worktrees:
+            draft.notes += make(core, row)
+            if source := draft.source_checkouts.get(row.repo_path):
+                carry_work(core, row.host, source, row)
+
+    if len(drafts) == 1:
+        return make_for(drafts[0])
+    with ThreadPoolExecutor(_PARALLEL_WORKTREES) as pool:
+        list(pool.map(make_for, drafts))
+    return None
+
+
+def _start(draft: Draft) -> Start:
+    session = draft.session
+    mode: Mode = (
+        "fork" if draft.request.fork_of else "resume" if session.agent_session_id else "new"
+    )
+    project = [found.allowed for found in draft.files]
+    return Start(session, mode, draft.worktrees, project)
+
+
+def _complete(sessions: Sequence[Session], worktrees: Sequence[Worktree]) -> None:
+    Session.update(phase=Phase.LIVE).where(Session.id.in_([s.id for s in sessions])).execute()
+    FormerName.delete().where(FormerName.name.in_([s.name for s in sessions])).execute()
+    projects = Project.id.in_({session.project_id for session in sessions})
+    Project.update(provisional=False).where(projects, Project.provisional).execute()
+    for row in worktrees:
+        emit("worktree.created", row.session_id, path=row.worktree_path, branch=row.branch)
+    for session in sessions:
+        session.phase = Phase.LIVE
+        emit("session.created", session.id, name=session.name)
+
+
+def _abandon(core: Core, drafts: Sequence[Draft]) -> None:
+    from thurbox.ops.log import logged
+
+    for draft in drafts:
+        # The first error is the one to show. What cannot be undone now, a tick undoes later.
+        with logged(core, f"undoing the creation of {draft.session.name}"):
+            undo_creation(core, draft.session)

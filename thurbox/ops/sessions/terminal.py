@@ -1,0 +1,192 @@
+"""A session's terminal: reading it, pressing keys in it, attaching to it, and a shell beside it."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+from thurbox.errors import ThurboxError, UsageError
+from thurbox.ops.core import Core
+from thurbox.ops.state.refresh import refresh
+from thurbox.store.prompts import Typing
+from thurbox.store.sessions import Session
+from thurbox.store.values import get_value, set_value
+from thurbox.tmux import windows
+from thurbox.tmux.windows import NewWindow, Size, Window, list_windows, shell_key
+
+DEFAULT_CAPTURE_LINES = 200
+MAX_CAPTURE_LINES = 10_000
+MAX_KEY_CHARACTERS = 4096
+_ANSWER_SECONDS = 2.0
+_MOVES = ("Up", "Down", "Left", "Right", "Tab")
+_COMPARED_CHARACTERS = 1000  # of the end of a screen, whose top a new width moves
+
+
+def capture(
+    core: Core, session: Session, lines: int = DEFAULT_CAPTURE_LINES, *, ansi: bool = False
+) -> dict[str, object]:
+    if not 1 <= lines <= MAX_CAPTURE_LINES:
+        raise UsageError(f"the number of lines must be from 1 to the limit of {MAX_CAPTURE_LINES}")
+    try:
+        output = windows.capture(core.tmux(session.host), session.id, lines, ansi=ansi)
+    except ThurboxError:
+        _window(core, session)
+        raise
+    output = "\n".join([*off_screen(core, session, lines - output.count("\n") - 1), output])
+    return {
+        "session_id": session.id,
+        "session_name": session.name,
+        "lines": lines,
+        "output": output,
+    }
+
+
+def off_screen(core: Core, session: Session, most: int) -> list[str]:
+    """The conversation's last lines, for a CLI that cannot be kept off the alternate screen."""
+    if not (session.agent_session_id and most):
+        return []
+    from thurbox.ops.agents import agent_of, place_of
+    from thurbox.ops.prompts.prompts import as_typed
+
+    earlier: list[str] = []
+    with suppress(ThurboxError, ValueError):  # The screen alone is still worth having.
+        place = place_of(core, session)
+        for text in agent_of(core, session).said(place, session.agent_session_id):
+            earlier[:0] = [*as_typed(text).split("\n"), ""]
+            if len(earlier) >= most:
+                break
+    return earlier[-most:]
+
+
+def press_keys(core: Core, session: Session, keys: Sequence[str]) -> None:
+    """Each is a key as tmux names it, such as Enter or C-c, or else text to type.
+
+    Keys can approve anything, so from a session without full access they become a request.
+    """
+    from thurbox.ops.access.callers import bound_caller
+    from thurbox.tmux.keypresses import send_keys
+
+    if sum(map(len, keys)) > MAX_KEY_CHARACTERS:
+        raise UsageError(
+            f"more than the limit of {MAX_KEY_CHARACTERS} characters of keys; "
+            "for text, use `session send`"
+        )
+    if _window(core, session).dead:
+        raise ThurboxError(f"session {session.name!r} has exited; restart it first")
+    refresh(core, [session])
+    if bound_caller(core):
+        from thurbox.ops.tasks.requests import ask_to_press
+
+        ask_to_press(core, session, keys)
+    asked_at = session.state_since
+    # Not between a prompt's paste and its Enter.
+    with core.lock(f"deliver-{session.id}").held():
+        if any(key not in ("Enter", "Escape", "C-c", "C-u") for key in keys):
+            note_typing(core, session.id)
+        send_keys(core.tmux(session.host), session.id, keys)
+    if session.state == "blocked" and not all(key in _MOVES for key in keys):
+        from thurbox.ops.prompts.waiting import changes
+        from thurbox.ops.refs import reloaded
+
+        # Or a script's next look would still see this dialog, and answer it a second time.
+        for _ in changes(core, [session], _ANSWER_SECONDS):
+            if reloaded(session).state_since != asked_at:
+                break
+
+
+def note_typing(core: Core, session_id: str) -> None:
+    """Where no rule can read an agent's draft, a key holds its prompts until a turn starts."""
+    from thurbox.ops.state.turns import turns
+
+    state = Session.select(Session.state).where(Session.id == session_id).scalar()
+    if state in (None, "blocked", "running", "exited", "stopped"):
+        return
+    turn = turns(session_id).started
+    if not Typing.select().where(Typing.session_id == session_id, Typing.turn == turn).exists():
+        Typing.insert(session_id=session_id, turn=turn).on_conflict_replace().execute()
+
+
+def attach(core: Core, session: Session, shell: bool = False) -> None:
+    """Give this terminal to the session, until the user presses an exit key."""
+    from thurbox.ops.runtime.keeper import ensure_keeper
+    from thurbox.ops.runtime.notify import Viewing
+    from thurbox.ops.sessions.naming import mark_used
+    from thurbox.tmux.attach import attach as attach_window
+
+    key = open_shell(core, session) if shell else _window(core, session).key
+    if shell:
+        return attach_window(core.tmux(session.host), key, f"{session.name} (shell)")
+    with Viewing(core, session.id), core.lock(f"attached-{session.id}").held(shared=True):
+        before = _words_on_screen(core, session)
+        try:
+            ensure_keeper(core)
+            attach_window(core.tmux(session.host), key, session.name)
+        finally:
+            refresh(core, [session])
+            mark_used(session.id)
+            if _words_on_screen(core, session) != before:
+                note_typing(core, session.id)
+    return None
+
+
+def _words_on_screen(core: Core, session: Session) -> str:
+    """Without spaces and frames, since an attach resizes the window and so redraws those."""
+    try:
+        screen = windows.capture(core.tmux(session.host), session.id, DEFAULT_CAPTURE_LINES)
+    except ThurboxError:
+        return ""  # Its window has gone meanwhile.
+    return re.sub(r"[\s\u2500-\u259f=_|+-]", "", screen)[-_COMPARED_CHARACTERS:]
+
+
+def open_shell(core: Core, session: Session) -> str:
+    """Make sure of a shell in the session's folder and environment, and return its window's key."""
+    from thurbox.agents.plain import USER_SHELL
+    from thurbox.hosts.processes import mark_command
+    from thurbox.ops.refs import require_live
+    from thurbox.ops.sessions.commands import enter_and_exec, session_variables
+    from thurbox.ops.sessions.environment import prelude, write_script
+    from thurbox.ops.sessions.launch import open_scripts
+
+    tmux, key = core.tmux(session.host), shell_key(session.id)
+    with core.lock(f"session-{session.id}").held():
+        session = require_live(session)
+        if (window := list_windows(tmux).get(key)) and not window.dead:
+            return key
+        tmux.ensure_server(core.config.settings.scrollback_lines)
+        lines = [
+            mark_command(session.id),
+            *prelude(tmux.host, session_variables(core, session)),
+            *enter_and_exec(session.workspace or session.cwd, USER_SHELL),
+        ]
+        argv = write_script(tmux.host, session.id, lines)
+        open_scripts(core, session.host, [NewWindow(key, "shell", argv)])
+    return key
+
+
+def with_busy_shells(core: Core, sessions: Sequence[Session]) -> set[str]:
+    """The ids of those in whose shell something is running."""
+    from thurbox.hosts.jobs import has_jobs
+
+    # Of another host the last listing will do, since its link may have gone silent just now.
+    servers = {s.host: core.tmux(s.host) for s in sessions}
+    listed = {
+        name: list_windows(t) if t.host.is_local else t.windows for name, t in servers.items()
+    }
+    shells = ((s, listed[s.host].get(shell_key(s.id))) for s in sessions)
+    return {
+        s.id
+        for s, w in shells
+        if w and not w.dead and has_jobs(core.host(s.host), w.pid, detaches=False)
+    }
+
+
+def remember_pane_size(core: Core, size: Size) -> None:
+    """New windows start at this size, so that showing one does not make its agent redraw."""
+    if min(size) >= windows.SMALLEST_SIDE and get_value(windows.SIZE_KEY) != list(size):
+        set_value(windows.SIZE_KEY, list(size))
+
+
+def _window(core: Core, session: Session) -> Window:
+    window = list_windows(core.tmux(session.host)).get(session.id)
+    if window is None:
+        raise ThurboxError(f"session {session.name!r} is stopped; restart it first")
+    return window

@@ -1,0 +1,174 @@
+"""The trash. Purging and expiry, here, are the only things in thurbox that destroy work."""
+
+import shutil
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from thurbox.config.paths import Paths
+from thurbox.errors import ThurboxError
+from thurbox.ops.clock import follow_clock
+from thurbox.ops.core import Core
+from thurbox.ops.describe import worktrees_of
+from thurbox.ops.log import logged
+from thurbox.ops.refs import deleted_sessions, refuse_inside_session, reloaded
+from thurbox.ops.review.landed import clear_away
+from thurbox.ops.sessions.boxes.boxes import weigh
+from thurbox.ops.sessions.deletion import Deletion, reap_held, users_of
+from thurbox.ops.sessions.running import exclusively, remove_support_files
+from thurbox.store.boxes import is_box
+from thurbox.store.database import DAY, RESERVE_BYTES, db, keep_reserve, now, release_reserve
+from thurbox.store.events import emit
+from thurbox.store.sessions import Phase, Session
+
+LOW_DISK_BYTES = 2 * 1024**3
+
+
+class TrashReport(NamedTuple):
+    sessions: list[Session]  # newest first, each with its `trash_bytes` where that is known
+    total_bytes: int
+    free_bytes: int
+
+    @property
+    def disk_is_low(self) -> bool:
+        """And purging would help."""
+        return self.free_bytes < LOW_DISK_BYTES and self.total_bytes > 0
+
+
+class Purged(NamedTuple):
+    sessions: list[Session]
+    freed_bytes: int
+    errors: list[str]
+    notes: list[str]
+
+
+def trash_report(core: Core) -> TrashReport:
+    """Slow the first time that a worktree is weighed."""
+    sessions = deleted_sessions()
+    for session in sessions:
+        with suppress(ThurboxError):
+            _weigh(core, session)
+    total = sum(session.trash_bytes or 0 for session in sessions)
+    return TrashReport(sessions, total, core.host().free_bytes(str(core.paths.data_dir)))
+
+
+def deleted_before(age: int | None) -> list[Session]:
+    """With None, all of them."""
+    return [s for s in deleted_sessions() if age is None or (s.deleted_at or 0) <= now() - age]
+
+
+def make_room() -> None:
+    """On a full disk, free enough for the store to open and record a purge."""
+    paths = Paths.from_environment()
+    if paths.data_dir.exists() and shutil.disk_usage(paths.data_dir).free < RESERVE_BYTES:
+        release_reserve(paths)
+
+
+def purge(core: Core, sessions: Sequence[Session], *, dry_run: bool = False) -> Purged:
+    """Destroy deleted sessions and their files for good. Branches are kept."""
+    refuse_inside_session(core, "purge")
+    purged, freed, errors, notes = [], 0, [], []
+    make_room()
+    for session in sessions:
+        try:
+            if is_box(session.host) or session.host in core.host_names():
+                freed += _size(core, session) if dry_run else destroy(core, session)
+            else:
+                notes.append(f"{session.host} has left hosts.toml, so {session.cwd} stays there")
+                if not dry_run:
+                    _forget(session)
+            purged.append(session)
+        except ThurboxError as error:
+            if len(sessions) == 1:
+                raise
+            errors.append(f"{session.name}: {error}")
+    if not dry_run:
+        keep_reserve(core.paths)
+    return Purged(purged, freed, errors, notes)
+
+
+def destroy(core: Core, session: Session, *, trashed_at: int | None = None) -> int:
+    """Returns the bytes freed. With `trashed_at`, only if it has lain there since that time."""
+    with exclusively(core, session):
+        session = reloaded(session)
+        if trashed_at is not None and session.trashed_at != trashed_at:
+            return 0
+        if session.phase == Phase.TRASHED and session.trashed_at is None:
+            session.phase = Phase.REAPING
+        outcome = Deletion(session.id, session.name)
+        rows = worktrees_of(session)
+        if users := [user for row in rows for user in users_of(row)]:
+            raise ThurboxError(f"{users[0].name} still works in its worktree; delete that first")
+        reap_held(core, session, outcome)
+        session = reloaded(session)
+        if session.phase not in (Phase.TRASHED, Phase.PURGING):
+            raise ThurboxError(f"session {session.name!r} is not deleted")
+        if outcome.worktree_errors and session.trashed_at is None:
+            raise ThurboxError(outcome.worktree_errors[-1])
+        size = _size(core, session)
+        Session.update(phase=Phase.PURGING).where(Session.id == session.id).execute()
+        for row in [] if is_box(session.host) else rows:  # Those go with their box.
+            from thurbox.ops.checkouts import worktrees
+
+            worktrees.purge(core, row)
+        clear_away(core, session)
+        remove_support_files(core, session)
+        _forget(session)
+    # Last, or a tick would take the purge for abandoned.
+    for lock in core.paths.locks.glob(f"*-{session.id}"):
+        lock.unlink(missing_ok=True)
+    return size
+
+
+def _forget(session: Session) -> None:
+    with db.atomic():
+        if Session.delete().where(Session.id == session.id, Session.phase != Phase.LIVE).execute():
+            emit("session.purged", session.id, name=session.name)
+
+
+def expire(core: Core) -> None:
+    """Drop dependency folders after a day in the trash, and the rest after `trash_days`."""
+    follow_clock()
+    moment, days = now(), core.config.settings.trash_days
+    trashed = (Session.phase == Phase.TRASHED) & Session.trashed_at.is_null(False)
+    for session in list(Session.select().where(trashed)):
+        age = moment - (session.trashed_at or 0)
+        with logged(core, f"clearing {session.name} from the trash"):
+            if age >= days * DAY:
+                destroy(core, session, trashed_at=session.trashed_at)
+            elif age >= DAY and not (session.caches_checked or is_box(session.host)):
+                _drop_caches(core, session)
+
+
+def _drop_caches(core: Core, session: Session) -> None:
+    this = Session.id == session.id
+    with exclusively(core, session):
+        if reloaded(session).trashed_at != session.trashed_at:
+            return
+        from thurbox.ops.checkouts.worktrees import drop_caches
+
+        # Set first, so that `setup` also runs again after a crash halfway through.
+        Session.update(caches_dropped=True, trash_bytes=None).where(this).execute()
+        dropped = [drop_caches(core, row) for row in worktrees_of(session)]
+        was_dropped = any(dropped) or session.caches_dropped
+        Session.update(caches_dropped=was_dropped, caches_checked=True).where(this).execute()
+
+
+def _size(core: Core, session: Session) -> int:
+    if session.trash_bytes is not None:
+        return session.trash_bytes
+    if (size := weigh(core, session)) is not None:
+        return size
+    if not (rows := worktrees_of(session)):
+        return 0
+    from thurbox.ops.checkouts.worktrees import trash_size
+
+    host = core.host(session.host)
+    return sum(trash_size(core, row) or host.size(row.worktree_path) for row in rows)
+
+
+def _weigh(core: Core, session: Session) -> None:
+    if session.trashed_at is not None and session.trash_bytes is None:
+        session.trash_bytes = _size(core, session)
+        unchanged = (Session.id == session.id) & (Session.trashed_at == session.trashed_at)
+        Session.update(trash_bytes=session.trash_bytes).where(unchanged).execute()

@@ -1,0 +1,242 @@
+"""The one place where an agent's hooks, its display and its process become a state."""
+
+from thurbox.agents.base import Agent
+from thurbox.agents.hook import Edge
+from thurbox.agents.shapes import Sight, Transcript, View
+from thurbox.ops.plain_text import printable
+from thurbox.ops.state.journal import Entry
+from thurbox.ops.state.turns import BY_PROCESS
+from thurbox.store.agent_status import AgentStatus
+from thurbox.store.database import now
+from thurbox.store.sessions import Session
+
+# How long a display must contradict the hooks before it is believed. Either can lag.
+DOUBT_MS = 700
+STARTUP_MS = 60_000
+FIRST_PROMPT_MS = 20_000
+NESTED_KEPT = 20
+MAX_TITLE, MAX_REMARK = 200, 4000
+
+_ENDS = (Edge.DONE, Edge.FAILED, Edge.INTERRUPTED)
+_RESTING = {"done": "done", "failed": "failed", "interrupted": "idle"}
+
+
+class Judge:
+    """Changes `status` and `session` in memory only, and lists the states passed through."""
+
+    def __init__(self, agent: Agent, session: Session, status: AgentStatus, view: View) -> None:
+        self.agent, self.session, self.status = agent, session, status
+        self._view = view
+        self.trail: list[tuple[str, str | None]] = []  # states, each with its error
+        self.turn_ended = False
+        self._transcripts: dict[str | None, Transcript | None] = {}
+
+    @property
+    def view(self) -> View:
+        return self._view._replace(conversation_id=self.session.agent_session_id)
+
+    @property
+    def in_turn(self) -> bool:
+        return self.status.started > self.status.ended
+
+    # Hooks
+
+    def hear(self, entry: Entry) -> None:
+        status, edge = self.status, entry.edge
+        if entry.adapter is None:
+            edge = self._signalled(edge)
+        elif not self._is_own(entry):
+            return
+        if edge is Edge.START:
+            status.rest = status.rest or self._first_rest()
+            # Compaction starts the same conversation again, in the middle of a turn.
+            edge = Edge(status.edge) if status.edge and entry.adapter else edge
+        elif edge is Edge.PROMPT:
+            if status.ending:
+                self._end_turn(status.ending)
+            # The display may have shown this turn before any hook had fired.
+            if not (self.in_turn and status.edge in (None, Edge.START)):
+                self._begin_turn()
+        elif edge is Edge.BLOCKED and status.edge == Edge.WORKING:
+            self.trail.append(("working", None))  # So that a second dialog is news again.
+        elif edge in _ENDS:
+            self._hear_end(edge, entry)
+        status.edge, status.doubt_since = edge, None
+
+    def _signalled(self, edge: Edge) -> Edge:
+        if edge is Edge.START:
+            if self.in_turn:
+                self._end_turn(self.status.ending or "interrupted")
+            self.status.rest = "idle" if self.status.rest else self._first_rest()
+        goes_on = edge is Edge.PROMPT and self.in_turn and not self.status.ending
+        return Edge.WORKING if goes_on else edge
+
+    def _is_own(self, entry: Entry) -> bool:
+        """Whether it is from this agent, not one that it ran. Follows a change of conversation."""
+        status, named = self.status, entry.conversation_id
+        if self.agent.adapter not in ("", entry.adapter) or named in status.nested:
+            return False
+        bound = self.session.agent_session_id
+        if not named or named == bound:
+            return True
+        if bound and entry.edge not in (Edge.START, Edge.PROMPT):
+            return False
+        if bound and self.in_turn and status.edge:
+            if self.agent.hooks_inherited and not status.ending:
+                status.nested = [*status.nested, named][-NESTED_KEPT:]
+                return False
+            self._end_turn(status.ending or self._recorded_ending())
+        self._bind(named)
+        return True
+
+    def _hear_end(self, edge: Edge, entry: Entry) -> None:
+        status = self.status
+        if not self.in_turn:
+            repeated = entry.adapter and status.edge in _ENDS and self.session.state != "working"
+            if repeated or edge is Edge.INTERRUPTED:
+                return
+            self._begin_turn()  # One that no prompt began, as when a background job reports.
+        if edge is not Edge.DONE or status.edge not in (Edge.FAILED, Edge.INTERRUPTED):
+            status.ending = edge
+            cause = (entry.detail or "").replace("_", " ")
+            status.error = cause if edge is Edge.FAILED else None
+
+    # The display
+
+    def see(self, sight: Sight, quiet: bool) -> str:
+        """The state of a live agent. `quiet` means that it has printed nothing for a while."""
+        status = self.status
+        if sight.conversation_id and sight.conversation_id != self.session.agent_session_id:
+            status.nested = [other for other in status.nested if other != sight.conversation_id]
+            self._bind(sight.conversation_id)
+        if sight.title:
+            self.session.title = storable(sight.title, MAX_TITLE)
+        reporter = "hooks" if self.agent.hooks else "signals"
+        if sight.state in ("working", "blocked"):
+            return self._decide(self._busy(sight.state), sight.source)
+        if sight.state == "idle":
+            return self._decide(self._idle(quiet), sight.source)
+        if status.ending:
+            self._end_turn(status.ending)
+        if status.edge == Edge.BLOCKED:
+            return self._decide("blocked", reporter)
+        if self.in_turn and status.edge:
+            return self._decide("working", reporter)
+        if not self.in_turn and status.rest and sight.state is None:
+            return self._decide(self._at_rest(), reporter)
+        if not self.in_turn and (self.agent.signals or not self._doubted_for(STARTUP_MS)):
+            return self._decide("starting", sight.source or "no signal yet")
+        return self._decide("unknown", "no hook has fired, and no rule matches its screen")
+
+    def _busy(self, state: str) -> str:
+        status = self.status
+        # With screen rules alone, a dialog may be the first that is seen of a turn.
+        has_only_rules = not (self.agent.adapter or self.agent.signals)
+        is_turn = state == "working" or (has_only_rules and status.rest)
+        if is_turn and not self.in_turn and status.edge is None:
+            self._begin_turn()
+        elif status.rest == "done":
+            status.rest = "idle"  # What follows this is not a turn's end.
+        if status.ending and status.edge in _ENDS:
+            # A user's own hook, or a queued prompt, can carry a turn on past its reported end.
+            if self._doubted_for(DOUBT_MS):
+                status.edge, status.doubt_since = Edge.WORKING, None
+        elif status.doubt_since:
+            status.doubt_since = None
+        return state
+
+    def _idle(self, quiet: bool) -> str:
+        status = self.status
+        if self.in_turn:
+            reported = status.ending if status.edge in _ENDS else None
+            # A prompt given in mid-turn may get a turn of its own, after an instant at rest.
+            certain = reported and status.started == status.ended + 1
+            if not (certain or quiet or self._doubted_for(DOUBT_MS)):
+                return "blocked" if self.session.state == "blocked" else "working"
+            self._end_turn(reported or self._recorded_ending())
+        if status.rest is None:
+            status.rest, status.doubt_since = self._first_rest(), None
+        return self._at_rest()
+
+    def _first_rest(self) -> str:
+        """A failure that nobody had dealt with outlives the process."""
+        return "failed" if self.status.error and self.status.last_end == "failed" else "idle"
+
+    def _at_rest(self) -> str:
+        status = self.status
+        if status.prompted and not self._doubted_for(FIRST_PROMPT_MS):
+            return "starting"
+        status.prompted, status.doubt_since = False, None
+        return status.rest or "idle"
+
+    def _doubted_for(self, milliseconds: int) -> bool:
+        self.status.doubt_since = self.status.doubt_since or now()
+        return now() - self.status.doubt_since >= milliseconds
+
+    # The process
+
+    def ended(self, state: str) -> str:
+        if self.status.ending:
+            self._end_turn(self.status.ending)
+        elif self.in_turn:
+            self.status.ended, self.status.last_end = self.status.started, "lost"
+        return self._decide(state, BY_PROCESS)
+
+    # Bookkeeping
+
+    def note(self, transcript: Transcript | None) -> None:
+        if transcript:
+            self.session.tokens = transcript.tokens or self.session.tokens
+            self.session.title = storable(transcript.title, MAX_TITLE) or self.session.title
+            if self.status.rest == "failed" and transcript.ending == "failed":
+                self.status.error = storable(transcript.error) or self.status.error
+
+    def _begin_turn(self) -> None:
+        status = self.status
+        status.started += 1
+        status.blank = status.prompted = False
+        status.error = status.doubt_since = None
+        self.trail.append(("working", None))
+
+    def _last_turn(self) -> Transcript | None:
+        """Read once, though a journal that waited long may end thousands of turns."""
+        conversation_id = self.session.agent_session_id
+        if conversation_id not in self._transcripts:
+            self._transcripts[conversation_id] = self.agent.last_turn(self.view)
+        return self._transcripts[conversation_id]
+
+    def _recorded_ending(self) -> str:
+        transcript = self._last_turn()
+        # Only an agent that reports the end of a turn says something by not reporting one.
+        silence = "interrupted" if self.agent.hooks or self.agent.signals else "done"
+        return (transcript and transcript.ending) or self.status.ending or silence
+
+    def _end_turn(self, ending: str) -> None:
+        status, transcript = self.status, self._last_turn()
+        if ending == "done" and not self.agent.done_is_final and transcript:
+            ending = "failed" if transcript.ending == "failed" else ending
+        status.ended, status.last_end, status.rest = status.started, ending, _RESTING[ending]
+        status.ending = status.doubt_since = None
+        status.error = (status.error or "the turn failed") if ending == "failed" else None
+        if status.edge == Edge.BLOCKED:
+            status.edge = Edge.WORKING
+        self.note(transcript)
+        self.trail.append((_RESTING[ending], status.error))
+        self.turn_ended = True
+
+    def _bind(self, conversation_id: str) -> None:
+        status = self.status
+        if self.session.agent_session_id:
+            status.forked_from = self.session.title = self.session.tokens = None
+            status.blank = self.agent.is_unsaved(self.view.place, conversation_id)
+            status.rest = status.rest and "idle"
+        self.session.agent_session_id = conversation_id
+
+    def _decide(self, state: str, source: str) -> str:
+        self.status.decided_by = source
+        return state
+
+
+def storable(text: str | None, limit: int | None = MAX_REMARK) -> str | None:
+    """An agent's words. Its JSON may hold half a character, which the store would refuse."""
+    return text and printable(text[:limit]).encode(errors="replace").decode()

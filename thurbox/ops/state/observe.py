@@ -1,0 +1,292 @@
+"""Look at the sessions of one host that may have news, and store what is found."""
+
+import logging
+import time
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from thurbox.agents import registry
+from thurbox.agents.base import Agent
+from thurbox.agents.hook import Edge
+from thurbox.agents.screen import Screen
+from thurbox.agents.shapes import View
+from thurbox.errors import Ambiguous, HostUnreachable, NotFound, ThurboxError, TimedOut
+from thurbox.ops.agents import agent_of, place_of
+from thurbox.ops.core import Core
+from thurbox.ops.names import as_name, unused
+from thurbox.ops.refs import find_session
+from thurbox.ops.sessions.naming import set_name
+from thurbox.ops.state.journal import Cursor, Entry, save_cursor
+from thurbox.ops.state.judge import Judge, storable
+from thurbox.ops.state.turns import begin_launch
+from thurbox.store.agent_status import AgentStatus, update_status
+from thurbox.store.database import Model, db, now
+from thurbox.store.events import emit
+from thurbox.store.sessions import Phase, Session
+from thurbox.tmux.server import NoServer, Tmux
+from thurbox.tmux.windows import Window, capture_command, list_windows
+
+# tmux keeps the time of a window's last output in whole seconds, so this means one to two.
+QUIET_SECONDS = 2
+# Of the changes that one look finds. Weeks of unread turns must not become as many notifications.
+MOST_ANNOUNCED = 12
+
+_MANY = 500
+# tmux can learn of a death a moment before it learns the exit code.
+_EXIT_CODE_PAUSES = (0.005, 0.02, 0.1, 0.4)
+
+_UNTRUSTED = "This project's .thurbox.toml is not trusted yet"
+_SETUP_FAILED = "setup failed; restart to try again"
+
+Trail = Sequence[tuple[str, str | None]]
+
+
+def capture_screens(tmux: Tmux, keys: Sequence[str]) -> dict[str, Screen]:
+    try:
+        answers = tmux.ask([capture_command(key, "-e") for key in keys])
+    except NoServer:
+        answers = [None] * len(keys)
+    return {key: Screen(answer or "") for key, answer in zip(keys, answers, strict=True)}
+
+
+def mark_unreachable(
+    session_ids: Sequence[str], error: ThurboxError, state: str = "unreachable"
+) -> None:
+    if session_ids:
+        with db.atomic():
+            for session in list(Session.select().where(Session.id.in_(session_ids))):
+                _enter(session, session.state, [(state, str(error))], False)
+                session.save()
+
+
+class Round:
+    def __init__(self, core: Core, tmux: Tmux, windows: dict[str, Window], stamp: str) -> None:
+        self.core, self.tmux, self.windows, self.stamp = core, tmux, windows, stamp
+        self._agents: dict[tuple[str, str], Agent] = {}
+        self._screens: dict[str, Screen] = {}
+        self._remaining: tuple[Sequence[Session], int] = (), 0
+
+    def run(
+        self,
+        due: Collection[str],
+        entries: Sequence[Entry],
+        cursor: Cursor | None,
+        awaited: Collection[str],
+    ) -> set[str]:
+        """Returns those, of the just heard and the awaited, whose display has yet to follow."""
+        heard: dict[str, list[Entry]] = {}
+        for entry in entries:
+            heard.setdefault(entry.session_id, []).append(entry)
+        host = self.tmux.host.name
+        if len(heard) > _MANY:  # A damaged journal can name more than one query can hold.
+            heard = {
+                key: heard[key] for key in Session.select(Session.id).scalars() if key in heard
+            }
+        ids = [*due, *heard]
+        sessions = list(Session.select().where(Session.id.in_(ids), Session.host == host))
+        rows = AgentStatus.select().where(AgentStatus.session_id.in_(ids))
+        statuses = {status.session_id: status for status in rows}
+        free = self._really_gone(sessions)
+        clock = self._clock() if sessions else 0
+        expected, outcomes = set(), []
+        for index, session in enumerate(sessions):
+            self._remaining = sessions, index
+            status = statuses.get(session.id) or AgentStatus(session_id=session.id)
+            before = dict(session.__data__), dict(status.__data__)
+            judge = self._judge(session, status, heard.get(session.id, ()), free, clock)
+            if (session.id in heard or session.id in awaited) and _lags(judge):
+                expected.add(session.id)
+            if judge.trail or _changes(session, before[0]) or _changes(status, before[1]):
+                outcomes.append((judge, *before))
+        if outcomes or cursor:
+            with db.atomic():
+                for outcome in outcomes:
+                    self._store(*outcome)
+                if cursor:
+                    save_cursor(self.tmux.host, cursor)
+        return expected
+
+    def _really_gone(self, sessions: Sequence[Session]) -> set[str]:
+        """A process may be gone only because it is being stopped or relaunched, under its lock."""
+        free = set()
+        for session in sessions:
+            if not (window := self._window(session)) or window.dead:
+                with self.core.lock(f"session-{session.id}").held(wait=False, shared=True) as got:
+                    free |= {session.id} if got else set()
+        if free:
+            # Whoever held a lock until just now has opened that window by now.
+            self.windows = list_windows(self.tmux)
+        dying = [s.id for s in sessions if s.id in free and s.state != "exited"]
+        for pause in _EXIT_CODE_PAUSES:
+            if any(w and w.dead and w.exit_code is None for w in map(self.windows.get, dying)):
+                time.sleep(pause)
+                self.windows = list_windows(self.tmux)
+        return free
+
+    def _window(self, session: Session) -> Window | None:
+        window = self.windows.get(session.id)
+        return window if window and window.launch_id == session.launch_id else None
+
+    def _clock(self) -> int:
+        """Unix seconds on the host, whose clock stamps its windows' output."""
+        if self.tmux.host.is_local:
+            return int(time.time())
+        return int(self.tmux.host.run(["date", "+%s"]).stdout)
+
+    def _agent(self, session: Session) -> Agent:
+        key = session.agent, session.repo_path
+        if key not in self._agents:
+            try:
+                agent = agent_of(self.core, session)
+            except ThurboxError:
+                # A mistake in agents.toml must not cost a running agent its state.
+                built_in = session.agent in registry.built_in_names()
+                agent = registry.resolve((), session.agent) if built_in else Agent(session.agent)
+            self._agents[key] = agent
+        return self._agents[key]
+
+    def _screen(self, session: Session) -> Screen:
+        if session.id not in self._screens:
+            # With no open connection each request costs a process, so ask for the rest as well.
+            sessions, index = self._remaining
+            rest = [] if self.tmux.channel else sessions[index + 1 :]
+            keys = [session.id, *(s.id for s in rest if self._agent(s).rules)]
+            self._screens |= capture_screens(self.tmux, keys)
+        return self._screens[session.id]
+
+    def _judge(
+        self,
+        session: Session,
+        status: AgentStatus,
+        entries: Sequence[Entry],
+        free: Collection[str],
+        clock: int,
+    ) -> Judge:
+        if session.id in free and session.id in self.windows:
+            # If the two differ, a relaunch was cut short and the older process is still there.
+            session.launch_id = self.windows[session.id].launch_id
+        if status.launch_id != session.launch_id:
+            begin_launch(status, session.launch_id)
+        window = self._window(session)
+        pid, title = (window.pid, window.title) if window else (0, "")
+        place, starting = place_of(self.core, session), session.state == "starting"
+        quiet = window is not None and clock - window.last_output >= QUIET_SECONDS
+        view = View(place, None, pid, title, lambda: self._screen(session), starting, quiet)
+        judge = Judge(self._agent(session), session, status, view)
+        try:
+            for entry in entries:
+                if entry.launch_id == session.launch_id:
+                    judge.hear(entry)
+            if window and not window.dead:
+                self._judge_alive(judge, window, quiet)
+            elif session.id in free and session.phase in (Phase.LIVE, Phase.DELETED):
+                _judge_gone(judge, window, quiet)
+        except (HostUnreachable, TimedOut):
+            raise
+        except Exception as error:  # One agent's damaged files must not hide the others' states.
+            if session.state != "unknown":
+                logging.getLogger(__name__).info("cannot read %s", session.name, exc_info=True)
+            judge.trail.append(("unknown", storable(f"its state cannot be read: {error}")))
+        if judge.trail and not judge.turn_ended:
+            unchanged = all(step == (session.state, session.error) for step in judge.trail)
+            judge.trail = [] if unchanged else judge.trail
+        return judge
+
+    def _judge_alive(self, judge: Judge, window: Window, quiet: bool) -> None:
+        agent, session, status = judge.agent, judge.session, judge.status
+        if window.stage:
+            session.question = _UNTRUSTED if window.stage == "trust" else None
+            judge.trail.append(("blocked" if window.stage == "trust" else "starting", None))
+            return
+        if not (agent.reports or status.edge):
+            judge.trail.append(("running", None))
+            return
+        sight = agent.look(judge.view)
+        state = judge.see(sight, quiet)
+        question = None
+        if state == "blocked":
+            question = storable(sight.question or agent.question(self._screen(session)))
+        session.question = question
+        on_a_timer = status.doubt_since and state != "unknown"
+        status.settled = None
+        if not (agent.adapter or agent.rules or on_a_timer or state == "blocked"):
+            status.settled = self.stamp  # Nothing that it prints can matter.
+        elif quiet and not on_a_timer:
+            status.settled = f"{self.stamp} {window.last_output}"
+            # By now the CLI has saved what it had not when the turn ended.
+            judge.note(agent.last_turn(judge.view))
+        errors = {"failed": status.error, "unknown": status.decided_by}
+        judge.trail.append((state, errors.get(state)))
+
+    def _store(
+        self, judge: Judge, session_was: Mapping[str, Any], status_was: Mapping[str, Any]
+    ) -> None:
+        session = judge.session
+        current = Session.get_or_none(Session.id == session.id)
+        if current is None or current.launch_id != session_was["launch_id"]:
+            return
+        if changes := _changes(judge.status, status_was):
+            update_status(session.id, **changes)
+        # Otherwise it was stopped meanwhile, by someone who knows better.
+        if current.state == session_was["state"]:
+            _enter(session, current.state, judge.trail[-MOST_ANNOUNCED:], judge.turn_ended)
+        if changes := _changes(session, session_was):
+            Session.update(changes).where(Session.id == session.id).execute()
+        if session.title and "title" in changes and not current.name_given:
+            name_after(current, session.title)
+
+
+def name_after(session: Session, title: str) -> None:
+    """Never by a name that finds another session, or its prompts and mail would come here."""
+    name = as_name(title, session.name)
+    taken = set[str]()
+    with suppress(NotFound, Ambiguous):
+        while find_session(unused(name, taken)).id != session.id:
+            taken.add(unused(name, taken))
+    set_name(session, unused(name, taken))
+
+
+def _judge_gone(judge: Judge, window: Window | None, quiet: bool) -> None:
+    if window is None:
+        judge.trail.append((judge.ended("stopped"), None))
+    # A program may close its terminal, and end only later.
+    elif window.exit_code is not None or quiet:
+        judge.session.exit_code = window.exit_code
+        cause = _SETUP_FAILED if window.stage == "setup" else None
+        judge.trail.append((judge.ended("exited"), cause))
+
+
+def _lags(judge: Judge) -> bool:
+    status, state = judge.status, judge.trail[-1][0] if judge.trail else judge.session.state
+    if status.edge == Edge.START:
+        return state == "starting" and not status.prompted
+    return bool(status.ending) or (status.edge == Edge.BLOCKED and state == "working")
+
+
+def _changes(row: Model, before: Mapping[str, Any]) -> dict[str, Any]:
+    """Not the dirty fields: storing an equal value would wake every dashboard for nothing."""
+    return {name: value for name, value in row.__data__.items() if value != before.get(name)}
+
+
+def _enter(session: Session, previous: str, trail: Trail, turn_ended: bool) -> None:
+    for state, error in trail:
+        session.error = error
+        if state != previous:
+            session.state, session.state_since = state, now()
+            if state != "blocked" and (state, error) == trail[-1]:
+                session.question = None
+            emit(
+                f"agent.{state}",
+                session.id,
+                name=session.name,
+                previous=previous,
+                # Back from a dialog or a dropped link, to a turn's end that was announced before.
+                repeated=state in ("done", "failed") and not turn_ended,
+                error=error,
+                question=session.question if state == "blocked" else None,
+                exit_code=session.exit_code if state == "exited" else None,
+            )
+            if turn_ended or state == "exited":
+                session.seen = False
+        previous = state

@@ -1,0 +1,193 @@
+"""Bring the stored state of sessions up to date. Every reader of state calls `refresh` first.
+
+This module finds the few sessions about which there may be news; ops.state.observe looks at those.
+"""
+
+import os
+import time
+from collections.abc import Collection, Sequence
+
+from thurbox.agents.hook import Edge
+from thurbox.errors import ThurboxError, UsageError
+from thurbox.hosts.local import LOCAL
+from thurbox.ops.core import Core
+from thurbox.ops.state.journal import append_signal, read_journal
+from thurbox.store.agent_status import watched
+from thurbox.store.database import db
+from thurbox.store.locks import FileLock
+from thurbox.store.sessions import Phase, Session
+from thurbox.tmux.windows import Window, find_window, list_windows
+
+SIGNALS = {"working": Edge.PROMPT, "blocked": Edge.BLOCKED, "done": Edge.DONE, "idle": Edge.START}
+# A hook fires a moment before its CLI redraws. These pauses save waiting for the next tick.
+_SECOND_LOOKS = (0.015, 0.025, 0.04, 0.08)
+_MANY = 50
+_CONCLUDED = (
+    Session.state,
+    Session.state_since,
+    Session.seen,
+    Session.error,
+    Session.question,
+    Session.exit_code,
+    Session.name,
+    Session.title,
+    Session.tokens,
+    Session.agent_session_id,
+)
+
+
+def refresh(core: Core, sessions: Sequence[Session] | None = None, host: str | None = None) -> None:
+    """Refresh one host, or the hosts of `sessions`, or all. The rows given are updated too."""
+    if host:
+        hosts = {host}
+    elif sessions is None:
+        hosts = set(Session.select(Session.host).distinct().scalars())
+    else:
+        hosts = {s.host for s in sessions if s.phase in (Phase.LIVE, Phase.DELETED)}
+    if len(hosts - {LOCAL}) > 1:
+        _refresh_together(core, hosts)
+    else:
+        for name in hosts:
+            refresh_host(core, name, routine=bool(host))
+    if sessions:
+        reload(sessions)
+
+
+def refresh_one(core: Core, session: Session) -> None:
+    """As `refresh`, but it looks at no other session unless a hook has news."""
+    if session.host == LOCAL and _look_alone(core, session.id):
+        reload([session])
+    else:
+        refresh(core, [session])
+
+
+def signal(core: Core, session: Session, state: str) -> None:
+    """Take an agent's own word for its state."""
+    if state not in SIGNALS:
+        raise UsageError(f"{state!r} cannot be signalled; use one of: {', '.join(SIGNALS)}")
+    # By way of the journal, where it is safe even if the store cannot take it now.
+    append_signal(core.host(session.host), session.id, session.launch_id, SIGNALS[state])
+    refresh_host(core, session.host)
+    reload([session])
+
+
+def reload(sessions: Sequence[Session]) -> None:
+    by_id = {session.id: session for session in sessions}
+    names = [field.name for field in _CONCLUDED]
+    query = Session.select(Session.id, *_CONCLUDED)
+    # Past a few, building the condition costs more than reading every row.
+    query = query.where(Session.id.in_(list(by_id))) if len(by_id) < _MANY else query
+    for session_id, *values in db.execute(query).fetchall():
+        if session := by_id.get(session_id):
+            # Not through the fields, or a later save would write these back over newer ones.
+            session.__data__.update(zip(names, values, strict=True))
+            session.__data__["seen"] = bool(session.seen)
+
+
+def refresh_host(
+    core: Core, name: str, *, force: Collection[str] = (), routine: bool = False
+) -> bool:
+    """Looks at the sessions in `force` even if nothing suggests a change.
+
+    Returns whether all was settled, so that only a change can make another look worthwhile.
+    """
+    if name != LOCAL:
+        from thurbox.ops.remote.links import attend
+
+        if not attend(core, name, routine=routine):
+            return False
+    expected = _round(core, name, force)
+    for pause in _SECOND_LOOKS:
+        if not expected:
+            break
+        time.sleep(pause)
+        expected = _round(core, name, expected, only=True) or set()
+    return expected is None
+
+
+def _refresh_together(core: Core, hosts: Collection[str]) -> None:
+    from concurrent.futures import ThreadPoolExecutor
+
+    def work(name: str) -> None:
+        with db.connection_context():
+            refresh_host(core, name)
+
+    with ThreadPoolExecutor(len(hosts)) as pool:
+        list(pool.map(work, hosts))
+
+
+def observer_lock(core: Core, name: str) -> FileLock:
+    """One observer at a time, so that an older observation never lands on a newer one."""
+    return core.lock(f"state-{name.encode().hex()}")
+
+
+def _look_alone(core: Core, session_id: str) -> bool:
+    """Returns whether that was enough."""
+    tmux, stamp = core.tmux(), rules_stamp(core)
+    with observer_lock(core, LOCAL).held():
+        row = next((row for row in watched(LOCAL) if row[0] == session_id), None)
+        _, news = read_journal(tmux.host)
+        if not row or news or not (window := find_window(tmux, session_id)) or window.dead:
+            return False
+        if _is_due(*row[1:], window, stamp):
+            from thurbox.ops.state.observe import Round
+
+            Round(core, tmux, {session_id: window}, stamp).run([session_id], [], None, ())
+    return True
+
+
+def _round(core: Core, name: str, force: Collection[str], only: bool = False) -> set[str] | None:
+    """The sessions whose display is expected to change in a moment; None if there was no news."""
+    with observer_lock(core, name).held():
+        rows = watched(name)
+        if not rows:
+            return None
+        try:
+            tmux = core.tmux(name)
+            entries, cursor = read_journal(tmux.host)
+            windows = list_windows(tmux)
+            stamp = rules_stamp(core)
+            due = {row[0] for row in rows if _is_due(*row[1:], windows.get(row[0]), stamp)}
+            if any(windows[key].dead for key in due & windows.keys()):
+                entries, cursor = read_journal(tmux.host)  # Its last words may be newer.
+            due = {*force} if only else {*force, *due}
+            if not (due or entries or cursor):
+                return None
+            from thurbox.ops.state.observe import Round
+
+            awaited = force if only else ()
+            return Round(core, tmux, windows, stamp).run(due, entries, cursor, awaited)
+        except ThurboxError as error:
+            if name == LOCAL:
+                raise
+            from thurbox.ops.state.observe import mark_unreachable
+
+            mark_unreachable([r[0] for r in rows if r[1] not in ("unreachable", "stopped")], error)
+            return set()
+
+
+def _is_due(
+    state: str,
+    launch_id: str | None,
+    exit_code: int | None,
+    settled: str | None,
+    window: Window | None,
+    stamp: str,
+) -> bool:
+    if window is None or window.launch_id != launch_id:
+        return state != "stopped"
+    if window.dead:
+        return state != "exited" or exit_code != window.exit_code
+    if window.stage:
+        return state != ("blocked" if window.stage == "trust" else "starting")
+    if state in ("running", "stopped", "unreachable", "exited"):
+        return state != "running"
+    return settled != stamp and settled != f"{stamp} {window.last_output}"
+
+
+def rules_stamp(core: Core) -> str:
+    """Changes with agents.toml, so that an edited rule is applied to a quiet screen too."""
+    try:
+        return str(os.stat(core.config.folder / "agents.toml").st_mtime_ns)
+    except OSError:
+        return "-"

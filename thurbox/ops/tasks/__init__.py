@@ -1,0 +1,1 @@
+"""Tasks, schedules, requests to the operator, and the Admin session."""

@@ -1,0 +1,72 @@
+"""Running a command where a session works, and looping an agent until a check passes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from thurbox.errors import ThurboxError, UsageError
+from thurbox.ops.access.callers import refuse_if_held
+from thurbox.ops.agents import agent_of
+from thurbox.ops.checkouts.project_files import last_trusted, read_project_file
+from thurbox.ops.core import Core
+from thurbox.ops.prompts import prompts
+from thurbox.ops.prompts.waiting import wait_for_state, wait_for_turn
+from thurbox.ops.sessions.commands import output_tail, run_in_session, shell_command
+from thurbox.store.sessions import Session
+
+DEFAULT_ROUNDS = 5
+_FAILURE_CHARACTERS = 8000
+_AS_GOOD_AS_NEVER = 2**31 // 1000  # seconds; poll() takes no more
+
+
+def exec_in_session(
+    core: Core, session: Session, argv: Sequence[str], timeout: float | None = None
+) -> dict[str, Any]:
+    refuse_if_held(core, "run a command past its own permissions")
+    limit = timeout if timeout is not None and timeout < _AS_GOOD_AS_NEVER else None
+    result = run_in_session(core, session, argv, timeout=limit)
+    return {
+        "id": session.id,
+        "name": session.name,
+        "cwd": session.cwd,
+        "exit_code": result.code if result.code >= 0 else 128 - result.code,
+        "stdout": result.stdout.decode(errors="replace"),
+        "stderr": result.stderr.decode(errors="replace"),
+    }
+
+
+def project_check(core: Core, session: Session) -> str:
+    if check := last_trusted(session.host, session.repo_path).check:
+        return check
+    if read_project_file(core, session.host, session.repo_path).file.check:
+        raise ThurboxError("the project's check is not trusted yet; run `project trust`")
+    raise UsageError("there is no check; give --check, or set check in .thurbox.toml")
+
+
+def loop(
+    core: Core, session: Session, check: str | None, prompt: str | None, most: int = DEFAULT_ROUNDS
+) -> dict[str, Any]:
+    """A round is one turn that the agent is given to make the check pass."""
+    if check is not None and not check.strip():  # A shell would say that it passes.
+        raise UsageError("the check is empty; give a command, or leave --check out")
+    if check:
+        refuse_if_held(core, "run a check other than the project's")
+    check = check or project_check(core, session)
+    if not agent_of(core, session).reports:
+        raise ThurboxError(f"{session.name} reports no state, so it has no turn to wait for")
+    # A check in the middle of a turn would judge half of the work.
+    wait_for_state(core, session, ("done", "idle"))
+    rounds = 0
+    while (result := run_in_session(core, session, shell_command(check))).code and rounds < most:
+        text = (
+            f"{prompt or 'Fix what makes this check fail.'}\n\n"
+            f"`{check}` exited with code {result.code}:\n\n"
+            f"{output_tail(result, _FAILURE_CHARACTERS)}"
+        )
+        sent = prompts.send(core, session, text)
+        turn = wait_for_turn(core, sent.prompt, through_dialogs=True)
+        rounds += 1
+        if turn["state"] != "done":
+            cause = f"failed: {turn['error']}" if turn["state"] == "failed" else "was interrupted"
+            raise ThurboxError(f"round {rounds} {cause}")
+    output = output_tail(result, _FAILURE_CHARACTERS)
+    return {"passed": result.code == 0, "rounds": rounds, "output": output}
