@@ -16,6 +16,11 @@ package_name() {
         brew:openssh-* | pacman:openssh-*) echo openssh ;;
         brew:npm) echo node ;;
         brew:python3 | pacman:python3) echo python ;;
+        brew:gpg* | pacman:gpg* | apk:gpg*) echo gnupg ;;
+        brew:pinentry-* | dnf:pinentry-* | pacman:pinentry-* | apk:pinentry-*) echo pinentry ;;
+        pacman:gh | apk:gh) echo github-cli ;;
+        dnf:gpg*) echo gnupg2 ;;
+        dnf:shellcheck) echo ShellCheck ;;
         dnf:openssh-client) echo openssh-clients ;;
         dnf:iproute2) echo iproute ;;
         dnf:vim) echo vim-enhanced ;;

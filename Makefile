@@ -1,9 +1,10 @@
 BIN := .venv/bin
 # Agents started from here must not take their own `make` for a part of this one.
 RUN := env -u MAKEFLAGS -u MAKELEVEL -u MFLAGS
-TEST_PROGRAMS := vim less fish openssl ssh:openssh-client sshd:openssh-server
+TEST_PROGRAMS := vim less bash fish openssl ssh:openssh-client sshd:openssh-server \
+	git-lfs git-crypt gpg gpg-agent pinentry-curses gh
 ifeq ($(shell uname),Linux)
-TEST_PROGRAMS += unshare:util-linux
+TEST_PROGRAMS += busybox unshare:util-linux
 endif
 
 .PHONY: run demo test lint test-faults test-real test-boxes test-install bench soak screenshots programs test-programs
@@ -18,6 +19,7 @@ test: test-programs .venv/has-dev
 	$(BIN)/pytest -q -n 4 $(ARGS)
 
 lint: .venv/has-dev
+	@./.setup.sh programs shellcheck
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict thurbox

@@ -8,12 +8,18 @@ import pytest
 from tests.install.releases import CHECKOUT
 
 ASKED = {
-    "brew": "install iproute2 node openssh tmux vim",
-    "dnf": "install -y iproute npm openssh-clients openssh-server tmux vim-enhanced",
-    "pacman": "-S --needed --noconfirm iproute2 npm openssh tmux vim",
-    "apk": "add iproute2 npm openssh-client openssh-server tmux vim",
+    "brew": "install gh gnupg iproute2 node openssh pinentry shellcheck tmux vim",
+    "dnf": "install -y ShellCheck gh gnupg2 iproute npm openssh-clients openssh-server pinentry"
+    " tmux vim-enhanced",
+    "pacman": "-S --needed --noconfirm github-cli gnupg iproute2 npm openssh pinentry shellcheck"
+    " tmux vim",
+    "apk": "add github-cli gnupg iproute2 npm openssh-client openssh-server pinentry shellcheck"
+    " tmux vim",
 }
-PACKAGES = ("tmux", "vim", "npm", "openssh-client", "openssh-server", "iproute2")
+PACKAGES = (
+    *("tmux", "vim", "npm", "openssh-client", "openssh-server", "iproute2"),
+    *("gh", "gpg", "gpg-agent", "pinentry-curses", "shellcheck"),
+)
 
 
 @pytest.mark.parametrize("manager", ASKED)
