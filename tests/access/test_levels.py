@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from thurbox.agents.outfitters._reading import guard_script
+from thurbox.agents.claude.read_only import guard_script
 from thurbox.errors import ThurboxError
 from thurbox.ops.access import presets
 from thurbox.ops.access.presets import McpServer, Role

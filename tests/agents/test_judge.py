@@ -4,7 +4,7 @@ import pytest
 
 from thurbox.agents.base import Agent
 from thurbox.agents.hook import Edge
-from thurbox.agents.shapes import Sight, View
+from thurbox.agents.shapes import Observation, View
 from thurbox.ops.state import judge as judging
 from thurbox.ops.state.journal import Entry
 from thurbox.store.agent_status import AgentStatus
@@ -30,7 +30,7 @@ def play(monkeypatch):
             if isinstance(step, int):
                 clock[0] += step
             elif verb == "sees":
-                session.state = judge.see(Sight(rest or None), quiet=False)
+                session.state = judge.see(Observation(rest or None), quiet=False)
             else:
                 judge.hear(Entry("s", "l", "hooked", Edge(verb), rest or "own"))
         return session.state, judge.status.started, judge.status.ended

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from thurbox.agents import registry
-from thurbox.agents.adapters._records import newest_first
+from thurbox.agents.host_files import newest_first
 from thurbox.agents.screen import Screen
 from thurbox.agents.shapes import LaunchRequest, Place, View
 from thurbox.errors import ThurboxError
@@ -203,7 +203,7 @@ def test_gemini_is_starting_until_it_is_still_and_shows_its_history(local):
     def state(shown, conversation, starting, quiet=True):
         screen = Screen((SCREENS / f"gemini/{shown}.ansi").read_text())
         view = View(place, conversation, 0, "", lambda: screen, starting=starting, quiet=quiet)
-        return agent("gemini").look(view).state
+        return agent("gemini").observe(view).state
 
     assert state("idle-50", ID, starting=True) == "starting"
     assert state("idle-done-100", ID, starting=True) == "idle"

@@ -23,17 +23,17 @@ def test_a_captured_screen_is_read_right(file, tmp_path, monkeypatch):
     title, _, styled = file.read_text().partition("\n")
     agent, screen, kind = resolve((), file.parent.name), Screen(styled), file.stem.split("-")[0]
     place = Place(LocalHost(Paths(tmp_path, tmp_path, "unused")), {}, str(tmp_path))
-    sight = agent.look(View(place, None, 0, title, lambda: screen))
+    seen = agent.observe(View(place, None, 0, title, lambda: screen))
     if kind == "noinput":
         assert not agent.takes_input(screen)
     elif kind == "draft":
         assert agent.has_draft(screen) or not agent.takes_input(screen)
     else:
-        assert sight.state == kind
+        assert seen.state == kind
     if kind == "idle":
         assert (agent.takes_input(screen), agent.has_draft(screen)) == (True, False)
     if kind == "blocked":
-        assert sight.question
+        assert seen.question
 
 
 @pytest.mark.parametrize("name", sorted({file.parent.name for file in FILES}))

@@ -1,1 +1,1 @@
-"""The adapter boundary. Only this package knows any particular agent CLI."""
+"""All that is known of agent CLIs: one package for each, and beside them what they share."""

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import re
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from thurbox.agents.access_flags import Flag, find_flags
+from thurbox.agents.equipment import EDIT_TOOLS, LEVELS, Access, Equipment
 from thurbox.agents.hook import Edge, hook_command, hook_script, journal_path
 from thurbox.agents.screen import Screen, as_question, from_last_question
 from thurbox.agents.shapes import (
     Conversation,
     Launch,
     LaunchRequest,
+    Observation,
     Place,
     Setup,
-    Sight,
     Transcript,
     View,
 )
@@ -30,7 +32,9 @@ _OVERRIDABLE = ("command", "args", "new_session_args", "resume_args", "fork_args
 
 
 class Agent:
-    adapter = ""  # the module's name in adapters/
+    """How to launch a CLI, type into it, restrict it and read its state, with defaults for all."""
+
+    adapter = ""  # the name of its package; empty for an agent that only agents.toml describes
     command = ""
     args: Sequence[str] = ()
     # {id} is the conversation's id. In fork_args it is the source's, and {new_id} the fork's.
@@ -56,6 +60,13 @@ class Agent:
     command_prefixes = "!/"  # a prompt that starts with one of these would not be plain text
     command_words: Sequence[str] = ()  # nor would one that is just such a word
     enter_pause = 0.2  # seconds; some CLIs take an Enter right after a paste for a newline
+
+    # The arguments that enforce each access level. Any level that is missing is refused.
+    access_levels: Mapping[Access, Sequence[str]] = {"full": ()}
+    permission_modes: Mapping[str, Sequence[str]] = {}  # a role's modes that are more than a level
+    access_flags: Sequence[Flag] = ()  # the user's own arguments that give access
+    # What `equip` can pass on. A launch that needs more is refused.
+    takes_tool_rules = takes_instructions = takes_servers = takes_skills = False
 
     def __init__(self, name: str, entries: Sequence[AgentEntry] = ()) -> None:
         self.name = name
@@ -148,6 +159,63 @@ class Agent:
         """Where the user's own skills go."""
         return None
 
+    # Access
+
+    def check_equipment(self, equipment: Equipment) -> list[str]:
+        """Refuse what the CLI cannot enforce or take. Returns notes on what it leaves out."""
+        access, name = equipment.access, self.name
+        if access and access not in self.access_levels:
+            if set(self.access_levels) <= {"full"}:
+                reason = "it has no access levels"
+            else:
+                reason = f"it has only {', '.join(self.access_levels)}"
+            raise ThurboxError(
+                f"{name} cannot enforce {access} access, as {reason}; choose another agent"
+            )
+        unmet = set(equipment.denied) - set(EDIT_TOOLS if access == "read-only" else ())
+        lacking = {
+            "enforce the permission mode dontAsk": equipment.mode == "dontAsk"
+            and equipment.mode not in self.permission_modes,
+            "enforce disallowed_tools": unmet and not self.takes_tool_rules,
+            "enforce a list of tools": equipment.tools is not None and not self.takes_tool_rules,
+            "take a role's append_system_prompt": equipment.instructions
+            and not self.takes_instructions,
+            "take MCP servers for one session": equipment.servers and not self.takes_servers,
+            "take skills for one session": equipment.skills and not self.takes_skills,
+        }
+        for what in (what for what, is_lacking in lacking.items() if is_lacking):
+            raise ThurboxError(f"{name} cannot {what}; choose another agent, or do without")
+        if equipment.allowed and not self.takes_tool_rules:
+            return [f"{name} takes no allowed_tools, so it may ask before it uses those"]
+        return []
+
+    def level_args(self, equipment: Equipment) -> list[str]:
+        """The arguments that set the session's access level, or its role's permission mode."""
+        if equipment.access is None:
+            return []
+        by_level = self.access_levels[equipment.access]
+        return list(self.permission_modes.get(equipment.mode or "", by_level))
+
+    def equip(self, place: Place, request: LaunchRequest, equipment: Equipment) -> Setup:
+        """What a launch needs beyond `level_args`: tool rules, instructions, servers and skills."""
+        return Setup()
+
+    def own_servers(self, place: Place, request: LaunchRequest) -> Collection[str]:
+        """The names that the user's and the repository's own MCP servers have."""
+        return ()
+
+    def level_set_by(self, args: Sequence[str]) -> Access | None:
+        """The highest access level that these arguments of a user's set."""
+        found = find_flags(self.access_flags, args)
+        levels = (flag.level for flag in found if flag.sets == "level")
+        return max(levels, key=LEVELS.index, default=None)
+
+    def without_level(self, args: Sequence[str]) -> list[str]:
+        """The arguments, less those that set an access level."""
+        found = find_flags(self.access_flags, args)
+        dropped = {index for flag in found if flag.sets != "extra" for index in flag.span}
+        return [word for index, word in enumerate(args) if index not in dropped]
+
     # Typing
 
     def as_plain_text(self, text: str) -> str:
@@ -189,20 +257,20 @@ class Agent:
         pattern = self.rules.get(rule)
         return re.search(pattern, text, re.MULTILINE) if pattern else None
 
-    def look(self, view: View) -> Sight:
+    def observe(self, view: View) -> Observation:
         """Apply the rules. A dialog never counts while the input box is there to be typed in."""
         if self.match("title_blocked", view.title):
-            return Sight("blocked", "rule title_blocked", self.question(view.screen()))
+            return Observation("blocked", "rule title_blocked", self.question(view.screen()))
         if self.rules.get("blocked"):
             screen = view.screen()
             if self.match("blocked", screen.text) and not self.takes_input(screen):
-                return Sight("blocked", "rule blocked", self.question(screen))
+                return Observation("blocked", "rule blocked", self.question(screen))
         for state in ("working", "idle"):
             if self.match(f"title_{state}", view.title):
-                return Sight(state, f"rule title_{state}")
+                return Observation(state, f"rule title_{state}")
             if self.rules.get(state) and self.match(state, view.screen().text):
-                return Sight(state, f"rule {state}")
-        return Sight()
+                return Observation(state, f"rule {state}")
+        return Observation()
 
     def question(self, screen: Screen) -> str:
         found = self.match("question", screen.text)
@@ -212,7 +280,7 @@ class Agent:
         """None if the CLI has saved no such conversation. Read when a turn ends."""
         return None
 
-    def said(self, place: Place, conversation_id: str) -> Iterator[str]:
+    def messages(self, place: Place, conversation_id: str) -> Iterator[str]:
         """Prompts and replies, newest first, of a CLI whose screen leaves tmux no history."""
         return iter(())
 

@@ -1,4 +1,4 @@
-"""From a name to an agent. An adapter is imported only when it is used."""
+"""Finding an agent by its name. A CLI's package is imported only when it is used."""
 
 from __future__ import annotations
 
@@ -21,7 +21,11 @@ COMMAND = "command"
 _PLAIN = {SHELL: Shell, COMMAND: Command}
 _PREFERRED = ("claude", "codex")
 # Listed at once, since an upgrade may delete the folder.
-_FILES = os.listdir(os.path.join(os.path.dirname(__file__), "adapters"))
+_PACKAGES = sorted(
+    entry.name
+    for entry in os.scandir(os.path.dirname(__file__))
+    if entry.is_dir() and os.path.exists(f"{entry.path}/__init__.py")
+)
 
 # What the CLIs set for the commands they run. A CLI that inherits these takes itself for a
 # helper of another, and may refuse to start or save no conversation.
@@ -56,8 +60,14 @@ NESTING_VARIABLES = frozenset(
 
 @cache
 def built_in_names() -> tuple[str, ...]:
-    found = sorted(n.removesuffix(".py") for n in _FILES if n.endswith(".py") and n[0] != "_")
-    return tuple(dict.fromkeys([*_PREFERRED, *found]))
+    """The CLIs that have a package here, the most usual first."""
+    return tuple(dict.fromkeys([*_PREFERRED, *_PACKAGES]))
+
+
+def load_adapter(name: str) -> type[Agent]:
+    """Import a built-in CLI's package, and return its class."""
+    adapter: type[Agent] = import_module(f"thurbox.agents.{name}").ADAPTER
+    return adapter
 
 
 def names(entries: Sequence[AgentEntry]) -> list[str]:
@@ -66,11 +76,11 @@ def names(entries: Sequence[AgentEntry]) -> list[str]:
 
 
 def resolve(entries: Sequence[AgentEntry], name: str) -> Agent:
-    """Entries of one name apply in order, so a later one overrides the keys that it gives."""
+    """The agent of that name. Of several entries for it, a later one overrides an earlier."""
     own = [entry for entry in entries if entry.name == name]
     adapter = next((entry.adapter for entry in reversed(own) if entry.adapter), None)
     if (adapter or name) in built_in_names():
-        kind: type[Agent] = import_module(f"thurbox.agents.adapters.{adapter or name}").ADAPTER
+        kind = load_adapter(adapter or name)
     elif adapter:
         known = ", ".join(built_in_names())
         raise ConfigError(f"agents.toml: {name}: no adapter {adapter!r}; there are: {known}")

@@ -35,6 +35,15 @@ class Screen:
         return _trimmed("".join(pieces))
 
 
+def box_rules(marker: str) -> dict[str, str]:
+    """The `input` and `draft` rules for an input box that is a marker between two lines.
+
+    The CLI must indent all that the agent prints, so that the agent cannot draw such a box.
+    """
+    top, rest = rf"^─.*\n{marker}", r".*(?:\n(?:  .*)?)*\n─.*(?:\n(?: .*)?)*\Z"
+    return {"input": top + rest, "draft": rf"{top}(?!\s*\n─){rest}"}
+
+
 def as_question(text: str) -> str:
     """The end of a dialog's text, without its frame and blank lines."""
     lines = [words for line in text.split("\n") if (words := line.strip(_FRAME))]

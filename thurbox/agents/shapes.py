@@ -69,7 +69,7 @@ class View(NamedTuple):
     quiet: bool = False  # it has printed nothing for a second or two
 
 
-class Sight(NamedTuple):
+class Observation(NamedTuple):
     """What an agent's status file, title or screen says. No state means that it does not say."""
 
     state: Literal["starting", "working", "blocked", "idle"] | None = None

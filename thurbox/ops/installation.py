@@ -31,7 +31,7 @@ done
 echo "error: $program does not run; install thurbox again" >&2
 exit 1
 """
-_USED_BY_A_WAIT = ("thurbox.agents.adapters", "thurbox.ops.state", "thurbox.ops.prompts")
+_USED_BY_A_WAIT = ("thurbox.agents", "thurbox.ops.state", "thurbox.ops.prompts")
 
 
 def _identity() -> tuple[int, int] | None:

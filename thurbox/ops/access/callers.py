@@ -82,8 +82,7 @@ def _refusal(caller: Caller, action: str) -> ThurboxError:
 
 
 def _level_of_arguments(core: Core, session: Session) -> Access | None:
-    from thurbox.agents.outfitter import outfitter_of
     from thurbox.ops.agents import agent_of
 
     agent = agent_of(core, session)
-    return outfitter_of(agent).level_set_by([*agent.args, *session.agent_args])
+    return agent.level_set_by([*agent.args, *session.agent_args])

@@ -9,7 +9,6 @@ from collections.abc import Collection
 
 from thurbox.agents.base import Agent
 from thurbox.agents.equipment import REPLACED, Equipment, Server, skills_root
-from thurbox.agents.outfitter import outfitter_of
 from thurbox.agents.shapes import LaunchRequest, Place
 from thurbox.errors import ThurboxError
 from thurbox.hosts.base import Host
@@ -27,19 +26,19 @@ MAX_SKILL_BYTES = 32 * 1024 * 1024
 
 def equip(core: Core, session: Session, agent: Agent, request: LaunchRequest) -> LaunchRequest:
     """The role is read again, so a restart follows a change to it, within the session's limits."""
-    host, role, outfitter = core.host(session.host), role_of(session), outfitter_of(agent)
+    host, role = core.host(session.host), role_of(session)
     servers = [_server(core, name) for name in session.mcp_servers]
     equipment = equipment_of(session, role)._replace(servers=servers)
-    outfitter.check(equipment)
+    agent.check_equipment(equipment)
     place = Place(host, with_account({**request.env, **role.env}, session), request.cwd)
     if servers:
-        equipment = _beside(equipment, outfitter.own_servers(place, request))
+        equipment = _beside(equipment, agent.own_servers(place, request))
     if session.skills:
         _copy_skills(host, request.support_dir, [load(Skill, name) for name in session.skills])
     if access := equipment.access:
-        agent.args = outfitter.without_level(agent.args)
-        request = request._replace(args=outfitter.without_level(request.args))
-    setup = outfitter.outfit(place, request._replace(env=place.env), equipment)
+        agent.args = agent.without_level(agent.args)
+        request = request._replace(args=agent.without_level(request.args))
+    setup = agent.equip(place, request._replace(env=place.env), equipment)
     for path, content in setup.files.items():
         host.write(path, content)
     if session.access != access:
@@ -48,7 +47,8 @@ def equip(core: Core, session: Session, agent: Agent, request: LaunchRequest) ->
     env = {**place.env, **setup.env}
     if host.is_local and setup.env:
         env[REPLACED] = json.dumps({name: place.env.get(name) for name in setup.env})
-    return request._replace(args=[*request.args, *setup.args], env=env, equipment=equipment)
+    args = [*request.args, *agent.level_args(equipment), *setup.args]
+    return request._replace(args=args, env=env, equipment=equipment)
 
 
 def _server(core: Core, name: str) -> Server:

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import msgspec
 
 from thurbox.agents import registry
+from thurbox.agents.access_flags import find_flags
 from thurbox.agents.base import Agent
 from thurbox.agents.equipment import READ_TOOLS, Access, Equipment, exceeds, lowest
-from thurbox.agents.outfitter import outfitter_of
 from thurbox.errors import ThurboxError, UsageError
 from thurbox.ops.access.callers import OWN_SERVER, Caller, bound_caller
 from thurbox.ops.access.presets import McpServer, Role, Skill, load
@@ -77,13 +77,12 @@ def settle(
         raise ThurboxError(f"only the operator can give a session the server {OWN_SERVER}")
     if caller:
         _bind(caller, session, agent, role, limits)
-    outfitter = outfitter_of(agent)
     if level := lowest(limits.asked, _LEVEL_OF_MODE.get(role.permission_mode)):
         # The level takes the place of such arguments, so it must not undo one that gives less.
-        own = outfitter.level_set_by(session.agent_args)
+        own = agent.level_set_by(session.agent_args)
         if own and exceeds(own, level):
             raise UsageError(f"an argument gives the agent more than {level} access; leave one out")
-        own = own or (None if request.access else outfitter.level_set_by(agent.args))
+        own = own or (None if request.access else agent.level_set_by(agent.args))
         limits.asked = own if own and exceeds(level, own) else limits.asked
     session.limits = msgspec.to_builtins(limits)
     equipment = equipment_of(session, role)
@@ -95,9 +94,9 @@ def settle(
     for name in set(session.mcp_servers) - {OWN_SERVER}:
         load(McpServer, name)
     try:
-        return outfitter.check(equipment._replace(servers=session.mcp_servers))
+        return agent.check_equipment(equipment._replace(servers=session.mcp_servers))
     except ThurboxError as error:
-        if caller and caller.is_held and session.access not in outfitter.levels:
+        if caller and caller.is_held and session.access not in agent.access_levels:
             error.args = (f"{caller.described}, as must what it starts, but {error}",)
         raise
 
@@ -124,7 +123,7 @@ def _bind(caller: Caller, session: Session, agent: Agent, role: Role, limits: Li
         raise refusal(f"role {role.name} allows {extra[0]} unasked")
     if caller.is_held and parent and (new := set(session.mcp_servers) - set(parent.mcp_servers)):
         raise refusal(f"the MCP server {min(new)}")
-    configured = outfitter_of(agent).level_set_by(agent.args)
+    configured = agent.level_set_by(agent.args)
     if caller.is_held or (configured and exceeds(configured, level)):
         limits.asked = lowest(limits.asked, level)
     limits.most = lowest(limits.most, level)
@@ -136,7 +135,8 @@ def _bind(caller: Caller, session: Session, agent: Agent, role: Role, limits: Li
 
 def _above(agent: Agent, args: Sequence[str], level: Access) -> str | None:
     """The name of an argument that could give more."""
-    return next((g.name for g in outfitter_of(agent).given(args) if exceeds(g.level, level)), None)
+    found = find_flags(agent.access_flags, args)
+    return next((flag.name for flag in found if exceeds(flag.level, level)), None)
 
 
 def _in_command(session: Session, level: Access) -> str | None:

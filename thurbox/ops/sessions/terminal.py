@@ -50,7 +50,7 @@ def off_screen(core: Core, session: Session, most: int) -> list[str]:
     earlier: list[str] = []
     with suppress(ThurboxError, ValueError):  # The screen alone is still worth having.
         place = place_of(core, session)
-        for text in agent_of(core, session).said(place, session.agent_session_id):
+        for text in agent_of(core, session).messages(place, session.agent_session_id):
             earlier[:0] = [*as_typed(text).split("\n"), ""]
             if len(earlier) >= most:
                 break

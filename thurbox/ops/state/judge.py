@@ -2,7 +2,7 @@
 
 from thurbox.agents.base import Agent
 from thurbox.agents.hook import Edge
-from thurbox.agents.shapes import Sight, Transcript, View
+from thurbox.agents.shapes import Observation, Transcript, View
 from thurbox.ops.plain_text import printable
 from thurbox.ops.state.journal import Entry
 from thurbox.ops.state.turns import BY_PROCESS
@@ -103,29 +103,29 @@ class Judge:
 
     # The display
 
-    def see(self, sight: Sight, quiet: bool) -> str:
+    def see(self, observed: Observation, quiet: bool) -> str:
         """The state of a live agent. `quiet` means that it has printed nothing for a while."""
         status = self.status
-        if sight.conversation_id and sight.conversation_id != self.session.agent_session_id:
-            status.nested = [other for other in status.nested if other != sight.conversation_id]
-            self._bind(sight.conversation_id)
-        if sight.title:
-            self.session.title = storable(sight.title, MAX_TITLE)
+        if observed.conversation_id and observed.conversation_id != self.session.agent_session_id:
+            status.nested = [other for other in status.nested if other != observed.conversation_id]
+            self._bind(observed.conversation_id)
+        if observed.title:
+            self.session.title = storable(observed.title, MAX_TITLE)
         reporter = "hooks" if self.agent.hooks else "signals"
-        if sight.state in ("working", "blocked"):
-            return self._decide(self._busy(sight.state), sight.source)
-        if sight.state == "idle":
-            return self._decide(self._idle(quiet), sight.source)
+        if observed.state in ("working", "blocked"):
+            return self._decide(self._busy(observed.state), observed.source)
+        if observed.state == "idle":
+            return self._decide(self._idle(quiet), observed.source)
         if status.ending:
             self._end_turn(status.ending)
         if status.edge == Edge.BLOCKED:
             return self._decide("blocked", reporter)
         if self.in_turn and status.edge:
             return self._decide("working", reporter)
-        if not self.in_turn and status.rest and sight.state is None:
+        if not self.in_turn and status.rest and observed.state is None:
             return self._decide(self._at_rest(), reporter)
         if not self.in_turn and (self.agent.signals or not self._doubted_for(STARTUP_MS)):
-            return self._decide("starting", sight.source or "no signal yet")
+            return self._decide("starting", observed.source or "no signal yet")
         return self._decide("unknown", "no hook has fired, and no rule matches its screen")
 
     def _busy(self, state: str) -> str:

@@ -202,11 +202,11 @@ class Round:
         if not (agent.reports or status.edge):
             judge.trail.append(("running", None))
             return
-        sight = agent.look(judge.view)
-        state = judge.see(sight, quiet)
+        observed = agent.observe(judge.view)
+        state = judge.see(observed, quiet)
         question = None
         if state == "blocked":
-            question = storable(sight.question or agent.question(self._screen(session)))
+            question = storable(observed.question or agent.question(self._screen(session)))
         session.question = question
         on_a_timer = status.doubt_since and state != "unknown"
         status.settled = None

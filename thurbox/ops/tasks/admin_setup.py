@@ -5,7 +5,6 @@ import textwrap
 import uuid
 
 from thurbox.agents import registry
-from thurbox.agents.outfitter import outfitter_of
 from thurbox.hosts.local import LOCAL
 from thurbox.ops import admin
 from thurbox.ops.access.callers import OWN_SERVER
@@ -137,7 +136,7 @@ def _program(core: Core) -> tuple[str, list[str]]:
     """The agent to run, the user's default if it will do; else a command that says what will."""
     file = core.config.agents
     names = registry.names(file.agents)
-    suitable = [n for n in names if outfitter_of(registry.resolve(file.agents, n)).takes_servers]
+    suitable = [n for n in names if registry.resolve(file.agents, n).takes_servers]
     installed = registry.installed(core.host(), file.agents)
     for name in (file.default, *suitable):
         if name in suitable and name in installed:

@@ -1,4 +1,4 @@
-"""OpenCode. A plugin, opencode.js, reports its turns and keeps its state in the pane's title."""
+"""OpenCode. A plugin, plugin.js, reports its turns and keeps its state in the pane's title."""
 
 import json
 import posixpath
@@ -8,13 +8,24 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from thurbox.agents.adapters._copying import ForksByCopy
-from thurbox.agents.adapters._grants import MAIL_ONLY_JSON
-from thurbox.agents.adapters._records import read_object, run_cli
-from thurbox.agents.shapes import Conversation, LaunchRequest, Place, Setup, Sight, Transcript, View
+from thurbox.agents.equipment import Equipment
+from thurbox.agents.forking import ForksByCopy
+from thurbox.agents.host_files import read_object, run_cli
+from thurbox.agents.mail import MAIL_ONLY_JSON
+from thurbox.agents.opencode import access
+from thurbox.agents.shapes import (
+    Conversation,
+    LaunchRequest,
+    Observation,
+    Place,
+    Setup,
+    Transcript,
+    View,
+)
 from thurbox.errors import ThurboxError
 
 _PLUGIN = "thurbox-opencode.js"
+_PLUGIN_CODE = Path(__file__).with_name("plugin.js").read_bytes()
 _TITLE = re.compile(r"OpenCode (starting|working|blocked|idle) \| ?(.*)")
 _PLACEHOLDER_TITLE = re.compile(r"New session - \d{4}-\S+")
 _MAX_LISTED = 10_000
@@ -51,6 +62,9 @@ class OpenCode(ForksByCopy):
         "idle": rf"^{_BLANK} *┃  \S.*{_BELOW}",
         "question": rf"(?:^ *┃.*\n)+{_BAR}(?={_BELOW})",
     }
+    access_levels = access.LEVELS
+    access_flags = access.FLAGS
+    takes_instructions = takes_servers = takes_skills = True
 
     def is_unsaved(self, place: Place, conversation_id: str) -> bool:
         return False  # It has no id until it is saved.
@@ -65,7 +79,7 @@ class OpenCode(ForksByCopy):
         config = _own_config(place)
         config["plugin"] = [*config.get("plugin", ()), [Path(plugin).as_uri(), options]]
         files = {
-            plugin: Path(__file__).with_suffix(".js").read_bytes(),
+            plugin: _PLUGIN_CODE,
             path: json.dumps(config).encode(),
         }
         env = {"OPENCODE_TUI_CONFIG": path, "OPENCODE_DISABLE_TERMINAL_TITLE": "1"}
@@ -75,6 +89,12 @@ class OpenCode(ForksByCopy):
         # It drops the prompt when it is given a conversation too.
         return super().prompt_args(request) if request.mode == "new" else None
 
+    def equip(self, place: Place, request: LaunchRequest, equipment: Equipment) -> Setup:
+        return access.equip(place, request, equipment)
+
+    def own_servers(self, place: Place, request: LaunchRequest) -> set[str]:
+        return access.own_servers(place, request)
+
     def skills_folder(self, place: Place) -> str:
         return f"{place.folder('XDG_CONFIG_HOME', '.config')}/opencode/skills"
 
@@ -82,21 +102,21 @@ class OpenCode(ForksByCopy):
         place.host.write(f"{_records(place)}/{conversation_id}.name", name.encode())
         return True
 
-    def look(self, view: View) -> Sight:
+    def observe(self, view: View) -> Observation:
         if said := _TITLE.fullmatch(view.title):
             state: Any = said[1]
             question = self.question(view.screen()) if state == "blocked" else None
-            return Sight(state, "its plugin", question, title=_real_title(said[2]))
+            return Observation(state, "its plugin", question, title=_real_title(said[2]))
         # Its dialogs are drawn over the input box, which stays in sight.
         if self.match("blocked", view.screen().text):
-            return Sight("blocked", "rule blocked", self.question(view.screen()))
-        return super().look(view)
+            return Observation("blocked", "rule blocked", self.question(view.screen()))
+        return super().observe(view)
 
     def transcript(self, place: Place, conversation_id: str) -> Transcript | None:
         turn = read_object(place.host, f"{_records(place)}/{conversation_id}.json")
         return Transcript(**turn) if turn else None
 
-    def said(self, place: Place, conversation_id: str) -> Iterator[str]:
+    def messages(self, place: Place, conversation_id: str) -> Iterator[str]:
         exported = run_cli(self, place, ["export", conversation_id]).stdout
         for message in reversed(json.loads(exported)["messages"]):
             mark = "> " if message["info"]["role"] == "user" else ""

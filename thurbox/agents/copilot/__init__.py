@@ -7,10 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from thurbox.agents.adapters._copying import ForksByCopy
-from thurbox.agents.adapters._grants import MAIL_ONLY_JSON
-from thurbox.agents.adapters._records import glob, grep, milliseconds, newest_first
+from thurbox.agents.copilot import access
+from thurbox.agents.equipment import Equipment
+from thurbox.agents.forking import ForksByCopy
 from thurbox.agents.hook import Edge
+from thurbox.agents.host_files import glob, grep, milliseconds, newest_first
+from thurbox.agents.mail import MAIL_ONLY_JSON
 from thurbox.agents.screen import Screen
 from thurbox.agents.shapes import Conversation, LaunchRequest, Place, Setup, Transcript
 from thurbox.errors import ThurboxError
@@ -71,6 +73,9 @@ class Copilot(ForksByCopy):
         "draft": rf"{_TOP}(?:\n{_SIDEBAR}┃?)* +\S.*{_ROWS}{_BOTTOM}",
         "question": r"^(?:╭.*\n(?:│.*\n)*╰.*|─+\n(?:(?: .*)?\n)*─+)\Z",
     }
+    access_levels = access.LEVELS
+    access_flags = access.FLAGS
+    takes_instructions = takes_servers = takes_skills = True
 
     def setup(self, place: Place, request: LaunchRequest) -> Setup:
         commands = {event: self.hook_command(edge) for event, edge in _EVENTS.items()}
@@ -89,6 +94,12 @@ class Copilot(ForksByCopy):
         if request.name and request.mode == "new" and not named:
             args.append(f"--name={request.name}")
         return Setup(args, files={path: json.dumps(v).encode() for path, v in files.items()})
+
+    def equip(self, place: Place, request: LaunchRequest, equipment: Equipment) -> Setup:
+        return access.equip(place, request, equipment)
+
+    def own_servers(self, place: Place, request: LaunchRequest) -> set[str]:
+        return access.own_servers(place, request)
 
     def skills_folder(self, place: Place) -> str:
         return f"{_home(place)}/skills"
@@ -112,7 +123,7 @@ class Copilot(ForksByCopy):
         turn = _last_turn(newest_first(place.host, f"{folder}/events.jsonl"))
         return turn._replace(title=_fields(about.splitlines()).get("name"))
 
-    def said(self, place: Place, conversation_id: str) -> Iterator[str]:
+    def messages(self, place: Place, conversation_id: str) -> Iterator[str]:
         marks = {"user.message": "> ", "assistant.message": ""}
         for event in newest_first(place.host, f"{_store(place)}/{conversation_id}/events.jsonl"):
             text = (event.get("data") or {}).get("content")

@@ -4,15 +4,22 @@ import hashlib
 import json
 import re
 
-from thurbox.agents.adapters import _codex_files as files
-from thurbox.agents.adapters._codex_files import as_toml
-from thurbox.agents.adapters._composer import box_rules
-from thurbox.agents.adapters._grants import MAIL_COMMANDS
 from thurbox.agents.base import Agent
+from thurbox.agents.codex import access, files
+from thurbox.agents.codex.files import as_toml
+from thurbox.agents.equipment import Equipment
 from thurbox.agents.hook import Edge
-from thurbox.agents.shapes import Conversation, LaunchRequest, Place, Setup, Sight, Transcript, View
-
-NOTICE = "THURBOX_NOTICE"  # names a file whose text the model gets before its next turn
+from thurbox.agents.mail import MAIL_COMMANDS
+from thurbox.agents.screen import box_rules
+from thurbox.agents.shapes import (
+    Conversation,
+    LaunchRequest,
+    Observation,
+    Place,
+    Setup,
+    Transcript,
+    View,
+)
 
 _HOOKS = {
     "SessionStart": Edge.START,
@@ -50,6 +57,10 @@ class Codex(Agent):
         "title_idle": r"^Ready\b",
         "question": r"^  (?:Would you|Do you|Allow|Trust) (?=.*\?).*+(?:\n(?:[ ›].*)?)*+\Z",
     }
+    access_levels = access.LEVELS
+    permission_modes = access.PERMISSION_MODES
+    access_flags = access.FLAGS
+    takes_instructions = takes_servers = takes_skills = True
 
     def setup(self, place: Place, request: LaunchRequest) -> Setup:
         overrides = [_TITLE_ITEMS, *self._hook_overrides(request)]
@@ -76,8 +87,8 @@ class Codex(Agent):
         overrides, trusted = [], []
         for event, edge in _HOOKS.items():
             commands, name = [self.hook_command(edge)], re.sub(r"\B(?=[A-Z])", "_", event).lower()
-            if edge is Edge.START and NOTICE in request.env:
-                commands.append(f'cat "${NOTICE}"')
+            if edge is Edge.START and access.NOTICE in request.env:
+                commands.append(f'cat "${access.NOTICE}"')
             groups = (f'{{hooks=[{{type="command",command={as_toml(c)}}}]}}' for c in commands)
             overrides.append(f"hooks.{event}=[{','.join(groups)}]")
             timeout = 1 if edge is Edge.INTERRUPTED else 600
@@ -92,27 +103,33 @@ class Codex(Agent):
     def leftovers(self, place: Place) -> list[str]:
         return [_rules_file(place)]
 
+    def equip(self, place: Place, request: LaunchRequest, equipment: Equipment) -> Setup:
+        return access.equip(place, request, equipment)
+
+    def own_servers(self, place: Place, request: LaunchRequest) -> set[str]:
+        return access.own_servers(place, request)
+
     def skills_folder(self, place: Place) -> str:
         return f"{place.host.home}/.agents/skills"
 
     def rename_inputs(self, name: str) -> list[str]:
         return [f"/rename {name} "]
 
-    def look(self, view: View) -> Sight:
-        sight, shown = super().look(view), _TITLE.fullmatch(view.title)
-        if sight.state is None and re.match(r"(?:\S )?Starting\b", view.title):
-            sight = Sight("starting", "its title")
+    def observe(self, view: View) -> Observation:
+        seen, shown = super().observe(view), _TITLE.fullmatch(view.title)
+        if seen.state is None and re.match(r"(?:\S )?Starting\b", view.title):
+            seen = Observation("starting", "its title")
         if not shown:
-            return sight
+            return seen
         prefix, name = shown[1], shown[2] or ""
         if name.startswith(prefix) and re.fullmatch("[0-9a-f-]{36}", name):
-            return sight._replace(conversation_id=name)
+            return seen._replace(conversation_id=name)
         known = view.conversation_id
         if not (known and known.startswith(prefix)):
             known = files.whole_id(view.place, prefix)
         if known and name.endswith("..."):
             name = files.names(view.place).get(known, name)
-        return sight._replace(conversation_id=known, title=name if known else None)
+        return seen._replace(conversation_id=known, title=name if known else None)
 
     def transcript(self, place: Place, conversation_id: str) -> Transcript | None:
         return files.transcript(place, conversation_id)

@@ -6,12 +6,23 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from thurbox.agents.adapters._copying import ForksByCopy
-from thurbox.agents.adapters._grants import MAIL_COMMANDS, repository_of
-from thurbox.agents.adapters._records import grep, milliseconds, newest_first, read_object, run_cli
+from thurbox.agents.equipment import Equipment
+from thurbox.agents.forking import ForksByCopy
+from thurbox.agents.gemini import access
 from thurbox.agents.hook import Edge
+from thurbox.agents.host_files import grep, milliseconds, newest_first, read_object, run_cli
 from thurbox.agents.integration import Edit, Integrated
-from thurbox.agents.shapes import Conversation, LaunchRequest, Place, Setup, Sight, Transcript, View
+from thurbox.agents.mail import MAIL_COMMANDS
+from thurbox.agents.shapes import (
+    Conversation,
+    LaunchRequest,
+    Observation,
+    Place,
+    Setup,
+    Transcript,
+    View,
+)
+from thurbox.agents.trust import repository_of
 from thurbox.errors import ThurboxError
 
 _EVENTS = {
@@ -69,6 +80,8 @@ class Gemini(ForksByCopy, Integrated):
         "draft": rf"{_TOP}[>*](?!   (?:Type your|Press ')|\n[▀─]){_BOTTOM}",
         "question": r"^ ?╭.*\n(?: ?│.*\n)* ?╰.*\Z",
     }
+    access_levels = access.LEVELS
+    access_flags = access.FLAGS
 
     # Launching
 
@@ -115,6 +128,9 @@ class Gemini(ForksByCopy, Integrated):
                 return found[0].rpartition('"')[2]
         raise ThurboxError(f"{self.name} could not copy {source}: {said.complaint}")
 
+    def equip(self, place: Place, request: LaunchRequest, equipment: Equipment) -> Setup:
+        return access.equip(place, request, equipment)
+
     def skills_folder(self, place: Place) -> str:
         return f"{_home(place)}/skills"
 
@@ -142,14 +158,14 @@ class Gemini(ForksByCopy, Integrated):
 
     # Reading
 
-    def look(self, view: View) -> Sight:
+    def observe(self, view: View) -> Observation:
         """It draws its input box first, and only then finds that it has to ask, or to load."""
-        sight = super().look(view)
-        if sight.state is None and re.search(_RESTARTING, view.screen().text, re.M):
-            return Sight("starting", "it is restarting")
-        if sight.state in (None, "idle") and view.starting and not self._has_loaded(view):
-            return Sight("starting", "it is still loading")
-        return sight
+        seen = super().observe(view)
+        if seen.state is None and re.search(_RESTARTING, view.screen().text, re.M):
+            return Observation("starting", "it is restarting")
+        if seen.state in (None, "idle") and view.starting and not self._has_loaded(view):
+            return Observation("starting", "it is still loading")
+        return seen
 
     def _has_loaded(self, view: View) -> bool:
         text, chat = view.screen().text, view.conversation_id

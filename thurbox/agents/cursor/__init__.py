@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from thurbox.agents import json_text
-from thurbox.agents.adapters._grants import repository_of
-from thurbox.agents.adapters._records import glob, grep, newest_first
+from thurbox.agents.cursor import access
 from thurbox.agents.hook import Edge
+from thurbox.agents.host_files import glob, grep, newest_first
 from thurbox.agents.integration import MARK, Edit, Integrated
 from thurbox.agents.shapes import Conversation, LaunchRequest, Place, Setup, Transcript
+from thurbox.agents.trust import repository_of
 from thurbox.errors import ConfigError, ThurboxError
 
 # One event that it does not know voids the whole file. There is none for a permission dialog.
@@ -51,6 +52,8 @@ class Cursor(Integrated):
         "input": rf"{_ARROW}.*{_LAST}",
         "draft": rf"{_ARROW} +(?!{_PLACEHOLDER})\S.*{_LAST}",
     }
+    access_levels = access.LEVELS
+    access_flags = access.FLAGS
 
     def open_conversation(
         self, place: Place, request: LaunchRequest

@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
 
-from thurbox.agents.adapters._grants import repository_of
-from thurbox.agents.adapters._records import glob, milliseconds, newest_first
+from thurbox.agents.host_files import glob, milliseconds, newest_first
 from thurbox.agents.shapes import Conversation, Place, Transcript
+from thurbox.agents.trust import repository_of
 
 _RECORDS_READ = 300
 _HEAD_BYTES = 4096

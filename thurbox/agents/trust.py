@@ -1,19 +1,9 @@
-"""The two things that an agent gets unasked: its own mail, and its repository's trust."""
+"""Finding the repository whose trust a worktree inherits."""
 
 import os
 import posixpath
 
 from thurbox.hosts.base import Host
-
-MAIL_COMMANDS = tuple(f"thurbox-cli message {verb}" for verb in ("send", "inbox", "reply"))
-
-# A JSON string that holds one mail command and nothing that a shell would run, expand or redirect.
-# It reads the same to `grep -E` and to JavaScript.
-_BARE = r"[A-Za-z0-9_ ./:=,@%+-]"
-_SINGLE_QUOTED = r"""'([^'"\\]|\\["\\nt])*'"""
-_DOUBLE_QUOTED = r'\\"([^"\\$`]|\\[nt]|\\\\\\")*\\"'
-QUOTED_JSON = f"{_SINGLE_QUOTED}|{_DOUBLE_QUOTED}"
-MAIL_ONLY_JSON = f'"({"|".join(MAIL_COMMANDS)})( ({_BARE}|{QUOTED_JSON})*)?"'
 
 
 def repository_of(host: Host, worktree: str) -> str | None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from shlex import quote
 
-from thurbox.agents.adapters._grants import MAIL_COMMANDS, MAIL_ONLY_JSON, QUOTED_JSON
+from thurbox.agents.mail import MAIL_COMMANDS, MAIL_ONLY_JSON, QUOTED_JSON
 
 _PROGRAMS = (
     *("cat", "head", "tail", "ls", "wc", "grep", "rg", "pwd", "cd", "diff", "stat", "echo"),

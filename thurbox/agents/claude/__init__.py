@@ -5,12 +5,21 @@ import posixpath
 import re
 from typing import Any
 
-from thurbox.agents.adapters import _claude_files as files
-from thurbox.agents.adapters._composer import box_rules
-from thurbox.agents.adapters._grants import MAIL_COMMANDS
 from thurbox.agents.base import Agent
+from thurbox.agents.claude import access, files
+from thurbox.agents.equipment import Equipment
 from thurbox.agents.hook import Edge
-from thurbox.agents.shapes import Conversation, LaunchRequest, Place, Setup, Sight, Transcript, View
+from thurbox.agents.mail import MAIL_COMMANDS
+from thurbox.agents.screen import box_rules
+from thurbox.agents.shapes import (
+    Conversation,
+    LaunchRequest,
+    Observation,
+    Place,
+    Setup,
+    Transcript,
+    View,
+)
 from thurbox.errors import ThurboxError
 
 _HOOKS = {
@@ -24,10 +33,10 @@ _HOOKS = {
 }
 # "shell" is at its prompt, with a command running in the background.
 _STATUSES = {
-    "busy": Sight("working"),
-    "waiting": Sight("blocked"),
-    "idle": Sight("idle"),
-    "shell": Sight("idle"),
+    "busy": Observation("working"),
+    "waiting": Observation("blocked"),
+    "idle": Observation("idle"),
+    "shell": Observation("idle"),
 }
 # It drops these itself, but may then wait for a second Enter.
 _INVISIBLE = re.compile(
@@ -57,6 +66,10 @@ class Claude(Agent):
         "idle": box_rules("❯")["input"],
         "question": r"(?<=─\n)(?: .*|╌+)?+(?:\n(?: .*|╌+)?)*+\Z",
     }
+    access_levels = access.LEVELS
+    permission_modes = access.PERMISSION_MODES
+    access_flags = access.FLAGS
+    takes_tool_rules = takes_instructions = takes_servers = takes_skills = True
 
     def own_args(self, request: LaunchRequest) -> list[str]:
         return _split_settings(super().own_args(request))[0]
@@ -98,24 +111,30 @@ class Claude(Agent):
         # A space is enough for "!". It looks past one for the others, so they are escaped.
         return f" {text}" if text.lstrip().startswith("!") else f"\\{text.lstrip()}"
 
+    def equip(self, place: Place, request: LaunchRequest, equipment: Equipment) -> Setup:
+        return access.equip(place, request, equipment)
+
+    def own_servers(self, place: Place, request: LaunchRequest) -> set[str]:
+        return access.own_servers(place, request)
+
     def skills_folder(self, place: Place) -> str:
         return f"{files.home(place)}/skills"
 
     def rename_inputs(self, name: str) -> list[str]:
         return [f"/rename {name} "]
 
-    def look(self, view: View) -> Sight:
+    def observe(self, view: View) -> Observation:
         status = files.status(view)
         conversation_id = status.get("sessionId")
         # A file left by a killed process with the same pid is replaced before the box is drawn.
         if status and conversation_id != view.conversation_id:
             status = status if self.takes_input(view.screen()) else {}
-        if (sight := _STATUSES.get(status.get("status", ""))) is None:
+        if (seen := _STATUSES.get(status.get("status", ""))) is None:
             named = re.fullmatch("[✳◐◑] (?!Claude Code$)(.+)", view.title)
-            return super().look(view)._replace(title=named[1] if named else None)
-        if sight.state == "blocked" and self.takes_input(view.screen()):
-            sight = sight._replace(question=status.get("waitingFor"))  # It is not drawn yet.
-        return sight._replace(
+            return super().observe(view)._replace(title=named[1] if named else None)
+        if seen.state == "blocked" and self.takes_input(view.screen()):
+            seen = seen._replace(question=status.get("waitingFor"))  # It is not drawn yet.
+        return seen._replace(
             source="its status file",
             conversation_id=conversation_id,
             title=None if status.get("nameSource") == "derived" else status.get("name"),

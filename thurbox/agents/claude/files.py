@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
-from thurbox.agents.adapters._grants import repository_of
-from thurbox.agents.adapters._records import glob, grep, milliseconds, newest_first, read_object
+from thurbox.agents.host_files import glob, grep, milliseconds, newest_first, read_object
 from thurbox.agents.shapes import Conversation, Place, Transcript, View
+from thurbox.agents.trust import repository_of
 
 _RECORDS_READ = 300
 _CONTEXT = ("input", "cache_creation_input", "cache_read_input", "output")
