@@ -207,7 +207,7 @@ def test_many_processes_at_once_all_succeed(world, local, core):
     script = """if True:
         import sys
         from thurbox.ops import core
-        from thurbox.ops import worktrees
+        from thurbox.ops.checkouts import worktrees
         core = core.Core()
         for branch in (sys.argv[2] + n for n in "123"):
             row, notes = worktrees.plan(core, "local", branch, sys.argv[1], branch, None)

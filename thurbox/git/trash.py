@@ -12,7 +12,7 @@ from thurbox.git.caches import find_caches
 from thurbox.git.invocation import GitError
 from thurbox.git.layout import linked_dir
 from thurbox.git.submodules import fill_submodules, keep_submodule_commits
-from thurbox.git.worktree import LinkedWorktree
+from thurbox.git.worktree import LinkedWorktree, copy_filter_keys
 
 # Only a rename is instant and all-or-nothing, and it works only where a hard link does.
 _CAN_RENAME = """
@@ -145,6 +145,7 @@ class Trash:
         # Filled under another name, so that a crash leaves no half-filled worktree.
         draft = f"{posixpath.dirname(tree.folder)}/.filling-{tree.name}"
         host.write(f"{draft}/.git", link, 0o644)
+        copy_filter_keys(tree.repository, draft)
         with suppress(GitError):  # It fails for paths in conflict, but writes all others.
             tree.entry_git(draft).checkout_index("--all", "--force", kill_after_timeout=None)
         host.move(draft, tree.folder)

@@ -8,19 +8,49 @@ import shlex
 from thurbox.errors import ThurboxError, TimedOut
 from thurbox.git.branches import made_for
 from thurbox.git.command import HostGit
-from thurbox.git.invocation import GitError
-from thurbox.git.layout import entry_of
+from thurbox.git.invocation import ENVIRONMENT, GitError
+from thurbox.git.layout import entry_of, linked_dir
 from thurbox.git.repository import Repository
 
 HOOK_SECONDS = 600.0
 _LOG_TAIL_BYTES = 65536
+_FIRST_WITH_HOOK_RUN = (2, 36)
 
-# Output goes to a file, since a daemon that the hook starts would hold a pipe open for ever.
-_POST_CHECKOUT = """
-hook=$(git rev-parse --git-path hooks/post-checkout) && [ -x "$hook" ] || exit 0
-log=$1/post-checkout.log; shift
-"$hook" "$@" >"$log" 2>&1 || { code=$?; tail -n 3 "$log" >&2; exit $code; }
-"""
+
+def add_worktree(repository: Repository, folder: str, start: str, *, detach: bool) -> None:
+    """Add a filled worktree in which filters such as git-crypt work. No post-checkout hook runs.
+
+    `start` is a branch's short name, or with `detach` any commit. Do not hold the repository's
+    lock, which this takes only while git registers the worktree.
+    """
+    with repository.lock().held():
+        _register(repository, folder, start, detach=detach)
+    _fill(repository, folder)
+
+
+def copy_filter_keys(repository: Repository, folder: str, source: str | None = None) -> None:
+    """Give a worktree the git-crypt keys of the repository, or else of the checkout `source`.
+
+    git-crypt looks for them in each worktree's own entry. They are copies, since through a link
+    `git-crypt lock` in the worktree would delete the user's key.
+    """
+    host = repository.host
+    holders = [repository.git_dir, source and linked_dir(host, source)]
+    places = (f"{holder}/git-crypt" for holder in holders if holder)
+    if (keys := next(filter(host.kind, places), None)) and (entry := linked_dir(host, folder)):
+        host.run(["cp", "-RLp", keys, entry])
+
+
+def _register(repository: Repository, folder: str, start: str, *, detach: bool = False) -> None:
+    options = ["--detach"] if detach else []
+    repository.git.worktree("add", "--quiet", "--no-checkout", *options, "--", folder, start)
+
+
+def _fill(repository: Repository, folder: str, source: str | None = None) -> None:
+    """Check the files out, with the command that `git worktree add` itself runs for that."""
+    copy_filter_keys(repository, folder, source)
+    git = repository.git.at(folder)
+    git.reset("--hard", "--quiet", "--no-recurse-submodules", kill_after_timeout=None)
 
 
 class LinkedWorktree:
@@ -80,7 +110,7 @@ class LinkedWorktree:
             if is_new:
                 self._create_branch(branch, commit)
             try:
-                git.worktree("add", "--quiet", "--no-checkout", "--", self.folder, branch)
+                _register(self.repository, self.folder, branch)
             except GitError:
                 self.repository.refuse_if_held(branch)
                 raise
@@ -88,15 +118,38 @@ class LinkedWorktree:
                 git.config(f"branch.{branch}.remote", upstream)
                 git.config(f"branch.{branch}.merge", f"refs/heads/{branch}")
 
-    def check_out(self, commit: str) -> list[str]:
-        """The rest of what `git worktree add` does."""
-        self.git.reset("--hard", "--quiet", "--no-recurse-submodules", kill_after_timeout=None)
-        arguments = (self.entry, "0" * len(commit), commit, "1")
+    def check_out(self, commit: str, source: str | None) -> list[str]:
+        """Fill the worktree and run post-checkout, as `git worktree add` does. Gives notes."""
+        _fill(self.repository, self.folder, source)
+        if not (hook := self._post_checkout_command(source)):
+            return []
+        # Output goes to a file, since a daemon that the hook starts would hold a pipe open.
+        log = f"{self.entry}/post-checkout.log"
+        logged = ["sh", "-c", 'cd "$1" && shift && exec "$@" >"$0" 2>&1', log, self.folder]
+        argv = [*ENVIRONMENT, *logged, *hook, "0" * len(commit), commit, "1"]
         try:
-            result = self.git.script(_POST_CHECKOUT, *arguments, timeout=HOOK_SECONDS)
+            code = self.host.run(argv, timeout=HOOK_SECONDS, check=False).code
         except TimedOut:
             return [f"the post-checkout hook was stopped after {HOOK_SECONDS:g} s"]
-        return [f"the post-checkout hook failed: {result.complaint}"] if result.code else []
+        if not code:
+            return []
+        output = (self.host.read(log, -_LOG_TAIL_BYTES) or b"").decode(errors="replace")
+        last_lines = " ".join(output.strip().split("\n")[-3:])
+        return [f"the post-checkout hook failed: {last_lines or f'exit code {code}'}"]
+
+    def _post_checkout_command(self, source: str | None) -> list[str] | None:
+        """The command that runs the post-checkout hooks, less their arguments."""
+        hooks, options = f"{self.repository.git_dir}/hooks", []
+        if configured := self.git.config("--type=path", "core.hooksPath", with_exceptions=False):
+            # As under `git worktree add`, a relative path starts at the checkout that it is run in.
+            checkouts = (self.repository.git.folder, source or self.folder)
+            places = [posixpath.join(checkout, configured) for checkout in checkouts]
+            hooks = next(filter(self.host.kind, places), places[0])
+            options = ["-c", f"core.hooksPath={hooks}"]
+        if self.git.version_info >= _FIRST_WITH_HOOK_RUN:
+            return ["git", *options, "hook", "run", "--ignore-missing", "post-checkout", "--"]
+        file = f"{hooks}/post-checkout"  # An older git has hooks nowhere else.
+        return None if self.host.run(["test", "-x", file], check=False).code else [file]
 
     def undo_add(self, branch: str, commit: str) -> None:
         """Remove the worktree, and its branch if it made that and nobody has used it since."""

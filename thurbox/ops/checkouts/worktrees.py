@@ -86,7 +86,7 @@ def make(core: Core, row: Worktree) -> list[str]:
     tree, notes = _tree(core, row), []
     if not tree.has_index():
         tree.add(row.branch, row.start_commit, is_new=row.made_branch, upstream=row.upstream_remote)
-        notes += tree.check_out(row.start_commit)
+        notes += tree.check_out(row.start_commit, row.source_path)
     notes += fill_submodules(tree.git, row.source_path, tree.repository.lock())
     if row.source_path:
         copy_included(tree.git.at(row.source_path), tree.git)
