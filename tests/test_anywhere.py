@@ -11,7 +11,7 @@ from tests.support.sshd import ssh_site
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
 from tests.support.world import BIN, STANDIN
-from thurbox.tmux.view import View
+from thurbox.tmux.view import ViewConnection
 
 BACKENDS = {
     "local": "local-tmux",
@@ -86,7 +86,7 @@ def test_a_session_lives_the_same_life(world, kind, place):
     terminal.press("F12")
     terminal.wait_for_exit()
     frames = []
-    view = View(lambda: site.tmux)
+    view = ViewConnection(lambda: site.tmux)
     watch = view.watch(session["id"], frames.append)
 
     def pane_shows(text):

@@ -8,7 +8,7 @@ from rich.style import Style
 from textual import events
 from textual._xterm_parser import XTermParser
 
-from thurbox.tmux.frames import Mouse, Transcript
+from thurbox.tmux.frames import HistoryCapture, Mouse
 from thurbox.tmux.protocol import Notice, Protocol, Reply
 from thurbox.tui.driver import interpret
 from thurbox.tui.pane import mouse
@@ -151,7 +151,7 @@ def test_the_oldest_mouse_encoding():
 
 
 def test_history_joins_wrapped_rows_and_maps_cells_of_wide_text():
-    history = History(Transcript(["ab  ", "cd  ", "", "修复x"], ["ab  cd", "", "修复x"]))
+    history = History(HistoryCapture(["ab  ", "cd  ", "", "修复x"], ["ab  cd", "", "修复x"]))
     assert history.text == "ab  cd\n\n修复x\n"
     assert [history.text[history.offset_at(x, 3)] for x in range(6)] == list("修修复复x\n")
     assert history.columns(history.find("复X".lower())[0], 3) == (2, 5)

@@ -9,7 +9,7 @@ import pytest
 from tests.pane.programs import Watcher, record, run, size, value
 from tests.support.waiting import until
 from thurbox.ops.sessions.screens import Screens
-from thurbox.tmux.control import Control
+from thurbox.tmux.control import ControlClient
 from thurbox.tmux.frames import resize_command
 from thurbox.tmux.paste import Paste
 from thurbox.tmux.windows import close_windows, list_windows
@@ -64,7 +64,7 @@ def test_a_watch_follows_output_death_respawn_and_recreation(site, screens):
     watcher.until_shown("third")
 
 
-@pytest.mark.parametrize("which", [min, max], ids=["keys", "camera"])
+@pytest.mark.parametrize("which", [min, max], ids=["keys", "capture"])
 def test_a_watch_comes_back_after_its_client_or_the_server_dies(site, screens, which):
     run(site, "echo first; read line; echo again")
     watcher = Watcher(screens, site)
@@ -223,8 +223,8 @@ def test_waiting_for_a_quiet_window_costs_nothing_while_another_floods(local, sc
     for watcher in (loud, quiet):
         watcher.until_shown("ready")
     quiet.watch.request_frame()
-    sent, send = [], Control.send
-    monkeypatch.setattr(Control, "send", lambda *args: (sent.append(args), send(*args)))
+    sent, send = [], ControlClient.send
+    monkeypatch.setattr(ControlClient, "send", lambda *args: (sent.append(args), send(*args)))
     local.tmux.run("send-keys", "-t", "=loud:", "Enter")
     until((local.world.home / "done").exists)
     assert len(sent) < 12

@@ -1,4 +1,3 @@
-import subprocess
 import sys
 
 import pytest
@@ -59,13 +58,9 @@ def test_a_command_keeps_its_arguments_streams_and_exit_code(site):
     assert site.host.run(["true"], stdin=content) == (0, b"", b"")
 
 
-def test_a_stream_and_a_shim_keep_their_arguments(site, world):
+def test_a_stream_keeps_its_arguments(site):
     with site.host.stream(["printf", "%s", ODD]) as process:
         assert process.communicate()[0].endswith(ODD.encode())
-    shim = world.root / "shim"
-    shim.write_text(site.host.shim(["sh", "-c", 'printf "<%s>" "$@" >"$HOME/said"', "sh", ODD]))
-    subprocess.run(["sh", shim, f"{ODD}\n", ""], check=True, capture_output=True)
-    assert site.read(f"{site.home}/said") == f"<{ODD}><{ODD}\n><>"
 
 
 def test_what_a_command_leaves_running_cannot_write_into_a_later_answer(site):

@@ -18,7 +18,7 @@ from thurbox.ops.sessions.restore import restore_session
 from thurbox.ops.sessions.spawn import SessionRequest, create_session
 from thurbox.ops.state.observe import mark_unreachable
 from thurbox.store.sessions import Phase, Session
-from thurbox.tmux.view import View
+from thurbox.tmux.view import ViewConnection
 from thurbox.tmux.windows import list_windows
 
 
@@ -134,7 +134,7 @@ def test_a_cut_mid_create_leaves_one_whole_session_or_nothing(
 
 def test_a_pane_comes_back_by_itself(afar, far):
     worker, frames = afar.ready(), []
-    view = View(lambda: far.tmux)
+    view = ViewConnection(lambda: far.tmux)
     watch = view.watch(worker.id, frames.append)
 
     def shown():

@@ -5,7 +5,6 @@ Python. Paths are strings on the host, and absolute unless a method says otherwi
 """
 
 import os
-import shlex
 import signal
 import subprocess
 from abc import ABC, abstractmethod
@@ -59,10 +58,6 @@ class Host(ABC):
     @property
     def worktrees_dir(self) -> str:
         return f"{self.data_dir}/worktrees"
-
-    def shim(self, argv: Sequence[str]) -> str:
-        """A script for this machine that runs `argv`, plus its own arguments, on the host."""
-        return f'#!/bin/sh\nexec {shlex.join(self.wrap(argv))} "$@"\n'
 
     # Programs
 

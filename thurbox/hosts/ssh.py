@@ -29,13 +29,6 @@ _STEADY_AGENT = """if [ -S "$SSH_AUTH_SOCK" ]; then
     link=${{XDG_DATA_HOME:-$HOME/.local/share}}/thurbox/remote/{0}/ssh-agent
     (umask 077; mkdir -p "${{link%/*}}") && ln -sf "$SSH_AUTH_SOCK" "$link" && SSH_AUTH_SOCK=$link
 fi"""
-# Quotes its arguments and sends them as a script, since a login shell must not see them.
-_SEND_ARGUMENTS = """connect=$1 script="$2; exec"; shift 2
-for word; do
-    quoted=$(printf %s. "$word" | LC_ALL=C sed "s/'/'\\\\\\\\''/g")
-    script="$script '${quoted%.}'"
-done
-printf '%s\\n' "$script" | SSH_ASKPASS_REQUIRE=never sh -c "$connect\""""
 
 
 class SshHost(RemoteHost):
@@ -50,11 +43,6 @@ class SshHost(RemoteHost):
         escaped = as_printf(script, rb"[^\w ./:=,+@-]").decode()
         line = f"""sh -c 'eval "$(printf "{escaped}")"'"""
         return self._ssh(line, "-t", "-o", "LogLevel=ERROR") if terminal else self._ssh(line, "-T")
-
-    def shim(self, argv: Sequence[str]) -> str:
-        connect = shlex.join(self._ssh("sh", "-T"))
-        command = ["sh", "-c", _SEND_ARGUMENTS, "sh", connect, self._prologue + "\n:", *argv]
-        return f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n'
 
     def log_in(self) -> int:
         """Open the shared connection on this terminal, where ssh may ask its questions."""

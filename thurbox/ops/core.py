@@ -28,7 +28,7 @@ class Core:
         self.environment: Mapping[str, str] = dict(os.environ)
         self.is_operator = operator
         self.caller_id = None if operator else os.environ.get("THURBOX_SESSION") or None
-        self._servers = {LOCAL: self._server(LocalHost(self.paths))}
+        self._servers = {LOCAL: Tmux(LocalHost(self.paths))}
         self._connecting = threading.Lock()
         open_store(self.paths)
 
@@ -55,7 +55,7 @@ class Core:
             if server is None or getattr(server.host, "entry", None) != entries[name]:
                 transport = SshHost if entries[name].destination else ExecHost
                 host = transport(entries[name], self.paths.socket, get_value("store_id"))
-                server = self._servers[name] = self._server(host)
+                server = self._servers[name] = Tmux(host)
             return server
 
     def acting_for(self, environment: Mapping[str, str], caller_id: str | None) -> "Core":
@@ -77,8 +77,5 @@ class Core:
                 if not (box := Box.get_or_none(Box.host == name)):
                     raise NotFound(f"no box named {name!r}; it goes when its session is purged")
                 kind = VmHost if box.engine == QEMU else ContainerHost
-                self._servers[name] = self._server(kind(box, outside, get_value("store_id")))
+                self._servers[name] = Tmux(kind(box, outside, get_value("store_id")))
             return self._servers[name]
-
-    def _server(self, host: Host) -> Tmux:
-        return Tmux(host, self.paths.data_dir / "shims")

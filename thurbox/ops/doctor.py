@@ -66,7 +66,7 @@ def diagnose() -> list[dict[str, Any]]:
     host = LocalHost(paths)
 
     def tmux() -> str:
-        return Tmux(host, paths.data_dir).checked_version()
+        return Tmux(host).checked_version()
 
     def git() -> str:
         return git_version(host)

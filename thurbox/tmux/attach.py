@@ -8,16 +8,14 @@ from thurbox.tmux.windows import target
 
 
 def attach(tmux: Tmux, key: str, label: str) -> None:
-    """Blocks. The keys that work meanwhile, and the line that names them, are in tmux.conf."""
+    """Attach, and wait until the user detaches. tmux.conf has the keys and the status line."""
     where = ("-t", target(key))
-    prepare = (
-        # "#" would start a style in the status line.
-        *("set-option", *where, "@label", f" {label.replace('#', '##')} ", ";"),
-        *("set-option", *where, "status", "on", ";"),
+    # The label is the user's text, so it is no argument. "#" would start a style.
+    tmux.source(("set-option", *where, "@label", f" {label.replace('#', '##')} "))
+    with tmux.libtmux() as server:
+        server.session_at(target(key)).set_option("status", "on")
         # A pane may have fixed the size. It takes it back once it sees this and no terminal.
-        *("set-option", "-w", *where, "window-size", "latest"),
-    )
-    tmux.source(prepare)
+        server.window_at(target(key)).set_option("window-size", "latest")
     true_colour = os.environ.get("COLORTERM") in ("truecolor", "24bit")
     features = "256,clipboard,extkeys" + (",RGB" if true_colour else "")
     if tmux.host.run_on_terminal(tmux.argv("-N", "-T", features, "attach-session", *where)):

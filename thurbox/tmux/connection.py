@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 
 from thurbox.errors import HostUnreachable, expected
-from thurbox.tmux.control import CONNECTED, Control
+from thurbox.tmux.control import CONNECTED, ControlClient
 from thurbox.tmux.server import Command, Tmux
 
 FIRST_RETRY, LAST_RETRY = 0.1, 10.0
@@ -14,12 +14,14 @@ _READS = ("list-", "capture-", "display-", "show-")
 
 
 class Connection:
+    """Keeps a control client connected, and makes it the channel of `Tmux.ask` while it is."""
+
     def __init__(self, server: Callable[[], Tmux]) -> None:
-        """`server` is asked before each attempt to connect, and returns one that is running."""
+        """Start connecting. `server` is asked for a running server before each attempt."""
         self.lock = threading.RLock()
-        self.control: Control | None = None
+        self.control: ControlClient | None = None
         self._server = server
-        self._connecting: Control | None = None
+        self._connecting: ControlClient | None = None
         self._closed = threading.Event()
         self._retry = FIRST_RETRY
         threading.Thread(target=self._stay_connected, name="tmux", daemon=True).start()
@@ -32,11 +34,11 @@ class Connection:
 
     # For a subclass. Each is called with the lock held.
 
-    def _open(self, tmux: Tmux, session: str) -> Control:
-        return Control(tmux, session)
+    def _open(self, tmux: Tmux, session: str) -> ControlClient:
+        return ControlClient(tmux, session)
 
     def _noticed(self, words: list[str]) -> None:
-        """tmux has announced something."""
+        """Handle something that tmux has announced."""
 
     def _lost(self) -> None:
         self.control = None
@@ -56,6 +58,7 @@ class Connection:
             self._retry = min(self._retry * 2, LAST_RETRY)
 
     def _serve(self, tmux: Tmux) -> None:
+        """Connect once, and read until the connection ends."""
         with self.lock:
             if self._closed.is_set():
                 return

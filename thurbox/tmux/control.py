@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from thurbox.errors import HostUnreachable
+from thurbox.hosts.scripts import script_beside
 from thurbox.tmux.protocol import Notice, Protocol
 from thurbox.tmux.server import TIMEOUT, Command, Tmux, command_line
 from thurbox.tmux.windows import target
@@ -17,16 +18,15 @@ OnReply = Callable[[str | None], None]
 
 CONNECTED = "%session-changed"
 
+_RUN_CLIENT = script_beside(__file__, "control_client")
 
-def _client(tmux: Tmux, session: str, setup: Sequence[Command]) -> list[str]:
-    """The command that connects, in a way that avoids two faults of tmux (3.3a and 3.6a alike).
 
-    The server crashes if it announces something, such as a new session, while a control client is
-    introducing itself. Announcements wait in one queue with hooks, so a hook holds that queue up
-    until the client is in, or for five seconds at most.
+def _client_command(tmux: Tmux, session: str, setup: Sequence[Command]) -> list[str]:
+    """The command that makes a private session, connects a control client, and cleans up after it.
 
-    And it never lets a client go that it has output for, so something must read on after this
-    program has been killed.
+    tmux (3.3a and 3.6a alike) crashes if it announces something, such as a new session, while a
+    control client is introducing itself. Announcements wait in one queue with hooks, so a hook
+    holds that queue up until the client is in, or for five seconds at most.
     """
     held, free, where = f"{session}-held", f"{session}-free", ("-t", target(session))
     hook = (
@@ -42,17 +42,16 @@ def _client(tmux: Tmux, session: str, setup: Sequence[Command]) -> list[str]:
     )
     connect = tmux.argv("-NC", "wait-for", "-S", free, ";", "attach", "-f", "no-output", *where)
     tidy = tmux.argv("-N", "wait-for", "-S", free, ";", "kill-session", *where)
-    script = "{} </dev/null || exit; {} | {{ cat; cat >/dev/null; }}; exec {} >/dev/null 2>&1"
-    return ["sh", "-c", script.format(*map(shlex.join, (hold, connect, tidy)))]
+    return ["sh", "-c", _RUN_CLIENT, "sh", *map(shlex.join, (hold, connect, tidy))]
 
 
-class Control:
-    """`listen` runs on a thread of its own, as do all callbacks. Any thread may send."""
+class ControlClient:
+    """A control-mode client. Any thread may send; `listen` and all callbacks share one thread."""
 
     def __init__(self, tmux: Tmux, session: str, *setup: Command) -> None:
         """Make a private session, run `setup`, and attach. The session ends with the client."""
         self._host = tmux.host
-        self._process = tmux.host.stream(_client(tmux, session, setup))
+        self._process = tmux.host.stream(_client_command(tmux, session, setup))
         assert self._process.stdin and self._process.stdout
         self._input, self._output = self._process.stdin, self._process.stdout
         os.set_blocking(self._input.fileno(), False)
@@ -78,7 +77,7 @@ class Control:
                 pass
 
     def send(self, command: Command, on_reply: OnReply | None = None) -> None:
-        """Never blocks. `on_reply` is not called if the connection ends first."""
+        """Queue a command without blocking. If the connection ends first, no reply comes."""
         request = self._protocol.request(command)
         with self._lock:
             if self._closed:
@@ -90,6 +89,7 @@ class Control:
                 threading.Thread(target=self._write_backlog, daemon=True).start()
 
     def ask(self, commands: Sequence[Command]) -> list[str | None]:
+        """Run commands and wait for their outputs: None for each that failed."""
         answers: list[str | None] = []
         over = threading.Event()
 

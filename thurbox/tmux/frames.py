@@ -20,7 +20,7 @@ _STATUS = ",".join(
 
 
 class Mouse(NamedTuple):
-    """What the program asked to be told."""
+    """Which mouse events the program has asked for, and in which encoding."""
 
     clicks: bool = False
     drags: bool = False
@@ -29,6 +29,8 @@ class Mouse(NamedTuple):
 
 
 class Frame(NamedTuple):
+    """A window's screen, with its cursor and the modes that its program has set."""
+
     rows: list[str]  # With SGR sequences, whose effect carries on from row to row.
     width: int
     cursor: tuple[int, int]
@@ -45,14 +47,15 @@ class Frame(NamedTuple):
         return self.width, len(self.rows)
 
 
-class Transcript(NamedTuple):
-    """The history and the screen together."""
+class HistoryCapture(NamedTuple):
+    """A capture of a window's history and screen together."""
 
     rows: list[str]
     lines: list[str]  # The same text with no styles, and wrapped rows joined.
 
 
 def frame_command(key: str) -> Command:
+    """The command list whose output `parse_frame` reads."""
     return (*capture_command(key, "-eN"), ";", "display-message", "-p", "-t", target(key), _STATUS)
 
 
@@ -76,24 +79,29 @@ def parse_frame(output: str) -> Frame:
     )
 
 
-def transcript_command(key: str) -> Command:
-    """One list, so that no output comes between the two captures. Its last line is a count."""
+def history_command(key: str) -> Command:
+    """The command list whose output `parse_history` reads.
+
+    It is one list, so that no output comes between its two captures.
+    """
     count = ("display-message", "-p", "-t", target(key), "#{e|+:#{history_size},#{pane_height}}")
     capture = capture_command(key, "-S", "-")
     return (*capture, "-eN", ";", *capture, "-J", ";", *count)
 
 
-def parse_transcript(output: str) -> Transcript:
+def parse_history(output: str) -> HistoryCapture:
     *lines, count, _ = output.split("\n")
-    return Transcript(lines[: int(count)], lines[int(count) :])
+    return HistoryCapture(lines[: int(count)], lines[int(count) :])
 
 
 def resize_command(key: str, size: Size) -> Command:
+    """The command that resizes a window, unless a terminal is attached to it."""
     resize = ("resize-window", "-t", target(key), "-x", str(size[0]), "-y", str(size[1]))
     return unless(key, "window_active_clients", resize)
 
 
 def key_commands(key: str, data: bytes) -> Iterator[Command]:
+    """The commands that type these bytes into a window."""
     where = ("-t", target(key))
     for start in range(0, len(data), _KEYS_PER_COMMAND):
         codes = data[start : start + _KEYS_PER_COMMAND].hex(" ").split()
@@ -101,7 +109,7 @@ def key_commands(key: str, data: bytes) -> Iterator[Command]:
 
 
 def paste_commands(key: str, text: str) -> Iterator[Command]:
-    """tmux adds the brackets if the program asked for them."""
+    """The commands that paste text. tmux adds the brackets if the program asked for them."""
     where, buffer = ("-t", target(key)), ("-b", f"paste-{os.urandom(4).hex()}")
     # Without ESC the text cannot close the brackets early; a NUL would end tmux's line.
     text = text.replace("\r\n", "\n").replace("\x1b", "").replace("\0", "")

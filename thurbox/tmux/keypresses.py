@@ -19,7 +19,7 @@ _BYTES_A_COMMAND = 256
 
 
 def _as_tmux_spells_it(name: str) -> str:
-    """ctrl+c and Shift+Tab, as [keys] and the manual write them, are keys too."""
+    """Turn a name such as ctrl+c or Shift+Tab, as the manual writes them, into tmux's."""
     if not (spelt := re.fullmatch(r"((?:(?:ctrl|alt|shift)\+)+)(.+)", name, re.IGNORECASE)):
         return name
     modifiers = "".join(_MODIFIERS[word] for word in spelt[1].lower().split("+")[:-1])
@@ -31,6 +31,7 @@ def _as_tmux_spells_it(name: str) -> str:
 
 
 def send_keys(tmux: Tmux, key: str, keys: Sequence[str]) -> None:
+    """Press each named key in a window, and type whatever is no key's name."""
     where = ["-t", target(key)]
     commands: list[Command] = [["copy-mode", "-q", *where]]
     for name in map(_as_tmux_spells_it, keys):

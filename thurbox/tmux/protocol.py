@@ -17,6 +17,8 @@ _BUFFER = ("-b", "capture")
 
 
 class Reply(NamedTuple):
+    """The answer to one command list."""
+
     output: str | None  # None if a command failed
 
 
@@ -27,6 +29,8 @@ class Notice(NamedTuple):
 
 
 class Protocol:
+    """Encodes requests and decodes the stream, with no input or output of its own."""
+
     def __init__(self, secret: str) -> None:
         self._closing = f"\ndisplay-message -p {secret}\n"
         self._mark = f"\n{secret}\n".encode()
@@ -35,12 +39,14 @@ class Protocol:
         self._searched = 0
 
     def request(self, command: Command) -> bytes:
+        """Encode a command list, followed by the command that marks the end of its reply."""
         if CAPTURE[0] in command:
             parts = (tuple(words) for _, words in groupby(command, ";".__eq__))
             command = [word for part in parts for word in self._without_leak(part)]
         return os.fsencode(command_line(command) + self._closing)
 
     def feed(self, data: bytes) -> Iterator[Reply | Notice]:
+        """Take bytes from tmux, and yield the replies and notices that they complete."""
         unread = self._unread
         unread += data
         while (end := unread.find(b"\n")) >= 0:
@@ -62,7 +68,10 @@ class Protocol:
             yield from self._read_blocks(blocks)
 
     def _without_leak(self, command: Command) -> Command:
-        """Before 3.6, tmux never frees a capture that it prints to a control client."""
+        """Make a capture go through a buffer.
+
+        Before 3.6, tmux never frees a capture that it prints to a control client.
+        """
         if command[:2] != CAPTURE:
             return command
         return (
@@ -72,7 +81,7 @@ class Protocol:
         )
 
     def _as_captured(self, output: bytes) -> bytes:
-        """Before 3.4, tmux escapes a buffer that it shows. The backslash at its end tells."""
+        """Undo the escaping that tmux before 3.4 gives a buffer. Its last backslash tells."""
         end = self._end_of_capture.encode()
         if output.endswith(end + b"\\\n"):
             # Its escapes are Python's, but for the one that it puts on a "$".
@@ -81,6 +90,7 @@ class Protocol:
         return output.removesuffix(end + b"\n")
 
     def _read_blocks(self, blocks: bytes) -> Iterator[Reply | Notice]:
+        """Yield the notices between a reply's blocks, and then the reply."""
         output, failed, start = [], False, 0
         while start < len(blocks):
             end = blocks.index(b"\n", start)

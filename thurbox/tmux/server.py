@@ -1,22 +1,28 @@
-"""One host's tmux server: starting it, and sending it commands."""
+"""One host's tmux server: starting it, finding it, and sending it commands.
+
+One-off work uses libtmux's objects, through `Tmux.libtmux`. Command lists (`run`, `source` and
+`ask`) are for what must be atomic or quick: the pane, pastes, listing and batches. libtmux has no
+lists, and importing it would slow every `session list` and `send`.
+"""
 
 from __future__ import annotations
 
 import os
+import posixpath
+import time
 import zlib
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from thurbox.config.atomic import replace_file
 from thurbox.errors import ThurboxError
 from thurbox.hosts.base import NOT_FOUND, Host, Result
 from thurbox.hosts.processes import CLEAR_MARK
+from thurbox.hosts.scripts import script_beside
 
 if TYPE_CHECKING:
-    import libtmux
-
+    from thurbox.tmux.libtmux_server import HostServer
     from thurbox.tmux.windows import Window
 
 Command = Sequence[str]
@@ -29,56 +35,42 @@ _STAMP = "@thurbox_config"
 _NEVER_CONNECTED = ("no server running", "error connecting to")
 _NO_SERVER = (*_NEVER_CONNECTED, "server exited", "lost server")
 
-# Few open files hang the server from about 245 windows on. A scope of its own keeps it alive
-# when the login session that started it ends.
-_START = f"""
-{{ [ "$(ulimit -S -n)" -ge 10240 ] || ulimit -S -n 10240 || ulimit -S -n "$(ulimit -H -n)"; }} 2>&-
-{CLEAR_MARK}
-scope=
-case " $* " in *" start-server "*)
-    scope="systemd-run --user --scope --quiet --collect"
-    $scope true >/dev/null 2>&1 || scope=
-esac
-cd / && exec $scope "$@"
-"""
-# A cleaner of /tmp may remove a live server's socket, and a caller may have another TMUX_TMPDIR.
-# Taking either for "no server" would start a second copy of every agent.
-_FIND_AGAIN = r"""
-{ read -r pid socket <"$1"; } 2>&- || exit 1
-command=$({ tr '\0' ' ' <"/proc/$pid/cmdline" || ps -ww -o command= -p "$pid"; } 2>&-)
-case $command in *tmux*"$2"*) ;; *) rm -f "$1"; exit 1 ;; esac
-if [ ! -S "$socket" ]; then
-    (umask 077; mkdir -p "${socket%/*}") && kill -s USR1 "$pid"
-    for try in 1 2 3 4 5 6 7 8 9 10; do [ -S "$socket" ] || sleep 0.1; done
-fi
-printf %s "$socket"
-"""
+_START = f"{CLEAR_MARK}\n{script_beside(__file__, 'start_server')}"
+# A scope of its own keeps the server alive when the login session that started it ends.
+_IN_OWN_SCOPE = ("systemd-run", "--user", "--scope", "--quiet", "--collect")
+# Small containers have no ps, and macOS has no /proc.
+_COMMAND_OF = 'cat "/proc/$1/cmdline" || ps -ww -o command= -p "$1"'
+_NEW_SOCKET_SECONDS = 1.0
 
 
 class NoServer(ThurboxError):
+    """The host's tmux server is not running."""
+
     never_connected = False  # So nothing ran, and the call is safe to repeat.
 
 
 def quote(word: str) -> str:
-    """One word for tmux's command parser, with nothing in it expanded."""
+    """Quote one word for tmux's command parser, so that nothing in it is expanded."""
     return "'" + word.replace("'", "'\\''").replace("\n", "'\"\\n\"'") + "'"
 
 
 def command_line(command: Command) -> str:
-    """A command as tmux parses it. A word that is just ";" starts the next one in the list."""
+    """Write a command as tmux parses it. A word that is just ";" starts the next in the list."""
     return " ".join(word if word == ";" else quote(word) for word in command)
 
 
 class Tmux:
-    def __init__(self, host: Host, shim_dir: Path) -> None:
+    """The tmux server of one host. Every call has a timeout."""
+
+    def __init__(self, host: Host) -> None:
         self.host = host
-        self._shim_dir = shim_dir
         self._socket_path: str | None = None  # Only where it is not the usual one.
         # A front end that holds a control client sets this, so that asking starts no process.
         self.channel: Channel | None = None
         self.windows: dict[str, Window] = {}  # As last listed.
 
     def argv(self, *words: str) -> list[str]:
+        """The command that runs tmux against this server."""
         # -u: without a UTF-8 locale tmux would turn tabs and non-ASCII text into "_".
         socket = ["-S", self._socket_path] if self._socket_path else ["-L", self.host.socket]
         return ["tmux", "-u", *socket, "-f", "/dev/null", *words]
@@ -127,38 +119,22 @@ class Tmux:
         path = f"{self.host.data_dir}/tmux.conf"
         self.host.write(path, f"{options}set -g {_STAMP} {stamp}\n".encode())
         pattern = "".join(f"\\{c}" if c in "*?[\\" else c for c in path)
-        identify = ["display-message", "-p", "#{pid} #{socket_path}"]
-        start = partial(
-            self.libtmux().cmd, "start-server", ";", "source-file", pattern, ";", *identify
-        )
-        answer = start()
-        if " ".join(answer.stderr).startswith(_NO_SERVER):  # It met the last one, on its way out.
-            answer = start()
-        if answer.returncode or not answer.stdout:
-            problem = " ".join(answer.stderr or answer.stdout)
-            raise ThurboxError(self.host.located(f"tmux did not start: {problem}"))
-        self.host.write(self._record, f"{answer.stdout[-1]}\n".encode())
+        self._start("source-file", pattern)
 
-    def libtmux(self) -> libtmux.Server:
-        import libtmux
+    @contextmanager
+    def libtmux(self) -> Iterator[HostServer]:
+        """libtmux's view of this server, for one-off work. Its errors come out as thurbox's."""
+        from libtmux.exc import LibTmuxException
 
-        program = ["tmux", "-u"]
-        if self.host.is_local:
-            # The server would keep this caller's variables and hand them to every session.
-            kept = [
-                f"{n}={os.environ[n]}" for n in ("PATH", "HOME", "TMUX_TMPDIR") if n in os.environ
-            ]
-            program = ["env", "-i", *kept, *program]
-        script = self.host.shim(["sh", "-c", _START, "sh", *program])
-        clean = "unset TMUX TMUX_PANE THURBOX_SESSION THURBOX_TASK\nexec "
-        content = os.fsencode(script.replace("exec ", clean, 1))
-        shim = self._shim_dir / f"tmux-{zlib.crc32(content):08x}"
-        if not shim.exists():
-            replace_file(shim, content, 0o700)
-        name = None if self._socket_path else self.host.socket
-        return libtmux.Server(name, self._socket_path, config_file="/dev/null", tmux_bin=shim)
+        from thurbox.tmux.libtmux_server import HostServer
+
+        try:
+            yield HostServer(self._call)
+        except LibTmuxException as error:
+            raise ThurboxError(self.host.located(f"tmux: {error}")) from None
 
     def checked_version(self) -> str:
+        """tmux's version. One that is too old is an error."""
         version = self.run("-V").strip().removeprefix("tmux ")
         number = version.removeprefix("next-").rstrip("abcdefghijklmnopqrstuvwxyz-").split(".")
         if all(map(str.isdigit, number)) and tuple(map(int, number)) < (3, 2):
@@ -167,22 +143,62 @@ class Tmux:
         return version
 
     @property
-    def _record(self) -> str:
+    def _pid_file(self) -> str:
         return f"{self.host.data_dir}/tmux-{self.host.socket}.pid"
 
-    def _call(self, words: Sequence[str], stdin: bytes) -> Result:
+    def _start(self, *setup: str) -> None:
+        """Start the server unless it is running, run `setup`, and record its pid and socket."""
+        identify = ("display-message", "-p", "#{pid} #{socket_path}")
+        argv = self.argv("start-server", ";", *setup, ";", *identify)
+        if self.host.is_local:
+            # The server would keep this caller's variables and hand them to every session.
+            names = ("PATH", "HOME", "TMUX_TMPDIR")
+            argv = ["env", "-i", *(f"{n}={os.environ[n]}" for n in names if n in os.environ), *argv]
+        if self.host.run([*_IN_OWN_SCOPE, "true"], timeout=TIMEOUT, check=False).code == 0:
+            argv = [*_IN_OWN_SCOPE, *argv]
+        result = self.host.sh(_START, *argv, timeout=TIMEOUT, check=False)
+        if result.complaint.startswith(_NO_SERVER):  # It met the last server, on its way out.
+            result = self.host.sh(_START, *argv, timeout=TIMEOUT, check=False)
+        if result.code or not result.stdout:
+            problem = result.complaint if result.stderr else result.text.strip() or result.complaint
+            raise ThurboxError(self.host.located(f"tmux did not start: {problem}"))
+        self.host.write(self._pid_file, result.stdout.splitlines(keepends=True)[-1])
+
+    def _find_recorded_server(self) -> bool:
+        """Use the socket of the server that was last started, if that server still runs.
+
+        A cleaner of /tmp may remove a live server's socket, and a caller may have another
+        TMUX_TMPDIR. Taking either for "no server" would start a second copy of every agent.
+        """
+        host = self.host
+        if (recorded := host.read(self._pid_file)) is None:
+            return False
+        pid, _, socket = os.fsdecode(recorded).removesuffix("\n").partition(" ")
+        command = host.sh(_COMMAND_OF, pid, check=False).text
+        if host.socket not in command.partition("tmux")[2]:  # The pid is free, or another's.
+            host.remove(self._pid_file)
+            self._socket_path = None
+            return False
+        if not host.kind(socket):
+            host.make_dirs(posixpath.dirname(socket))
+            host.sh('kill -s USR1 "$1"', pid, check=False)  # At which tmux makes its socket again.
+            deadline = time.monotonic() + _NEW_SOCKET_SECONDS
+            while not host.kind(socket) and time.monotonic() < deadline:
+                time.sleep(0.02)
+        self._socket_path = socket
+        return True
+
+    def _call(self, words: Sequence[str], stdin: bytes = b"") -> Result:
+        """Run tmux, and once more if the server turns out to be at another socket."""
         try:
             return self._call_once(words, stdin)
         except NoServer as error:
-            if not error.never_connected or not self.host.kind(self._record):
-                raise
-            found = self.host.sh(_FIND_AGAIN, self._record, self.host.socket, check=False)
-            self._socket_path = found.text or None
-            if not self._socket_path:
+            if not (error.never_connected and self._find_recorded_server()):
                 raise
         return self._call_once(words, stdin)
 
     def _call_once(self, words: Sequence[str], stdin: bytes) -> Result:
+        """Run tmux. A missing program or server is an error; a failed command is the caller's."""
         result = self.host.run(self.argv(*words), stdin=stdin, timeout=TIMEOUT, check=False)
         if result.code == NOT_FOUND:
             advice = "install it with `brew install tmux` or `sudo apt-get install tmux`"

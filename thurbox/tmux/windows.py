@@ -1,8 +1,8 @@
-"""Sessions' windows.
+"""Listing, opening, closing and capturing the windows in which sessions run.
 
-Each window sits alone in a tmux session whose name is its key: a thurbox session's id, or that
-with a suffix. tmux refuses a second session of one name, so nothing is ever launched twice, and
-a key, unlike a pane id, cannot come to mean another window after the server restarts.
+Each window sits alone in a tmux session whose name is its key: a thurbox session's id, or that with
+a suffix. tmux refuses a second session of one name, so nothing is ever launched twice, and a key,
+unlike a pane id, cannot come to mean another window after the server restarts.
 """
 
 import signal
@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from thurbox.errors import ThurboxError
+from thurbox.errors import HostUnreachable, ThurboxError, TimedOut
 from thurbox.tmux.server import Command, NoServer, Tmux
 
 Size = tuple[int, int]
@@ -28,6 +28,8 @@ _FORMAT = ["-F", "\t".join(f"#{{{field}}}" for field in _FIELDS)]
 
 
 class Window(NamedTuple):
+    """A window as tmux listed it."""
+
     key: str
     pid: int
     dead: bool
@@ -39,6 +41,8 @@ class Window(NamedTuple):
 
 
 class NewWindow(NamedTuple):
+    """A program to start in a key's window."""
+
     key: str
     launch_id: str
     argv: Sequence[str]
@@ -46,24 +50,27 @@ class NewWindow(NamedTuple):
 
 
 def target(key: str) -> str:
-    """Names exactly this window; a bare name would also match by prefix."""
+    """The target of exactly this window. A bare name would also match by prefix."""
     return f"={key}:"
 
 
 def unless(key: str, flag: str, command: Command) -> Command:
-    """Checked inside tmux, so nothing can come between. If set, the list fails, naming the flag.
+    """Guard a command, so that it fails, naming the flag, if that flag of the window is set.
 
-    if-shell would never free its commands, so this sets an option to itself or to a bad value.
+    tmux itself checks, so nothing can come between. if-shell would never free its commands, so the
+    guard sets an option to itself or to a bad value.
     """
     value = f"#{{?{flag},{flag},off}}"
     return ("set-option", "-wF", "-t", target(key), "allow-rename", value, ";", *command)
 
 
 def shell_key(session_id: str) -> str:
+    """The key of the shell window that goes with a session."""
     return f"{session_id}-shell"
 
 
 def list_windows(tmux: Tmux) -> dict[str, Window]:
+    """Every session's window, by key. There are none if the server is not running."""
     try:
         (listing,) = tmux.ask([["list-panes", "-a", *_FORMAT]])
     except NoServer:
@@ -79,6 +86,7 @@ def list_windows(tmux: Tmux) -> dict[str, Window]:
 
 
 def find_window(tmux: Tmux, key: str) -> Window | None:
+    """One window, without the cost of listing them all."""
     try:
         (listing,) = tmux.ask([["list-panes", "-t", target(key), *_FORMAT]])
     except NoServer:
@@ -88,6 +96,7 @@ def find_window(tmux: Tmux, key: str) -> Window | None:
 
 @lru_cache(maxsize=2048)  # Most lines are the same as in the last listing.
 def _window(line: str) -> Window:
+    """Parse one line of a listing."""
     key, pid, death, activity, name, title = line.split("\t", 5)
     status, _, killer = death.partition("/")
     exit_code = int(status) if status else _signal_code(killer) if killer else None
@@ -96,7 +105,7 @@ def _window(line: str) -> Window:
 
 
 def _signal_code(name: str) -> int:
-    """The shell's convention. BSD systems report a name where Linux reports a number."""
+    """The exit code that a shell gives for a signal, which BSD names and Linux numbers."""
     return 128 + (int(name) if name.isdigit() else getattr(signal, f"SIG{name.upper()}", 0))
 
 
@@ -120,11 +129,22 @@ def open_windows(tmux: Tmux, windows: Sequence[NewWindow], size: Size) -> None:
 
 
 def close_windows(tmux: Tmux, keys: Sequence[str]) -> None:
-    server = tmux.libtmux()
+    """Kill these windows. One that has gone already is no error."""
     for key in keys:
-        answer = server.cmd("kill-window", target=target(key))
-        if answer.returncode and key in list_windows(tmux):
-            raise ThurboxError(tmux.host.located(f"tmux: {' '.join(answer.stderr)}"))
+        try:
+            with tmux.libtmux() as server:
+                server.window_at(target(key)).kill()
+        except (HostUnreachable, TimedOut):
+            raise
+        except ThurboxError:
+            if key in list_windows(tmux):
+                raise
+
+
+def close_on_exit(tmux: Tmux, key: str) -> None:
+    """Have a window go when its program ends, rather than keep its last screen."""
+    with tmux.libtmux() as server:
+        server.window_at(target(key)).set_option("remain-on-exit", "off")
 
 
 def capture_command(key: str, *flags: str) -> Command:

@@ -10,8 +10,7 @@ from thurbox.store.sessions import Session
 from thurbox.tmux.connection import Connection
 from thurbox.tmux.frames import Frame
 from thurbox.tmux.server import Tmux
-from thurbox.tmux.view import View
-from thurbox.tmux.watch import Watch
+from thurbox.tmux.view import ViewConnection, Watch
 from thurbox.tmux.windows import Size, shell_key
 
 
@@ -20,13 +19,13 @@ class Screens:
 
     def __init__(self, core: Core) -> None:
         self._core = core
-        self._views: dict[str, View] = {}
+        self._views: dict[str, ViewConnection] = {}
         self._recorder = ThreadPoolExecutor(1, "screens")
         self._unrecorded: set[str] = set()
 
-    def connect(self, host: str) -> View:
+    def connect(self, host: str) -> ViewConnection:
         if host not in self._views:
-            self._views[host] = View(partial(self._running_server, host))
+            self._views[host] = ViewConnection(partial(self._running_server, host))
         return self._views[host]
 
     def watch(self, host: str, key: str, on_frame: Callable[[Frame | None], None]) -> Watch:

@@ -12,8 +12,8 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from thurbox.ops.sessions.screens import Screens
-from thurbox.tmux.frames import Frame, Transcript
-from thurbox.tmux.watch import Watch
+from thurbox.tmux.frames import Frame, HistoryCapture
+from thurbox.tmux.view import Watch
 from thurbox.tui.pane.history import History, below_conversation
 from thurbox.tui.pane.live import LiveScreen
 from thurbox.tui.pane.painter import Painter
@@ -112,9 +112,9 @@ class BrowsableScreen(LiveScreen):
     def _read_history(self) -> None:
         if self._watch and self._frame and (opening := self._opening) and not opening.asked:
             opening.asked = True
-            self._watch.read_transcript(partial(self.call_later, self._start_opening, opening))
+            self._watch.read_history(partial(self.call_later, self._start_opening, opening))
 
-    def _start_opening(self, opening: _Opening, read: Transcript) -> None:
+    def _start_opening(self, opening: _Opening, read: HistoryCapture) -> None:
         self.run_worker(self._open(opening, read))  # The widget's own queue must not wait for it.
 
     def _receive(self, watch: Watch, frame: Frame | None) -> None:
@@ -124,7 +124,7 @@ class BrowsableScreen(LiveScreen):
         else:
             self._go_live()
 
-    async def _open(self, opening: _Opening, read: Transcript) -> None:
+    async def _open(self, opening: _Opening, read: HistoryCapture) -> None:
         if opening is not self._opening or not (self._frame and self.window):
             return
         if self._frame.alternate_screen and not opening.screen_is_enough:

@@ -7,7 +7,7 @@ from itertools import pairwise
 from rich._wrap import divide_line
 from rich.cells import cell_len, set_cell_size
 
-from thurbox.tmux.frames import Transcript
+from thurbox.tmux.frames import HistoryCapture
 from thurbox.tui.pane.rows import PLAIN, Pen, parse_row
 
 Span = tuple[int, int]
@@ -16,7 +16,7 @@ _WORD = re.compile(r"""[^\s"'`()\[\]{}<>|,;│]+""")
 _BOUNDARY = " the saved conversation is above, the screen below "
 
 
-def below_conversation(said: list[str], screen: Transcript, width: int) -> Transcript:
+def below_conversation(said: list[str], screen: HistoryCapture, width: int) -> HistoryCapture:
     if not said:
         return screen
     lines = [line.expandtabs() for line in said]
@@ -25,17 +25,19 @@ def below_conversation(said: list[str], screen: Transcript, width: int) -> Trans
         cuts = pairwise([0, *divide_line(line, width), len(line)])
         rows += (line[start:end] for start, end in cuts)
     rule = _BOUNDARY.center(width, "─")[:width]
-    return Transcript([*rows, f"\x1b[2m{rule}\x1b[0m", *screen.rows], [*lines, rule, *screen.lines])
+    return HistoryCapture(
+        [*rows, f"\x1b[2m{rule}\x1b[0m", *screen.rows], [*lines, rule, *screen.lines]
+    )
 
 
 class History:
-    def __init__(self, transcript: Transcript) -> None:
+    def __init__(self, capture: HistoryCapture) -> None:
         """Slow for a long history, so not for the UI thread."""
-        self.rows = transcript.rows
+        self.rows = capture.rows
         self.pens: list[Pen] = []
         self._starts: list[int] = []
         pieces, pen, offset = [], PLAIN, 0
-        lines, missing = iter(transcript.lines), 0
+        lines, missing = iter(capture.lines), 0
         for row in self.rows:
             self.pens.append(pen)
             self._starts.append(offset)

@@ -13,7 +13,7 @@ from textual.strip import Strip
 
 from thurbox.ops.sessions.screens import Screens
 from thurbox.tmux.frames import Frame
-from thurbox.tmux.watch import Watch
+from thurbox.tmux.view import Watch
 from thurbox.tui.pane.painter import Painter
 from thurbox.tui.pane.surface import Surface
 
