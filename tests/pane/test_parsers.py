@@ -6,7 +6,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rich.style import Style
 from textual import events
-from textual._xterm_parser import XTermParser
 
 from thurbox.tmux.frames import HistoryCapture, Mouse
 from thurbox.tmux.protocol import Notice, Protocol, Reply
@@ -17,6 +16,7 @@ from thurbox.tui.pane.keys import for_program
 from thurbox.tui.pane.painter import Painter
 from thurbox.tui.pane.rows import PLAIN, Pen, parse_row
 from thurbox.tui.sequences import PASTE_BEGIN, PASTE_END, Splitter
+from thurbox.tui.textual_internals import SequenceParser
 
 generated = settings(deadline=None, database=None, derandomize=True)
 CUTS = st.lists(st.integers(0, 400))
@@ -106,7 +106,7 @@ def test_no_input_is_lost_or_breaks_the_driver(text):
     sequences = [*splitter.feed(text), *splitter.flush()]
     assert "".join(sequences) == text
     for sequence in sequences:
-        interpret(sequence, XTermParser())
+        interpret(sequence, SequenceParser())
         for_program(sequence, application_cursor_keys=False)
 
 
@@ -136,13 +136,13 @@ def test_no_input_is_lost_or_breaks_the_driver(text):
     ],
 )
 def test_a_key_has_a_name_for_the_dashboard_and_bytes_for_the_program(sequence, name, sent):
-    assert interpret(sequence, XTermParser()).key == name
+    assert interpret(sequence, SequenceParser()).key == name
     assert for_program(sequence, application_cursor_keys=False) == sent.encode()
 
 
 @pytest.mark.parametrize("answer", ["\x1b[?62;4c", "\x1bP>|tmux 3.3a\x1b\\", "\x1b]11;rgb:d/d/d\a"])
 def test_a_terminals_late_answer_is_not_typed(answer):
-    assert [interpret(each, XTermParser()) for each in Splitter().feed(answer)] == [None]
+    assert [interpret(each, SequenceParser()) for each in Splitter().feed(answer)] == [None]
 
 
 def test_the_oldest_mouse_encoding():

@@ -5,12 +5,11 @@ from __future__ import annotations
 import asyncio
 import signal
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from textual import events
-from textual._styles_cache import StylesCache
 from textual.app import App
 from textual.dom import DOMNode
 from textual.notifications import Notification, Notify, SeverityLevel
@@ -19,6 +18,7 @@ from thurbox.config.keys import Keymap
 from thurbox.ops.core import Core
 from thurbox.ops.overview import Overview, OverviewLoader
 from thurbox.ops.sessions.screens import Screens
+from thurbox.tui import textual_internals
 from thurbox.tui.driver import TerminalDriver
 from thurbox.tui.keyboard import Keyboard
 from thurbox.tui.look import ink
@@ -37,10 +37,6 @@ _PRESENCE_SECONDS = 15
 _TOAST_SECONDS = {"information": 5, "warning": 10, "error": 12}
 _LONGEST_TOAST = 800
 
-# Textual caches this method by its instance, which keeps the lines of every closed widget.
-_inner_outer = partial(StylesCache.get_inner_outer, None)
-StylesCache.get_inner_outer = staticmethod(_inner_outer)  # type: ignore[assignment]
-
 
 class Dashboard(App[None], inherit_bindings=False):
     TITLE = "thurbox"
@@ -52,9 +48,8 @@ class Dashboard(App[None], inherit_bindings=False):
     def __init__(self, core: Core, screens: Screens, project_id: str | None = None) -> None:
         super().__init__(driver_class=TerminalDriver)
         self.animation_level = "none"
-        self._disable_tooltips = True
-        # libtmux reads this from sys.stdout when it is imported, and Textual's stand-in lacks it.
-        vars(self._capture_stdout)["encoding"] = "utf-8"
+        textual_internals.disable_tooltips(self)
+        textual_internals.give_stdout_an_encoding(self)
         self.screens = screens
         self.loader = OverviewLoader()
         self.ui = Ui(self, core, self.loader.load())
@@ -103,8 +98,8 @@ class Dashboard(App[None], inherit_bindings=False):
 
     def on_ready(self) -> None:
         self.run_worker(self.keyboard.serve())
-        if isinstance(self._driver, TerminalDriver):
-            self._driver.take_key = self._take_input
+        if isinstance(driver := textual_internals.driver_of(self), TerminalDriver):
+            driver.take_key = self._take_input
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self._leave)
         self.set_interval(_PRESENCE_SECONDS, self.presence.update)
         self.set_timer(_FIRST_FRAME_SECONDS, lambda: self.news.start())
@@ -191,11 +186,11 @@ class Dashboard(App[None], inherit_bindings=False):
     def withdraw_toast(self, about: str) -> None:
         if toast := self._toasts.pop(about, None):
             # Behind the message that shows it, which may still be on its way.
-            self.call_later(self._unnotify, toast)
+            self.call_later(textual_internals.remove_toast, self, toast)
 
     def write_to_terminal(self, sequence: str) -> None:
-        if self._driver and not self.is_headless:
-            self._driver.write(sequence)
+        if (driver := textual_internals.driver_of(self)) and not self.is_headless:
+            driver.write(sequence)
 
     def hand_over(self, program: Callable[[], object]) -> None:
         """Give the whole terminal to a program until it ends."""

@@ -12,12 +12,11 @@ from contextlib import suppress
 from functools import lru_cache
 
 from textual import events, messages
-from textual._xterm_parser import XTermParser
-from textual.drivers.linux_driver import LinuxDriver
 from textual.message import Message
 
 from thurbox.tui.pane.keys import ALT, CTRL, RawKey, classic, extended_key
 from thurbox.tui.sequences import ESC, PASTE_BEGIN, Splitter
+from thurbox.tui.textual_internals import OpenDriver, SequenceParser
 
 # Of kitty's protocol, only unambiguous and alternate keys: text then stays text, as input methods
 # need. The second is xterm's way to tell Shift+Enter from Enter, which tmux also knows.
@@ -26,7 +25,7 @@ _CAN_SYNCHRONIZE = ("\x1b[?2026;1$y", "\x1b[?2026;2$y")
 _REPORTS = ("\x1b[?", "\x1b[>", "\x1b[M", "\x1b]", "\x1bP")
 
 
-class TerminalDriver(LinuxDriver):
+class TerminalDriver(OpenDriver):
     take_key: Callable[[events.Key], None] | None = None  # The app's handler, once it is ready.
     _splitter: Splitter | None = None  # None while another program has the terminal.
     _waiting: asyncio.TimerHandle | None = None
@@ -39,38 +38,35 @@ class TerminalDriver(LinuxDriver):
         if self.has_terminal:
             return  # Textual calls this on SIGCONT, even if it never stopped.
         super().start_application_mode()  # type: ignore[no-untyped-call]
-        if self._key_thread and self._writer_thread and self._writer_thread.is_alive():
+        if self.has_started:
             self.write(_KEYBOARD_ON)
             self._splitter = Splitter()
-            self._parser = XTermParser()
+            self._parser = SequenceParser()
             self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-            self._loop.add_reader(self.fileno, self._read)
+            self.loop.add_reader(self.fileno, self._read)
 
     def disable_input(self) -> None:
         if self._splitter:
             self._splitter = None
-            self._loop.remove_reader(self.fileno)
+            self.loop.remove_reader(self.fileno)
             self.write(_KEYBOARD_OFF)
         super().disable_input()
 
     def run_input_thread(self) -> None:
         """`_read` does its job."""
 
-    def _query_in_band_window_resize(self) -> None:
-        """SIGWINCH is enough, and this would switch the mouse to pixels."""
-
     def write(self, data: str) -> None:
-        assert self._file
+        assert self.output
         with suppress(OSError):  # The terminal is gone, which `_read` acts on.
-            self._file.write(data)
-            self._file.flush()
+            self.output.write(data)
+            self.output.flush()
 
     def send_message(self, message: Message) -> None:
         # A key skips the app's queue, unless it would pass something there, such as a click.
-        if self.take_key and isinstance(message, RawKey) and not self._app.message_queue_size:
+        if self.take_key and isinstance(message, RawKey) and not self.app.message_queue_size:
             self.take_key(message)
         else:
-            self._app.post_message(message)
+            self.app.post_message(message)
 
     def _read(self) -> None:
         assert self._splitter
@@ -83,8 +79,8 @@ class TerminalDriver(LinuxDriver):
         if data:
             self._deliver(self._splitter.feed(self._decoder.decode(data)))
         else:
-            self._loop.remove_reader(self.fileno)
-            self._app.exit()
+            self.loop.remove_reader(self.fileno)
+            self.app.exit()
 
     def _deliver(self, sequences: Iterable[str]) -> None:
         if self._waiting:
@@ -94,10 +90,10 @@ class TerminalDriver(LinuxDriver):
             if message := interpret(sequence, self._parser):
                 self.process_message(message)
         if self._splitter and (patience := self._splitter.patience):
-            self._waiting = self._loop.call_later(patience, self._deliver, self._splitter.flush())
+            self._waiting = self.loop.call_later(patience, self._deliver, self._splitter.flush())
 
 
-def interpret(sequence: str, parser: XTermParser) -> Message | None:
+def interpret(sequence: str, parser: SequenceParser) -> Message | None:
     if sequence.startswith(PASTE_BEGIN):
         return events.Paste(sequence.removeprefix(PASTE_BEGIN).replace("\0", ""))
     if sequence.startswith("\x1b[<"):
@@ -112,7 +108,7 @@ def interpret(sequence: str, parser: XTermParser) -> Message | None:
 
 
 @lru_cache(maxsize=512)
-def _name(sequence: str, parser: XTermParser) -> tuple[str, str | None]:
+def _name(sequence: str, parser: SequenceParser) -> tuple[str, str | None]:
     """Textual's name for a key, and the character that it types."""
     if len(sequence) == 1 and sequence.isalnum():
         return sequence, sequence
@@ -124,7 +120,7 @@ def _name(sequence: str, parser: XTermParser) -> tuple[str, str | None]:
     elif plain in ("\x1b\r", "\x1b\t", "\x1b "):
         plain = f"\x1b[{ord(plain[1])};3u"
     with suppress(ValueError):
-        for key in parser._sequence_to_key_events(plain):
+        if key := parser.parse_key(plain):
             return key.key, key.character if key.key != "<ignore>" else None
     if len(plain) == 2 and plain[0] == ESC:
         return f"alt+{_name(plain[1], parser)[0]}", None

@@ -1,14 +1,14 @@
 """Dialogs that are typed into, and the list of matches that their pickers share."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 from textual import events
-from textual._callback import invoke
 from textual.filter import LineFilter
 from textual.widget import Widget
 from textual.widgets import Input
 
+from thurbox.tui import textual_internals
 from thurbox.tui.dialogs.base import Dialog
 from thurbox.tui.look import ink
 from thurbox.tui.look.ink import Line, Part
@@ -89,13 +89,11 @@ class TypingDialog(Dialog[T]):
         if key in self.KEYS:
             self.ui.perform(self.KEYS[key], key)
         elif self.focused and event.is_printable:
-            await self.focused._on_key(event)
+            await textual_internals.type_into(self.focused, event)
             self.ui.run(self.edited())
-        elif await self.app._check_bindings(event.key):
+        elif await textual_internals.run_binding(self.app, event.key):
             self.ui.run(self.edited())
 
     async def paste(self, event: events.Paste) -> None:
-        on_paste: Callable[[events.Paste], object] | None = getattr(self.focused, "_on_paste", None)
-        if on_paste:
-            await invoke(on_paste, event)
+        if self.focused and await textual_internals.paste_into(self.focused, event):
             self.ui.run(self.edited())

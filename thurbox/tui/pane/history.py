@@ -4,11 +4,11 @@ import re
 from bisect import bisect_right
 from itertools import pairwise
 
-from rich._wrap import divide_line
 from rich.cells import cell_len, set_cell_size
 
 from thurbox.tmux.frames import HistoryCapture
 from thurbox.tui.pane.rows import PLAIN, Pen, parse_row
+from thurbox.tui.textual_internals import wrap_offsets
 
 Span = tuple[int, int]
 
@@ -22,7 +22,7 @@ def below_conversation(said: list[str], screen: HistoryCapture, width: int) -> H
     lines = [line.expandtabs() for line in said]
     rows: list[str] = []
     for line in lines:
-        cuts = pairwise([0, *divide_line(line, width), len(line)])
+        cuts = pairwise([0, *wrap_offsets(line, width), len(line)])
         rows += (line[start:end] for start, end in cuts)
     rule = _BOUNDARY.center(width, "─")[:width]
     return HistoryCapture(

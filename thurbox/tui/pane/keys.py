@@ -3,7 +3,8 @@
 import re
 
 from textual import events
-from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
+
+from thurbox.tui.textual_internals import sequence_of_key
 
 ESC = "\x1b"
 NEW_LINE = "\x1b\r"  # Every agent takes it for one, and a shell shows no debris for it.
@@ -105,9 +106,4 @@ def sequence_of(event: events.Key) -> str:
     """Keys that came through another driver, such as a test's, have only their names."""
     if isinstance(event, RawKey):
         return event.sequence
-    named = (
-        sequence
-        for sequence, keys in ANSI_SEQUENCES_KEYS.items()
-        if isinstance(keys, tuple) and keys == (event.key,)
-    )
-    return event.character or next(named, "")
+    return event.character or sequence_of_key(event.key)

@@ -7,6 +7,7 @@ from textual.geometry import Offset, Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
+from thurbox.tui import textual_internals
 from thurbox.tui.driver import TerminalDriver
 from thurbox.tui.pane.painter import Painter
 
@@ -40,7 +41,7 @@ class Surface(Widget):
     @property
     def area(self) -> Region:
         """Where the rows are on the screen; empty while they are hidden or scrolled away."""
-        visible = self.screen._compositor.visible_widgets
+        visible = textual_internals.visible_widgets(self.screen)
         if visible is not self._layout_seen:
             self._layout_seen, self._area, self._uncovered = visible, Region(), False
             if self in visible:
@@ -50,7 +51,7 @@ class Surface(Widget):
         return self._area
 
     def _is_covered(self) -> bool:
-        for widget, (region, clip) in self.screen._compositor.visible_widgets.items():
+        for widget, (region, clip) in textual_internals.visible_widgets(self.screen).items():
             if widget is self:  # They are listed from front to back.
                 break
             if widget.visible and region.intersection(clip).overlaps(self._area):
@@ -114,9 +115,9 @@ class Surface(Widget):
             y for y, strip in enumerate(self._strips) if y >= len(before) or strip is not before[y]
         ]
         on_top = app.screen is self.screen
-        output = ""
-        if on_top and self._uncovered and self._can_write and not app.no_color:
-            self._styles_cache.clear()
+        output, terminal = "", self._terminal
+        if on_top and self._uncovered and terminal and not app.no_color:
+            textual_internals.forget_rendered_lines(self)
             for y in changed:
                 output += (
                     f"\x1b[{area.y + y + 1};{area.x + 1}H{self._strips[y].render(app.console)}"
@@ -125,20 +126,22 @@ class Surface(Widget):
             self.refresh(Region(0, changed[0], area.width, changed[-1] - changed[0] + 1))
         has_cursor = cursor and on_top and self.has_focus and area.size.contains(*cursor)
         output += self._place_cursor(area.offset + cursor if cursor and has_cursor else None)
-        if changed and self._can_write and app.cursor_position and not has_cursor:
+        if changed and terminal and app.cursor_position and not has_cursor:
             output += _move(app.cursor_position)  # It may be another pane's.
-        if len(changed) > 1 and output and app._sync_available:
+        if len(changed) > 1 and output and textual_internals.has_synchronized_output(app):
             output = _BEGIN_UPDATE + output + _END_UPDATE
-        self._write(output)
+        if output and terminal:
+            terminal.write(output)
 
     @property
-    def _can_write(self) -> bool:
-        driver = self.app._driver
-        return isinstance(driver, TerminalDriver) and driver.has_terminal
+    def _terminal(self) -> TerminalDriver | None:
+        """The driver, unless the app has no terminal or another program has it now."""
+        driver = textual_internals.driver_of(self.app)
+        return driver if isinstance(driver, TerminalDriver) and driver.has_terminal else None
 
     def _write(self, output: str) -> None:
-        if output and self.app._driver and self._can_write:
-            self.app._driver.write(output)
+        if output and (terminal := self._terminal):
+            terminal.write(output)
 
     def _place_cursor(self, cell: Offset | None) -> str:
         """The terminal's own cursor, so that it has the user's shape and input methods find it."""

@@ -8,14 +8,16 @@ from textual.widgets import Static
 
 from thurbox.tui.look import ink
 from thurbox.tui.look.ink import Part
+from thurbox.tui.textual_internals import border_titles
 
 
 def label(panel: Widget, title: Sequence[Part], subtitle: Sequence[Part] = ()) -> None:
     """Setting either repaints the whole panel, so that is done only on a change."""
     top, bottom = ink.title(title), ink.title(subtitle)
-    if not _same(panel._border_title, top):
+    shown_top, shown_bottom = border_titles(panel)
+    if not _same(shown_top, top):
         panel.border_title = top or None
-    if not _same(panel._border_subtitle, bottom):
+    if not _same(shown_bottom, bottom):
         panel.border_subtitle = bottom or None
 
 

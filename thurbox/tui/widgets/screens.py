@@ -1,45 +1,32 @@
-"""Screens that skip the work which Textual would do twice, and one that dims what is under it."""
+"""The backdrop of a dialog."""
 
 from functools import lru_cache
 
 from rich.segment import Segment
 from rich.style import Style
-from textual import events
 from textual.color import Color
-from textual.geometry import Size
-from textual.screen import ModalScreen, Screen
+from textual.screen import ModalScreen
 from textual.strip import Strip
 
+from thurbox.tui.textual_internals import QuickScreen, render_screen, take_repaint_request
 
-class QuickScreen(Screen[None], inherit_bindings=False):
-    AUTO_FOCUS = ""
-
-    def on_compose(self) -> None:
-        # Textual sets the size's classes after the first layout, and so styles everything again.
-        breakpoints = (self.app.HORIZONTAL_BREAKPOINTS, self.app.VERTICAL_BREAKPOINTS)
-        for size, steps in zip(self.app.size, breakpoints, strict=True):
-            self.add_class(*self._get_breakpoint_classes(size, steps or []), update=False)
-
-    def on_screen_resume(self, event: events.ScreenResume) -> None:
-        event.refresh_styles = False  # Each widget was styled as it was mounted.
-
-    def _screen_resized(self, size: Size) -> None:
-        if size != self._compositor.size:
-            super()._screen_resized(size)
+__all__ = ["Overlay", "QuickScreen"]
 
 
 class Overlay(QuickScreen, ModalScreen[None], inherit_bindings=False):
-    """Textual's own backdrop goes through Rich, and blends each segment's colours afresh."""
+    """A screen that shows the one under it, dimmed.
+
+    Textual's own backdrop goes through Rich, and blends each segment's colours afresh.
+    """
 
     def __init__(self) -> None:
         super().__init__()
         self._below: list[Strip] = []
 
     def render_line(self, y: int) -> Strip:
-        if self._dirty_regions:
-            self._dirty_regions.clear()
+        if take_repaint_request(self):
             stack = self.app.screen_stack
-            self._below = stack[stack.index(self) - 1]._compositor.render_strips()
+            self._below = render_screen(stack[stack.index(self) - 1])
         if y >= len(self._below):
             return Strip.blank(self.size.width)
         tint = self.styles.background
