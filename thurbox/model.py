@@ -32,6 +32,7 @@ ENDED = frozenset({State.EXITED, State.STOPPED})
 SAFE_TO_END = BETWEEN_TURNS | ENDED  # Ending its program would interrupt nothing.
 AWAY = frozenset({State.STOPPED, State.UNREACHABLE})  # There is no screen to show.
 OFFLINE = ENDED | AWAY  # There is no program to type to.
+SIGNALLED = (State.WORKING, State.BLOCKED, State.DONE, State.IDLE)  # An agent may report these.
 
 
 class TurnEnd(StrEnum):
@@ -41,6 +42,19 @@ class TurnEnd(StrEnum):
     FAILED = "failed"
     INTERRUPTED = "interrupted"  # by the operator, with a key or by denying a tool
     LOST = "lost"  # with its process
+
+
+def state_after(end: TurnEnd) -> State:
+    """The state of an agent that is back at its prompt after a turn that ended this way."""
+    match end:
+        case TurnEnd.DONE:
+            return State.DONE
+        case TurnEnd.FAILED:
+            return State.FAILED
+        case TurnEnd.INTERRUPTED | TurnEnd.LOST:
+            return State.IDLE
+        case _:
+            assert_never(end)
 
 
 class PromptStatus(StrEnum):

@@ -8,6 +8,7 @@ import click
 from thurbox.cli.framework import REF, SECONDS, TEXT, core, find, verb
 from thurbox.cli.output import note, show
 from thurbox.errors import ThurboxError, UsageError
+from thurbox.model import ENDED, SIGNALLED
 
 
 @verb()
@@ -66,7 +67,7 @@ def keys(ref: str, names: tuple[str, ...]) -> None:
 
 
 @verb()
-@click.option("--state", required=True, type=click.Choice(["working", "blocked", "done", "idle"]))
+@click.option("--state", required=True, type=click.Choice([state.value for state in SIGNALLED]))
 @click.option("--session", "ref", type=REF, help="By default, the session that this runs in.")
 def signal(state: str, ref: str | None) -> None:
     """Report an agent's state."""
@@ -75,7 +76,7 @@ def signal(state: str, ref: str | None) -> None:
 
     session = given_or_caller(core(), ref, "--session")
     refresh.signal(core(), session, state)
-    state = session.state if session.state in ("exited", "stopped") else state
+    state = session.state if session.state in ENDED else state
     result = {"signaled": True, "session_id": session.id, "session_name": session.name}
     show({**result, "state": state}, f"{session.name} is {state}.")
 

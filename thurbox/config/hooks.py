@@ -6,27 +6,13 @@ from typing import Annotated
 from msgspec import Meta
 
 from thurbox.config.typed_toml import BadKey, Table
+from thurbox.model import EventKind
 
 GATES = (
     "before:task.create",
     "before:worktree.create",
     "before:session.create",
     "before:session.delete",
-)
-EVENTS = (
-    *(f"agent.{s}" for s in ("starting", "working", "running", "blocked", "done", "idle")),
-    *(f"agent.{s}" for s in ("failed", "unknown", "exited", "stopped", "unreachable")),
-    *(f"session.{e}" for e in ("created", "renamed", "restarted", "deleted", "restored")),
-    *(f"session.{e}" for e in ("reaped", "purged", "moved", "needs_you")),
-    *(f"worktree.{e}" for e in ("created", "removed", "restored")),
-    *(f"prompt.{e}" for e in ("queued", "sent", "confirmed", "unconfirmed", "cancelled", "held")),
-    *(f"task.{e}" for e in ("created", "started", "done", "failed", "removed")),
-    *(f"review.{e}" for e in ("approved", "discarded", "undone", "sent_back")),
-    *(f"review.{e}" for e in ("synced", "reverted")),
-    *(f"pr.{e}" for e in ("open", "draft", "merged", "closed")),
-    *(f"request.{e}" for e in ("created", "approved", "denied")),
-    "message.sent",
-    "schedule.fired",
 )
 
 
@@ -36,7 +22,7 @@ class Hook(Table, frozen=True):
     timeout_secs: Annotated[int, Meta(gt=0)] = 60
 
     def __post_init__(self) -> None:
-        if not any(map(self.matches, GATES + EVENTS)):
+        if not any(map(self.matches, (*GATES, *EventKind))):
             raise BadKey("on", f"no gate or event matches {self.on!r}")
 
     def matches(self, name: str) -> bool:

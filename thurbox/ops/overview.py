@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from thurbox.model import PromptStatus, State
 from thurbox.ops.admin import is_admin
 from thurbox.ops.state.attention import Group, group_of
 from thurbox.store.database import db
@@ -49,7 +50,7 @@ class SessionInfo(NamedTuple):
     last_used_at: int
     launch_id: str | None
     awaits_trust: bool
-    state: str
+    state: State
     state_since: int
     error: str | None
     question: str | None
@@ -140,7 +141,7 @@ class Overview(NamedTuple):
 
     def lost(self) -> list[SessionInfo]:
         """Those whose window went without anyone stopping them, as in a reboot."""
-        stopped = (s for s in self.sessions.values() if s.state == "stopped")
+        stopped = (s for s in self.sessions.values() if s.state == State.STOPPED)
         return [s for s in stopped if s.launch_id and not s.is_admin]
 
     def last_used(self, project_id: str | None = None) -> SessionInfo | None:
@@ -160,8 +161,8 @@ _QUERIES = {
     "attention": "SELECT session_id, source, reason, since FROM attention ORDER BY since",
     "worktrees": "SELECT session_id, branch, worktree_path, pr FROM worktree ORDER BY position",
     "unread": "SELECT to_session_id, count(*) FROM message WHERE read_at IS NULL GROUP BY 1",
-    "queued": """SELECT session_id, count(*) FROM prompt WHERE open = 1 AND status = 'queued'
-        GROUP BY 1""",
+    "queued": f"""SELECT session_id, count(*) FROM prompt
+        WHERE open = 1 AND status = '{PromptStatus.QUEUED}' GROUP BY 1""",
     "tasks": """SELECT id, title, status, step, session_id, error, substr(description, 1, 600),
         json_extract(request, '$.repo_path') FROM task WHERE step IS NOT 'new' ORDER BY id""",
     "schedules": """SELECT id, session_id, cron, scheduled_at, substr(command_text, 1, 200)
@@ -253,6 +254,7 @@ def _session_info(
 ) -> SessionInfo:
     *values, seen, ports, extra_dirs, servers, skills, owner = row
     columns = dict(zip(_COLUMNS, values, strict=True))
+    columns["state"] = State(columns["state"])
     session = Session(**columns, seen=seen)
     sources, reasons, starts = zip(*attention, strict=True) if attention else ((), (), ())
     state_waits = group_of(session) == Group.NEEDS_YOU or not attention

@@ -2,7 +2,9 @@
 
 from peewee import BooleanField, IntegerField, TextField
 
-from thurbox.store.database import JSONField, Model, db
+from thurbox.model import State
+from thurbox.store.database import JSONField, Model, db, sql_list
+from thurbox.store.sessions import Phase
 
 
 class AgentStatus(Model):
@@ -30,14 +32,14 @@ class AgentStatus(Model):
     decided_by = TextField(null=True)
 
 
-def watched(host: str) -> list[tuple[str, str, str | None, int | None, str | None]]:
+def watched(host: str) -> list[tuple[str, State, str | None, int | None, str | None]]:
     """Id, state, launch id, exit code and `settled` of each session that may have a window.
 
     Plain SQL, because this runs every second however idle the agents are.
     """
-    query = """SELECT s.id, s.state, s.launch_id, s.exit_code, a.settled
+    query = f"""SELECT s.id, s.state, s.launch_id, s.exit_code, a.settled
         FROM session s LEFT JOIN agent_status a ON a.session_id = s.id
-        WHERE s.host = ? AND s.phase IN ('live', 'deleted')"""
+        WHERE s.host = ? AND s.phase IN {sql_list([Phase.LIVE, Phase.DELETED])}"""
     return list(db.execute_sql(query, (host,)))
 
 

@@ -3,11 +3,12 @@
 import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from enum import StrEnum
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast, overload
 
 import peewee
 
@@ -69,6 +70,37 @@ class JSONField(peewee.Field):
 
     def python_value(self, value: str | None) -> Any:
         return None if value is None else json.loads(value)
+
+
+_Value = TypeVar("_Value", bound=StrEnum | None)
+
+
+class EnumField(peewee.Field, Generic[_Value]):
+    """A text column that reads as a member of an enum."""
+
+    field_type = "TEXT"
+
+    def __init__(self, enum: type[_Value], **options: Any) -> None:
+        super().__init__(**options)
+        self._members = {str(member): member for member in cast(type[StrEnum], enum)}
+
+    def python_value(self, value: Any) -> Any:
+        # A newer thurbox may store a value that this one lacks. That stays text, and equals none.
+        return self._members.get(value, value)
+
+    if TYPE_CHECKING:  # peewee's Field is generic only in its stubs.
+
+        @overload  # type: ignore[override]
+        def __get__(self, instance: None, owner: Any) -> Self: ...
+        @overload
+        def __get__(self, instance: object, owner: Any) -> _Value: ...
+        def __get__(self, instance: object, owner: Any) -> Self | _Value: ...
+        def __set__(self, instance: object, value: _Value) -> None: ...
+
+
+def sql_list(members: Iterable[StrEnum]) -> str:
+    """What follows `IN` in plain SQL."""
+    return "({})".format(", ".join(f"'{member}'" for member in sorted(members)))
 
 
 def now() -> int:

@@ -4,19 +4,21 @@ from typing import Any
 
 from peewee import AutoField, IntegerField, TextField
 
-from thurbox.store.database import JSONField, Model, now
+from thurbox.model import EventKind, State
+from thurbox.store.database import EnumField, JSONField, Model, now
 
-ENDINGS = ("agent.failed", "agent.exited")  # A worker's lead is told of these.
+# A worker's lead is told of these, by mail of that kind.
+ENDINGS = {EventKind.AGENT_FAILED: State.FAILED, EventKind.AGENT_EXITED: State.EXITED}
 
 
 class Event(Model):
     id = AutoField()
-    kind = TextField()
+    kind = EnumField(EventKind)
     session_id = TextField(null=True)
     data = JSONField(default=dict)
     created_at = IntegerField(default=now)
 
 
 def emit(kind: str, session_id: str | None = None, **data: Any) -> None:
-    """Call inside the transaction that makes the change, so that neither exists alone."""
+    """Log an event. Call inside the transaction that makes the change, or one may exist alone."""
     Event.insert(kind=kind, session_id=session_id, data=data).execute()

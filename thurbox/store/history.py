@@ -5,6 +5,7 @@ The bounds are counts, not ages, so that no wrong clock can erase anything.
 
 from typing import NamedTuple
 
+from thurbox.model import PromptStatus
 from thurbox.store.database import db
 
 
@@ -16,7 +17,7 @@ class Bound(NamedTuple):
 
 
 # A flood of other prompts must not push out one that a retry, a waiter or the operator asks for.
-_ASKED_FOR = "(key NOT NULL OR wants_reply OR status = 'unconfirmed')"
+_ASKED_FOR = f"(key NOT NULL OR wants_reply OR status = '{PromptStatus.UNCONFIRMED}')"
 _EMPTY = "id NOT IN (SELECT project_id FROM session)"
 
 BOUNDS = (

@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
+from thurbox.model import BUSY, ENDED, NO_TURN_SEEN, PromptStatus, State
 from thurbox.store.admin import DORMANT
-from thurbox.store.database import db
+from thurbox.store.database import db, sql_list
 
 EVENT_CURSOR = "event_cursor"
 
@@ -25,20 +26,22 @@ _QUERY = f"""SELECT
     EXISTS (SELECT 1 FROM session WHERE phase = 'deleted'),
     EXISTS (SELECT 1 FROM prompt JOIN session ON session.id = session_id
         WHERE open = 1 AND phase = 'live'
-        AND (status != 'queued' OR loaded_in NOT NULL OR state NOT IN ('stopped', 'exited'))),
+        AND (status != '{PromptStatus.QUEUED}' OR loaded_in NOT NULL
+            OR state NOT IN {sql_list(ENDED)})),
     EXISTS (SELECT 1 FROM task WHERE step IN ('waiting', 'first_turn')),
     EXISTS (SELECT 1 FROM schedule WHERE status = 'pending'),
     EXISTS (SELECT 1 FROM session WHERE phase = 'live' AND (
-        state IN ('starting', 'working', 'blocked') AND NOT {DORMANT}
-        OR state = 'running' AND parent_id NOT NULL
-        OR host != 'local' AND state NOT IN ('stopped', 'exited'))),
+        state IN {sql_list(BUSY)} AND NOT {DORMANT}
+        OR state = '{State.RUNNING}' AND parent_id NOT NULL
+        OR host != 'local' AND state NOT IN {sql_list(ENDED)})),
     EXISTS (SELECT 1 FROM event WHERE id > coalesce(
         (SELECT CAST(value AS INTEGER) FROM value WHERE key = '{EVENT_CURSOR}'), 0))
 """
 
 
-_PROMPT_NEWS = """SELECT session.id, name,
-    state IN ('idle', 'done', 'failed', 'unknown', 'running') OR max(steer AND status = 'queued'),
+_PROMPT_NEWS = f"""SELECT session.id, name,
+    state IN {sql_list([*NO_TURN_SEEN, State.RUNNING])}
+        OR max(steer AND status = '{PromptStatus.QUEUED}'),
     json_array(state, state_since, session.launch_id, started, ended,
         group_concat(prompt.id || status || released || origin),
         EXISTS (SELECT 1 FROM message WHERE to_session_id = session.id AND read_at IS NULL))

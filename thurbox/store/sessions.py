@@ -4,7 +4,8 @@ from enum import StrEnum
 
 from peewee import AutoField, BooleanField, IntegerField, TextField
 
-from thurbox.store.database import JSONField, Model, now
+from thurbox.model import State
+from thurbox.store.database import EnumField, JSONField, Model, now
 
 
 class Phase(StrEnum):
@@ -64,7 +65,7 @@ class Session(Model):
     agent_session_id = TextField(null=True)
 
     # Its life
-    phase = TextField(default=Phase.CREATING)
+    phase = EnumField(Phase, default=Phase.CREATING)
     created_at = IntegerField(default=now)
     awaits_trust = BooleanField(default=False)
     gates_deferred = BooleanField(default=False)
@@ -82,7 +83,7 @@ class Session(Model):
     caches_dropped = BooleanField(default=False)
 
     # What ops.state.refresh last concluded
-    state = TextField(default="starting")
+    state = EnumField(State, default=State.STARTING)
     state_since = IntegerField(default=now)
     seen = BooleanField(default=False)
     error = TextField(null=True)

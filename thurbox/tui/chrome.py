@@ -3,6 +3,7 @@
 from collections import Counter
 
 from thurbox.config.keys import ACTIONS
+from thurbox.model import State
 from thurbox.ops.state.attention import Group
 from thurbox.tui.look import ink
 from thurbox.tui.look.hints import Hint, hint_line, hint_parts
@@ -55,7 +56,7 @@ def footer(ui: Ui, width: int) -> Line:
         return hint_line(ui.keymap, _SCROLLBACK_KEYS, [Hint("leave", "back", "q")], width)
     if pane:
         note, session = "Every other key goes to this pane.", ui.view.session
-        if pane.id != "shell" and session and session.state == "exited":
+        if pane.id != "shell" and session and session.state == State.EXITED:
             note = f"It has exited. From the list, {ui.keymap.face('restart')} restarts it."
         return Line([*hint_parts(ui.keymap, Hint("leave")), Part(f"   {note}", ink.MUTED)])
     pinned = [Hint("palette")] * (width >= _ROOM_FOR_ALL_KEYS) + [Hint("help")]

@@ -7,6 +7,7 @@ from functools import partial
 from textual.notifications import SeverityLevel
 from textual.timer import Timer
 
+from thurbox.model import State
 from thurbox.ops.log import logged
 from thurbox.ops.overview import SessionInfo
 from thurbox.ops.runtime.notify import Notice, Viewing
@@ -55,7 +56,7 @@ class Presence:
                 self._viewing.look_at(session_id)
         if is_new or (
             session
-            and session.state == "done"
+            and session.state == State.DONE
             and session.group == Group.DONE
             and not self._unrecorded
         ):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from textual.app import ComposeResult
 from textual.timer import Timer
 
+from thurbox.model import State
 from thurbox.ops.overview import SessionInfo
 from thurbox.tui import chrome
 from thurbox.tui.look import ink
@@ -117,7 +118,7 @@ class Main(QuickScreen, inherit_bindings=False):
 
     def enter(self) -> None:
         """Type into the selected session, or do what it needs before that."""
-        if self.ui.session.state == "stopped":
+        if self.ui.session.state == State.STOPPED:
             from thurbox.tui.commands.session import restart
 
             self.ui.run(restart(self.ui, [self.ui.session]))

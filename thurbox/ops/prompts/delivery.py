@@ -4,6 +4,16 @@ import time
 from contextlib import suppress
 
 from thurbox.agents.base import Agent
+from thurbox.model import (
+    ENDED,
+    NO_TURN_SEEN,
+    EventKind,
+    PromptOrigin,
+    PromptStatus,
+    State,
+    TurnEnd,
+    state_after,
+)
 from thurbox.ops.agents import agent_of, place_of
 from thurbox.ops.checkouts import checkpoints
 from thurbox.ops.core import Core
@@ -29,10 +39,6 @@ STALE_LOOK_SECONDS = 0.1
 SCREEN_REPLY_LINES = 2000
 _LANDMARK_LINES = 60
 
-_ENDED = ("exited", "stopped")
-_AT_REST = ("idle", "done", "failed", "unknown")
-_OUTCOMES = {"done": "done", "failed": "failed", "interrupted": "idle"}
-
 
 def sessions_with_open_prompts() -> list[Session]:
     waiting = Prompt.select(Prompt.session_id).where(Prompt.open == 1)
@@ -52,9 +58,9 @@ def advance(core: Core, session_id: str, *, deliver: bool = True) -> None:
 def settle(core: Core, session: Session) -> None:
     """Hold the session's delivery lock."""
     for prompt in open_prompts(session):
-        if prompt.status != "queued":
+        if prompt.status != PromptStatus.QUEUED:
             _follow(core, session, prompt)
-        elif prompt.origin == "mail":
+        elif prompt.origin == PromptOrigin.MAIL:
             drop_needless_wake_up(session.id)
 
 
@@ -68,32 +74,33 @@ def open_prompts(session: Session) -> list[Prompt]:
 def _follow(core: Core, session: Session, prompt: Prompt) -> None:
     counted, turn = turns(session.id), prompt.turn or 0
     reload([session])
-    gone = session.state in _ENDED or prompt.launch_id != session.launch_id
-    ending = session.state if session.state in _ENDED else "stopped"
-    if prompt.status == "sent":
+    gone = session.state in ENDED or prompt.launch_id != session.launch_id
+    ending = session.state if session.state in ENDED else State.STOPPED
+    if prompt.status == PromptStatus.SENT:
         optional = prompt.is_raw or prompt.steer
         waited = now() - max(prompt.sent_at or 0, session.state_since)
         if counted.started >= turn and prompt.launch_id == session.launch_id:
             with db.atomic():
-                prompt.status = "confirmed"
+                prompt.status = PromptStatus.CONFIRMED
                 prompt.save()
-                emit("prompt.confirmed", session.id, prompt_id=prompt.id)
+                emit(EventKind.PROMPT_CONFIRMED, session.id, prompt_id=prompt.id)
         elif gone:
-            return prompts.close(prompt, "sent" if prompt.is_raw else "unconfirmed", ending)
-        elif session.state in _AT_REST and optional and waited > OPTIONAL_CONFIRM_MS:
+            status = PromptStatus.SENT if prompt.is_raw else PromptStatus.UNCONFIRMED
+            return prompts.close(prompt, status, ending)
+        elif session.state in NO_TURN_SEEN and optional and waited > OPTIONAL_CONFIRM_MS:
             return _finish(core, session, prompt, session.state)
-        elif session.state in _AT_REST and waited > CONFIRM_MS:
+        elif session.state in NO_TURN_SEEN and waited > CONFIRM_MS:
             return _report_unconfirmed(prompt)
         else:
             return None
-    if counted.ended >= turn and counted.last_end in _OUTCOMES:
-        _finish(core, session, prompt, _OUTCOMES[counted.last_end])
+    if counted.ended >= turn and counted.last_end and counted.last_end != TurnEnd.LOST:
+        _finish(core, session, prompt, state_after(counted.last_end))
     elif gone:
         prompts.close(prompt, prompt.status, ending)
     return None
 
 
-def _finish(core: Core, session: Session, prompt: Prompt, outcome: str) -> None:
+def _finish(core: Core, session: Session, prompt: Prompt, outcome: State) -> None:
     # Read now: the next prompt's turn would replace it.
     if prompt.wants_reply:
         prompt.reply = _reply_to(core, session, prompt)
@@ -102,7 +109,7 @@ def _finish(core: Core, session: Session, prompt: Prompt, outcome: str) -> None:
 
 def _reply_to(core: Core, session: Session, prompt: Prompt) -> str | None:
     """The turn's last message; of an agent that keeps no transcript, what it has printed since."""
-    if agent_of(core, session).adapter or session.state == "stopped":
+    if agent_of(core, session).adapter or session.state == State.STOPPED:
         return last_reply(core, session, prompt.screen_before)
     screen = capture(core.tmux(session.host), session.id, SCREEN_REPLY_LINES)
     # Without its last line, on which the prompt was typed.
@@ -112,7 +119,7 @@ def _reply_to(core: Core, session: Session, prompt: Prompt) -> str | None:
 
 def _report_unconfirmed(prompt: Prompt) -> None:
     with db.atomic():
-        prompts.close(prompt, "unconfirmed")
+        prompts.close(prompt, PromptStatus.UNCONFIRMED)
         reason = f"prompt {prompt.id} may not have arrived; it is not sent again"
         set_attention(prompt.session_id, prompts.UNCONFIRMED, reason)
 
@@ -120,7 +127,7 @@ def _report_unconfirmed(prompt: Prompt) -> None:
 def _deliver_next(core: Core, session: Session) -> bool:
     """Returns whether a prompt left the queue."""
     everything = open_prompts(session)
-    queue = [prompt for prompt in everything if prompt.status == "queued"]
+    queue = [prompt for prompt in everything if prompt.status == PromptStatus.QUEUED]
     if not queue:
         return False
     agent = agent_of(core, session)
@@ -134,12 +141,12 @@ def _deliver_next(core: Core, session: Session) -> bool:
     if not free:
         return False
     prompt = free[0]
-    in_flight = [other for other in everything if other.status != "queued"]
+    in_flight = [other for other in everything if other.status != PromptStatus.QUEUED]
     reason: str | None
-    if any(other.status == "sent" or not prompt.steer for other in in_flight):
+    if any(other.status == PromptStatus.SENT or not prompt.steer for other in in_flight):
         reason = STATE_HOLDS.get(session.state, holds.BEHIND)
-    elif prompt.origin == "first":
-        reason = STATE_HOLDS.get(session.state, STATE_HOLDS["starting"])
+    elif prompt.origin == PromptOrigin.FIRST:
+        reason = STATE_HOLDS.get(session.state, STATE_HOLDS[State.STARTING])
     elif (reason := _last_look(core, session, agent, prompt)) is None:
         return _paste(core, session, agent, prompt)
     holds.record_hold(prompt, reason)
@@ -200,7 +207,7 @@ def _resume(
     if progress == "text" and prompt.launch_id == session.launch_id:
         refresh_host(core, session.host, force=[session.id])
         reload([session])
-        if session.state == "blocked":  # Enter would answer it.
+        if session.state == State.BLOCKED:  # Enter would answer it.
             holds.record_hold(prompt, DIALOG)
             return False
         # After a crash, a turn that began meanwhile may have been this very text.

@@ -2,6 +2,7 @@
 
 from thurbox.agents.base import Agent
 from thurbox.agents.registry import COMMAND, SHELL
+from thurbox.model import EventKind, State, TurnEnd
 from thurbox.ops.core import Core
 from thurbox.ops.prompts.prompts import HELD
 from thurbox.ops.prompts.waiting import held_by_failure
@@ -28,19 +29,19 @@ def operator_hold(session: Session, prompt: Prompt) -> str | None:
     """A hold that other prompts may pass."""
     if prompt.released or prompt.steer:
         return None
-    if session.state == "failed" and held_by_failure(prompt, session.state_since):
+    if session.state == State.FAILED and held_by_failure(prompt, session.state_since):
         return FAILED
-    if session.state == "idle" and turns(session.id).last_end == "interrupted":
+    if session.state == State.IDLE and turns(session.id).last_end == TurnEnd.INTERRUPTED:
         return INTERRUPTED
     return None
 
 
 def hold_reason(core: Core, session: Session, agent: Agent, prompt: Prompt) -> str | None:
     """Ends with a fresh look at the agent, so paste straight after it."""
-    if session.state in STATE_HOLDS and not (prompt.steer and session.state == "working"):
+    if session.state in STATE_HOLDS and not (prompt.steer and session.state == State.WORKING):
         return STATE_HOLDS[session.state]
     if not agent.reports:
-        return None if _has_drawn(core, session) else STATE_HOLDS["starting"]
+        return None if _has_drawn(core, session) else STATE_HOLDS[State.STARTING]
     reason = ready_for_prompt(core, session, allow_working=prompt.steer)
     if reason is None and not agent.rules.get("draft") and _typed_since_last_turn(core, session):
         return TYPED
@@ -54,7 +55,7 @@ def record_hold(prompt: Prompt, reason: str) -> None:
                 set_attention(prompt.session_id, HELD, None)
             prompt.held_reason, prompt.held_since = reason, now()
             prompt.save()
-            emit("prompt.held", prompt.session_id, prompt_id=prompt.id, reason=reason)
+            emit(EventKind.PROMPT_HELD, prompt.session_id, prompt_id=prompt.id, reason=reason)
     elif reason not in _PASSES_BY_ITSELF and now() - (prompt.held_since or 0) >= NEEDS_YOU_AFTER_MS:
         advice = "; send it or clear it" if reason == DRAFT else ""
         set_attention(prompt.session_id, HELD, f"a prompt is held: {reason}{advice}")

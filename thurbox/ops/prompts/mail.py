@@ -6,6 +6,7 @@ from typing import Any
 
 from thurbox.errors import NotFound, SessionEnded, ThurboxError, TimedOut, UsageError
 from thurbox.hosts.local import LOCAL
+from thurbox.model import READY, EventKind, PromptOrigin, PromptStatus
 from thurbox.ops.core import Core
 from thurbox.ops.prompts import prompts
 from thurbox.ops.refs import find_session, given_or_caller, require_live
@@ -129,14 +130,14 @@ def drop_needless_wake_up(session_id: str) -> None:
     if not _unread(session_id).exists():
         with db.atomic():
             for wake_up in [] if _unread(session_id).exists() else _queued_wake_ups(session_id):
-                prompts.close(wake_up, "cancelled")
+                prompts.close(wake_up, PromptStatus.CANCELLED)
 
 
 def report_endings(core: Core) -> None:
     """Tell each lead, once, of its workers that have failed or exited."""
 
     def news() -> list[Event]:
-        kinds = Event.kind.in_(ENDINGS)
+        kinds = Event.kind.in_(list(ENDINGS))
         unseen = Event.id > get_value(_ENDINGS_CURSOR, 0)
         return list(Event.select().where(unseen, kinds).order_by(Event.id))
 
@@ -149,7 +150,7 @@ def report_endings(core: Core) -> None:
             worker = live.where(Session.id == event.session_id).first()
             lead = worker and live.where(Session.id == worker.parent_id).first()
             if worker and lead and not event.data.get("repeated"):
-                kind = event.kind.removeprefix("agent.")
+                kind = ENDINGS[event.kind]
                 body = f"{worker.name} {kind}{_cause(event)}"
                 _post(lead, kind, body, worker, None, _can_be_woken(core, lead))
 
@@ -170,20 +171,26 @@ def _post(
     message: Message = Message.create(
         to_session_id=to.id, from_session_id=from_id, from_task_id=task_id, kind=kind, body=body
     )
-    emit("message.sent", to.id, message_id=message.id, from_session_id=from_id, message_kind=kind)
+    emit(
+        EventKind.MESSAGE_SENT,
+        to.id,
+        message_id=message.id,
+        from_session_id=from_id,
+        message_kind=kind,
+    )
     if kind == "result" and task_id is not None:
         from thurbox.ops.tasks.task_list import mark_done
 
         mark_done(task_id)
     if wake and not _queued_wake_ups(to.id):
-        prompts.enqueue(to.id, WAKE_UP, origin="mail")
+        prompts.enqueue(to.id, WAKE_UP, origin=PromptOrigin.MAIL)
     return message
 
 
 def _workers(lead: Session) -> list[Session]:
     """Those that can end with nobody looking: a keeper watches the others."""
-    at_rest = (Session.host == LOCAL) & Session.state.in_(["idle", "done"])
-    return list(Session.select().where(Session.parent_id == lead.id, at_rest))
+    ready = (Session.host == LOCAL) & Session.state.in_(READY)
+    return list(Session.select().where(Session.parent_id == lead.id, ready))
 
 
 def _author(core: Core, ref: str | None) -> Session | None:
@@ -208,5 +215,13 @@ def _unread(session_id: str) -> Any:
 
 
 def _queued_wake_ups(session_id: str) -> list[Prompt]:
-    mine = (Prompt.open == 1) & (Prompt.session_id == session_id) & (Prompt.origin == "mail")
-    return list(Prompt.select().where(mine, Prompt.status == "queued", Prompt.loaded_in.is_null()))
+    mine = (
+        (Prompt.open == 1)
+        & (Prompt.session_id == session_id)
+        & (Prompt.origin == PromptOrigin.MAIL)
+    )
+    return list(
+        Prompt.select().where(
+            mine, Prompt.status == PromptStatus.QUEUED, Prompt.loaded_in.is_null()
+        )
+    )

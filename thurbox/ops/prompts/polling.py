@@ -4,19 +4,20 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from thurbox.model import BETWEEN_TURNS, State
 from thurbox.ops.core import Core
 from thurbox.ops.prompts.delivery import advance
 from thurbox.ops.prompts.waiting import held_by_failure
 from thurbox.store.prompts import Prompt
 
-_BETWEEN_TURNS = ("starting", "idle", "done", "failed")
+_BEFORE_A_TURN = BETWEEN_TURNS | {State.STARTING}
 
 
 def with_status(core: Core, objects: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
     """Adds it to each of these session objects."""
-    at_rest = {each["id"] for each in objects if each["state"] in _BETWEEN_TURNS}
-    coming = _open_prompts() if at_rest else {}
-    if unsettled := at_rest & coming.keys():
+    waiting = {each["id"] for each in objects if each["state"] in _BEFORE_A_TURN}
+    coming = _open_prompts() if waiting else {}
+    if unsettled := waiting & coming.keys():
         for session_id in unsettled:
             advance(core, session_id, deliver=False)
         coming = _open_prompts()
@@ -33,10 +34,10 @@ def _open_prompts() -> dict[str, list[Prompt]]:
     return by_session
 
 
-def _status(session: dict[str, Any], coming: Sequence[Prompt]) -> str:
-    state: str = session["state"]
-    if state == "failed":
+def _status(session: dict[str, Any], coming: Sequence[Prompt]) -> State:
+    state = State(session["state"])
+    if state == State.FAILED:
         coming = [p for p in coming if not held_by_failure(p, session["state_since"])]
-    if coming and state in _BETWEEN_TURNS:
-        return "working"
-    return "idle" if state == "done" else state
+    if coming and state in _BEFORE_A_TURN:
+        return State.WORKING
+    return State.IDLE if state == State.DONE else state

@@ -6,6 +6,15 @@ from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 from thurbox.errors import NotFound, ThurboxError, UsageError, expected
+from thurbox.model import (
+    ENDED,
+    ON_ITS_WAY,
+    EventKind,
+    PromptOrigin,
+    PromptStatus,
+    State,
+    prompt_event,
+)
 from thurbox.ops.access.callers import check_prompt, protect_from_read_only
 from thurbox.ops.core import Core
 from thurbox.ops.plain_text import printable
@@ -77,7 +86,7 @@ def send(
         session = require_live(session)
         prompt = _earlier(session, key, text)
         if prompt is None:
-            if not agent.reports and session.state in ("exited", "stopped"):
+            if not agent.reports and session.state in ENDED:
                 raise ThurboxError(f"{session.name} is not running; restart it first")
             waiting = Prompt.select().where(Prompt.open == 1, Prompt.session_id == session.id)
             if waiting.count() >= MAX_QUEUED:
@@ -105,7 +114,7 @@ def send(
         notes.append(
             f"{text.split()[0][:20]} goes as plain text; to run it as a command, use --raw"
         )
-    if prompt.status == "queued" and prompt.held_reason:
+    if prompt.status == PromptStatus.QUEUED and prompt.held_reason:
         notes.append(f"prompt {prompt.id} is queued: {prompt.held_reason}")
     return Sent(prompt, notes)
 
@@ -113,14 +122,14 @@ def send(
 def on_its_way(session: Session, text: str) -> Prompt | None:
     """One with this text that has yet to reach it."""
     its = (Prompt.session_id == session.id) & (Prompt.text == text) & Prompt.open
-    prompt: Prompt | None = Prompt.get_or_none(its, Prompt.status.in_(["queued", "sent"]))
+    prompt: Prompt | None = Prompt.get_or_none(its, Prompt.status.in_(ON_ITS_WAY))
     return prompt
 
 
 def sent_object(prompt: Prompt, session: Session) -> dict[str, Any]:
     return {
         "sent": prompt.sent_at is not None,
-        "queued": prompt.status == "queued",
+        "queued": prompt.status == PromptStatus.QUEUED,
         "prompt_id": prompt.id,
         "session_id": session.id,
         "session_name": session.name,
@@ -131,7 +140,7 @@ def sent_object(prompt: Prompt, session: Session) -> dict[str, Any]:
 def enqueue(session_id: str, text: str, **options: object) -> Prompt:
     """Call inside a transaction."""
     prompt: Prompt = Prompt.create(session_id=session_id, text=text, **options)
-    emit("prompt.queued", session_id, prompt_id=prompt.id)
+    emit(EventKind.PROMPT_QUEUED, session_id, prompt_id=prompt.id)
     return prompt
 
 
@@ -173,11 +182,11 @@ def cancel_prompt(core: Core, prompt_id: int) -> Prompt:
     """Take a prompt out of the queue, or dismiss the report of an unconfirmed one."""
     with _changing(core, prompt_id), db.atomic():
         prompt = find_prompt(prompt_id)
-        if prompt.status == "unconfirmed":
+        if prompt.status == PromptStatus.UNCONFIRMED:
             set_attention(prompt.session_id, UNCONFIRMED, None)
-        elif prompt.status != "cancelled":
+        elif prompt.status != PromptStatus.CANCELLED:
             prompt = _still_queued(prompt_id)
-            close(prompt, "cancelled")
+            close(prompt, PromptStatus.CANCELLED)
     return prompt
 
 
@@ -196,10 +205,11 @@ def release_prompt(core: Core, prompt_id: int) -> Prompt:
     return find_prompt(prompt_id)
 
 
-def close(prompt: Prompt, status: str, outcome: str | None = None) -> None:
+def close(prompt: Prompt, status: PromptStatus, outcome: State | None = None) -> None:
+    """Record that nothing more can happen to a prompt."""
     with db.atomic():
         if status != prompt.status:
-            emit(f"prompt.{status}", prompt.session_id, prompt_id=prompt.id)
+            emit(prompt_event(status), prompt.session_id, prompt_id=prompt.id)
         if prompt.held_reason:
             set_attention(prompt.session_id, HELD, None)
         prompt.status, prompt.outcome, prompt.open = status, outcome, False
@@ -210,14 +220,16 @@ def close(prompt: Prompt, status: str, outcome: str | None = None) -> None:
 def close_all(session_id: str) -> None:
     """For a session that is reaped: its old prompts must not surprise whoever restores it."""
     for prompt in list(Prompt.select().where(Prompt.session_id == session_id, Prompt.open)):
-        unsure = prompt.status == "sent" or prompt.loaded_in
-        ending = "cancelled" if prompt.status == "queued" else prompt.status
-        close(prompt, "unconfirmed" if unsure else ending, "stopped")
+        unsure = prompt.status == PromptStatus.SENT or prompt.loaded_in
+        ending = PromptStatus.CANCELLED if prompt.status == PromptStatus.QUEUED else prompt.status
+        close(prompt, PromptStatus.UNCONFIRMED if unsure else ending, State.STOPPED)
 
 
 def first_prompts(session_ids: Sequence[str]) -> dict[str, Prompt]:
     """The prompts that these sessions' next launches should carry."""
-    waiting = Prompt.open & (Prompt.origin == "first") & (Prompt.status == "queued")
+    waiting = (
+        Prompt.open & (Prompt.origin == PromptOrigin.FIRST) & (Prompt.status == PromptStatus.QUEUED)
+    )
     query = Prompt.select().where(waiting, Prompt.session_id.in_(session_ids))
     return {prompt.session_id: prompt for prompt in query}
 
@@ -226,7 +238,7 @@ def record_first(prompt: Prompt, launch_id: str, *, taken: bool, reports: bool) 
     if taken:
         mark_sent(prompt, launch_id, turns(prompt.session_id).started + 1 if reports else None)
     else:
-        prompt.origin = "send"
+        prompt.origin = PromptOrigin.SEND
         prompt.save()
 
 
@@ -235,20 +247,20 @@ def mark_sent(prompt: Prompt, launch_id: str | None, turn: int | None) -> None:
     with db.atomic():
         if prompt.held_reason:
             set_attention(prompt.session_id, HELD, None)
-        prompt.status, prompt.sent_at, prompt.launch_id = "sent", now(), launch_id
+        prompt.status, prompt.sent_at, prompt.launch_id = PromptStatus.SENT, now(), launch_id
         prompt.turn, prompt.open = turn, turn is not None
         prompt.held_reason = prompt.held_since = prompt.loaded_in = None
         prompt.save()
-        emit("prompt.sent", prompt.session_id, prompt_id=prompt.id)
+        emit(EventKind.PROMPT_SENT, prompt.session_id, prompt_id=prompt.id)
 
 
 def take_back_first(session: Session) -> None:
     """The program never started, so the prompt that its launch carried goes with the next."""
-    Prompt.update(status="queued", open=True, sent_at=None, outcome=None).where(
+    Prompt.update(status=PromptStatus.QUEUED, open=True, sent_at=None, outcome=None).where(
         Prompt.session_id == session.id,
         Prompt.launch_id == session.launch_id,
-        Prompt.origin == "first",
-        Prompt.status.in_(["sent", "unconfirmed"]),
+        Prompt.origin == PromptOrigin.FIRST,
+        Prompt.status.in_([PromptStatus.SENT, PromptStatus.UNCONFIRMED]),
     ).execute()
 
 
@@ -263,7 +275,7 @@ def _earlier(session: Session, key: str | None, text: str) -> Prompt | None:
 
 def _still_queued(prompt_id: int) -> Prompt:
     prompt = find_prompt(prompt_id)
-    if prompt.status != "queued" or prompt.loaded_in:
+    if prompt.status != PromptStatus.QUEUED or prompt.loaded_in:
         stage = "being sent" if prompt.loaded_in else prompt.status
         raise ThurboxError(f"prompt {prompt_id} is {stage}, and no longer in the queue")
     return prompt

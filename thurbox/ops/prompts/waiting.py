@@ -2,12 +2,13 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing
 from contextvars import ContextVar
 from typing import Any
 
 from thurbox.errors import SessionEnded, ThurboxError, TimedOut, UsageError
+from thurbox.model import ENDED, READY, PromptStatus, State
 from thurbox.ops.core import Core
 from thurbox.ops.installation import import_ahead
 from thurbox.ops.runtime.keeper import ensure_keeper
@@ -19,12 +20,8 @@ from thurbox.store.prompts import Prompt
 from thurbox.store.sessions import Phase, Session
 
 LOOK_SECONDS = 0.5
-DEFAULT_STATES = ("done", "idle", "blocked", "failed")
-STATES = (
-    *DEFAULT_STATES,
-    *("starting", "working", "running", "unknown", "exited", "stopped", "unreachable"),
-)
-_ALIASES = {"finished": "done", "waiting": "blocked"}
+DEFAULT_STATES = (State.DONE, State.IDLE, State.BLOCKED, State.FAILED)
+_ALIASES = {"finished": State.DONE, "waiting": State.BLOCKED}
 
 # Called between looks. A server sets it to something that raises once its caller has gone.
 interruption: ContextVar[Callable[[], None]] = ContextVar("interruption", default=lambda: None)
@@ -77,32 +74,36 @@ def changes(
 def wait_for_state(
     core: Core,
     session: Session,
-    states: Sequence[str] = DEFAULT_STATES,
+    states: Collection[str] = DEFAULT_STATES,
     timeout: float | None = None,
 ) -> Session:
     from thurbox.ops.prompts.delivery import advance, open_prompts
 
     wanted = {_ALIASES.get(state.strip(), state.strip()) for state in states or [""]}
-    if unknown := wanted - set(STATES):
-        raise UsageError(f"no state {min(unknown)!r}; there are: {', '.join(STATES)}")
+    if unknown := wanted - set(State):
+        raise UsageError(f"no state {min(unknown)!r}; there are: {', '.join(State)}")
     for _ in changes(core, [session], timeout):
         advance(core, session.id, deliver=False)
         # Prompts first: one that closes in between has already moved the state on.
         coming = open_prompts(session)
         session = _still_there(session)
-        if session.state == "failed":
+        if session.state == State.FAILED:
             if all(held_by_failure(prompt, session.state_since) for prompt in coming):
                 return session
-        elif session.state in wanted and not (coming and session.state in ("done", "idle")):
+        elif session.state in wanted and not (coming and session.state in READY):
             return session
-        elif session.state in ("exited", "stopped"):
+        elif session.state in ENDED:
             raise _ended(session)
     more = f", and {_standing(coming[0])}" if coming and session.state in wanted else ""
     raise TimedOut(f"timed out after {timeout:g} s; {session.name} is {session.state}{more}")
 
 
 def held_by_failure(prompt: Prompt, failed_at: int) -> bool:
-    return prompt.status == "queued" and not prompt.released and prompt.created_at <= failed_at
+    return (
+        prompt.status == PromptStatus.QUEUED
+        and not prompt.released
+        and prompt.created_at <= failed_at
+    )
 
 
 def wait_for_turn(
@@ -116,17 +117,21 @@ def wait_for_turn(
     for _ in changes(core, [session], timeout):
         advance(core, session.id, deliver=False)
         session, prompt = _still_there(session), find_prompt(prompt.id)
-        if prompt.outcome in ("exited", "stopped"):
+        if prompt.outcome in ENDED:
             raise _ended(_still_there(session))  # It may have ended between the two reads.
-        if prompt.status in ("cancelled", "unconfirmed"):
+        if prompt.status in (PromptStatus.CANCELLED, PromptStatus.UNCONFIRMED):
             raise ThurboxError(f"prompt {prompt.id} is {prompt.status}; see `session capture`")
         if not prompt.open:
-            error = session.error if prompt.outcome == "failed" else None
+            error = session.error if prompt.outcome == State.FAILED else None
             return {"state": prompt.outcome, "reply": prompt.reply, "error": error}
-        if session.state in ("exited", "stopped"):
+        if session.state in ENDED:
             raise _ended(session, f"; prompt {prompt.id} stays queued for its restart")
-        if session.state == "blocked" and prompt.status != "queued" and not through_dialogs:
-            return {"state": "blocked", "reply": None, "question": session.question}
+        if (
+            session.state == State.BLOCKED
+            and prompt.status != PromptStatus.QUEUED
+            and not through_dialogs
+        ):
+            return {"state": State.BLOCKED, "reply": None, "question": session.question}
     raise TimedOut(f"timed out after {timeout:g} s; {_standing(prompt)}")
 
 
@@ -180,8 +185,8 @@ def _still_there(session: Session) -> Session:
 
 
 def _ended(session: Session, more: str = "") -> SessionEnded:
-    if session.state == "exited":
+    if session.state == State.EXITED:
         code = "" if session.exit_code is None else f" with code {session.exit_code}"
         return SessionEnded(f"{session.name} exited{code}{more}")
-    how = "stopped" if session.state == "stopped" else "restarted before that turn ended"
+    how = "stopped" if session.state == State.STOPPED else "restarted before that turn ended"
     return SessionEnded(f"{session.name} was {how}{more}")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from thurbox.errors import ThurboxError
 from thurbox.hosts.local import LOCAL
+from thurbox.model import OFFLINE, State
 from thurbox.ops.core import Core
 from thurbox.store.agent_status import watched
 from thurbox.store.sessions import Phase, Session
@@ -32,9 +33,9 @@ def attend(core: Core, name: str, *, routine: bool = False) -> bool:
         from thurbox.ops.state.observe import mark_unreachable
         from thurbox.ops.state.refresh import observer_lock
 
-        state = "stopped" if isinstance(error, HostOff) else "unreachable"
+        state = State.STOPPED if isinstance(error, HostOff) else State.UNREACHABLE
         with observer_lock(core, name).held():
-            changed = [row[0] for row in watched(name) if row[1] not in (state, "stopped")]
+            changed = [row[0] for row in watched(name) if row[1] not in (state, State.STOPPED)]
             mark_unreachable(changed, error, state)
         return False
     return True
@@ -47,8 +48,8 @@ def worth_asking(core: Core, sessions: Sequence[Session]) -> list[Session]:
     """
     if all(session.host == LOCAL for session in sessions):
         return list(sessions)
-    ask, settled = not _someone_ticks(core), ("stopped", "exited", "unreachable")
-    return [s for s in sessions if s.host == LOCAL or (ask and s.state not in settled)]
+    ask = not _someone_ticks(core)
+    return [s for s in sessions if s.host == LOCAL or (ask and s.state not in OFFLINE)]
 
 
 def backend_type(core: Core, name: str) -> str | None:
@@ -62,7 +63,7 @@ def backend_type(core: Core, name: str) -> str | None:
 
 def _is_known_down(core: Core, name: str) -> bool:
     live = Session.select().where(Session.host == name, Session.phase == Phase.LIVE)
-    return live.where(Session.state == "unreachable").exists() and _someone_ticks(core)
+    return live.where(Session.state == State.UNREACHABLE).exists() and _someone_ticks(core)
 
 
 def _someone_ticks(core: Core) -> bool:

@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 from thurbox.config.notifications import Occasion
 from thurbox.errors import ThurboxError
+from thurbox.model import EventKind, State
 from thurbox.ops import admin
 from thurbox.ops.core import Core
 from thurbox.store.database import now
@@ -13,13 +14,13 @@ from thurbox.store.locks import FileLock
 from thurbox.store.sessions import Phase, Project, Session
 
 STALE_MS = 5 * 60_000
-OCCASIONS: dict[str, Occasion] = {
-    "agent.blocked": "needs-you",
-    "agent.unknown": "needs-you",
-    "session.needs_you": "needs-you",
-    "agent.done": "done",
-    "agent.exited": "done",
-    "agent.failed": "failed",
+OCCASIONS: dict[EventKind, Occasion] = {
+    EventKind.AGENT_BLOCKED: "needs-you",
+    EventKind.AGENT_UNKNOWN: "needs-you",
+    EventKind.SESSION_NEEDS_YOU: "needs-you",
+    EventKind.AGENT_DONE: "done",
+    EventKind.AGENT_EXITED: "done",
+    EventKind.AGENT_FAILED: "failed",
 }
 _WORDS = {"needs-you": "needs you", "done": "is done", "failed": "failed"}
 _MAC_SCRIPT = "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend"
@@ -62,10 +63,10 @@ def notice_for(core: Core, event: Event) -> Notice | None:
     session = Session.get_or_none(Session.id == event.session_id, Session.phase == Phase.LIVE)
     if session is None or admin.is_untouched(session):
         return None
-    if event.kind == "agent.blocked" and session.state != "blocked":
+    if event.kind == EventKind.AGENT_BLOCKED and session.state != State.BLOCKED:
         return None
     body = next(filter(None, map(event.data.get, ("reason", "question", "error"))), "")
-    if event.kind == "agent.exited" and (code := event.data.get("exit_code")):
+    if event.kind == EventKind.AGENT_EXITED and (code := event.data.get("exit_code")):
         occasion, body = "failed", body or f"It exited with code {code}."
     with _viewing(core, session.id).held(wait=False) as unwatched:
         if not unwatched or occasion not in core.config.settings.notifications.on:
@@ -74,7 +75,11 @@ def notice_for(core: Core, event: Event) -> Notice | None:
     # A name that was not given, or that a task gave, is made from the prompt.
     own_name = session.name_given and session.task_id is None
     discreet = session.name if own_name else f"{session.agent} {session.id[:8]}"
-    words = "has exited" if (event.kind, occasion) == ("agent.exited", "done") else _WORDS[occasion]
+    words = (
+        "has exited"
+        if (event.kind, occasion) == (EventKind.AGENT_EXITED, "done")
+        else _WORDS[occasion]
+    )
     body = " ".join("".join(c if c.isprintable() else " " for c in body).split())[:300]
     return Notice(
         session.id, occasion, f"{session.name} {words}", body, f"{project}: {discreet} {words}"

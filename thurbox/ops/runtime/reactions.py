@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from peewee import ModelSelect
 
+from thurbox.model import EventKind
 from thurbox.ops.core import Core
 from thurbox.ops.runtime import notify
 from thurbox.store.database import db, impatiently
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from thurbox.ops.runtime.background import Background
 
 _AT_A_TIME = 500
-_TURN_EDGES = ("agent.working", "agent.done", "agent.idle", *ENDINGS)
+_TURN_EDGES = (EventKind.AGENT_WORKING, EventKind.AGENT_DONE, EventKind.AGENT_IDLE, *ENDINGS)
 
 
 class Reactor:
@@ -69,7 +70,7 @@ class Reactor:
 
 
 _REACTIONS = (
-    (("agent.working",), "noting a turn of", Reactor._forget_unconfirmed),
+    ((EventKind.AGENT_WORKING,), "noting a turn of", Reactor._forget_unconfirmed),
     (_TURN_EDGES, "noting a turn of", Reactor._follow_turn),
     (notify.OCCASIONS, "announcing", Reactor._notify),
 )

@@ -1,5 +1,6 @@
 """What follows when an agent begins or ends a turn."""
 
+from thurbox.model import State
 from thurbox.ops.checkouts import checkpoints
 from thurbox.ops.core import Core
 from thurbox.ops.log import logged
@@ -13,5 +14,5 @@ def follow(core: Core, session_id: str) -> None:
     with logged(core, f"taking a checkpoint of {session.name}"):
         checkpoints.catch_up(core, session)
         checkpoints.at_turn_start(core, session)
-    if session.state == "done":
+    if session.state == State.DONE:
         pull_requests.refresh(core, session)  # The agent may have opened one, or pushed.

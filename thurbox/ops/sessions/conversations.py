@@ -7,6 +7,7 @@ from thurbox.agents import registry
 from thurbox.agents.shapes import Conversation, Place
 from thurbox.errors import Ambiguous, NotFound, ThurboxError
 from thurbox.hosts.local import LOCAL
+from thurbox.model import EventKind, PromptStatus, State
 from thurbox.ops.agents import agent_of, place_of
 from thurbox.ops.core import Core
 from thurbox.ops.describe import worktrees_of
@@ -94,14 +95,14 @@ def link_session(core: Core, session: Session, conversation: str) -> Session:
     if not at_rest(session):
         raise ThurboxError(f"{session.name} is {session.state}; let it finish, or stop it first")
     chosen = _choose(link_candidates(core, session), conversation, "link").conversation
-    was_running = session.state != "stopped"
+    was_running = session.state != State.STOPPED
     stop_session(core, session)
     with db.atomic():
         bound = {"agent_session_id": chosen.id, "tokens": None}
         Session.update(bound).where(Session.id == session.id).execute()
         _take_title(session, chosen)
         update_status(session.id, blank=False, forked_from=None)
-        emit("session.linked", session.id, agent_session_id=chosen.id)
+        emit(EventKind.SESSION_LINKED, session.id, agent_session_id=chosen.id)
     if was_running:
         restart_session(core, reloaded(session))
     return reloaded(session)
@@ -180,7 +181,7 @@ def rename_conversation(core: Core, session: Session, name: str) -> list[str]:
             sent = [prompts.send(core, session, t, raw=True, released=True).prompt for t in inputs]
             if not sent:
                 return [f"{agent.name} has no conversation to rename yet"]
-            if sent[0].status == "queued":
+            if sent[0].status == PromptStatus.QUEUED:
                 return [f"{agent.name} gets the name later: {sent[0].held_reason}"]
     except ThurboxError as error:
         return [f"the name did not reach {session.agent}: {error}"]

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from thurbox.errors import HostUnreachable, NotFound, ThurboxError
+from thurbox.model import EventKind, State
 from thurbox.ops import admin
 from thurbox.ops.access.callers import protect_from_read_only
 from thurbox.ops.checkouts.project_files import last_trusted, repositories_of
@@ -86,7 +87,7 @@ def pass_delete_gates(core: Core, session: Session) -> None:
 def mark_deleted(session: Session, when: int) -> int:
     """Call inside a transaction. Returns how many schedules it cancelled."""
     Session.update(phase=Phase.DELETED, deleted_at=when).where(Session.id == session.id).execute()
-    emit("session.deleted", session.id, name=session.name)
+    emit(EventKind.SESSION_DELETED, session.id, name=session.name)
     pending = (Schedule.session_id == session.id) & (Schedule.status == "pending")
     return int(Schedule.update(status="cancelled", is_suspended=True).where(pending).execute())
 
@@ -119,13 +120,18 @@ def reap_held(core: Core, session: Session, outcome: Deletion) -> None:
         follow_clock()
         # The trash's clock starts only once all of its folders are there.
         trashed = {"trashed_at": None if kept else now(), "trash_bytes": None if rows else 0}
-        at_rest = {"state": "stopped", "state_since": now(), "question": None, "ports": []}
-        Session.update(phase=Phase.TRASHED, **trashed, **at_rest).where(this).execute()
+        stopped = {"state": State.STOPPED, "state_since": now(), "question": None, "ports": []}
+        Session.update(phase=Phase.TRASHED, **trashed, **stopped).where(this).execute()
         Attention.delete().where(Attention.session_id == session.id).execute()
         prompts.close_all(session.id)
         for path in outcome.removed_worktrees:
-            emit("worktree.removed", session.id, path=path)
-        emit("session.reaped", session.id, name=session.name, problems=outcome.worktree_errors)
+            emit(EventKind.WORKTREE_REMOVED, session.id, path=path)
+        emit(
+            EventKind.SESSION_REAPED,
+            session.id,
+            name=session.name,
+            problems=outcome.worktree_errors,
+        )
         _resume_waiting_owners(session)
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from thurbox.errors import ThurboxError
 from thurbox.hosts.jobs import has_jobs
+from thurbox.model import ENDED, ON_ITS_WAY, EventKind
 from thurbox.ops import admin
 from thurbox.ops.access.callers import check_prompt
 from thurbox.ops.agents import agent_of
@@ -87,7 +88,7 @@ def move(core: Core, session: Session, pin: Pin) -> None:
         is_home = pin.owner_id == session.id
         label = "back home" if is_home else f"into the checkout of {sharing.owner_name(pin)}"
         checkpoints.record_move(core, reloaded(session), label)
-        emit("session.moved", session.id, cwd=pin.folder, guest_of=place["guest_of"])
+        emit(EventKind.SESSION_MOVED, session.id, cwd=pin.folder, guest_of=place["guest_of"])
 
 
 def _refuse_unless_movable(core: Core, session: Session, pin: Pin) -> None:
@@ -99,13 +100,13 @@ def _refuse_unless_movable(core: Core, session: Session, pin: Pin) -> None:
     name, agent = session.name, agent_of(core, session)
     if not at_rest(session):
         raise ThurboxError(f"{name} is busy ({session.state}); let it finish, or stop it first")
-    if any(prompt.status in ("queued", "sent") for prompt in open_prompts(session)):
+    if any(prompt.status in ON_ITS_WAY for prompt in open_prompts(session)):
         raise ThurboxError(f"{name} is busy: a prompt is on its way; let it finish, or cancel it")
     if not agent.resume_args:
         raise ThurboxError(f"{agent.name} would lose its conversation; give it resume_args first")
     if locate(core, session.host, pin.folder).repo != session.repo_path:
         raise ThurboxError(f"that checkout is not of {name}'s repository; start a session there")
-    if session.state not in ("exited", "stopped"):
+    if session.state not in ENDED:
         if ready_for_prompt(core, session) == DRAFT:
             raise ThurboxError(f"{name} has a half-typed prompt; send it or clear it first")
         if _has_background_work(core, session):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from thurbox.errors import ThurboxError
+from thurbox.model import EventKind
 from thurbox.ops import admin
 from thurbox.ops.core import Core
 from thurbox.ops.names import as_name, check_name, unused
@@ -49,7 +50,7 @@ def set_name(session: Session, text: str) -> None:
         FormerName.delete().where(FormerName.name == name).execute()
         FormerName.insert(name=session.name, session_id=session.id).on_conflict_replace().execute()
         Session.update(name=name).where(Session.id == session.id).execute()
-        emit("session.renamed", session.id, name=name, former_name=session.name)
+        emit(EventKind.SESSION_RENAMED, session.id, name=name, former_name=session.name)
         session.name = name
 
 

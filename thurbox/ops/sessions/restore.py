@@ -1,6 +1,7 @@
 """Bringing a deleted session back."""
 
 from thurbox.errors import HostUnreachable, ThurboxError
+from thurbox.model import EventKind
 from thurbox.ops.access.callers import protect_from_read_only
 from thurbox.ops.checkouts.project_files import read_project_file
 from thurbox.ops.core import Core
@@ -70,7 +71,7 @@ def _bring_files_back(core: Core, session: Session) -> list[str]:
         session.gates_deferred = session.awaits_trust
         notes.append("its dependency folders had left the trash; the project's setup runs again")
     for row in rows:
-        emit("worktree.restored", session.id, path=row.worktree_path, branch=row.branch)
+        emit(EventKind.WORKTREE_RESTORED, session.id, path=row.worktree_path, branch=row.branch)
     return notes
 
 
@@ -84,6 +85,6 @@ def _make_live(session: Session) -> list[str]:
         session.caches_dropped = session.caches_checked = False
         session.save()
         revive(Project.get_by_id(session.project_id))
-        emit("session.restored", session.id, name=session.name)
+        emit(EventKind.SESSION_RESTORED, session.id, name=session.name)
         notes = resume_schedules(session)
     return notes + [f"its name was taken; it is now {session.name!r}"] * (session.name != former)

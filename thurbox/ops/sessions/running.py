@@ -9,6 +9,7 @@ from thurbox.agents.shapes import Mode
 from thurbox.errors import ThurboxError
 from thurbox.hosts.base import Host
 from thurbox.hosts.processes import end_processes
+from thurbox.model import SAFE_TO_END, EventKind, State
 from thurbox.ops import admin
 from thurbox.ops.access.callers import protect_from_read_only
 from thurbox.ops.agents import agent_of
@@ -46,7 +47,7 @@ def exclusively(core: Core, session: Session) -> Iterator[None]:
 
 def at_rest(session: Session) -> bool:
     """Whether ending its program now would interrupt nothing."""
-    return session.state in ("idle", "done", "failed", "exited", "stopped")
+    return session.state in SAFE_TO_END
 
 
 def stop_session(core: Core, session: Session) -> Session:
@@ -70,7 +71,7 @@ def restart_session(core: Core, session: Session, fresh: bool = False) -> Sessio
     with exclusively(core, session):
         session = require_live(session)
         relaunch(core, session, fresh=fresh)
-        emit("session.restarted", session.id, name=session.name, fresh=fresh)
+        emit(EventKind.SESSION_RESTARTED, session.id, name=session.name, fresh=fresh)
     return session
 
 
@@ -87,19 +88,19 @@ def restart_all(
     refresh(core, sessions)
     outcomes: list[tuple[Session, ThurboxError | None]] = []
     pioneers: dict[tuple[str, str, str], Session] = {}
-    for session in (session for session in sessions if session.state == "stopped"):
+    for session in (session for session in sessions if session.state == State.STOPPED):
         login = (session.host, session.agent, repr(session.account_env))
         if pioneer := pioneers.get(login):
             patience = LOGIN_SECONDS - abs(time.time() - (pioneer.launched_at or 0) / 1000)
             for _ in changes(core, [pioneer], max(patience, 0)):
-                if reloaded(pioneer).state != "starting":
+                if reloaded(pioneer).state != State.STARTING:
                     break
             time.sleep(_STAGGER_SECONDS)
         try:
-            if reloaded(session).state == "stopped":
+            if reloaded(session).state == State.STOPPED:
                 session = restart_session(core, session)
                 outcomes.append((session, None))
-            if session.state == "starting":
+            if session.state == State.STARTING:
                 pioneers.setdefault(login, session)
         except ThurboxError as error:
             outcomes.append((session, error))
@@ -195,6 +196,6 @@ def _note_if_never_ran(session: Session, window: Window | None) -> None:
 
 def _died_unheard(core: Core, session: Session) -> bool:
     """An agent that signals, but exited before it ever did, has begun no conversation."""
-    if session.state != "exited" or status_of(session.id).edge is not None:
+    if session.state != State.EXITED or status_of(session.id).edge is not None:
         return False
     return agent_of(core, session).signals

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import msgspec
 
 from thurbox.errors import NotFound, ThurboxError, UsageError
+from thurbox.model import IN_TURN
 from thurbox.ops.checkouts.repositories import locate
 from thurbox.ops.core import Core
 from thurbox.ops.describe import worktrees_of
@@ -92,7 +93,7 @@ def refuse_while_working(core: Core, pin: Pin) -> None:
     both = Session.id.in_({pin.named_id, pin.owner_id} - {core.caller_id})
     sessions = list(Session.select().where(both, Session.phase == Phase.LIVE))
     refresh(core, sessions)
-    for session in (session for session in sessions if session.state in ("working", "blocked")):
+    for session in (session for session in sessions if session.state in IN_TURN):
         raise ThurboxError(
             f"{session.name} is working in that checkout; let its turn end first (`session wait`)"
         )

@@ -7,6 +7,7 @@ from peewee import fn
 
 from thurbox.agents.shapes import Mode
 from thurbox.errors import ThurboxError
+from thurbox.model import EventKind, PromptOrigin
 from thurbox.ops.checkouts import checkpoints
 from thurbox.ops.core import Core
 from thurbox.ops.describe import worktrees_of
@@ -166,7 +167,7 @@ def _record(core: Core, drafts: Sequence[Draft]) -> None:
             for row in draft.worktrees:
                 row.save(force_insert=True)
             if draft.request.prompt is not None:
-                enqueue(session.id, draft.request.prompt, origin="first")
+                enqueue(session.id, draft.request.prompt, origin=PromptOrigin.FIRST)
 
 
 def _make_worktrees(core: Core, drafts: Sequence[Draft]) -> None:
@@ -204,10 +205,10 @@ def _complete(sessions: Sequence[Session], worktrees: Sequence[Worktree]) -> Non
     projects = Project.id.in_({session.project_id for session in sessions})
     Project.update(provisional=False).where(projects, Project.provisional).execute()
     for row in worktrees:
-        emit("worktree.created", row.session_id, path=row.worktree_path, branch=row.branch)
+        emit(EventKind.WORKTREE_CREATED, row.session_id, path=row.worktree_path, branch=row.branch)
     for session in sessions:
         session.phase = Phase.LIVE
-        emit("session.created", session.id, name=session.name)
+        emit(EventKind.SESSION_CREATED, session.id, name=session.name)
 
 
 def _abandon(core: Core, drafts: Sequence[Draft]) -> None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from thurbox.config.paths import Paths
 from thurbox.errors import ThurboxError
+from thurbox.model import EventKind
 from thurbox.ops.clock import follow_clock
 from thurbox.ops.core import Core
 from thurbox.ops.describe import worktrees_of
@@ -123,7 +124,7 @@ def destroy(core: Core, session: Session, *, trashed_at: int | None = None) -> i
 def _forget(session: Session) -> None:
     with db.atomic():
         if Session.delete().where(Session.id == session.id, Session.phase != Phase.LIVE).execute():
-            emit("session.purged", session.id, name=session.name)
+            emit(EventKind.SESSION_PURGED, session.id, name=session.name)
 
 
 def expire(core: Core) -> None:

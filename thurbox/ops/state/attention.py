@@ -2,7 +2,9 @@
 
 from collections.abc import Collection
 from enum import StrEnum
+from typing import assert_never
 
+from thurbox.model import AWAY, EventKind, State
 from thurbox.ops import admin
 from thurbox.store.database import db
 from thurbox.store.events import emit
@@ -18,19 +20,27 @@ class Group(StrEnum):
 
 
 def group_of(session: Session, attentions: Collection[object] = ()) -> Group:
-    """`attentions` are the session's own Attention rows."""
-    state = session.state
-    if state in ("stopped", "unreachable"):
-        return Group.AWAY
-    if admin.is_untouched(session):
-        return Group.READY
-    if attentions or state in ("blocked", "failed", "unknown"):
-        return Group.NEEDS_YOU
-    if state == "exited":
-        return Group.NEEDS_YOU if session.exit_code else Group.DONE
-    if state == "done":
-        return Group.READY if session.seen else Group.DONE
-    return Group.READY if state == "idle" else Group.WORKING
+    """The group that a session is listed in. `attentions` are its own Attention rows."""
+    if session.state not in AWAY:
+        if admin.is_untouched(session):
+            return Group.READY
+        if attentions:
+            return Group.NEEDS_YOU
+    match session.state:
+        case State.STOPPED | State.UNREACHABLE:
+            return Group.AWAY
+        case State.BLOCKED | State.FAILED | State.UNKNOWN:
+            return Group.NEEDS_YOU
+        case State.EXITED:
+            return Group.NEEDS_YOU if session.exit_code else Group.DONE
+        case State.DONE:
+            return Group.READY if session.seen else Group.DONE
+        case State.IDLE:
+            return Group.READY
+        case State.STARTING | State.WORKING | State.RUNNING:
+            return Group.WORKING
+        case _:
+            assert_never(session.state)
 
 
 def set_attention(session_id: str, source: str, reason: str | None) -> None:
@@ -43,4 +53,4 @@ def set_attention(session_id: str, source: str, reason: str | None) -> None:
             Attention.delete().where(this).execute()
         elif not Attention.update(reason=reason).where(this).execute():
             Attention.create(session_id=session_id, source=source, reason=reason)
-            emit("session.needs_you", session_id, reason=reason)
+            emit(EventKind.SESSION_NEEDS_YOU, session_id, reason=reason)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from thurbox.model import State
 from thurbox.ops.agents import agent_of
 from thurbox.ops.core import Core
 from thurbox.ops.state.observe import capture_screens
@@ -10,10 +11,10 @@ from thurbox.ops.state.turns import status_of
 from thurbox.store.sessions import Session
 
 _DECIDERS = {
-    "running": "the process; this program reports no state",
-    "exited": "the process",
-    "stopped": "the process",
-    "unreachable": "its host",
+    State.RUNNING: "the process; this program reports no state",
+    State.EXITED: "the process",
+    State.STOPPED: "the process",
+    State.UNREACHABLE: "its host",
 }
 
 
@@ -21,7 +22,7 @@ def explain(core: Core, session: Session) -> dict[str, Any]:
     """From a fresh look. Each rule comes with whether it matches now."""
     holding = ready_for_prompt(core, session)
     agent, status, tmux = agent_of(core, session), status_of(session.id), core.tmux(session.host)
-    window = None if session.state == "unreachable" else tmux.windows.get(session.id)
+    window = None if session.state == State.UNREACHABLE else tmux.windows.get(session.id)
     rules = []
     if window:
         screen = capture_screens(tmux, [session.id])[session.id]

@@ -4,6 +4,7 @@ import time
 import zlib
 
 from thurbox.agents.shapes import Transcript
+from thurbox.model import State
 from thurbox.ops.agents import agent_of, place_of
 from thurbox.ops.core import Core
 from thurbox.ops.state.judge import storable
@@ -14,13 +15,13 @@ from thurbox.store.sessions import Session
 DRAFT = "there is a draft in its input box"
 DIALOG = "it is showing a dialog"
 STATE_HOLDS = {
-    "blocked": DIALOG,
-    "starting": "it is not ready yet",
-    "working": "it is working",
-    "unknown": "its state is unknown",
-    "exited": "it has exited",
-    "stopped": "it is stopped",
-    "unreachable": "its host does not answer",
+    State.BLOCKED: DIALOG,
+    State.STARTING: "it is not ready yet",
+    State.WORKING: "it is working",
+    State.UNKNOWN: "its state is unknown",
+    State.EXITED: "it has exited",
+    State.STOPPED: "it is stopped",
+    State.UNREACHABLE: "its host does not answer",
 }
 # A CLI may save a turn a moment after it reports its end.
 _SAVE_PAUSES = (0.02, 0.05, 0.1, 0.2, 0.4, 0.0)
@@ -30,7 +31,7 @@ def ready_for_prompt(core: Core, session: Session, *, allow_working: bool = Fals
     """Look afresh, just before a paste. Gives the reason to hold it, or None. Updates `session`."""
     refresh_host(core, session.host, force=[session.id])
     reload([session])
-    if session.state in STATE_HOLDS and not (allow_working and session.state == "working"):
+    if session.state in STATE_HOLDS and not (allow_working and session.state == State.WORKING):
         return STATE_HOLDS[session.state]
     agent = agent_of(core, session)
     if not agent.rules:
@@ -46,7 +47,7 @@ def last_reply(core: Core, session: Session, earlier: str | None = None) -> str 
     for pause in _SAVE_PAUSES:
         transcript = _transcript(core, session)
         is_saved = transcript and transcript.ending and _mark(transcript) != earlier
-        if is_saved or session.state != "done" or not session.agent_session_id:
+        if is_saved or session.state != State.DONE or not session.agent_session_id:
             break
         time.sleep(pause)
     return storable(transcript.reply, None) if transcript else None

@@ -10,6 +10,7 @@ from collections.abc import Collection, Sequence
 from thurbox.agents.hook import Edge
 from thurbox.errors import ThurboxError, UsageError
 from thurbox.hosts.local import LOCAL
+from thurbox.model import AWAY, OFFLINE, State
 from thurbox.ops.core import Core
 from thurbox.ops.state.journal import append_signal, read_journal
 from thurbox.store.agent_status import watched
@@ -18,7 +19,12 @@ from thurbox.store.locks import FileLock
 from thurbox.store.sessions import Phase, Session
 from thurbox.tmux.windows import Window, find_window, list_windows
 
-SIGNALS = {"working": Edge.PROMPT, "blocked": Edge.BLOCKED, "done": Edge.DONE, "idle": Edge.START}
+SIGNALS: dict[str, Edge] = {
+    State.WORKING: Edge.PROMPT,
+    State.BLOCKED: Edge.BLOCKED,
+    State.DONE: Edge.DONE,
+    State.IDLE: Edge.START,
+}
 # A hook fires a moment before its CLI redraws. These pauses save waiting for the next tick.
 _SECOND_LOOKS = (0.015, 0.025, 0.04, 0.08)
 _MANY = 50
@@ -81,7 +87,7 @@ def reload(sessions: Sequence[Session]) -> None:
         if session := by_id.get(session_id):
             # Not through the fields, or a later save would write these back over newer ones.
             session.__data__.update(zip(names, values, strict=True))
-            session.__data__["seen"] = bool(session.seen)
+            session.__data__.update(seen=bool(session.seen), state=State(session.state))
 
 
 def refresh_host(
@@ -162,12 +168,12 @@ def _round(core: Core, name: str, force: Collection[str], only: bool = False) ->
                 raise
             from thurbox.ops.state.observe import mark_unreachable
 
-            mark_unreachable([r[0] for r in rows if r[1] not in ("unreachable", "stopped")], error)
+            mark_unreachable([r[0] for r in rows if r[1] not in AWAY], error)
             return set()
 
 
 def _is_due(
-    state: str,
+    state: State,
     launch_id: str | None,
     exit_code: int | None,
     settled: str | None,
@@ -175,13 +181,13 @@ def _is_due(
     stamp: str,
 ) -> bool:
     if window is None or window.launch_id != launch_id:
-        return state != "stopped"
+        return state != State.STOPPED
     if window.dead:
-        return state != "exited" or exit_code != window.exit_code
+        return state != State.EXITED or exit_code != window.exit_code
     if window.stage:
-        return state != ("blocked" if window.stage == "trust" else "starting")
-    if state in ("running", "stopped", "unreachable", "exited"):
-        return state != "running"
+        return state != (State.BLOCKED if window.stage == "trust" else State.STARTING)
+    if state in OFFLINE or state == State.RUNNING:
+        return state != State.RUNNING
     return settled != stamp and settled != f"{stamp} {window.last_output}"
 
 

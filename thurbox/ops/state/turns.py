@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from thurbox.model import TurnEnd
 from thurbox.store.agent_status import AgentStatus
 
 BY_PROCESS = "the process"  # what decided the state of one that has ended
@@ -12,7 +13,7 @@ class Turns(NamedTuple):
 
     started: int = 0
     ended: int = 0
-    last_end: str | None = None  # done, failed, interrupted, or lost with its process
+    last_end: TurnEnd | None = None
 
 
 def turns(session_id: str) -> Turns:
@@ -31,10 +32,12 @@ def begin_launch(status: AgentStatus, launch_id: str | None, *, was_lost: bool =
     Ending that on purpose also deals with a turn that failed or was interrupted. A reboot does not.
     """
     if status.started > status.ended:
-        status.ended, status.last_end = status.started, status.ending or "lost"
+        status.ended, status.last_end = status.started, status.ending or TurnEnd.LOST
     if not was_lost:
         status.error = None
-        status.last_end = "lost" if status.last_end == "interrupted" else status.last_end
+        status.last_end = (
+            TurnEnd.LOST if status.last_end == TurnEnd.INTERRUPTED else status.last_end
+        )
     status.launch_id, status.prompted, status.nested = launch_id, False, []
     status.edge = status.ending = status.rest = None
     status.doubt_since = status.settled = status.decided_by = None

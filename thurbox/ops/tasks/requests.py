@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import msgspec
 
 from thurbox.errors import NotFound, Requested, ThurboxError
+from thurbox.model import EventKind, State
 from thurbox.ops.access.callers import bound_caller
 from thurbox.ops.core import Core
 from thurbox.ops.refs import given_or_caller
@@ -78,7 +79,7 @@ def ask_to_press(core: Core, session: Session, keys: Sequence[str]) -> NoReturn:
 
 def moment_of(session: Session) -> list[Any]:
     """What keys were meant for. Once it has passed, they would answer something else."""
-    dialog = [session.state_since, session.question] if session.state == "blocked" else []
+    dialog = [session.state_since, session.question] if session.state == State.BLOCKED else []
     return [session.launch_id, turns(session.id).started, *dialog]
 
 
@@ -149,7 +150,7 @@ def _ask(
                 core.host().write(
                     environment_file(core, row), json.dumps(core.environment).encode()
                 )
-            emit("request.created", asker.id, request_id=row.id, summary=summary)
+            emit(EventKind.REQUEST_CREATED, asker.id, request_id=row.id, summary=summary)
             note_attention(asker.id)
     note = f"Request {row.id} asks the operator to {summary}. The answer comes by mail."
     result = {"requested": True, "request_id": row.id, "status": row.status, "note": note}

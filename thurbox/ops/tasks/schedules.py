@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 from thurbox.errors import NotFound, ThurboxError, UsageError
+from thurbox.model import EventKind, PromptStatus
 from thurbox.ops.access.callers import check_prompt, protect_from_read_only
 from thurbox.ops.core import Core
 from thurbox.ops.prompts import prompts
@@ -173,11 +174,11 @@ def fire_due() -> None:
         for schedule in list(due.order_by(Schedule.scheduled_at, Schedule.id)):
             last = Prompt.select(Prompt.status).where(Prompt.id == schedule.prompt_id).scalar()
             # An agent that was busy or away for hours gets the prompt once, not a pile of them.
-            if last != "queued":
+            if last != PromptStatus.QUEUED:
                 options = {"origin": "schedule", "is_raw": schedule.is_raw}
                 prompt = prompts.enqueue(schedule.session_id, schedule.command_text, **options)
                 schedule.prompt_id = prompt.id
-                emit("schedule.fired", schedule.session_id, schedule_id=schedule.id)
+                emit(EventKind.SCHEDULE_FIRED, schedule.session_id, schedule_id=schedule.id)
             if following := _following(schedule, moment):
                 schedule.scheduled_at = following
             else:

@@ -5,6 +5,7 @@ from typing import Any
 from peewee import fn
 
 from thurbox.errors import NotFound, ThurboxError, UsageError
+from thurbox.model import EventKind
 from thurbox.ops.access.callers import check_prompt, refuse_if_read_only
 from thurbox.ops.core import Core
 from thurbox.ops.plain_text import printable
@@ -79,7 +80,7 @@ def mark_done(task_id: int) -> None:
         task.status, task.error, task.updated_at = "done", None, now()
         task.step = None if task.step in (Step.WAITING, Step.FIRST_TURN) else task.step
         task.save()
-        emit("task.done", task.session_id, task_id=task.id)
+        emit(EventKind.TASK_DONE, task.session_id, task_id=task.id)
 
 
 def remove_task(core: Core, task_id: int) -> Task:
@@ -89,7 +90,7 @@ def remove_task(core: Core, task_id: int) -> Task:
         if task.step in (Step.NEW, Step.STARTING):
             raise ThurboxError(f"task {task_id} is starting; try again in a moment")
         task.delete_instance()
-        emit("task.removed", task.session_id, task_id=task.id)
+        emit(EventKind.TASK_REMOVED, task.session_id, task_id=task.id)
     core.host().remove(environment_file(core, task_id))
     return task
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from thurbox.agents.registry import SHELL
 from thurbox.errors import ThurboxError, UsageError, expected
+from thurbox.model import ENDED, EventKind, State
 from thurbox.ops.access.callers import check_prompt
 from thurbox.ops.core import Core
 from thurbox.ops.names import as_name, unused
@@ -82,7 +83,7 @@ def create_task(
             task.step = None if not start else Step.NEW if _has_free_slot(core) else Step.WAITING
             task.save()
             if task.step != Step.NEW:
-                emit("task.created", task_id=task.id)
+                emit(EventKind.TASK_CREATED, task_id=task.id)
             if task.step == Step.WAITING:
                 _keep_environment(core, task)
         if must_ask:
@@ -169,7 +170,7 @@ def _start_recorded(core: Core, task: Task) -> Outcome:
         cause = str(expected(error) or repr(error))
         with db.atomic():
             Task.update(step=None, error=cause).where(Task.id == task.id).execute()
-            emit("task.failed", task.creator_id, task_id=task.id, error=cause)
+            emit(EventKind.TASK_FAILED, task.creator_id, task_id=task.id, error=cause)
         raise
     finally:
         core.host().remove(environment_file(core, task.id))
@@ -205,22 +206,22 @@ def adopt(session: Session) -> None:
 
 def _mark_started(task: Task, session_id: str, prompt_id: int) -> None:
     if task.step == Step.NEW:
-        emit("task.created", session_id, task_id=task.id)
+        emit(EventKind.TASK_CREATED, session_id, task_id=task.id)
     # A quick worker's result may be here already.
     done = find_task(task.id).status == "done"
     task.status, task.step = ("done", None) if done else ("in_progress", Step.FIRST_TURN)
     task.session_id, task.prompt_id, task.updated_at = session_id, prompt_id, now()
     task.save()
-    emit("task.started", session_id, task_id=task.id)
+    emit(EventKind.TASK_STARTED, session_id, task_id=task.id)
 
 
 def _first_turn_is_over(task: Task) -> bool:
     session = Session.get_or_none(Session.id == task.session_id, Session.phase == Phase.LIVE)
-    if session is None or session.state in ("exited", "stopped"):
+    if session is None or session.state in ENDED:
         return True
     # A program that reports nothing has only the one turn, which ends when it does.
     is_open = Prompt.select(Prompt.open).where(Prompt.id == task.prompt_id).scalar()
-    return not is_open and session.state not in ("starting", "running")
+    return not is_open and session.state not in (State.STARTING, State.RUNNING)
 
 
 def _mishap(task: Task) -> str | None:
@@ -229,7 +230,7 @@ def _mishap(task: Task) -> str | None:
         return "its session was deleted in its first turn"
     if session.exit_code:
         return f"its agent exited with code {session.exit_code}"
-    return f"its first turn failed: {session.error}" if session.state == "failed" else None
+    return f"its first turn failed: {session.error}" if session.state == State.FAILED else None
 
 
 def _has_free_slot(core: Core, *, for_the_list: bool = False) -> bool:

@@ -1,3 +1,4 @@
+from thurbox.model import PromptStatus, State
 from thurbox.ops.prompts import prompts
 from thurbox.store.sessions import Session
 from thurbox.tui.commands.shared import each, named
@@ -11,7 +12,7 @@ async def prompt(ui: Ui) -> None:
 
     sessions = ui.targets
     if sent := await ui.ask(PromptForm(ui, sessions)):
-        held = [one.prompt.held_reason for one in sent if one.prompt.status == "queued"]
+        held = [one.prompt.held_reason for one in sent if one.prompt.status == PromptStatus.QUEUED]
         if len(sent) == 1 and held:
             ui.flash(f"Queued for {named(sessions)}" + (f": {held[0]}." if held[0] else "."))
         else:
@@ -39,7 +40,7 @@ async def write_mail(ui: Ui) -> None:
 
 
 async def go_on(ui: Ui) -> None:
-    if not (failed := [s for s in ui.overview.sessions.values() if s.state == "failed"]):
+    if not (failed := [s for s in ui.overview.sessions.values() if s.state == State.FAILED]):
         raise Unavailable("no session has failed")
     held = []
 
@@ -47,7 +48,7 @@ async def go_on(ui: Ui) -> None:
         prompt = (
             prompts.on_its_way(session, _GO_ON) or prompts.send(ui.core, session, _GO_ON).prompt
         )
-        if prompt.status == "queued" and prompt.held_reason:
+        if prompt.status == PromptStatus.QUEUED and prompt.held_reason:
             held.append(f"the prompt for {session.name} is queued: {prompt.held_reason}")
 
     if told := await each(ui, failed, tell):

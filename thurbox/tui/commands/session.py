@@ -1,6 +1,7 @@
 from collections.abc import Callable, Sequence
 
 from thurbox.errors import ThurboxError
+from thurbox.model import AWAY, State
 from thurbox.ops.admin import protect
 from thurbox.ops.overview import SessionInfo
 from thurbox.ops.refs import find_session
@@ -34,8 +35,10 @@ async def new(ui: Ui) -> None:
 async def attach(ui: Ui) -> None:
     from thurbox.ops.sessions import terminal
 
-    if ui.session.state in ("stopped", "unreachable"):
-        advice = f"; press {ui.keymap.face('open')} to resume it" * (ui.session.state == "stopped")
+    if ui.session.state in AWAY:
+        advice = f"; press {ui.keymap.face('open')} to resume it" * (
+            ui.session.state == State.STOPPED
+        )
         raise Unavailable(f"it is {ui.session.state}{advice}")
     session = await ui.read(_finder(ui.session))
     ui.app.hand_over(lambda: terminal.attach(ui.core, session))
@@ -131,7 +134,7 @@ async def restart_all(ui: Ui) -> None:
     from thurbox.tui.dialogs.confirm import confirm
 
     lost = ui.overview.lost()
-    stopped = lost or [s for s in ui.overview.sessions.values() if s.state == "stopped"]
+    stopped = lost or [s for s in ui.overview.sessions.values() if s.state == State.STOPPED]
     if not stopped:
         raise Unavailable("no session is stopped")
     outcome = f"Stopped on purpose: {names(stopped)}."

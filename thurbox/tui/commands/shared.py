@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from thurbox.errors import ThurboxError
+from thurbox.model import State
 from thurbox.ops.admin import protect
 from thurbox.ops.overview import SessionInfo
 from thurbox.ops.refs import find_session
@@ -45,7 +46,7 @@ async def may_interrupt(
 
     def look() -> dict[str, str]:
         rows = [find_session(session.id) for session in sessions]
-        resting = [row for row in rows if at_rest(row) and row.state != "stopped"]
+        resting = [row for row in rows if at_rest(row) and row.state != State.STOPPED]
         in_shell = () if verb == "sync" else with_busy_shells(ui.core, resting)
         found = {row.id: f"It is {row.state}" for row in rows if not at_rest(row)}
         return found | dict.fromkeys(in_shell, "Something is running in its shell")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from thurbox.model import PromptStatus
 from thurbox.ops.overview import SessionInfo
 from thurbox.ops.overview_lists import PromptInfo, prompts_of
 from thurbox.ops.prompts import prompts
@@ -16,7 +17,11 @@ from thurbox.tui.look.words import clock, sentence
 from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.rows import Row
 
-_STYLES = {"queued": ink.ACCENT, "unconfirmed": ink.WARNING, "confirmed": ink.SUCCESS}
+_STYLES = {
+    PromptStatus.QUEUED: ink.ACCENT,
+    PromptStatus.UNCONFIRMED: ink.WARNING,
+    PromptStatus.CONFIRMED: ink.SUCCESS,
+}
 
 
 class QueueDialog(Listing[PromptInfo]):
@@ -36,9 +41,9 @@ class QueueDialog(Listing[PromptInfo]):
 
     def hints(self) -> list[Hint]:
         item, hints = self.rows.current, []
-        if item and item.status == "queued":
+        if item and item.status == PromptStatus.QUEUED:
             hints = [Hint("restart", "release"), Hint("edit"), Hint("delete", "cancel")]
-        elif item and item.status == "unconfirmed":
+        elif item and item.status == PromptStatus.UNCONFIRMED:
             hints = [Hint("delete", "dismiss")]
         return [Hint("open", "read")] * bool(item) + [
             *hints,
@@ -57,7 +62,7 @@ class QueueDialog(Listing[PromptInfo]):
         await self.ui.ask(PromptForm(self.ui, [self._session]))
 
     async def do_edit(self) -> None:
-        if (item := self.rows.current) and item.status == "queued":
+        if (item := self.rows.current) and item.status == PromptStatus.QUEUED:
             field, prompt_id = Paragraphs("", await self._text_of(item)), item.id
 
             def prepare() -> Callable[[], object]:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from thurbox.config.keys import Keymap
+from thurbox.model import State
 from thurbox.ops.overview import SessionInfo
 from thurbox.ops.state.attention import Group
 from thurbox.tui.look import ink
@@ -58,9 +59,9 @@ _PULL_REQUEST_LOOKS = {
 
 
 def look_of(session: SessionInfo) -> Look:
-    if session.state == "exited" and session.exit_code:
+    if session.state == State.EXITED and session.exit_code:
         return Look("■", f"exited {session.exit_code}", ink.ERROR)
-    if session.attention and session.state not in ("blocked", "failed", "unreachable"):
+    if session.attention and session.state not in (State.BLOCKED, State.FAILED, State.UNREACHABLE):
         return _LOOKS["waiting"]
     return _LOOKS["ready" if session.group == Group.READY else session.state]
 
@@ -73,9 +74,9 @@ def headline(session: SessionInfo) -> list[Part]:
 
 def concern(session: SessionInfo) -> list[Part]:
     """What it needs you for, if anything."""
-    if session.state == "blocked" and session.question:
+    if session.state == State.BLOCKED and session.question:
         return [Part(_gist(session.question), ink.WARNING)]
-    if session.state == "failed" and session.error:
+    if session.state == State.FAILED and session.error:
         return [Part(session.error, ink.ERROR)]
     reason = session.reason or session.error
     return [Part(reason, ink.WARNING)] if reason else []
@@ -129,9 +130,9 @@ def sharing(session: SessionInfo) -> list[Part]:
 
 def absence(session: SessionInfo, keymap: Keymap) -> str:
     """What a pane says while the session has no window."""
-    if session.state == "stopped":
+    if session.state == State.STOPPED:
         return f"Stopped. Press {keymap.face('open')} to resume."
-    if session.state == "unreachable":
+    if session.state == State.UNREACHABLE:
         return f"{session.host} does not answer. Trying again…"
     return session.reason or ""
 

@@ -4,6 +4,7 @@ from textual import events
 from textual.app import ComposeResult
 from textual.widget import Widget
 
+from thurbox.model import State
 from thurbox.ops.overview import SessionInfo
 from thurbox.ops.state.attention import Group
 from thurbox.tui.look import ink
@@ -57,7 +58,7 @@ class AgentsView(View, can_focus=True):
     def redraw(self) -> None:
         self._clock.resume()
         listed = list(filter(self.ui.listed, self.ui.overview.sessions.values()))
-        running = [s for s in listed if s.state != "stopped" or self.ui.is_typed_into(s)]
+        running = [s for s in listed if s.state != State.STOPPED or self.ui.is_typed_into(s)]
         running.sort(key=_place)
         index = self._index()
         pinned = filter(None, (self._selected, self._hovered))

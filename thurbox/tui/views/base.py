@@ -4,6 +4,7 @@ from importlib import import_module
 
 from textual.widget import Widget
 
+from thurbox.model import OFFLINE, State
 from thurbox.ops.overview import ProjectInfo, SessionInfo
 from thurbox.ops.state.attention import Group
 from thurbox.tui.look.hints import Hint
@@ -69,20 +70,18 @@ class View(Widget):
             return [Hint("prompt", "prompt marked"), *map(Hint, ("mark", "delete", "back"))]
         sessions = self.ui.overview.sessions.values()
         others = any(s.group == Group.NEEDS_YOU and s.id != session.id for s in sessions)
-        live = (
-            session.state not in ("stopped", "exited", "unreachable") and not session.awaits_trust
-        )
+        live = session.state not in OFFLINE and not session.awaits_trust
         offers = {
             Hint("trust"): session.awaits_trust,
             Hint("requests"): "request" in session.attention,
-            Hint("open", "resume"): session.state == "stopped",
-            Hint("open", "answer" if session.state == "blocked" else "type"): live,
-            Hint("restart", "retry" if session.exit_code else ""): session.state == "exited",
+            Hint("open", "resume"): session.state == State.STOPPED,
+            Hint("open", "answer" if session.state == State.BLOCKED else "type"): live,
+            Hint("restart", "retry" if session.exit_code else ""): session.state == State.EXITED,
             Hint("fix"): "pull-request" in session.attention,
-            Hint("view_review", "review"): session.state == "done"
+            Hint("view_review", "review"): session.state == State.DONE
             and bool(session.added or session.removed),
-            Hint("go_on"): session.state == "failed",
-            Hint("explain"): session.state == "unknown",
+            Hint("go_on"): session.state == State.FAILED,
+            Hint("explain"): session.state == State.UNKNOWN,
             Hint("queue"): session.queued > 0 or "prompt-unconfirmed" in session.attention,
             Hint("back", "clear filter"): bool(self.ui.filter),
             Hint("next_waiting"): others,

@@ -7,6 +7,7 @@ from textual.app import ComposeResult
 from textual.message import Message
 from textual.widget import Widget
 
+from thurbox.model import State
 from thurbox.ops.overview import SessionInfo
 from thurbox.tmux.frames import Frame
 from thurbox.tmux.watch import Watch
@@ -53,7 +54,7 @@ class Stage(Widget):
         about = [runner(session), session.role, session.access, session.branch]
         facts = ink.joined([*([Part(fact)] for fact in about if fact), progress(session)])
         # A question is in the pane already.
-        news = concern(session) if session.state != "blocked" else []
+        news = concern(session) if session.state != State.BLOCKED else []
         title = ink.joined([headline(session), sharing(session)])
         label(self.pane, title, self._way_out(self.pane) or news or facts)
         self._show_shell(session)

@@ -5,6 +5,7 @@ from typing import Any
 
 from thurbox.errors import NotFound, SessionEnded, ThurboxError, UsageError
 from thurbox.hosts.local import LOCAL
+from thurbox.model import ENDED
 from thurbox.ops.core import Core
 from thurbox.ops.refs import reloaded
 from thurbox.ops.sessions.boxes.boxes import awaited_box, folder_of
@@ -54,7 +55,7 @@ def wait_until_boxed(core: Core, session: Session) -> Session:
     for _ in changes(core, [session], None):
         if not (box := awaited_box(current := reloaded(session))):
             break
-        if current.phase != Phase.LIVE or current.state in ("exited", "stopped"):
+        if current.phase != Phase.LIVE or current.state in ENDED:
             cause = box.error_msg or "it was ended before its box was ready"
             raise SessionEnded(f"{cause}; session {current.name} shows more, and a restart retries")
         if current.awaits_trust:

@@ -11,6 +11,7 @@ from thurbox.errors import ThurboxError, expected
 from thurbox.hosts.base import Host
 from thurbox.hosts.container import ContainerHost
 from thurbox.hosts.qemu import VmHost, accelerator
+from thurbox.model import EventKind
 from thurbox.ops.agents import agent_of
 from thurbox.ops.core import Core
 from thurbox.ops.refs import reloaded
@@ -106,7 +107,7 @@ def _record_move(session: Session, box: Box, rows: list[Worktree], workspace: st
     with db.atomic():
         for row, origin in zip(rows, box.origins, strict=True):
             row.save(force_insert=True)
-            emit("worktree.created", session.id, path=row.worktree_path, branch=row.branch)
+            emit(EventKind.WORKTREE_CREATED, session.id, path=row.worktree_path, branch=row.branch)
             trusted = (Trust.host == session.host) & (Trust.repo_path == origin["repo_path"])
             if trust := Trust.get_or_none(trusted):
                 copy = {"id": None, "host": box.host, "repo_path": row.repo_path}
