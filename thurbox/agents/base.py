@@ -23,6 +23,7 @@ from thurbox.agents.shapes import (
 )
 from thurbox.errors import ThurboxError
 from thurbox.hosts.base import Host
+from thurbox.model import State
 
 if TYPE_CHECKING:
     from thurbox.config.agents import AgentEntry
@@ -260,12 +261,12 @@ class Agent:
     def observe(self, view: View) -> Observation:
         """Apply the rules. A dialog never counts while the input box is there to be typed in."""
         if self.match("title_blocked", view.title):
-            return Observation("blocked", "rule title_blocked", self.question(view.screen()))
+            return Observation(State.BLOCKED, "rule title_blocked", self.question(view.screen()))
         if self.rules.get("blocked"):
             screen = view.screen()
             if self.match("blocked", screen.text) and not self.takes_input(screen):
-                return Observation("blocked", "rule blocked", self.question(screen))
-        for state in ("working", "idle"):
+                return Observation(State.BLOCKED, "rule blocked", self.question(screen))
+        for state in (State.WORKING, State.IDLE):
             if self.match(f"title_{state}", view.title):
                 return Observation(state, f"rule title_{state}")
             if self.rules.get(state) and self.match(state, view.screen().text):

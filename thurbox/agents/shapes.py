@@ -6,9 +6,10 @@ from typing import Literal, NamedTuple
 from thurbox.agents.equipment import Equipment
 from thurbox.agents.screen import Screen
 from thurbox.hosts.base import Host
+from thurbox.model import State, TurnEnd
 
 Mode = Literal["new", "resume", "fork"]
-Ending = Literal["done", "failed", "interrupted"]
+ShownState = Literal[State.STARTING, State.WORKING, State.BLOCKED, State.IDLE]
 
 
 class LaunchRequest(NamedTuple):
@@ -72,7 +73,7 @@ class View(NamedTuple):
 class Observation(NamedTuple):
     """What an agent's status file, title or screen says. No state means that it does not say."""
 
-    state: Literal["starting", "working", "blocked", "idle"] | None = None
+    state: ShownState | None = None
     source: str = ""
     question: str | None = None
     conversation_id: str | None = None
@@ -85,7 +86,7 @@ class Transcript(NamedTuple):
     title: str | None = None
     tokens: int | None = None  # in the context at the last reply
     reply: str | None = None
-    ending: Ending | None = None
+    ending: TurnEnd | None = None
     error: str | None = None
 
 

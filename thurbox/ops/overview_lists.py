@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from thurbox.errors import NotFound
+from thurbox.model import PromptOrigin, PromptStatus
 from thurbox.store.database import db
 from thurbox.store.mail import Message
 
@@ -11,8 +12,8 @@ _MOST_PAST_ENTRIES = 500
 
 class PromptInfo(NamedTuple):
     id: int
-    status: str
-    origin: str
+    status: PromptStatus
+    origin: PromptOrigin
     held_reason: str | None
     created_at: int
     summary: str
@@ -32,8 +33,8 @@ def prompts_of(session_id: str) -> list[PromptInfo]:
     """The queue in its order, then the others, newest first."""
     select = """SELECT id, status, origin, held_reason, created_at, substr(text, 1, 200)
         FROM prompt WHERE session_id = ? AND status"""
-    past = f"!= 'queued' ORDER BY id DESC LIMIT {_MOST_PAST_ENTRIES}"
-    queries = (f"{select} = 'queued' ORDER BY id", f"{select} {past}")
+    past = f"!= '{PromptStatus.QUEUED}' ORDER BY id DESC LIMIT {_MOST_PAST_ENTRIES}"
+    queries = (f"{select} = '{PromptStatus.QUEUED}' ORDER BY id", f"{select} {past}")
     return [PromptInfo(*row) for sql in queries for row in db.execute_sql(sql, [session_id])]
 
 

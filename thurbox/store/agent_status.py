@@ -2,8 +2,8 @@
 
 from peewee import BooleanField, IntegerField, TextField
 
-from thurbox.model import State
-from thurbox.store.database import JSONField, Model, db, sql_list
+from thurbox.model import State, TurnEnd
+from thurbox.store.database import EnumField, JSONField, Model, db, sql_list
 from thurbox.store.sessions import Phase
 
 
@@ -13,7 +13,7 @@ class AgentStatus(Model):
     # Over the session's whole life. A turn is open while `started` is ahead of `ended`.
     started = IntegerField(default=0)
     ended = IntegerField(default=0)
-    last_end = TextField(null=True)
+    last_end = EnumField[TurnEnd | None](TurnEnd, null=True)
 
     # The conversation
     blank = BooleanField(default=False)  # it has had no turn
@@ -23,8 +23,8 @@ class AgentStatus(Model):
     launch_id = TextField(null=True)
     prompted = BooleanField(default=False)  # a first prompt is on its way
     edge = TextField(null=True)  # the last that a hook or a signal reported
-    ending = TextField(null=True)  # a reported end that the display has yet to confirm
-    rest = TextField(null=True)  # the state between turns
+    ending = EnumField[TurnEnd | None](TurnEnd, null=True)  # reported, but not yet on the display
+    rest = EnumField[State | None](State, null=True)  # the state between turns
     error = TextField(null=True)
     nested = JSONField(default=list)  # conversations of agents that this one ran
     doubt_since = IntegerField(null=True)

@@ -90,7 +90,7 @@ class EnumField(peewee.Field, Generic[_Value]):
 
     if TYPE_CHECKING:  # peewee's Field is generic only in its stubs.
 
-        @overload  # type: ignore[override]
+        @overload
         def __get__(self, instance: None, owner: Any) -> Self: ...
         @overload
         def __get__(self, instance: object, owner: Any) -> _Value: ...

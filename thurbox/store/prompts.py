@@ -2,18 +2,19 @@
 
 from peewee import AutoField, BooleanField, IntegerField, TextField
 
-from thurbox.store.database import Model, now
+from thurbox.model import PromptOrigin, PromptStatus, State
+from thurbox.store.database import EnumField, Model, now
 
 
 class Prompt(Model):
     id = AutoField()
     session_id = TextField()
-    origin = TextField(default="send")  # send, first (goes with the launch), mail or schedule
+    origin = EnumField(PromptOrigin, default=PromptOrigin.SEND)
     is_raw = BooleanField(default=False)
     steer = BooleanField(default=False)
     released = BooleanField(default=False)
     key = TextField(null=True)
-    status = TextField(default="queued")  # queued, sent, confirmed, unconfirmed or cancelled
+    status = EnumField(PromptStatus, default=PromptStatus.QUEUED)
     held_reason = TextField(null=True)
     held_since = IntegerField(null=True)
     created_at = IntegerField(default=now)
@@ -23,7 +24,7 @@ class Prompt(Model):
     turn = IntegerField(null=True)  # The number of the turn that it starts.
     open = BooleanField(default=True)  # Until nothing more can happen to it.
     wants_reply = BooleanField(default=False)
-    outcome = TextField(null=True)  # The state that its turn ended in.
+    outcome = EnumField[State | None](State, null=True)  # The state that its turn ended in.
     screen_before = TextField(null=True)  # Or a transcript's mark: what is not its reply.
     reply = TextField(null=True)
     text = TextField()

@@ -21,6 +21,7 @@ from thurbox.agents.shapes import (
     View,
 )
 from thurbox.errors import ThurboxError
+from thurbox.model import State
 
 _HOOKS = {
     "SessionStart": Edge.START,
@@ -33,10 +34,10 @@ _HOOKS = {
 }
 # "shell" is at its prompt, with a command running in the background.
 _STATUSES = {
-    "busy": Observation("working"),
-    "waiting": Observation("blocked"),
-    "idle": Observation("idle"),
-    "shell": Observation("idle"),
+    "busy": Observation(State.WORKING),
+    "waiting": Observation(State.BLOCKED),
+    "idle": Observation(State.IDLE),
+    "shell": Observation(State.IDLE),
 }
 # It drops these itself, but may then wait for a second Enter.
 _INVISIBLE = re.compile(
@@ -132,7 +133,7 @@ class Claude(Agent):
         if (seen := _STATUSES.get(status.get("status", ""))) is None:
             named = re.fullmatch("[✳◐◑] (?!Claude Code$)(.+)", view.title)
             return super().observe(view)._replace(title=named[1] if named else None)
-        if seen.state == "blocked" and self.takes_input(view.screen()):
+        if seen.state == State.BLOCKED and self.takes_input(view.screen()):
             seen = seen._replace(question=status.get("waitingFor"))  # It is not drawn yet.
         return seen._replace(
             source="its status file",

@@ -10,6 +10,7 @@ from typing import Any
 from thurbox.agents.host_files import glob, grep, milliseconds, newest_first, read_object
 from thurbox.agents.shapes import Conversation, Place, Transcript, View
 from thurbox.agents.trust import repository_of
+from thurbox.model import TurnEnd
 
 _RECORDS_READ = 300
 _CONTEXT = ("input", "cache_creation_input", "cache_read_input", "output")
@@ -59,12 +60,14 @@ def _turn_so_far(record: dict[str, Any]) -> Transcript:
     blocks = [{"text": content}] if isinstance(content, str) else content
     text = "\n".join(block["text"] for block in blocks if "text" in block)
     if record["type"] == "user":
-        return Transcript(ending="interrupted" if text.startswith("[Request interrupted") else None)
+        return Transcript(
+            ending=TurnEnd.INTERRUPTED if text.startswith("[Request interrupted") else None
+        )
     if record.get("isApiErrorMessage"):
-        return Transcript(ending="failed", error=text)
+        return Transcript(ending=TurnEnd.FAILED, error=text)
     if record["message"].get("stop_reason") in (None, "tool_use"):
         return Transcript(reply=text or None)
-    return Transcript(reply=text, ending="done")
+    return Transcript(reply=text, ending=TurnEnd.DONE)
 
 
 def conversations(place: Place) -> list[Conversation]:

@@ -20,6 +20,7 @@ from thurbox.agents.shapes import (
     Transcript,
     View,
 )
+from thurbox.model import State
 
 _HOOKS = {
     "SessionStart": Edge.START,
@@ -118,7 +119,7 @@ class Codex(Agent):
     def observe(self, view: View) -> Observation:
         seen, shown = super().observe(view), _TITLE.fullmatch(view.title)
         if seen.state is None and re.match(r"(?:\S )?Starting\b", view.title):
-            seen = Observation("starting", "its title")
+            seen = Observation(State.STARTING, "its title")
         if not shown:
             return seen
         prefix, name = shown[1], shown[2] or ""

@@ -11,6 +11,7 @@ from typing import Any
 from thurbox.agents.host_files import glob, milliseconds, newest_first
 from thurbox.agents.shapes import Conversation, Place, Transcript
 from thurbox.agents.trust import repository_of
+from thurbox.model import TurnEnd
 
 _RECORDS_READ = 300
 _HEAD_BYTES = 4096
@@ -77,11 +78,11 @@ def _turn_so_far(event: dict[str, Any]) -> Transcript | None:
         case {"type": "task_complete", "error": {"message": str(message)}}:
             with suppress(ValueError, LookupError, TypeError):
                 message = json.loads(message)["error"]["message"]
-            return Transcript(ending="failed", error=message)
+            return Transcript(ending=TurnEnd.FAILED, error=message)
         case {"type": "task_complete"}:
-            return Transcript(reply=event.get("last_agent_message") or "", ending="done")
+            return Transcript(reply=event.get("last_agent_message") or "", ending=TurnEnd.DONE)
         case {"type": "turn_aborted"}:
-            return Transcript(ending="interrupted")
+            return Transcript(ending=TurnEnd.INTERRUPTED)
         case {"type": "task_started"}:
             return Transcript()
     return None

@@ -16,6 +16,7 @@ from thurbox.agents.mail import MAIL_ONLY_JSON
 from thurbox.agents.screen import Screen
 from thurbox.agents.shapes import Conversation, LaunchRequest, Place, Setup, Transcript
 from thurbox.errors import ThurboxError
+from thurbox.model import TurnEnd
 
 # Not errorOccurred, which also fires for an error that it goes on to retry.
 _EVENTS = {
@@ -194,11 +195,11 @@ def _last_turn(events: Iterable[dict[str, Any]]) -> Transcript:
         if turn.ending:
             continue
         if kind == "session.error":
-            turn = Transcript(ending="failed", error=data.get("message"))
+            turn = Transcript(ending=TurnEnd.FAILED, error=data.get("message"))
         elif kind == "assistant.message" and not data.get("toolRequests"):
-            turn = Transcript(ending="done", reply=data.get("content") or "")
+            turn = Transcript(ending=TurnEnd.DONE, reply=data.get("content") or "")
         elif kind in ("abort", "user.message", "assistant.message"):
-            turn = Transcript(ending="interrupted")
+            turn = Transcript(ending=TurnEnd.INTERRUPTED)
     return turn
 
 

@@ -15,6 +15,7 @@ from thurbox.agents.integration import MARK, Edit, Integrated
 from thurbox.agents.shapes import Conversation, LaunchRequest, Place, Setup, Transcript
 from thurbox.agents.trust import repository_of
 from thurbox.errors import ConfigError, ThurboxError
+from thurbox.model import TurnEnd
 
 # One event that it does not know voids the whole file. There is none for a permission dialog.
 _EVENTS = {"sessionStart": Edge.START, "beforeSubmitPrompt": Edge.PROMPT}
@@ -99,7 +100,7 @@ class Cursor(Integrated):
         for file in glob(place.host, _projects(place), pattern)[:1]:
             for record in newest_first(place.host, f"{_projects(place)}/{file}"):
                 if record.get("type") == "turn_ended" and record.get("status") == "error":
-                    return turn._replace(ending="failed", error=record.get("error"))
+                    return turn._replace(ending=TurnEnd.FAILED, error=record.get("error"))
                 if record.get("role") == "user" or record.get("status") == "aborted":
                     return turn
                 if record.get("role") == "assistant":
@@ -107,7 +108,7 @@ class Cursor(Integrated):
                     if any(block["type"] == "tool_use" for block in blocks):
                         return turn
                     reply = "".join(block.get("text", "") for block in blocks)
-                    return turn._replace(ending="done", reply=reply)
+                    return turn._replace(ending=TurnEnd.DONE, reply=reply)
         return turn
 
     def conversations(self, place: Place) -> list[Conversation]:

@@ -24,6 +24,7 @@ from thurbox.agents.shapes import (
 )
 from thurbox.agents.trust import repository_of
 from thurbox.errors import ThurboxError
+from thurbox.model import State, TurnEnd
 
 _EVENTS = {
     "SessionStart": Edge.START,
@@ -162,9 +163,9 @@ class Gemini(ForksByCopy, Integrated):
         """It draws its input box first, and only then finds that it has to ask, or to load."""
         seen = super().observe(view)
         if seen.state is None and re.search(_RESTARTING, view.screen().text, re.M):
-            return Observation("starting", "it is restarting")
-        if seen.state in (None, "idle") and view.starting and not self._has_loaded(view):
-            return Observation("starting", "it is still loading")
+            return Observation(State.STARTING, "it is restarting")
+        if seen.state in (None, State.IDLE) and view.starting and not self._has_loaded(view):
+            return Observation(State.STARTING, "it is still loading")
         return seen
 
     def _has_loaded(self, view: View) -> bool:
@@ -181,8 +182,8 @@ class Gemini(ForksByCopy, Integrated):
         saved = super().last_turn(view)
         # What the model says is indented, so only the CLI writes in the first column.
         marks = re.findall(rf"^(?:✦|✕|ℹ {_CANCELLED}).*(?:\n  .+)*", view.screen().text, re.M)
-        if marks and marks[-1][0] == "✕" and not (saved and saved.ending == "failed"):
-            return Transcript(ending="failed", error=" ".join(marks[-1][1:].split()))
+        if marks and marks[-1][0] == "✕" and not (saved and saved.ending == TurnEnd.FAILED):
+            return Transcript(ending=TurnEnd.FAILED, error=" ".join(marks[-1][1:].split()))
         return saved
 
     def conversations(self, place: Place) -> list[Conversation]:
@@ -290,14 +291,14 @@ def _last_turn(records: Iterable[dict[str, Any]]) -> Transcript:
         kind, content = record.get("type"), record.get("content")
         turn = turn._replace(title=turn.title or record.get("$set", {}).get("summary"))
         if open_ended and kind == "error":
-            turn, open_ended = turn._replace(ending="failed", error=str(content)), False
+            turn, open_ended = turn._replace(ending=TurnEnd.FAILED, error=str(content)), False
         elif open_ended and (content == _CANCELLED or kind == "user"):
-            turn, open_ended = turn._replace(ending="interrupted"), False
+            turn, open_ended = turn._replace(ending=TurnEnd.INTERRUPTED), False
         elif kind == "gemini":
             if open_ended and not record.get("toolCalls"):
                 parts = [{"text": content}] if isinstance(content, str) else content or ()
                 reply = "".join(part.get("text", "") for part in parts)
-                turn = turn._replace(ending="done", reply=reply)
+                turn = turn._replace(ending=TurnEnd.DONE, reply=reply)
             return turn._replace(tokens=(record.get("tokens") or {}).get("total"))
     return turn
 

@@ -23,6 +23,7 @@ from thurbox.agents.shapes import (
     View,
 )
 from thurbox.errors import ThurboxError
+from thurbox.model import State
 
 _PLUGIN = "thurbox-opencode.js"
 _PLUGIN_CODE = Path(__file__).with_name("plugin.js").read_bytes()
@@ -105,11 +106,11 @@ class OpenCode(ForksByCopy):
     def observe(self, view: View) -> Observation:
         if said := _TITLE.fullmatch(view.title):
             state: Any = said[1]
-            question = self.question(view.screen()) if state == "blocked" else None
+            question = self.question(view.screen()) if state == State.BLOCKED else None
             return Observation(state, "its plugin", question, title=_real_title(said[2]))
         # Its dialogs are drawn over the input box, which stays in sight.
         if self.match("blocked", view.screen().text):
-            return Observation("blocked", "rule blocked", self.question(view.screen()))
+            return Observation(State.BLOCKED, "rule blocked", self.question(view.screen()))
         return super().observe(view)
 
     def transcript(self, place: Place, conversation_id: str) -> Transcript | None:

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal, TypeVar, get_args
 import msgspec
 
 from thurbox.errors import NotFound, ThurboxError, UsageError
+from thurbox.model import EventKind
 from thurbox.ops.access.callers import OWN_SERVER, require_full
 from thurbox.ops.access.masking import Entry, masked, unmasked
 from thurbox.ops.core import Core
@@ -28,6 +29,7 @@ MAX_ENTRY_BYTES = 64 * 1024
 class Definition(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     noun: ClassVar[str]
     verb: ClassVar[str]  # of thurbox-cli
+    changed: ClassVar[EventKind]
     name: str
 
     def check(self) -> None:
@@ -38,6 +40,7 @@ class Definition(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
 
 class Role(Definition, kw_only=True):
     noun = verb = "role"
+    changed = EventKind.ROLE_CHANGED
     description: str = ""
     permission_mode: PermissionMode | None = None
     allowed_tools: list[str] = []
@@ -62,6 +65,7 @@ class Role(Definition, kw_only=True):
 
 class McpServer(Definition, kw_only=True):
     noun, verb = "MCP server", "mcp-server"
+    changed = EventKind.MCP_SERVER_CHANGED
     command: str
     args: list[str] = []
     env: dict[str, str] = {}
@@ -77,6 +81,7 @@ class McpServer(Definition, kw_only=True):
 
 class Skill(Definition, kw_only=True):
     noun = verb = "skill"
+    changed = EventKind.SKILL_CHANGED
     path: str  # its folder on this machine
 
     def check(self) -> None:
@@ -165,7 +170,7 @@ def _change(core: Core, kind: Kind, edit: Callable[[list[Entry]], Sequence[Any]]
         Preset.delete().where(Preset.kind == kind.noun).execute()
         for entry in entries:
             Preset.create(kind=kind.noun, name=entry["name"], value=entry)
-        emit(f"{kind.verb}.changed", names=list(checked))
+        emit(kind.changed, names=list(checked))
 
 
 def _checked(kind: Kind, number: int, raw: Any, stored: dict[str, Entry]) -> Entry:

@@ -13,7 +13,7 @@ from thurbox.ops.core import Core
 from thurbox.ops.describe import worktrees_of
 from thurbox.ops.prompts import prompts
 from thurbox.ops.refs import reloaded, require_live
-from thurbox.ops.sessions.running import at_rest, restart_session, stop_session
+from thurbox.ops.sessions.running import is_safe_to_end, restart_session, stop_session
 from thurbox.ops.sessions.spawn import Created, SessionRequest, create_session
 from thurbox.ops.state.binding import candidates
 from thurbox.ops.state.judge import MAX_TITLE, storable
@@ -92,7 +92,7 @@ def link_session(core: Core, session: Session, conversation: str) -> Session:
     """Bind it to another conversation of its folder. If it was running, it restarts there."""
     require_live(session)
     refresh(core, [session])
-    if not at_rest(session):
+    if not is_safe_to_end(session):
         raise ThurboxError(f"{session.name} is {session.state}; let it finish, or stop it first")
     chosen = _choose(link_candidates(core, session), conversation, "link").conversation
     was_running = session.state != State.STOPPED

@@ -18,6 +18,7 @@ from thurbox.agents.shapes import Launch, LaunchRequest, Mode
 from thurbox.config.project import ProjectFile
 from thurbox.hosts.base import Host
 from thurbox.hosts.processes import mark_command
+from thurbox.model import State
 from thurbox.ops.core import Core
 from thurbox.ops.prompts import prompts
 from thurbox.ops.sessions.boxes.boxes import awaited_box
@@ -223,7 +224,7 @@ def _record(item: _Prepared, mode: Mode) -> None:
         "never_ran": item.by_agent is None,
         "account_env": session.account_env,
         "awaits_trust": session.awaits_trust,
-        "state": "starting" if reports or window.stage else "running",
+        "state": State.STARTING if reports or window.stage else State.RUNNING,
         "state_since": now(),
         **dict.fromkeys(("error", "question", "exit_code")),
     }

@@ -15,7 +15,7 @@ from thurbox.ops.describe import worktrees_of
 from thurbox.ops.prompts import prompts
 from thurbox.ops.refs import reloaded, require_live
 from thurbox.ops.sessions import sharing
-from thurbox.ops.sessions.running import at_rest, exclusively, relaunch
+from thurbox.ops.sessions.running import exclusively, is_safe_to_end, relaunch
 from thurbox.ops.sessions.sharing import Pin
 from thurbox.ops.state.refresh import refresh
 from thurbox.ops.state.turns import status_of
@@ -98,7 +98,7 @@ def _refuse_unless_movable(core: Core, session: Session, pin: Pin) -> None:
     refresh(core, [session])
     settle(core, session)
     name, agent = session.name, agent_of(core, session)
-    if not at_rest(session):
+    if not is_safe_to_end(session):
         raise ThurboxError(f"{name} is busy ({session.state}); let it finish, or stop it first")
     if any(prompt.status in ON_ITS_WAY for prompt in open_prompts(session)):
         raise ThurboxError(f"{name} is busy: a prompt is on its way; let it finish, or cancel it")

@@ -45,7 +45,7 @@ def exclusively(core: Core, session: Session) -> Iterator[None]:
         yield
 
 
-def at_rest(session: Session) -> bool:
+def is_safe_to_end(session: Session) -> bool:
     """Whether ending its program now would interrupt nothing."""
     return session.state in SAFE_TO_END
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from thurbox.errors import ThurboxError, UsageError
+from thurbox.model import State
 from thurbox.ops.core import Core
 from thurbox.ops.state.refresh import refresh
 from thurbox.store.prompts import Typing
@@ -83,7 +84,7 @@ def press_keys(core: Core, session: Session, keys: Sequence[str]) -> None:
         if any(key not in ("Enter", "Escape", "C-c", "C-u") for key in keys):
             note_typing(core, session.id)
         send_keys(core.tmux(session.host), session.id, keys)
-    if session.state == "blocked" and not all(key in _MOVES for key in keys):
+    if session.state == State.BLOCKED and not all(key in _MOVES for key in keys):
         from thurbox.ops.prompts.waiting import changes
         from thurbox.ops.refs import reloaded
 

@@ -3,6 +3,7 @@
 from thurbox.agents.base import Agent
 from thurbox.agents.hook import Edge
 from thurbox.agents.shapes import Observation, Transcript, View
+from thurbox.model import IN_TURN, State, TurnEnd, state_after
 from thurbox.ops.plain_text import printable
 from thurbox.ops.state.journal import Entry
 from thurbox.ops.state.turns import BY_PROCESS
@@ -17,8 +18,11 @@ FIRST_PROMPT_MS = 20_000
 NESTED_KEPT = 20
 MAX_TITLE, MAX_REMARK = 200, 4000
 
-_ENDS = (Edge.DONE, Edge.FAILED, Edge.INTERRUPTED)
-_RESTING = {"done": "done", "failed": "failed", "interrupted": "idle"}
+_ENDS = {
+    Edge.DONE: TurnEnd.DONE,
+    Edge.FAILED: TurnEnd.FAILED,
+    Edge.INTERRUPTED: TurnEnd.INTERRUPTED,
+}
 
 
 class Judge:
@@ -27,7 +31,7 @@ class Judge:
     def __init__(self, agent: Agent, session: Session, status: AgentStatus, view: View) -> None:
         self.agent, self.session, self.status = agent, session, status
         self._view = view
-        self.trail: list[tuple[str, str | None]] = []  # states, each with its error
+        self.trail: list[tuple[State, str | None]] = []  # states, each with its error
         self.turn_ended = False
         self._transcripts: dict[str | None, Transcript | None] = {}
 
@@ -58,7 +62,7 @@ class Judge:
             if not (self.in_turn and status.edge in (None, Edge.START)):
                 self._begin_turn()
         elif edge is Edge.BLOCKED and status.edge == Edge.WORKING:
-            self.trail.append(("working", None))  # So that a second dialog is news again.
+            self.trail.append((State.WORKING, None))  # So that a second dialog is news again.
         elif edge in _ENDS:
             self._hear_end(edge, entry)
         status.edge, status.doubt_since = edge, None
@@ -66,8 +70,8 @@ class Judge:
     def _signalled(self, edge: Edge) -> Edge:
         if edge is Edge.START:
             if self.in_turn:
-                self._end_turn(self.status.ending or "interrupted")
-            self.status.rest = "idle" if self.status.rest else self._first_rest()
+                self._end_turn(self.status.ending or TurnEnd.INTERRUPTED)
+            self.status.rest = State.IDLE if self.status.rest else self._first_rest()
         goes_on = edge is Edge.PROMPT and self.in_turn and not self.status.ending
         return Edge.WORKING if goes_on else edge
 
@@ -92,18 +96,20 @@ class Judge:
     def _hear_end(self, edge: Edge, entry: Entry) -> None:
         status = self.status
         if not self.in_turn:
-            repeated = entry.adapter and status.edge in _ENDS and self.session.state != "working"
+            repeated = (
+                entry.adapter and status.edge in _ENDS and self.session.state != State.WORKING
+            )
             if repeated or edge is Edge.INTERRUPTED:
                 return
             self._begin_turn()  # One that no prompt began, as when a background job reports.
         if edge is not Edge.DONE or status.edge not in (Edge.FAILED, Edge.INTERRUPTED):
-            status.ending = edge
+            status.ending = _ENDS[edge]
             cause = (entry.detail or "").replace("_", " ")
             status.error = cause if edge is Edge.FAILED else None
 
     # The display
 
-    def see(self, observed: Observation, quiet: bool) -> str:
+    def see(self, observed: Observation, quiet: bool) -> State:
         """The state of a live agent. `quiet` means that it has printed nothing for a while."""
         status = self.status
         if observed.conversation_id and observed.conversation_id != self.session.agent_session_id:
@@ -112,31 +118,31 @@ class Judge:
         if observed.title:
             self.session.title = storable(observed.title, MAX_TITLE)
         reporter = "hooks" if self.agent.hooks else "signals"
-        if observed.state in ("working", "blocked"):
+        if observed.state in IN_TURN:
             return self._decide(self._busy(observed.state), observed.source)
-        if observed.state == "idle":
+        if observed.state == State.IDLE:
             return self._decide(self._idle(quiet), observed.source)
         if status.ending:
             self._end_turn(status.ending)
         if status.edge == Edge.BLOCKED:
-            return self._decide("blocked", reporter)
+            return self._decide(State.BLOCKED, reporter)
         if self.in_turn and status.edge:
-            return self._decide("working", reporter)
+            return self._decide(State.WORKING, reporter)
         if not self.in_turn and status.rest and observed.state is None:
-            return self._decide(self._at_rest(), reporter)
+            return self._decide(self._between_turns(), reporter)
         if not self.in_turn and (self.agent.signals or not self._doubted_for(STARTUP_MS)):
-            return self._decide("starting", observed.source or "no signal yet")
-        return self._decide("unknown", "no hook has fired, and no rule matches its screen")
+            return self._decide(State.STARTING, observed.source or "no signal yet")
+        return self._decide(State.UNKNOWN, "no hook has fired, and no rule matches its screen")
 
-    def _busy(self, state: str) -> str:
+    def _busy(self, state: State) -> State:
         status = self.status
         # With screen rules alone, a dialog may be the first that is seen of a turn.
         has_only_rules = not (self.agent.adapter or self.agent.signals)
-        is_turn = state == "working" or (has_only_rules and status.rest)
+        is_turn = state == State.WORKING or (has_only_rules and status.rest)
         if is_turn and not self.in_turn and status.edge is None:
             self._begin_turn()
-        elif status.rest == "done":
-            status.rest = "idle"  # What follows this is not a turn's end.
+        elif status.rest == State.DONE:
+            status.rest = State.IDLE  # What follows this is not a turn's end.
         if status.ending and status.edge in _ENDS:
             # A user's own hook, or a queued prompt, can carry a turn on past its reported end.
             if self._doubted_for(DOUBT_MS):
@@ -145,29 +151,33 @@ class Judge:
             status.doubt_since = None
         return state
 
-    def _idle(self, quiet: bool) -> str:
+    def _idle(self, quiet: bool) -> State:
         status = self.status
         if self.in_turn:
             reported = status.ending if status.edge in _ENDS else None
             # A prompt given in mid-turn may get a turn of its own, after an instant at rest.
             certain = reported and status.started == status.ended + 1
             if not (certain or quiet or self._doubted_for(DOUBT_MS)):
-                return "blocked" if self.session.state == "blocked" else "working"
+                return State.BLOCKED if self.session.state == State.BLOCKED else State.WORKING
             self._end_turn(reported or self._recorded_ending())
         if status.rest is None:
             status.rest, status.doubt_since = self._first_rest(), None
-        return self._at_rest()
+        return self._between_turns()
 
-    def _first_rest(self) -> str:
+    def _first_rest(self) -> State:
         """A failure that nobody had dealt with outlives the process."""
-        return "failed" if self.status.error and self.status.last_end == "failed" else "idle"
+        return (
+            State.FAILED
+            if self.status.error and self.status.last_end == TurnEnd.FAILED
+            else State.IDLE
+        )
 
-    def _at_rest(self) -> str:
+    def _between_turns(self) -> State:
         status = self.status
         if status.prompted and not self._doubted_for(FIRST_PROMPT_MS):
-            return "starting"
+            return State.STARTING
         status.prompted, status.doubt_since = False, None
-        return status.rest or "idle"
+        return status.rest or State.IDLE
 
     def _doubted_for(self, milliseconds: int) -> bool:
         self.status.doubt_since = self.status.doubt_since or now()
@@ -175,11 +185,11 @@ class Judge:
 
     # The process
 
-    def ended(self, state: str) -> str:
+    def ended(self, state: State) -> State:
         if self.status.ending:
             self._end_turn(self.status.ending)
         elif self.in_turn:
-            self.status.ended, self.status.last_end = self.status.started, "lost"
+            self.status.ended, self.status.last_end = self.status.started, TurnEnd.LOST
         return self._decide(state, BY_PROCESS)
 
     # Bookkeeping
@@ -188,7 +198,7 @@ class Judge:
         if transcript:
             self.session.tokens = transcript.tokens or self.session.tokens
             self.session.title = storable(transcript.title, MAX_TITLE) or self.session.title
-            if self.status.rest == "failed" and transcript.ending == "failed":
+            if self.status.rest == State.FAILED and transcript.ending == TurnEnd.FAILED:
                 self.status.error = storable(transcript.error) or self.status.error
 
     def _begin_turn(self) -> None:
@@ -196,7 +206,7 @@ class Judge:
         status.started += 1
         status.blank = status.prompted = False
         status.error = status.doubt_since = None
-        self.trail.append(("working", None))
+        self.trail.append((State.WORKING, None))
 
     def _last_turn(self) -> Transcript | None:
         """Read once, though a journal that waited long may end thousands of turns."""
@@ -205,23 +215,23 @@ class Judge:
             self._transcripts[conversation_id] = self.agent.last_turn(self.view)
         return self._transcripts[conversation_id]
 
-    def _recorded_ending(self) -> str:
+    def _recorded_ending(self) -> TurnEnd:
         transcript = self._last_turn()
         # Only an agent that reports the end of a turn says something by not reporting one.
-        silence = "interrupted" if self.agent.hooks or self.agent.signals else "done"
+        silence = TurnEnd.INTERRUPTED if self.agent.hooks or self.agent.signals else TurnEnd.DONE
         return (transcript and transcript.ending) or self.status.ending or silence
 
-    def _end_turn(self, ending: str) -> None:
+    def _end_turn(self, ending: TurnEnd) -> None:
         status, transcript = self.status, self._last_turn()
-        if ending == "done" and not self.agent.done_is_final and transcript:
-            ending = "failed" if transcript.ending == "failed" else ending
-        status.ended, status.last_end, status.rest = status.started, ending, _RESTING[ending]
+        if ending == TurnEnd.DONE and not self.agent.done_is_final and transcript:
+            ending = TurnEnd.FAILED if transcript.ending == TurnEnd.FAILED else ending
+        status.ended, status.last_end, status.rest = status.started, ending, state_after(ending)
         status.ending = status.doubt_since = None
-        status.error = (status.error or "the turn failed") if ending == "failed" else None
+        status.error = (status.error or "the turn failed") if ending == TurnEnd.FAILED else None
         if status.edge == Edge.BLOCKED:
             status.edge = Edge.WORKING
         self.note(transcript)
-        self.trail.append((_RESTING[ending], status.error))
+        self.trail.append((state_after(ending), status.error))
         self.turn_ended = True
 
     def _bind(self, conversation_id: str) -> None:
@@ -229,10 +239,10 @@ class Judge:
         if self.session.agent_session_id:
             status.forked_from = self.session.title = self.session.tokens = None
             status.blank = self.agent.is_unsaved(self.view.place, conversation_id)
-            status.rest = status.rest and "idle"
+            status.rest = status.rest and State.IDLE
         self.session.agent_session_id = conversation_id
 
-    def _decide(self, state: str, source: str) -> str:
+    def _decide(self, state: State, source: str) -> State:
         self.status.decided_by = source
         return state
 

@@ -12,6 +12,7 @@ from thurbox.agents.hook import Edge
 from thurbox.agents.screen import Screen
 from thurbox.agents.shapes import View
 from thurbox.errors import Ambiguous, HostUnreachable, NotFound, ThurboxError, TimedOut
+from thurbox.model import State, state_event
 from thurbox.ops.agents import agent_of, place_of
 from thurbox.ops.core import Core
 from thurbox.ops.names import as_name, unused
@@ -39,7 +40,7 @@ _EXIT_CODE_PAUSES = (0.005, 0.02, 0.1, 0.4)
 _UNTRUSTED = "This project's .thurbox.toml is not trusted yet"
 _SETUP_FAILED = "setup failed; restart to try again"
 
-Trail = Sequence[tuple[str, str | None]]
+Trail = Sequence[tuple[State, str | None]]
 
 
 def capture_screens(tmux: Tmux, keys: Sequence[str]) -> dict[str, Screen]:
@@ -51,7 +52,7 @@ def capture_screens(tmux: Tmux, keys: Sequence[str]) -> dict[str, Screen]:
 
 
 def mark_unreachable(
-    session_ids: Sequence[str], error: ThurboxError, state: str = "unreachable"
+    session_ids: Sequence[str], error: ThurboxError, state: State = State.UNREACHABLE
 ) -> None:
     if session_ids:
         with db.atomic():
@@ -117,7 +118,7 @@ class Round:
         if free:
             # Whoever held a lock until just now has opened that window by now.
             self.windows = list_windows(self.tmux)
-        dying = [s.id for s in sessions if s.id in free and s.state != "exited"]
+        dying = [s.id for s in sessions if s.id in free and s.state != State.EXITED]
         for pause in _EXIT_CODE_PAUSES:
             if any(w and w.dead and w.exit_code is None for w in map(self.windows.get, dying)):
                 time.sleep(pause)
@@ -170,7 +171,7 @@ class Round:
             begin_launch(status, session.launch_id)
         window = self._window(session)
         pid, title = (window.pid, window.title) if window else (0, "")
-        place, starting = place_of(self.core, session), session.state == "starting"
+        place, starting = place_of(self.core, session), session.state == State.STARTING
         quiet = window is not None and clock - window.last_output >= QUIET_SECONDS
         view = View(place, None, pid, title, lambda: self._screen(session), starting, quiet)
         judge = Judge(self._agent(session), session, status, view)
@@ -185,9 +186,9 @@ class Round:
         except (HostUnreachable, TimedOut):
             raise
         except Exception as error:  # One agent's damaged files must not hide the others' states.
-            if session.state != "unknown":
+            if session.state != State.UNKNOWN:
                 logging.getLogger(__name__).info("cannot read %s", session.name, exc_info=True)
-            judge.trail.append(("unknown", storable(f"its state cannot be read: {error}")))
+            judge.trail.append((State.UNKNOWN, storable(f"its state cannot be read: {error}")))
         if judge.trail and not judge.turn_ended:
             unchanged = all(step == (session.state, session.error) for step in judge.trail)
             judge.trail = [] if unchanged else judge.trail
@@ -197,26 +198,26 @@ class Round:
         agent, session, status = judge.agent, judge.session, judge.status
         if window.stage:
             session.question = _UNTRUSTED if window.stage == "trust" else None
-            judge.trail.append(("blocked" if window.stage == "trust" else "starting", None))
+            judge.trail.append((State.BLOCKED if window.stage == "trust" else State.STARTING, None))
             return
         if not (agent.reports or status.edge):
-            judge.trail.append(("running", None))
+            judge.trail.append((State.RUNNING, None))
             return
         observed = agent.observe(judge.view)
         state = judge.see(observed, quiet)
         question = None
-        if state == "blocked":
+        if state == State.BLOCKED:
             question = storable(observed.question or agent.question(self._screen(session)))
         session.question = question
-        on_a_timer = status.doubt_since and state != "unknown"
+        on_a_timer = status.doubt_since and state != State.UNKNOWN
         status.settled = None
-        if not (agent.adapter or agent.rules or on_a_timer or state == "blocked"):
+        if not (agent.adapter or agent.rules or on_a_timer or state == State.BLOCKED):
             status.settled = self.stamp  # Nothing that it prints can matter.
         elif quiet and not on_a_timer:
             status.settled = f"{self.stamp} {window.last_output}"
             # By now the CLI has saved what it had not when the turn ended.
             judge.note(agent.last_turn(judge.view))
-        errors = {"failed": status.error, "unknown": status.decided_by}
+        errors = {State.FAILED: status.error, State.UNKNOWN: status.decided_by}
         judge.trail.append((state, errors.get(state)))
 
     def _store(
@@ -249,19 +250,19 @@ def name_after(session: Session, title: str) -> None:
 
 def _judge_gone(judge: Judge, window: Window | None, quiet: bool) -> None:
     if window is None:
-        judge.trail.append((judge.ended("stopped"), None))
+        judge.trail.append((judge.ended(State.STOPPED), None))
     # A program may close its terminal, and end only later.
     elif window.exit_code is not None or quiet:
         judge.session.exit_code = window.exit_code
         cause = _SETUP_FAILED if window.stage == "setup" else None
-        judge.trail.append((judge.ended("exited"), cause))
+        judge.trail.append((judge.ended(State.EXITED), cause))
 
 
 def _lags(judge: Judge) -> bool:
     status, state = judge.status, judge.trail[-1][0] if judge.trail else judge.session.state
     if status.edge == Edge.START:
-        return state == "starting" and not status.prompted
-    return bool(status.ending) or (status.edge == Edge.BLOCKED and state == "working")
+        return state == State.STARTING and not status.prompted
+    return bool(status.ending) or (status.edge == Edge.BLOCKED and state == State.WORKING)
 
 
 def _changes(row: Model, before: Mapping[str, Any]) -> dict[str, Any]:
@@ -269,24 +270,24 @@ def _changes(row: Model, before: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in row.__data__.items() if value != before.get(name)}
 
 
-def _enter(session: Session, previous: str, trail: Trail, turn_ended: bool) -> None:
+def _enter(session: Session, previous: State, trail: Trail, turn_ended: bool) -> None:
     for state, error in trail:
         session.error = error
         if state != previous:
             session.state, session.state_since = state, now()
-            if state != "blocked" and (state, error) == trail[-1]:
+            if state != State.BLOCKED and (state, error) == trail[-1]:
                 session.question = None
             emit(
-                f"agent.{state}",
+                state_event(state),
                 session.id,
                 name=session.name,
                 previous=previous,
                 # Back from a dialog or a dropped link, to a turn's end that was announced before.
-                repeated=state in ("done", "failed") and not turn_ended,
+                repeated=state in (State.DONE, State.FAILED) and not turn_ended,
                 error=error,
-                question=session.question if state == "blocked" else None,
-                exit_code=session.exit_code if state == "exited" else None,
+                question=session.question if state == State.BLOCKED else None,
+                exit_code=session.exit_code if state == State.EXITED else None,
             )
-            if turn_ended or state == "exited":
+            if turn_ended or state == State.EXITED:
                 session.seen = False
         previous = state

@@ -6,6 +6,7 @@ import uuid
 
 from thurbox.agents import registry
 from thurbox.hosts.local import LOCAL
+from thurbox.model import ENDED
 from thurbox.ops import admin
 from thurbox.ops.access.callers import OWN_SERVER
 from thurbox.ops.core import Core
@@ -104,7 +105,7 @@ def _keep_running(core: Core, session: Session) -> None:
     _write_folder(core)
     refresh(core, [session])
     has_agent_now = session.agent == registry.COMMAND and _program(core)[0] != session.agent
-    if has_agent_now or session.state in ("stopped", "exited"):
+    if has_agent_now or session.state in ENDED:
         from thurbox.ops.sessions.running import restart_session
 
         restart_session(core, session)

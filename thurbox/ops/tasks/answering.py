@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from thurbox.errors import ThurboxError
+from thurbox.model import EventKind
 from thurbox.ops.core import Core
 from thurbox.ops.describe import session_objects
 from thurbox.ops.prompts import prompts
@@ -80,7 +81,8 @@ def _decide(request_id: int, status: str) -> Request:
 def _close(core: Core, row: Request, detail: str) -> None:
     with db.atomic():
         row.save()
-        emit(f"request.{row.status}", row.asker_id, request_id=row.id)
+        kind = EventKind.REQUEST_DENIED if row.status == "denied" else EventKind.REQUEST_APPROVED
+        emit(kind, row.asker_id, request_id=row.id)
     core.host().remove(environment_file(core, row))
     body = f"Request {row.id}, to {row.summary}, is {row.status}. {detail}".strip()
     with suppress(ThurboxError):  # It is deleted, or its inbox is full; `request list` still says.

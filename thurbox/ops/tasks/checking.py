@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from thurbox.errors import ThurboxError, UsageError
+from thurbox.model import READY, State
 from thurbox.ops.access.callers import refuse_if_held
 from thurbox.ops.agents import agent_of
 from thurbox.ops.checkouts.project_files import last_trusted, read_project_file
@@ -54,7 +55,7 @@ def loop(
     if not agent_of(core, session).reports:
         raise ThurboxError(f"{session.name} reports no state, so it has no turn to wait for")
     # A check in the middle of a turn would judge half of the work.
-    wait_for_state(core, session, ("done", "idle"))
+    wait_for_state(core, session, READY)
     rounds = 0
     while (result := run_in_session(core, session, shell_command(check))).code and rounds < most:
         text = (
@@ -65,8 +66,10 @@ def loop(
         sent = prompts.send(core, session, text)
         turn = wait_for_turn(core, sent.prompt, through_dialogs=True)
         rounds += 1
-        if turn["state"] != "done":
-            cause = f"failed: {turn['error']}" if turn["state"] == "failed" else "was interrupted"
+        if turn["state"] != State.DONE:
+            cause = (
+                f"failed: {turn['error']}" if turn["state"] == State.FAILED else "was interrupted"
+            )
             raise ThurboxError(f"round {rounds} {cause}")
     output = output_tail(result, _FAILURE_CHARACTERS)
     return {"passed": result.code == 0, "rounds": rounds, "output": output}

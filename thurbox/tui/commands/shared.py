@@ -40,15 +40,15 @@ async def may_interrupt(
     ui: Ui, sessions: Sequence[SessionInfo], verb: str, outcome: str, *, always: bool = False
 ) -> bool:
     """Ask first, unless it is just the session under the cursor, and that is at rest."""
-    from thurbox.ops.sessions.running import at_rest
+    from thurbox.ops.sessions.running import is_safe_to_end
     from thurbox.ops.sessions.terminal import with_busy_shells
     from thurbox.tui.dialogs.confirm import confirm
 
     def look() -> dict[str, str]:
         rows = [find_session(session.id) for session in sessions]
-        resting = [row for row in rows if at_rest(row) and row.state != State.STOPPED]
+        resting = [row for row in rows if is_safe_to_end(row) and row.state != State.STOPPED]
         in_shell = () if verb == "sync" else with_busy_shells(ui.core, resting)
-        found = {row.id: f"It is {row.state}" for row in rows if not at_rest(row)}
+        found = {row.id: f"It is {row.state}" for row in rows if not is_safe_to_end(row)}
         return found | dict.fromkeys(in_shell, "Something is running in its shell")
 
     why = await ui.read(look)
