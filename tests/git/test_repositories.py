@@ -24,9 +24,8 @@ def test_locating_folders(site, core):
 def test_the_common_cases_do_not_load_gitpython(local):
     probe = """if True:
         import sys
-        from thurbox.ops import changes
         from thurbox.ops import core
-        from thurbox.ops import repositories
+        from thurbox.ops.checkouts import changes, repositories
         for path in sys.argv[1:]:
             repositories.locate(core.Core(), "local", path)
         assert "git" not in sys.modules"""

@@ -1,3 +1,6 @@
+import os
+import shutil
+import socket
 import sys
 
 import pytest
@@ -5,6 +8,9 @@ import pytest
 from tests.support.site import hidden_site
 from tests.support.sshd import ssh_site
 from thurbox.errors import HostUnreachable, ThurboxError, TimedOut
+from thurbox.hosts.ports import listening_ports
+from thurbox.hosts.process_table import process_table
+from thurbox.hosts.processes import ancestors
 
 ODD = 'it\'s a "$name" `x` \n é; \\ \\\\ ! %s (a) {b}'
 
@@ -29,6 +35,37 @@ def test_files_round_trip_under_any_name(site):
     assert host.resolve("~/new folder") == f"{site.home}/new folder"
     host.remove(f"{site.home}/new folder")
     assert (host.read(path), host.kind(path), host.resolve("~/new folder")) == (None, None, None)
+
+
+def test_many_paths_and_folders_are_looked_at_in_one_call(site):
+    site.sh("mkdir -p a/sub b; : >a/.file; ln -s sub a/link; ln -s nowhere b/dangling")
+    a, b, host = f"{site.home}/a", f"{site.home}/b", site.host
+    paths = [f"{b}/dangling", f"{a}/link", f"{a}/.file", f"{a}/.file/below"]
+    assert host.kinds(paths) == [None, "dir", "file", None]
+    assert sorted(host.entries([a, f"{a}/missing", f"{a}/.file", b])) == [
+        (f"{a}/.file", False, False),
+        (f"{a}/link", True, True),
+        (f"{a}/sub", True, False),
+        (f"{b}/dangling", False, True),
+    ]
+    assert len(host.entries([a, b], limit=2)) == 2
+    assert (host.kinds([]), host.entries([])) == ([], [])
+
+
+def test_this_machine_starts_no_shell_for_files_processes_or_ports(world):
+    (world.bin / "sh").symlink_to(shutil.which("false"))
+    host, folder = world.local.host, f"{world.home}/a"
+    assert host.sh("true", check=False).code
+    host.write(f"{folder}/file", b"x")
+    host.move(folder, f"{folder}2/moved")
+    assert host.size(f"{folder}2") > 0 and host.free_bytes(str(world.home)) > 0
+    host.remove(f"{folder}2")
+    assert not host.kind(f"{folder}2")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        assert server.getsockname()[1] in listening_ports(host)
+    sleeper = world.start(["sleep", "600"])
+    assert process_table(host).command_line(sleeper.pid) == "sleep 600"
+    assert os.getppid() in ancestors(host)
 
 
 def test_a_deleted_current_folder_is_no_folder(world, monkeypatch):

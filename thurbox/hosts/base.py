@@ -1,15 +1,18 @@
 """What thurbox may ask of a machine. Nothing else touches a session's files or processes.
 
-A transport supplies `wrap`. Everything else is built on it with POSIX sh, so a host needs no
-Python. Paths are strings on the host, and absolute unless a method says otherwise.
+This machine answers with Python, and any other with POSIX sh, so a host needs no Python. Paths are
+strings on the host, and absolute unless a method says otherwise.
 """
 
 import os
+import posixpath
 import signal
 import subprocess
+import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 
 from thurbox.errors import ThurboxError, TimedOut
@@ -36,6 +39,18 @@ class Result(NamedTuple):
         return " ".join(self.stderr.decode(errors="replace").split()) or f"exit code {self.code}"
 
 
+class Entry(NamedTuple):
+    """Something in a folder."""
+
+    path: str
+    is_dir: bool  # or a link to one
+    is_link: bool
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(self.path)
+
+
 class Host(ABC):
     name: str
     backend_type: str
@@ -49,6 +64,11 @@ class Host(ABC):
     @property
     @abstractmethod
     def home(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def system(self) -> str:
+        """As uname gives it: "Linux", or "Darwin" for macOS."""
 
     @property
     @abstractmethod
@@ -147,70 +167,93 @@ class Host(ABC):
 
     def kind(self, path: str) -> Kind | None:
         """What is at `path`, following links."""
-        script = 'if [ -d "$1" ]; then printf dir; elif [ -e "$1" ]; then printf file; fi'
-        kinds: dict[str, Kind] = {"dir": "dir", "file": "file"}
-        return kinds.get(self.sh(script, path).text)
+        return self.kinds([path])[0]
 
-    def resolve(self, path: str) -> str | None:
-        """The physical path of a folder as a user typed it, or None if there is no such folder."""
-        if path == "~" or path.startswith("~/"):
-            path = self.home + path[1:]
-        script = 'cd; CDPATH= cd -P -- "$1" 2>/dev/null && pwd -P'
-        return self.sh(script, path, check=False).text.removesuffix("\n") or None
+    @abstractmethod
+    def kinds(self, paths: Sequence[str]) -> list[Kind | None]:
+        """What is at each path, in one round trip."""
 
-    def read(self, path: str, offset: int = 0, limit: int | None = None) -> bytes | None:
-        """The bytes from `offset` on (from the end, if negative), or None if there is no file."""
-        start = f"+{offset + 1}" if offset >= 0 else str(-offset)
-        script = """[ -f "$1" ] || exit 44
-            if [ -n "$3" ]; then tail -c "$2" "$1" | head -c "$3"; else tail -c "$2" "$1"; fi"""
-        result = self.sh(script, path, start, "" if limit is None else str(limit), check=False)
-        if result.code not in (0, 44):
-            raise ThurboxError(self.located(result.complaint))
-        return None if result.code else result.stdout
-
-    def write(self, path: str, content: bytes, mode: int = 0o600) -> None:
-        """Replace a file in one step, making its folder if need be."""
-        # The size check catches a link that dropped halfway, which looks like the end of input.
-        script = """umask 077; draft=$1.$$.draft
-            mkdir -p "${1%/*}" && cat >"$draft" && [ "$(wc -c <"$draft")" -eq "$3" ] &&
-            chmod "$2" "$draft" && mv -f "$draft" "$1" || { rm -f "$draft"; exit 1; }"""
-        self.sh(script, path, f"{mode:o}", str(len(content)), stdin=content)
+    @abstractmethod
+    def entries(self, folders: Sequence[str], limit: int | None = None) -> list[Entry]:
+        """What the folders hold, in one round trip. One that cannot be read holds nothing."""
 
     def list_dir(self, path: str) -> list[str]:
         """The names in a folder; none if it is missing."""
-        script = """cd "$1" 2>/dev/null || exit 0
-            for name in * .[!.]* ..?*; do
-                if [ -e "$name" ] || [ -L "$name" ]; then printf '%s\\0' "$name"; fi
-            done"""
-        return sorted(self.sh(script, path).text.split("\0")[:-1])
+        return sorted(entry.name for entry in self.entries([path]))
 
+    def resolve(self, path: str) -> str | None:
+        """The one true path of a folder as a user typed it, or None if there is no such folder."""
+        folder = self._without_links(path)
+        return folder and self._as_spelled_on_disk(folder)
+
+    @abstractmethod
+    def read(self, path: str, offset: int = 0, limit: int | None = None) -> bytes | None:
+        """The bytes from `offset` on (from the end, if negative), or None if there is no file."""
+
+    @abstractmethod
+    def write(self, path: str, content: bytes, mode: int = 0o600) -> None:
+        """Replace a file in one step, making its folder if need be."""
+
+    @abstractmethod
     def make_dirs(self, path: str) -> None:
-        self.sh('umask 077; mkdir -p "$1"', path)
+        """Make a folder that only its owner may enter, and any that are missing above it."""
 
+    @abstractmethod
     def move(self, source: str, target: str) -> None:
         """Rename to a path that must not exist yet."""
-        script = """if [ -e "$2" ] || [ -L "$2" ]; then echo "$2 already exists" >&2; exit 1; fi
-            (umask 077; mkdir -p "${2%/*}") && mv "$1" "$2\""""
-        self.sh(script, source, target, timeout=None)
 
     def remove(self, *paths: str) -> None:
         """Delete files or whole folders, never following a link. Missing ones are fine."""
-        # Some caches, such as Go's, make their folders read-only.
-        script = """rm -rf -- "$@" 2>/dev/null && exit
-            find "$@" -type d ! -perm -700 -exec chmod u+rwx {} \\; 2>/dev/null; rm -rf -- "$@\""""
-        self.sh(script, *paths, timeout=None)
+        delete = ["rm", "-rf", "--", *paths]
+        if paths and self.run(delete, timeout=None, check=False).code:
+            # Some caches, such as Go's, make their folders read-only.
+            unlock = ["-type", "d", "!", "-perm", "-700", "-exec", "chmod", "u+rwx", "{}", ";"]
+            self.run(["find", *paths, *unlock], timeout=None, check=False)
+            self.run(delete, timeout=None)
 
     def size(self, path: str) -> int:
         """Bytes on disk below `path`; 0 if it is missing."""
         words = self.run(["du", "-sk", path], timeout=None, check=False).stdout.split()
         return int(words[0]) * 1024 if words else 0
 
+    @abstractmethod
     def free_bytes(self, path: str) -> int:
-        script = "df -Pk \"$1\" | sed -n '2s/.* \\([0-9][0-9]*\\)  *[0-9-]*% .*/\\1/p'"
-        return int(self.sh(script, path).stdout or 0) * 1024
+        """The room that is left on the disk that holds `path`."""
+
+    @abstractmethod
+    def _without_links(self, path: str) -> str | None:
+        """The absolute path of a folder, with `~` and links resolved."""
+
+    def _as_spelled_on_disk(self, folder: str) -> str:
+        """Correct each name of a path that its file system only took for the same, as macOS's does.
+
+        That is one in another case, or with its accents encoded in another way.
+        """
+        steps = [
+            step for step in (PurePosixPath(folder), *PurePosixPath(folder).parents) if step.name
+        ]
+        other_case = self.kinds([str(step.with_name(step.name.swapcase())) for step in steps])
+        doubtful = [
+            step
+            for step, found in zip(steps, other_case, strict=True)
+            if (found and step.name != step.name.swapcase()) or not step.name.isascii()
+        ]
+        if not doubtful:
+            return folder
+        listed = [entry.path for entry in self.entries([str(step.parent) for step in doubtful])]
+        names = {_folded(path): posixpath.basename(path) for path in listed}
+        return "/" + "/".join(
+            step.name if str(step) in listed else names.get(_folded(str(step)), step.name)
+            for step in reversed(steps)
+        )
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFD", name).casefold()
 
 
 def end_group(process: "subprocess.Popen[bytes]") -> None:
+    """End a process that leads a group, and the rest of that group."""
     # TERM first, which lets git remove its lock files.
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGTERM)

@@ -5,13 +5,11 @@ from pathlib import Path
 
 from thurbox.config.atomic import replace_file
 from thurbox.hosts.base import Host
+from thurbox.hosts.scripts import script_beside
 
 USER = "agent"
 
-_TOOLS = """command -v tmux && command -v git ||
-{ apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install -y tmux git; } ||
-dnf install -y tmux git || zypper -n install tmux git || apk add tmux git ||
-pacman -Sy --noconfirm tmux git"""
+_INSTALL_TOOLS = script_beside(__file__, "sh/install_tools")
 
 
 def write_seed(here: Host, folder: Path, instance: str) -> None:
@@ -31,7 +29,7 @@ def write_seed(here: Host, folder: Path, instance: str) -> None:
             "ed25519_public": keys["host-key"],
         },
         "users": [{**user, "ssh_authorized_keys": [keys["user-key"]]}],
-        "runcmd": [_TOOLS],
+        "runcmd": [["sh", "-c", _INSTALL_TOOLS]],
     }
     identity = {"instance-id": instance, "local-hostname": f"thurbox-{instance[:8]}"}
     for name, content in {

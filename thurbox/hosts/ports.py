@@ -4,11 +4,12 @@ import re
 
 from thurbox.hosts.base import Host
 
-_LISTENERS = "cat /proc/net/tcp /proc/net/tcp6 2>/dev/null || [ -r /proc/net/tcp ] || netstat -an"
-
 
 def listening_ports(host: Host) -> set[int]:
-    table = host.sh(_LISTENERS, check=False).text
-    from_proc = re.findall(r"^ *\d+: [0-9A-F]+:([0-9A-F]{4}) \S+ 0A ", table, re.MULTILINE)
-    from_netstat = re.findall(r"^tcp.*?[.:](\d+) +\S+ +LISTEN", table, re.MULTILINE)
-    return {int(port, 16) for port in from_proc} | set(map(int, from_netstat))
+    # Not by psutil, which on macOS tells only root.
+    if host.system == "Linux":
+        table = host.run(["cat", "/proc/net/tcp", "/proc/net/tcp6"], check=False).text
+        ports = re.findall(r"^ *\d+: [0-9A-F]+:([0-9A-F]{4}) \S+ 0A ", table, re.MULTILINE)
+        return {int(port, 16) for port in ports}
+    table = host.run(["netstat", "-an", "-p", "tcp"], check=False).text
+    return set(map(int, re.findall(r"^tcp.*?\.(\d+) +\S+ +LISTEN", table, re.MULTILINE)))

@@ -1,5 +1,6 @@
-"""What hosts behind a transport share: their folders, and telling a dead link from a failure."""
+"""What hosts behind a transport share: their files, and telling a dead link from a failure."""
 
+import re
 import subprocess
 import threading
 import time
@@ -7,21 +8,27 @@ import weakref
 from abc import abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from thurbox.config.hosts import HostEntry
-from thurbox.errors import HostUnreachable
-from thurbox.hosts.base import Host, Result
+from thurbox.errors import HostUnreachable, ThurboxError
+from thurbox.hosts.base import Entry, Host, Kind, Result
 from thurbox.hosts.processes import CLEAR_MARK
+from thurbox.hosts.scripts import script_beside
 from thurbox.hosts.shell import LinkLost, Shell
 
 CONNECT_SECONDS, ANSWER_SECONDS = 20.0, 10.0
 _FIRST_REST, _LAST_REST = 0.25, 8.0
 _IDLE_SHELLS = 2  # sshd allows ten at once on a connection, and several programs share it.
 
-# Debian's /etc/profile resets PATH, which would lose what a container's image put there.
-LOGIN = """thurbox_path=$PATH
-command eval "$("${SHELL:-sh}" -l -c 'exec sh -c "export -p >&3"' 3>&1 >/dev/null 2>&1 </dev/null)" 2>/dev/null
-PATH=$PATH:$thurbox_path"""  # noqa: E501
+LOGIN = script_beside(__file__, "sh/login")
+_IDENTIFY = script_beside(__file__, "sh/identify")
+_KINDS = script_beside(__file__, "sh/kinds")
+_ENTRIES = script_beside(__file__, "sh/entries")
+_READ = script_beside(__file__, "sh/read")
+_WRITE = script_beside(__file__, "sh/write")
+_MOVE = script_beside(__file__, "sh/move")
+_NO_FILE = 44
 # A transport's shell has read no profile, and reading one for each connection is slow.
 PROLOGUE = (
     'PATH="$PATH:/usr/local/bin:/opt/homebrew/bin:/home/linuxbrew/.linuxbrew/bin'
@@ -35,7 +42,13 @@ class HostOff(HostUnreachable):
 
 
 class NotPosix(HostUnreachable):
-    pass
+    """It answers, but has no sh."""
+
+
+class _Identity(NamedTuple):
+    home: str
+    data_home: str
+    system: str
 
 
 def opening(terminal: bool) -> str:
@@ -44,7 +57,7 @@ def opening(terminal: bool) -> str:
 
 
 def unmarked(command: Sequence[str]) -> list[str]:
-    """For what may leave a daemon on this machine, which must not end with the calling session."""
+    """Wrap a command so that a daemon which it leaves here outlives the calling session."""
     return ["sh", "-c", f'{CLEAR_MARK}; exec "$@"', "sh", *command]
 
 
@@ -69,17 +82,21 @@ class RemoteHost(Host):
 
     @property
     def fresh_failure(self) -> HostUnreachable | None:
-        """One so recent that only something a user asked for should try again."""
+        """A failure so recent that only something a user asked for should try again."""
         return self._failure if time.monotonic() < self._rest_until else None
 
     @property
     def home(self) -> str:
-        return self._folders[0]
+        return self._identity.home
+
+    @property
+    def system(self) -> str:
+        return self._identity.system
 
     @property
     def data_dir(self) -> str:
         # Apart from the host's own thurbox, and from anyone else who uses it as a host.
-        return f"{self._folders[1]}/thurbox/remote/{self._store_id}"
+        return f"{self._identity.data_home}/thurbox/remote/{self._store_id}"
 
     @property
     def worktrees_dir(self) -> str:
@@ -92,7 +109,7 @@ class RemoteHost(Host):
         return super().stream(["sh", "-c", 'echo; exec "$@"', "sh", *argv])  # Ends any banner.
 
     def which(self, programs: Sequence[str]) -> dict[str, str]:
-        """As a session would find them."""
+        """The paths of those programs that a session would find."""
         script = 'for name; do printf "%s\\0" "$(command -v -- "$name")"; done'
         found = self.sh(f"{LOGIN}\n{script}", *programs).text.split("\0")
         return {name: path for name, path in zip(programs, found, strict=False) if path}
@@ -102,11 +119,47 @@ class RemoteHost(Host):
             idle, self._idle[:] = self._idle[:], []
         _close_all(idle)
 
+    def kinds(self, paths: Sequence[str]) -> list[Kind | None]:
+        known: dict[str, Kind] = {"dir": "dir", "file": "file"}
+        return list(map(known.get, self.sh(_KINDS, *paths).text.splitlines())) if paths else []
+
+    def entries(self, folders: Sequence[str], limit: int | None = None) -> list[Entry]:
+        if not folders or limit == 0:
+            return []
+        records = self.sh(_ENTRIES, str(limit or -1), *folders).text.split("\0")[:-1]
+        return [Entry(record[2:], record[0] == "d", record[1] == "l") for record in records]
+
+    def read(self, path: str, offset: int = 0, limit: int | None = None) -> bytes | None:
+        start = f"+{offset + 1}" if offset >= 0 else str(-offset)
+        result = self.sh(_READ, path, start, "" if limit is None else str(limit), check=False)
+        if result.code not in (0, _NO_FILE):
+            raise ThurboxError(self.located(result.complaint))
+        return None if result.code else result.stdout
+
+    def write(self, path: str, content: bytes, mode: int = 0o600) -> None:
+        self.sh(_WRITE, path, f"{mode:o}", str(len(content)), stdin=content)
+
+    def make_dirs(self, path: str) -> None:
+        self.sh('umask 077; mkdir -p "$1"', path)
+
+    def move(self, source: str, target: str) -> None:
+        self.sh(_MOVE, source, target, timeout=None)
+
+    def free_bytes(self, path: str) -> int:
+        table = self.run(["df", "-Pk", path]).text
+        # The names on either side may hold spaces, so the column is found by its neighbour.
+        available = re.search(r" (\d+) +(?:\d+%|-) +/", table)
+        return int(available[1]) * 1024 if available else 0
+
+    def _without_links(self, path: str) -> str | None:
+        if path == "~" or path.startswith("~/"):
+            path = self.home + path[1:]
+        script = 'cd; CDPATH= cd -P -- "$1" 2>/dev/null && pwd -P'
+        return self.sh(script, path, check=False).text.removesuffix("\n") or None
+
     @cached_property
-    def _folders(self) -> list[str]:
-        script = """cd && home=$(pwd -P) &&
-            printf '%s\\0%s' "$home" "${XDG_DATA_HOME:-$home/.local/share}\""""
-        return self.sh(script).text.split("\0")
+    def _identity(self) -> _Identity:
+        return _Identity(*self.sh(_IDENTIFY).text.split("\0")[:-1])
 
     @property
     def _prologue(self) -> str:

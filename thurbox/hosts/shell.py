@@ -13,26 +13,15 @@ import time
 from collections.abc import Sequence
 
 from thurbox.hosts.base import Result, end_group
+from thurbox.hosts.scripts import script_beside
 
 _SLOWEST_UPLOAD = 20_000  # bytes a second
 _KEPT_COMPLAINT = 2000
-
-# Each answer is: mark, output, mark, errors and exit code, mark, mark. The first mark says that
-# the link is alive. The command gets pipes of its own, so that nothing it leaves running can
-# write into a later answer.
-_RUNNER = """thurbox_run() {
-    mark=$1 input=$2; shift 2; printf %s "$mark"
-    {
-        errors=$(printf "$input" 2>/dev/null | (exec "$@") 2>&1 >&3 3>&-; printf ' %d' $?)
-        printf %s "$mark$errors$mark"
-    } 3>&1 | cat
-    printf %s "$mark"
-}
-"""
+_RUNNER = script_beside(__file__, "sh/runner")
 
 
 class LinkLost(Exception):
-    """`code` is the transport's exit code, or None if it fell silent."""
+    """The transport ended with the exit code `code`, or fell silent if that is None."""
 
     def __init__(self, code: int | None, complaint: str) -> None:
         self.code, self.complaint = code, complaint
@@ -44,7 +33,7 @@ def as_printf(data: bytes, special: bytes = rb"[^ -~]|[-%\\']") -> bytes:
 
 
 class Shell:
-    """For one thread at a time. After any exception it can only be closed."""
+    """A host's sh, for one thread at a time. After any exception it can only be closed."""
 
     def __init__(self, process: "subprocess.Popen[bytes]", prologue: str) -> None:
         assert process.stdin and process.stdout and process.stderr
@@ -68,7 +57,7 @@ class Shell:
     def run(
         self, argv: Sequence[str], stdin: bytes, timeout: float | None, patience: float
     ) -> Result:
-        """`patience` is for the host to acknowledge the command, and `timeout` for the command."""
+        """Run a command. The host has `patience` to acknowledge it, then `timeout` to finish."""
         mark = os.urandom(12).hex().encode()
         words = os.fsencode(shlex.join(argv))
         if b"\0" in words:

@@ -12,6 +12,7 @@ from functools import cached_property
 from thurbox.config.hosts import HostEntry
 from thurbox.errors import HostUnreachable, ThurboxError
 from thurbox.hosts.remote import PROLOGUE, RemoteHost, opening, unmarked
+from thurbox.hosts.scripts import script_beside
 from thurbox.hosts.shell import LinkLost, as_printf
 
 _SSH_FAILED = 255
@@ -24,11 +25,7 @@ _SETTINGS = (
     *("ControlMaster=auto", "ControlPersist=600"),
     *("ConnectTimeout=10", "ServerAliveInterval=5", "ServerAliveCountMax=3"),
 )
-# The socket of a forwarded agent changes with each connection, and sessions outlive those.
-_STEADY_AGENT = """if [ -S "$SSH_AUTH_SOCK" ]; then
-    link=${{XDG_DATA_HOME:-$HOME/.local/share}}/thurbox/remote/{0}/ssh-agent
-    (umask 077; mkdir -p "${{link%/*}}") && ln -sf "$SSH_AUTH_SOCK" "$link" && SSH_AUTH_SOCK=$link
-fi"""
+_STEADY_AGENT = script_beside(__file__, "sh/steady_agent")
 
 
 class SshHost(RemoteHost):
@@ -51,7 +48,7 @@ class SshHost(RemoteHost):
 
     @property
     def _prologue(self) -> str:
-        return f"{PROLOGUE}\n{_STEADY_AGENT.format(self._store_id)}"
+        return f"{PROLOGUE}\n{_STEADY_AGENT}thurbox_steady_agent {self._store_id}"
 
     def _shell_command(self) -> list[str]:
         return self._ssh("sh", "-T")

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Collection, Sequence
+from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
 from thurbox.errors import NotFound, ThurboxError
+from thurbox.hosts.base import Entry, Host
 from thurbox.ops.core import Core
 from thurbox.store.worktrees import Worktree
 
@@ -14,52 +17,19 @@ if TYPE_CHECKING:
     from thurbox.git.command import HostGit
 
 MOST_NEARBY = 500
-
-# Prints the nearest folder that git would take for a repository, and whether it is the usual kind.
-_NEAREST = r"""
-folder=${1%/}
-while :; do
-    if [ -f "$folder/.git/HEAD" ]; then
-        kind=ordinary
-        while read -r key _ value; do
-            case $key=$value in bare=true | worktree=*) kind=unusual ;; esac
-        done <"$folder/.git/config"
-        break
-    fi
-    kind=unusual
-    [ -f "$folder/.git" ] && break
-    [ -f "$folder/HEAD" ] && [ -d "$folder/objects" ] && [ -d "$folder/refs" ] && break
-    [ -n "$folder" ] || exit 0
-    folder=${folder%/*}
-done
-printf '%s %s' "$kind" "${folder:-/}"
-"""
-# Shell builtins only. It keeps out of the folders that macOS asks permission for.
-_NEARBY = r"""
-left=5000
-look() {
-    for folder in "$1"/*; do
-        [ $((left -= 1)) -gt 0 ] || exit 0
-        if [ -e "$folder/.git" ]; then printf '%s\0' "$folder"
-        elif [ "$2" -gt 1 ] && [ -d "$folder" ] && [ ! -L "$folder" ]; then
-            case ${folder##*/} in
-                node_modules | Library | Applications | Desktop | Documents | Downloads) ;;
-                Movies | Music | Pictures) ;;
-                *) look "$folder" $(($2 - 1)) ;;
-            esac
-        fi
-    done
+_ENTRIES_A_LEVEL = 5000
+_USUAL_FOLDERS = {
+    *("code", "src", "dev", "developer", "projects", "repos"),
+    *("git", "work", "workspace", "ghq", "go/src"),
 }
-look "$1" 1
-for name in code Code src dev Developer projects Projects repos git work workspace ghq go/src; do
-    look "$1/$name" 3
-done
-look "$1" 2
-"""
-_SUBFOLDERS = r"""
-cd "$1" || exit 0
-for name in "$2"*/; do [ -d "$name" ] && printf '%s\0' "${name%/}"; done
-"""
+# These are large, or macOS asks the user's permission before it lets a program in.
+_NEVER_SEARCHED = {
+    *("node_modules", "Library", "Applications", "Desktop", "Documents", "Downloads"),
+    *("Movies", "Music", "Pictures"),
+}
+_SIGNS_OF_GIT = (".git", ".git/HEAD", "HEAD", "objects", "refs")
+# Settings with which the working tree may not be the folder that holds .git.
+_MOVES_THE_TREE = re.compile(rb"\bworktree\s*=|\bbare\b(?!\s*=\s*false)", re.IGNORECASE)
 
 
 class Location(NamedTuple):
@@ -70,6 +40,7 @@ class Location(NamedTuple):
 
 
 def locate(core: Core, host_name: str, path: str) -> Location:
+    """Find the project that a folder, as a user typed it, belongs to."""
     host = core.host(host_name)
     folder = host.resolve(path) if "\0" not in path else None
     if folder is None:
@@ -78,10 +49,10 @@ def locate(core: Core, host_name: str, path: str) -> Location:
         raise NotFound(host.located(f"{path} {problem}"))
     if posixpath.basename(folder) == ".git":
         folder = posixpath.dirname(folder)
-    kind, _, top = host.sh(_NEAREST, folder, check=False).text.partition(" ")
-    if kind == "ordinary":
+    top = _nearest_repository(host, folder)
+    if top and _is_ordinary(host, top):
         return Location(folder, top, top, is_git=True)
-    if kind:
+    if top:
         from thurbox.git.invocation import GitError
         from thurbox.git.layout import find_layout
 
@@ -90,7 +61,10 @@ def locate(core: Core, host_name: str, path: str) -> Location:
         except GitError:
             pass  # What git cannot open still works as a plain folder.
         else:
-            return Location(folder, layout.repo, layout.checkout or layout.repo, is_git=True)
+            # git repeats a path as it was once given, in whatever case.
+            repo = host.resolve(layout.repo) or layout.repo
+            checkout = layout.checkout and host.resolve(layout.checkout)
+            return Location(folder, repo, checkout or repo, is_git=True)
     return Location(folder, folder, folder, is_git=False)
 
 
@@ -137,10 +111,22 @@ def free_branch_name(
 def nearby_repositories(core: Core, host_name: str) -> list[str]:
     """The repositories that a quick look in the usual places under the home folder finds."""
     host = core.host(host_name)
-    found = host.sh(_NEARBY, host.home, check=False).text.split("\0")[:-1]
-    # Where case is ignored, ~/code and ~/Code are one folder.
-    unique = {path.casefold(): path for path in reversed(found)}
-    return sorted(unique.values())[:MOST_NEARBY]
+    found: list[str] = []
+    parents = [host.home]
+    while parents:  # Each level costs two round trips.
+        folders = list(filter(_is_worth_a_look, host.entries(parents, _ENTRIES_A_LEVEL)))
+        signs = host.kinds([f"{folder.path}/.git" for folder in folders])
+        usual, others = [], []
+        for folder, is_repository in zip(folders, signs, strict=True):
+            from_home = PurePosixPath(posixpath.relpath(folder.path, host.home).lower())
+            if is_repository:
+                found.append(folder.path)
+            if str(from_home) in _USUAL_FOLDERS:
+                usual.append(folder.path)
+            elif not (is_repository or folder.is_link) and _is_shallow(from_home):
+                others.append(folder.path)
+        parents = usual + others
+    return sorted(found[:MOST_NEARBY])
 
 
 def subfolders(core: Core, host_name: str, typed_path: str) -> list[str]:
@@ -151,8 +137,37 @@ def subfolders(core: Core, host_name: str, typed_path: str) -> list[str]:
     typed_parent = typed_path.removesuffix(start)
     if "\0" in typed_path or not (parent := host.resolve(typed_parent or ".")):
         return []
-    names = host.sh(_SUBFOLDERS, parent, start, check=False).text.split("\0")[:-1]
-    return [typed_parent + name for name in sorted(names) if name not in (".", "..")]
+    names = sorted(entry.name for entry in host.entries([parent]) if entry.is_dir)
+    shown = (name for name in names if start or not name.startswith("."))
+    return [typed_parent + name for name in shown if name.startswith(start)]
+
+
+def _nearest_repository(host: Host, folder: str) -> str | None:
+    """The folder itself, or the first above it, that git would take for a repository."""
+    places = [PurePosixPath(folder), *PurePosixPath(folder).parents]
+    paths = [place / sign for place in places for sign in _SIGNS_OF_GIT]
+    kinds = dict(zip(paths, host.kinds([str(path) for path in paths]), strict=True))
+    for place in places:
+        dot_git, head, *as_bare = (kinds[place / sign] for sign in _SIGNS_OF_GIT)
+        if "file" in (dot_git, head) or as_bare == ["file", "dir", "dir"]:
+            return str(place)
+    return None
+
+
+def _is_ordinary(host: Host, top: str) -> bool:
+    """Whether this is a main checkout, so that git need not be asked."""
+    config = host.read(posixpath.join(top, ".git/config"))
+    return config is not None and not _MOVES_THE_TREE.search(config)
+
+
+def _is_worth_a_look(entry: Entry) -> bool:
+    return entry.is_dir and not entry.name.startswith(".") and entry.name not in _NEVER_SEARCHED
+
+
+def _is_shallow(from_home: PurePosixPath) -> bool:
+    """Whether a folder is directly in the home, or at most two levels below a usual one."""
+    near_usual = any(str(above) in _USUAL_FOLDERS for above in from_home.parents[:2])
+    return near_usual or len(from_home.parts) == 1
 
 
 def _git(core: Core, host_name: str, folder: str) -> HostGit:
