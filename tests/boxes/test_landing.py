@@ -21,10 +21,16 @@ def options(world, request):
         yield asking_for_a_box
 
 
+@pytest.fixture
+def github(world):
+    with GitHub(world) as mock:
+        yield mock
+
+
 @pytest.mark.timeout(900)
-def test_it_is_proposed_merged_and_undone_from_here(options, fleet, core, world):
-    here, github = fleet.site, GitHub(world)
-    here.sh("git clone -q --bare app remote.git; git -C app remote add origin ~/remote.git")
+def test_it_is_proposed_merged_and_undone_from_here(options, fleet, core, world, github):
+    here = fleet.site
+    here.sh(f"git remote add origin {github.create()}; git push -q origin main", fleet.repo)
     started = fleet.shell(worktree_branch="work", **options)
     session = wait_until_boxed(core, started)
     box = BoxSite(world, session.host)
@@ -43,9 +49,7 @@ def test_it_is_proposed_merged_and_undone_from_here(options, fleet, core, world)
     assert sync(core, session).commits == 2
     before = state()
     commit = approve(core, session, "pr").repos[0].commit
-    assert [(pr["headRefName"], pr["headRefOid"]) for pr in github.load()["prs"]] == [
-        ("work", commit)
-    ]
+    assert [(pr["headRefName"], pr["headRefOid"]) for pr in github.prs] == [("work", commit)]
     undo(core, session)
     for how in ("merge", "squash"):
         assert state() == before

@@ -31,4 +31,5 @@ def any_desk(site):
 
 @pytest.fixture
 def github(world):
-    return GitHub(world)
+    with GitHub(world) as mock:
+        yield mock

@@ -1,127 +1,315 @@
-"""A double of GitHub's `gh`, which knows the few commands that thurbox uses and no others.
+"""The real `gh`, and a mock of GitHub for it to talk to.
 
-Flags and field names are those of gh's manual. Run as a script, this is the program.
+gh sends every request to a Unix socket of the world's, so none can leave the machine. The
+repositories are real, and git reaches them through a stand-in for ssh.
 """
 
-import argparse
-import fcntl
 import json
+import re
+import shlex
+import shutil
+import socketserver
 import subprocess
-import sys
+import threading
+from datetime import UTC, datetime
+from functools import cache, partial
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
-FIELDS = """additions assignees author baseRefName body changedFiles closed closedAt comments
-commits createdAt deletions files headRefName headRefOid headRepository headRepositoryOwner id
-isCrossRepository isDraft labels latestReviews mergeCommit mergeStateStatus mergeable mergedAt
-number reviewDecision reviews state statusCheckRollup title updatedAt url""".split()  # noqa: SIM905
-ADDRESS = "https://github.example/shop/app"
+from graphql import GraphQLError, build_schema, graphql_sync
+
+GH = shutil.which("gh")  # A world's PATH has none.
+SERVER = "github.localhost"
+APP, FORK = "shop/app", "me/app"
+TOKEN = "dummy"
+
+# Other hosts, such as a test's VM, are left to the real ssh.
+_SSH = """#!/bin/sh
+case $* in *.localhost*) ;; *) PATH=${PATH#*"${0%/*}":} exec ssh "$@" ;; esac
+for last; do :; done
+if [ "$1" = -G ]; then echo "hostname ${last%-alias}"; exit; fi
+cd "${0%/*}/../github" && exec sh -c "git ${last#git-}"
+"""
 
 
-def check_run(name, conclusion, run=7, started="2026-01-01T10:00:00Z"):
+def url_of(repository):
+    return f"git@{SERVER}:{repository}.git"
+
+
+def check_run(name, conclusion, job=7, started="10:00", event="pull_request", workflow="CI"):
+    """A job of GitHub Actions. With no conclusion, it is running."""
     return {
         "__typename": "CheckRun",
         "name": name,
-        "workflowName": "CI",
         "status": "COMPLETED" if conclusion else "IN_PROGRESS",
         "conclusion": conclusion,
-        "startedAt": started,
-        "detailsUrl": f"{ADDRESS}/actions/runs/{run}/job/1",
+        "startedAt": f"2026-01-01T{started}:00Z",
+        "detailsUrl": f"http://{SERVER}/{APP}/actions/runs/1/job/{job}",
+        "checkSuite": {"workflowRun": {"event": event, "workflow": {"name": workflow}}},
     }
 
 
+def commit_status(context, state):
+    return {"__typename": "StatusContext", "context": context, "state": state}
+
+
+def remark(login, body, state="COMMENTED", association="MEMBER", kind="User", **fields):
+    """A comment or a review."""
+    return {
+        "author": {"__typename": kind, "login": login},
+        "authorAssociation": association,
+        **dict.fromkeys(("authorCanPushToRepository", "viewerDidAuthor", "isMinimized"), False),
+        "body": body,
+        "url": f"http://{SERVER}/remarks/{login}",
+        "state": state,
+        "submittedAt": "2026-01-01T10:00:00Z",
+        **fields,
+    }
+
+
+def thread(path, line, *comments, is_resolved=False):
+    return {"path": path, "line": line, "isResolved": is_resolved, "comments": _paged(comments)}
+
+
 class GitHub:
-    """What the double knows. Made with a world, it is put on that world's PATH."""
+    """Use as a context manager. Inside it, gh is on the world's PATH and logged in."""
 
-    def __init__(self, world=None, path=None):
-        self._path = Path(path or world.root / "github.json")
-        if world:
-            self.save({"prs": [], "calls": []})
-            program = world.bin / "gh"
-            program.write_text(
-                f'#!/bin/sh\nexec {sys.executable} -IS {__file__} {self._path} "$@"\n'
-            )
-            program.chmod(0o755)
+    def __init__(self, world):
+        assert GH, "these tests need gh; `make test` installs it"
+        self._world, self._root = world, world.root / "github"
+        self.repositories = {}  # by OWNER/NAME, and by the names that they had before
+        self.prs = []
+        self.logs = {}  # by job
+        self.requests = []  # (host, path, variables)
+        self.is_down = False
 
-    def load(self):
-        return json.loads(self._path.read_text())
+    def __enter__(self):
+        socket, config = self._root / "api", self._root / "config"
+        config.mkdir(parents=True)
+        (config / "config.yml").write_text(f'version: "1"\nhttp_unix_socket: {socket}\n')
+        login = {"user": "me", "oauth_token": TOKEN, "users": {"me": {"oauth_token": TOKEN}}}
+        self.hosts_file = config / "hosts.yml"
+        self.hosts_file.write_text(json.dumps({SERVER: login}))  # JSON is YAML too.
+        settings = {
+            "GH_CONFIG_DIR": config,
+            "GH_HOST": SERVER,
+            "GH_NO_UPDATE_NOTIFIER": 1,
+            "GH_NO_EXTENSION_UPDATE_NOTIFIER": 1,
+            "GH_TELEMETRY": 0,
+            "DO_NOT_TRACK": 1,
+        }
+        command = shlex.join(["env", *(f"{name}={value}" for name, value in settings.items()), GH])
+        for name, script in {"gh": f'#!/bin/sh\nexec {command} "$@"\n', "ssh": _SSH}.items():
+            (self._world.bin / name).write_text(script)
+            (self._world.bin / name).chmod(0o755)
+        self._server = socketserver.ThreadingUnixStreamServer(str(socket), partial(_Api, self))
+        threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
+        return self
 
-    def save(self, state):
-        draft = self._path.with_suffix(".draft")
-        draft.write_text(json.dumps(state))
-        draft.replace(self._path)
+    def __exit__(self, *_):
+        self._server.shutdown()
+        self._server.server_close()
 
-    def open(self, branch, commit, **fields):
-        state = self.load()
-        number = len(state["prs"]) + 1
-        lists = {key: [] for key in ("statusCheckRollup", "latestReviews", "reviews", "comments")}
-        identity = {"number": number, "url": f"{ADDRESS}/pull/{number}", "title": branch}
-        flags = {"state": "OPEN", "isDraft": False, "isCrossRepository": False, "closedAt": None}
-        head = {"headRefName": branch, "headRefOid": commit, "reviewDecision": "", "inline": []}
-        state["prs"].append({**lists, **identity, **flags, **head, **fields})
-        self.save(state)
-        return number
+    def create(self, name=APP, parent=None):
+        """Make a repository, empty or as a fork, and return its URL."""
+        source = ["clone", "-q", "--bare", self.path(parent)] if parent else ["init", "--bare"]
+        subprocess.run(["git", *source, self.path(name)], check=True, capture_output=True)
+        self.repositories[name] = {
+            **_names(name),
+            "id": name,
+            "isArchived": False,
+            "viewerPermission": "WRITE",
+            "parent": self.repositories.get(parent),
+            "defaultBranchRef": {"name": "main"},
+            "ref": partial(self._ref, name),
+            "pullRequest": partial(self._pull_request, name),
+            "pullRequests": partial(self._pull_requests, name),
+        }
+        return url_of(name)
 
-    def change(self, number, **fields):
-        state = self.load()
-        state["prs"][number - 1].update(fields)
-        self.save(state)
+    def rename(self, old, new):
+        """The old name goes on working."""
+        self.repositories[new] = self.repositories[old]
+        self.repositories[new].update(_names(new))
+
+    def clone(self, site, *options, fork=False, files=None):
+        """Put shop/app on GitHub, and return the user's clone. A colleague's is ~/theirs.
+
+        With `fork`, origin is me/app and upstream is shop/app.
+        """
+        theirs, ours = site.repo("theirs", files=files), f"{site.home}/app"
+        site.sh(f"git remote add origin {self.create()}; git push -qu origin main", theirs)
+        origin = self.create(FORK, parent=APP) if fork else url_of(APP)
+        site.git(site.home, "clone", "-q", *options, origin, ours)
+        if fork:
+            site.git(ours, "remote", "add", "-f", "upstream", url_of(APP))
+        return ours
+
+    def path(self, name=APP):
+        return self._root / f"{name}.git"
+
+    def branches(self, name=APP):
+        """The tip of each."""
+        command = ["git", "-C", self.path(name), "for-each-ref", "refs/heads"]
+        lines = subprocess.check_output(command, text=True).splitlines()
+        return {line.split("\trefs/heads/")[1]: line.split()[0] for line in lines}
+
+    def open(self, branch, commit=None, base=APP, head=None, **fields):
+        """Add a pull request, and return it for the test to change.
+
+        Without `commit`, it follows the branch.
+        """
+        number = len(self.prs) + 1
+        pr = {
+            "id": str(number),
+            "number": number,
+            "url": f"http://{SERVER}/{base}/pull/{number}",
+            "base": base,
+            "head": head or base,
+            "baseRefName": "main",
+            "headRefName": branch,
+            "title": branch,
+            "state": "OPEN",
+            "isDraft": False,
+            "commit": commit,
+            **{key: [] for key in ("checks", "comments", "reviews", "reviewThreads")},
+            **fields,
+        }
+        self.prs.append(pr)
+        return pr
+
+    def close(self, pr, state="CLOSED"):
+        pr.update(state=state, closedAt=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"))
+
+    def answer(self, query, variables):
+        resolvers = {
+            "viewer": {"login": "me"},
+            "repository": self._repository,
+            "createPullRequest": self._create_pull_request,
+            "closePullRequest": self._close_pull_request,
+        }
+        return graphql_sync(_schema(), query, resolvers, variable_values=variables).formatted
+
+    def _repository(self, _, owner, name):
+        if found := self.repositories.get(f"{owner}/{name}".lower()):
+            return found
+        raise GraphQLError(f"Could not resolve to a Repository with the name '{owner}/{name}'.")
+
+    def _ref(self, repository, _, qualifiedName):
+        name = qualifiedName.removeprefix("refs/heads/")
+        tip = self.branches(repository).get(name)
+        return tip and {"name": name, "target": {"oid": tip}}
+
+    def _pull_request(self, repository, _, number):
+        [pr] = [pr for pr in self.prs if (pr["base"], pr["number"]) == (repository, number)]
+        return self._node(pr)
+
+    def _pull_requests(self, repository, info, headRefName, first, states=None, orderBy=None):
+        found = [
+            self._node(pr)
+            for pr in (reversed(self.prs) if orderBy else self.prs)
+            if (pr["base"], pr["headRefName"]) == (repository, headRefName)
+            and pr["state"] in (states or [pr["state"]])
+        ]
+        return _paged(found)(info, first)
+
+    def _create_pull_request(self, _, input):
+        base = input["repositoryId"]
+        owner, _, branch = input["headRefName"].rpartition(":")
+        owned = (each for each in self.repositories.values() if each["owner"]["login"] == owner)
+        head = next(owned, {}).get("id") if owner else base
+        if not (head and branch in self.branches(head)):
+            raise GraphQLError("Head sha can't be blank, Head ref must be a branch")
+        if input["baseRefName"] not in self.branches(base):
+            raise GraphQLError("Base sha can't be blank, Base ref must be a branch")
+        words = {key: input.get(key) for key in ("title", "body", "baseRefName")}
+        return {"pullRequest": self._node(self.open(branch, None, base, head, **words))}
+
+    def _close_pull_request(self, _, input):
+        self.close(pr := self.prs[int(input["pullRequestId"]) - 1])
+        return {"pullRequest": self._node(pr)}
+
+    def _node(self, pr):
+        head = self.repositories.get(pr["head"])  # None for a fork that was deleted
+        if not pr["commit"]:
+            pr["headRefOid"] = self.branches(pr["head"]).get(pr["headRefName"]) or pr["headRefOid"]
+        rollup = {"contexts": _paged(pr["checks"])} if pr["checks"] else None
+        opinions = {
+            review["author"]["login"]: review
+            for review in pr["reviews"]
+            if review["state"] in ("APPROVED", "CHANGES_REQUESTED")
+        }
+        return {
+            **pr,
+            "headRefOid": pr["commit"] or pr["headRefOid"],
+            "isCrossRepository": pr["head"] != pr["base"],
+            "headRepository": head,
+            "headRepositoryOwner": head and head["owner"],
+            "commits": {"nodes": [{"commit": {"statusCheckRollup": rollup}}]},
+            "latestOpinionatedReviews": _paged(list(opinions.values())),
+            **{key: _paged(pr[key]) for key in ("comments", "reviews", "reviewThreads")},
+        }
 
 
-def _parser():
-    parser = argparse.ArgumentParser(allow_abbrev=False)
-    groups = parser.add_subparsers(dest="group")
-    groups.add_parser("api").add_argument("endpoint")
-    run = groups.add_parser("run").add_subparsers().add_parser("view")
-    run.add_argument("run", type=int)
-    run.add_argument("--log-failed", action="store_true", required=True)
-    verbs = groups.add_parser("pr").add_subparsers(dest="verb")
-    for verb, arguments in {
-        "list": ("--head", "--state", "--limit", "--json"),
-        "view": ("which", "--json"),
-        "create": ("--base", "--head", "--title", "--body"),
-        "close": ("which",),
-    }.items():
-        command = verbs.add_parser(verb, allow_abbrev=False)
-        for argument in arguments:
-            command.add_argument(argument)
-    return parser
+class _Api(BaseHTTPRequestHandler):
+    def __init__(self, github, *connection):
+        self._github = github
+        super().__init__(*connection)
+
+    def do_POST(self):
+        asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self._admit(asked.get("variables")):
+            self._send(200, json.dumps(self._github.answer(asked["query"], asked.get("variables"))))
+
+    def do_GET(self):
+        if not self._admit():
+            return
+        found = re.fullmatch(r"(/signed)?/repos/[^/]+/[^/]+/actions/jobs/(\d+)/logs", self.path)
+        if not (found and int(found[2]) in self._github.logs):
+            self._send(404, '{"message": "Not Found"}')
+        elif found[1]:
+            self._send(200, self._github.logs[int(found[2])], "text/plain")
+        else:
+            self._send(302, "", Location=f"/signed{self.path}")
+
+    def log_message(self, *_):
+        pass
+
+    def _admit(self, variables=None):
+        self._github.requests.append((self.headers["Host"], self.path, variables))
+        if self._github.is_down:
+            self._send(502, '{"message": "Bad Gateway"}')
+        elif self.headers["Authorization"] != f"token {TOKEN}":
+            self._send(401, '{"message": "Bad credentials"}')
+        else:
+            return True
+        return False
+
+    def _send(self, status, text, kind="application/json", **headers):
+        self.send_response(status)
+        body = text.encode()
+        for name, value in {"Content-Type": kind, "Content-Length": len(body), **headers}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)
 
 
-def _only(pr, wanted):
-    assert set(wanted.split(",")) <= set(FIELDS), f"Unknown JSON field in {wanted}"
-    return {field: pr[field] for field in wanted.split(",")}
+@cache
+def _schema():
+    return build_schema(Path(__file__).with_name("github.graphql").read_text())
 
 
-def _git(*arguments):
-    return subprocess.check_output(["git", *arguments], text=True).strip()
+def _names(name_with_owner):
+    owner, name = name_with_owner.split("/")
+    return {"name": name, "nameWithOwner": name_with_owner, "owner": {"login": owner}}
 
 
-def main(github, argv):
-    asked, state = _parser().parse_args(argv), github.load()
-    github.save({**state, "calls": [*state["calls"], argv]})
-    prs = state["prs"]
-    if asked.group == "run":
-        print(f"test\tRun pytest\t2026-01-01T10:00:01Z \x1b[31mFAILED in run {asked.run}\x1b[0m")
-    elif asked.group == "api":
-        assert asked.endpoint.startswith("repos/{owner}/{repo}/pulls/")
-        print(json.dumps(prs[int(asked.endpoint.split("/")[4]) - 1]["inline"]))
-    elif asked.verb == "list":
-        found = [pr for pr in reversed(prs) if pr["headRefName"] == asked.head]
-        print(json.dumps([_only(pr, asked.json) for pr in found]))
-    elif asked.verb == "view":
-        print(json.dumps(_only(prs[int(asked.which) - 1], asked.json)))
-    elif asked.verb == "close":
-        github.change(int(asked.which.rpartition("/")[2]), state="CLOSED")
-    else:
-        assert None not in (asked.title, asked.body), "must provide `--title` and `--body`"
-        words = {"title": asked.title, "body": asked.body, "baseRefName": asked.base}
-        branch = asked.head or _git("branch", "--show-current")
-        pushed = _git("rev-parse", f"{branch}@{{upstream}}")
-        print(f"{ADDRESS}/pull/{github.open(branch, pushed, **words)}")
+def _paged(nodes):
+    def page(_, first, after="0"):
+        if first > 100:
+            raise GraphQLError("Requesting more than 100 records exceeds the limit")
+        end = int(after) + first
+        info = {"hasNextPage": end < len(nodes), "endCursor": str(end)}
+        return {"nodes": nodes[int(after) : end], "pageInfo": info}
 
-
-if __name__ == "__main__":
-    # thurbox asks about several sessions at once, and each call rewrites the state.
-    with open(f"{sys.argv[1]}.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        main(GitHub(path=sys.argv[1]), sys.argv[2:])
+    return page

@@ -1,117 +1,255 @@
 """Pushing an approved branch and opening its pull request, and withdrawing both."""
 
-from typing import NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 from thurbox.errors import ThurboxError
-from thurbox.git.branches import Branches
 from thurbox.git.command import HostGit
+from thurbox.git.invocation import GitError
 from thurbox.ops.core import Core
-from thurbox.ops.review import pull_requests
-from thurbox.ops.review.github import gh
+from thurbox.ops.review import proposing, pull_requests
+from thurbox.ops.review.github import Gh
+from thurbox.ops.review.proposing import Proposal
+from thurbox.ops.review.remotes import Remotes, Repository, without_credentials
 from thurbox.ops.review.work import Work, hook_environment
 from thurbox.store.review import Step
 from thurbox.store.sessions import Session
 
 PUSH_SECONDS = 600.0
-_LONGEST_TITLE = 250
+
+
+class Destination(NamedTuple):
+    """Where a push and a pull request would go, fit to be shown."""
+
+    remote: str
+    url: str
+    branch: str
+    base_branch: str | None
+    repository: str | None  # OWNER/NAME; None while there are choices, or an obstacle
+    choices: list[str]  # the repositories that the user must choose from, if any
+    pr: str | None  # the address of the pull request that was open when GitHub was last asked
+    obstacle: str | None  # why there can be no pull request
+
+    @property
+    def push_words(self) -> str:
+        place = self.url if self.remote == self.url else f"{self.remote} ({self.url})"
+        return f"is pushed to {place}"
+
+    @property
+    def pr_words(self) -> str:
+        if self.obstacle:
+            return f"cannot be proposed: {self.obstacle}"
+        if self.pr:
+            return f"{self.push_words}, which updates {self.pr}"
+        repository = self.repository or " or ".join(self.choices)
+        return f"{self.push_words}, and proposed for {self.base_branch} of {repository}"
 
 
 class Target(NamedTuple):
+    """A push, and perhaps a pull request, that nothing is known to stand in the way of."""
+
     work: Work
     branch: str
-    remote: str
-    wants_pr: bool
+    remote: str  # its name, or its URL without credentials
+    remotes: Remotes
+    proposal: Proposal | None
 
 
-def target_of(core: Core, work: Work, how: str) -> Target:
-    """Finds what would stop the push before anything is committed."""
-    if not (branch := work.branch):
-        raise ThurboxError(f"{work.git.folder} is on no branch; switch to one before pushing")
-    known = Branches(work.git)
-    chosen = (known.settings.get(k) for k in (f"branch.{branch}.pushremote", "remote.pushdefault"))
-    if not (remote := next(filter(None, chosen), None) or known.remote_for(branch)):
-        raise ThurboxError(f"{work.checkout.repo} has no remote; add one with `git remote add`")
+def destination_of(work: Work, git: HostGit | None = None) -> Destination:
+    """Where the work would go, without use of the network.
+
+    For work in a box, `git` is in the user's repository, from which it is pushed.
+    """
+    git = git or work.git
+    remotes = Remotes(git.host, git.folder)
+    branch, remote = _branch_and_remote(work, remotes)
+    url = ", ".join(map(without_credentials, remotes.urls(remote)))
+    names, obstacle = [], None
+    try:
+        names = [str(each) for each in _candidates(work, remotes, _head(work, remotes, remote))]
+    except ThurboxError as error:
+        obstacle = str(error)
+    return Destination(
+        remote=without_credentials(remote),
+        url=url,
+        branch=branch,
+        base_branch=work.base_branch,
+        repository=names[0] if len(names) == 1 else None,
+        choices=names if len(names) > 1 else [],
+        pr=_open_pull_request(work),
+        obstacle=obstacle,
+    )
+
+
+def target_of(core: Core, work: Work, how: str, repo: str | None = None) -> Target:
+    """Find what would stop the push or the pull request, before anything is committed.
+
+    `repo` is the OWNER/NAME that the user chose for the pull request.
+    """
+    remotes = Remotes(work.git.host, work.git.folder)
+    branch, remote = _branch_and_remote(work, remotes)
+    proposal = None
     if how == "pr":
-        if work.is_on_base or not work.base_branch:
-            raise ThurboxError(f"a pull request needs two branches, and the base is {work.base[0]}")
-        pull_requests.ask(core, work.git.host.name, work.git.folder, branch)
-    return Target(work, branch, remote, how == "pr")
+        gh, head = Gh(core, work.git.host.name, work.git.folder), _head(work, remotes, remote)
+        candidates, base = _candidates(work, remotes, head), str(work.base_branch)
+        proposal = proposing.plan(gh, remotes, head, branch, base, candidates, repo)
+    _rehearse_push(core, work, remote)
+    return Target(work, branch, without_credentials(remote), remotes, proposal)
 
 
 def publish(core: Core, step: Step, target: Target, commit: str, message: str) -> str | None:
-    """Returns the pull request's address, if one is wanted."""
+    """Push the commit. Returns the pull request's address, if one is wanted."""
+    proposal = target.proposal
     try:
+        if proposal and proposal.is_new_default:
+            target.remotes.set_default(proposal.repository)
         _push(core, step, target, commit)
-        return _propose(core, step, target, message) if target.wants_pr else None
+        return _propose(core, step, target.work, proposal, message) if proposal else None
     except ThurboxError as error:
         raise ThurboxError(f"the work is committed, but {error}; approve again to retry") from None
 
 
 def withdraw(core: Core, session: Session, step: Step) -> None:
-    """Only where the remote still is as the push left it. Safe to repeat."""
+    """Take back a step's pushes, if each remote still is as it was left. Safe to repeat."""
     host = core.host(step.host)
     pending = []
     for push in step.pushes:
         git = HostGit(host, push["folder"])
-        tip = _remote_tip(git, push["remote"], push["ref"])
-        if tip == push["old"] and not push["pr"]:
-            continue
-        where = f"{push['remote']}/{push['ref'].removeprefix('refs/heads/')}"
-        if push["is_base"]:
-            problem = f"{where} is shared, so a push to it is not taken back"
-            raise ThurboxError(f"{problem}; use `git revert {push['new'][:12]}`")
-        if tip not in (push["old"], push["new"]):
-            raise ThurboxError(f"{where} has moved on since the push; use `git revert`")
-        pending.append((git, push, tip))
-    for git, push, tip in pending:
+        remote = _usable(git, push["remote"])
+        tip = _remote_tip(git, remote, push["ref"])
+        if push["old"] not in (tip, push["new"]):
+            _refuse_if_built_on(push, tip)
+        pending.append((git, remote, push, tip))
+    # First, because gh refuses to close one that has been merged.
+    for git, _, push, _ in pending:
         if push["pr"]:
-            gh(core, step.host, git.folder, "pr", "close", push["pr"])
-        if tip != push["old"]:
+            Gh(core, step.host, git.folder).run("pr", "close", push["pr"])
+    for git, remote, push, tip in pending:
+        if push["old"] not in (tip, push["new"]):
             lease = f"--force-with-lease={push['ref']}:{tip}"
-            _send(core, git, push["remote"], f"{push['old']}:{push['ref']}", lease)
+            _push_refspec(core, git, remote, f"{push['old']}:{push['ref']}", lease)
+        if push.get("set_upstream"):
+            git.branch("--unset-upstream", "--", _short(push["ref"]), with_exceptions=False)
     if any(push["pr"] for push in step.pushes):
         pull_requests.refresh(core, session)
 
 
+def _branch_and_remote(work: Work, remotes: Remotes) -> tuple[str, str]:
+    if not (branch := work.branch):
+        raise ThurboxError(f"{work.git.folder} is on no branch; switch to one before pushing")
+    if not (remote := remotes.pushed_to(branch)):
+        raise ThurboxError(f"{remotes.git.folder} has no remote; add one with `git remote add`")
+    return branch, remote
+
+
+def _head(work: Work, remotes: Remotes, remote: str) -> Repository:
+    """The repository that the pull request would come from."""
+    if work.is_on_base or not work.base_branch:
+        raise ThurboxError(f"a pull request needs two branches, and the base is {work.base[0]}")
+    if not (head := remotes.repository(remote)):
+        url = without_credentials(remotes.urls(remote)[0])
+        raise ThurboxError(f"{work.branch} is pushed to {url}, which is not a GitHub repository")
+    return head
+
+
+def _candidates(work: Work, remotes: Remotes, head: Repository) -> list[Repository]:
+    """The repositories that the pull request could go to."""
+    address = _open_pull_request(work)
+    return [Repository.of_pull_request(address)] if address else remotes.candidates(head)
+
+
+def _open_pull_request(work: Work) -> str | None:
+    row = work.checkout.row
+    pr = row.pr if row and row.branch == work.branch else None
+    return str(pr["url"]) if pr and pr["state"] in pull_requests.OPEN else None
+
+
+def _rehearse_push(core: Core, work: Work, remote: str) -> None:
+    """Fail as the push would if the remote is out of reach, read-only or ahead."""
+    if not work.git.commit_of(work.ref):  # The first commit is yet to be made.
+        _remote_tip(work.git, remote, work.ref)
+        return
+    try:
+        _push_refspec(core, work.git, remote, f"{work.ref}:{work.ref}", "--dry-run", "--no-verify")
+    except GitError as error:
+        if "[rejected]" not in str(error):
+            raise
+        shown = without_credentials(remote)
+        problem = f"{shown}/{work.branch} has commits that {work.branch} lacks"
+        advice = f"`git pull {shown} {work.branch}`, or force the push yourself"
+        raise ThurboxError(f"{problem}; bring them in with {advice}") from None
+
+
 def _push(core: Core, step: Step, target: Target, commit: str) -> None:
     work, git, ref = target.work, target.work.git, target.work.ref
-    push = {"folder": work.git.folder, "remote": target.remote, "ref": ref, "pr": None}
-    old = _remote_tip(git, target.remote, ref)
+    _, remote = _branch_and_remote(work, target.remotes)
+    sets_upstream = f"branch.{target.branch}.merge" not in target.remotes.settings
+    push = {
+        "folder": git.folder,
+        "remote": target.remote,
+        "ref": ref,
+        "pr": None,
+        "old": _remote_tip(git, remote, ref),
+        "new": commit,
+        "is_base": work.is_on_base,
+        "set_upstream": sets_upstream,
+    }
     # Recorded first, so that an undo finds it even if this process is killed.
-    step.pushes = [*step.pushes, {**push, "old": old, "new": commit, "is_base": work.is_on_base}]
-    step.save(only=[Step.pushes])
-    _send(core, git, target.remote, f"{commit}:{ref}")
-    if not git.config(f"branch.{target.branch}.merge", with_exceptions=False):
-        git.config(f"branch.{target.branch}.remote", target.remote)
+    _record(step, [*step.pushes, push])
+    try:
+        _push_refspec(core, git, remote, f"{commit}:{ref}")
+    except GitError:
+        # Or whatever others push later would stand in the way of undoing the commit.
+        with suppress(ThurboxError):
+            if _remote_tip(git, remote, ref) == push["old"]:
+                _record(step, step.pushes[:-1])
+        raise
+    if sets_upstream:
+        git.config(f"branch.{target.branch}.remote", remote)
         git.config(f"branch.{target.branch}.merge", ref)
 
 
-def _propose(core: Core, step: Step, target: Target, message: str) -> str:
-    work = target.work
-    found = pull_requests.ask(core, step.host, work.git.folder, target.branch)
-    if found and found["state"] in pull_requests.OPEN:
-        address = str(found["url"])
-    else:
-        title, _, body = message.partition("\n")
-        words = (f"--title={title[:_LONGEST_TITLE]}", f"--body={body.strip()}")
-        # gh finds a branch that is checked out by itself, in a fork too.
-        head = [f"--head={target.branch}"] * (work.git.current_branch() != target.branch)
-        options = (f"--base={work.base_branch}", *head, *words)
-        created = gh(core, step.host, work.git.folder, "pr", "create", *options)
-        address = created.strip().rpartition("\n")[2]
-        step.pushes = [*step.pushes[:-1], {**step.pushes[-1], "pr": address}]
-        step.save(only=[Step.pushes])
+def _propose(core: Core, step: Step, work: Work, proposal: Proposal, message: str) -> str:
+    if not (address := proposal.address):
+        address = proposing.create(Gh(core, step.host, work.git.folder), proposal, message)
+        _record(step, [*step.pushes[:-1], {**step.pushes[-1], "pr": address}])
     if (row := work.checkout.row) and row.id:  # That of a box is not saved.
-        pull_requests.refresh(core, Session.get_by_id(row.session_id))
+        pull_requests.follow(core, row, address)
     return address
 
 
+def _record(step: Step, pushes: list[dict[str, Any]]) -> None:
+    step.pushes = pushes
+    step.save(only=[Step.pushes])
+
+
+def _refuse_if_built_on(push: dict[str, Any], tip: str) -> None:
+    where = f"{push['remote']}/{_short(push['ref'])}"
+    if push["is_base"]:
+        problem = f"{where} is shared, so a push to it is not taken back"
+        raise ThurboxError(f"{problem}; use `git revert {push['new'][:12]}`")
+    if tip != push["new"]:
+        raise ThurboxError(f"{where} has moved on since the push; use `git revert`")
+
+
+def _usable(git: HostGit, recorded: str) -> str:
+    """A recorded remote. If it is a URL, it gets back the credentials that were not recorded."""
+    configured = git.settings().values()
+    return next((each for each in configured if without_credentials(each) == recorded), recorded)
+
+
+def _short(ref: str) -> str:
+    return ref.removeprefix("refs/heads/")
+
+
 def _remote_tip(git: HostGit, remote: str, ref: str) -> str:
-    address = git.remote("get-url", "--push", "--", remote)
+    """The commit that the remote has for a ref, or an empty text."""
+    address = git.remote("get-url", "--push", "--", remote, with_exceptions=False) or remote
     listing = git.execute(["git", "ls-remote", "--", address, ref]).split("\n")
     return next((line.split("\t")[0] for line in listing if line.endswith(f"\t{ref}")), "")
 
 
-def _send(core: Core, git: HostGit, remote: str, refspec: str, *options: str) -> None:
+def _push_refspec(core: Core, git: HostGit, remote: str, refspec: str, *options: str) -> None:
+    """Run `git push`, and with it the user's pre-push hook, by which git-lfs uploads."""
     command = ["git", "push", "--quiet", "--no-follow-tags", *options, "--", remote, refspec]
     git.execute(command, kill_after_timeout=PUSH_SECONDS, env=hook_environment(core, git))

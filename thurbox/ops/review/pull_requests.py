@@ -1,15 +1,15 @@
-"""Each worktree's pull request and its checks, as `gh` last told them."""
+"""Following each worktree's pull request: when GitHub is asked, and what is kept of it."""
 
+import re
 import time
 from contextlib import suppress
-from datetime import datetime
-from typing import Any
 
-from thurbox.errors import ThurboxError
-from thurbox.git.invocation import privately
+from thurbox.errors import NotFound, ThurboxError
 from thurbox.ops.core import Core
 from thurbox.ops.describe import worktrees_of
-from thurbox.ops.review.github import gh_json
+from thurbox.ops.review.github import Gh, Node
+from thurbox.ops.review.pull_request_status import PullRequest, current, proposals, read_status
+from thurbox.ops.review.remotes import Remotes, Repository, distinct
 from thurbox.ops.state.attention import set_attention
 from thurbox.store.database import db
 from thurbox.store.events import emit
@@ -20,39 +20,30 @@ ATTENTION = "pull-request"
 OPEN = ("open", "draft")
 PENDING_SECONDS, OPEN_SECONDS, QUIET_SECONDS = 60, 300, 900
 _MOST_IN_A_POLL = 3
-
-_FIELDS = (
-    "number,url,title,state,isDraft,closedAt,headRefOid,isCrossRepository,"
-    "statusCheckRollup,reviewDecision,latestReviews"
-)
-_FAILURES = ("FAILURE", "ERROR", "TIMED_OUT", "STARTUP_FAILURE", "ACTION_REQUIRED")
-_UNFINISHED = ("", "PENDING", "EXPECTED")
-_BRANCH = """branch=$(git symbolic-ref -q HEAD) || exit 0; branch=${branch#refs/heads/}
-printf '%s ' "$branch"; git for-each-ref --count=1 --format=pushed "refs/remotes/*/$branch\""""
+_MOST_REPOSITORIES = 5  # that are searched for a branch; gh looks at as many remotes
 
 _asked_at: dict[str, float] = {}  # by this process, for each worktree
 
-PullRequest = dict[str, Any]
-
-
-def ask(core: Core, host: str, folder: str, branch: str, since: int = 0) -> PullRequest | None:
-    """The branch's open one, else the latest that was closed after `since`."""
-    query = ("pr", "list", f"--head={branch}", "--state=all", "--limit=10", f"--json={_FIELDS}")
-    candidates = [
-        raw
-        for raw in gh_json(core, host, folder, *query)
-        # A branch's name may have been used before, or in a stranger's fork.
-        if (raw["state"] == "OPEN" or _closed_at(raw) >= since - 1000)
-        and not (raw.get("isCrossRepository") and not _has(core, host, folder, raw["headRefOid"]))
-    ]
-    candidates.sort(key=lambda raw: raw["state"] != "OPEN")
-    return _summary(candidates[0]) if candidates else None
-
 
 def refresh(core: Core, session: Session) -> None:
-    """Where gh does not work, what was last heard stands."""
+    """Ask GitHub about each worktree. Where gh does not work, what was last heard stands."""
     for row in worktrees_of(session):
         _refresh(core, row, only_if_pushed=False)
+
+
+def follow(core: Core, row: Worktree, address: str) -> None:
+    """Take this as the worktree's pull request, in whichever repository it is."""
+    with suppress(ThurboxError):
+        _keep(row, _status_at(Gh(core, row.host, row.worktree_path), address))
+
+
+def search(gh: Gh, bases: list[Repository], head: Repository, branch: str) -> list[Node]:
+    """The branch's pull requests in any of these repositories."""
+    found = []
+    for base in distinct(bases)[:_MOST_REPOSITORIES]:
+        with suppress(NotFound):  # A remote may outlive its repository.
+            found += proposals(gh, base, head, branch)
+    return found
 
 
 def poll(core: Core) -> None:
@@ -75,20 +66,22 @@ def poll(core: Core) -> None:
 
 
 def trouble_of(pr: PullRequest | None) -> str | None:
-    """What the agent has not been told yet."""
+    """The failed checks and requested changes, unless the agent has been told of them."""
     if not pr or pr["state"] not in OPEN or pr.get("handed") == signature(pr):
         return None
-    failed = ", ".join(check["name"] for check in pr["failed"][:3])
+    failed = ", ".join(list(dict.fromkeys(check["name"] for check in pr["failed"]))[:3])
     problems = [f"{failed} failed"] * bool(failed) + ["changes requested"] * bool(pr["objections"])
     return f"#{pr['number']}: {'; '.join(problems)}" if problems else None
 
 
 def signature(pr: PullRequest) -> list[object]:
+    """Changes when there is new trouble."""
     # A request for changes stands until its author looks again, so a new push does not renew it.
     return [pr["failed"] and [pr["head"], pr["failed"]], pr["objections"]]
 
 
 def store(row: Worktree, pr: PullRequest | None) -> None:
+    """Save it, with the attention and the event that follow from it."""
     with db.atomic():
         Worktree.update(pr=pr).where(Worktree.id == row.id).execute()
         every = Worktree.select().where(Worktree.session_id == row.session_id)
@@ -107,20 +100,64 @@ def _refresh(core: Core, row: Worktree, *, only_if_pushed: bool) -> None:
         host = core.host(row.host)
         if host.is_local and not host.which(["gh"]):
             return
-        branch, _, pushed = privately(host, row.worktree_path, _BRANCH).partition(" ")
-        if only_if_pushed and not pushed:
+        remotes = Remotes(host, row.worktree_path)
+        branch = remotes.branches.current or row.branch
+        if only_if_pushed and not _may_be_pushed(remotes, branch):
             return
-        since = Session.select(Session.created_at).where(Session.id == row.session_id).scalar()
-        pr = ask(core, row.host, row.worktree_path, branch or row.branch, since or 0)
-        row.pr = Worktree.select(Worktree.pr).where(Worktree.id == row.id).scalar()
-        if pr and row.pr and (handed := row.pr.get("handed")):
-            # What has been put right since is no news either.
-            is_less = all(
-                not now or now == then for now, then in zip(signature(pr), handed, strict=True)
-            )
-            pr["handed"] = signature(pr) if is_less else handed
-        if pr != row.pr:
-            store(row, pr)
+        gh = Gh(core, row.host, row.worktree_path)
+        address = _find(gh, remotes, row, branch)
+        _keep(row, _status_at(gh, address) if address else None)
+
+
+def _find(gh: Gh, remotes: Remotes, row: Worktree, branch: str) -> str | None:
+    """The address of the branch's pull request."""
+    tracked = remotes.settings.get(f"branch.{branch}.merge", "")
+    remote = remotes.settings.get(f"branch.{branch}.remote", "")
+    source = remotes.repository(remote, "fetch")
+    # For a branch in a fork, `gh pr checkout` leaves such a ref, or else the fork's URL.
+    if source and (numbered := re.fullmatch(r"refs/pull/(\d+)/head", tracked)):
+        return f"https://{source.server}/{source}/pull/{numbered[1]}"
+    heads = [(remotes.repository(remotes.pushed_to(branch) or ""), branch)]
+    other_name = tracked.removeprefix("refs/heads/")
+    is_url = remote not in remotes.branches.remotes
+    pushes_to_tracked = remotes.settings.get("push.default") in ("upstream", "tracking")
+    if other_name != branch and (is_url or (pushes_to_tracked and not _is_base(row, other_name))):
+        heads.append((source, other_name))
+    last = [Repository.of_pull_request(row.pr["url"])] if row.pr else []
+    found = []
+    for head, name in heads:
+        if head:
+            found += search(gh, [*last, *remotes.candidates(head)], head, name)
+    since = Session.select(Session.created_at).where(Session.id == row.session_id).scalar()
+    chosen = current(found, since or 0)
+    return str(chosen["url"]) if chosen else None
+
+
+def _is_base(row: Worktree, branch: str) -> bool:
+    return any(ref.endswith(f"/{branch}") for ref in row.base_refs)
+
+
+def _may_be_pushed(remotes: Remotes, branch: str) -> bool:
+    remote = remotes.pushed_to(branch)
+    # A push leaves no trace in a shallow or single-branch clone.
+    tracks_all = "*" in remotes.settings.get(f"remote.{remote}.fetch", "")
+    return not tracks_all or f"{remote}/{branch}" in remotes.branches.tracking
+
+
+def _status_at(gh: Gh, address: str) -> PullRequest:
+    return read_status(gh, Repository.of_pull_request(address), int(address.rpartition("/")[2]))
+
+
+def _keep(row: Worktree, pr: PullRequest | None) -> None:
+    """Store an answer, without forgetting what the agent has been told."""
+    row.pr = Worktree.select(Worktree.pr).where(Worktree.id == row.id).scalar()
+    if pr and row.pr and row.pr["url"] == pr["url"] and (handed := row.pr.get("handed")):
+        # What has been put right since is no news either.
+        pairs = zip(signature(pr), handed, strict=True)
+        is_less = all(not now or now == then for now, then in pairs)
+        pr["handed"] = signature(pr) if is_less else handed
+    if pr != row.pr:
+        store(row, pr)
 
 
 def _due_at(path: str, pr: PullRequest | None) -> float:
@@ -128,41 +165,3 @@ def _due_at(path: str, pr: PullRequest | None) -> float:
     if pr and pr["state"] in OPEN:
         pause = PENDING_SECONDS if pr["checks"] == "pending" else OPEN_SECONDS
     return _asked_at.get(path, float("-inf")) + pause
-
-
-def _summary(raw: dict[str, Any]) -> PullRequest:
-    # A check that was run again is listed once for each run.
-    runs = sorted(raw.get("statusCheckRollup") or [], key=lambda run: run.get("startedAt") or "")
-    checks = {(run.get("workflowName"), run.get("name") or run["context"]): run for run in runs}
-    results = {key: run.get("conclusion") or run.get("state") or "" for key, run in checks.items()}
-    failed = [
-        {"name": key[1], "url": run.get("detailsUrl") or run.get("targetUrl") or ""}
-        for key, run in checks.items()
-        if results[key] in _FAILURES
-    ]
-    is_pending = any(result in _UNFINISHED for result in results.values())
-    decision = raw.get("reviewDecision")
-    objections = sorted(
-        review.get("submittedAt") or ""
-        for review in raw.get("latestReviews") or []
-        if review["state"] == "CHANGES_REQUESTED"
-    ) or [""] * (decision == "CHANGES_REQUESTED")
-    approved = "approved" if decision == "APPROVED" else None
-    return {
-        **{key: raw[key] for key in ("number", "url", "title")},
-        "state": "draft" if raw["state"] == "OPEN" and raw.get("isDraft") else raw["state"].lower(),
-        "head": raw["headRefOid"],
-        "checks": "failed" if failed else "pending" if is_pending else "passed" if checks else None,
-        "failed": failed,
-        "review": "changes_requested" if objections else approved,
-        "objections": objections,
-    }
-
-
-def _closed_at(raw: dict[str, Any]) -> float:
-    moment = raw.get("closedAt")
-    return datetime.fromisoformat(moment).timestamp() * 1000 if moment else float("inf")
-
-
-def _has(core: Core, host: str, folder: str, commit: str) -> bool:
-    return bool(privately(core.host(host), folder, 'git cat-file -t -- "$1" || :', commit))
