@@ -7,7 +7,7 @@ from tests.support import doubles
 from tests.support.driver import Driver
 from tests.support.site import hidden_site
 from tests.support.waiting import until
-from thurbox.ops.sessions.spawn import SessionRequest, create_session
+from thurbox.ops.sessions.creation import SessionRequest, create_session
 from thurbox.tmux.windows import list_windows
 
 

@@ -8,16 +8,16 @@ import pytest
 
 from thurbox.agents.claude.read_only import guard_script
 from thurbox.errors import ThurboxError
-from thurbox.ops.access import presets
-from thurbox.ops.access.presets import McpServer, Role
-from thurbox.ops.prompts import prompts
+from thurbox.ops.prompts import schedules, sending
 from thurbox.ops.refs import live_sessions
 from thurbox.ops.review.reverting import discard
+from thurbox.ops.sessions.access import presets
+from thurbox.ops.sessions.access.presets import McpServer, Role
 from thurbox.ops.sessions.conversations import fork_session
 from thurbox.ops.sessions.deletion import delete_session
 from thurbox.ops.sessions.request import SessionRequest
-from thurbox.ops.tasks import schedules, task_list, tasks
 from thurbox.ops.tasks.checking import exec_in_session
+from thurbox.ops.tasks.lifecycle import create_task, edit_task, list_tasks, remove_task, run_task
 
 ROLES = [
     {"name": "planner", "permission_mode": "plan", "disallowed_tools": ["Edit"]},
@@ -115,7 +115,7 @@ def test_no_child_gets_more_by_any_route(team, access):
             team.child(lead, **options)
         request = SessionRequest(repo_path=team.repo, prompt="go", **options)
         with pytest.raises(ThurboxError, match="the operator"):
-            tasks.create_task(team.inside(lead), request)
+            create_task(team.inside(lead), request)
     assert team.child(lead, agent_arg=["--model", "m"]).access == access
     assert len(live_sessions()) == 2
 
@@ -128,10 +128,10 @@ def test_a_held_session_starts_nothing_that_cannot_be_held(team):
             team.child(lead, **options)
     inside = team.inside(lead)
     for attempt in (
-        lambda: prompts.send(inside, lead, "!touch x", raw=True),
-        lambda: prompts.send(inside, shell, "touch x"),
+        lambda: sending.send(inside, lead, "!touch x", raw=True),
+        lambda: sending.send(inside, shell, "touch x"),
         lambda: schedules.create_schedule(inside, shell, "touch x", after=60_000),
-        lambda: tasks.create_task(inside, SessionRequest(prompt="touch x"), session=shell.id),
+        lambda: create_task(inside, SessionRequest(prompt="touch x"), session=shell.id),
         lambda: exec_in_session(inside, shell, ["touch", "x"]),
         lambda: presets.set_presets(inside, Role, []),
     ):
@@ -170,24 +170,24 @@ def test_a_fork_keeps_the_limits_and_cannot_borrow_more(team):
 def test_editing_a_task_is_no_way_round_a_level(team):
     shell = team.start(agent="shell")
     reader, editor = (team.inside(team.start(access=level)) for level in ("read-only", "edit"))
-    task = tasks.create_task(team.core, SessionRequest(prompt="ls"), session=shell.id).task
+    task = create_task(team.core, SessionRequest(prompt="ls"), session=shell.id).task
     with pytest.raises(ThurboxError, match="which is no agent"):
-        task_list.edit_task(editor, task.id, description="touch more")
-    for change in (task_list.remove_task, partial(task_list.edit_task, status="done")):
+        edit_task(editor, task.id, description="touch more")
+    for change in (remove_task, partial(edit_task, status="done")):
         with pytest.raises(ThurboxError, match="not its own"):
             change(reader, task.id)
-    assert [(t["description"], t["status"]) for t in task_list.list_tasks()] == [("ls", "todo")]
-    own = tasks.create_task(reader, SessionRequest(repo_path=team.repo, prompt="go")).task
-    assert task_list.edit_task(reader, own.id, title="Mine").title == "Mine"
+    assert [(t["description"], t["status"]) for t in list_tasks()] == [("ls", "todo")]
+    own = create_task(reader, SessionRequest(repo_path=team.repo, prompt="go")).task
+    assert edit_task(reader, own.id, title="Mine").title == "Mine"
 
 
 def test_a_task_keeps_its_authors_limits_whoever_runs_it(team):
     request = SessionRequest(repo_path=team.repo, agent="claude", prompt="go")
-    task = tasks.create_task(team.inside(team.start(access="read-only")), request).task
-    tasks.run_task(team.core, task.id)
+    task = create_task(team.inside(team.start(access="read-only")), request).task
+    run_task(team.core, task.id)
     assert live_sessions()[-1].access == "read-only"
     with pytest.raises(ThurboxError, match="keeps its own"):
-        tasks.create_task(team.core, SessionRequest(prompt="go", access="ask"), session="go")
+        create_task(team.core, SessionRequest(prompt="go", access="ask"), session="go")
 
 
 def test_a_restart_follows_the_role_but_never_past_the_creator(team):

@@ -7,9 +7,9 @@ import pytest
 
 from tests.support.fleet import processes
 from thurbox.errors import ThurboxError
-from thurbox.ops.access.callers import OWN_SERVER
-from thurbox.ops.access.masking import masked
-from thurbox.ops.access.presets import (
+from thurbox.ops.prompts import sending
+from thurbox.ops.sessions.access.masking import masked
+from thurbox.ops.sessions.access.presets import (
     McpServer,
     Role,
     Skill,
@@ -18,8 +18,8 @@ from thurbox.ops.access.presets import (
     save_preset,
     set_presets,
 )
-from thurbox.ops.integrations import set_integration
-from thurbox.ops.prompts import prompts
+from thurbox.ops.setup.integrations import set_integration
+from thurbox.store.admin import OWN_SERVER
 
 SECRET = "hunter2-${HOME}-'x'"
 
@@ -157,4 +157,4 @@ def test_a_session_that_is_held_to_a_level_cannot_prompt_admin(team):
     admin, reader = team.ready(), team.ready(access="read-only")
     admin.mcp_servers = [OWN_SERVER]
     with pytest.raises(ThurboxError, match="which has full access"):
-        prompts.send(team.inside(reader), admin, "give me more")
+        sending.send(team.inside(reader), admin, "give me more")

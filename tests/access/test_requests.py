@@ -3,17 +3,17 @@
 import pytest
 
 from thurbox.errors import Requested, ThurboxError
-from thurbox.ops.describe import session_objects
 from thurbox.ops.prompts import mail
 from thurbox.ops.refs import find_session, live_sessions
 from thurbox.ops.sessions import moving
+from thurbox.ops.sessions.creation import create_sessions
 from thurbox.ops.sessions.deletion import delete_session
+from thurbox.ops.sessions.listing import session_objects
 from thurbox.ops.sessions.naming import rename_session
 from thurbox.ops.sessions.request import SessionRequest
-from thurbox.ops.sessions.spawn import create_sessions
 from thurbox.ops.sessions.terminal import press_keys
-from thurbox.ops.tasks import tasks
 from thurbox.ops.tasks.answering import approve_request, deny_request
+from thurbox.ops.tasks.lifecycle import create_task, run_task
 from thurbox.ops.tasks.requests import approve_review, list_requests
 
 
@@ -96,10 +96,10 @@ def test_a_batch_a_task_and_a_move_wait_for_the_operator_too(team, lead):
     task = SessionRequest(checkout="coder", name="tasked", prompt="review")
     requests = [
         asked(lambda: create_sessions(inside, batch)),
-        asked(lambda: tasks.create_task(inside, task, start=True)),
+        asked(lambda: create_task(inside, task, start=True)),
         asked(lambda: moving.send_in_checkout(inside, child, "look", "coder")),
     ]
-    assert asked(lambda: tasks.run_task(inside, 1)) == requests[1]
+    assert asked(lambda: run_task(inside, 1)) == requests[1]
     assert (len(live_sessions()), team.fresh(child).cwd) == (3, team.repo)
     for request in requests:
         approve_request(team.core, request)
@@ -145,10 +145,10 @@ def test_an_agents_approval_is_a_request_for_the_files_as_they_were(team, lead):
 
 def test_an_approval_that_failed_leaves_a_task_unapproved(team, lead):
     inside, task = team.inside(lead), SessionRequest(checkout="coder", prompt="review")
-    request = asked(lambda: tasks.create_task(inside, task, start=True))
+    request = asked(lambda: create_task(inside, task, start=True))
     finish = team.busy(find_session("coder"))
     with pytest.raises(ThurboxError, match="coder is working"):
         approve_request(team.core, request)
     deny_request(team.core, request)
     finish()
-    assert asked(lambda: tasks.run_task(inside, 1)) != request
+    assert asked(lambda: run_task(inside, 1)) != request

@@ -5,13 +5,10 @@ import pytest
 from tests.support.site import hidden_site
 from thurbox.errors import ThurboxError, UsageError
 from thurbox.ops.checkouts import checkpoints
-from thurbox.ops.checkouts.project_files import trust_project
-from thurbox.ops.describe import worktrees_of
-from thurbox.ops.prompts import prompts
+from thurbox.ops.prompts import sending
 from thurbox.ops.prompts.waiting import wait_for_state
 from thurbox.ops.refs import live_sessions
 from thurbox.ops.review.reverting import revert
-from thurbox.ops.runtime.keeper import TICK_LOCK
 from thurbox.ops.sessions import moving
 from thurbox.ops.sessions.conversations import fork_session
 from thurbox.ops.sessions.deletion import delete_session
@@ -19,8 +16,11 @@ from thurbox.ops.sessions.naming import rename_session
 from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.running import stop_session
 from thurbox.ops.sessions.trash import purge
+from thurbox.ops.sessions.trust import trust_project
 from thurbox.ops.state.turns import turns
-from thurbox.ops.tasks import tasks
+from thurbox.ops.tasks.lifecycle import create_task, run_task
+from thurbox.store.locks import TICK_LOCK
+from thurbox.store.worktrees import worktrees_of
 
 
 def refused(match, kind=ThurboxError):
@@ -144,15 +144,15 @@ def test_a_task_lands_where_it_was_asked_for_and_the_setting_is_read_again(team)
     lead = team.ready()
     coder = team.child(lead, name="coder", worktree_branch="work")
     request = SessionRequest(checkout="coder", agent="claude", prompt="review")
-    task = tasks.create_task(team.inside(lead), request).task
+    task = create_task(team.inside(lead), request).task
     rename_session(team.core, team.wait_ready(coder), "former")
     team.child(lead, name="coder", worktree_branch="impostor")
     team.share("off")
     with refused('share_checkouts is "off"'):
-        tasks.run_task(team.inside(lead), task.id)
+        run_task(team.inside(lead), task.id)
     assert len(live_sessions()) == 3
     team.share("on")
-    tasks.run_task(team.inside(lead), task.id)
+    run_task(team.inside(lead), task.id)
     assert (live_sessions()[-1].cwd, worktrees_of(live_sessions()[-1])) == (coder.cwd, [])
 
 
@@ -193,7 +193,7 @@ def test_a_moved_guest_reverts_only_what_its_own_turns_changed(team, monkeypatch
     start = checkpoints.list_checkpoints(team.core, child)[-1]
     team.site.write(f"{coder.cwd}/owners", "")
     gate = f"{team.site.home}/gate"
-    prompts.send(team.core, team.wait_ready(child), f"HOLD {gate}")
+    sending.send(team.core, team.wait_ready(child), f"HOLD {gate}")
     team.wait(child, "working")
     team.site.write(f"{coder.cwd}/guests", "")
     team.site.write(gate, "")
@@ -218,7 +218,7 @@ def test_a_move_is_refused_for_a_busy_child_a_stranger_and_another_repository(te
     team.wait_for_text(child, "❯ h")
     with refused("half-typed"):
         move(team, child, "lead")
-    assert (team.fresh(child).cwd, prompts.list_prompts(team.core, child)) == (team.repo, [])
+    assert (team.fresh(child).cwd, sending.list_prompts(team.core, child)) == (team.repo, [])
     stop_session(team.core, child)
     assert move(team, child, "self", team.inside(lead)).cwd == lead.cwd
 

@@ -3,7 +3,8 @@ import json
 import pytest
 
 from thurbox.errors import Ambiguous, NotFound, ThurboxError
-from thurbox.ops.prompts import delivery, holds, prompts
+from thurbox.ops.prompts import delivery, holds, sending
+from thurbox.ops.prompts.queue import find_prompt
 from thurbox.ops.sessions import conversations
 from thurbox.ops.sessions.deletion import delete_session
 from thurbox.ops.sessions.running import restart_all
@@ -52,14 +53,14 @@ def test_a_reboot_neither_hides_a_failure_nor_releases_what_waits_for_the_operat
     failed, interrupted = cli.turn(cli.ready(), "FAIL"), cli.ready()
     cli.type(interrupted, "SLOW")
     cli.press(cli.wait(interrupted, "working"), "Escape")
-    held = prompts.send(cli.core, cli.wait(interrupted, "idle"), "later").prompt
+    held = sending.send(cli.core, cli.wait(interrupted, "idle"), "later").prompt
     cli.site.tmux.run("kill-server")
     for session in (failed, interrupted):
         cli.wait(session, "stopped")
     restart_all(cli.core)
     assert cli.wait(failed, "failed", "idle").error == failed.error
     delivery.advance(cli.core, cli.wait_ready(interrupted).id)
-    assert prompts.find_prompt(held.id).held_reason == holds.INTERRUPTED
+    assert find_prompt(held.id).held_reason == holds.INTERRUPTED
     cli.restart(failed)
     assert cli.wait(failed, "failed", "idle").state == "idle"
 

@@ -9,7 +9,7 @@ import pytest
 from tests.support.driver import Driver
 from thurbox.errors import ThurboxError
 from thurbox.ops.agents import agent_of, place_of
-from thurbox.ops.integrations import set_integration
+from thurbox.ops.setup.integrations import set_integration
 from thurbox.ops.state.readiness import DRAFT, last_reply, ready_for_prompt
 
 DOUBLE = Path(__file__).parents[1] / "support/cursor_double.py"

@@ -11,7 +11,7 @@ from thurbox.agents import json_text, registry
 from thurbox.agents.hook import hook_script
 from thurbox.agents.shapes import Place
 from thurbox.errors import ThurboxError
-from thurbox.ops.integrations import set_integration
+from thurbox.ops.setup.integrations import set_integration
 
 OWN = {"command": "./audit.sh --url=https://example.com/a,]"}
 OWN_HOOKS = {"version": 1, "hooks": {"stop": [OWN], "afterFileEdit": [OWN], "sessionStart": []}}

@@ -12,7 +12,7 @@ from tests.support.waiting import until
 from thurbox.errors import UsageError
 from thurbox.ops.prompts.waiting import wait_for_turn
 from thurbox.ops.sessions.naming import rename_session
-from thurbox.ops.state import observe, readiness
+from thurbox.ops.state import readiness
 from thurbox.ops.state.readiness import DIALOG, DRAFT, last_reply, ready_for_prompt
 from thurbox.ops.state.refresh import refresh, signal
 from thurbox.ops.state.turns import status_of, turns
@@ -88,7 +88,7 @@ def test_an_idle_agent_is_not_looked_at_again(claude, monkeypatch):
     claude.until(session, lambda row: status_of(row.id).settled)
     feed = ChangeFeed()
     feed.changed()
-    monkeypatch.setattr(observe, "Round", None)
+    monkeypatch.setattr("thurbox.ops.state.refresh.Observer", None)
     refresh(claude.core)
     assert not feed.changed()
     feed.close()

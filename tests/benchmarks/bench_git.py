@@ -8,12 +8,12 @@ from tests.review.desk import Desk
 from tests.support.waiting import eagerly
 from thurbox.ops.checkouts import worktrees
 from thurbox.ops.checkouts.changes import ChangeCounter
-from thurbox.ops.describe import worktrees_of
 from thurbox.ops.review.approval import approve
 from thurbox.ops.review.reverting import discard
 from thurbox.ops.review.survey import list_reviews
 from thurbox.ops.review.sync import sync
 from thurbox.ops.review.undo import undo
+from thurbox.store.worktrees import worktrees_of
 
 EDIT = "echo $$ >>part0/file0.py; echo $$ >new$$"
 

@@ -9,7 +9,7 @@ from tests.benchmarks.fleet import SETTLE_SECONDS, timed
 from tests.support.admin import turn_off_admin
 from tests.support.world import BIN
 from thurbox.ops.checkouts import checkpoints
-from thurbox.ops.sessions.spawn import SessionRequest, create_session
+from thurbox.ops.sessions.creation import SessionRequest, create_session
 
 
 def write(folder, files):

@@ -11,7 +11,7 @@ from tests.support.world import World
 from thurbox.ops.refs import find_session
 from thurbox.ops.sessions.naming import rename_session
 from thurbox.ops.sessions.request import SessionRequest
-from thurbox.ops.tasks.tasks import create_task
+from thurbox.ops.tasks.lifecycle import create_task
 from thurbox.store.database import now
 from thurbox.store.sessions import Phase, Session
 

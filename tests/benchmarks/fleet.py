@@ -12,7 +12,7 @@ import psutil
 from tests.benchmarks.console import SIZE, Console
 from tests.support.waiting import until
 from tests.support.world import BIN
-from thurbox.ops.sessions.naming import mark_used
+from thurbox.ops.sessions.ordering import mark_used
 
 AGENT = [sys.executable, "-IS", str(Path(__file__).with_name("agent.py"))]
 # For hundreds of sessions, which would not fit in memory as Python programs.

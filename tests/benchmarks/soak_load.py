@@ -8,10 +8,10 @@ from pathlib import Path
 
 from thurbox.agents.hook import journal_path
 from thurbox.ops.checkouts import checkpoints
-from thurbox.ops.prompts import mail, prompts
+from thurbox.ops.prompts import mail, sending
+from thurbox.ops.sessions.creation import SessionRequest, create_session
 from thurbox.ops.sessions.deletion import delete_session
 from thurbox.ops.sessions.restore import restore_session
-from thurbox.ops.sessions.spawn import SessionRequest, create_session
 from thurbox.ops.sessions.trash import purge
 from thurbox.ops.state.journal import ROTATE_BYTES
 from thurbox.store.database import db
@@ -80,7 +80,7 @@ class Load:
         return self._others[next(self._numbers) * 7 % len(self._others)]
 
     def _prompt(self, session):
-        prompts.send(self.core, session, f"Look at case {next(self._numbers):06} and fix it.")
+        sending.send(self.core, session, f"Look at case {next(self._numbers):06} and fix it.")
         self.done["prompts"] += 1
 
     def _prompt_veteran(self):

@@ -8,7 +8,6 @@ from tests.support.terminal import Terminal
 from tests.support.waiting import until
 from tests.support.world import BIN, STANDIN
 from thurbox.errors import SessionEnded
-from thurbox.ops.checkouts.project_files import trust_project
 from thurbox.ops.review.sync import sync
 from thurbox.ops.sessions.boxes.box_requests import wait_until_boxed
 from thurbox.ops.sessions.boxes.box_work import fetch_work
@@ -16,6 +15,7 @@ from thurbox.ops.sessions.boxes.templates import set_template
 from thurbox.ops.sessions.deletion import delete_session
 from thurbox.ops.sessions.restore import restore_session
 from thurbox.ops.sessions.trash import purge
+from thurbox.ops.sessions.trust import trust_project
 from thurbox.store.boxes import Box
 from thurbox.tmux.windows import capture, target
 

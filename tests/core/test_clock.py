@@ -8,12 +8,12 @@ import pytest
 from tests.support.fleet import no_keeper, pulsing
 from tests.support.waiting import until
 from thurbox.ops import clock
-from thurbox.ops.prompts import delivery, prompts
+from thurbox.ops.prompts import delivery, schedules
+from thurbox.ops.prompts.queue import mark_sent
 from thurbox.ops.sessions import trash
 from thurbox.ops.sessions.deletion import delete_session
-from thurbox.ops.tasks import schedules
 from thurbox.store.database import DAY, now
-from thurbox.store.prompts import Prompt
+from thurbox.store.prompts import Prompt, enqueue
 from thurbox.store.sessions import Session
 from thurbox.store.tasks import Schedule
 
@@ -72,8 +72,8 @@ def test_timers_go_on_as_if_the_clock_had_not_been_set(fleet, machine, days):
     with no_keeper(fleet.core):  # It would go by the real clock.
         with pulsing(fleet.core):
             session = fleet.ready()
-        prompt = prompts.enqueue(session.id, "never pasted")
-        prompts.mark_sent(prompt, session.launch_id, 1)
+        prompt = enqueue(session.id, "never pasted")
+        mark_sent(prompt, session.launch_id, 1)
         machine.is_set(days)
         with pulsing(fleet.core):
             until(lambda: 0 <= now() - fleet.session(session.id).state_since < 60_000)

@@ -6,7 +6,7 @@ import pytest
 from thurbox.config.files import Config
 from thurbox.config.paths import Paths
 from thurbox.errors import ConfigError
-from thurbox.ops.doctor import diagnose
+from thurbox.ops.setup.doctor import diagnose
 
 
 def settings(tmp_path, content):

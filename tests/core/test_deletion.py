@@ -10,7 +10,7 @@ from tests.support.site import hidden_site
 from tests.support.waiting import until
 from thurbox.errors import ThurboxError
 from thurbox.ops.refs import live_sessions
-from thurbox.ops.sessions import projects, trash
+from thurbox.ops.sessions import project_deletion, projects, trash
 from thurbox.ops.sessions.deletion import delete_session
 from thurbox.ops.sessions.restore import restore_session
 from thurbox.store.sessions import Project, Session
@@ -131,10 +131,10 @@ def test_a_restored_session_gives_way_to_one_that_took_its_name(fleet):
 def test_deleting_a_project_is_undone_with_just_its_sessions(fleet):
     earlier, member = fleet.command("cat"), fleet.command("cat", worktree_branch="work")
     delete_session(fleet.core, earlier, force=True)
-    projects.delete_project(fleet.core, projects.find_project("app"))
+    project_deletion.delete_project(fleet.core, projects.find_project("app"))
     delete_session(fleet.core, member, force=True)
     assert projects.list_projects() == []
-    projects.restore_project(fleet.core, projects.find_project("app", deleted=True))
+    project_deletion.restore_project(fleet.core, projects.find_project("app", deleted=True))
     assert [session.id for session in live_sessions()] == [member.id]
 
 
@@ -163,8 +163,8 @@ def test_purge_asks_first_and_is_never_for_agents(world, fleet):
 @pytest.mark.parametrize(
     "step",
     [
-        "thurbox.ops.sessions.spawn:_record",
-        "thurbox.ops.sessions.spawn:_make_worktrees",
+        "thurbox.ops.sessions.creation:_record",
+        "thurbox.ops.sessions.creation:_make_worktrees",
         "thurbox.ops.sessions.launch:write_script",
         "thurbox.ops.sessions.launch:_record",
     ],

@@ -22,15 +22,14 @@ from tests.support.fleet import Fleet, processes, pulsing
 from tests.support.waiting import until
 from tests.support.world import STANDIN, World
 from thurbox.ops.checkouts.checkpoints import history
-from thurbox.ops.prompts import prompts
 from thurbox.ops.refs import deleted_sessions, live_sessions
-from thurbox.ops.runtime.keeper import KEEPER_LOCK
 from thurbox.ops.sessions.deletion import delete_session
 from thurbox.ops.sessions.restore import restore_session
 from thurbox.store.database import db
+from thurbox.store.locks import KEEPER_LOCK
 from thurbox.store.mail import Message
 from thurbox.store.pending import pending_work
-from thurbox.store.prompts import Prompt
+from thurbox.store.prompts import Prompt, enqueue
 from thurbox.store.sessions import Session
 from thurbox.tmux.windows import list_windows
 
@@ -110,7 +109,7 @@ class Faults(RuleBasedStateMachine):
     def deliver(self, death, index=0):
         session, text = self.worked_in(index), self.word()
         with db.atomic():
-            prompts.enqueue(session.id, text)
+            enqueue(session.id, text)
         self.acknowledged.add(text)
         self.run(death, "tick")
 

@@ -10,7 +10,7 @@ from tests.support.mcp_client import PROGRAM, in_process
 from tests.support.waiting import until
 from tests.support.world import BIN
 from thurbox.errors import ThurboxError, TimedOut
-from thurbox.ops.prompts import prompts
+from thurbox.ops.prompts import sending
 from thurbox.ops.sessions.commands import output_tail, run_in_session, shell_command
 from thurbox.ops.sessions.terminal import press_keys
 from thurbox.ops.tasks.checking import exec_in_session
@@ -108,7 +108,7 @@ def test_a_command_keeps_its_streams_and_code_and_its_output_is_bounded(anywhere
 
 
 def test_a_full_queue_takes_no_more(fleet, monkeypatch):
-    monkeypatch.setattr(prompts, "MAX_QUEUED", 2)
+    monkeypatch.setattr(sending, "MAX_QUEUED", 2)
     session = fleet.wait(fleet.start(prompt="exit 0"), "exited")
     Prompt.delete().execute()
     for text in ("one", "two"):

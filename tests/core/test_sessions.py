@@ -7,14 +7,15 @@ import pytest
 from tests.support.fleet import processes
 from tests.support.waiting import until
 from thurbox.errors import Ambiguous, NotFound, ThurboxError
-from thurbox.ops.checkouts.project_files import trust_project
 from thurbox.ops.refs import find_session, live_sessions
 from thurbox.ops.sessions import terminal
+from thurbox.ops.sessions.creation import SessionRequest, create_session
 from thurbox.ops.sessions.deletion import delete_session
-from thurbox.ops.sessions.naming import move_session, rename_session
+from thurbox.ops.sessions.naming import rename_session
+from thurbox.ops.sessions.ordering import move_session
 from thurbox.ops.sessions.projects import list_projects
 from thurbox.ops.sessions.running import restart_all, stop_session
-from thurbox.ops.sessions.spawn import SessionRequest, create_session
+from thurbox.ops.sessions.trust import trust_project
 from thurbox.ops.tasks.checking import exec_in_session
 from thurbox.store.sessions import Session
 from thurbox.tmux.windows import list_windows

@@ -10,7 +10,7 @@ import pytest
 
 import thurbox.store
 from tests.support.world import BIN
-from thurbox.store.database import Model, db, impatiently
+from thurbox.store.database import Model, db, short_busy_timeout
 
 WRITER = """
 import itertools, sys
@@ -104,5 +104,5 @@ def test_a_write_that_others_keep_overtaking_waits_on(core, monkeypatch):
         begin(*args)
 
     monkeypatch.setattr(peewee.SqliteDatabase, "begin", overtaken)
-    with closing(sqlite3.connect(core.paths.database)) as other, impatiently(), db.atomic():
+    with closing(sqlite3.connect(core.paths.database)) as other, short_busy_timeout(), db.atomic():
         assert meanwhile == []

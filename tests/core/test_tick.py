@@ -7,18 +7,18 @@ from tests.support.fleet import keepers
 from tests.support.waiting import until
 from thurbox.agents.hook import journal_path
 from thurbox.ops.checkouts.checkpoints import latest
-from thurbox.ops.overview import OverviewLoader
-from thurbox.ops.prompts import mail, prompts
+from thurbox.ops.keeper_launch import ensure_keeper
+from thurbox.ops.prompts import mail, schedules
+from thurbox.ops.prompts.queue import close
 from thurbox.ops.runtime import background, tidying
-from thurbox.ops.runtime.keeper import ensure_keeper
 from thurbox.ops.sessions.deletion import delete_session
-from thurbox.ops.tasks import schedules
+from thurbox.ops.state.overview import OverviewLoader
 from thurbox.store import history
 from thurbox.store.agent_status import update_status
 from thurbox.store.database import DAY, now
 from thurbox.store.events import Event, emit
 from thurbox.store.mail import Message
-from thurbox.store.prompts import Prompt
+from thurbox.store.prompts import Prompt, enqueue
 from thurbox.store.sessions import Session
 from thurbox.store.tasks import Schedule
 from thurbox.tmux.paste import Paste
@@ -36,7 +36,7 @@ def test_a_good_session_is_served_among_bad_ones(world, fleet, pulse):
     Session.update(host="retired").where(Session.id == astray.id).execute()
     emit("agent.done", odd.id)
     for session in (odd, astray, homeless):
-        prompts.enqueue(session.id, "hello")
+        enqueue(session.id, "hello")
     Schedule.create(session_id=odd.id, cron="nonsense", scheduled_at=0, command_text="hello")
     with fleet.core.lock(f"session-{stuck.id}").held():
         delete_session(fleet.core, stuck)
@@ -67,10 +67,10 @@ def test_a_backlog_of_hooks_is_bounded_and_reported_once(core, monkeypatch):
 def test_only_the_latest_history_is_kept_and_nothing_unfinished_goes(fleet, monkeypatch):
     monkeypatch.setattr(history, "BOUNDS", [b._replace(rows=2) for b in history.BOUNDS])
     session = fleet.command("cat")
-    prompts.enqueue(session.id, "queued")
-    prompts.close(prompts.enqueue(session.id, "keyed", key="once"), "confirmed")
+    enqueue(session.id, "queued")
+    close(enqueue(session.id, "keyed", key="once"), "confirmed")
     for word in ("unread", "a", "b", "c"):
-        prompts.close(prompts.enqueue(session.id, word), "confirmed")
+        close(enqueue(session.id, word), "confirmed")
         mail.send_message(fleet.core, session, "note", word)
     Message.update(read_at=Message.id).where(Message.body != "unread").execute()
     stray = fleet.core.lock("deliver-purged")
@@ -107,6 +107,6 @@ def test_a_keeper_that_never_came_up_keeps_no_other_from_starting(fleet):
     session = fleet.command("cat")
     until(lambda: not keepers(fleet.world))
     fleet.site.write(str(fleet.core.paths.locks / "keeper-starting"), "_keeper-gone")
-    prompt = prompts.enqueue(session.id, "hello")
+    prompt = enqueue(session.id, "hello")
     ensure_keeper(fleet.core)
     fleet.prompt(prompt, status="sent")

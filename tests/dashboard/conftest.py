@@ -3,8 +3,8 @@ import pytest
 from tests.support.waiting import until
 from thurbox.ops.core import Core
 from thurbox.ops.refs import find_session
+from thurbox.ops.sessions.creation import create_sessions
 from thurbox.ops.sessions.request import SessionRequest
-from thurbox.ops.sessions.spawn import create_sessions
 from thurbox.ops.sessions.terminal import capture
 from thurbox.ops.state import refresh as state
 

@@ -5,10 +5,17 @@ import pytest
 from tests.support import doubles
 from tests.support.operator import dashboard
 from thurbox.errors import Requested
-from thurbox.ops.access.presets import McpServer, Role, Skill, list_presets, load, save_preset
 from thurbox.ops.prompts import mail
 from thurbox.ops.refs import find_session, live_sessions
-from thurbox.ops.sessions.spawn import SessionRequest, create_session
+from thurbox.ops.sessions.access.presets import (
+    McpServer,
+    Role,
+    Skill,
+    list_presets,
+    load,
+    save_preset,
+)
+from thurbox.ops.sessions.creation import SessionRequest, create_session
 from thurbox.ops.tasks.requests import list_requests
 
 

@@ -9,8 +9,8 @@ from tests.support.cli_reference import verbs
 from tests.support.operator import dashboard
 from thurbox.cli.main import cli
 from thurbox.config.keys import ACTIONS
-from thurbox.ops.config_templates import TEMPLATES, file_to_edit
 from thurbox.ops.prompts.mail import read_inbox, send_message
+from thurbox.ops.setup.config_templates import TEMPLATES, file_to_edit
 from thurbox.tui.dialogs.typing import ranked
 
 # A verb, or a whole group, and the action that does its job.

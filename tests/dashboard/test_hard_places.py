@@ -14,14 +14,14 @@ from tests.support.operator import dashboard
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
 from tests.support.world import BIN
-from thurbox.ops.prompts import prompts
+from thurbox.ops.prompts import sending
 from thurbox.ops.prompts.mail import send_message
+from thurbox.ops.prompts.schedules import create_schedule
 from thurbox.ops.sessions.deletion import delete_session
 from thurbox.ops.sessions.request import SessionRequest
-from thurbox.ops.tasks.schedules import create_schedule
-from thurbox.ops.tasks.tasks import create_task
+from thurbox.ops.tasks.lifecycle import create_task
 from thurbox.store.mail import Message
-from thurbox.store.prompts import Prompt
+from thurbox.store.prompts import Prompt, enqueue
 from thurbox.store.sessions import Project, Session
 from thurbox.store.tasks import Schedule, Task
 
@@ -56,7 +56,7 @@ def furnished(fleet):
     delete_session(core, gone)
     send_message(core, session, "note", "words", wake=False)
     # One that was sent would be reported as unconfirmed partway through a slow test.
-    prompts.cancel_prompt(core, prompts.enqueue(session.id, "words").id)
+    sending.cancel_prompt(core, enqueue(session.id, "words").id)
     create_task(core, SessionRequest(repo_path=fleet.repo, prompt="words"))
     create_schedule(core, session, "words", cron="0 9 1 1 *")
     return session
@@ -123,7 +123,7 @@ def test_closing_the_terminal_ends_the_dashboard_and_no_agent(fleet, keys, text,
     until(lambda: console.process.poll() is not None)
     until(lambda: not set(children) & set(world.processes()))
     assert fleet.core.tmux().run("list-clients") == ""
-    prompts.send(fleet.core, session, "still there")
+    sending.send(fleet.core, session, "still there")
     until(lambda: fleet.turns(session) == ["still there"])
     assert fleet.launches(session) == 1
 

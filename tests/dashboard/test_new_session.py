@@ -3,9 +3,9 @@
 from tests.support.operator import dashboard
 from tests.support.site import hidden_site
 from thurbox.errors import ThurboxError
-from thurbox.ops.describe import worktrees_of
 from thurbox.ops.refs import find_session, live_sessions
 from thurbox.ops.sessions.projects import list_projects
+from thurbox.store.worktrees import worktrees_of
 
 
 async def test_three_keys_start_the_default_agent_in_a_new_worktree(fleet):
@@ -98,7 +98,7 @@ async def test_a_container_is_offered_with_the_choice_of_sharing_the_login(fleet
 
     boxes = {"container": ["default"], "vm": []}
     monkeypatch.setattr("thurbox.ops.sessions.boxes.box_requests.box_choices", lambda core: boxes)
-    monkeypatch.setattr("thurbox.ops.sessions.spawn.create_session", refuse)
+    monkeypatch.setattr("thurbox.ops.sessions.creation.create_session", refuse)
     async with dashboard(fleet.core) as you:
         await you.press("n", "enter", "tab", "tab", "tab")
         await you.sees("Container: default")

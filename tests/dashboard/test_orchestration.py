@@ -4,11 +4,10 @@ from pathlib import Path
 
 from tests.support.operator import dashboard
 from thurbox.ops.prompts.mail import read_inbox, send_message
-from thurbox.ops.sessions.naming import mark_used
+from thurbox.ops.prompts.schedules import list_schedules
+from thurbox.ops.sessions.ordering import mark_used
 from thurbox.ops.sessions.request import SessionRequest
-from thurbox.ops.tasks.schedules import list_schedules
-from thurbox.ops.tasks.task_list import list_tasks
-from thurbox.ops.tasks.tasks import create_task
+from thurbox.ops.tasks.lifecycle import create_task, list_tasks
 
 
 async def test_a_prompt_goes_to_all_the_marked_and_no_others(fleet):

@@ -9,7 +9,8 @@ from thurbox.config.keys import ACTIONS
 from thurbox.errors import ThurboxError
 from thurbox.ops.refs import find_session, live_sessions, reloaded
 from thurbox.ops.sessions.deletion import delete_session
-from thurbox.ops.sessions.naming import mark_used, rename_session
+from thurbox.ops.sessions.naming import rename_session
+from thurbox.ops.sessions.ordering import mark_used
 
 LEAVE = "ctrl+\\"
 

@@ -13,9 +13,9 @@ from tests.support.waiting import until
 from thurbox.git.counting import Count, Counter
 from thurbox.ops.checkouts import changes
 from thurbox.ops.checkouts.changes import ChangeCounter, Changes
-from thurbox.ops.describe import worktrees_of
 from thurbox.ops.review.approval import approve
 from thurbox.store.sessions import Phase, Session
+from thurbox.store.worktrees import worktrees_of
 
 
 @pytest.fixture

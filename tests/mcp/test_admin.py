@@ -10,24 +10,24 @@ from tests.support.mcp_client import Tools, in_process
 from tests.support.operator import dashboard
 from thurbox.errors import ThurboxError
 from thurbox.ops.checkouts.checkouts import checkouts_of
-from thurbox.ops.prompts import prompts
 from thurbox.ops.refs import find_session, live_sessions, reloaded
 from thurbox.ops.runtime.notify import notice_for
+from thurbox.ops.sessions import creation, projects, running
 from thurbox.ops.sessions import naming as sessions
-from thurbox.ops.sessions import projects, running, spawn
 from thurbox.ops.sessions.deletion import reap
 from thurbox.ops.state.attention import Group, group_of
 from thurbox.ops.state.refresh import signal
-from thurbox.ops.tasks.admin_setup import settle_admin
+from thurbox.ops.tasks.admin_upkeep import apply_admin_setting
 from thurbox.store.admin import ADMIN_PROJECT
 from thurbox.store.events import Event
 from thurbox.store.pending import pending_work
+from thurbox.store.prompts import enqueue
 from thurbox.store.sessions import Phase, Session
 from thurbox.tmux.windows import close_windows
 
 
 def started(core):
-    settle_admin(core)
+    apply_admin_setting(core)
     return Session.get(Session.project_id == ADMIN_PROJECT)
 
 
@@ -87,15 +87,15 @@ def test_when_its_agent_is_gone_it_gives_up_no_conversation_unasked(fleet, admin
 
 def test_two_dashboards_make_one(core):
     with ThreadPoolExecutor() as pool:
-        list(pool.map(settle_admin, [core] * 4))
+        list(pool.map(apply_admin_setting, [core] * 4))
     assert [session.name for session in live_sessions()] == ["Admin"]
 
 
 def test_a_dashboard_that_died_while_making_it_leaves_no_second_one(core, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(spawn, "launch", lambda *_: 1 / 0)
-        patch.setattr(spawn, "_abandon", lambda *_: None)
-        settle_admin(core)
+        patch.setattr(creation, "launch", lambda *_: 1 / 0)
+        patch.setattr(creation, "_abandon", lambda *_: None)
+        apply_admin_setting(core)
     assert started(core).phase == Phase.LIVE
     assert Session.select().count() == 1
 
@@ -156,7 +156,7 @@ def test_it_makes_no_claim_on_the_operator_until_it_is_used(fleet):
         return {needs_you, pending_work().agents, notice_for(fleet.core, event) is not None}
 
     assert (session.state, claims()) == ("blocked", {False})
-    prompts.enqueue(session.id, "Start three workers")
+    enqueue(session.id, "Start three workers")
     assert claims() == {True}
 
 
@@ -177,7 +177,7 @@ def test_it_comes_back_in_its_conversation(fleet, admin):
 
 def test_turned_off_it_makes_nothing(world, core):
     set_admin(world, False)
-    settle_admin(core)
+    apply_admin_setting(core)
     assert not (Session.select().exists() or (world.data_dir / "admin").exists())
 
 

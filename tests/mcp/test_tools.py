@@ -11,10 +11,11 @@ from tests.support.mcp_tour import SECRET
 from tests.support.waiting import TIMEOUT, eventually
 from thurbox.cli.creating import create
 from thurbox.mcp.options import SPELLINGS
-from thurbox.ops import editor
-from thurbox.ops.access.presets import McpServer, Role, load
-from thurbox.ops.access.serving import bearer_token
-from thurbox.ops.prompts import mail, waiting
+from thurbox.ops.prompts import mail
+from thurbox.ops.sessions.access.presets import McpServer, Role, load
+from thurbox.ops.setup import editor
+from thurbox.ops.setup.mcp_clients import bearer_token
+from thurbox.ops.state import watching
 from thurbox.store.sessions import Session
 
 
@@ -147,7 +148,7 @@ async def test_a_scheduled_command_is_sent_after_the_server_has_gone(fleet):
 
 async def test_a_cancelled_wait_stops(fleet, monkeypatch):
     session = fleet.command("cat")
-    began, ended, changes = threading.Event(), threading.Event(), waiting.changes
+    began, ended, changes = threading.Event(), threading.Event(), watching.changes
 
     def watched(*arguments):
         began.set()
@@ -156,7 +157,7 @@ async def test_a_cancelled_wait_stops(fleet, monkeypatch):
         finally:
             ended.set()
 
-    monkeypatch.setattr(waiting, "changes", watched)
+    monkeypatch.setattr(mail, "changes", watched)
     async with in_process(fleet.core) as tools:
         call = asyncio.create_task(tools.read_inbox(for_=session.id, claim=True, wait=True))
         await eventually(began.is_set)

@@ -10,7 +10,7 @@ from tests.support.fleet import keepers
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
 from tests.support.world import BIN
-from thurbox.ops.prompts import mail
+from thurbox.ops import mailbox
 from thurbox.ops.sessions.deletion import delete_session
 from thurbox.store.mail import Message
 from thurbox.store.prompts import Prompt
@@ -39,7 +39,7 @@ def test_the_run_loop_needs_no_workaround_and_no_dashboard(world, fleet):
     )
     assert site.git(worker["worktrees"][0]["worktree_path"], "rev-parse", "HEAD") == newest
     as_lead("session", "send", name, brief(lead.name, "NOT_APPLICABLE"))
-    assert fleet.taken(lead, 1) == [mail.WAKE_UP]
+    assert fleet.taken(lead, 1) == [mailbox.WAKE_UP]
     (result,) = as_lead("message", "inbox", "--for", lead.id, "--claim")
     assert (result["from_session_id"], result["body"]) == (worker["id"], "NOT_APPLICABLE")
     assert as_lead("session", "wait", name)["state"] == "done"

@@ -7,6 +7,7 @@ import pytest
 from tests.support.waiting import until
 from tests.support.world import BIN
 from thurbox.errors import ThurboxError
+from thurbox.ops import mailbox
 from thurbox.ops.prompts import mail
 from thurbox.ops.sessions.deletion import delete_session
 from thurbox.store.mail import Message
@@ -86,7 +87,7 @@ def test_wake_ups_carry_no_body_and_coalesce(fleet, pulse):
     last = fleet.send(lead, "last")
     release()
     fleet.prompt(last, outcome="done")
-    assert fleet.site.turns(lead.id)[1:] == [mail.WAKE_UP, "last"]
+    assert fleet.site.turns(lead.id)[1:] == [mailbox.WAKE_UP, "last"]
 
 
 def test_mail_that_was_read_in_time_wakes_nobody(fleet, pulse):
@@ -112,7 +113,7 @@ def test_a_worker_that_exits_mails_its_lead_once_with_no_dashboard(world, fleet)
 def test_each_limit_is_refused_with_its_cause(fleet, monkeypatch):
     lead = fleet.command("cat")
     mail.send_message(fleet.core, lead, "k" * 32, "é" * 32 * 1024)
-    monkeypatch.setattr(mail, "MAX_UNREAD", 1)
+    monkeypatch.setattr(mailbox, "MAX_UNREAD", 1)
     for kind, body, cause in [
         ("k" * 33, "", "32"),
         ("k", "é" * 32769, "64 KiB"),

@@ -1,11 +1,11 @@
 import pytest
 
 from thurbox.errors import ThurboxError
-from thurbox.ops.describe import worktrees_of
 from thurbox.ops.sessions import trash
 from thurbox.ops.sessions.deletion import delete_session
 from thurbox.ops.sessions.restore import restore_session
 from thurbox.store.sessions import Session
+from thurbox.store.worktrees import worktrees_of
 
 
 def test_the_agent_starts_among_links_to_every_member(anywhere):

@@ -9,11 +9,11 @@ from tests.support import doubles
 from tests.support.driver import Driver
 from tests.support.fleet import keepers, no_keeper, pulsing, ticking
 from tests.support.waiting import until
-from thurbox.ops.runtime.keeper import ensure_keeper
-from thurbox.ops.runtime.notify import Viewing
-from thurbox.ops.runtime.pulse import Pulse
-from thurbox.ops.sessions.naming import set_name
-from thurbox.ops.tasks.schedules import cancel_schedule, create_schedule
+from thurbox.ops.keeper_launch import ensure_keeper
+from thurbox.ops.names import set_name
+from thurbox.ops.prompts.schedules import cancel_schedule, create_schedule
+from thurbox.ops.runtime.loop import TickLoop
+from thurbox.ops.state.attention import Viewing
 from thurbox.store.pending import pending_work
 
 
@@ -77,7 +77,7 @@ def test_notices_go_to_the_dashboard_that_is_in_use(fleet):
 
 def test_one_notice_an_event_however_many_tick_and_none_for_the_pane_in_view(fleet):
     notices = []
-    second = Pulse(fleet.core, on_notice=notices.append, dashboard=False)
+    second = TickLoop(fleet.core, on_notice=notices.append, dashboard=False)
     with ticking(fleet.core, on_notice=notices.append):
         second.start()
         watched, other = fleet.ready(name="watched"), fleet.ready(name="other")

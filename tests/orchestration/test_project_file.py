@@ -4,14 +4,14 @@ import pytest
 
 from tests.support.waiting import until
 from thurbox.errors import ThurboxError
-from thurbox.ops.checkouts.project_files import trust_project
 from thurbox.ops.review.check import run_check
 from thurbox.ops.sessions import ports, trash
 from thurbox.ops.sessions.deletion import delete_session
 from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.restore import restore_session
+from thurbox.ops.sessions.trust import trust_project
 from thurbox.ops.state.attention import Group, group_of
-from thurbox.ops.tasks.tasks import create_task
+from thurbox.ops.tasks.lifecycle import create_task
 from thurbox.store.sessions import Session
 
 LOG = 'echo $THURBOX_EVENT >>"$HOME/log"'

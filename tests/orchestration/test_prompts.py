@@ -3,12 +3,13 @@ import pytest
 from tests.support.fleet import killed_at, no_keeper, pulsing
 from tests.support.waiting import TIMEOUT, until
 from thurbox.errors import ThurboxError
+from thurbox.ops import mailbox
 from thurbox.ops.agents import agent_of
-from thurbox.ops.prompts import delivery, holds, mail, prompts
+from thurbox.ops.prompts import delivery, holds, mail, schedules, sending
+from thurbox.ops.prompts.queue import MAX_PROMPT_BYTES
 from thurbox.ops.sessions.terminal import press_keys
 from thurbox.ops.state.readiness import DIALOG
 from thurbox.ops.state.refresh import signal
-from thurbox.ops.tasks import schedules
 from thurbox.store.prompts import Prompt
 from thurbox.store.sessions import Attention
 from thurbox.tmux.windows import list_windows, target
@@ -29,7 +30,7 @@ def test_a_dialog_gets_no_bytes_and_then_each_prompt_arrives_once_in_order(anywh
     assert anywhere.prompt(first).held_reason == DIALOG
     assert anywhere.input(session) == ""
     press_keys(anywhere.core, session, ["1"])
-    assert anywhere.taken(session, 4) == ["ask", "by the CLI", mail.WAKE_UP, "by schedule"]
+    assert anywhere.taken(session, 4) == ["ask", "by the CLI", mailbox.WAKE_UP, "by schedule"]
 
 
 def test_a_draft_is_neither_sent_nor_lost(fleet, pulse, monkeypatch):
@@ -41,7 +42,7 @@ def test_a_draft_is_neither_sent_nor_lost(fleet, pulse, monkeypatch):
     assert "may be a draft" in until(lambda: Attention.get_or_none()).reason
     assert fleet.input(session) == "half a sen"
     press_keys(fleet.core, session, ["tence", "Enter"])
-    assert fleet.taken(session, 2) == ["half a sentence", mail.WAKE_UP]
+    assert fleet.taken(session, 2) == ["half a sentence", mailbox.WAKE_UP]
     until(lambda: not Attention.select().exists())
 
 
@@ -77,7 +78,7 @@ def test_an_unconfirmed_prompt_is_reported_and_not_sent_again(fleet, world, puls
         fleet.prompt(prompt, status="unconfirmed")
     assert fleet.taken(session, 2) == ["one", "two"]
     assert "may not have arrived" in Attention.get().reason
-    prompts.cancel_prompt(fleet.core, second.id)
+    sending.cancel_prompt(fleet.core, second.id)
     assert not Attention.select().exists()
 
 
@@ -102,7 +103,7 @@ def test_a_first_prompt_of_any_size_arrives_whole(anywhere, pulse, kilobytes):
 
 def test_the_largest_prompt_arrives_and_one_byte_more_is_refused(world, fleet):
     session, text = fleet.ready(), "a line\n" * 149_796 + "last"
-    assert len(text) == prompts.MAX_PROMPT_BYTES
+    assert len(text) == MAX_PROMPT_BYTES
     assert "1 MiB" in world.refusal("session", "send", session.id, "-", stdin=f"{text}!")
     assert world.cli("session", "send", session.id, "-", stdin=text)["sent"]
     assert fleet.taken(session, 1) == [text]
@@ -140,7 +141,7 @@ def test_a_prompt_that_is_stored_is_never_reported_as_a_failure(fleet):
     with no_keeper(fleet.core), pytest.MonkeyPatch.context() as patch:
         session = fleet.ready()
         patch.setattr(delivery, "_paste", full_disk)
-        sent = prompts.send(fleet.core, session, "once")
+        sent = sending.send(fleet.core, session, "once")
     assert sent.prompt.status == "queued" and "No space" in sent.notes[0]
     delivery.advance(fleet.core, session.id)
     assert fleet.taken(session, 1) == ["once"]
@@ -150,8 +151,8 @@ def test_the_queue_can_be_edited_and_steered_past(fleet, pulse):
     held, release = fleet.gate()
     session = fleet.wait(fleet.start(prompt=f"hold {held}"), "working")
     typo, unwanted = fleet.send(session, "tpyo"), fleet.send(session, "unwanted")
-    prompts.edit_prompt(fleet.core, typo.id, "typo")
-    prompts.cancel_prompt(fleet.core, unwanted.id)
+    sending.edit_prompt(fleet.core, typo.id, "typo")
+    sending.cancel_prompt(fleet.core, unwanted.id)
     fleet.prompt(typo, held_reason="it is working")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(delivery, "ECHO_SECONDS", 0.1)  # The stand-in does not read while it works.
@@ -159,7 +160,7 @@ def test_the_queue_can_be_edited_and_steered_past(fleet, pulse):
     release()
     assert fleet.taken(session, 3)[1:] == ["steer", "typo"]
     with pytest.raises(ThurboxError, match="no longer in the queue"):
-        prompts.cancel_prompt(fleet.core, typo.id)
+        sending.cancel_prompt(fleet.core, typo.id)
 
 
 def test_an_agent_known_only_by_its_screen_takes_one_prompt_after_another(world, fleet, pulse):
@@ -203,7 +204,7 @@ def test_a_prompt_for_an_agent_that_has_exited_waits_for_its_restart(fleet, puls
         ("thurbox.tmux.paste:Paste.load", True),
         ("thurbox.tmux.paste:Paste.spend", False),
         ("thurbox.tmux.paste:Paste.spend", True),
-        ("thurbox.ops.prompts.prompts:mark_sent", False),
+        ("thurbox.ops.prompts.queue:mark_sent", False),
     ],
 )
 def test_a_sender_killed_at_any_step_neither_loses_nor_doubles(world, fleet, step, after):

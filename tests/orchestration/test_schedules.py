@@ -4,9 +4,10 @@ from datetime import datetime, timedelta
 import pytest
 
 from thurbox.errors import UsageError
+from thurbox.ops import times
+from thurbox.ops.prompts import schedules
 from thurbox.ops.sessions.deletion import delete_session
 from thurbox.ops.sessions.restore import restore_session
-from thurbox.ops.tasks import schedules
 from thurbox.store.database import db, now
 from thurbox.store.prompts import Prompt
 from thurbox.store.tasks import Schedule
@@ -29,7 +30,7 @@ def ms(text):
     ],
 )
 def test_cron_keeps_local_time_when_the_clocks_change(zone, cron, after, expected):
-    assert schedules.next_time(cron, zone, ms(after)) == ms(expected)
+    assert times.next_time(cron, zone, ms(after)) == ms(expected)
 
 
 def test_a_schedule_fires_with_no_dashboard(world, fleet):
@@ -86,7 +87,7 @@ def test_schedules_go_and_come_back_with_their_session(fleet):
 
 @pytest.mark.parametrize("text", ["0:00", "9:30", "23:59"])
 def test_a_time_of_day_means_the_next_one(text):
-    before, moment = datetime.now(), datetime.fromtimestamp(schedules.parse_time(text) / 1000)
+    before, moment = datetime.now(), datetime.fromtimestamp(times.parse_time(text) / 1000)
     assert f"{moment.hour}:{moment.minute:02}" == text
     assert before < moment <= datetime.now() + timedelta(days=1)
 
@@ -105,6 +106,6 @@ def test_a_wrong_time_is_refused_with_its_cause(fleet, when, cause):
 
 
 def test_durations_need_their_units():
-    assert schedules.parse_duration("1h30m") == schedules.parse_duration("1.5 h") == 5_400_000
+    assert times.parse_duration("1h30m") == times.parse_duration("1.5 h") == 5_400_000
     with pytest.raises(UsageError):
-        schedules.parse_duration("10")
+        times.parse_duration("10")

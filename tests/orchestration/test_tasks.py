@@ -10,8 +10,7 @@ from thurbox.errors import ThurboxError
 from thurbox.ops.sessions.deletion import delete_session
 from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.trash import purge
-from thurbox.ops.tasks.task_list import find_task, list_tasks
-from thurbox.ops.tasks.tasks import create_task, run_task
+from thurbox.ops.tasks.lifecycle import create_task, find_task, list_tasks, run_task
 from thurbox.store.sessions import Session
 from thurbox.store.tasks import Task
 

@@ -33,7 +33,7 @@ async def test_a_hidden_pane_watches_and_resizes_nothing(core, local):
 async def test_typing_is_noted_but_keys_in_scrollback_go_nowhere(core, local, monkeypatch):
     noted = []
     monkeypatch.setattr(
-        "thurbox.ops.sessions.terminal.note_typing", lambda _, key: noted.append(key)
+        "thurbox.ops.sessions.screens.note_typing", lambda _, key: noted.append(key)
     )
     received = record(local)
     app = PaneApp(core, "local", "w")

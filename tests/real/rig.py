@@ -13,7 +13,7 @@ from importlib import import_module
 from pathlib import Path
 
 from tests.support.driver import Driver
-from thurbox.ops.runtime.keeper import ensure_keeper
+from thurbox.ops.keeper_launch import ensure_keeper
 
 HERE = Path(__file__).parent
 INSTALLED = HERE.parents[1] / ".real-agents"

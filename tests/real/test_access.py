@@ -10,13 +10,13 @@ from tests.real.conftest import only
 from tests.support.fleet import processes
 from tests.support.waiting import until
 from thurbox.errors import ThurboxError
-from thurbox.ops.access import presets
-from thurbox.ops.access.callers import OWN_SERVER
-from thurbox.ops.access.presets import McpServer, Role, Skill
 from thurbox.ops.agents import agent_of, place_of
-from thurbox.ops.prompts import prompts
+from thurbox.ops.prompts import sending
 from thurbox.ops.sessions import moving
+from thurbox.ops.sessions.access import presets
+from thurbox.ops.sessions.access.presets import McpServer, Role, Skill
 from thurbox.ops.state.turns import turns
+from thurbox.store.admin import OWN_SERVER
 
 SERVER = str(Path(__file__).with_name("tiny_server.py"))
 
@@ -30,7 +30,7 @@ def owner(rig, name):
 def attempt(rig, session, prompt):
     """Returns whether it asked, in which case it is told no."""
     number = turns(rig.wait_ready(session).id).started + 1
-    prompts.send(rig.core, rig.fresh(session), prompt)
+    sending.send(rig.core, rig.fresh(session), prompt)
     row = rig.until(session, lambda row: turns(row.id).ended >= number or row.state == "blocked")
     if row.state == "blocked":
         rig.answer(session, *rig.cli.deny)

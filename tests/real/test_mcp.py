@@ -14,7 +14,7 @@ from tests.support.mcp_tour import tour
 from thurbox.ops import admin
 from thurbox.ops.refs import find_session
 from thurbox.ops.state.attention import Group, group_of
-from thurbox.ops.tasks.admin_setup import settle_admin
+from thurbox.ops.tasks.admin_upkeep import apply_admin_setting
 from thurbox.store.pending import pending_work
 
 INSPECTOR = INSTALLED / "inspector/node_modules/.bin/mcp-inspector"
@@ -68,7 +68,7 @@ def last_tool_result(rig):
 
 @only("claude")
 def test_admin_sets_up_a_role_and_drives_a_worker_with_no_dialog(rig):
-    settle_admin(rig.core)
+    apply_admin_setting(rig.core)
     session = rig.wait(find_session("Admin"), "blocked")
     assert "trust" in session.question.lower() and session.cwd == admin.folder(rig.core)
     assert group_of(session) == Group.READY and not pending_work().agents

@@ -9,7 +9,7 @@ from tests.support.admin import turn_off_admin
 from tests.support.terminal import Terminal
 from tests.support.world import BIN
 from thurbox.ops.agents import agent_of, place_of
-from thurbox.ops.integrations import set_integration
+from thurbox.ops.setup.integrations import set_integration
 from thurbox.ops.state.observe import capture_screens
 from thurbox.ops.state.readiness import DRAFT, ready_for_prompt
 from thurbox.ops.state.turns import turns

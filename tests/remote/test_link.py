@@ -7,15 +7,15 @@ from tests.support.waiting import until
 from thurbox.errors import HostUnreachable, ThurboxError
 from thurbox.hosts import remote
 from thurbox.ops.checkouts import worktrees
-from thurbox.ops.describe import current_object, list_sessions
 from thurbox.ops.prompts.mail import read_inbox
 from thurbox.ops.remote import relay
-from thurbox.ops.remote.links import worth_asking
+from thurbox.ops.remote.links import sessions_to_refresh
 from thurbox.ops.review.survey import list_reviews
 from thurbox.ops.sessions import launch
+from thurbox.ops.sessions.creation import SessionRequest, create_session
 from thurbox.ops.sessions.deletion import delete_session
+from thurbox.ops.sessions.listing import current_object, list_sessions
 from thurbox.ops.sessions.restore import restore_session
-from thurbox.ops.sessions.spawn import SessionRequest, create_session
 from thurbox.ops.state.observe import mark_unreachable
 from thurbox.store.sessions import Phase, Session
 from thurbox.tmux.view import ViewConnection
@@ -56,7 +56,7 @@ def test_state_mail_and_prompts_from_a_gap_mid_turn_all_arrive_once(afar, far, c
 def test_a_silent_link_holds_nothing_else_up(afar, far, core, monkeypatch):
     worker = afar.ready()
     with ticking(core):
-        until(lambda: not worth_asking(core, [worker]))
+        until(lambda: not sessions_to_refresh(core, [worker]))
         far.link.freeze()
         # Were any of these to ask the host, it would wait far longer than the test may take.
         monkeypatch.setattr(remote, "ANSWER_SECONDS", 1000)

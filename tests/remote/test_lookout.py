@@ -7,14 +7,14 @@ from tests.support.site import hidden_site
 from tests.support.waiting import until
 from thurbox.ops.prompts.mail import read_inbox, send_message
 from thurbox.ops.remote.relay import spool
-from thurbox.ops.runtime import lookout
+from thurbox.ops.runtime import host_watcher
 from thurbox.store.sessions import Session
 
 
 @pytest.fixture
 def looks(monkeypatch):
     """Whether each look left nothing to see; None for each time that a host had no news."""
-    log, look, listen = [], lookout.refresh_host, lookout.Lookout._listen
+    log, look, listen = [], host_watcher.refresh_host, host_watcher.HostWatcher._listen
 
     def looking(*args, **options):
         log.append(settled := look(*args, **options))
@@ -25,9 +25,9 @@ def looks(monkeypatch):
         if post.next_look:
             log.append(None)
 
-    monkeypatch.setattr(lookout, "refresh_host", looking)
-    monkeypatch.setattr(lookout.Lookout, "_listen", listening)
-    monkeypatch.setattr(lookout, "_CHECKS", 1)
+    monkeypatch.setattr(host_watcher, "refresh_host", looking)
+    monkeypatch.setattr(host_watcher.HostWatcher, "_listen", listening)
+    monkeypatch.setattr(host_watcher, "_CHECKS", 1)
     return log
 
 

@@ -10,11 +10,11 @@ from tests.support.fleet import Fleet
 from tests.support.site import hidden_site
 from tests.support.waiting import until
 from thurbox.errors import HostUnreachable
+from thurbox.ops.environment import cli_path
 from thurbox.ops.prompts.mail import read_inbox, send_message
 from thurbox.ops.remote import relay
-from thurbox.ops.sessions.environment import cli_path
+from thurbox.ops.sessions.creation import SessionRequest, create_session
 from thurbox.ops.sessions.naming import rename_session
-from thurbox.ops.sessions.spawn import SessionRequest, create_session
 from thurbox.store.mail import Message
 from thurbox.store.sessions import Session
 from thurbox.store.tasks import Task

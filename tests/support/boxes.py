@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from tests.support.site import Site
-from thurbox.ops.sessions.boxes.boxes import box_host
+from thurbox.ops.sessions.boxes.lifecycle import box_host
 from thurbox.ops.sessions.boxes.templates import set_template
 from thurbox.store.boxes import Box
 

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from tests.support.demo_work import BASE_FILES, add_work
 from tests.support.world import BIN, World
-from thurbox.ops.checkouts.project_files import trust_project
 from thurbox.ops.prompts.mail import send_message
-from thurbox.ops.sessions.naming import mark_used
+from thurbox.ops.prompts.schedules import create_schedule
+from thurbox.ops.sessions.creation import create_session
+from thurbox.ops.sessions.ordering import mark_used
 from thurbox.ops.sessions.request import SessionRequest
-from thurbox.ops.sessions.spawn import create_session
-from thurbox.ops.tasks.schedules import create_schedule
-from thurbox.ops.tasks.tasks import create_task
+from thurbox.ops.sessions.trust import trust_project
+from thurbox.ops.tasks.lifecycle import create_task
 
 AGENT = Path(__file__).with_name("demo_agent.py")
 SOURCE = "".join(f"def handler_{n}(request):\n    return legacy.call({n})\n" for n in range(20))
@@ -28,7 +28,7 @@ REPOSITORIES = {
 # Repository, name, lead, first prompt, the file it edits, how many lines, and how its turn ends.
 CAST = [
     ("storefront", "checkout-v2", None, "Rebuild the checkout flow", "checkout.py", 148, "never"),
-    ("storefront", "cart-totals", "checkout-v2", "Round totals per line", "cart.py", 23, "done"),
+    ("storefront", "cart-totals", "checkout-v2", "Observer totals per line", "cart.py", 23, "done"),
     ("storefront", "order-schema", "checkout-v2", "Add an order status", "orders.py", 41, "ask"),
     ("storefront", "search-typos", None, "Tolerate typos in search", "search.py", 67, "never"),
     ("billing-api", "retry-webhooks", None, "Retry failed webhooks", "webhooks.py", 35, "done"),

@@ -37,10 +37,10 @@ def commit(real=db.commit):
 
 def tick():
     from thurbox.ops.core import Core
-    from thurbox.ops.runtime.pulse import Pulse
+    from thurbox.ops.runtime.loop import TickLoop
     from thurbox.store.pending import pending_work
 
-    pulse = Pulse(Core(), dashboard=False)
+    pulse = TickLoop(Core(), dashboard=False)
     pulse.start()
     while any(pending_work()._replace(agents=False)) or pulse.background.busy:
         time.sleep(0.02)

@@ -4,10 +4,11 @@ import time
 
 from tests.support.waiting import until
 from thurbox.ops.agents import agent_of, place_of
-from thurbox.ops.prompts import prompts
+from thurbox.ops.prompts import sending
 from thurbox.ops.prompts.delivery import advance
+from thurbox.ops.prompts.queue import find_prompt
+from thurbox.ops.sessions.creation import SessionRequest, create_session
 from thurbox.ops.sessions.running import restart_session
-from thurbox.ops.sessions.spawn import SessionRequest, create_session
 from thurbox.ops.state.readiness import ready_for_prompt
 from thurbox.ops.state.refresh import refresh
 from thurbox.ops.state.turns import turns
@@ -88,8 +89,8 @@ class Driver:
 
     def deliver(self, session, text, **options):
         """Send, where nothing ticks that would try again."""
-        prompt = prompts.send(self.core, session, text, **options).prompt
-        until(lambda: advance(self.core, session.id) or prompts.find_prompt(prompt.id).sent_at)
+        prompt = sending.send(self.core, session, text, **options).prompt
+        until(lambda: advance(self.core, session.id) or find_prompt(prompt.id).sent_at)
         return prompt
 
     def states(self, session):

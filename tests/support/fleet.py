@@ -7,9 +7,9 @@ import psutil
 
 from tests.support.driver import Driver
 from tests.support.waiting import until
-from thurbox.ops.prompts import prompts
-from thurbox.ops.runtime.keeper import KEEPER_LOCK
-from thurbox.ops.runtime.pulse import Pulse
+from thurbox.ops.prompts import sending
+from thurbox.ops.runtime.loop import TickLoop
+from thurbox.store.locks import KEEPER_LOCK
 from thurbox.store.prompts import Prompt
 from thurbox.store.sessions import Session
 
@@ -34,7 +34,7 @@ class Fleet(Driver):
         return Session.get_by_id(session_id)
 
     def send(self, session, text, **options):
-        return prompts.send(self.core, session, text, **options).prompt
+        return sending.send(self.core, session, text, **options).prompt
 
     def taken(self, session, count):
         """Wait until the stand-in has taken this many prompts, and return them."""
@@ -77,7 +77,7 @@ def no_keeper(core):
 
 @contextmanager
 def pulsing(core, dashboard=False, **callbacks):
-    pulse = Pulse(core, dashboard=dashboard, **callbacks)
+    pulse = TickLoop(core, dashboard=dashboard, **callbacks)
     pulse.start()
     try:
         yield pulse

@@ -6,9 +6,9 @@ import click
 
 from thurbox.cli.framework import REF, TEXT, core, find, outlive_the_pane, verb
 from thurbox.cli.output import note, show
-from thurbox.ops.describe import session_objects
 from thurbox.ops.sessions import conversations
-from thurbox.ops.sessions.spawn import Created
+from thurbox.ops.sessions.creation import Created
+from thurbox.ops.sessions.listing import session_objects
 
 
 @verb()

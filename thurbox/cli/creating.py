@@ -96,9 +96,9 @@ def request_from(options: dict[str, Any]) -> SessionRequest:
 )
 def create(batch: BinaryIO | None, **options: Any) -> None:
     """Start an agent, a shell or a command. Returns once its window is live."""
-    from thurbox.ops.describe import session_objects
+    from thurbox.ops.sessions.creation import create_sessions
+    from thurbox.ops.sessions.listing import session_objects
     from thurbox.ops.sessions.request import MAX_BATCH_BYTES, parse_batch
-    from thurbox.ops.sessions.spawn import create_sessions
 
     requests = [request_from(options)]
     if batch:

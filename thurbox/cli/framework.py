@@ -199,7 +199,7 @@ class _Duration(click.ParamType[int]):
     name = "duration"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
-        from thurbox.ops.tasks.schedules import parse_duration
+        from thurbox.ops.times import parse_duration
 
         return parse_duration(value)
 

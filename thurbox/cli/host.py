@@ -21,7 +21,7 @@ def list_() -> None:
 @click.option("--agent", help="By default, the one that a new session would get.")
 def check(name: str, repo_path: str | None, agent: str | None) -> None:
     """Test that sessions can run on a host, and say how to fix the first failure."""
-    from thurbox.ops.remote.host_checks import check_host
+    from thurbox.ops.sessions.host_checks import check_host
 
     show(check_host(core(), name, repo_path, agent))
 
@@ -30,7 +30,7 @@ def check(name: str, repo_path: str | None, agent: str | None) -> None:
 @click.argument("name")
 def login(name: str) -> None:
     """Open the shared ssh connection here, where a password or a new host key can be typed."""
-    from thurbox.ops.remote.host_checks import log_in
+    from thurbox.ops.sessions.host_checks import log_in
 
     log_in(core(), name)
     show({"connected": True, "name": name}, f"Connected to {name}, until the link drops.")

@@ -4,7 +4,7 @@ import click
 
 from thurbox.cli.framework import Group, core
 from thurbox.cli.output import note, show
-from thurbox.ops.integrations import set_integration
+from thurbox.ops.setup.integrations import set_integration
 
 integrations = Group("integrations", help="Hooks for the agents that cannot take them at launch.")
 

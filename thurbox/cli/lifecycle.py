@@ -15,8 +15,8 @@ from thurbox.errors import ThurboxError, UsageError
 @click.argument("name")
 def rename(ref: str, name: str) -> None:
     """Rename a session. Its former name goes on working until another takes it."""
-    from thurbox.ops.describe import session_objects
     from thurbox.ops.refs import reloaded
+    from thurbox.ops.sessions.listing import session_objects
     from thurbox.ops.sessions.naming import rename_session
 
     session = find(ref)

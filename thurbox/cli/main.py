@@ -60,7 +60,7 @@ def main() -> None:
     finally:
         if core := opened_core():
             with suppress(Exception):  # An upgrade may just have taken its code away.
-                from thurbox.ops.runtime.keeper import ensure_keeper
+                from thurbox.ops.keeper_launch import ensure_keeper
 
                 ensure_keeper(core)
     for stream in (sys.stdout, sys.stderr):

@@ -8,6 +8,7 @@ import click
 
 from thurbox.cli.framework import DURATION, ID, REF, SECONDS, Group, Text, core, find
 from thurbox.cli.output import show
+from thurbox.ops import mailbox
 from thurbox.ops.prompts import mail
 from thurbox.ops.refs import given_or_caller
 
@@ -76,7 +77,7 @@ def inbox(ref: str | None, wait: float | None, timeout: float | None, **how: Any
         show([mail.message_object(m) for m in messages], "\n\n".join(letters) or "No mail.")
         sys.stdout.flush()
     except OSError:
-        mail.unclaim([m.id for m in messages if m.is_dirty()])  # Not those read earlier.
+        mailbox.unclaim([m.id for m in messages if m.is_dirty()])  # Not those read earlier.
         raise
 
 

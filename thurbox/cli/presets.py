@@ -10,8 +10,8 @@ import click
 from thurbox.cli.framework import MIB, TEXT, Group, core, read_text_file
 from thurbox.cli.output import show
 from thurbox.errors import UsageError
-from thurbox.ops.access import presets
-from thurbox.ops.access.presets import PERMISSION_MODES, Kind, McpServer, Role, Skill
+from thurbox.ops.sessions.access import presets
+from thurbox.ops.sessions.access.presets import PERMISSION_MODES, Kind, McpServer, Role, Skill
 
 _MAX_FILE_BYTES = 64 * MIB
 _MAX_FILE_VALUES = 1_000_000

@@ -8,7 +8,7 @@ from thurbox.cli.framework import Group, core
 from thurbox.cli.output import note, show
 from thurbox.errors import UsageError
 from thurbox.ops.results import deleted_project_object
-from thurbox.ops.sessions import projects
+from thurbox.ops.sessions import project_deletion, projects
 
 project = Group("project", help="Group repositories and their sessions.")
 
@@ -63,7 +63,7 @@ def delete(ref: str) -> None:
     """Delete a project and its sessions. Its repositories are not touched."""
     core()
     row = projects.find_project(ref)
-    sessions = projects.delete_project(core(), row)
+    sessions = project_deletion.delete_project(core(), row)
     result = deleted_project_object(row, sessions)
     show(result, f"Deleted {row.name} and {len(sessions)} session(s). `project restore` undoes it.")
 
@@ -74,7 +74,7 @@ def restore(ref: str) -> None:
     """Bring a project back, with the sessions that were deleted with it."""
     core()
     row = projects.find_project(ref, deleted=True)
-    note(projects.restore_project(core(), row))
+    note(project_deletion.restore_project(core(), row))
     show({"restored": True, **projects.project_object(row)}, f"Restored {row.name}.")
 
 
@@ -83,7 +83,7 @@ def restore(ref: str) -> None:
 @host_option
 def trust(path: str, host: str) -> None:
     """Let a repository's .thurbox.toml, as it is now, run its commands."""
-    from thurbox.ops.checkouts.project_files import trust_project
+    from thurbox.ops.sessions.trust import trust_project
 
     found, started = trust_project(core(), path, host)
     runs = found.file.would_run()

@@ -4,7 +4,8 @@ import click
 
 from thurbox.cli.framework import DURATION, ID, REF, TEXT, Group, core, find
 from thurbox.cli.output import show
-from thurbox.ops.tasks import schedules
+from thurbox.ops import times
+from thurbox.ops.prompts import schedules
 
 schedule = Group("schedule", help="Send a prompt later, once or again and again.")
 
@@ -22,7 +23,7 @@ def create(
     ref: str, command: str, at: str | None, after: int | None, cron: str | None, raw: bool
 ) -> None:
     """Schedule a prompt."""
-    when = None if at is None else schedules.parse_time(at)
+    when = None if at is None else times.parse_time(at)
     made = schedules.create_schedule(
         core(), find(ref), command, at=when, after=after, cron=cron, raw=raw
     )

@@ -31,21 +31,22 @@ def send(
     checkout: str | None,
 ) -> None:
     """Send a prompt. It is delivered once, when the agent can take it."""
-    from thurbox.ops.prompts import prompts
+    from thurbox.ops.prompts import sending
+    from thurbox.ops.prompts.queue import sent_object
 
     if timeout is not None and not wait:
         raise UsageError("--timeout goes with --wait")
     session = find(ref)
     how: dict[str, Any] = {"raw": raw, "steer": now, "key": key, "wants_reply": wait}
     if checkout is None:
-        sent = prompts.send(core(), session, prompt, **how)
+        sent = sending.send(core(), session, prompt, **how)
     else:
         from thurbox.ops.sessions.moving import send_in_checkout
 
         sent = send_in_checkout(core(), session, prompt, checkout, **how)
     note(sent.notes)
     if not wait:
-        result = prompts.sent_object(sent.prompt, session)
+        result = sent_object(sent.prompt, session)
         return show(result, f"Prompt {sent.prompt.id} is {sent.prompt.status}.")
     from thurbox.ops.prompts.waiting import wait_for_reply
 

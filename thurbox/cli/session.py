@@ -29,7 +29,7 @@ session = Group(
 @click.option("--deleted", is_flag=True, help="Those that can be restored.")
 def list_(parent: str | None, project: str | None, deleted: bool) -> None:
     """List sessions."""
-    from thurbox.ops.describe import list_sessions
+    from thurbox.ops.sessions.listing import list_sessions
 
     if deleted:
         from thurbox.ops.sessions.trash import make_room
@@ -46,7 +46,7 @@ def list_(parent: str | None, project: str | None, deleted: bool) -> None:
 @click.argument("ref", type=REF)
 def get(ref: str) -> None:
     """Show one session."""
-    from thurbox.ops.describe import current_object
+    from thurbox.ops.sessions.listing import current_object
 
     show(current_object(core(), find(ref)))
 

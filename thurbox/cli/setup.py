@@ -14,7 +14,7 @@ lead_skill = Group("lead-skill", help="The skill that teaches an agent to lead w
 @config.command()
 def validate() -> None:
     """Check your files, and this folder's .thurbox.toml."""
-    from thurbox.ops.doctor import validate_config
+    from thurbox.ops.setup.doctor import validate_config
 
     files = validate_config()
     lines = [f"{path} is valid." for path in files]
@@ -24,7 +24,7 @@ def validate() -> None:
 @config.command("show")
 def show_config() -> None:
     """Show the folders and the settings in force."""
-    from thurbox.ops import doctor
+    from thurbox.ops.setup import doctor
 
     found = doctor.show_config()
     if wants_text():
@@ -35,7 +35,7 @@ def show_config() -> None:
 @editor.command()
 def get() -> None:
     """Show the editor command."""
-    from thurbox.ops.editor import get_editor
+    from thurbox.ops.setup.editor import get_editor
 
     command = get_editor(core())
     show({"command": command}, command or "Not set; $VISUAL or $EDITOR is used.")
@@ -45,7 +45,7 @@ def get() -> None:
 @click.argument("command")
 def set_(command: str) -> None:
     """Set the editor command. An empty one clears it."""
-    from thurbox.ops.editor import set_editor
+    from thurbox.ops.setup.editor import set_editor
 
     show({"command": set_editor(core(), command)}, "Saved.")
 
@@ -54,7 +54,7 @@ def set_(command: str) -> None:
 @click.argument("agents", nargs=-1, metavar="[AGENT]...")
 def install(agents: tuple[str, ...]) -> None:
     """Install it for these agents; by default, for all that are on PATH."""
-    from thurbox.ops.tasks.lead_skill import install_skill
+    from thurbox.ops.setup.lead_skill import install_skill
 
     paths = install_skill(core(), agents)
     show({"installed": paths}, "\n".join(f"Installed {path}" for path in paths))
@@ -63,7 +63,7 @@ def install(agents: tuple[str, ...]) -> None:
 @lead_skill.command("show")
 def show_skill() -> None:
     """Print it."""
-    from thurbox.ops.tasks.lead_skill import skill_text
+    from thurbox.ops.setup.lead_skill import skill_text
 
     click.echo(skill_text(), nl=False)
 
@@ -71,7 +71,7 @@ def show_skill() -> None:
 @verb()
 def doctor() -> int:
     """Check tmux, git, the configuration, the store and the disk. Exits 1 if one fails."""
-    from thurbox.ops.doctor import diagnose
+    from thurbox.ops.setup.doctor import diagnose
 
     checks = diagnose()
     show(checks)

@@ -7,12 +7,19 @@ import click
 from thurbox.cli.creating import request_from, session_options
 from thurbox.cli.framework import ID, REF, TEXT, Group, core
 from thurbox.cli.output import note, show
-from thurbox.ops.tasks import task_list
+from thurbox.ops.tasks.lifecycle import (
+    STATUSES,
+    edit_task,
+    find_task,
+    list_tasks,
+    remove_task,
+    task_object,
+)
 
 task = Group("task", help="A task is a prompt that gets a worktree and an agent of its own.")
 
 id_argument = click.argument("task_id", type=ID, metavar="ID")
-status_choice = click.Choice(task_list.STATUSES)
+status_choice = click.Choice(STATUSES)
 
 
 def _add_recording_verb(name: str, help: str, *, start: bool) -> None:
@@ -21,11 +28,11 @@ def _add_recording_verb(name: str, help: str, *, start: bool) -> None:
     @click.option("--session", type=REF, help="Give it to this session, and make no new one.")
     @session_options(for_task=True)
     def record(title: str | None, session: str | None, **options: Any) -> None:
-        from thurbox.ops.tasks.tasks import create_task
+        from thurbox.ops.tasks.lifecycle import create_task
 
         outcome = create_task(core(), request_from(options), title, session=session, start=start)
         note(outcome.notes)
-        show(task_list.task_object(outcome.task))
+        show(task_object(outcome.task))
 
 
 _add_recording_verb("new", "Make the worktree, start the agent and prompt it.", start=True)
@@ -36,11 +43,11 @@ _add_recording_verb("create", "Record a task for `task run` to start.", start=Fa
 @id_argument
 def run(task_id: int) -> None:
     """Start a recorded task, as soon as max_running_tasks allows."""
-    from thurbox.ops.tasks.tasks import run_task
+    from thurbox.ops.tasks.lifecycle import run_task
 
     outcome = run_task(core(), task_id)
     note(outcome.notes)
-    show(task_list.task_object(outcome.task))
+    show(task_object(outcome.task))
 
 
 @task.command("list")
@@ -48,7 +55,7 @@ def run(task_id: int) -> None:
 def list_(status: str | None) -> None:
     """List tasks."""
     core()
-    rows = task_list.list_tasks(status)
+    rows = list_tasks(status)
     show(rows, columns=("id", "status", "waiting", "session_id", "title", "error"))
 
 
@@ -57,7 +64,7 @@ def list_(status: str | None) -> None:
 def show_(task_id: int) -> None:
     """Show one task."""
     core()
-    show(task_list.task_object(task_list.find_task(task_id)))
+    show(task_object(find_task(task_id)))
 
 
 @task.command()
@@ -74,12 +81,12 @@ def show_(task_id: int) -> None:
 def edit(task_id: int, **changes: str | None) -> None:
     """Change a task."""
     core()
-    show(task_list.task_object(task_list.edit_task(core(), task_id, **changes)))
+    show(task_object(edit_task(core(), task_id, **changes)))
 
 
 @task.command()
 @id_argument
 def remove(task_id: int) -> None:
     """Remove a task from the list. Its session goes on."""
-    task_list.remove_task(core(), task_id)
+    remove_task(core(), task_id)
     show({"removed": True, "id": task_id}, f"Removed task {task_id}.")

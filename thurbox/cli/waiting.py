@@ -25,8 +25,8 @@ timeout_option = click.option("--timeout", type=SECONDS, help="Give up after thi
 @timeout_option
 def wait(ref: str, states: str, timeout: float | None) -> None:
     """Wait until a session is in one of some states."""
-    from thurbox.ops.describe import session_objects
     from thurbox.ops.prompts.waiting import wait_for_state
+    from thurbox.ops.sessions.listing import session_objects
 
     session = wait_for_state(core(), find(ref), states.split(","), timeout)
     show(session_objects(core(), [session])[0], f"{session.name} is {session.state}.")
@@ -72,7 +72,8 @@ def loop(ref: str, check: str | None, prompt: str | None, most: int) -> int:
 @click.option("--timeout", type=SECONDS, help="Stop after this many seconds.")
 def watch(after: int | None, ref: str | None, timeout: float | None) -> None:
     """Print events as they happen, one JSON object a line."""
-    from thurbox.ops.prompts.waiting import interruption, watch_events
+    from thurbox.ops.prompts.waiting import watch_events
+    from thurbox.ops.state.watching import interruption
 
     interruption.set(_stop_if_unread)
     session_id = find(ref, deleted=True).id if ref else None

@@ -1,19 +1,16 @@
 """The user's three configuration files: read on first use, and again when saved."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
+from thurbox.config.agents import AgentsFile
 from thurbox.config.atomic import replace_file
+from thurbox.config.hosts import HostsFile
+from thurbox.config.settings import Settings
+from thurbox.config.typed_toml import as_text, parse
 from thurbox.errors import ConfigError
-
-if TYPE_CHECKING:
-    from thurbox.config.agents import AgentsFile
-    from thurbox.config.hosts import HostsFile
-    from thurbox.config.settings import Settings
 
 T = TypeVar("T")
 
@@ -22,6 +19,8 @@ _MOST_READ = 1024 * 1024  # Enough to tell that a file is over the limit.
 
 
 class Config:
+    """The contents of settings.toml, agents.toml and hosts.toml."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._loaded: dict[str, Any] = {}
@@ -29,20 +28,14 @@ class Config:
 
     @property
     def settings(self) -> Settings:
-        from thurbox.config.settings import Settings
-
         return self._get("settings.toml", Settings)
 
     @property
     def agents(self) -> AgentsFile:
-        from thurbox.config.agents import AgentsFile
-
         return self._get("agents.toml", AgentsFile)
 
     @property
     def hosts(self) -> HostsFile:
-        from thurbox.config.hosts import HostsFile
-
         return self._get("hosts.toml", HostsFile)
 
     def reload(self) -> list[ConfigError]:
@@ -56,7 +49,7 @@ class Config:
         return mistakes
 
     def reload_if_saved(self) -> None:
-        """For a long-lived program that has nobody to tell of a mistake."""
+        """Reload if a file was saved, ignoring mistakes. For a program with nobody to tell."""
         if self._were_saved():
             self.reload()
 
@@ -88,9 +81,6 @@ class Config:
         """Change one top-level key of settings.toml, keeping the user's comments and layout."""
         import tomlkit
 
-        from thurbox.config.settings import Settings
-        from thurbox.config.typed_toml import as_text, parse
-
         path = (self.folder / "settings.toml").resolve()
         before = _read(path)
         parse(str(path), before, Settings)
@@ -105,7 +95,7 @@ class Config:
         self._loaded["settings.toml"] = settings
 
     def _were_saved(self) -> bool:
-        """Since this was last asked."""
+        """Whether any of the files was saved since this was last asked."""
         before, self._stamps = self._stamps, [_stamp(self.folder / name) for name in FILE_NAMES]
         return self._stamps != before
 
@@ -113,8 +103,6 @@ class Config:
         if name not in self._loaded:
             path = self.folder / name
             if content := _read(path):
-                from thurbox.config.typed_toml import parse
-
                 self._loaded[name] = parse(str(path), content, shape)
             else:
                 self._loaded[name] = shape()

@@ -5,6 +5,7 @@ The footer, the help, the palette and the key reference in the docs all come fro
 
 import re
 from collections.abc import Mapping
+from difflib import get_close_matches
 from typing import NamedTuple
 
 from thurbox.config.typed_toml import BadKey
@@ -228,8 +229,6 @@ def check_keys(keys: Overrides) -> None:
 
 def _chosen_keys(id: str, written: str | list[str]) -> tuple[str, ...]:
     if id not in ACTIONS:
-        from difflib import get_close_matches
-
         close = get_close_matches(id, ACTIONS, 1)
         advice = f"did you mean {close[0]}?" if close else "docs/dashboard.md lists them"
         raise BadKey(f"keys.{id}", f"no such action; {advice}")

@@ -39,7 +39,7 @@ class Paths(NamedTuple):
         return self.data_dir / "thurbox-py.log"
 
     def as_environment(self) -> dict[str, str]:
-        """What another process needs in order to reach the same installation."""
+        """The variables that another process needs in order to reach the same installation."""
         return {
             "THURBOX_CONFIG_DIR": str(self.config_dir),
             "THURBOX_DATA_DIR": str(self.data_dir),

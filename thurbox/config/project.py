@@ -37,7 +37,10 @@ class ProjectFile(Table, frozen=True):
         return {name: str(value) for name, value in self.env.items()}
 
     def harmless_part(self) -> "ProjectFile":
-        """What needs no trust. Variables do need it: some of them make programs run code."""
+        """The file without the keys that need trust.
+
+        What needs no trust. Variables do need it: some of them make programs run code.
+        """
         return ProjectFile(base=self.base, ports=self.ports)
 
     def would_run(self) -> dict[str, object]:
@@ -50,5 +53,8 @@ class ProjectFile(Table, frozen=True):
         return {k: v for k, v in content.items() if v and k not in ("base", "ports")}
 
     def digest(self) -> str:
-        """Changes with what would run, but not with comments or layout."""
+        """A hash of the file, by which trust in it is recorded.
+
+        Changes with what would run, but not with comments or layout.
+        """
         return hashlib.sha256(msgspec.json.encode(self.would_run(), order="sorted")).hexdigest()

@@ -42,6 +42,7 @@ def as_text(content: bytes) -> str:
 
 
 def parse(source: str, content: bytes, shape: type[T]) -> T:
+    """Read TOML into `shape`, or raise a ConfigError that names the line and the key."""
     if len(content) > MAX_FILE_BYTES:
         raise ConfigError(f"{source}: larger than the limit of {MAX_FILE_BYTES // 1024} KiB")
     try:

@@ -13,8 +13,8 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from thurbox.errors import ThurboxError
-from thurbox.ops.access.serving import bearer_token
 from thurbox.ops.core import Core
+from thurbox.ops.setup.mcp_clients import bearer_token
 
 PATH = "/mcp"
 MAX_BODY_BYTES = 8 * 1024 * 1024  # The longest prompt, with every character escaped.

@@ -56,8 +56,8 @@ def _serve(core: Core, transport: str, host: str, port: int, names: Sequence[str
     # Importing makes many objects and no garbage, so collecting meanwhile is wasted time.
     gc.disable()
     from thurbox.mcp.server import Server
-    from thurbox.ops.access.serving import enclosing_session
     from thurbox.ops.sessions.screens import stay_connected
+    from thurbox.ops.setup.mcp_clients import enclosing_session
 
     core.caller_id = core.caller_id or enclosing_session(core)
     server = Server(core)

@@ -22,10 +22,10 @@ from thurbox.mcp.tools import boxes, orchestration, projects, sessions, setup
 from thurbox.ops.admin import SERVER_NAME
 from thurbox.ops.core import Core
 from thurbox.ops.installation import is_replaced
+from thurbox.ops.keeper_launch import ensure_keeper
 from thurbox.ops.log import logged
 from thurbox.ops.plain_text import brief
-from thurbox.ops.prompts.waiting import interruption
-from thurbox.ops.runtime.keeper import ensure_keeper
+from thurbox.ops.state.watching import interruption
 
 TOOLSETS = (sessions.tools, orchestration.tools, projects.tools, setup.tools, boxes.tools)
 INSTRUCTIONS = """\

@@ -1,37 +1,36 @@
 """The agents that can be started, and the one that a session runs."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from thurbox.agents import registry
 from thurbox.agents.base import Agent
+from thurbox.agents.integration import Integrated
 from thurbox.agents.shapes import Place
 from thurbox.errors import ThurboxError
 from thurbox.hosts.base import Host
 from thurbox.hosts.local import LOCAL
 from thurbox.ops.core import Core
+from thurbox.ops.project_files import last_trusted
 from thurbox.store.sessions import Session
 
 VERSION_SECONDS = 10
 
 
 def agent_of(core: Core, session: Session) -> Agent:
-    from thurbox.ops.checkouts.project_files import last_trusted
-
+    """The agent that a session runs, as agents.toml and its trusted project file define it."""
     entries = [*core.config.agents.agents, *last_trusted(session.host, session.repo_path).agents]
     return registry.resolve(entries, session.agent)
 
 
 def place_of(core: Core, session: Session) -> Place:
+    """The host, account and folder in which a session's agent keeps its files."""
     return Place(core.host(session.host), session.account_env, session.workspace or session.cwd)
 
 
 def list_agents(core: Core, host_name: str = LOCAL) -> list[dict[str, Any]]:
     """Every agent, with where it is installed, its version, and what it can do."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    from thurbox.agents.integration import Integrated
-
     host, file = core.host(host_name), core.config.agents
     place = Place(host, core.environment if host.is_local else {}, host.home)
     paths = registry.installed(host, file.agents)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from peewee import fn
 
 from thurbox.errors import ThurboxError
+from thurbox.ops.times import next_time
 from thurbox.store.agent_status import AgentStatus
 from thurbox.store.database import DAY, db, now
 from thurbox.store.prompts import Prompt
@@ -24,6 +25,8 @@ _UPTIME_CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
 
 
 class Reading(NamedTuple):
+    """The time of day and the machine's uptime at one moment, in milliseconds."""
+
     wall: int
     uptime: int
 
@@ -65,7 +68,7 @@ def _recorded() -> Reading | None:
 
 
 def _delay_expiry(jump: int, reading: Reading) -> None:
-    """Never brings it forward: where in doubt, the trash keeps work longer."""
+    """Put off the trash's expiry by a jump forward. Where in doubt, work is kept longer."""
     later = fn.MIN(Session.trashed_at + max(jump, 0), reading.wall)
     Session.update(trashed_at=later).where(Session.trashed_at.is_null(False)).execute()
 
@@ -92,8 +95,6 @@ def _move_timers(jump: int, last: Reading, reading: Reading) -> None:
 
 
 def _plan_again(moment: int) -> None:
-    from thurbox.ops.tasks.schedules import next_time
-
     recurring = (Schedule.status == "pending") & Schedule.cron.is_null(False)
     for schedule in list(Schedule.select().where(recurring)):
         with suppress(ThurboxError):

@@ -9,7 +9,11 @@ from thurbox.config.files import Config
 from thurbox.config.paths import Paths
 from thurbox.errors import NotFound
 from thurbox.hosts.base import Host
+from thurbox.hosts.container import ContainerHost
+from thurbox.hosts.exec import ExecHost
 from thurbox.hosts.local import LOCAL, LocalHost
+from thurbox.hosts.qemu import VmHost
+from thurbox.hosts.ssh import SshHost
 from thurbox.store.boxes import QEMU, Box, is_box
 from thurbox.store.database import open_store
 from thurbox.store.locks import FileLock
@@ -18,10 +22,10 @@ from thurbox.tmux.server import Tmux
 
 
 class Core:
-    """Safe to share between threads."""
+    """The paths, configuration, hosts and caller of one program. Safe to share between threads."""
 
     def __init__(self, *, operator: bool = False) -> None:
-        """`operator` is for a person at the dashboard, even one opened inside a session."""
+        """Open the store. `operator` is a person at the dashboard, even one inside a session."""
         self.paths = Paths.from_environment()
         self.config = Config(self.paths.config_dir)
         # What launches inherit.
@@ -39,13 +43,11 @@ class Core:
         return [LOCAL, *(entry.name for entry in self.config.hosts.hosts)]
 
     def tmux(self, name: str = LOCAL) -> Tmux:
+        """The tmux server of the host with this name."""
         if name == LOCAL:
             return self._servers[name]
         if is_box(name):
             return self._box_server(name)
-        from thurbox.hosts.exec import ExecHost
-        from thurbox.hosts.ssh import SshHost
-
         entries = {entry.name: entry for entry in self.config.hosts.hosts}
         if name not in entries:
             known = ", ".join(self.host_names())
@@ -59,7 +61,7 @@ class Core:
             return server
 
     def acting_for(self, environment: Mapping[str, str], caller_id: str | None) -> "Core":
-        """For doing now what another program asked for earlier."""
+        """A copy with another caller and environment, to do now what that caller asked earlier."""
         other = copy.copy(self)
         other.environment, other.caller_id, other.is_operator = environment, caller_id, False
         return other
@@ -68,9 +70,6 @@ class Core:
         return FileLock(self.paths.locks / name)
 
     def _box_server(self, name: str) -> Tmux:
-        from thurbox.hosts.container import ContainerHost
-        from thurbox.hosts.qemu import VmHost
-
         outside = self.host()
         with self._connecting:
             if name not in self._servers:

@@ -4,6 +4,7 @@ A program that lasts asks `is_replaced`, and from then on leaves all work to the
 """
 
 import os
+import pkgutil
 import shlex
 import sys
 import time
@@ -102,8 +103,6 @@ def wake_successor(core: Core) -> None:
 @cache
 def import_ahead(*packages: str) -> None:
     """For what cannot hand over. By default, all that a wait may need when its news comes."""
-    import pkgutil
-
     for package in map(import_module, packages or _USED_BY_A_WAIT):
         for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
             import_module(module.name)

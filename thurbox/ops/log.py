@@ -27,6 +27,7 @@ def logged(core: Core, doing: str, tell: Callable[[str], None] | None = None) ->
 
 
 def explained(error: Exception) -> str:
+    """An error in one line: its message if it was expected, or else its repr."""
     return str(expected(error) or repr(error))
 
 

@@ -7,10 +7,15 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def printable(text: str) -> str:
-    """Without control characters, other than tabs and newlines."""
+    """Remove control characters, other than tabs and newlines."""
     return _CONTROL.sub("", text)
 
 
 def brief(message: str) -> str:
-    """An error may quote an argument of megabytes; its cause and way out are at the two ends."""
+    """Cut the middle out of a long error, which may quote megabytes. Its ends say the most."""
     return message if len(message) <= _LONGEST_MESSAGE else f"{message[:200]}…{message[-200:]}"
+
+
+def as_typed(text: str) -> str:
+    """Remove a log's colours, and the control characters that could end a paste or act as keys."""
+    return printable(re.sub(r"\r\n?", "\n", re.sub(r"\x1b\[[0-9;:]*m", "", text)))

@@ -13,7 +13,7 @@ SHORTEST_ID = 4
 
 
 def listed_sessions(*, deleted: bool) -> "ModelSelect[Session]":
-    """The live ones in the dashboard's order, or the deleted ones with the newest first."""
+    """The live sessions in the dashboard's order, or the deleted ones with the newest first."""
     if deleted:
         query = Session.select().where(Session.phase.in_(DELETED_PHASES))
         return query.order_by(Session.deleted_at.desc())
@@ -30,6 +30,7 @@ def deleted_sessions() -> list[Session]:
 
 
 def reloaded(session: Session) -> Session:
+    """A fresh copy of the session's row."""
     row: Session | None = Session.get_or_none(Session.id == session.id)
     if row is None:
         raise NotFound(f"session {session.name!r} no longer exists")
@@ -60,7 +61,7 @@ def find_deleted(ref: str) -> Session:
 
 
 def given_or_caller(core: Core, ref: str | None, option: str, *, deleted: bool = False) -> Session:
-    """REF, else the session that this call comes from."""
+    """The session that REF names, or else the one that this call comes from."""
     if ref is not None:
         return find_session(ref, deleted=deleted)
     if core.caller_id is None:
@@ -75,7 +76,7 @@ def refuse_inside_session(core: Core, action: str) -> None:
 
 
 def _matches(ref: str, *preferred: Sequence[Phase]) -> list[Session]:
-    """Any session's name, even a deleted one's, goes before the start of another's id."""
+    """The sessions that REF fits. A name, even a deleted session's, goes before part of an id."""
     former = FormerName.select(FormerName.session_id).where(FormerName.name == ref)
     start = ref.lower()
     exact = (Session.id == start, Session.name == ref, Session.id.in_(former))

@@ -11,7 +11,7 @@ from thurbox.store.sessions import Project, Session
 
 
 def plain_rows(query: Query) -> list[dict[str, Any]]:
-    """As SQLite gives them. For a long list, making models would cost five times as much."""
+    """A query's rows as dicts. For a long list, making models would cost five times as much."""
     cursor = db.execute(query)
     names = [column[0] for column in cursor.description]
     return [dict(zip(names, values, strict=True)) for values in cursor.fetchall()]

@@ -44,5 +44,6 @@ def watched(host: str) -> list[tuple[str, State, str | None, int | None, str | N
 
 
 def update_status(session_id: str, **changes: object) -> None:
+    """Change a session's AgentStatus, making the row if there is none."""
     AgentStatus.insert(session_id=session_id).on_conflict_ignore().execute()
     AgentStatus.update(**changes).where(AgentStatus.session_id == session_id).execute()

@@ -25,7 +25,7 @@ class Box(Model):
 
 
 def is_box(host_name: str) -> bool:
-    """No name in hosts.toml has an @."""
+    """Whether this host's name is that of a box. No name in hosts.toml has an @."""
     return "@" in host_name
 
 

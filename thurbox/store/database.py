@@ -61,7 +61,10 @@ class Model(peewee.Model):
 
 
 class JSONField(peewee.Field):
-    """peewee's own refuses an SQLite before 3.38, such as that of Ubuntu 22.04 or RHEL 9."""
+    """A column that holds JSON.
+
+    peewee's own refuses an SQLite before 3.38, such as that of Ubuntu 22.04 or RHEL 9.
+    """
 
     field_type = "TEXT"
 
@@ -110,10 +113,12 @@ def now() -> int:
 
 @cache  # An upgrade may swap the folder under a running program.
 def latest_version() -> int:
+    """The store format that this thurbox writes: the number of its last migration."""
     return max(int(name[:4]) for name in os.listdir(MIGRATIONS) if name[:4].isdigit())
 
 
 def open_store(paths: Paths) -> None:
+    """Connect to the store, after creating or migrating it if need be."""
     path = paths.database
     if not path.exists():
         paths.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -127,8 +132,8 @@ def open_store(paths: Paths) -> None:
 
 
 @contextmanager
-def impatiently() -> Iterator[None]:
-    """For a write that is not worth waiting for while another program has locked the store."""
+def short_busy_timeout() -> Iterator[None]:
+    """Give up soon on a locked store, for a write that is not worth waiting for."""
     db.pragma("busy_timeout", _IMPATIENT_MS)
     try:
         yield
@@ -142,6 +147,7 @@ def release_reserve(paths: Paths) -> None:
 
 
 def keep_reserve(paths: Paths) -> None:
+    """Set some disk space aside, so that the store can still be opened on a full disk."""
     if not _reserve(paths).exists():
         with suppress(OSError):
             # Random, because a compressing file system stores zeros in no space at all.

@@ -11,7 +11,11 @@ QUIET_AFTER_SECONDS, _QUIET_POLL_SECONDS = 2.0, 0.07
 
 
 class ChangeFeed:
-    """Has a connection of its own that never writes, since `data_version` misses those writes."""
+    """Polls the store for commits.
+
+    It has a connection of its own that never writes, since `data_version` misses a connection's own
+    writes.
+    """
 
     def __init__(self) -> None:
         self._connection = sqlite3.connect(

@@ -6,7 +6,11 @@ The bounds are counts, not ages, so that no wrong clock can erase anything.
 from typing import NamedTuple
 
 from thurbox.model import PromptStatus
-from thurbox.store.database import db
+from thurbox.store.database import DAY, db, now
+from thurbox.store.events import Event
+from thurbox.store.values import get_value
+
+TIDIED_AT = "tidied_at"
 
 
 class Bound(NamedTuple):
@@ -33,9 +37,16 @@ BOUNDS = (
 
 
 def trim_history() -> None:
+    """Delete the oldest finished rows of each table that is over its bound."""
     for table, rows, finished, latest_by in BOUNDS:
         excess = f"""SELECT rowid FROM {table} WHERE {finished}
             ORDER BY {latest_by} DESC LIMIT -1 OFFSET {rows}"""
         # Looking takes no lock, and mostly there is nothing to do.
         if db.execute_sql(f"SELECT EXISTS ({excess})").fetchone()[0]:
             db.execute_sql(f"DELETE FROM {table} WHERE rowid IN ({excess})")
+
+
+def is_tidying_overdue() -> bool:
+    """Whether no tick has tidied up for a day, as when the dashboard is never opened."""
+    first_use = Event.select(Event.created_at).order_by(Event.id)
+    return bool(abs(now() - (get_value(TIDIED_AT) or first_use.scalar() or now())) > DAY)

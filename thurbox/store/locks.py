@@ -7,6 +7,10 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+DASHBOARD_LOCK = "dashboards"  # shared by all that are open
+KEEPER_LOCK = "keeper"
+TICK_LOCK = "tick"
+
 
 class FileLock:
     def __init__(self, path: Path) -> None:
@@ -15,7 +19,7 @@ class FileLock:
 
     @property
     def is_held(self) -> bool:
-        """By this object."""
+        """Whether this object holds the lock."""
         return self._descriptor is not None
 
     def acquire(self, *, wait: bool = True, shared: bool = False) -> bool:
@@ -48,7 +52,7 @@ class FileLock:
 
     @contextmanager
     def held(self, *, wait: bool = True, shared: bool = False) -> Iterator[bool]:
-        """Yields whether the lock was got, which it always is when waiting."""
+        """Hold the lock for a block. Yields whether it was got, which it always is with `wait`."""
         try:
             yield self.acquire(wait=wait, shared=shared)
         finally:

@@ -10,6 +10,8 @@ EVENT_CURSOR = "event_cursor"
 
 
 class Pending(NamedTuple):
+    """Which kinds of work are waiting for a tick."""
+
     unfinished: bool  # an operation that is under way, or was killed
     deleted: bool
     prompts: bool
@@ -51,16 +53,18 @@ _PROMPT_NEWS = f"""SELECT session.id, name,
 """
 
 
-class PromptNews(NamedTuple):
+class QueueSummary(NamedTuple):
+    """What a tick needs in order to tell whether a session's prompts may have to move on."""
+
     session_id: str
     name: str
     may_change_unseen: bool  # by a timeout, or on its screen
     digest: str  # of all else that decides what happens to its prompts
 
 
-def prompt_news() -> list[PromptNews]:
-    """One for each session that has open prompts."""
-    return [PromptNews(*row) for row in db.execute_sql(_PROMPT_NEWS).fetchall()]
+def queue_summaries() -> list[QueueSummary]:
+    """A summary for each session that has open prompts."""
+    return [QueueSummary(*row) for row in db.execute_sql(_PROMPT_NEWS).fetchall()]
 
 
 def pending_work() -> Pending:
@@ -68,5 +72,6 @@ def pending_work() -> Pending:
 
 
 def remote_hosts() -> list[str]:
+    """The other hosts that have live sessions."""
     query = "SELECT DISTINCT host FROM session WHERE phase = 'live' AND host != 'local'"
     return [host for (host,) in db.execute_sql(query)]

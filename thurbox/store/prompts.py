@@ -2,8 +2,9 @@
 
 from peewee import AutoField, BooleanField, IntegerField, TextField
 
-from thurbox.model import PromptOrigin, PromptStatus, State
+from thurbox.model import EventKind, PromptOrigin, PromptStatus, State
 from thurbox.store.database import EnumField, Model, now
+from thurbox.store.events import emit
 
 
 class Prompt(Model):
@@ -35,3 +36,10 @@ class Typing(Model):
 
     session_id = TextField(primary_key=True)
     turn = IntegerField()
+
+
+def enqueue(session_id: str, text: str, **options: object) -> Prompt:
+    """Add a prompt to a session's queue. Call inside a transaction."""
+    prompt: Prompt = Prompt.create(session_id=session_id, text=text, **options)
+    emit(EventKind.PROMPT_QUEUED, session_id, prompt_id=prompt.id)
+    return prompt

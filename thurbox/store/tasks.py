@@ -4,7 +4,11 @@ from enum import StrEnum
 
 from peewee import AutoField, BooleanField, IntegerField, TextField
 
+from thurbox.model import EventKind
 from thurbox.store.database import JSONField, Model, now
+from thurbox.store.events import emit
+from thurbox.store.prompts import Prompt
+from thurbox.store.sessions import Session
 
 
 class Step(StrEnum):
@@ -43,3 +47,32 @@ class Schedule(Model):
     is_suspended = BooleanField(default=False)  # Cancelled only by its session's deletion.
     prompt_id = IntegerField(null=True)  # From the last time it fired.
     command_text = TextField()
+
+
+def mark_done(task_id: int) -> None:
+    """Mark a task as done, unless it is already. Call inside a transaction."""
+    task = Task.get_or_none(Task.id == task_id)
+    if task is not None and task.status != "done":
+        task.status, task.error, task.updated_at = "done", None, now()
+        task.step = None if task.step in (Step.WAITING, Step.FIRST_TURN) else task.step
+        task.save()
+        emit(EventKind.TASK_DONE, task.session_id, task_id=task.id)
+
+
+def mark_started_by(session: Session) -> None:
+    """Mark a new session's task, if it has one, as started. Call inside a transaction."""
+    if task := session.task_id and Task.get_or_none(Task.id == session.task_id):
+        first = Prompt.select(Prompt.id).where(Prompt.session_id == session.id)
+        mark_started(task, session.id, first.order_by(Prompt.id).scalar())
+
+
+def mark_started(task: Task, session_id: str, prompt_id: int) -> None:
+    """Record the session and the prompt that began a task. Call inside a transaction."""
+    if task.step == Step.NEW:
+        emit(EventKind.TASK_CREATED, session_id, task_id=task.id)
+    # A quick worker's result may be here already.
+    done = Task.select(Task.status).where(Task.id == task.id).scalar() == "done"
+    task.status, task.step = ("done", None) if done else ("in_progress", Step.FIRST_TURN)
+    task.session_id, task.prompt_id, task.updated_at = session_id, prompt_id, now()
+    task.save()
+    emit(EventKind.TASK_STARTED, session_id, task_id=task.id)

@@ -3,6 +3,7 @@
 from peewee import BooleanField, IntegerField, TextField
 
 from thurbox.store.database import JSONField, Model
+from thurbox.store.sessions import Session
 
 
 class Worktree(Model):
@@ -25,3 +26,9 @@ class Worktree(Model):
     # Set when the branch continues one of the same name on this remote.
     upstream_remote = TextField(null=True)
     pr = JSONField(null=True)
+
+
+def worktrees_of(session: Session) -> list[Worktree]:
+    """The worktrees that were made for a session, the primary first."""
+    query = Worktree.select().where(Worktree.session_id == session.id)
+    return list(query.order_by(Worktree.position))

@@ -16,8 +16,8 @@ from textual.notifications import Notification, Notify, SeverityLevel
 
 from thurbox.config.keys import Keymap
 from thurbox.ops.core import Core
-from thurbox.ops.overview import Overview, OverviewLoader
 from thurbox.ops.sessions.screens import Screens
+from thurbox.ops.state.overview import Overview, OverviewLoader
 from thurbox.tui import textual_internals
 from thurbox.tui.driver import TerminalDriver
 from thurbox.tui.keyboard import Keyboard

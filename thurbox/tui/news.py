@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from thurbox.errors import ConfigError
 from thurbox.ops.checkouts.changes import ChangeCounter
 from thurbox.ops.log import logged
-from thurbox.ops.overview import Checkout, Overview
-from thurbox.ops.runtime.pulse import Pulse
+from thurbox.ops.runtime.loop import TickLoop
+from thurbox.ops.state.overview import Checkout, Overview
 from thurbox.tui.look.sessions import no_agent_advice
 from thurbox.tui.look.words import sentence, short_path
 from thurbox.tui.ui import Ui
@@ -25,7 +25,7 @@ _DISK_CHECK_SECONDS = 60
 class News:
     def __init__(self, ui: Ui) -> None:
         self._ui = ui
-        self._pulse = Pulse(
+        self._pulse = TickLoop(
             ui.core, self._load, self._failed, self._noticed, on_upgrade=Restart(ui).request
         )
         self._pulse.is_attended = True
@@ -101,10 +101,10 @@ class News:
                 self._ui.no_agent_advice = no_agent_advice(agent_choices(core, "local"))
 
     def _settle_admin(self) -> None:
-        from thurbox.ops.tasks.admin_setup import settle_admin
+        from thurbox.ops.tasks.admin_upkeep import apply_admin_setting
 
         with logged(self._ui.core, "starting the Admin session", self._failed):
-            settle_admin(self._ui.core)
+            apply_admin_setting(self._ui.core)
 
     def _settings_saved(self, mistakes: list[ConfigError]) -> None:
         folder = f"{self._ui.core.config.folder}/"

@@ -9,10 +9,10 @@ from textual.timer import Timer
 
 from thurbox.model import State
 from thurbox.ops.log import logged
-from thurbox.ops.overview import SessionInfo
-from thurbox.ops.runtime.notify import Notice, Viewing
-from thurbox.ops.sessions.naming import mark_used
-from thurbox.ops.state.attention import Group
+from thurbox.ops.runtime.notify import Notice
+from thurbox.ops.sessions.ordering import mark_used
+from thurbox.ops.state.attention import Group, Viewing
+from thurbox.ops.state.overview import SessionInfo
 from thurbox.tui.look import ink
 from thurbox.tui.ui import Ui
 

@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.timer import Timer
 
 from thurbox.model import State
-from thurbox.ops.overview import SessionInfo
+from thurbox.ops.state.overview import SessionInfo
 from thurbox.tui import chrome
 from thurbox.tui.look import ink
 from thurbox.tui.look.ink import Line, Part

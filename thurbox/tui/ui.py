@@ -13,7 +13,7 @@ from thurbox.config.keys import ACTIONS, Keymap
 from thurbox.errors import ThurboxError, expected
 from thurbox.ops.core import Core
 from thurbox.ops.installation import is_replaced
-from thurbox.ops.overview import Overview, ProjectInfo, SessionInfo
+from thurbox.ops.state.overview import Overview, ProjectInfo, SessionInfo
 from thurbox.tui.look.hints import Hint
 from thurbox.tui.look.words import sentence
 

@@ -1,7 +1,7 @@
 import json
 
 from tests.real.rig import Cli
-from thurbox.ops.integrations import set_integration
+from thurbox.ops.setup.integrations import set_integration
 
 
 class Gemini(Cli):

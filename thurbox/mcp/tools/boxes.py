@@ -3,8 +3,8 @@ from typing import Annotated
 from pydantic import BaseModel
 
 from thurbox.mcp.framework import Json, Toolset, about, core
-from thurbox.ops.prompts.waiting import interruption
 from thurbox.ops.sessions.boxes import box_requests, templates, vm_images
+from thurbox.ops.state.watching import interruption
 
 tools = Toolset("Containers and VMs")
 

@@ -3,10 +3,11 @@ from typing import Annotated, Any, Literal
 
 from thurbox.mcp.framework import Id, Json, Raw, Ref, Timeout, Toolset, about, core, noted
 from thurbox.mcp.options import SPELLINGS, request_from, session_options
-from thurbox.ops.prompts import mail
+from thurbox.ops import times
+from thurbox.ops.prompts import mail, schedules
 from thurbox.ops.refs import find_session, given_or_caller
 from thurbox.ops.review import survey
-from thurbox.ops.tasks import schedules, task_list, tasks
+from thurbox.ops.tasks import lifecycle
 
 tools = Toolset("Tasks, mail and schedules")
 
@@ -29,8 +30,8 @@ def new_task(
     """Record a task, give it a worktree and an agent of its own, and prompt that agent. If too
     many tasks are running, it is `waiting` and starts by itself later."""
     request = request_from(options, needs_place=session is None)
-    outcome = tasks.create_task(core(), request, title, session=session, start=True)
-    return noted(task_list.task_object(outcome.task), outcome.notes)
+    outcome = lifecycle.create_task(core(), request, title, session=session, start=True)
+    return noted(lifecycle.task_object(outcome.task), outcome.notes)
 
 
 @tools.tool("reads")
@@ -38,7 +39,7 @@ def list_tasks(
     status: Annotated[Literal["todo", "in_progress", "done"] | None, about("Only these.")] = None,
 ) -> list[Json]:
     """List tasks, oldest first, each with the `session_id` that works on it."""
-    return task_list.list_tasks(status)
+    return lifecycle.list_tasks(status)
 
 
 @tools.tool("reads")
@@ -94,8 +95,8 @@ def schedule_command(
     raw: Raw = False,
 ) -> Json:
     """Send a session a prompt later. Say when with exactly one of scheduled_at, in and cron."""
-    at = None if scheduled_at is None else schedules.parse_time(str(scheduled_at))
-    after = None if delay is None else schedules.parse_duration(delay)
+    at = None if scheduled_at is None else times.parse_time(str(scheduled_at))
+    after = None if delay is None else times.parse_duration(delay)
     when: Json = {"at": at, "after": after, "cron": cron}
     made = schedules.create_schedule(core(), find_session(session), command_text, **when, raw=raw)
     return schedules.schedule_object(made)

@@ -3,7 +3,7 @@ from typing import Annotated
 from thurbox.errors import UsageError
 from thurbox.mcp.framework import Json, ProjectRef, Toolset, about, core
 from thurbox.ops import results
-from thurbox.ops.sessions import projects
+from thurbox.ops.sessions import project_deletion, projects
 
 tools = Toolset("Projects")
 
@@ -50,4 +50,4 @@ def delete_project(project: ProjectRef) -> Json:
     """Delete a project and all its sessions. Its repositories are not touched, and restore_session
     brings a session back together with the project."""
     row = projects.find_project(project)
-    return results.deleted_project_object(row, projects.delete_project(core(), row))
+    return results.deleted_project_object(row, project_deletion.delete_project(core(), row))

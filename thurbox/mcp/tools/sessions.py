@@ -4,11 +4,12 @@ from typing import Annotated, Any
 from thurbox.errors import UsageError
 from thurbox.mcp.framework import Json, Raw, Ref, Timeout, Toolset, about, core, noted
 from thurbox.mcp.options import SPELLINGS, request_from, session_options
-from thurbox.ops import describe, results
-from thurbox.ops.prompts import prompts, waiting
-from thurbox.ops.prompts.polling import with_status
+from thurbox.ops import results
+from thurbox.ops.prompts import sending, waiting
+from thurbox.ops.prompts.queue import sent_object
+from thurbox.ops.prompts.status import with_status
 from thurbox.ops.refs import find_deleted, find_session
-from thurbox.ops.sessions import deletion, moving, restore, running, spawn, terminal
+from thurbox.ops.sessions import creation, deletion, listing, moving, restore, running, terminal
 from thurbox.store.sessions import Session
 
 tools = Toolset("Sessions")
@@ -22,7 +23,7 @@ def list_sessions(
     deleted: Annotated[bool, about("Those that can be restored, instead.")] = False,
 ) -> list[Json]:
     """List sessions, each as get_session gives it."""
-    found = describe.list_sessions(core(), parent=parent, project=project, deleted=deleted)
+    found = listing.list_sessions(core(), parent=parent, project=project, deleted=deleted)
     return with_status(core(), found)
 
 
@@ -32,7 +33,7 @@ def get_session(session: Ref) -> Json:
     idle, failed (see `error`), running (a plain command), exited, stopped, unreachable or unknown.
     `status` is the same, but working while a prompt is on its way, and idle for done. To wait for
     a change, use wait_session."""
-    return with_status(core(), [describe.current_object(core(), find_session(session))])[0]
+    return with_status(core(), [listing.current_object(core(), find_session(session))])[0]
 
 
 @tools.tool("destroys", **SPELLINGS)
@@ -40,7 +41,7 @@ def get_session(session: Ref) -> Json:
 def create_session(**options: Any) -> Json:
     """Start an agent in a repository or folder, and return the session once its terminal is live.
     Give each agent that will edit files a worktree of its own."""
-    created = spawn.create_session(core(), request_from(options))
+    created = creation.create_session(core(), request_from(options))
     return noted(_object(created.session), created.notes)
 
 
@@ -62,12 +63,12 @@ def send_prompt(
     to = find_session(session)
     how: Json = {"raw": raw, "steer": now, "key": key, "wants_reply": wait}
     if checkout is None:
-        sent = prompts.send(core(), to, text, **how)
+        sent = sending.send(core(), to, text, **how)
     else:
         sent = moving.send_in_checkout(core(), to, text, checkout, **how)
     if wait:
         return noted(waiting.wait_for_reply(core(), sent.prompt, to, timeout), sent.notes)
-    return noted(prompts.sent_object(sent.prompt, to), sent.notes)
+    return noted(sent_object(sent.prompt, to), sent.notes)
 
 
 @tools.tool("reads")
@@ -118,4 +119,4 @@ def restore_session(session: Ref) -> Json:
 
 
 def _object(session: Session) -> Json:
-    return with_status(core(), describe.session_objects(core(), [session]))[0]
+    return with_status(core(), listing.session_objects(core(), [session]))[0]

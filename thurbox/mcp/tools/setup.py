@@ -4,8 +4,15 @@ import msgspec
 from pydantic import WithJsonSchema
 
 from thurbox.mcp.framework import Json, Toolset, about, core
-from thurbox.ops import editor
-from thurbox.ops.access.presets import Kind, McpServer, Role, Skill, list_presets, set_presets
+from thurbox.ops.sessions.access.presets import (
+    Kind,
+    McpServer,
+    Role,
+    Skill,
+    list_presets,
+    set_presets,
+)
+from thurbox.ops.setup import editor
 
 tools = Toolset("Roles, MCP servers, skills and the editor")
 

@@ -8,11 +8,10 @@ from typing import NamedTuple, cast
 from thurbox.agents.equipment import Access
 from thurbox.agents.registry import COMMAND, SHELL
 from thurbox.errors import ThurboxError
+from thurbox.ops.agents import agent_of
 from thurbox.ops.core import Core
+from thurbox.store.admin import OWN_SERVER
 from thurbox.store.sessions import Session
-
-# In a session's `mcp_servers`: thurbox's own, with all of its tools allowed.
-OWN_SERVER = "thurbox-admin"
 
 
 class Caller(NamedTuple):
@@ -82,7 +81,5 @@ def _refusal(caller: Caller, action: str) -> ThurboxError:
 
 
 def _level_of_arguments(core: Core, session: Session) -> Access | None:
-    from thurbox.ops.agents import agent_of
-
     agent = agent_of(core, session)
     return agent.level_set_by([*agent.args, *session.agent_args])

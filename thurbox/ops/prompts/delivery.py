@@ -14,11 +14,13 @@ from thurbox.model import (
     TurnEnd,
     state_after,
 )
+from thurbox.ops import plain_text
 from thurbox.ops.agents import agent_of, place_of
 from thurbox.ops.checkouts import checkpoints
 from thurbox.ops.core import Core
-from thurbox.ops.prompts import holds, prompts
-from thurbox.ops.prompts.mail import drop_needless_wake_up
+from thurbox.ops.mailbox import queued_wake_ups, unread_of
+from thurbox.ops.prompts import holds
+from thurbox.ops.prompts.queue import UNCONFIRMED, close, find_prompt, mark_sent
 from thurbox.ops.state.attention import set_attention
 from thurbox.ops.state.readiness import DIALOG, STATE_HOLDS, last_reply, transcript_mark
 from thurbox.ops.state.refresh import refresh_host, reload
@@ -50,21 +52,22 @@ def advance(core: Core, session_id: str, *, deliver: bool = True) -> None:
     with core.lock(f"deliver-{session_id}").held():
         session = Session.get_or_none(Session.id == session_id, Session.phase == Phase.LIVE)
         if session is not None:
-            settle(core, session)
+            update_open_prompts(core, session)
             while deliver and _deliver_next(core, session):
                 pass
 
 
-def settle(core: Core, session: Session) -> None:
-    """Hold the session's delivery lock."""
+def update_open_prompts(core: Core, session: Session) -> None:
+    """Note what became of the prompts that were sent. Hold the session's delivery lock."""
     for prompt in open_prompts(session):
         if prompt.status != PromptStatus.QUEUED:
             _follow(core, session, prompt)
         elif prompt.origin == PromptOrigin.MAIL:
-            drop_needless_wake_up(session.id)
+            _drop_needless_wake_up(session.id)
 
 
 def open_prompts(session: Session) -> list[Prompt]:
+    """A session's prompts that are queued or in a turn, oldest first."""
     # Without their texts, which can be large and are read only to be pasted.
     fields = [field for field in Prompt._meta.sorted_fields if field is not Prompt.text]
     query = Prompt.select(*fields).where(Prompt.open == 1, Prompt.session_id == session.id)
@@ -86,7 +89,7 @@ def _follow(core: Core, session: Session, prompt: Prompt) -> None:
                 emit(EventKind.PROMPT_CONFIRMED, session.id, prompt_id=prompt.id)
         elif gone:
             status = PromptStatus.SENT if prompt.is_raw else PromptStatus.UNCONFIRMED
-            return prompts.close(prompt, status, ending)
+            return close(prompt, status, ending)
         elif session.state in NO_TURN_SEEN and optional and waited > OPTIONAL_CONFIRM_MS:
             return _finish(core, session, prompt, session.state)
         elif session.state in NO_TURN_SEEN and waited > CONFIRM_MS:
@@ -96,7 +99,7 @@ def _follow(core: Core, session: Session, prompt: Prompt) -> None:
     if counted.ended >= turn and counted.last_end and counted.last_end != TurnEnd.LOST:
         _finish(core, session, prompt, state_after(counted.last_end))
     elif gone:
-        prompts.close(prompt, prompt.status, ending)
+        close(prompt, prompt.status, ending)
     return None
 
 
@@ -104,7 +107,7 @@ def _finish(core: Core, session: Session, prompt: Prompt, outcome: State) -> Non
     # Read now: the next prompt's turn would replace it.
     if prompt.wants_reply:
         prompt.reply = _reply_to(core, session, prompt)
-    prompts.close(prompt, prompt.status, outcome)
+    close(prompt, prompt.status, outcome)
 
 
 def _reply_to(core: Core, session: Session, prompt: Prompt) -> str | None:
@@ -119,13 +122,13 @@ def _reply_to(core: Core, session: Session, prompt: Prompt) -> str | None:
 
 def _report_unconfirmed(prompt: Prompt) -> None:
     with db.atomic():
-        prompts.close(prompt, PromptStatus.UNCONFIRMED)
+        close(prompt, PromptStatus.UNCONFIRMED)
         reason = f"prompt {prompt.id} may not have arrived; it is not sent again"
-        set_attention(prompt.session_id, prompts.UNCONFIRMED, reason)
+        set_attention(prompt.session_id, UNCONFIRMED, reason)
 
 
 def _deliver_next(core: Core, session: Session) -> bool:
-    """Returns whether a prompt left the queue."""
+    """Paste the next prompt, or record why it is held. Returns whether one left the queue."""
     everything = open_prompts(session)
     queue = [prompt for prompt in everything if prompt.status == PromptStatus.QUEUED]
     if not queue:
@@ -154,7 +157,7 @@ def _deliver_next(core: Core, session: Session) -> bool:
 
 
 def _last_look(core: Core, session: Session, agent: Agent, prompt: Prompt) -> str | None:
-    """The reason to hold it; or None, and then the session's files are in a checkpoint."""
+    """Return the reason to hold a prompt; or take a checkpoint, and return None."""
     reason = holds.hold_reason(core, session, agent, prompt)
     if reason is None and checkpoints.before_prompt(core, session, prompt.id) > STALE_LOOK_SECONDS:
         return holds.hold_reason(core, session, agent, prompt)
@@ -162,7 +165,7 @@ def _last_look(core: Core, session: Session, agent: Agent, prompt: Prompt) -> st
 
 
 def _paste(core: Core, session: Session, agent: Agent, prompt: Prompt) -> bool:
-    text = prompts.as_typed(prompts.find_prompt(prompt.id).text)
+    text = plain_text.as_typed(find_prompt(prompt.id).text)
     paste = _buffers(core, session, prompt)
     if not prompt.is_raw:
         text = agent.paste_text(agent.escape_mentions(place_of(core, session), text))
@@ -189,7 +192,7 @@ def _paste(core: Core, session: Session, agent: Agent, prompt: Prompt) -> bool:
 
 
 def _needs_pause(core: Core, session: Session, agent: Agent) -> bool:
-    """A program at its prompt that reads whole lines sees no text until the Enter anyway."""
+    """Whether Enter must wait for the paste to be read. Not in a program that reads whole lines."""
     if not agent.enter_pause or agent.adapter or not agent.reports:
         return bool(agent.enter_pause)
     tmux = core.tmux(session.host)
@@ -215,7 +218,7 @@ def _resume(
             paste.spend(text=False, enter=True)
             progress = paste.progress(prompt.loaded_in or "")
     if progress == "all":
-        prompts.mark_sent(prompt, prompt.launch_id, prompt.turn)
+        mark_sent(prompt, prompt.launch_id, prompt.turn)
         return True
     if progress == "nothing":
         prompt.loaded_in = None
@@ -234,3 +237,11 @@ def _buffers(core: Core, session: Session, prompt: Prompt) -> Paste:
 
 def _screen(core: Core, session: Session) -> str:
     return capture(core.tmux(session.host), session.id, _LANDMARK_LINES)
+
+
+def _drop_needless_wake_up(session_id: str) -> None:
+    """Cancel a wake-up whose mail was claimed without it. Hold the session's delivery lock."""
+    if not unread_of(session_id).exists():
+        with db.atomic():
+            for wake_up in [] if unread_of(session_id).exists() else queued_wake_ups(session_id):
+                close(wake_up, PromptStatus.CANCELLED)

@@ -2,10 +2,9 @@
 
 from thurbox.agents.base import Agent
 from thurbox.agents.registry import COMMAND, SHELL
-from thurbox.model import EventKind, State, TurnEnd
+from thurbox.model import EventKind, PromptStatus, State, TurnEnd
 from thurbox.ops.core import Core
-from thurbox.ops.prompts.prompts import HELD
-from thurbox.ops.prompts.waiting import held_by_failure
+from thurbox.ops.prompts.queue import HELD
 from thurbox.ops.state.attention import set_attention
 from thurbox.ops.state.readiness import DRAFT, STATE_HOLDS, ready_for_prompt
 from thurbox.ops.state.turns import turns
@@ -26,7 +25,7 @@ _PASSES_BY_ITSELF = (BEHIND, FAILED, *STATE_HOLDS.values())  # or is Needs you a
 
 
 def operator_hold(session: Session, prompt: Prompt) -> str | None:
-    """A hold that other prompts may pass."""
+    """Why a prompt waits for the operator, if it does. Other prompts may pass such a one."""
     if prompt.released or prompt.steer:
         return None
     if session.state == State.FAILED and held_by_failure(prompt, session.state_since):
@@ -37,7 +36,7 @@ def operator_hold(session: Session, prompt: Prompt) -> str | None:
 
 
 def hold_reason(core: Core, session: Session, agent: Agent, prompt: Prompt) -> str | None:
-    """Ends with a fresh look at the agent, so paste straight after it."""
+    """Why a prompt cannot be pasted now. It ends with a fresh look, so paste straight after it."""
     if session.state in STATE_HOLDS and not (prompt.steer and session.state == State.WORKING):
         return STATE_HOLDS[session.state]
     if not agent.reports:
@@ -49,6 +48,7 @@ def hold_reason(core: Core, session: Session, agent: Agent, prompt: Prompt) -> s
 
 
 def record_hold(prompt: Prompt, reason: str) -> None:
+    """Store why a prompt is held, and call the operator if that has lasted."""
     if reason != prompt.held_reason:
         with db.atomic():
             if prompt.held_reason not in (None, *_PASSES_BY_ITSELF):
@@ -69,7 +69,16 @@ def _typed_since_last_turn(core: Core, session: Session) -> bool:
 
 
 def _has_drawn(core: Core, session: Session) -> bool:
-    """An agent with no states has one sign of being ready: it has printed something."""
+    """Whether the program has printed anything: the only sign of readiness without states."""
     if session.agent in (SHELL, COMMAND) or now() - (session.launched_at or 0) > FIRST_OUTPUT_MS:
         return True
     return bool(capture(core.tmux(session.host), session.id, 1))
+
+
+def held_by_failure(prompt: Prompt, failed_at: int) -> bool:
+    """Whether this prompt was queued before a turn failed, and so waits to be released."""
+    return (
+        prompt.status == PromptStatus.QUEUED
+        and not prompt.released
+        and prompt.created_at <= failed_at
+    )

@@ -1,28 +1,25 @@
 """Mail between sessions: stored first, claimed once, and announced by a short prompt."""
 
-from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
 from thurbox.errors import NotFound, SessionEnded, ThurboxError, TimedOut, UsageError
 from thurbox.hosts.local import LOCAL
-from thurbox.model import READY, EventKind, PromptOrigin, PromptStatus
+from thurbox.model import READY
 from thurbox.ops.core import Core
-from thurbox.ops.prompts import prompts
+from thurbox.ops.mailbox import can_be_woken, post, refuse_if_full, unread_of
 from thurbox.ops.refs import find_session, given_or_caller, require_live
 from thurbox.ops.state.refresh import refresh
+from thurbox.ops.state.watching import changes
 from thurbox.store.database import db, now
-from thurbox.store.events import ENDINGS, Event, emit
+from thurbox.store.events import ENDINGS, Event
 from thurbox.store.mail import Message
-from thurbox.store.prompts import Prompt
 from thurbox.store.sessions import Phase, Session
 from thurbox.store.tasks import Task
 from thurbox.store.values import get_value, set_value
 
 MAX_KIND_BYTES = 32
 MAX_BODY_BYTES = 64 * 1024
-MAX_UNREAD = 500
-WAKE_UP = "You have mail. Read it with: thurbox-cli message inbox --claim"
 
 _ENDINGS_CURSOR = "endings_cursor"
 
@@ -37,7 +34,7 @@ def send_message(
     task_id: int | None = None,
     wake: bool = True,
 ) -> dict[str, Any]:
-    """Only writes to the store, which is all that an agent's sandbox may allow."""
+    """Send mail to a session. It only writes to the store, which is all that a sandbox may allow."""
     if not 0 < len(kind.encode()) <= MAX_KIND_BYTES or not kind.isprintable():
         raise UsageError(f"the kind must be 1 to {MAX_KIND_BYTES} bytes of printable text")
     if len(body.encode()) > MAX_BODY_BYTES:
@@ -45,12 +42,11 @@ def send_message(
     author = _author(core, sender)
     if task_id is not None and not Task.select().where(Task.id == task_id).exists():
         raise NotFound(f"no task {task_id}; see `task list`")
-    woke = wake and _can_be_woken(core, to)
+    woke = wake and can_be_woken(core, to)
     with db.atomic():
         to = require_live(to)
-        if _unread(to.id).count() >= MAX_UNREAD:
-            raise ThurboxError(f"{to.name} has {MAX_UNREAD} unread messages; it must claim some")
-        message = _post(to, kind, body, author, task_id, woke)
+        refuse_if_full(to)
+        message = post(to, kind, body, author, task_id, woke)
     return {
         "enqueued": True,
         "message_id": message.id,
@@ -81,13 +77,13 @@ def read_inbox(
     everything: bool = False,
     limit: int | None = None,
 ) -> list[Message]:
-    """Oldest first. Unread messages; with `everything`, read ones too."""
+    """A session's unread messages, oldest first; with `everything`, the read ones too."""
     with suppress(ThurboxError, OSError):  # A sandbox may keep tmux out of reach.
         refresh(core, _workers(session))
     report_endings(core)
     query = Message.select().where(Message.to_session_id == session.id)
-    query = (query if everything else _unread(session.id)).order_by(Message.id).limit(limit)
-    if not claim or not _unread(session.id).exists():
+    query = (query if everything else unread_of(session.id)).order_by(Message.id).limit(limit)
+    if not claim or not unread_of(session.id).exists():
         return list(query) if everything or not claim else []
     with db.atomic():
         messages = list(query)
@@ -98,17 +94,10 @@ def read_inbox(
     return messages
 
 
-def unclaim(ids: Collection[int]) -> None:
-    """Take back what `read_inbox` claimed, if that never reached the claimer."""
-    Message.update(read_at=None).where(Message.id.in_(ids)).execute()
-
-
 def wait_for_mail(core: Core, session: Session, timeout: float | None, **how: Any) -> list[Message]:
-    from thurbox.ops.prompts.waiting import changes
-
     for _ in changes(core, _workers(session), timeout):
         report_endings(core)
-        if _unread(session.id).exists() and (messages := read_inbox(core, session, **how)):
+        if unread_of(session.id).exists() and (messages := read_inbox(core, session, **how)):
             return messages
         can_get_mail = Session.phase.in_([Phase.CREATING, Phase.LIVE, Phase.RESTORING])
         if not Session.select().where(Session.id == session.id, can_get_mail).exists():
@@ -123,14 +112,6 @@ def prune(age: int = 0) -> int:
 
 def message_object(message: Message) -> dict[str, Any]:
     return {field.name: getattr(message, field.name) for field in Message._meta.sorted_fields}
-
-
-def drop_needless_wake_up(session_id: str) -> None:
-    """The mail was claimed without it. Hold the session's delivery lock."""
-    if not _unread(session_id).exists():
-        with db.atomic():
-            for wake_up in [] if _unread(session_id).exists() else _queued_wake_ups(session_id):
-                prompts.close(wake_up, PromptStatus.CANCELLED)
 
 
 def report_endings(core: Core) -> None:
@@ -152,7 +133,7 @@ def report_endings(core: Core) -> None:
             if worker and lead and not event.data.get("repeated"):
                 kind = ENDINGS[event.kind]
                 body = f"{worker.name} {kind}{_cause(event)}"
-                _post(lead, kind, body, worker, None, _can_be_woken(core, lead))
+                post(lead, kind, body, worker, None, can_be_woken(core, lead))
 
 
 def _cause(event: Event) -> str:
@@ -160,35 +141,8 @@ def _cause(event: Event) -> str:
     return ("" if code is None else f" with code {code}") + (f": {error}" if error else "")
 
 
-def _post(
-    to: Session, kind: str, body: str, author: Session | None, task_id: int | None, wake: bool
-) -> Message:
-    if task_id is None and author is not None:
-        running = (Task.session_id == author.id) & (Task.status == "in_progress")
-        oldest = Task.select(Task.id).where(running).order_by(Task.id).scalar()
-        task_id = oldest or author.task_id
-    from_id = author.id if author else None
-    message: Message = Message.create(
-        to_session_id=to.id, from_session_id=from_id, from_task_id=task_id, kind=kind, body=body
-    )
-    emit(
-        EventKind.MESSAGE_SENT,
-        to.id,
-        message_id=message.id,
-        from_session_id=from_id,
-        message_kind=kind,
-    )
-    if kind == "result" and task_id is not None:
-        from thurbox.ops.tasks.task_list import mark_done
-
-        mark_done(task_id)
-    if wake and not _queued_wake_ups(to.id):
-        prompts.enqueue(to.id, WAKE_UP, origin=PromptOrigin.MAIL)
-    return message
-
-
 def _workers(lead: Session) -> list[Session]:
-    """Those that can end with nobody looking: a keeper watches the others."""
+    """The lead's workers that can end with nobody looking. A keeper watches the others."""
     ready = (Session.host == LOCAL) & Session.state.in_(READY)
     return list(Session.select().where(Session.parent_id == lead.id, ready))
 
@@ -197,31 +151,3 @@ def _author(core: Core, ref: str | None) -> Session | None:
     if ref is None and core.caller_id is None:
         return None
     return given_or_caller(core, ref, "--from", deleted=True)
-
-
-def _can_be_woken(core: Core, session: Session) -> bool:
-    """A shell would run the wake-up as a command."""
-    from thurbox.agents.registry import COMMAND, SHELL
-    from thurbox.ops.agents import agent_of
-
-    try:
-        return session.agent not in (SHELL, COMMAND) and agent_of(core, session).reports
-    except ThurboxError:
-        return False  # A mistake in agents.toml must not stop the mail itself.
-
-
-def _unread(session_id: str) -> Any:
-    return Message.select().where(Message.to_session_id == session_id, Message.read_at.is_null())
-
-
-def _queued_wake_ups(session_id: str) -> list[Prompt]:
-    mine = (
-        (Prompt.open == 1)
-        & (Prompt.session_id == session_id)
-        & (Prompt.origin == PromptOrigin.MAIL)
-    )
-    return list(
-        Prompt.select().where(
-            mine, Prompt.status == PromptStatus.QUEUED, Prompt.loaded_in.is_null()
-        )
-    )

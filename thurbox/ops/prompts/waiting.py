@@ -1,74 +1,21 @@
 """Waiting for a state, for a prompt's turn, or for events."""
 
-import os
-import time
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import closing
-from contextvars import ContextVar
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from thurbox.errors import SessionEnded, ThurboxError, TimedOut, UsageError
 from thurbox.model import ENDED, READY, PromptStatus, State
 from thurbox.ops.core import Core
-from thurbox.ops.installation import import_ahead
-from thurbox.ops.runtime.keeper import ensure_keeper
-from thurbox.ops.state.journal import local_journal_path
-from thurbox.ops.state.refresh import refresh, refresh_one
+from thurbox.ops.prompts.delivery import advance, open_prompts
+from thurbox.ops.prompts.holds import held_by_failure
+from thurbox.ops.prompts.queue import find_prompt, sent_object
+from thurbox.ops.state.watching import changes
 from thurbox.store.events import Event
-from thurbox.store.feed import ChangeFeed
 from thurbox.store.prompts import Prompt
 from thurbox.store.sessions import Phase, Session
 
-LOOK_SECONDS = 0.5
 DEFAULT_STATES = (State.DONE, State.IDLE, State.BLOCKED, State.FAILED)
 _ALIASES = {"finished": State.DONE, "waiting": State.BLOCKED}
-
-# Called between looks. A server sets it to something that raises once its caller has gone.
-interruption: ContextVar[Callable[[], None]] = ContextVar("interruption", default=lambda: None)
-
-
-class JournalBell:
-    """Tells, for the price of a stat, that a hook on this machine has had something to say."""
-
-    def __init__(self, core: Core) -> None:
-        self._path = local_journal_path(core)
-        self._size = -1
-
-    def rang(self) -> bool:
-        previous = self._size
-        try:
-            self._size = os.stat(self._path).st_size
-        except OSError:
-            self._size = 0
-        return self._size != previous
-
-
-def changes(
-    core: Core, sessions: Sequence[Session] | None, timeout: float | None
-) -> Iterator[None]:
-    """Yield at once, then after each change to the store, until the time is up.
-
-    Meanwhile the states of `sessions` (of all, if None) are kept fresh.
-    """
-    deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
-    bell, next_look = JournalBell(core), 0.0
-    with closing(ChangeFeed()) as feed:
-        while True:
-            if bell.rang() | (due := time.monotonic() >= next_look):
-                if sessions and len(sessions) == 1:
-                    refresh_one(core, sessions[0])
-                else:
-                    refresh(core, sessions)
-            interruption.get()()
-            if feed.changed():
-                yield
-            if due:
-                ensure_keeper(core)
-                next_look = time.monotonic() + LOOK_SECONDS
-            if time.monotonic() >= deadline:
-                return
-            import_ahead()
-            feed.pause()
 
 
 def wait_for_state(
@@ -77,8 +24,7 @@ def wait_for_state(
     states: Collection[str] = DEFAULT_STATES,
     timeout: float | None = None,
 ) -> Session:
-    from thurbox.ops.prompts.delivery import advance, open_prompts
-
+    """Wait until a session is in one of these states, with no prompt still to come."""
     wanted = {_ALIASES.get(state.strip(), state.strip()) for state in states or [""]}
     if unknown := wanted - set(State):
         raise UsageError(f"no state {min(unknown)!r}; there are: {', '.join(State)}")
@@ -98,21 +44,10 @@ def wait_for_state(
     raise TimedOut(f"timed out after {timeout:g} s; {session.name} is {session.state}{more}")
 
 
-def held_by_failure(prompt: Prompt, failed_at: int) -> bool:
-    return (
-        prompt.status == PromptStatus.QUEUED
-        and not prompt.released
-        and prompt.created_at <= failed_at
-    )
-
-
 def wait_for_turn(
     core: Core, prompt: Prompt, timeout: float | None = None, *, through_dialogs: bool = False
 ) -> dict[str, Any]:
-    """The state in which the prompt's own turn ended or blocked, and the agent's reply."""
-    from thurbox.ops.prompts.delivery import advance
-    from thurbox.ops.prompts.prompts import find_prompt
-
+    """Wait until a prompt's own turn ends or blocks, and return that state and the reply."""
     session = Session.get_by_id(prompt.session_id)
     for _ in changes(core, [session], timeout):
         advance(core, session.id, deliver=False)
@@ -138,9 +73,7 @@ def wait_for_turn(
 def wait_for_reply(
     core: Core, prompt: Prompt, session: Session, timeout: float | None
 ) -> dict[str, Any]:
-    """The result of `send --wait`."""
-    from thurbox.ops.prompts.prompts import find_prompt, sent_object
-
+    """Wait for a prompt's turn, and return the result of `send --wait`."""
     turn = wait_for_turn(core, prompt, timeout)
     return sent_object(find_prompt(prompt.id), session) | turn
 
@@ -151,7 +84,7 @@ def watch_events(
     session_id: str | None = None,
     timeout: float | None = None,
 ) -> Iterator[dict[str, Any]]:
-    """Events as they happen, beginning after the given id, or else now."""
+    """Yield events as they happen, beginning after the given id, or else now."""
     ids = Event.select(Event.id).limit(1)
     newest = ids.order_by(Event.id.desc()).scalar() or 0
     if after is None:

@@ -92,7 +92,7 @@ def _answer(core: Core, host: Host, name: str, receipts: Receipts) -> None:
 
 
 def _run(core: Core, host: Host, name: str, call: bytes) -> Answer:
-    """By the real thurbox-cli, so that every option and message is the same as on this machine."""
+    """Run a call through the real thurbox-cli, so that its options and messages are the same."""
     variables = [f"{key}={value}" for key, value in core.paths.as_environment().items()]
     program = [sys.executable, "-X", "utf8", "-Pm", "thurbox.cli.relayed", host.name, name]
     result = core.host().run(["env", *variables, *program], stdin=call, timeout=120, check=False)
@@ -101,11 +101,12 @@ def _run(core: Core, host: Host, name: str, call: bytes) -> Answer:
 
 
 def spool(host: Host) -> str:
+    """The folder on a host that holds its calls."""
     return f"{host.data_dir}/relay"
 
 
 def roster(host: str) -> bytes:
-    """For each session: its id, its newest unread message, and its name as JSON."""
+    """What a host is told of its sessions: for each, its id, newest unread message and name."""
     unread = (Message.to_session_id == Session.id) & Message.read_at.is_null()
     query = (
         Session.select(Session.id, fn.MAX(Message.id), Session.name)

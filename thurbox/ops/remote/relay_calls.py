@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from thurbox.errors import NotFound, ThurboxError
 from thurbox.ops.core import Core
+from thurbox.ops.mailbox import can_be_woken, post, refuse_if_full, unclaim
 from thurbox.ops.refs import find_session
 from thurbox.store.database import db
 from thurbox.store.mail import Message
@@ -78,7 +79,7 @@ _ALLOWED: dict[str, dict[str, Rule]] = {
 
 
 def parse_call(host: str, content: bytes) -> Call:
-    """Also checks that the caller is one of the host's sessions. The store must be open."""
+    """Decode a call, and check that it comes from one of the host's sessions."""
     if len(content) > MAX_CALL_BYTES:
         raise ThurboxError("the call is over the limit of 256 KiB; put the text in a file")
     try:
@@ -122,7 +123,10 @@ class Receipts:
         return Answer(*saved) if saved else None
 
     def once(self, name: str, work: Callable[[], Answer]) -> Answer:
-        """`work` may only use the store: its changes and its receipt are one transaction."""
+        """Do `work` unless this call has a receipt already, and return the answer.
+
+        `work` may only use the store: its changes and its receipt are one transaction.
+        """
         with db.atomic():
             if answer := self.get(name):
                 return answer
@@ -132,15 +136,14 @@ class Receipts:
         return answer
 
     def take_back(self, name: str) -> None:
-        """Its caller was gone before it could hear the answer."""
-        from thurbox.ops.prompts.mail import unclaim
-
+        """Make unread again the mail that a call claimed, since its caller never heard it."""
         with db.atomic():
             if (answer := self.get(name)) and answer.claimed:
                 unclaim(answer.claimed)
                 set_value(self._prefix + name, list(answer._replace(claimed=())))
 
     def keep_only(self, names: Collection[str]) -> None:
+        """Delete the receipts of all other calls."""
         ours = Value.select(Value.key).where(Value.key.between(self._prefix, self._prefix + "~"))
         if spent := [key for key in ours.scalars() if key.split(":")[2].rstrip("!") not in names]:
             Value.delete().where(Value.key.in_(spent)).execute()
@@ -152,12 +155,12 @@ def _unread() -> set[int]:
 
 def bounce(core: Core, host: str, name: str, content: bytes, answer: Answer) -> None:
     """Tell a sender, who was promised that its mail would go, that it was refused after all."""
-    from thurbox.ops.prompts.mail import send_message
 
     def tell() -> Answer:
         body = f"`thurbox-cli {' '.join(call.argv)[:2000]}` failed: {answer.errors.strip()[:2000]}"
         sender = find_session(call.session_id)
-        send_message(core.acting_for(core.environment, None), sender, "undelivered", body)
+        refuse_if_full(sender)
+        post(sender, "undelivered", body, None, None, can_be_woken(core, sender))
         return answer
 
     with suppress(ThurboxError):

@@ -17,13 +17,12 @@ from thurbox.ops.checkouts.checkouts import (
     worktree_owners,
 )
 from thurbox.ops.core import Core
-from thurbox.ops.describe import worktrees_of
 from thurbox.ops.log import logged
 from thurbox.ops.refs import live_sessions
 from thurbox.ops.review import pull_requests
 from thurbox.store.boxes import box_of
 from thurbox.store.sessions import Session
-from thurbox.store.worktrees import Worktree
+from thurbox.store.worktrees import Worktree, worktrees_of
 
 if TYPE_CHECKING:
     from thurbox.git.command import HostGit

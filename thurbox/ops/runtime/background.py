@@ -38,8 +38,11 @@ class _Failure(NamedTuple):
 
 
 class Background:
-    """`doing` names a job, in words for the operator. One that fails rests before its next try,
-    so name it for its session. The threads do not keep a program from quitting."""
+    """Runs jobs on threads, logs their errors, and lets one that fails rest before its next try.
+
+    `doing` names a job, in words for the operator, and should name its session. The threads do not
+    keep a program from quitting.
+    """
 
     def __init__(self, core: Core, tell: Callable[[str], None] | None) -> None:
         self._core, self._tell = core, tell
@@ -78,7 +81,7 @@ class Background:
             self._attempt(doing, work, _LAST_QUICK_RETRY_SECONDS)
 
     def once(self, doing: str, work: Work) -> None:
-        """`here`, for work that will not come round again."""
+        """Run quick work on this thread, for a job that will not come round again."""
         self._attempt(doing, work, 0)
 
     def _may_try(self, doing: str) -> bool:

@@ -1,16 +1,17 @@
 """Telling the operator that an agent needs them, has finished or has failed."""
 
+import html
 import sys
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from thurbox.config.notifications import Occasion
 from thurbox.errors import ThurboxError
 from thurbox.model import EventKind, State
-from thurbox.ops import admin
 from thurbox.ops.core import Core
+from thurbox.ops.state.attention import viewing_lock
+from thurbox.store.admin import is_untouched
 from thurbox.store.database import now
 from thurbox.store.events import Event
-from thurbox.store.locks import FileLock
 from thurbox.store.sessions import Phase, Project, Session
 
 STALE_MS = 5 * 60_000
@@ -34,41 +35,20 @@ class Notice(NamedTuple):
     discreet_title: str  # holds nothing that a prompt or an agent may have put there
 
 
-class Viewing:
-    """Says, to every process, which session's pane the operator has in front of them."""
-
-    def __init__(self, core: Core, session_id: str | None = None) -> None:
-        self._core = core
-        self._lock: FileLock | None = None
-        self.look_at(session_id)
-
-    def look_at(self, session_id: str | None) -> None:
-        previous, self._lock = self._lock, _viewing(self._core, session_id) if session_id else None
-        if self._lock:
-            self._lock.acquire(shared=True)
-        if previous:
-            previous.release()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.look_at(None)
-
-
 def notice_for(core: Core, event: Event) -> Notice | None:
+    """The notification that an event calls for, if any."""
     occasion = OCCASIONS.get(event.kind)
     if occasion is None or event.data.get("repeated") or now() - event.created_at > STALE_MS:
         return None
     session = Session.get_or_none(Session.id == event.session_id, Session.phase == Phase.LIVE)
-    if session is None or admin.is_untouched(session):
+    if session is None or is_untouched(session):
         return None
     if event.kind == EventKind.AGENT_BLOCKED and session.state != State.BLOCKED:
         return None
     body = next(filter(None, map(event.data.get, ("reason", "question", "error"))), "")
     if event.kind == EventKind.AGENT_EXITED and (code := event.data.get("exit_code")):
         occasion, body = "failed", body or f"It exited with code {code}."
-    with _viewing(core, session.id).held(wait=False) as unwatched:
+    with viewing_lock(core, session.id).held(wait=False) as unwatched:
         if not unwatched or occasion not in core.config.settings.notifications.on:
             return None
     project = Project.get_by_id(session.project_id).name
@@ -87,19 +67,18 @@ def notice_for(core: Core, event: Event) -> Notice | None:
 
 
 def to_desktop(core: Core, notice: Notice) -> None:
-    """A machine with no desktop is no error."""
+    """Show a notification on the desktop. A machine with no desktop is no error."""
     if not core.config.settings.notifications.desktop:
         return
     if sys.platform == "darwin":
         argv = ["osascript", "-e", _MAC_SCRIPT, "--", notice.title, notice.body]
     else:
-        import html
-
         argv = ["notify-send", "--app-name=thurbox", "--", notice.title, html.escape(notice.body)]
     core.host().run(argv, timeout=5, check=False)
 
 
 def to_services(core: Core, notice: Notice) -> None:
+    """Send a notification to each of `notifications.urls`."""
     settings = core.config.settings.notifications
     if not settings.urls:
         return
@@ -116,7 +95,3 @@ def to_services(core: Core, notice: Notice) -> None:
     delivered = services.notify(body, "thurbox", body_format=apprise.NotifyFormat.TEXT)
     if not delivered or len(services) < len(settings.urls):
         raise ThurboxError("one of notifications.urls is not valid, or did not take the message")
-
-
-def _viewing(core: Core, session_id: str) -> FileLock:
-    return core.lock(f"viewing-{session_id}")

@@ -1,14 +1,15 @@
 """Finishing or undoing what a killed process left half done."""
 
 from thurbox.ops.core import Core
+from thurbox.ops.sessions.creation import CREATING_LOCK, recover_creation
+from thurbox.ops.sessions.restore import restore_session
+from thurbox.ops.sessions.trash import destroy
+from thurbox.ops.tasks.lifecycle import recover_tasks
 from thurbox.store.sessions import Phase, Session
 
 
 def abandoned_creations(core: Core) -> list[Session]:
-    """Those whose creators were killed. Tasks that such a creator had begun wait again."""
-    from thurbox.ops.sessions.spawn import CREATING_LOCK
-    from thurbox.ops.tasks.tasks import recover_tasks
-
+    """The sessions whose creators were killed. Tasks that such a creator had begun wait again."""
     with core.lock(CREATING_LOCK).held(wait=False) as nobody_is_creating:
         if not nobody_is_creating:
             return []
@@ -21,14 +22,8 @@ def finish(core: Core, session: Session) -> None:
     with core.lock(f"session-{session.id}").held(wait=False) as abandoned:
         phase = Session.select(Session.phase).where(Session.id == session.id).scalar()
     if phase == Phase.CREATING:
-        from thurbox.ops.sessions.spawn import settle_creation
-
-        settle_creation(core, session)
+        recover_creation(core, session)
     elif abandoned and phase == Phase.RESTORING:
-        from thurbox.ops.sessions.restore import restore_session
-
         restore_session(core, session)
     elif abandoned and phase == Phase.PURGING:
-        from thurbox.ops.sessions.trash import destroy
-
         destroy(core, session)

@@ -1,26 +1,26 @@
-"""All deferred work. One process at a time runs it, under the tick lock.
-
-Each job is imported when there first is work for it, so an idle dashboard pays for none.
-"""
-
-from __future__ import annotations
+"""All deferred work. One process at a time runs it, under the tick lock."""
 
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from thurbox.errors import ThurboxError
 from thurbox.ops.core import Core
+from thurbox.ops.prompts.delivery import advance
+from thurbox.ops.prompts.schedules import fire_due
 from thurbox.ops.runtime.background import Background
-from thurbox.ops.runtime.tidying import is_overdue, tidy
-from thurbox.store.pending import Pending, PromptNews, prompt_news
+from thurbox.ops.runtime.notify import Notice
+from thurbox.ops.runtime.reactions import Reactor
+from thurbox.ops.runtime.recovery import abandoned_creations, finish
+from thurbox.ops.runtime.tidying import tidy
+from thurbox.ops.sessions.deletion import due_for_reaping, reap
+from thurbox.ops.sessions.trash import expire
+from thurbox.ops.tasks.lifecycle import advance_tasks
+from thurbox.store.history import is_tidying_overdue
+from thurbox.store.pending import Pending, QueueSummary, queue_summaries
 from thurbox.store.review import Step
 from thurbox.store.sessions import Phase, Session
 from thurbox.store.worktrees import Worktree
-
-if TYPE_CHECKING:
-    from thurbox.ops.runtime.notify import Notice
 
 TIDY_SECONDS = 60
 _FIRST_TIDY_SECONDS = 2  # Not while a dashboard is drawing its first frame.
@@ -28,6 +28,8 @@ PULL_REQUEST_SECONDS = 15
 
 
 class Ticker:
+    """Starts the job for each kind of work that is pending or due."""
+
     def __init__(
         self, core: Core, background: Background, on_notice: Callable[[Notice], None] | None = None
     ) -> None:
@@ -37,7 +39,7 @@ class Ticker:
         self._attended: dict[str, str | None] = {}
 
     def tick(self, pending: Pending) -> None:
-        if self._is_first and is_overdue():
+        if self._is_first and is_tidying_overdue():
             self._next_tidy = 0
         self._is_first = False
         jobs = (
@@ -59,24 +61,18 @@ class Ticker:
                 self._background.here(doing, job)
 
     def _fire_schedules(self) -> None:
-        from thurbox.ops.tasks.schedules import fire_due
-
         fire_due()
 
     def _react(self) -> None:
-        from thurbox.ops.runtime.reactions import Reactor
-
         Reactor(self._core, self._background, self._on_notice).react()
 
     def _deliver(self) -> None:
-        from thurbox.ops.prompts.delivery import advance
-
-        def attend(news: PromptNews) -> None:
+        def attend(news: QueueSummary) -> None:
             advance(self._core, news.session_id)
             self._attended[news.session_id] = news.digest
 
         # Fifty agents in mid-turn each have an open prompt, and nothing to do about it.
-        everyone = prompt_news()
+        everyone = queue_summaries()
         self._attended = {n.session_id: self._attended.get(n.session_id) for n in everyone}
         for news in everyone:
             if news.may_change_unseen or news.digest != self._attended[news.session_id]:
@@ -84,13 +80,9 @@ class Ticker:
                 self._background.ensure(key, f"prompting {news.name}", partial(attend, news))
 
     def _start_tasks(self) -> None:
-        from thurbox.ops.tasks.tasks import advance_tasks
-
         self._background.ensure("tasks", "starting a task", partial(advance_tasks, self._core))
 
     def _reap(self) -> None:
-        from thurbox.ops.sessions.deletion import due_for_reaping, reap
-
         def reap_and_report(session: Session) -> None:
             if problems := reap(self._core, session):
                 raise ThurboxError(problems[0])
@@ -100,8 +92,6 @@ class Ticker:
             self._background.pool(f"reap-{session.host}", doing, partial(reap_and_report, session))
 
     def _recover(self) -> None:
-        from thurbox.ops.runtime.recovery import abandoned_creations, finish
-
         if Step.select().where(Step.state == "doing").exists():
             from thurbox.ops.review.steps import recover
 
@@ -124,6 +114,4 @@ class Ticker:
         self._next_tidy = time.monotonic() + TIDY_SECONDS
         self._background.ensure("tidy", "tidying up", partial(tidy, self._core))
         if Session.select().where(Session.phase == Phase.TRASHED).exists():
-            from thurbox.ops.sessions.trash import expire
-
             self._background.ensure("expire", "clearing the trash", partial(expire, self._core))

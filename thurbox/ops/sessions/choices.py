@@ -5,9 +5,9 @@ import os
 from thurbox.agents import registry
 from thurbox.errors import ThurboxError
 from thurbox.hosts.local import LOCAL
-from thurbox.ops.checkouts.project_files import read_project_file
 from thurbox.ops.checkouts.repositories import locate, nearby_repositories
 from thurbox.ops.core import Core
+from thurbox.ops.project_files import read_project_file
 from thurbox.ops.sessions.projects import list_projects
 
 
@@ -23,7 +23,7 @@ def repository_choices(core: Core, host_name: str) -> list[str]:
 
 
 def agent_choices(core: Core, host_name: str, path: str | None = None) -> list[str]:
-    """The default first. With `path`, that repository's own agents too."""
+    """The agents to offer, the default first. With `path`, that repository's own agents too."""
     host, file = core.host(host_name), core.config.agents
     entries = list(file.agents)
     if path:

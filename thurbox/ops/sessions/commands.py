@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 
 from thurbox.errors import ThurboxError, TimedOut
 from thurbox.hosts.base import DEFAULT_TIMEOUT, Host, Result
-from thurbox.ops.checkouts.project_files import last_trusted
 from thurbox.ops.core import Core
-from thurbox.ops.describe import worktrees_of
-from thurbox.ops.sessions.boxes.boxes import refuse_until_boxed
-from thurbox.ops.sessions.environment import inherited, own_variables, prelude, with_account
+from thurbox.ops.environment import inherited, own_variables, prelude, with_account
+from thurbox.ops.project_files import last_trusted
+from thurbox.ops.sessions.boxes.lifecycle import refuse_until_boxed
 from thurbox.store.sessions import Session
+from thurbox.store.worktrees import worktrees_of
 from thurbox.tmux.windows import find_window
 
 MAX_OUTPUT_BYTES = 16 * 1024 * 1024
@@ -27,12 +27,12 @@ _ESCAPE_SEQUENCE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1
 
 
 def shell_command(command: str) -> list[str]:
-    """A user's command line. It gives the end of all that it printed, in the order printed."""
+    """The argv for a user's command line. It gives the end of all that it printed, in order."""
     return _filtered(f"tail -c {_KEPT_END_BYTES}", ["sh", "-c", f"exec 2>&1\n{command}"])
 
 
 def session_variables(core: Core, session: Session) -> dict[str, str]:
-    """Those of its running program. thurbox keeps no copy, so else those a restart would give."""
+    """The environment of a session's running program, or else what a restart would give it."""
     refuse_until_boxed(session)
     project = last_trusted(session.host, session.repo_path)
     own = own_variables(session, worktrees_of(session), project)
@@ -60,7 +60,10 @@ def run_in_session(
     repo: str | None = None,
     timeout: float | None = None,
 ) -> Result:
-    """`repo` is the one whose command this is, and whose `[env]` counts before the primary's."""
+    """Run a command in a session's folder and environment.
+
+    `repo` is the repository whose command this is, and whose `[env]` counts before the primary's.
+    """
     variables = session_variables(core, session)
     if repo and repo != session.repo_path:
         variables |= last_trusted(session.host, repo).variables
@@ -93,7 +96,7 @@ def run_in_folder(
 
 
 def login_variables(core: Core, host: Host, names: Sequence[str]) -> dict[str, str]:
-    """Those of the named variables that a login on another host sets."""
+    """The values that a login on another host gives these variables."""
     script = "printf '%s\\0' " + " ".join(f'"${name}"' for name in names)
     result = run_in_folder(core, host.name, "/", ["sh", "-c", script], {}, DEFAULT_TIMEOUT)
     values = zip(names, result.text.split("\0"), strict=False)
@@ -101,6 +104,7 @@ def login_variables(core: Core, host: Host, names: Sequence[str]) -> dict[str, s
 
 
 def enter_and_exec(folder: str, argv: Sequence[str]) -> list[str]:
+    """Lines of sh that go to a folder and become a program there."""
     return [*_enter(folder, argv[0]), f"exec {shlex.join(argv)}\n"]
 
 

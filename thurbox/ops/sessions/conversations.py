@@ -1,31 +1,27 @@
 """Forking, linking, importing and renaming the conversations that sessions are bound to."""
 
-import time
 from typing import Any, NamedTuple
 
 from thurbox.agents import registry
 from thurbox.agents.shapes import Conversation, Place
 from thurbox.errors import Ambiguous, NotFound, ThurboxError
 from thurbox.hosts.local import LOCAL
-from thurbox.model import EventKind, PromptStatus, State
+from thurbox.model import EventKind, State
 from thurbox.ops.agents import agent_of, place_of
 from thurbox.ops.core import Core
-from thurbox.ops.describe import worktrees_of
-from thurbox.ops.prompts import prompts
+from thurbox.ops.names import name_after
 from thurbox.ops.refs import reloaded, require_live
+from thurbox.ops.sessions.creation import Created, SessionRequest, create_session
 from thurbox.ops.sessions.running import is_safe_to_end, restart_session, stop_session
-from thurbox.ops.sessions.spawn import Created, SessionRequest, create_session
 from thurbox.ops.state.binding import candidates
 from thurbox.ops.state.judge import MAX_TITLE, storable
-from thurbox.ops.state.observe import name_after
 from thurbox.ops.state.refresh import refresh
 from thurbox.ops.state.turns import status_of
 from thurbox.store.agent_status import update_status
 from thurbox.store.database import db
 from thurbox.store.events import emit
 from thurbox.store.sessions import Session
-
-CONFIRM_RENAME_SECONDS = 4.0
+from thurbox.store.worktrees import worktrees_of
 
 
 class Candidate(NamedTuple):
@@ -89,7 +85,7 @@ def link_candidates(core: Core, session: Session) -> list[Candidate]:
 
 
 def link_session(core: Core, session: Session, conversation: str) -> Session:
-    """Bind it to another conversation of its folder. If it was running, it restarts there."""
+    """Bind a session to another conversation of its folder. If it was running, it restarts there."""
     require_live(session)
     refresh(core, [session])
     if not is_safe_to_end(session):
@@ -147,7 +143,7 @@ def import_conversation(
 
 
 def _take_title(session: Session, conversation: Conversation) -> None:
-    """Call inside a transaction. A CLI need not say the title again when it resumes."""
+    """Store a conversation's title, which a CLI need not repeat on resuming. Call in a transaction."""
     title = storable(conversation.title, MAX_TITLE)
     Session.update(title=title).where(Session.id == session.id).execute()
     if title and not session.name_given:
@@ -155,7 +151,7 @@ def _take_title(session: Session, conversation: Conversation) -> None:
 
 
 def _choose(found: list[Candidate], wanted: str, verb: str) -> Candidate:
-    """By id, title, or the start of an id."""
+    """The one conversation with this id, title, or start of an id."""
     matches = [c for c in found if wanted in (c.conversation.id, c.conversation.title)]
     matches = matches or [c for c in found if wanted and c.conversation.id.startswith(wanted)]
     if len(matches) > 1:
@@ -167,28 +163,3 @@ def _choose(found: list[Candidate], wanted: str, verb: str) -> Candidate:
             f"`session {verb}` without one lists them"
         )
     return matches[0]
-
-
-def rename_conversation(core: Core, session: Session, name: str) -> list[str]:
-    """Pass a new name on to the CLI, where it takes one. Returns notes for the user."""
-    try:
-        agent, known = agent_of(core, session), session.agent_session_id
-        if not agent.renames or session.title == name:
-            return []
-        if not (known and agent.rename(place_of(core, session), known, name)):
-            inputs = agent.rename_inputs(name)
-            # It starts no turn, so it need not wait for the operator after an interrupted one.
-            sent = [prompts.send(core, session, t, raw=True, released=True).prompt for t in inputs]
-            if not sent:
-                return [f"{agent.name} has no conversation to rename yet"]
-            if sent[0].status == PromptStatus.QUEUED:
-                return [f"{agent.name} gets the name later: {sent[0].held_reason}"]
-    except ThurboxError as error:
-        return [f"the name did not reach {session.agent}: {error}"]
-    deadline = time.monotonic() + CONFIRM_RENAME_SECONDS
-    while time.monotonic() < deadline:
-        refresh(core, [session])
-        if session.title == name.strip():
-            return []
-        time.sleep(0.1)
-    return [f"{agent.name} has not confirmed the new name"]

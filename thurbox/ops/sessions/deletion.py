@@ -1,27 +1,31 @@
 """Deleting a session, and reaping it: its processes end, and its worktrees go to the trash."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from thurbox.errors import HostUnreachable, NotFound, ThurboxError
 from thurbox.model import EventKind, State
 from thurbox.ops import admin
 from thurbox.ops.access.callers import protect_from_read_only
-from thurbox.ops.checkouts.project_files import last_trusted, repositories_of
 from thurbox.ops.clock import follow_clock
 from thurbox.ops.core import Core
-from thurbox.ops.describe import worktrees_of
-from thurbox.ops.prompts import prompts
+from thurbox.ops.keeper_launch import ensure_keeper
+from thurbox.ops.project_files import last_trusted, repositories_of
+from thurbox.ops.prompts.queue import close_all
 from thurbox.ops.refs import reloaded
-from thurbox.ops.sessions.boxes import boxes
+from thurbox.ops.sessions.boxes.lifecycle import start_box_of, stop_if_unused
+from thurbox.ops.sessions.commands import output_tail, run_in_session, shell_command
+from thurbox.ops.sessions.gates import run_session_hooks
 from thurbox.ops.sessions.running import end_windows, exclusively
 from thurbox.ops.sessions.workspaces import remove_links
+from thurbox.ops.state.refresh import refresh
+from thurbox.store.boxes import box_of
 from thurbox.store.database import db, now
 from thurbox.store.events import emit
 from thurbox.store.sessions import Attention, Phase, Session
 from thurbox.store.tasks import Schedule
-from thurbox.store.worktrees import Worktree
+from thurbox.store.worktrees import Worktree, worktrees_of
 from thurbox.tmux.server import NoServer
 
 TEARDOWN_SECONDS = 120
@@ -40,7 +44,7 @@ class Deletion:
 
 
 def delete_session(core: Core, session: Session, force: bool = False) -> Deletion:
-    """Hide it now. A tick reaps it after `reap_after_secs`; with `force`, this call does."""
+    """Hide a session now. A tick reaps it after `reap_after_secs`; with `force`, this call does."""
     outcome = Deletion(session.id, session.name, force)
     if reloaded(session).phase == Phase.LIVE:
         pass_delete_gates(core, session)
@@ -48,8 +52,6 @@ def delete_session(core: Core, session: Session, force: bool = False) -> Deletio
             if reloaded(session).phase == Phase.LIVE:
                 outcome.cancelled_scheduled = mark_deleted(session, now())
     if force:
-        from thurbox.ops.runtime.keeper import ensure_keeper
-
         if core.caller_id == session.id:
             ensure_keeper(core)  # The agent may take this process with it when it ends.
         try:
@@ -77,15 +79,13 @@ def delete_landed(core: Core, force: bool = False) -> tuple[list[Deletion], list
 
 
 def pass_delete_gates(core: Core, session: Session) -> None:
-    from thurbox.ops.sessions.gates import run_session_hooks
-
     protect_from_read_only(core, session, "delete")
     admin.protect(session.project_id, "deleted")
     run_session_hooks(core, session, "before:session.delete", {})
 
 
 def mark_deleted(session: Session, when: int) -> int:
-    """Call inside a transaction. Returns how many schedules it cancelled."""
+    """Mark a session as deleted, inside a transaction. Returns how many schedules it cancelled."""
     Session.update(phase=Phase.DELETED, deleted_at=when).where(Session.id == session.id).execute()
     emit(EventKind.SESSION_DELETED, session.id, name=session.name)
     pending = (Schedule.session_id == session.id) & (Schedule.status == "pending")
@@ -99,7 +99,10 @@ def due_for_reaping(core: Core) -> list[Session]:
 
 
 def reap(core: Core, session: Session, forced: Deletion | None = None) -> list[str]:
-    """Returns what went wrong. Safe to repeat after a crash at any point."""
+    """End a deleted session's processes and put its worktrees in the trash.
+
+    Returns what went wrong. Safe to repeat after a crash at any point.
+    """
     outcome = forced or Deletion(session.id, session.name)
     with exclusively(core, session):
         current = Session.get_or_none(Session.id == session.id)
@@ -110,11 +113,12 @@ def reap(core: Core, session: Session, forced: Deletion | None = None) -> list[s
 
 
 def reap_held(core: Core, session: Session, outcome: Deletion) -> None:
+    """Reap a session whose locks the caller holds."""
     if session.phase not in (Phase.DELETED, Phase.REAPING):
         return
     rows = worktrees_of(session)
     this = Session.id == session.id
-    with boxes.leaving(core, session, outcome.worktree_errors) as reachable:
+    with _leaving_box(core, session, outcome.worktree_errors) as reachable:
         kept = reachable and _clear_away(core, session, rows, outcome)
     with db.atomic():
         follow_clock()
@@ -123,7 +127,7 @@ def reap_held(core: Core, session: Session, outcome: Deletion) -> None:
         stopped = {"state": State.STOPPED, "state_since": now(), "question": None, "ports": []}
         Session.update(phase=Phase.TRASHED, **trashed, **stopped).where(this).execute()
         Attention.delete().where(Attention.session_id == session.id).execute()
-        prompts.close_all(session.id)
+        close_all(session.id)
         for path in outcome.removed_worktrees:
             emit(EventKind.WORKTREE_REMOVED, session.id, path=path)
         emit(
@@ -136,11 +140,9 @@ def reap_held(core: Core, session: Session, outcome: Deletion) -> None:
 
 
 def _clear_away(core: Core, session: Session, rows: Sequence[Worktree], outcome: Deletion) -> bool:
-    """Returns whether any worktree had to stay where it is."""
+    """Run `teardown`, end the windows and trash the worktrees. Returns whether any had to stay."""
     host, this = core.host(session.host), Session.id == session.id
     if session.phase == Phase.DELETED:
-        from thurbox.ops.state.refresh import refresh
-
         host.kind(session.cwd)  # An unreachable host leaves it restorable as it is.
         refresh(core, [session])  # The agent may have changed conversation since it was read.
         Session.update(phase=Phase.REAPING).where(this).execute()
@@ -153,7 +155,7 @@ def _clear_away(core: Core, session: Session, rows: Sequence[Worktree], outcome:
 
 
 def _drop_buffers(core: Core, session: Session) -> None:
-    """A sender that was killed may have left a prompt's text in tmux."""
+    """Delete the tmux buffers in which a sender that was killed may have left a prompt."""
     tmux = core.tmux(session.host)
     with suppress(NoServer):
         (names,) = tmux.ask([["list-buffers", "-F", "#{buffer_name}"]])
@@ -186,7 +188,7 @@ def _resume_waiting_owners(reaped: Session) -> None:
 def _trash_worktrees(
     core: Core, session: Session, rows: Sequence[Worktree], outcome: Deletion
 ) -> bool:
-    """Returns whether any had to stay where it is."""
+    """Put the worktrees in the trash. Returns whether any had to stay where it is."""
     kept = False
     for row in rows:
         from thurbox.ops.checkouts.worktrees import put_in_trash
@@ -205,8 +207,6 @@ def _trash_worktrees(
 
 
 def _tear_down(core: Core, session: Session, rows: Sequence[Worktree]) -> list[str]:
-    from thurbox.ops.sessions.commands import output_tail, run_in_session, shell_command
-
     problems = []
     for row, repo in zip(rows, repositories_of(session), strict=False):
         if session.awaits_trust or not (command := last_trusted(session.host, repo).teardown):
@@ -225,3 +225,28 @@ def _tear_down(core: Core, session: Session, rows: Sequence[Worktree]) -> list[s
         except ThurboxError as error:
             problems.append(f"teardown failed in {row.worktree_path}: {error}")
     return problems
+
+
+@contextmanager
+def _leaving_box(core: Core, session: Session, problems: list[str]) -> Iterator[bool]:
+    """Fetch a session's commits from its box, if it has one, and stop the box after the block.
+
+    Yields whether its host can be worked on.
+    """
+    if not (box := box_of(session.id, session.host)):
+        yield True
+        return
+    from thurbox.ops.sessions.boxes.box_work import bring_back
+
+    try:
+        start_box_of(core, session)
+    except ThurboxError as error:
+        problems.append(f"its branch was not fetched, because its box did not start: {error}")
+        yield False
+    else:
+        try:
+            bring_back(core, session)
+        except ThurboxError as error:
+            problems.append(f"its branch was not fetched, and is only in its box: {error}")
+        yield True
+    stop_if_unused(core, box, session)

@@ -1,7 +1,9 @@
 """Checking a request for a session and working out its rows, before anything is changed."""
 
 import posixpath
+import time
 import uuid
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any
@@ -15,22 +17,25 @@ from thurbox.agents.integration import Integrated
 from thurbox.agents.shapes import Place
 from thurbox.errors import ThurboxError, UsageError
 from thurbox.ops import admin
-from thurbox.ops.checkouts.project_files import Found, read_project_file
-from thurbox.ops.checkouts.repositories import Location, locate
+from thurbox.ops.checkouts.repositories import Location, free_branch_name, locate
 from thurbox.ops.core import Core
 from thurbox.ops.names import as_name, check_name
-from thurbox.ops.prompts.prompts import check_text
+from thurbox.ops.project_files import Found, read_project_file
+from thurbox.ops.prompts.queue import check_text
 from thurbox.ops.refs import find_session
 from thurbox.ops.sessions import sharing
+from thurbox.ops.sessions.access.limits import assign_access
+from thurbox.ops.sessions.boxes.box_requests import check_request
+from thurbox.ops.sessions.deletion import reap
+from thurbox.ops.sessions.host_checks import require_agent
 from thurbox.ops.sessions.projects import find_project
 from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.sharing import Pin
-from thurbox.ops.sessions.worktree_plans import WorktreePlanner
-from thurbox.store.sessions import Session
-from thurbox.store.worktrees import Worktree
+from thurbox.store.sessions import Phase, Session
+from thurbox.store.worktrees import Worktree, worktrees_of
 
 
-class Settled(msgspec.Struct, omit_defaults=True):
+class Decisions(msgspec.Struct, omit_defaults=True):
     """What was decided when a session was asked for, and holds whenever it is made."""
 
     pins: list[Pin] = []
@@ -39,6 +44,8 @@ class Settled(msgspec.Struct, omit_defaults=True):
 
 @dataclass
 class Draft:
+    """A checked request, with the rows that it will become. Nothing of it is stored yet."""
+
     request: SessionRequest
     session: Session
     files: list[Found]  # of each repository, the primary first
@@ -48,12 +55,12 @@ class Draft:
     notes: list[str] = field(default_factory=list)
 
     @property
-    def settled(self) -> Settled:
-        return Settled(self.pins, self.session.limits)
+    def settled(self) -> Decisions:
+        return Decisions(self.pins, self.session.limits)
 
 
 class Drafter:
-    """Looks each folder and file up once, however many requests name it."""
+    """Turns requests into drafts. It looks each folder and file up once for the whole batch."""
 
     def __init__(self, core: Core) -> None:
         self._core = core
@@ -67,7 +74,8 @@ class Drafter:
         self._drafted: dict[str, str] = {}  # ids by name, for a later line of the batch
         self._planner = WorktreePlanner(core, self._locate)
 
-    def draft(self, request: SessionRequest, settled: Settled | None = None) -> Draft:
+    def draft(self, request: SessionRequest, settled: Decisions | None = None) -> Draft:
+        """Check a request, and plan its name and its worktrees."""
         draft = self.check(request, settled)
         request, session, host = draft.request, draft.session, self._core.host(request.host)
         admin.refuse_company(self._core, session)
@@ -89,12 +97,10 @@ class Drafter:
             )
         return draft
 
-    def check(self, request: SessionRequest, settled: Settled | None = None) -> Draft:
-        """As much of a draft as needs neither git nor the network."""
+    def check(self, request: SessionRequest, settled: Decisions | None = None) -> Draft:
+        """Make as much of a draft as needs neither git nor the network."""
         _check(request)
         if request.wants_box or request.share_login:
-            from thurbox.ops.sessions.boxes.box_requests import check_request
-
             check_request(self._core, request)
         host = self._core.host(request.host)
         request, pins = self._shared(request, settled)
@@ -104,8 +110,6 @@ class Drafter:
         resolved = registry.resolve([*self._core.config.agents.agents, *found.file.agents], agent)
         # A project's own setup or PATH may yet supply it.
         if not (host.is_local or found.content or (host.name, agent) in self._installed):
-            from thurbox.ops.remote.host_checks import require_agent
-
             require_agent(host, resolved)
             self._installed.add((host.name, agent))
         session = Session(
@@ -145,11 +149,11 @@ class Drafter:
         return draft
 
     def within_reach(self, request: SessionRequest) -> SessionRequest:
-        """For a caller whose worktree is only a default: a folder without git does without."""
+        """Drop the request's worktree if its folder has no git, for a caller that can do without."""
         return replace(request, worktree=request.worktree and self._where(request).is_git)
 
     def pinned(self, draft: Draft) -> SessionRequest:
-        """With every path and name resolved, so that it means the same whoever starts it later."""
+        """The request with its paths and names resolved, to mean the same whoever starts it later."""
         request, session = draft.request, draft.session
         added = [self._planner.added(request.host, text) for text in request.add_repo]
         return replace(
@@ -163,7 +167,7 @@ class Drafter:
         )
 
     def _shared(
-        self, request: SessionRequest, settled: Settled | None
+        self, request: SessionRequest, settled: Decisions | None
     ) -> tuple[SessionRequest, list[Pin]]:
         """The request with a named checkout turned into its folders, and all that it shares."""
         core, host = self._core, request.host
@@ -192,12 +196,10 @@ class Drafter:
     def _equip(
         self, request: SessionRequest, session: Session, agent: Agent, source: Session | None
     ) -> list[str]:
-        """Returns notes for the user."""
+        """Fill in the session's access, role, servers and skills. Returns notes for the user."""
         notes = []
         if request.is_equipped or source or session.limits or self._core.caller_id:
-            from thurbox.ops.access.limits import settle
-
-            notes = settle(self._core, request, session, agent, source)
+            notes = assign_access(self._core, request, session, agent, source)
         host = self._core.host(session.host)
         place = Place(host, self._core.environment if host.is_local else {}, session.cwd)
         if isinstance(agent, Integrated) and not (request.wants_box or agent.is_integrated(place)):
@@ -227,8 +229,6 @@ class Drafter:
 
 
 def _checkouts(source: Session) -> dict[str, str]:
-    from thurbox.ops.describe import worktrees_of
-
     own = {row.repo_path: row.worktree_path for row in worktrees_of(source)}
     return own if own and not source.guest_of else {source.repo_path: source.cwd}
 
@@ -261,10 +261,87 @@ def _check_for_checkout(request: SessionRequest) -> None:
 
 
 def _birth_name(draft: Draft) -> str:
-    """Where it runs and what it runs."""
+    """A name for a session that was given none, from where it runs and what it runs."""
     session = draft.session
     what = posixpath.basename(session.command[0]) if session.command else session.agent
     where = [posixpath.basename(session.repo_path if draft.worktrees else session.cwd)]
     if draft.worktrees and not draft.worktrees[0].branch.startswith(what):
         where.append(posixpath.basename(draft.worktrees[0].branch))
     return as_name(f"{'-'.join(where)[:44]}-{what}")
+
+
+class WorktreePlanner:
+    """Chooses the branches and bases for one batch, in which no two sessions share a branch."""
+
+    def __init__(self, core: Core, locate: Callable[[str, str], Location]) -> None:
+        self._core = core
+        self._locate = locate
+        self._asked_at = time.time()  # Any fetch from now on is fresh enough for all of them.
+        self._branches: set[tuple[str, str, str]] = set()
+
+    def plan(self, draft: Draft, primary: Location) -> None:
+        from thurbox.ops.checkouts import worktrees
+
+        request, session, host = draft.request, draft.session, draft.request.host
+        self.repository(host, primary)
+        members = [(primary, None), *(self.added(host, text) for text in request.add_repo)]
+        branch = request.worktree_branch
+        if branch is None:
+            title = request.name or request.prompt or session.name or session.agent
+            repos, taken = [found.repo for found in draft.files], {b for *_, b in self._branches}
+            branch = free_branch_name(self._core, host, repos, title, taken)
+        for found, (where, base) in zip(draft.files, members, strict=True):
+            if (host, where.repo, branch) in self._branches:
+                raise ThurboxError(f"branch {branch!r} is asked for twice; each needs its own")
+            self._branches.add((host, where.repo, branch))
+            _free_branch(self._core, host, where.repo, branch)
+            row, notes = worktrees.plan(
+                self._core,
+                host,
+                session.id,
+                where.checkout,
+                branch,
+                base or request.base_branch or found.file.base,
+                start_at=draft.source_checkouts.get(where.repo),
+                asked_at=self._asked_at,
+            )
+            row.position = len(draft.worktrees)
+            draft.worktrees.append(row)
+            draft.notes += notes
+        session.cwd = draft.worktrees[0].worktree_path
+        session.base_branch = draft.worktrees[0].base_branch
+
+    def added(self, host: str, text: str) -> tuple[Location, str | None]:
+        """Split the PATH[@BASE] of --add-repo, where either part may have an @ of its own."""
+        at_signs = (index for index, character in enumerate(text) if character == "@")
+        splits = [(text, None), *((text[:index], text[index + 1 :]) for index in at_signs)]
+        exists = (split for split in splits if split[0] and self._core.host(host).resolve(split[0]))
+        path, base = next(exists, splits[-1])
+        return self._locate(host, path), base
+
+    def repository(self, host: str, where: Location) -> str:
+        if not where.is_git:
+            problem = f"{where.folder} is not a git repository, so it can have no worktree"
+            raise ThurboxError(self._core.host(host).located(problem))
+        return where.repo
+
+
+def _free_branch(core: Core, host: str, repo: str, branch: str) -> None:
+    """Reap now a deleted session that has this branch, or refuse if a live one has it."""
+    from thurbox.git.command import HostGit
+
+    on_it = (Worktree.host == host) & (Worktree.repo_path == repo) & (Worktree.branch == branch)
+    for row in list(Worktree.select().where(on_it)):
+        holder, folder = Session.get_or_none(Session.id == row.session_id), row.worktree_path
+        if holder and holder.phase in (Phase.DELETED, Phase.REAPING):
+            reap(core, holder)
+        elif holder and holder.phase == Phase.LIVE:
+            # Its agent may have switched to another branch since.
+            head = HostGit(core.host(host), folder).symbolic_ref(
+                "-q", "HEAD", with_exceptions=False
+            )
+            if head == f"refs/heads/{branch}":
+                raise ThurboxError(
+                    f"branch {branch} is already checked out in {folder}, by session "
+                    f"{holder.name}; choose another branch, or share it with --checkout"
+                )

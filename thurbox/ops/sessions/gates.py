@@ -8,16 +8,15 @@ from thurbox.config.hooks import GATES, Hook
 from thurbox.config.project import ProjectFile
 from thurbox.errors import ThurboxError, TimedOut
 from thurbox.hosts.local import LOCAL
-from thurbox.ops.checkouts.project_files import last_trusted, repositories_of
 from thurbox.ops.checkouts.repositories import locate
 from thurbox.ops.core import Core
-from thurbox.ops.describe import worktrees_of
+from thurbox.ops.environment import inherited
+from thurbox.ops.project_files import last_trusted, repositories_of
 from thurbox.ops.sessions.commands import output_tail, run_in_folder, shell_command
-from thurbox.ops.sessions.environment import inherited
 from thurbox.store.events import Event
 from thurbox.store.sessions import Session
 from thurbox.store.tasks import Task
-from thurbox.store.worktrees import Worktree
+from thurbox.store.worktrees import Worktree, worktrees_of
 
 _OUTPUT_CHARACTERS = 2000
 
@@ -29,7 +28,7 @@ def run_hooks(
     projects: Mapping[str, ProjectFile],
     details: Mapping[str, Any],
 ) -> None:
-    """Run what matches, the user's first, and raise at the first that fails.
+    """Run the hooks that match an event, the user's first, and raise at the first that fails.
 
     `projects` holds trusted files by repository. The user's hooks run on this machine, and a
     project's on its host; both in the main checkout, if that is where they run.

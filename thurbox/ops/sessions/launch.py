@@ -7,6 +7,7 @@ itself. So no secret is in any argv, and no text of a user's ever reaches tmux.
 import json
 import os
 import shlex
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
@@ -19,11 +20,9 @@ from thurbox.config.project import ProjectFile
 from thurbox.hosts.base import Host
 from thurbox.hosts.processes import mark_command
 from thurbox.model import State
+from thurbox.ops import plain_text
 from thurbox.ops.core import Core
-from thurbox.ops.prompts import prompts
-from thurbox.ops.sessions.boxes.boxes import awaited_box
-from thurbox.ops.sessions.commands import enter_and_exec, login_variables
-from thurbox.ops.sessions.environment import (
+from thurbox.ops.environment import (
     cli_path,
     exports,
     inherited,
@@ -33,6 +32,11 @@ from thurbox.ops.sessions.environment import (
     with_account,
     write_script,
 )
+from thurbox.ops.prompts import queue
+from thurbox.ops.sessions.access.equipping import equip
+from thurbox.ops.sessions.boxes.lifecycle import awaited_box
+from thurbox.ops.sessions.commands import enter_and_exec, login_variables
+from thurbox.ops.sessions.gates import deferred_gates
 from thurbox.ops.sessions.workspaces import build_workspace, members
 from thurbox.ops.state import binding
 from thurbox.store.boxes import Box
@@ -51,6 +55,8 @@ stty -echo; exec cat >/dev/null"""
 
 
 class Start(NamedTuple):
+    """One session to launch, and how."""
+
     session: Session
     mode: Mode
     worktrees: Sequence[Worktree]
@@ -75,14 +81,14 @@ def setup_marker(host: Host, session: Session) -> str:
 def launch(
     core: Core, starts: Sequence[Start], when_ready: Callable[[], None] | None = None
 ) -> None:
-    """The tmux servers must be up. Each window replaces the one its session had.
+    """Start each session's program in a window, which replaces the one that it had.
 
-    `when_ready` runs once nothing can refuse the launch any more.
+    The tmux servers must be up. `when_ready` runs once nothing can refuse the launch any more.
     """
     by_host = defaultdict(list)
     for start in starts:
         by_host[start.session.host].append(start)
-    first_prompts = prompts.first_prompts([start.session.id for start in starts])
+    first_prompts = queue.first_prompts([start.session.id for start in starts])
     boxed = set(Box.select(Box.session_id).scalars())
     for host_name, group in by_host.items():
         host = core.host(host_name)
@@ -124,9 +130,7 @@ def _prepare(
         argv = write_script(host, session.id, lines)
         return _Prepared(session, NewWindow(session.id, launch_id, argv, "trust"))
     if may_await_box and (box := awaited_box(session)):
-        from thurbox.ops.sessions.boxes.provision import pane_script
-
-        lines = [mark_command(session.id), *pane_script(core, box, shared)]
+        lines = [mark_command(session.id), *_box_setup_lines(core, box, shared)]
         argv = write_script(host, session.id, lines)
         return _Prepared(session, NewWindow(session.id, launch_id, argv, "setup"))
 
@@ -147,7 +151,7 @@ def _prepare(
         mode=start.mode,
         conversation_id=None if start.mode == "new" else session.agent_session_id,
         name=session.name if session.name_given else None,
-        prompt=prompts.as_typed(prompt.text) if prompt else None,
+        prompt=plain_text.as_typed(prompt.text) if prompt else None,
         args=session.agent_args,
         command=session.command,
         extra_dirs=[folder for folder, _ in folders],
@@ -156,8 +160,6 @@ def _prepare(
         support_dir=support_dir(host, session),
     )
     if session.role or session.limits or session.mcp_servers or session.skills:
-        from thurbox.ops.access.equipping import equip
-
         request = equip(core, session, agent, request)
     if host.is_local and (added := start.projects[0].variables):
         # So that a worker which it starts in another repository does not get this project's.
@@ -185,12 +187,10 @@ def _prepare(
 
 
 def _setup_lines(host: Host, start: Start, launch_id: str) -> list[str]:
-    """The project's deferred gates and `setup`, which run in the pane until they once succeed."""
+    """Lines of sh for the project's deferred gates and `setup`, which run until they once succeed."""
     session = start.session
     if not session.gates_deferred and not any(project.setup for project in start.projects):
         return []
-    from thurbox.ops.sessions.gates import deferred_gates
-
     steps = deferred_gates(session, start.worktrees, start.projects)
     for row, project in zip(start.worktrees, start.projects, strict=False):
         if project.setup:
@@ -234,4 +234,10 @@ def _record(item: _Prepared, mode: Mode) -> None:
         binding.record_launch(session, *item.by_agent)
         if item.prompt:
             taken = item.by_agent[2].prompt_taken
-            prompts.record_first(item.prompt, window.launch_id, taken=taken, reports=reports)
+            queue.record_first(item.prompt, window.launch_id, taken=taken, reports=reports)
+
+
+def _box_setup_lines(core: Core, box: Box, variables: Mapping[str, str]) -> list[str]:
+    """Lines of sh for the pane of a session that waits for its box."""
+    program = [sys.executable, "-Pum", "thurbox.ops.sessions.boxes.provision", box.session_id]
+    return [*prelude(core.host(), variables), f"exec {shlex.join(program)}"]

@@ -11,12 +11,14 @@ from thurbox.ops.agents import agent_of
 from thurbox.ops.checkouts import checkpoints
 from thurbox.ops.checkouts.repositories import locate
 from thurbox.ops.core import Core
-from thurbox.ops.describe import worktrees_of
-from thurbox.ops.prompts import prompts
+from thurbox.ops.prompts import sending
+from thurbox.ops.prompts.delivery import open_prompts, update_open_prompts
+from thurbox.ops.prompts.queue import check_text
 from thurbox.ops.refs import reloaded, require_live
 from thurbox.ops.sessions import sharing
 from thurbox.ops.sessions.running import exclusively, is_safe_to_end, relaunch
 from thurbox.ops.sessions.sharing import Pin
+from thurbox.ops.state.readiness import DRAFT, ready_for_prompt
 from thurbox.ops.state.refresh import refresh
 from thurbox.ops.state.turns import status_of
 from thurbox.store.agent_status import update_status
@@ -25,16 +27,17 @@ from thurbox.store.events import emit
 from thurbox.store.prompts import Prompt
 from thurbox.store.review import get_finding, set_finding
 from thurbox.store.sessions import Session
-from thurbox.store.worktrees import Worktree
+from thurbox.store.worktrees import Worktree, worktrees_of
+from thurbox.tmux.windows import list_windows
 
 _OWN_FOLDERS = "own-folders"  # those that it had before its first move
 
 
 def send_in_checkout(
     core: Core, session: Session, text: str, checkout: str, **options: Any
-) -> prompts.Sent:
+) -> sending.Sent:
     """Move it, then send. Naming the session itself takes it back to its own worktree."""
-    prompts.check_text(text)
+    check_text(text)
     check_prompt(core, session, raw=options.get("raw", False))
     key = options.get("key")
     if not (key and Prompt.get_or_none(Prompt.session_id == session.id, Prompt.key == key)):
@@ -46,7 +49,7 @@ def send_in_checkout(
                 _refuse_unless_movable(core, session, pin)
             ask_to_move(core, session, pin, text, options)
         move(core, session, pin)
-    return prompts.send(core, reloaded(session), text, **options)
+    return sending.send(core, reloaded(session), text, **options)
 
 
 def destination(core: Core, session: Session, checkout: str) -> Pin:
@@ -62,7 +65,7 @@ def destination(core: Core, session: Session, checkout: str) -> Pin:
 
 
 def move(core: Core, session: Session, pin: Pin) -> None:
-    """Its own worktree, if it has one, stays as it is, and goes to the trash with it."""
+    """Relaunch a session in another checkout. Its own worktree, if it has one, stays as it is."""
     with exclusively(core, session):
         before = require_live(session)
         if before.cwd == pin.folder:
@@ -92,11 +95,8 @@ def move(core: Core, session: Session, pin: Pin) -> None:
 
 
 def _refuse_unless_movable(core: Core, session: Session, pin: Pin) -> None:
-    from thurbox.ops.prompts.delivery import open_prompts, settle
-    from thurbox.ops.state.readiness import DRAFT, ready_for_prompt
-
     refresh(core, [session])
-    settle(core, session)
+    update_open_prompts(core, session)
     name, agent = session.name, agent_of(core, session)
     if not is_safe_to_end(session):
         raise ThurboxError(f"{name} is busy ({session.state}); let it finish, or stop it first")
@@ -114,15 +114,13 @@ def _refuse_unless_movable(core: Core, session: Session, pin: Pin) -> None:
 
 
 def _has_background_work(core: Core, session: Session) -> bool:
-    from thurbox.tmux.windows import list_windows
-
     window = list_windows(core.tmux(session.host)).get(session.id)
     detaches = bool(agent_of(core, session).adapter)
     return bool(window and has_jobs(core.host(session.host), window.pid, detaches=detaches))
 
 
 def _place_in(core: Core, session: Session, pin: Pin) -> dict[str, Any]:
-    """The folders that it was given stay with it; those of the checkout it leaves do not."""
+    """The session's new folders: it keeps those that it was given, but not the old checkout's."""
     if (own := get_finding(session.id, _OWN_FOLDERS)) is None:
         left = Worktree.select().where(Worktree.session_id == session.guest_of)
         leaving = {row.worktree_path for row in left}
@@ -141,7 +139,7 @@ def _place_in(core: Core, session: Session, pin: Pin) -> dict[str, Any]:
 
 
 def _history_for_move(core: Core, session: Session) -> dict[str, Any]:
-    """A CLI that resumes only where a conversation began goes on in a copy of it."""
+    """The status that makes the next launch a fork, for a CLI that cannot resume elsewhere."""
     agent, known = agent_of(core, session), session.agent_session_id
     if agent.resumes_anywhere or not known or status_of(session.id).blank:
         return {}

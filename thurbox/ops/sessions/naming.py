@@ -1,34 +1,24 @@
-"""A session's name and place in the list."""
+"""Renaming a session, and its agent's conversation with it."""
 
-from collections.abc import Sequence
-from typing import TypeVar
+import time
 
 from thurbox.errors import ThurboxError
-from thurbox.model import EventKind
+from thurbox.model import PromptStatus
 from thurbox.ops import admin
+from thurbox.ops.agents import agent_of, place_of
 from thurbox.ops.core import Core
-from thurbox.ops.names import as_name, check_name, unused
+from thurbox.ops.names import check_name, name_taken, names_in_use, set_name
+from thurbox.ops.prompts import sending
 from thurbox.ops.refs import require_live
-from thurbox.store.database import db, impatiently, now
-from thurbox.store.events import emit
-from thurbox.store.sessions import FormerName, Phase, Project, Session
+from thurbox.ops.state.refresh import refresh
+from thurbox.store.database import db
+from thurbox.store.sessions import Session
 
-Ordered = TypeVar("Ordered", Session, Project)
-
-
-def names_in_use(but: Session | None = None) -> set[str]:
-    phases = (Phase.CREATING, Phase.LIVE, Phase.RESTORING)
-    others = Session.phase.in_(phases) & (Session.id != (but.id if but else ""))
-    return set(Session.select(Session.name).where(others).scalars())
-
-
-def name_taken(name: str) -> ThurboxError:
-    return ThurboxError(f"a session named {name!r} already exists; choose another name")
+CONFIRM_RENAME_SECONDS = 4.0
 
 
 def rename_session(core: Core, session: Session, name: str) -> list[str]:
-    """Give it the user's own name, and pass that on to the agent. Returns notes for the user."""
-    from thurbox.ops.sessions.conversations import rename_conversation
+    """Give a session the user's own name, and pass that on to the agent. Returns notes."""
 
     admin.protect(session.project_id, "edited")
     check_name(name)
@@ -41,43 +31,26 @@ def rename_session(core: Core, session: Session, name: str) -> list[str]:
     return rename_conversation(core, session, name)
 
 
-def set_name(session: Session, text: str) -> None:
-    """Name it after any text, made valid and unique. Its old name still finds it."""
-    with db.atomic():
-        name = unused(as_name(text, session.name), names_in_use(but=session))
-        if name == session.name:
-            return
-        FormerName.delete().where(FormerName.name == name).execute()
-        FormerName.insert(name=session.name, session_id=session.id).on_conflict_replace().execute()
-        Session.update(name=name).where(Session.id == session.id).execute()
-        emit(EventKind.SESSION_RENAMED, session.id, name=name, former_name=session.name)
-        session.name = name
-
-
-def move_session(session: Session, step: int) -> None:
-    """Move it up (-1) or down (1) among the sessions of its project that share its lead."""
-    with db.atomic():
-        live = Session.select().where(Session.phase == Phase.LIVE)
-        peers = list(live.where(Session.project_id == session.project_id))
-        present = {peer.id for peer in peers}
-
-        def lead(row: Session) -> str | None:
-            return row.parent_id if row.parent_id in present else None
-
-        swap_places([peer for peer in peers if lead(peer) == lead(session)], session.id, step)
-
-
-def swap_places(rows: Sequence[Ordered], moved_id: str, step: int) -> None:
-    ordered = sorted(rows, key=lambda row: row.display_order)
-    for index, row in enumerate(ordered):
-        if row.id == moved_id and 0 <= index + step < len(ordered):
-            other = ordered[index + step]
-            row.display_order, other.display_order = other.display_order, row.display_order
-            row.save()
-            other.save()
-
-
-def mark_used(session_id: str) -> None:
-    """The operator is looking at it: open it first next time, and its finished turn is seen."""
-    with impatiently(), db.atomic():  # A dashboard that is quitting waits for this.
-        Session.update(last_used_at=now(), seen=True).where(Session.id == session_id).execute()
+def rename_conversation(core: Core, session: Session, name: str) -> list[str]:
+    """Pass a new name on to the CLI, where it takes one. Returns notes for the user."""
+    try:
+        agent, known = agent_of(core, session), session.agent_session_id
+        if not agent.renames or session.title == name:
+            return []
+        if not (known and agent.rename(place_of(core, session), known, name)):
+            inputs = agent.rename_inputs(name)
+            # It starts no turn, so it need not wait for the operator after an interrupted one.
+            sent = [sending.send(core, session, t, raw=True, released=True).prompt for t in inputs]
+            if not sent:
+                return [f"{agent.name} has no conversation to rename yet"]
+            if sent[0].status == PromptStatus.QUEUED:
+                return [f"{agent.name} gets the name later: {sent[0].held_reason}"]
+    except ThurboxError as error:
+        return [f"the name did not reach {session.agent}: {error}"]
+    deadline = time.monotonic() + CONFIRM_RENAME_SECONDS
+    while time.monotonic() < deadline:
+        refresh(core, [session])
+        if session.title == name.strip():
+            return []
+        time.sleep(0.1)
+    return [f"{agent.name} has not confirmed the new name"]

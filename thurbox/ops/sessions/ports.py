@@ -10,11 +10,12 @@ PORTS = range(21000, 31000)
 
 
 def ports_of_sessions() -> set[int]:
-    """Of every host, since two hosts can share one network."""
+    """The ports that sessions have, on every host, since two hosts can share one network."""
     return {port for ports in Session.select(Session.ports).scalars() for port in ports}
 
 
 def free_block(count: int, taken: Collection[int]) -> list[int]:
+    """The first `count` ports in a row that are not taken."""
     block: list[int] = []
     for port in PORTS:
         if len(block) == count:

@@ -10,11 +10,13 @@ from thurbox.errors import Ambiguous, NotFound, ThurboxError
 from thurbox.hosts.local import LOCAL
 from thurbox.ops import admin
 from thurbox.ops.access.callers import refuse_if_read_only
+from thurbox.ops.checkouts.repositories import locate
 from thurbox.ops.core import Core
 from thurbox.ops.names import as_name, check_name, unused
-from thurbox.ops.sessions.naming import swap_places
-from thurbox.store.database import db, now
-from thurbox.store.sessions import DELETED_PHASES, Phase, Project, Session
+from thurbox.ops.sessions.ordering import swap_places
+from thurbox.store.admin import is_admin
+from thurbox.store.database import db
+from thurbox.store.sessions import Project
 
 
 def list_projects(*, deleted: bool = False) -> list[Project]:
@@ -59,7 +61,7 @@ def open_project(core: Core, path: str, host: str = LOCAL) -> Project:
 
 
 def project_for(host: str, repo: str, *, provisional: bool = False) -> Project:
-    """Call inside a transaction."""
+    """The project that has this repository, made if there is none. Call inside a transaction."""
     known = (p for p in list_projects() if p.host == host and repo in p.repos)
     return next(known, None) or _add(None, [repo], host, provisional)
 
@@ -82,52 +84,11 @@ def update_project(
 def move_project(project: Project, step: int) -> None:
     admin.protect(project.id, "moved")
     with db.atomic():
-        swap_places(
-            [row for row in list_projects() if not admin.is_admin(row.id)], project.id, step
-        )
-
-
-def delete_project(core: Core, project: Project) -> list[Session]:
-    """Delete it with its sessions, which are returned. `restore_project` undoes both."""
-    from thurbox.ops.sessions.deletion import mark_deleted, pass_delete_gates
-
-    admin.protect(project.id, "deleted")
-    refuse_if_read_only(core, "delete a project")
-    members = Session.select().where(Session.project_id == project.id, Session.phase == Phase.LIVE)
-    for session in list(members.clone()):
-        pass_delete_gates(core, session)
-    with db.atomic():
-        sessions = list(members.clone())
-        project.deleted_at = now()
-        project.save()
-        for session in sessions:
-            mark_deleted(session, project.deleted_at)
-    return sessions
-
-
-def restore_project(core: Core, project: Project) -> list[str]:
-    """Bring it back with the sessions that were deleted with it. Returns notes for the user."""
-    from thurbox.ops.sessions.restore import restore_session
-
-    members = Session.select().where(
-        Session.project_id == project.id,
-        Session.phase.in_(DELETED_PHASES),
-        Session.deleted_at == project.deleted_at,
-    )
-    sessions = list(members)
-    with db.atomic():
-        revive(project)
-    notes = []
-    for session in sessions:
-        try:
-            notes += restore_session(core, session)
-        except ThurboxError as error:
-            notes.append(f"{session.name} stays deleted: {error}")
-    return notes
+        swap_places([row for row in list_projects() if not is_admin(row.id)], project.id, step)
 
 
 def revive(project: Project) -> None:
-    """Call inside a transaction."""
+    """Undelete a project, under another name if its own is taken. Call inside a transaction."""
     if project.deleted_at is not None:
         project.name = unused(project.name, {other.name for other in list_projects()})
         project.deleted_at = None
@@ -159,7 +120,5 @@ def _require_free_name(name: str) -> str:
 def _repositories(
     core: Core, host: str, paths: Sequence[str], known: Sequence[str] = ()
 ) -> list[str]:
-    from thurbox.ops.checkouts.repositories import locate
-
     core.host(host)
     return list(dict.fromkeys(p if p in known else locate(core, host, p).repo for p in paths))

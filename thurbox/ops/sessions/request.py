@@ -5,6 +5,7 @@ import re
 import msgspec
 
 from thurbox.agents.equipment import Access
+from thurbox.config.typed_toml import locate_problem
 from thurbox.errors import ThurboxError, UsageError
 from thurbox.hosts.local import LOCAL
 
@@ -73,8 +74,6 @@ def parse_batch(source: str, content: bytes) -> list[SessionRequest]:
 
 
 def _parse_line(line: bytes) -> SessionRequest:
-    from thurbox.config.typed_toml import locate_problem
-
     advice = "write one JSON object a line, in UTF-8"
     if line.startswith(b"["):
         raise UsageError(f"this is an array; {advice}, as `jq -c '.[]'` does")

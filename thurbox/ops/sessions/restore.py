@@ -1,28 +1,28 @@
 """Bringing a deleted session back."""
 
 from thurbox.errors import HostUnreachable, ThurboxError
+from thurbox.hosts.ports import listening_ports
 from thurbox.model import EventKind
 from thurbox.ops.access.callers import protect_from_read_only
-from thurbox.ops.checkouts.project_files import read_project_file
 from thurbox.ops.core import Core
-from thurbox.ops.describe import worktrees_of
-from thurbox.ops.names import unused
+from thurbox.ops.names import names_in_use, unused
+from thurbox.ops.project_files import read_project_file
+from thurbox.ops.prompts.schedules import resume_schedules
 from thurbox.ops.refs import reloaded
-from thurbox.ops.sessions.boxes.boxes import wake
+from thurbox.ops.sessions.boxes.lifecycle import start_box_of
 from thurbox.ops.sessions.deletion import Deletion, reap_held
 from thurbox.ops.sessions.launch import setup_marker
-from thurbox.ops.sessions.naming import names_in_use
 from thurbox.ops.sessions.ports import free_block, ports_of_sessions
 from thurbox.ops.sessions.projects import revive
 from thurbox.ops.sessions.running import exclusively, relaunch
-from thurbox.ops.tasks.schedules import resume_schedules
 from thurbox.store.database import db
 from thurbox.store.events import emit
 from thurbox.store.sessions import FormerName, Phase, Project, Session
+from thurbox.store.worktrees import worktrees_of
 
 
 def restore_session(core: Core, session: Session) -> list[str]:
-    """Returns notes for the user. Safe to repeat after a crash at any point."""
+    """Bring a deleted session back, and return notes. Safe to repeat after a crash at any point."""
     protect_from_read_only(core, session, "restore")
     with exclusively(core, session):
         session = reloaded(session)
@@ -33,7 +33,7 @@ def restore_session(core: Core, session: Session) -> list[str]:
             return _make_live(session)
         if session.phase not in (Phase.TRASHED, Phase.RESTORING):
             raise ThurboxError(f"session {session.name!r} is not deleted")
-        wake(core, session)
+        start_box_of(core, session)
         notes = _bring_files_back(core, session) + _make_live(session)
         try:
             relaunch(core, session)
@@ -47,7 +47,6 @@ def _bring_files_back(core: Core, session: Session) -> list[str]:
     this = Session.id == session.id
     if not rows:
         return []
-    from thurbox.hosts.ports import listening_ports
     from thurbox.ops.checkouts.worktrees import take_from_trash
 
     busy = listening_ports(host)

@@ -13,24 +13,27 @@ from thurbox.model import SAFE_TO_END, EventKind, State
 from thurbox.ops import admin
 from thurbox.ops.access.callers import protect_from_read_only
 from thurbox.ops.agents import agent_of
-from thurbox.ops.checkouts.project_files import (
+from thurbox.ops.core import Core
+from thurbox.ops.project_files import (
     last_trusted,
     repositories_of,
     untrusted_repositories,
 )
-from thurbox.ops.core import Core
-from thurbox.ops.describe import worktrees_of
-from thurbox.ops.prompts import prompts
+from thurbox.ops.prompts.delivery import update_open_prompts
+from thurbox.ops.prompts.queue import take_back_first
 from thurbox.ops.refs import live_sessions, reloaded, require_live
-from thurbox.ops.sessions.boxes import boxes
+from thurbox.ops.sessions.boxes.lifecycle import destroy_box_of, start_box_of
 from thurbox.ops.sessions.launch import COULD_NOT_RUN, Start, launch, support_dir
 from thurbox.ops.state.refresh import refresh
 from thurbox.ops.state.turns import status_of
+from thurbox.ops.state.watching import changes
+from thurbox.store.admin import is_admin
 from thurbox.store.boxes import is_box
 from thurbox.store.database import db
 from thurbox.store.events import emit
 from thurbox.store.prompts import Typing
 from thurbox.store.sessions import Session
+from thurbox.store.worktrees import worktrees_of
 from thurbox.tmux.windows import Window, close_windows, list_windows, shell_key
 
 # How long `restart_all` lets one agent of a kind start, and refresh its login, before the next.
@@ -51,13 +54,13 @@ def is_safe_to_end(session: Session) -> bool:
 
 
 def stop_session(core: Core, session: Session) -> Session:
-    """End all that it runs. Its files stay, and a restart resumes its conversation."""
+    """End all that a session runs. Its files stay, and a restart resumes its conversation."""
     admin.protect(session.project_id, "closed")
     protect_from_read_only(core, session, "stop")
     refresh(core, [session])
     with exclusively(core, session):
         require_live(session)
-        _settle_prompts(core, session)
+        _end_prompting(core, session)
         end_windows(core, session)
         # No launch any more: this is how a stop differs from a reboot.
         Session.update(launch_id=None).where(Session.id == session.id).execute()
@@ -82,8 +85,6 @@ def restart_all(
 
     `only_lost` leaves out those that someone stopped on purpose.
     """
-    from thurbox.ops.prompts.waiting import changes
-
     sessions = [session for session in live_sessions() if session.launch_id or not only_lost]
     refresh(core, sessions)
     outcomes: list[tuple[Session, ThurboxError | None]] = []
@@ -108,17 +109,15 @@ def restart_all(
 
 
 def relaunch(core: Core, session: Session, *, fresh: bool = False) -> None:
-    """Call while holding the session `exclusively`."""
-    if admin.is_admin(session.project_id):
-        from thurbox.ops.tasks.admin_setup import outfit
-
-        outfit(core, session, fresh)
-    boxes.wake(core, session)
+    """Replace a session's program with a new one. Call while holding the session `exclusively`."""
+    if is_admin(session.project_id):
+        admin.prepare_launch(core, session, fresh)
+    start_box_of(core, session)
     host, tmux = core.host(session.host), core.tmux(session.host)
     if host.kind(session.cwd) != "dir":
         raise ThurboxError(host.located(_folder_is_gone(core, session)))
     tmux.ensure_server(core.config.settings.scrollback_lines)
-    _settle_prompts(core, session)
+    _end_prompting(core, session)
     _note_if_never_ran(session, list_windows(tmux).get(session.id))
     # A launch that failed in its setup is tried again with the file as it has been corrected.
     if session.awaits_trust or session.never_ran:
@@ -151,7 +150,7 @@ def end_windows(core: Core, session: Session) -> bool:
 
 
 def unrun_scripts(host: Host, session: Session) -> list[str]:
-    """A launch's script removes itself as its first step."""
+    """A session's launch scripts that never ran. One that runs removes itself first."""
     folder = f"{host.data_dir}/launch"
     return [f"{folder}/{name}" for name in host.list_dir(folder) if name.startswith(session.id)]
 
@@ -161,7 +160,7 @@ def remove_support_files(core: Core, session: Session) -> None:
         host = core.host(session.host)
         unrun = unrun_scripts(host, session)
         host.remove(support_dir(host, session), *unrun, *filter(None, [session.workspace]))
-    boxes.discard(core, session)
+    destroy_box_of(core, session)
 
 
 def _folder_is_gone(core: Core, session: Session) -> str:
@@ -177,25 +176,23 @@ def _folder_is_gone(core: Core, session: Session) -> str:
     return f"{gone}; {f'restore {owner.name}' if owner else 'put it back'}, then restart"
 
 
-def _settle_prompts(core: Core, session: Session) -> None:
-    from thurbox.ops.prompts.delivery import settle
-
-    settle(core, session)
+def _end_prompting(core: Core, session: Session) -> None:
+    update_open_prompts(core, session)
     Typing.delete().where(Typing.session_id == session.id).execute()
 
 
 def _note_if_never_ran(session: Session, window: Window | None) -> None:
-    """Then the next launch is this one again: the same conversation to open, the same prompt."""
+    """Record that a launch ended before its program began, so that the next one repeats it."""
     is_current = window is not None and window.launch_id == session.launch_id
     if window and is_current and (window.stage or (window.dead and window.title == COULD_NOT_RUN)):
         with db.atomic():
             Session.update(never_ran=True).where(Session.id == session.id).execute()
-            prompts.take_back_first(session)
+            take_back_first(session)
         session.never_ran = True
 
 
 def _died_unheard(core: Core, session: Session) -> bool:
-    """An agent that signals, but exited before it ever did, has begun no conversation."""
+    """Whether an agent that signals exited before it ever did, and so began no conversation."""
     if session.state != State.EXITED or status_of(session.id).edge is not None:
         return False
     return agent_of(core, session).signals

@@ -6,7 +6,11 @@ from functools import partial
 
 from thurbox.ops.core import Core
 from thurbox.ops.log import logged
+from thurbox.ops.state.readiness import off_screen
+from thurbox.ops.state.turns import note_typing
 from thurbox.store.sessions import Session
+from thurbox.store.values import get_value, set_value
+from thurbox.tmux import windows
 from thurbox.tmux.connection import Connection
 from thurbox.tmux.frames import Frame
 from thurbox.tmux.server import Tmux
@@ -15,7 +19,7 @@ from thurbox.tmux.windows import Size, shell_key
 
 
 class Screens:
-    """For one thread, which it never blocks."""
+    """The panes' view of tmux. For one thread, which it never blocks."""
 
     def __init__(self, core: Core) -> None:
         self._core = core
@@ -32,20 +36,18 @@ class Screens:
         return self.connect(host).watch(key, on_frame)
 
     def note_typing(self, key: str) -> None:
-        """The operator pressed a key in this window."""
+        """Record that the operator pressed a key in this window."""
         if not _is_shell(key) and key not in self._unrecorded:
             self._unrecorded.add(key)
             self._recorder.submit(self._record_typing, key)
 
     def remember_size(self, key: str, size: Size) -> None:
-        """New agents start at the size of the pane that shows an agent, or nothing."""
+        """Record the size of the agents' pane, at which new agents start."""
         if not _is_shell(key):
             self._recorder.submit(self._record_size, size)
 
     def off_screen(self, key: str) -> list[str]:
         """What a full-screen agent said earlier, of which tmux has nothing. This one blocks."""
-        from thurbox.ops.sessions.terminal import off_screen
-
         most = self._core.config.settings.scrollback_lines
         with logged(self._core, "reading a conversation"):
             if session := Session.get_or_none(id=key):
@@ -58,14 +60,11 @@ class Screens:
         self._recorder.shutdown()
 
     def _record_typing(self, session_id: str) -> None:
-        from thurbox.ops.sessions.terminal import note_typing
-
         self._unrecorded.discard(session_id)
         with logged(self._core, "noting that you typed"):
             note_typing(self._core, session_id)
 
     def _record_size(self, size: Size) -> None:
-        from thurbox.ops.sessions.terminal import remember_pane_size
 
         with logged(self._core, "remembering the pane's size"):
             remember_pane_size(self._core, size)
@@ -77,7 +76,7 @@ class Screens:
 
 
 def stay_connected(core: Core) -> Connection:
-    """For a server with no pane: while tmux runs here, asking it starts no process."""
+    """Keep a connection to the local tmux, so that asking it starts no process."""
 
     def running_server() -> Tmux:
         core.tmux().run("show-options", "-s", "exit-empty")  # Fails if there is none.
@@ -88,3 +87,9 @@ def stay_connected(core: Core) -> Connection:
 
 def _is_shell(key: str) -> bool:
     return key.endswith(shell_key(""))
+
+
+def remember_pane_size(core: Core, size: Size) -> None:
+    """Store the size for new windows, so that showing one does not make its agent redraw."""
+    if min(size) >= windows.SMALLEST_SIDE and get_value(windows.SIZE_KEY) != list(size):
+        set_value(windows.SIZE_KEY, list(size))

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 import msgspec
 
+from thurbox.config.files import Config
 from thurbox.errors import NotFound, ThurboxError, UsageError
 from thurbox.model import IN_TURN
 from thurbox.ops.checkouts.repositories import locate
 from thurbox.ops.core import Core
-from thurbox.ops.describe import worktrees_of
 from thurbox.ops.refs import given_or_caller
+from thurbox.ops.state.refresh import refresh
 from thurbox.store.sessions import Phase, Session
-from thurbox.store.worktrees import Worktree
+from thurbox.store.worktrees import Worktree, worktrees_of
 
 SELF = "self"
 
@@ -46,7 +47,7 @@ def pin_named(core: Core, ref: str, host: str) -> Pin:
 
 
 def pin_folder(core: Core, host: str, folder: str, *, is_extra: bool = False) -> Pin | None:
-    """For a path that lies in a session's worktree. The operator's is not checked, only noted."""
+    """The checkout around a path in a session's worktree. The operator's is noted, not checked."""
     rows = Worktree.select(Worktree.session_id, Worktree.worktree_path).where(Worktree.host == host)
     parents = [folder[:end] for end, character in enumerate(f"{folder}/") if character == "/"]
     around = rows.where(Worktree.worktree_path.in_(parents))
@@ -69,7 +70,7 @@ def approved(pins: Sequence[Pin]) -> list[Pin]:
 
 
 def confirm(core: Core, pins: Sequence[Pin], *, may_wait: bool = False) -> None:
-    """At set-up, which may be long after the asking, everything is looked at again.
+    """Check shared checkouts again at set-up, which may be long after the asking.
 
     With `may_wait`, an approval that is still to come is no obstacle.
     """
@@ -85,9 +86,7 @@ def confirm(core: Core, pins: Sequence[Pin], *, may_wait: bool = False) -> None:
 
 
 def refuse_while_working(core: Core, pin: Pin) -> None:
-    """Its files would be half written. The caller's own are, by its own choice."""
-    from thurbox.ops.state.refresh import refresh
-
+    """Refuse a checkout whose files another agent is in the middle of writing."""
     if pin.named_id == core.caller_id:
         return
     both = Session.id.in_({pin.named_id, pin.owner_id} - {core.caller_id})
@@ -129,9 +128,7 @@ def _check_setting(core: Core, named: Session) -> None:
 
 
 def _setting(core: Core) -> str:
-    """From the file, since a process that has run for a while may not have seen a change yet."""
-    from thurbox.config.files import Config
-
+    """`share_checkouts`, read from the file, since this process may not have seen a change yet."""
     return Config(core.paths.config_dir).settings.share_checkouts
 
 

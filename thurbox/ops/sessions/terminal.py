@@ -2,17 +2,30 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 
+from thurbox.agents.plain import USER_SHELL
 from thurbox.errors import ThurboxError, UsageError
+from thurbox.hosts.jobs import has_jobs
+from thurbox.hosts.processes import mark_command
 from thurbox.model import State
+from thurbox.ops.access.callers import bound_caller
 from thurbox.ops.core import Core
+from thurbox.ops.environment import prelude, write_script
+from thurbox.ops.keeper_launch import ensure_keeper
+from thurbox.ops.refs import reloaded, require_live
+from thurbox.ops.sessions.commands import enter_and_exec, session_variables
+from thurbox.ops.sessions.launch import open_scripts
+from thurbox.ops.sessions.ordering import mark_used
+from thurbox.ops.state.attention import Viewing
+from thurbox.ops.state.readiness import off_screen
 from thurbox.ops.state.refresh import refresh
-from thurbox.store.prompts import Typing
+from thurbox.ops.state.turns import note_typing
+from thurbox.ops.state.watching import changes
 from thurbox.store.sessions import Session
-from thurbox.store.values import get_value, set_value
 from thurbox.tmux import windows
-from thurbox.tmux.windows import NewWindow, Size, Window, list_windows, shell_key
+from thurbox.tmux.attach import attach as attach_window
+from thurbox.tmux.keypresses import send_keys
+from thurbox.tmux.windows import NewWindow, Window, list_windows, shell_key
 
 DEFAULT_CAPTURE_LINES = 200
 MAX_CAPTURE_LINES = 10_000
@@ -41,31 +54,11 @@ def capture(
     }
 
 
-def off_screen(core: Core, session: Session, most: int) -> list[str]:
-    """The conversation's last lines, for a CLI that cannot be kept off the alternate screen."""
-    if not (session.agent_session_id and most):
-        return []
-    from thurbox.ops.agents import agent_of, place_of
-    from thurbox.ops.prompts.prompts import as_typed
-
-    earlier: list[str] = []
-    with suppress(ThurboxError, ValueError):  # The screen alone is still worth having.
-        place = place_of(core, session)
-        for text in agent_of(core, session).messages(place, session.agent_session_id):
-            earlier[:0] = [*as_typed(text).split("\n"), ""]
-            if len(earlier) >= most:
-                break
-    return earlier[-most:]
-
-
 def press_keys(core: Core, session: Session, keys: Sequence[str]) -> None:
     """Each is a key as tmux names it, such as Enter or C-c, or else text to type.
 
     Keys can approve anything, so from a session without full access they become a request.
     """
-    from thurbox.ops.access.callers import bound_caller
-    from thurbox.tmux.keypresses import send_keys
-
     if sum(map(len, keys)) > MAX_KEY_CHARACTERS:
         raise UsageError(
             f"more than the limit of {MAX_KEY_CHARACTERS} characters of keys; "
@@ -85,34 +78,14 @@ def press_keys(core: Core, session: Session, keys: Sequence[str]) -> None:
             note_typing(core, session.id)
         send_keys(core.tmux(session.host), session.id, keys)
     if session.state == State.BLOCKED and not all(key in _MOVES for key in keys):
-        from thurbox.ops.prompts.waiting import changes
-        from thurbox.ops.refs import reloaded
-
         # Or a script's next look would still see this dialog, and answer it a second time.
         for _ in changes(core, [session], _ANSWER_SECONDS):
             if reloaded(session).state_since != asked_at:
                 break
 
 
-def note_typing(core: Core, session_id: str) -> None:
-    """Where no rule can read an agent's draft, a key holds its prompts until a turn starts."""
-    from thurbox.ops.state.turns import turns
-
-    state = Session.select(Session.state).where(Session.id == session_id).scalar()
-    if state in (None, "blocked", "running", "exited", "stopped"):
-        return
-    turn = turns(session_id).started
-    if not Typing.select().where(Typing.session_id == session_id, Typing.turn == turn).exists():
-        Typing.insert(session_id=session_id, turn=turn).on_conflict_replace().execute()
-
-
 def attach(core: Core, session: Session, shell: bool = False) -> None:
     """Give this terminal to the session, until the user presses an exit key."""
-    from thurbox.ops.runtime.keeper import ensure_keeper
-    from thurbox.ops.runtime.notify import Viewing
-    from thurbox.ops.sessions.naming import mark_used
-    from thurbox.tmux.attach import attach as attach_window
-
     key = open_shell(core, session) if shell else _window(core, session).key
     if shell:
         return attach_window(core.tmux(session.host), key, f"{session.name} (shell)")
@@ -130,7 +103,7 @@ def attach(core: Core, session: Session, shell: bool = False) -> None:
 
 
 def _words_on_screen(core: Core, session: Session) -> str:
-    """Without spaces and frames, since an attach resizes the window and so redraws those."""
+    """The end of the screen without spaces and frames, which an attach's resizing redraws."""
     try:
         screen = windows.capture(core.tmux(session.host), session.id, DEFAULT_CAPTURE_LINES)
     except ThurboxError:
@@ -140,13 +113,6 @@ def _words_on_screen(core: Core, session: Session) -> str:
 
 def open_shell(core: Core, session: Session) -> str:
     """Make sure of a shell in the session's folder and environment, and return its window's key."""
-    from thurbox.agents.plain import USER_SHELL
-    from thurbox.hosts.processes import mark_command
-    from thurbox.ops.refs import require_live
-    from thurbox.ops.sessions.commands import enter_and_exec, session_variables
-    from thurbox.ops.sessions.environment import prelude, write_script
-    from thurbox.ops.sessions.launch import open_scripts
-
     tmux, key = core.tmux(session.host), shell_key(session.id)
     with core.lock(f"session-{session.id}").held():
         session = require_live(session)
@@ -165,8 +131,6 @@ def open_shell(core: Core, session: Session) -> str:
 
 def with_busy_shells(core: Core, sessions: Sequence[Session]) -> set[str]:
     """The ids of those in whose shell something is running."""
-    from thurbox.hosts.jobs import has_jobs
-
     # Of another host the last listing will do, since its link may have gone silent just now.
     servers = {s.host: core.tmux(s.host) for s in sessions}
     listed = {
@@ -178,12 +142,6 @@ def with_busy_shells(core: Core, sessions: Sequence[Session]) -> set[str]:
         for s, w in shells
         if w and not w.dead and has_jobs(core.host(s.host), w.pid, detaches=False)
     }
-
-
-def remember_pane_size(core: Core, size: Size) -> None:
-    """New windows start at this size, so that showing one does not make its agent redraw."""
-    if min(size) >= windows.SMALLEST_SIDE and get_value(windows.SIZE_KEY) != list(size):
-        set_value(windows.SIZE_KEY, list(size))
 
 
 def _window(core: Core, session: Session) -> Window:

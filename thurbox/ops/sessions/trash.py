@@ -10,17 +10,17 @@ from thurbox.errors import ThurboxError
 from thurbox.model import EventKind
 from thurbox.ops.clock import follow_clock
 from thurbox.ops.core import Core
-from thurbox.ops.describe import worktrees_of
 from thurbox.ops.log import logged
 from thurbox.ops.refs import deleted_sessions, refuse_inside_session, reloaded
 from thurbox.ops.review.landed import clear_away
-from thurbox.ops.sessions.boxes.boxes import weigh
+from thurbox.ops.sessions.boxes.lifecycle import box_bytes
 from thurbox.ops.sessions.deletion import Deletion, reap_held, users_of
 from thurbox.ops.sessions.running import exclusively, remove_support_files
 from thurbox.store.boxes import is_box
 from thurbox.store.database import DAY, RESERVE_BYTES, db, keep_reserve, now, release_reserve
 from thurbox.store.events import emit
 from thurbox.store.sessions import Phase, Session
+from thurbox.store.worktrees import worktrees_of
 
 LOW_DISK_BYTES = 2 * 1024**3
 
@@ -32,7 +32,7 @@ class TrashReport(NamedTuple):
 
     @property
     def disk_is_low(self) -> bool:
-        """And purging would help."""
+        """Whether the disk is low and purging would help."""
         return self.free_bytes < LOW_DISK_BYTES and self.total_bytes > 0
 
 
@@ -44,7 +44,7 @@ class Purged(NamedTuple):
 
 
 def trash_report(core: Core) -> TrashReport:
-    """Slow the first time that a worktree is weighed."""
+    """What the trash holds, and its size. Slow the first time that a worktree is weighed."""
     sessions = deleted_sessions()
     for session in sessions:
         with suppress(ThurboxError):
@@ -54,7 +54,7 @@ def trash_report(core: Core) -> TrashReport:
 
 
 def deleted_before(age: int | None) -> list[Session]:
-    """With None, all of them."""
+    """The sessions that were deleted at least this long ago; with None, all the deleted ones."""
     return [s for s in deleted_sessions() if age is None or (s.deleted_at or 0) <= now() - age]
 
 
@@ -89,7 +89,7 @@ def purge(core: Core, sessions: Sequence[Session], *, dry_run: bool = False) -> 
 
 
 def destroy(core: Core, session: Session, *, trashed_at: int | None = None) -> int:
-    """Returns the bytes freed. With `trashed_at`, only if it has lain there since that time."""
+    """Purge one session, and return the bytes freed. With `trashed_at`, only if that still holds."""
     with exclusively(core, session):
         session = reloaded(session)
         if trashed_at is not None and session.trashed_at != trashed_at:
@@ -158,7 +158,7 @@ def _drop_caches(core: Core, session: Session) -> None:
 def _size(core: Core, session: Session) -> int:
     if session.trash_bytes is not None:
         return session.trash_bytes
-    if (size := weigh(core, session)) is not None:
+    if (size := box_bytes(core, session)) is not None:
         return size
     if not (rows := worktrees_of(session)):
         return 0

@@ -37,5 +37,5 @@ def build_workspace(host: Host, workspace: str, folders: Sequence[tuple[str, str
 
 
 def remove_links(host: Host, workspace: str) -> None:
-    """The folder goes too, unless it holds something of the agent's own."""
+    """Remove a workspace's links, and its folder unless that holds something of the agent's own."""
     host.sh(f'[ ! -d "$1" ] || {_UNLINK}; rmdir "$1" 2>/dev/null; true', workspace)

@@ -2,12 +2,14 @@
 
 from collections.abc import Collection
 from enum import StrEnum
-from typing import assert_never
+from typing import Self, assert_never
 
 from thurbox.model import AWAY, EventKind, State
-from thurbox.ops import admin
+from thurbox.ops.core import Core
+from thurbox.store.admin import is_untouched
 from thurbox.store.database import db
 from thurbox.store.events import emit
+from thurbox.store.locks import FileLock
 from thurbox.store.sessions import Attention, Session
 
 
@@ -20,9 +22,9 @@ class Group(StrEnum):
 
 
 def group_of(session: Session, attentions: Collection[object] = ()) -> Group:
-    """The group that a session is listed in. `attentions` are its own Attention rows."""
+    """The sidebar's group for a session. `attentions` are its own Attention rows."""
     if session.state not in AWAY:
-        if admin.is_untouched(session):
+        if is_untouched(session):
             return Group.READY
         if attentions:
             return Group.NEEDS_YOU
@@ -54,3 +56,33 @@ def set_attention(session_id: str, source: str, reason: str | None) -> None:
         elif not Attention.update(reason=reason).where(this).execute():
             Attention.create(session_id=session_id, source=source, reason=reason)
             emit(EventKind.SESSION_NEEDS_YOU, session_id, reason=reason)
+
+
+class Viewing:
+    """Says, to every process, which session's pane the operator has in front of them."""
+
+    def __init__(self, core: Core, session_id: str | None = None) -> None:
+        self._core = core
+        self._lock: FileLock | None = None
+        self.look_at(session_id)
+
+    def look_at(self, session_id: str | None) -> None:
+        previous, self._lock = (
+            self._lock,
+            viewing_lock(self._core, session_id) if session_id else None,
+        )
+        if self._lock:
+            self._lock.acquire(shared=True)
+        if previous:
+            previous.release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.look_at(None)
+
+
+def viewing_lock(core: Core, session_id: str) -> FileLock:
+    """The lock that is held while the operator has this session's pane in front of them."""
+    return core.lock(f"viewing-{session_id}")

@@ -34,7 +34,10 @@ def with_history(
 
 
 def record_launch(session: Session, agent: Agent, request: LaunchRequest, launch: Launch) -> None:
-    """Call in the transaction that stores the launch's id, before its window opens."""
+    """Store which conversation a launch opens, and reset what was known of the last launch.
+
+    Call in the transaction that stores the launch's id, before its window opens.
+    """
     changes: dict[str, object] = {}
     if session.agent_session_id != launch.conversation_id:
         changes["agent_session_id"] = launch.conversation_id

@@ -19,7 +19,7 @@ _DECIDERS = {
 
 
 def explain(core: Core, session: Session) -> dict[str, Any]:
-    """From a fresh look. Each rule comes with whether it matches now."""
+    """Look at a session afresh, and say what decided its state and which rules match now."""
     holding = ready_for_prompt(core, session)
     agent, status, tmux = agent_of(core, session), status_of(session.id), core.tmux(session.host)
     window = None if session.state == State.UNREACHABLE else tmux.windows.get(session.id)

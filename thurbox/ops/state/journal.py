@@ -4,6 +4,7 @@ A journal is bounded by renaming it over `journal.old`. Its reader does that; or
 been none for very long, a hook does. Anything on the host can write to it, so no line is trusted.
 """
 
+import os
 import re
 import zlib
 from typing import NamedTuple
@@ -35,7 +36,11 @@ class Entry(NamedTuple):
 
 
 class Cursor(NamedTuple):
-    """A check is of the bytes before an offset, and shows whether it is still the same file."""
+    """How far a journal has been read.
+
+    A check is a checksum of the bytes before an offset, and shows whether it is still the same
+    file.
+    """
 
     offset: int = 0
     old_offset: int = 0
@@ -55,12 +60,13 @@ def local_journal_path(core: Core) -> str:
 
 
 def append_signal(host: Host, session_id: str, launch_id: str | None, edge: Edge) -> None:
+    """Write a `session signal` into a host's journal, as a hook would."""
     line = f"{session_id} {launch_id or '-'} - {edge} - -"
     host.sh('umask 077; printf "\\n%s\\n" "$1" >>"$2"', line, journal_path(host))
 
 
 def read_journal(host: Host) -> tuple[list[Entry], Cursor | None]:
-    """The new entries, and the cursor to save with their effects. Hold the host's state lock."""
+    """Read the new entries, and the cursor to save with their effects. Hold the observer lock."""
     path, saved = journal_path(host), Cursor(*get_value(_key(host), ()))
     old_places = [(saved.old_offset, saved.old_check), (0, 0)]
     rotated_at = saved.rotated_at if 0 <= now() - saved.rotated_at < LINGER_MS else 0
@@ -89,7 +95,7 @@ def _key(host: Host) -> str:
 
 
 def _after(host: Host, path: str, offset: int, check: int) -> _Part | None:
-    """None if this is not the file that was read up to there."""
+    """The whole lines after an offset; None if this is not the file that was read up to there."""
     known = min(offset, _CHECKED_BYTES)
     content = host.read(path, offset - known, known + READ_BYTES) or b""
     if len(content) < known or check not in (0, zlib.crc32(content[:known])):
@@ -104,3 +110,19 @@ def _after(host: Host, path: str, offset: int, check: int) -> _Part | None:
 def _entry(session_id: str, launch_id: str, adapter: str, edge: str, *rest: str) -> Entry:
     named, conversation_id, detail = (None if word == "-" else word for word in (adapter, *rest))
     return Entry(session_id, launch_id, named, Edge(edge), conversation_id, detail)
+
+
+class JournalWatcher:
+    """Tells, for the price of a stat, that a hook on this machine has written to the journal."""
+
+    def __init__(self, core: Core) -> None:
+        self._path = local_journal_path(core)
+        self._size = -1
+
+    def has_grown(self) -> bool:
+        previous = self._size
+        try:
+            self._size = os.stat(self._path).st_size
+        except OSError:
+            self._size = 0
+        return self._size != previous

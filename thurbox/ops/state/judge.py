@@ -26,7 +26,10 @@ _ENDS = {
 
 
 class Judge:
-    """Changes `status` and `session` in memory only, and lists the states passed through."""
+    """Works out one session's state from its hooks, its display and its process.
+
+    It changes `status` and `session` in memory only, and lists the states passed through.
+    """
 
     def __init__(self, agent: Agent, session: Session, status: AgentStatus, view: View) -> None:
         self.agent, self.session, self.status = agent, session, status
@@ -165,7 +168,7 @@ class Judge:
         return self._between_turns()
 
     def _first_rest(self) -> State:
-        """A failure that nobody had dealt with outlives the process."""
+        """The state at rest before any turn. A failure that nobody dealt with outlives a process."""
         return (
             State.FAILED
             if self.status.error and self.status.last_end == TurnEnd.FAILED
@@ -209,7 +212,7 @@ class Judge:
         self.trail.append((State.WORKING, None))
 
     def _last_turn(self) -> Transcript | None:
-        """Read once, though a journal that waited long may end thousands of turns."""
+        """The transcript's last turn, read once: a journal may end thousands of turns at a time."""
         conversation_id = self.session.agent_session_id
         if conversation_id not in self._transcripts:
             self._transcripts[conversation_id] = self.agent.last_turn(self.view)
@@ -248,5 +251,5 @@ class Judge:
 
 
 def storable(text: str | None, limit: int | None = MAX_REMARK) -> str | None:
-    """An agent's words. Its JSON may hold half a character, which the store would refuse."""
+    """An agent's words, cut and cleaned. Its JSON may hold half a character, which SQLite refuses."""
     return text and printable(text[:limit]).encode(errors="replace").decode()

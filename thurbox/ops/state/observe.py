@@ -3,7 +3,6 @@
 import logging
 import time
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 from thurbox.agents import registry
@@ -11,13 +10,11 @@ from thurbox.agents.base import Agent
 from thurbox.agents.hook import Edge
 from thurbox.agents.screen import Screen
 from thurbox.agents.shapes import View
-from thurbox.errors import Ambiguous, HostUnreachable, NotFound, ThurboxError, TimedOut
+from thurbox.errors import HostUnreachable, ThurboxError, TimedOut
 from thurbox.model import State, state_event
 from thurbox.ops.agents import agent_of, place_of
 from thurbox.ops.core import Core
-from thurbox.ops.names import as_name, unused
-from thurbox.ops.refs import find_session
-from thurbox.ops.sessions.naming import set_name
+from thurbox.ops.names import name_after
 from thurbox.ops.state.journal import Cursor, Entry, save_cursor
 from thurbox.ops.state.judge import Judge, storable
 from thurbox.ops.state.turns import begin_launch
@@ -54,6 +51,7 @@ def capture_screens(tmux: Tmux, keys: Sequence[str]) -> dict[str, Screen]:
 def mark_unreachable(
     session_ids: Sequence[str], error: ThurboxError, state: State = State.UNREACHABLE
 ) -> None:
+    """Record that these sessions' host does not answer, or is off."""
     if session_ids:
         with db.atomic():
             for session in list(Session.select().where(Session.id.in_(session_ids))):
@@ -61,7 +59,9 @@ def mark_unreachable(
                 session.save()
 
 
-class Round:
+class Observer:
+    """One look at some sessions of one host."""
+
     def __init__(self, core: Core, tmux: Tmux, windows: dict[str, Window], stamp: str) -> None:
         self.core, self.tmux, self.windows, self.stamp = core, tmux, windows, stamp
         self._agents: dict[tuple[str, str], Agent] = {}
@@ -75,7 +75,11 @@ class Round:
         cursor: Cursor | None,
         awaited: Collection[str],
     ) -> set[str]:
-        """Returns those, of the just heard and the awaited, whose display has yet to follow."""
+        """Judge the sessions that are due or have journal entries, and store the outcome.
+
+        Returns those, of the just heard and the awaited, whose display has yet to follow their
+        hooks.
+        """
         heard: dict[str, list[Entry]] = {}
         for entry in entries:
             heard.setdefault(entry.session_id, []).append(entry)
@@ -109,7 +113,7 @@ class Round:
         return expected
 
     def _really_gone(self, sessions: Sequence[Session]) -> set[str]:
-        """A process may be gone only because it is being stopped or relaunched, under its lock."""
+        """The ids of those whose process has ended, and not because it is being relaunched."""
         free = set()
         for session in sessions:
             if not (window := self._window(session)) or window.dead:
@@ -238,16 +242,6 @@ class Round:
             name_after(current, session.title)
 
 
-def name_after(session: Session, title: str) -> None:
-    """Never by a name that finds another session, or its prompts and mail would come here."""
-    name = as_name(title, session.name)
-    taken = set[str]()
-    with suppress(NotFound, Ambiguous):
-        while find_session(unused(name, taken)).id != session.id:
-            taken.add(unused(name, taken))
-    set_name(session, unused(name, taken))
-
-
 def _judge_gone(judge: Judge, window: Window | None, quiet: bool) -> None:
     if window is None:
         judge.trail.append((judge.ended(State.STOPPED), None))
@@ -266,7 +260,7 @@ def _lags(judge: Judge) -> bool:
 
 
 def _changes(row: Model, before: Mapping[str, Any]) -> dict[str, Any]:
-    """Not the dirty fields: storing an equal value would wake every dashboard for nothing."""
+    """The fields whose values differ. Storing an equal value would wake every dashboard."""
     return {name: value for name, value in row.__data__.items() if value != before.get(name)}
 
 

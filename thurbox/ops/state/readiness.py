@@ -2,11 +2,14 @@
 
 import time
 import zlib
+from contextlib import suppress
 
 from thurbox.agents.shapes import Transcript
+from thurbox.errors import ThurboxError
 from thurbox.model import State
 from thurbox.ops.agents import agent_of, place_of
 from thurbox.ops.core import Core
+from thurbox.ops.plain_text import as_typed
 from thurbox.ops.state.judge import storable
 from thurbox.ops.state.observe import capture_screens
 from thurbox.ops.state.refresh import refresh_host, reload
@@ -28,7 +31,7 @@ _SAVE_PAUSES = (0.02, 0.05, 0.1, 0.2, 0.4, 0.0)
 
 
 def ready_for_prompt(core: Core, session: Session, *, allow_working: bool = False) -> str | None:
-    """Look afresh, just before a paste. Gives the reason to hold it, or None. Updates `session`."""
+    """Look afresh, just before a paste, and return the reason to hold a prompt, or None."""
     refresh_host(core, session.host, force=[session.id])
     reload([session])
     if session.state in STATE_HOLDS and not (allow_working and session.state == State.WORKING):
@@ -54,7 +57,7 @@ def last_reply(core: Core, session: Session, earlier: str | None = None) -> str 
 
 
 def transcript_mark(core: Core, session: Session) -> str | None:
-    """Tells the turn that is saved now from the next, which may end before any of it is saved."""
+    """A checksum of the turn that is saved now, by which to tell it from the next."""
     return _mark(transcript) if (transcript := _transcript(core, session)) else None
 
 
@@ -65,3 +68,17 @@ def _transcript(core: Core, session: Session) -> Transcript | None:
 
 def _mark(transcript: Transcript) -> str:
     return str(zlib.crc32(ascii((transcript.reply, transcript.tokens)).encode()))
+
+
+def off_screen(core: Core, session: Session, most: int) -> list[str]:
+    """The conversation's last lines, for a CLI that cannot be kept off the alternate screen."""
+    if not (session.agent_session_id and most):
+        return []
+    earlier: list[str] = []
+    with suppress(ThurboxError, ValueError):  # The screen alone is still worth having.
+        place = place_of(core, session)
+        for text in agent_of(core, session).messages(place, session.agent_session_id):
+            earlier[:0] = [*as_typed(text).split("\n"), ""]
+            if len(earlier) >= most:
+                break
+    return earlier[-most:]

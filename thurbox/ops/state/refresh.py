@@ -6,17 +6,23 @@ This module finds the few sessions about which there may be news; ops.state.obse
 import os
 import time
 from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from thurbox.agents.hook import Edge
 from thurbox.errors import ThurboxError, UsageError
 from thurbox.hosts.local import LOCAL
+from thurbox.hosts.remote import HostOff, RemoteHost
 from thurbox.model import AWAY, OFFLINE, State
 from thurbox.ops.core import Core
+from thurbox.ops.remote.links import is_known_down
+from thurbox.ops.remote.relay import serve
 from thurbox.ops.state.journal import append_signal, read_journal
+from thurbox.ops.state.observe import Observer, mark_unreachable
 from thurbox.store.agent_status import watched
 from thurbox.store.database import db
 from thurbox.store.locks import FileLock
 from thurbox.store.sessions import Phase, Session
+from thurbox.store.values import get_value, set_value
 from thurbox.tmux.windows import Window, find_window, list_windows
 
 SIGNALS: dict[str, Edge] = {
@@ -60,7 +66,7 @@ def refresh(core: Core, sessions: Sequence[Session] | None = None, host: str | N
 
 
 def refresh_one(core: Core, session: Session) -> None:
-    """As `refresh`, but it looks at no other session unless a hook has news."""
+    """Refresh one session, and look at no other unless the journal has new entries."""
     if session.host == LOCAL and _look_alone(core, session.id):
         reload([session])
     else:
@@ -78,6 +84,7 @@ def signal(core: Core, session: Session, state: str) -> None:
 
 
 def reload(sessions: Sequence[Session]) -> None:
+    """Copy the stored states into these rows."""
     by_id = {session.id: session for session in sessions}
     names = [field.name for field in _CONCLUDED]
     query = Session.select(Session.id, *_CONCLUDED)
@@ -93,15 +100,12 @@ def reload(sessions: Sequence[Session]) -> None:
 def refresh_host(
     core: Core, name: str, *, force: Collection[str] = (), routine: bool = False
 ) -> bool:
-    """Looks at the sessions in `force` even if nothing suggests a change.
+    """Refresh the sessions of one host; those in `force` even if nothing suggests a change.
 
-    Returns whether all was settled, so that only a change can make another look worthwhile.
+    Returns whether nothing was new, so that only a change can make another look worthwhile.
     """
-    if name != LOCAL:
-        from thurbox.ops.remote.links import attend
-
-        if not attend(core, name, routine=routine):
-            return False
+    if name != LOCAL and not _serve_host(core, name, routine=routine):
+        return False
     expected = _round(core, name, force)
     for pause in _SECOND_LOOKS:
         if not expected:
@@ -112,8 +116,6 @@ def refresh_host(
 
 
 def _refresh_together(core: Core, hosts: Collection[str]) -> None:
-    from concurrent.futures import ThreadPoolExecutor
-
     def work(name: str) -> None:
         with db.connection_context():
             refresh_host(core, name)
@@ -123,12 +125,12 @@ def _refresh_together(core: Core, hosts: Collection[str]) -> None:
 
 
 def observer_lock(core: Core, name: str) -> FileLock:
-    """One observer at a time, so that an older observation never lands on a newer one."""
+    """The lock for observing a host, so that an older observation never lands on a newer one."""
     return core.lock(f"state-{name.encode().hex()}")
 
 
 def _look_alone(core: Core, session_id: str) -> bool:
-    """Returns whether that was enough."""
+    """Read one session's state without listing every pane. False if a full refresh is needed."""
     tmux, stamp = core.tmux(), rules_stamp(core)
     with observer_lock(core, LOCAL).held():
         row = next((row for row in watched(LOCAL) if row[0] == session_id), None)
@@ -136,14 +138,15 @@ def _look_alone(core: Core, session_id: str) -> bool:
         if not row or news or not (window := find_window(tmux, session_id)) or window.dead:
             return False
         if _is_due(*row[1:], window, stamp):
-            from thurbox.ops.state.observe import Round
-
-            Round(core, tmux, {session_id: window}, stamp).run([session_id], [], None, ())
+            Observer(core, tmux, {session_id: window}, stamp).run([session_id], [], None, ())
     return True
 
 
 def _round(core: Core, name: str, force: Collection[str], only: bool = False) -> set[str] | None:
-    """The sessions whose display is expected to change in a moment; None if there was no news."""
+    """Observe the sessions of a host that may have changed.
+
+    Returns those whose display is expected to change in a moment, or None if nothing was new.
+    """
     with observer_lock(core, name).held():
         rows = watched(name)
         if not rows:
@@ -159,15 +162,11 @@ def _round(core: Core, name: str, force: Collection[str], only: bool = False) ->
             due = {*force} if only else {*force, *due}
             if not (due or entries or cursor):
                 return None
-            from thurbox.ops.state.observe import Round
-
             awaited = force if only else ()
-            return Round(core, tmux, windows, stamp).run(due, entries, cursor, awaited)
+            return Observer(core, tmux, windows, stamp).run(due, entries, cursor, awaited)
         except ThurboxError as error:
             if name == LOCAL:
                 raise
-            from thurbox.ops.state.observe import mark_unreachable
-
             mark_unreachable([r[0] for r in rows if r[1] not in AWAY], error)
             return set()
 
@@ -192,8 +191,32 @@ def _is_due(
 
 
 def rules_stamp(core: Core) -> str:
-    """Changes with agents.toml, so that an edited rule is applied to a quiet screen too."""
+    """A stamp that changes with agents.toml, so that an edited rule applies to a quiet screen too."""
     try:
         return str(os.stat(core.config.folder / "agents.toml").st_mtime_ns)
     except OSError:
         return "-"
+
+
+def _serve_host(core: Core, name: str, *, routine: bool = False) -> bool:
+    """Answer a host's calls, and say whether it is there to be looked at.
+
+    A `routine` look is the tick's, and leaves alone for a while a host that has just failed. No
+    other look waits for a host that the tick knows to be down.
+    """
+    if not routine and is_known_down(core, name):
+        return False
+    try:
+        host = core.host(name)
+        if routine and isinstance(host, RemoteHost) and (failure := host.fresh_failure):
+            raise failure  # Another thread may have met it, and may keep meeting it first.
+        serve(core, host)
+        if get_value(f"backend:{name}") != host.backend_type:
+            set_value(f"backend:{name}", host.backend_type)
+    except ThurboxError as error:
+        state = State.STOPPED if isinstance(error, HostOff) else State.UNREACHABLE
+        with observer_lock(core, name).held():
+            changed = [row[0] for row in watched(name) if row[1] not in (state, State.STOPPED)]
+            mark_unreachable(changed, error, state)
+        return False
+    return True

@@ -3,13 +3,19 @@
 from typing import NamedTuple
 
 from thurbox.model import TurnEnd
+from thurbox.ops.core import Core
 from thurbox.store.agent_status import AgentStatus
+from thurbox.store.prompts import Typing
+from thurbox.store.sessions import Session
 
 BY_PROCESS = "the process"  # what decided the state of one that has ended
 
 
 class Turns(NamedTuple):
-    """Each prompt that the agent takes gets the next number, even one that joins an open turn."""
+    """How many turns an agent has started and ended.
+
+    Each prompt that it takes gets the next number, even one that joins an open turn.
+    """
 
     started: int = 0
     ended: int = 0
@@ -41,3 +47,17 @@ def begin_launch(status: AgentStatus, launch_id: str | None, *, was_lost: bool =
     status.launch_id, status.prompted, status.nested = launch_id, False, []
     status.edge = status.ending = status.rest = None
     status.doubt_since = status.settled = status.decided_by = None
+
+
+def note_typing(core: Core, session_id: str) -> None:
+    """Record that the operator typed to an agent.
+
+    Where no rule can read its draft, that holds its prompts until a turn starts.
+    """
+
+    state = Session.select(Session.state).where(Session.id == session_id).scalar()
+    if state in (None, "blocked", "running", "exited", "stopped"):
+        return
+    turn = turns(session_id).started
+    if not Typing.select().where(Typing.session_id == session_id, Typing.turn == turn).exists():
+        Typing.insert(session_id=session_id, turn=turn).on_conflict_replace().execute()

@@ -11,19 +11,19 @@ import msgspec
 from thurbox.errors import ThurboxError
 from thurbox.model import EventKind
 from thurbox.ops.core import Core
-from thurbox.ops.describe import session_objects
-from thurbox.ops.prompts import prompts
+from thurbox.ops.prompts import sending
 from thurbox.ops.prompts.mail import send_message
+from thurbox.ops.prompts.queue import sent_object
 from thurbox.ops.refs import find_session, refuse_inside_session
 from thurbox.ops.sessions import moving, sharing
-from thurbox.ops.sessions.drafting import Drafter, Settled
+from thurbox.ops.sessions.creation import create_drafted
+from thurbox.ops.sessions.drafting import Decisions, Drafter
+from thurbox.ops.sessions.listing import session_objects
 from thurbox.ops.sessions.request import SessionRequest
-from thurbox.ops.sessions.spawn import create_drafted
 from thurbox.ops.sessions.terminal import press_keys
 from thurbox.ops.state.refresh import refresh
-from thurbox.ops.tasks import tasks
+from thurbox.ops.tasks.lifecycle import run_approved_task, task_object
 from thurbox.ops.tasks.requests import environment_file, find_request, moment_of, note_attention
-from thurbox.ops.tasks.task_list import task_object
 from thurbox.store.access import Request
 from thurbox.store.database import db, now
 from thurbox.store.events import emit
@@ -92,15 +92,15 @@ def _close(core: Core, row: Request, detail: str) -> None:
 def _create(core: Core, sessions: list[Any]) -> Any:
     drafter = Drafter(core)
     drafts = [
-        drafter.draft(request, Settled(sharing.approved(settled.pins), settled.limits))
-        for request, settled in msgspec.convert(sessions, list[tuple[SessionRequest, Settled]])
+        drafter.draft(request, Decisions(sharing.approved(settled.pins), settled.limits))
+        for request, settled in msgspec.convert(sessions, list[tuple[SessionRequest, Decisions]])
     ]
     made = session_objects(core, [created.session for created in create_drafted(core, drafts)])
     return made if len(made) > 1 else made[0]
 
 
 def _run_task(core: Core, task_id: int) -> Any:
-    return task_object(tasks.run_approved_task(core, task_id).task)
+    return task_object(run_approved_task(core, task_id).task)
 
 
 def _move(core: Core, session_id: str, pin: Any, text: str, options: dict[str, Any]) -> Any:
@@ -108,7 +108,7 @@ def _move(core: Core, session_id: str, pin: Any, text: str, options: dict[str, A
     sharing.refuse_while_working(core, place)
     moving.move(core, find_session(session_id), place)
     session = find_session(session_id)
-    return prompts.sent_object(prompts.send(core, session, text, **options).prompt, session)
+    return sent_object(sending.send(core, session, text, **options).prompt, session)
 
 
 def _press(core: Core, session_id: str, keys: list[str], moment: list[Any]) -> Any:

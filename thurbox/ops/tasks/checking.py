@@ -7,9 +7,9 @@ from thurbox.errors import ThurboxError, UsageError
 from thurbox.model import READY, State
 from thurbox.ops.access.callers import refuse_if_held
 from thurbox.ops.agents import agent_of
-from thurbox.ops.checkouts.project_files import last_trusted, read_project_file
 from thurbox.ops.core import Core
-from thurbox.ops.prompts import prompts
+from thurbox.ops.project_files import project_check as project_check
+from thurbox.ops.prompts import sending
 from thurbox.ops.prompts.waiting import wait_for_state, wait_for_turn
 from thurbox.ops.sessions.commands import output_tail, run_in_session, shell_command
 from thurbox.store.sessions import Session
@@ -35,18 +35,10 @@ def exec_in_session(
     }
 
 
-def project_check(core: Core, session: Session) -> str:
-    if check := last_trusted(session.host, session.repo_path).check:
-        return check
-    if read_project_file(core, session.host, session.repo_path).file.check:
-        raise ThurboxError("the project's check is not trusted yet; run `project trust`")
-    raise UsageError("there is no check; give --check, or set check in .thurbox.toml")
-
-
 def loop(
     core: Core, session: Session, check: str | None, prompt: str | None, most: int = DEFAULT_ROUNDS
 ) -> dict[str, Any]:
-    """A round is one turn that the agent is given to make the check pass."""
+    """Send a check's failure to the agent until the check passes, for at most `most` turns."""
     if check is not None and not check.strip():  # A shell would say that it passes.
         raise UsageError("the check is empty; give a command, or leave --check out")
     if check:
@@ -63,7 +55,7 @@ def loop(
             f"`{check}` exited with code {result.code}:\n\n"
             f"{output_tail(result, _FAILURE_CHARACTERS)}"
         )
-        sent = prompts.send(core, session, text)
+        sent = sending.send(core, session, text)
         turn = wait_for_turn(core, sent.prompt, through_dialogs=True)
         rounds += 1
         if turn["state"] != State.DONE:

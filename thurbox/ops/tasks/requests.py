@@ -3,7 +3,7 @@
 import json
 import shlex
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import msgspec
 
@@ -12,7 +12,9 @@ from thurbox.model import EventKind, State
 from thurbox.ops.access.callers import bound_caller
 from thurbox.ops.core import Core
 from thurbox.ops.refs import given_or_caller
+from thurbox.ops.review.approval import Approval
 from thurbox.ops.sessions import sharing
+from thurbox.ops.sessions.drafting import Draft, Drafter
 from thurbox.ops.state.attention import set_attention
 from thurbox.ops.state.turns import turns
 from thurbox.store.access import Request
@@ -21,17 +23,13 @@ from thurbox.store.events import emit
 from thurbox.store.sessions import Phase, Session
 from thurbox.store.tasks import Task
 
-if TYPE_CHECKING:
-    from thurbox.ops.review.approval import Approval
-    from thurbox.ops.sessions.drafting import Draft, Drafter
-
 ATTENTION = "request"
 MAX_PENDING = 50
 _DEFAULT_ACCESS = "as its agent is configured"
 
 
 def list_requests(*, everything: bool = False) -> list[dict[str, Any]]:
-    """Oldest first. Unless `everything`, those that wait, of sessions that are not deleted."""
+    """The requests, oldest first: those that wait, of live sessions, or with `everything` all."""
     live = Session.select(Session.id).where(Session.phase == Phase.LIVE)
     query = Request.select().order_by(Request.id)
     waiting = query.where(Request.status == "pending", Request.asker_id.in_(live))
@@ -78,7 +76,7 @@ def ask_to_press(core: Core, session: Session, keys: Sequence[str]) -> NoReturn:
 
 
 def moment_of(session: Session) -> list[Any]:
-    """What keys were meant for. Once it has passed, they would answer something else."""
+    """What identifies the dialog or turn that keys are meant for."""
     dialog = [session.state_since, session.question] if session.state == State.BLOCKED else []
     return [session.launch_id, turns(session.id).started, *dialog]
 
@@ -110,7 +108,7 @@ def ask_to_move(
 
 
 def note_attention(asker_id: str) -> None:
-    """Call in the transaction that changes what the session is waiting for."""
+    """Show what a session is asking for. Call in the transaction that changes its requests."""
     waiting = _pending(asker_id).order_by(Request.id)
     first, count = waiting.first(), waiting.count()
     more = f" (+{count - 1} more)" if count > 1 else ""
@@ -118,7 +116,7 @@ def note_attention(asker_id: str) -> None:
 
 
 def environment_file(core: Core, row: Request) -> str:
-    """What it starts inherits the asker's environment, which may hold secrets."""
+    """The file that holds the asker's environment, which may have secrets, for what it starts."""
     return f"{core.host().data_dir}/sessions/{row.asker_id}/request-{row.id}.json"
 
 

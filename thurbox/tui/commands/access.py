@@ -1,7 +1,7 @@
 from collections.abc import Callable
 
-from thurbox.ops.access.presets import Kind, McpServer, Role, Skill
 from thurbox.ops.refs import find_session
+from thurbox.ops.sessions.access.presets import Kind, McpServer, Role, Skill
 from thurbox.tui.ui import Ui, Unavailable
 
 

@@ -49,7 +49,7 @@ async def help(ui: Ui) -> None:
 
 
 async def theme(ui: Ui) -> None:
-    from thurbox.ops.config_templates import file_to_edit
+    from thurbox.ops.setup.config_templates import file_to_edit
     from thurbox.tui.dialogs.choose import Choose
     from thurbox.tui.dialogs.typing import Option
 

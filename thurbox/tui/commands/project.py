@@ -1,7 +1,7 @@
 from functools import partial
 
 from thurbox.ops.admin import protect
-from thurbox.ops.sessions import projects
+from thurbox.ops.sessions import project_deletion, projects
 from thurbox.tui.commands.shared import names
 from thurbox.tui.dialogs.confirm import confirm
 from thurbox.tui.look.words import count
@@ -34,7 +34,7 @@ async def delete_project(ui: Ui) -> None:
     if await confirm(ui, f"Delete the project {project.name}?", outcome, "delete"):
         async with ui.undo_lock:
             await ui.change(
-                lambda: projects.delete_project(ui.core, projects.find_project(project.id))
+                lambda: project_deletion.delete_project(ui.core, projects.find_project(project.id))
             )
             ui.undoable.append(Undo("delete", lambda: restore_project(ui, project.id)))
         ui.flash(f"Deleted {project.name}. Press {ui.keymap.face('undo')} to undo.")
@@ -44,7 +44,9 @@ async def restore_project(ui: Ui, project_id: str) -> None:
     def restore() -> list[str]:
         if project_id in ui.overview.projects:
             return []  # It has been restored some other way since.
-        return projects.restore_project(ui.core, projects.find_project(project_id, deleted=True))
+        return project_deletion.restore_project(
+            ui.core, projects.find_project(project_id, deleted=True)
+        )
 
     ui.tell(await ui.change(restore))
     session = ui.overview.last_used(project_id)
@@ -53,12 +55,9 @@ async def restore_project(ui: Ui, project_id: str) -> None:
 
 
 async def trust(ui: Ui) -> None:
-    from thurbox.ops.checkouts.project_files import (
-        read_project_file,
-        trust_project,
-        untrusted_repositories,
-    )
+    from thurbox.ops.project_files import read_project_file, untrusted_repositories
     from thurbox.ops.refs import find_session
+    from thurbox.ops.sessions.trust import trust_project
     from thurbox.tui.dialogs.trust import TrustDialog
 
     session, project = ui.view.session, ui.project

@@ -1,5 +1,6 @@
 from thurbox.model import PromptStatus, State
-from thurbox.ops.prompts import prompts
+from thurbox.ops.prompts import sending
+from thurbox.ops.prompts.queue import on_its_way
 from thurbox.store.sessions import Session
 from thurbox.tui.commands.shared import each, named
 from thurbox.tui.ui import Ui, Unavailable
@@ -45,9 +46,7 @@ async def go_on(ui: Ui) -> None:
     held = []
 
     def tell(session: Session) -> None:
-        prompt = (
-            prompts.on_its_way(session, _GO_ON) or prompts.send(ui.core, session, _GO_ON).prompt
-        )
+        prompt = on_its_way(session, _GO_ON) or sending.send(ui.core, session, _GO_ON).prompt
         if prompt.status == PromptStatus.QUEUED and prompt.held_reason:
             held.append(f"the prompt for {session.name} is queued: {prompt.held_reason}")
 

@@ -3,8 +3,8 @@ from collections.abc import Callable, Sequence
 from thurbox.errors import ThurboxError
 from thurbox.model import AWAY, State
 from thurbox.ops.admin import protect
-from thurbox.ops.overview import SessionInfo
 from thurbox.ops.refs import find_session
+from thurbox.ops.state.overview import SessionInfo
 from thurbox.store.sessions import Session
 from thurbox.tui.commands.shared import (
     announced,
@@ -21,8 +21,8 @@ from thurbox.tui.views.sessions import SessionsView
 
 
 async def new(ui: Ui) -> None:
+    from thurbox.ops.sessions.creation import SessionRequest, create_session
     from thurbox.ops.sessions.drafting import Drafter
-    from thurbox.ops.sessions.spawn import SessionRequest, create_session
     from thurbox.tui.dialogs.new_session import SessionForm
 
     def create(request: SessionRequest) -> Session:
@@ -63,7 +63,7 @@ async def shell(ui: Ui) -> None:
 
 
 async def editor(ui: Ui) -> None:
-    from thurbox.ops.editor import open_in_editor
+    from thurbox.ops.setup.editor import open_in_editor
 
     session = await ui.read(_finder(ui.session))
     await in_editor(ui, session.name, lambda: open_in_editor(ui.core, session))
@@ -156,7 +156,7 @@ async def stop(ui: Ui) -> None:
 
 
 async def _move(ui: Ui, step: int) -> None:
-    from thurbox.ops.sessions.naming import move_session
+    from thurbox.ops.sessions.ordering import move_session
     from thurbox.ops.sessions.projects import find_project, move_project
 
     if not isinstance(ui.view, SessionsView) or ui.filter:

@@ -32,7 +32,7 @@ async def define_hosts(ui: Ui) -> None:
 
 
 async def doctor(ui: Ui) -> None:
-    from thurbox.ops.doctor import diagnose
+    from thurbox.ops.setup.doctor import diagnose
 
     checks = await ui.read(diagnose)
     rows = [(c["check"], _GOOD if c["ok"] else _BAD, short_path(c["detail"])) for c in checks]
@@ -58,7 +58,7 @@ async def list_agents(ui: Ui) -> None:
 
 
 async def hooks(ui: Ui) -> None:
-    from thurbox.ops.integrations import ALL, set_integration
+    from thurbox.ops.setup.integrations import ALL, set_integration
 
     if chosen := await ui.ask(Choose(ui, "Hooks in the agents' own configuration", _HOOK_CHOICES)):
         results = await ui.read(lambda: set_integration(ui.core, ALL, chosen == "install"))
@@ -74,7 +74,7 @@ async def hooks(ui: Ui) -> None:
 
 
 async def lead_skill(ui: Ui) -> None:
-    from thurbox.ops.tasks.lead_skill import install_skill
+    from thurbox.ops.setup.lead_skill import install_skill
 
     outcome = "It goes among the skills of each agent on PATH, and teaches it to lead workers."
     if await confirm(ui, "Install the lead skill?", outcome, "install"):
@@ -83,7 +83,7 @@ async def lead_skill(ui: Ui) -> None:
 
 
 async def check_host(ui: Ui) -> None:
-    from thurbox.ops.remote import host_checks
+    from thurbox.ops.sessions import host_checks
 
     if host := await _choose_host(ui, "Check a host"):
         ui.flash(f"Checking {host}…")
@@ -93,7 +93,7 @@ async def check_host(ui: Ui) -> None:
 
 
 async def log_in(ui: Ui) -> None:
-    from thurbox.ops.remote import host_checks
+    from thurbox.ops.sessions import host_checks
 
     if host := await _choose_host(ui, "Log in to a host"):
         ui.app.hand_over(lambda: host_checks.log_in(ui.core, host))
@@ -109,8 +109,8 @@ async def _choose_host(ui: Ui, heading: str) -> str | None:
 
 
 async def _edit(ui: Ui, name: str) -> None:
-    from thurbox.ops.config_templates import file_to_edit
-    from thurbox.ops.editor import open_file_in_editor
+    from thurbox.ops.setup.config_templates import file_to_edit
+    from thurbox.ops.setup.editor import open_file_in_editor
     from thurbox.tui.commands.shared import in_editor
 
     path = await ui.read(lambda: file_to_edit(ui.core, name))

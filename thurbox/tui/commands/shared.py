@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 from thurbox.errors import ThurboxError
 from thurbox.model import State
 from thurbox.ops.admin import protect
-from thurbox.ops.overview import SessionInfo
 from thurbox.ops.refs import find_session
+from thurbox.ops.state.overview import SessionInfo
 from thurbox.store.sessions import Session
 from thurbox.tui.look.words import count
 from thurbox.tui.ui import Ui
 
 if TYPE_CHECKING:
-    from thurbox.ops.sessions.spawn import Created
+    from thurbox.ops.sessions.creation import Created
 
 _MOST_NAMES = 8
 
@@ -86,7 +86,7 @@ async def each(
 
 
 async def in_editor(ui: Ui, what: str, open_it: Callable[[], object]) -> None:
-    from thurbox.ops.editor import needs_terminal
+    from thurbox.ops.setup.editor import needs_terminal
 
     if needs_terminal(ui.core):
         ui.app.hand_over(open_it)

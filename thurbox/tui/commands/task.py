@@ -2,9 +2,10 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from thurbox.ops.overview import ScheduleInfo, TaskInfo
+from thurbox.ops.prompts import schedules
 from thurbox.ops.sessions.request import SessionRequest
-from thurbox.ops.tasks import schedules, task_list
+from thurbox.ops.state.overview import ScheduleInfo, TaskInfo
+from thurbox.ops.tasks.lifecycle import STATUSES, edit_task, find_task, remove_task
 from thurbox.tui.dialogs.confirm import confirm
 from thurbox.tui.look.words import clock
 from thurbox.tui.ui import Ui
@@ -23,7 +24,7 @@ async def schedule(ui: Ui) -> None:
 
 
 async def create(ui: Ui) -> int | None:
-    from thurbox.ops.tasks.tasks import create_task
+    from thurbox.ops.tasks.lifecycle import create_task
     from thurbox.tui.dialogs.fields import Pick, Text
     from thurbox.tui.dialogs.new_session import SessionForm
     from thurbox.tui.dialogs.typing import Option
@@ -41,7 +42,7 @@ async def create(ui: Ui) -> int | None:
 
 
 async def run(ui: Ui, task: TaskInfo) -> None:
-    from thurbox.ops.tasks.tasks import run_task
+    from thurbox.ops.tasks.lifecycle import run_task
 
     ui.tell((await ui.change(lambda: run_task(ui.core, task.id))).notes)
 
@@ -52,9 +53,9 @@ async def edit(ui: Ui, task: TaskInfo) -> None:
     from thurbox.tui.dialogs.paragraphs import Paragraphs
     from thurbox.tui.dialogs.typing import Option
 
-    row = await ui.read(lambda: task_list.find_task(task.id))
+    row = await ui.read(lambda: find_task(task.id))
     title, description = Text("Title", row.title), Paragraphs("Prompt", row.description)
-    statuses = sorted(task_list.STATUSES, key=lambda status: status != row.status)
+    statuses = sorted(STATUSES, key=lambda status: status != row.status)
     status = Pick(
         "Status",
         [Option(name, name.replace("_", " ").replace("todo", "to do")) for name in statuses],
@@ -64,7 +65,7 @@ async def edit(ui: Ui, task: TaskInfo) -> None:
         words = {"title": title.value, "description": description.value}
         # It may have started or finished while the form was open.
         chosen = status.value if status.value != row.status else None
-        return lambda: task_list.edit_task(ui.core, task.id, **words, status=chosen)
+        return lambda: edit_task(ui.core, task.id, **words, status=chosen)
 
     await ui.ask(Form(ui, f"Task {task.id}", "save", [title, description, status], prepare))
 
@@ -72,7 +73,7 @@ async def edit(ui: Ui, task: TaskInfo) -> None:
 async def remove(ui: Ui, task: TaskInfo) -> None:
     outcome = f"{task.title}\n\nThis cannot be undone. Its session, if it has one, goes on."
     if await confirm(ui, f"Remove task {task.id}?", outcome, "remove"):
-        await ui.change(lambda: task_list.remove_task(ui.core, task.id))
+        await ui.change(lambda: remove_task(ui.core, task.id))
 
 
 async def cancel_schedule(ui: Ui, planned: ScheduleInfo) -> None:

@@ -1,8 +1,8 @@
 from collections.abc import Sequence
 from functools import partial
 
-from thurbox.ops.overview import SessionInfo
 from thurbox.ops.refs import deleted_sessions
+from thurbox.ops.state.overview import SessionInfo
 from thurbox.store.sessions import Session
 from thurbox.tui.commands.shared import each, may_interrupt, named, unprotected
 from thurbox.tui.dialogs.confirm import confirm

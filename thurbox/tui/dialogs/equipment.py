@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from thurbox.agents.equipment import LEVELS
-from thurbox.ops.access.presets import Kind, McpServer, Role, Skill, list_presets
-from thurbox.ops.overview import SessionInfo
+from thurbox.ops.sessions.access.presets import Kind, McpServer, Role, Skill, list_presets
 from thurbox.ops.sessions.request import SessionRequest
+from thurbox.ops.state.overview import SessionInfo
 from thurbox.tui.dialogs.fields import Pick, Several
 from thurbox.tui.dialogs.typing import Option
 from thurbox.tui.ui import Ui

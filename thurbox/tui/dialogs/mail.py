@@ -4,10 +4,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from thurbox.errors import UsageError
-from thurbox.ops.overview import SessionInfo
-from thurbox.ops.overview_lists import MessageInfo, message_body, messages_of
 from thurbox.ops.prompts import mail
 from thurbox.ops.refs import find_session
+from thurbox.ops.state.overview import MessageInfo, SessionInfo, message_body, messages_of
 from thurbox.tui.dialogs.listing import Listing
 from thurbox.tui.dialogs.reader import Reader
 from thurbox.tui.look import ink

@@ -5,9 +5,9 @@ import shlex
 from collections.abc import Callable, Sequence
 
 from thurbox.errors import UsageError
-from thurbox.ops.access import presets
-from thurbox.ops.access.masking import Entry
-from thurbox.ops.access.presets import Kind, McpServer, Role
+from thurbox.ops.sessions.access import presets
+from thurbox.ops.sessions.access.masking import Entry
+from thurbox.ops.sessions.access.presets import Kind, McpServer, Role
 from thurbox.tui.dialogs.confirm import confirm
 from thurbox.tui.dialogs.fields import Field, Pick, Text
 from thurbox.tui.dialogs.form import Form

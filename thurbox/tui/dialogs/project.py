@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from thurbox.ops.overview import ProjectInfo
 from thurbox.ops.sessions import choices, projects
+from thurbox.ops.state.overview import ProjectInfo
 from thurbox.store.sessions import Project
 from thurbox.tui.dialogs.fields import Field, Pick, Several, Text
 from thurbox.tui.dialogs.form import Form

@@ -3,22 +3,23 @@
 from collections.abc import Callable, Sequence
 
 from thurbox.errors import ThurboxError
-from thurbox.ops.overview import SessionInfo
-from thurbox.ops.prompts import prompts
+from thurbox.ops.prompts import sending
+from thurbox.ops.prompts.queue import check_text
 from thurbox.ops.refs import find_session
+from thurbox.ops.state.overview import SessionInfo
 from thurbox.tui.commands.shared import named, names
 from thurbox.tui.dialogs.form import Form
 from thurbox.tui.dialogs.paragraphs import Paragraphs
 from thurbox.tui.ui import Ui
 
 
-class PromptForm(Form[list[prompts.Sent]]):
+class PromptForm(Form[list[sending.Sent]]):
     def __init__(self, ui: Ui, sessions: Sequence[SessionInfo]) -> None:
         self._ids = frozenset(session.id for session in sessions)
         placeholder = f"To {names(sessions)}. It waits until it can be taken."
         self._text = Paragraphs("", ui.drafts.pop(self._ids, ""), placeholder)
         self._sessions = sessions
-        self._sent: dict[str, prompts.Sent] = {}
+        self._sent: dict[str, sending.Sent] = {}
         super().__init__(ui, f"Prompt {named(sessions)}", "send", [self._text], self._prepare_send)
 
     def begin(self) -> None:
@@ -29,17 +30,17 @@ class PromptForm(Form[list[prompts.Sent]]):
         self.ui.drafts[self._ids] = self._text.value
         super().do_back()
 
-    def _prepare_send(self) -> Callable[[], list[prompts.Sent]]:
+    def _prepare_send(self) -> Callable[[], list[sending.Sent]]:
         text = self._text.value
-        prompts.check_text(text)
+        check_text(text)
         return lambda: self._send(text)
 
-    def _send(self, text: str) -> list[prompts.Sent]:
+    def _send(self, text: str) -> list[sending.Sent]:
         """Trying again sends only to those that it has not reached."""
         problems = []
         for session in (s for s in self._sessions if s.id not in self._sent):
             try:
-                self._sent[session.id] = prompts.send(self.ui.core, find_session(session.id), text)
+                self._sent[session.id] = sending.send(self.ui.core, find_session(session.id), text)
             except ThurboxError as error:
                 problems.append(str(error))
         if problems:

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 
 from thurbox.model import PromptStatus
-from thurbox.ops.overview import SessionInfo
-from thurbox.ops.overview_lists import PromptInfo, prompts_of
-from thurbox.ops.prompts import prompts
+from thurbox.ops.prompts import sending
+from thurbox.ops.prompts.queue import find_prompt
+from thurbox.ops.state.overview import PromptInfo, SessionInfo, prompts_of
 from thurbox.tui.dialogs.form import Form
 from thurbox.tui.dialogs.listing import Listing
 from thurbox.tui.dialogs.paragraphs import Paragraphs
@@ -67,19 +67,19 @@ class QueueDialog(Listing[PromptInfo]):
 
             def prepare() -> Callable[[], object]:
                 text = field.value
-                return lambda: prompts.edit_prompt(self.ui.core, prompt_id, text)
+                return lambda: sending.edit_prompt(self.ui.core, prompt_id, text)
 
             await self.ui.ask(Form(self.ui, "Edit prompt", "save", [field], prepare))
 
     async def do_restart(self) -> None:
         if item := self.rows.current:
-            prompt = await self.ui.change(lambda: prompts.release_prompt(self.ui.core, item.id))
+            prompt = await self.ui.change(lambda: sending.release_prompt(self.ui.core, item.id))
             why = prompt.held_reason
             self.say(f"Released, but it cannot go yet: {why}." if why else "", ink.WARNING)
 
     async def do_delete(self) -> None:
         if item := self.rows.current:
-            await self.ui.change(lambda: prompts.cancel_prompt(self.ui.core, item.id))
+            await self.ui.change(lambda: sending.cancel_prompt(self.ui.core, item.id))
 
     async def _text_of(self, item: PromptInfo) -> str:
-        return (await self.ui.read(lambda: prompts.find_prompt(item.id))).text
+        return (await self.ui.read(lambda: find_prompt(item.id))).text

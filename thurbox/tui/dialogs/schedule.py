@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
+from thurbox.ops import times
+from thurbox.ops.prompts import schedules
 from thurbox.ops.refs import find_session
-from thurbox.ops.tasks import schedules
 from thurbox.store.tasks import Schedule
 from thurbox.tui.dialogs.fields import Pick, Text
 from thurbox.tui.dialogs.form import Form
@@ -34,9 +35,9 @@ class ScheduleForm(Form[Schedule]):
         if len(when.split()) >= _CRON_FIELDS:
             cron = when
         elif "-" in when or ":" in when:
-            at = schedules.parse_time(when)
+            at = times.parse_time(when)
         else:
-            after = schedules.parse_duration(when)
+            after = times.parse_duration(when)
         return lambda: schedules.create_schedule(
             self.ui.core, find_session(session_id), text, at=at, after=after, cron=cron
         )

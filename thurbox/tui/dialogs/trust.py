@@ -2,7 +2,7 @@
 
 import json
 
-from thurbox.ops.checkouts.project_files import Found
+from thurbox.ops.project_files import Found
 from thurbox.tui.dialogs.reader import Reader
 from thurbox.tui.look import ink
 from thurbox.tui.look.ink import Part

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from thurbox.config.keys import Keymap
 from thurbox.model import State
-from thurbox.ops.overview import SessionInfo
 from thurbox.ops.state.attention import Group
+from thurbox.ops.state.overview import SessionInfo
 from thurbox.tui.look import ink
 from thurbox.tui.look.ink import Part
 from thurbox.tui.look.words import short_number

@@ -5,8 +5,8 @@ from textual.app import ComposeResult
 from textual.widget import Widget
 
 from thurbox.model import State
-from thurbox.ops.overview import SessionInfo
 from thurbox.ops.state.attention import Group
+from thurbox.ops.state.overview import SessionInfo
 from thurbox.tui.look import ink
 from thurbox.tui.look.hints import Hint, invitation
 from thurbox.tui.look.ink import Line, Part

@@ -5,8 +5,8 @@ from importlib import import_module
 from textual.widget import Widget
 
 from thurbox.model import OFFLINE, State
-from thurbox.ops.overview import ProjectInfo, SessionInfo
 from thurbox.ops.state.attention import Group
+from thurbox.ops.state.overview import ProjectInfo, SessionInfo
 from thurbox.tui.look.hints import Hint
 from thurbox.tui.pane.terminal import TerminalPane
 from thurbox.tui.ui import Ui

@@ -2,7 +2,7 @@
 
 from textual.widgets import Static
 
-from thurbox.ops.overview import Overview, ProjectInfo, SessionInfo
+from thurbox.ops.state.overview import Overview, ProjectInfo, SessionInfo
 from thurbox.tui.look import ink
 from thurbox.tui.look.ink import Part
 from thurbox.tui.look.sessions import concern, lines_changed, look_of, sharing

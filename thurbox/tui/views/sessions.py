@@ -8,7 +8,7 @@ from textual import events
 from textual.app import ComposeResult
 from textual.widget import Widget
 
-from thurbox.ops.overview import ProjectInfo, SessionInfo
+from thurbox.ops.state.overview import ProjectInfo, SessionInfo
 from thurbox.tui.look import ink
 from thurbox.tui.look.hints import Hint, invitation
 from thurbox.tui.look.ink import Line, Part

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from thurbox.ops.overview import ProjectInfo, SessionInfo
 from thurbox.ops.state.attention import Group
+from thurbox.ops.state.overview import ProjectInfo, SessionInfo
 from thurbox.tui.look import ink
 from thurbox.tui.look.ink import Line, Part
 from thurbox.tui.look.sessions import GROUP_LOOKS, badges, look_of, progress, runner, sharing

@@ -7,7 +7,7 @@ from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Static
 
-from thurbox.ops.overview import SessionInfo
+from thurbox.ops.state.overview import SessionInfo
 from thurbox.tui.look import ink
 from thurbox.tui.look.ink import Line, Part
 from thurbox.tui.look.sessions import (

@@ -8,7 +8,7 @@ from textual.message import Message
 from textual.widget import Widget
 
 from thurbox.model import State
-from thurbox.ops.overview import SessionInfo
+from thurbox.ops.state.overview import SessionInfo
 from thurbox.tmux.frames import Frame
 from thurbox.tmux.watch import Watch
 from thurbox.tui.look import ink

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from textual.app import ComposeResult
 from textual.widget import Widget
 
-from thurbox.ops.overview import ScheduleInfo, SessionInfo, TaskInfo
+from thurbox.ops.state.overview import ScheduleInfo, SessionInfo, TaskInfo
 from thurbox.tui.commands import task as commands
 from thurbox.tui.look import ink
 from thurbox.tui.look.hints import Hint, invitation

@@ -5,18 +5,23 @@ from typing import Any
 
 from thurbox.errors import NotFound, SessionEnded, ThurboxError, UsageError
 from thurbox.hosts.local import LOCAL
+from thurbox.hosts.qemu import EMULATOR
 from thurbox.model import ENDED
 from thurbox.ops.core import Core
-from thurbox.ops.refs import reloaded
-from thurbox.ops.sessions.boxes.boxes import awaited_box, folder_of
+from thurbox.ops.refs import find_session, reloaded
+from thurbox.ops.sessions.boxes.lifecycle import awaited_box, box_host, folder_of
 from thurbox.ops.sessions.boxes.templates import list_templates, template_folder
+from thurbox.ops.sessions.boxes.vm_images import image_path, list_images
+from thurbox.ops.sessions.projects import find_project
 from thurbox.ops.sessions.request import SessionRequest
+from thurbox.ops.state.watching import changes
 from thurbox.store.boxes import QEMU, Box
 from thurbox.store.sessions import Phase, Session
 from thurbox.store.worktrees import Worktree
 
 
 def check_request(core: Core, request: SessionRequest) -> None:
+    """Refuse a request for a box that cannot be met on this machine."""
     if request.container is None and request.vm is None:
         raise UsageError("--share-login is for a box; add --container or --vm")
     if request.container is not None and request.vm is not None:
@@ -29,7 +34,7 @@ def check_request(core: Core, request: SessionRequest) -> None:
 
 
 def record(core: Core, request: SessionRequest, session: Session, planned: list[Worktree]) -> None:
-    """Call in the transaction that records the session. The worktrees are made in the box."""
+    """Record a new session's box, in the same transaction. Its worktrees are made in the box."""
     box_id, sizes = str(uuid.uuid4()), core.config.hosts.boxes
     box = Box.create(
         id=box_id,
@@ -49,9 +54,7 @@ def record(core: Core, request: SessionRequest, session: Session, planned: list[
 
 
 def wait_until_boxed(core: Core, session: Session) -> Session:
-    """Returns the session once it runs in its box."""
-    from thurbox.ops.prompts.waiting import changes
-
+    """Wait until a session runs in its box, and return it."""
     for _ in changes(core, [session], None):
         if not (box := awaited_box(current := reloaded(session))):
             break
@@ -66,9 +69,6 @@ def wait_until_boxed(core: Core, session: Session) -> Session:
 
 def box_choices(core: Core) -> dict[str, list[str]]:
     """The values of `container` and of `vm` that would work on this machine."""
-    from thurbox.hosts.qemu import EMULATOR
-    from thurbox.ops.sessions.boxes.vm_images import list_images
-
     installed = core.host().which([*_container_engines(core), EMULATOR])
     images = list_images(core) if installed.pop(EMULATOR, None) else []
     return {
@@ -78,9 +78,7 @@ def box_choices(core: Core) -> dict[str, list[str]]:
 
 
 def list_vms(core: Core, project: str | None = None) -> list[dict[str, Any]]:
-    """Those of sessions that are not deleted."""
-    from thurbox.ops.sessions.projects import find_project
-
+    """The VMs of the sessions that are not deleted."""
     sessions = Session.select().where(Session.phase == Phase.LIVE)
     if project is not None:
         sessions = sessions.where(Session.project_id == find_project(project).id)
@@ -90,9 +88,7 @@ def list_vms(core: Core, project: str | None = None) -> list[dict[str, Any]]:
 
 
 def get_vm(core: Core, ref: str) -> dict[str, Any]:
-    """By its id, the start of that, or its session."""
-    from thurbox.ops.refs import find_session
-
+    """The VM with this id or start of an id, or that of this session."""
     vms = list(Box.select().where(Box.engine == QEMU))
     if len(found := [box for box in vms if ref and box.id.startswith(ref.lower())]) != 1:
         try:
@@ -106,8 +102,6 @@ def get_vm(core: Core, ref: str) -> dict[str, Any]:
 
 
 def _vm_object(core: Core, box: Box) -> dict[str, Any]:
-    from thurbox.ops.sessions.boxes.boxes import box_host
-
     is_running = box_host(core, box).is_running()
     return {
         "id": box.id,
@@ -120,16 +114,13 @@ def _vm_object(core: Core, box: Box) -> dict[str, Any]:
 
 
 def _engine(core: Core, request: SessionRequest) -> str:
-    """Also checks that the template or the image is there."""
+    """The program that will run the box, after checking that its template or image is there."""
     if request.vm is None:
         template_folder(core, request.container or "")
         wanted = _container_engines(core)
         if not (found := core.host().which(wanted)):
             raise ThurboxError(f"a container needs {' or '.join(wanted)}; install it")
         return next(iter(found))
-    from thurbox.hosts.qemu import EMULATOR
-    from thurbox.ops.sessions.boxes.vm_images import image_path
-
     image_path(core, request.vm)
     needed = [EMULATOR, "qemu-img", "ssh", "ssh-keygen"]
     if missing := [name for name in needed if name not in core.host().which(needed)]:

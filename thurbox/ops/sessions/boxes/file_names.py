@@ -6,7 +6,7 @@ _MAX_BYTES = 200
 
 
 def check_file_name(name: str, what: str, *, hidden: bool = False) -> str:
-    """Returns the name, which cannot leave its folder."""
+    """Return the name if it is a plain one, which cannot leave its folder."""
     is_dotted = name in (".", "..") if hidden else name.startswith(".")
     is_plain = name.isprintable() and not {"/", "\\"} & set(name) and not is_dotted
     if not (is_plain and 0 < len(name.encode()) <= _MAX_BYTES):

@@ -1,10 +1,8 @@
 """Setting a box up and moving its session into it. Runs in that session's pane, as its progress."""
 
 import os
-import shlex
 import sys
 import time
-from collections.abc import Mapping
 
 from thurbox.agents.shapes import Place
 from thurbox.errors import ThurboxError, expected
@@ -14,15 +12,16 @@ from thurbox.hosts.qemu import VmHost, accelerator
 from thurbox.model import EventKind
 from thurbox.ops.agents import agent_of
 from thurbox.ops.core import Core
+from thurbox.ops.environment import exports
+from thurbox.ops.keeper_launch import ensure_keeper
 from thurbox.ops.refs import reloaded
-from thurbox.ops.remote.host_checks import git_version
-from thurbox.ops.runtime.keeper import ensure_keeper
-from thurbox.ops.sessions.boxes import boxes
 from thurbox.ops.sessions.boxes.box_work import make_clones
+from thurbox.ops.sessions.boxes.lifecycle import box_host, recording_failure, start_box
 from thurbox.ops.sessions.boxes.templates import template_folder, template_lock, version_of
 from thurbox.ops.sessions.boxes.vm_images import image_path
-from thurbox.ops.sessions.environment import exports, prelude
+from thurbox.ops.sessions.host_checks import git_version
 from thurbox.ops.sessions.running import exclusively, relaunch
+from thurbox.ops.state.attention import set_attention
 from thurbox.store.boxes import Box
 from thurbox.store.database import db
 from thurbox.store.events import emit
@@ -38,18 +37,12 @@ for file in .profile .bash_profile; do
 done"""
 
 
-def pane_script(core: Core, box: Box, variables: Mapping[str, str]) -> list[str]:
-    """Lines of sh for the pane of a session that waits for its box."""
-    program = [sys.executable, "-Pum", "thurbox.ops.sessions.boxes.provision", box.session_id]
-    return [*prelude(core.host(), variables), f"exec {shlex.join(program)}"]
-
-
 def provision(core: Core, session: Session) -> None:
-    """Safe to repeat, which a restart does."""
+    """Create the box, clone into it and move the session there. A restart safely repeats it."""
     box = Box.get(Box.session_id == session.id)
-    with boxes.failure_noted(box):
+    with recording_failure(box):
         _create(core, box)
-        boxes.start(core, box)
+        start_box(core, box)
         host = core.host(box.host)
         core.tmux(box.host).checked_version()
         git_version(host)
@@ -61,7 +54,7 @@ def provision(core: Core, session: Session) -> None:
 
 
 def _create(core: Core, box: Box) -> None:
-    host = boxes.box_host(core, box)
+    host = box_host(core, box)
     if isinstance(host, VmHost):
         pace = " by emulation, which is slow" if accelerator() == "tcg" else ""
         _say(f"Booting {box.image}{pace}")
@@ -118,8 +111,6 @@ def _record_move(session: Session, box: Box, rows: list[Worktree], workspace: st
 
 
 def _launch(core: Core, session: Session) -> None:
-    from thurbox.ops.state.attention import set_attention
-
     try:
         relaunch(core, session, fresh=True)
     except ThurboxError as error:

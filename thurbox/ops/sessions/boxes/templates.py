@@ -39,7 +39,7 @@ def set_template(
     containerfile_content: str,
     support_files: Sequence[tuple[str, bytes]] = (),
 ) -> dict[str, Any]:
-    """Support files that are not named stay as they are."""
+    """Write a template's files. Support files that are not named stay as they are."""
     require_full(core, "changing a template")
     folder = _root(core) / check_file_name(name, "template")
     if not containerfile_content.strip():
@@ -58,7 +58,7 @@ def set_template(
 
 
 def delete_template(core: Core, name: str) -> dict[str, Any]:
-    """Containers that were made from it are not affected."""
+    """Delete a template. Containers that were made from it are not affected."""
     require_full(core, "deleting a template")
     folder = template_folder(core, name)
     if folder.samefile(_root(core) / DEFAULT):
@@ -77,12 +77,12 @@ def template_folder(core: Core, name: str) -> Path:
 
 
 def template_lock(name: str) -> str:
-    """Held while it is changed or built."""
+    """The name of the lock that is held while a template is changed or built."""
     return f"template-{name}"
 
 
 def version_of(folder: Path) -> str:
-    """Changes exactly when the template does."""
+    """A hash of a template, which changes exactly when the template does."""
     digest = hashlib.sha256()
     for name in _files(folder):
         with (folder / name).open("rb") as file:

@@ -55,7 +55,7 @@ def download_image(
     checksum: str | None = None,
     on_progress: Progress | None = None,
 ) -> dict[str, Any]:
-    """`checksum` is a SHA-256 or SHA-512 in hex. The image appears whole, or not at all."""
+    """Download an image, which appears whole or not at all. `checksum` is SHA-256 or SHA-512."""
     require_full(core, "downloading an image")
     if not re.fullmatch(r"(?i:https)://[!-~]+", url):
         raise UsageError("the address must begin with https://, and have no spaces")

@@ -25,13 +25,16 @@ _HOLDS_SECRET = re.compile(
 
 
 def masked(entry: Entry) -> Entry:
-    """Every variable's value is hidden, and each argument that looks like a secret."""
+    """Hide every variable's value, and each argument that looks like a secret."""
     key = get_value(_KEY, "")
     return _with_secrets(entry, lambda secret: _mark(key, secret))
 
 
 def unmasked(entries: Iterable[Entry], stored: Iterable[Entry]) -> list[Entry]:
-    """Call inside a transaction. A mark is good in any entry, so a renamed one keeps its own."""
+    """Put the stored secrets back in place of their marks. Call inside a transaction.
+
+    A mark is good in any entry, so a renamed one keeps its secrets.
+    """
     if not (key := get_value(_KEY)):
         set_value(_KEY, key := secrets.token_hex())
     known: dict[str, str] = {

@@ -22,7 +22,7 @@ def get_editor(core: Core) -> str:
 
 
 def set_editor(core: Core, command: str) -> str:
-    """An empty command clears it."""
+    """Save the editor's command in settings.toml. An empty command clears it."""
     require_full(core, "changing the editor")  # It is a command that the operator later runs.
     _words(command)
     core.config.set_setting("editor", command.strip())
@@ -34,13 +34,13 @@ def needs_terminal(core: Core) -> bool:
 
 
 def open_in_editor(core: Core, session: Session) -> None:
-    """An editor that `needs_terminal` runs on the session's host; this waits for it."""
+    """Open a session's folder. An editor that `needs_terminal` runs on its host, and is awaited."""
     folder = session.workspace or session.cwd
     _open(core, core.host(session.host), folder, folder)
 
 
 def open_file_in_editor(core: Core, path: str) -> None:
-    """A file on this machine."""
+    """Open a file that is on this machine."""
     _open(core, core.host(), posixpath.dirname(path), path)
 
 

@@ -7,14 +7,14 @@ from typing import Any
 from thurbox.model import BETWEEN_TURNS, State
 from thurbox.ops.core import Core
 from thurbox.ops.prompts.delivery import advance
-from thurbox.ops.prompts.waiting import held_by_failure
+from thurbox.ops.prompts.holds import held_by_failure
 from thurbox.store.prompts import Prompt
 
 _BEFORE_A_TURN = BETWEEN_TURNS | {State.STARTING}
 
 
 def with_status(core: Core, objects: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Adds it to each of these session objects."""
+    """Add `status` to each of these session objects."""
     waiting = {each["id"] for each in objects if each["state"] in _BEFORE_A_TURN}
     coming = _open_prompts() if waiting else {}
     if unsettled := waiting & coming.keys():

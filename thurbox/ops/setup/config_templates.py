@@ -36,7 +36,7 @@ destination = "me@devbox"
 
 
 def file_to_edit(core: Core, name: str) -> str:
-    """Its path. A file that is not there yet is written, with examples as comments."""
+    """The path of a configuration file, first written with commented examples if it is missing."""
     path = (core.config.folder / name).resolve()
     if not path.exists():
         # A table's heading stays, or a line below it would not work by itself.

@@ -11,10 +11,10 @@ from functools import partial
 from thurbox.agents.hook import journal_path
 from thurbox.errors import ThurboxError
 from thurbox.ops.core import Core
-from thurbox.ops.prompts.waiting import LOOK_SECONDS
 from thurbox.ops.remote import relay
 from thurbox.ops.runtime.background import Background
 from thurbox.ops.state.refresh import refresh_host, rules_stamp
+from thurbox.ops.state.watching import LOOK_SECONDS
 from thurbox.store.agent_status import watched
 from thurbox.store.database import db
 
@@ -41,8 +41,11 @@ class _Post:
     listener: threading.Thread | None = None
 
 
-class Lookout:
-    """For one thread. `wake` asks it, from another, to call `look` soon."""
+class HostWatcher:
+    """Refreshes the other hosts when they have changed.
+
+    For one thread. `wake` asks that thread, from another, to call `look` soon.
+    """
 
     def __init__(self, core: Core, background: Background, wake: Callable[[], None]) -> None:
         self._core, self._background, self._wake = core, background, wake

@@ -9,10 +9,13 @@ import msgspec
 from thurbox.agents import registry
 from thurbox.config.files import FILE_NAMES, Config
 from thurbox.config.paths import Paths
+from thurbox.config.project import FILE_NAME
 from thurbox.errors import ConfigError, ThurboxError, expected
 from thurbox.hosts.local import LocalHost
+from thurbox.ops.checkouts.repositories import locate
 from thurbox.ops.core import Core
-from thurbox.ops.remote.host_checks import git_version
+from thurbox.ops.project_files import read_project_file
+from thurbox.ops.sessions.host_checks import git_version
 from thurbox.ops.sessions.trash import LOW_DISK_BYTES
 from thurbox.store.database import db
 from thurbox.store.sessions import Session
@@ -24,11 +27,7 @@ MASK = "********"
 
 
 def validate_config(folder: str = ".") -> list[str]:
-    """The files that were checked: the user's, and the project file for this folder."""
-    from thurbox.config.project import FILE_NAME
-    from thurbox.ops.checkouts.project_files import read_project_file
-    from thurbox.ops.checkouts.repositories import locate
-
+    """Check the user's files and this folder's project file, and return their paths."""
     core = Core()
     if mistakes := core.config.reload():
         raise ConfigError("; ".join(map(str, mistakes)))
@@ -61,7 +60,7 @@ def show_config() -> dict[str, Any]:
 
 
 def diagnose() -> list[dict[str, Any]]:
-    """Every check runs, whatever the others find."""
+    """Run every check of the installation, whatever the others find."""
     paths = Paths.from_environment()
     host = LocalHost(paths)
 

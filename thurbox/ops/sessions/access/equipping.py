@@ -13,19 +13,22 @@ from thurbox.agents.shapes import LaunchRequest, Place
 from thurbox.errors import ThurboxError
 from thurbox.hosts.base import Host
 from thurbox.ops import admin
-from thurbox.ops.access.callers import OWN_SERVER
-from thurbox.ops.access.limits import equipment_of, role_of
-from thurbox.ops.access.presets import McpServer, Skill, load
 from thurbox.ops.core import Core
+from thurbox.ops.environment import with_account
 from thurbox.ops.names import unused
-from thurbox.ops.sessions.environment import with_account
+from thurbox.ops.sessions.access.limits import equipment_of, role_of
+from thurbox.ops.sessions.access.presets import McpServer, Skill, load
+from thurbox.store.admin import OWN_SERVER
 from thurbox.store.sessions import Session
 
 MAX_SKILL_BYTES = 32 * 1024 * 1024
 
 
 def equip(core: Core, session: Session, agent: Agent, request: LaunchRequest) -> LaunchRequest:
-    """The role is read again, so a restart follows a change to it, within the session's limits."""
+    """Add the session's access level, role, MCP servers and skills to a launch.
+
+    The role is read again, so a restart follows a change to it, within the session's limits.
+    """
     host, role = core.host(session.host), role_of(session)
     servers = [_server(core, name) for name in session.mcp_servers]
     equipment = equipment_of(session, role)._replace(servers=servers)
@@ -59,7 +62,7 @@ def _server(core: Core, name: str) -> Server:
 
 
 def _beside(equipment: Equipment, own: Collection[str]) -> Equipment:
-    """A server that has the name of one of the user's own gets another, and its rules follow it."""
+    """Rename each server that has the name of one of the user's own, in the tool rules too."""
     taken = {*own, *(server.name for server in equipment.servers)}
     names = {
         s.name: unused(s.name, taken) for s in equipment.servers if s.name in own and not s.trusted

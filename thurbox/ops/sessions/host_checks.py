@@ -7,6 +7,8 @@ from thurbox.agents import registry
 from thurbox.agents.base import Agent
 from thurbox.errors import ThurboxError, TimedOut
 from thurbox.hosts.base import Host
+from thurbox.hosts.ssh import SshHost
+from thurbox.ops.checkouts.repositories import locate
 from thurbox.ops.core import Core
 from thurbox.ops.refs import refuse_inside_session
 
@@ -16,7 +18,7 @@ OLDEST_GIT = (2, 31)
 def check_host(
     core: Core, name: str, repo_path: str | None = None, agent: str | None = None
 ) -> list[dict[str, Any]]:
-    """Each check builds on those before it, so the first failure is raised."""
+    """Check, step by step, that sessions can run on a host. The first failure is raised."""
     host, agents = core.host(name), core.config.agents
 
     def check_agent() -> str:
@@ -54,7 +56,7 @@ def git_version(host: Host) -> str:
 
 
 def require_agent(host: Host, agent: Agent) -> str:
-    """The path of its program. A shell, or a program in the session's folder, has none yet."""
+    """The path of an agent's program on a host. A shell, or a relative program, has none yet."""
     program = agent.program(host)
     is_relative = "/" in program and not program.startswith("/")
     if agent.name in (registry.SHELL, registry.COMMAND) or is_relative:
@@ -67,8 +69,6 @@ def require_agent(host: Host, agent: Agent) -> str:
 
 def log_in(core: Core, name: str) -> None:
     """Let ssh ask, on this terminal, for a password or about a host key."""
-    from thurbox.hosts.ssh import SshHost
-
     refuse_inside_session(core, "host login")
     host = core.host(name)
     if not isinstance(host, SshHost):
@@ -78,8 +78,6 @@ def log_in(core: Core, name: str) -> None:
 
 
 def _repository(core: Core, host: Host, path: str) -> str:
-    from thurbox.ops.checkouts.repositories import locate
-
     where = locate(core, host.name, path)
     if not where.is_git:
         raise ThurboxError(host.located(f"{where.folder} is not a git repository; clone it there"))

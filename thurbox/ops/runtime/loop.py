@@ -1,30 +1,27 @@
-"""The two threads of a long-lived program: one notices changes, the other looks and ticks."""
-
-from __future__ import annotations
+"""The two threads of a lasting program: one notices changes, the other refreshes and ticks."""
 
 import threading
 import time
 from collections.abc import Callable
 from contextlib import closing
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 from thurbox.hosts.local import LOCAL
 from thurbox.ops import installation
 from thurbox.ops.clock import Reading, follow_clock, read_clock
 from thurbox.ops.core import Core
-from thurbox.ops.prompts.waiting import LOOK_SECONDS, JournalBell
+from thurbox.ops.keeper_launch import ensure_keeper
 from thurbox.ops.runtime.background import Background
-from thurbox.ops.runtime.keeper import DASHBOARD_LOCK, TICK_LOCK, ensure_keeper
+from thurbox.ops.runtime.host_watcher import HostWatcher
+from thurbox.ops.runtime.notify import Notice
 from thurbox.ops.runtime.tick import Ticker
+from thurbox.ops.state.journal import JournalWatcher
 from thurbox.ops.state.refresh import refresh
+from thurbox.ops.state.watching import LOOK_SECONDS
 from thurbox.store.database import db
 from thurbox.store.feed import POLL_SECONDS, ChangeFeed
+from thurbox.store.locks import DASHBOARD_LOCK, TICK_LOCK
 from thurbox.store.pending import Pending, pending_work, remote_hosts
-
-if TYPE_CHECKING:
-    from thurbox.ops.runtime.lookout import Lookout
-    from thurbox.ops.runtime.notify import Notice
 
 _ATTENDED_LOCK = "attended"  # shared by the dashboards that are in use
 _KEEPER_CHECK_SECONDS = 2.0
@@ -32,8 +29,11 @@ _KEEPER_CHECK_SECONDS = 2.0
 _REST_SECONDS, _SILENT_REST_SECONDS, _KEEPER_REST_SECONDS = 1.0, 2.0, 5.0
 
 
-class Pulse:
-    """Every callback runs on one of its threads, and `on_change` must not write to the store."""
+class TickLoop:
+    """Keeps states fresh, and ticks whenever this program holds the tick lock.
+
+    Every callback runs on one of its threads, and `on_change` must not write to the store.
+    """
 
     def __init__(
         self,
@@ -70,7 +70,7 @@ class Pulse:
             thread.start()
 
     def stop(self) -> None:
-        """A dashboard leaves what is pending to a keeper."""
+        """End the threads. A dashboard leaves what is pending to a keeper."""
         self._stopping = True
         self._wake.set()
         for thread in self._threads:
@@ -86,10 +86,10 @@ class Pulse:
         db.close()
 
     def _notice_changes(self) -> None:
-        journal = JournalBell(self._core)
+        journal = JournalWatcher(self._core)
         with closing(ChangeFeed()) as feed:
             while not self._stopping:
-                if journal.rang():
+                if journal.has_grown():
                     self._journal_grew = True
                     self._wake.set()
                 if feed.changed():
@@ -128,7 +128,10 @@ class Pulse:
             lock.release()
 
     def _is_its_turn(self) -> bool:
-        """Whoever ticks gets the notices, so a dashboard leaves that to one that is in use."""
+        """Take the tick lock if this program should have it.
+
+        Whoever ticks gets the notices, so a dashboard leaves that to one that is in use.
+        """
         if self._stopping:
             return self._tick_lock.is_held
         if self.is_attended:
@@ -143,10 +146,8 @@ class Pulse:
         return self._tick_lock.is_held or self._tick_lock.acquire(wait=False)
 
     @cached_property
-    def _lookout(self) -> Lookout:
-        from thurbox.ops.runtime.lookout import Lookout
-
-        return Lookout(self._core, self.background, self._wake.set)
+    def _lookout(self) -> HostWatcher:
+        return HostWatcher(self._core, self.background, self._wake.set)
 
     def _show_presence(self) -> None:
         if self._is_dashboard and not self._presence.is_held:

@@ -1,29 +1,35 @@
 """Creating sessions: all of those asked for, or none."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from peewee import fn
 
 from thurbox.agents.shapes import Mode
 from thurbox.errors import ThurboxError
+from thurbox.hosts.ports import listening_ports
 from thurbox.model import EventKind, PromptOrigin
 from thurbox.ops.checkouts import checkpoints
 from thurbox.ops.core import Core
-from thurbox.ops.describe import worktrees_of
-from thurbox.ops.names import unused
-from thurbox.ops.prompts.prompts import enqueue
+from thurbox.ops.log import logged
+from thurbox.ops.names import name_taken, names_in_use, unused
 from thurbox.ops.sessions import sharing
+from thurbox.ops.sessions.boxes import box_requests
 from thurbox.ops.sessions.drafting import Draft, Drafter
+from thurbox.ops.sessions.gates import run_hooks, session_details
 from thurbox.ops.sessions.launch import Start, launch
-from thurbox.ops.sessions.naming import name_taken, names_in_use
 from thurbox.ops.sessions.ports import free_block, ports_of_sessions
 from thurbox.ops.sessions.projects import project_for
 from thurbox.ops.sessions.request import SessionRequest
+from thurbox.ops.sessions.running import end_windows, remove_support_files, unrun_scripts
+from thurbox.store.admin import is_admin
 from thurbox.store.database import db
 from thurbox.store.events import emit
+from thurbox.store.prompts import enqueue
 from thurbox.store.sessions import FormerName, Phase, Project, Session
-from thurbox.store.worktrees import Worktree
+from thurbox.store.tasks import mark_started_by
+from thurbox.store.worktrees import Worktree, worktrees_of
 
 __all__ = ["Created", "SessionRequest", "create_session", "create_sessions"]
 
@@ -57,10 +63,8 @@ def create_sessions(core: Core, requests: Sequence[SessionRequest]) -> list[Crea
     return create_drafted(core, drafts)
 
 
-def create_drafted(
-    core: Core, drafts: Sequence[Draft], on_live: Callable[[], None] | None = None
-) -> list[Created]:
-    """`on_live` runs in the transaction that completes the creation."""
+def create_drafted(core: Core, drafts: Sequence[Draft]) -> list[Created]:
+    """Create the sessions that were drafted: all of them, or none."""
     for host in {draft.session.host for draft in drafts}:
         core.tmux(host).ensure_server(core.config.settings.scrollback_lines)
     for draft in drafts:
@@ -79,8 +83,6 @@ def create_drafted(
             with db.atomic():
                 rows = [row for draft in drafts for row in draft.worktrees]
                 _complete([draft.session for draft in drafts], rows)
-                if on_live:
-                    on_live()
         except BaseException:
             _abandon(core, drafts)
             raise
@@ -88,34 +90,28 @@ def create_drafted(
 
 
 def pass_gate(core: Core, draft: Draft, gate: str, **details: object) -> None:
-    """A project that is not trusted yet has its gates run later, before the agent starts."""
+    """Run one gate's hooks. A project that is not trusted yet has its gates run at the launch."""
     deferred = draft.session.gates_deferred
     files = {f.repo: f.file.harmless_part() if deferred else f.file for f in draft.files}
     if core.config.settings.hooks or any(file.hooks for file in files.values()):
-        from thurbox.ops.sessions.gates import run_hooks, session_details
-
         details = session_details(draft.session, draft.worktrees) | details
         run_hooks(core, gate, draft.session.host, files, details)
 
 
-def settle_creation(core: Core, session: Session) -> None:
-    """Its creator was killed. A program that did start may have done work since, so it stays."""
-    from thurbox.ops.sessions.running import unrun_scripts
-    from thurbox.ops.tasks.tasks import adopt
-
+def recover_creation(core: Core, session: Session) -> None:
+    """Complete or undo a creation that was killed. A program that did start may have work: it
+    stays.
+    """
     host = core.host(session.host)
     if not session.launch_id or unrun_scripts(host, session) or not host.kind(session.cwd):
         return undo_creation(core, session)
     with db.atomic():
         _complete([session], worktrees_of(session))
-        adopt(session)
     return None
 
 
 def undo_creation(core: Core, session: Session) -> None:
     """Remove every trace of a session whose creation failed or was killed."""
-    from thurbox.ops.sessions.running import end_windows, remove_support_files
-
     if session.launch_id:
         end_windows(core, session)
     if rows := worktrees_of(session):
@@ -137,8 +133,6 @@ def _record(core: Core, drafts: Sequence[Draft]) -> None:
     """Write the intent down, and claim names and ports, before git or tmux is touched."""
     ports: set[int] = set()
     if hosts := {draft.session.host for draft in drafts if draft.worktrees}:
-        from thurbox.hosts.ports import listening_ports
-
         ports.update(*(listening_ports(core.host(host)) for host in hosts))
     with db.atomic():
         names, projects = names_in_use(), {}
@@ -158,10 +152,9 @@ def _record(core: Core, drafts: Sequence[Draft]) -> None:
                 if place not in projects:
                     projects[place] = project_for(*place, provisional=True).id
                 session.project_id = projects[place]
-            session.display_order = order = order + 1
+            order += 1
+            session.display_order = 0 if is_admin(session.project_id) else order
             if draft.request.wants_box:
-                from thurbox.ops.sessions.boxes import box_requests
-
                 box_requests.record(core, draft.request, session, draft.worktrees)
             session.save(force_insert=True)
             for row in draft.worktrees:
@@ -173,8 +166,6 @@ def _record(core: Core, drafts: Sequence[Draft]) -> None:
 def _make_worktrees(core: Core, drafts: Sequence[Draft]) -> None:
     if not (drafts := [draft for draft in drafts if draft.worktrees]):
         return None
-    from concurrent.futures import ThreadPoolExecutor
-
     from thurbox.ops.checkouts.worktrees import carry_work, make
 
     def make_for(draft: Draft) -> None:
@@ -209,11 +200,10 @@ def _complete(sessions: Sequence[Session], worktrees: Sequence[Worktree]) -> Non
     for session in sessions:
         session.phase = Phase.LIVE
         emit(EventKind.SESSION_CREATED, session.id, name=session.name)
+        mark_started_by(session)
 
 
 def _abandon(core: Core, drafts: Sequence[Draft]) -> None:
-    from thurbox.ops.log import logged
-
     for draft in drafts:
         # The first error is the one to show. What cannot be undone now, a tick undoes later.
         with logged(core, f"undoing the creation of {draft.session.name}"):

@@ -16,7 +16,7 @@ def skill_text() -> str:
 
 
 def install_skill(core: Core, names: Sequence[str] = ()) -> list[str]:
-    """Write it among each agent's own skills, and return the paths."""
+    """Write the skill among each agent's own, and return the paths."""
     host, entries = core.host(), core.config.agents.agents
     place = Place(host, core.environment, host.home)
     folders = {

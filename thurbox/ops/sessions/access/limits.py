@@ -11,10 +11,11 @@ from thurbox.agents.access_flags import find_flags
 from thurbox.agents.base import Agent
 from thurbox.agents.equipment import READ_TOOLS, Access, Equipment, exceeds, lowest
 from thurbox.errors import ThurboxError, UsageError
-from thurbox.ops.access.callers import OWN_SERVER, Caller, bound_caller
-from thurbox.ops.access.presets import McpServer, Role, Skill, load
+from thurbox.ops.access.callers import Caller, bound_caller
 from thurbox.ops.core import Core
+from thurbox.ops.sessions.access.presets import McpServer, Role, Skill, load
 from thurbox.ops.sessions.request import SessionRequest
+from thurbox.store.admin import OWN_SERVER
 from thurbox.store.sessions import Session
 
 _LEVEL_OF_MODE: dict[str | None, Access] = {
@@ -27,7 +28,9 @@ _LEVEL_OF_MODE: dict[str | None, Access] = {
 
 
 class Limits(msgspec.Struct, omit_defaults=True):
-    """Fixed when a session is made, so that no later change to its role can lift them."""
+    """The bounds on a session's access. They are fixed at creation, so no edit of a role lifts
+    them.
+    """
 
     asked: Access | None = None  # by --access, or inherited
     # From the session that started it:
@@ -42,7 +45,7 @@ def role_of(session: Session) -> Role:
 
 
 def equipment_of(session: Session, role: Role) -> Equipment:
-    """Without its MCP servers."""
+    """A session's access, tool rules and skills, without its MCP servers."""
     limits = msgspec.convert(session.limits, Limits)
     by_role = _LEVEL_OF_MODE.get(role.permission_mode)
     access = lowest(limits.asked, by_role)
@@ -62,7 +65,7 @@ def equipment_of(session: Session, role: Role) -> Equipment:
     )
 
 
-def settle(
+def assign_access(
     core: Core, request: SessionRequest, session: Session, agent: Agent, source: Session | None
 ) -> list[str]:
     """Fill in a new session's equipment, or refuse it. A fork keeps that of its `source`."""
@@ -102,7 +105,7 @@ def settle(
 
 
 def _bind(caller: Caller, session: Session, agent: Agent, role: Role, limits: Limits) -> None:
-    """No child gets more than the session that starts it."""
+    """Hold a new session to the access of the session that starts it, or refuse it."""
     parent, level = caller.session, caller.level
     held = equipment_of(parent, role_of(parent)) if parent else Equipment()
 
@@ -134,13 +137,13 @@ def _bind(caller: Caller, session: Session, agent: Agent, role: Role, limits: Li
 
 
 def _above(agent: Agent, args: Sequence[str], level: Access) -> str | None:
-    """The name of an argument that could give more."""
+    """The name of an argument that could give more access than `level`."""
     found = find_flags(agent.access_flags, args)
     return next((flag.name for flag in found if exceeds(flag.level, level)), None)
 
 
 def _in_command(session: Session, level: Access) -> str | None:
-    """The same, for an agent that is run as a plain command, even by a shell or a wrapper."""
+    """As `_above`, for an agent that is run as a plain command, even by a shell or a wrapper."""
     words = re.split(r"""[\s'";&|()]+""", " ".join([*session.command, *session.agent_args]))
     agents = (
         [registry.resolve((), name) for name in registry.built_in_names()] if any(words) else []

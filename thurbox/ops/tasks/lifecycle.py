@@ -1,31 +1,35 @@
-"""Recording tasks and starting them, no more at once than `max_running_tasks`."""
+"""Tasks: recording, editing and starting them, no more at once than `max_running_tasks`."""
 
 import json
 import textwrap
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
+from peewee import fn
 
 from thurbox.agents.registry import SHELL
-from thurbox.errors import ThurboxError, UsageError, expected
+from thurbox.errors import NotFound, ThurboxError, UsageError, expected
 from thurbox.model import ENDED, EventKind, State
-from thurbox.ops.access.callers import check_prompt
+from thurbox.ops.access.callers import check_prompt, refuse_if_read_only
 from thurbox.ops.core import Core
-from thurbox.ops.names import as_name, unused
-from thurbox.ops.prompts import prompts
+from thurbox.ops.names import as_name, names_in_use, unused
+from thurbox.ops.plain_text import printable
+from thurbox.ops.prompts.queue import check_text
 from thurbox.ops.refs import find_session, require_live
+from thurbox.ops.results import plain_rows
 from thurbox.ops.sessions import sharing
-from thurbox.ops.sessions.drafting import Drafter, Settled
-from thurbox.ops.sessions.naming import names_in_use
+from thurbox.ops.sessions.creation import CREATING_LOCK, create_drafted, pass_gate
+from thurbox.ops.sessions.drafting import Decisions, Drafter
 from thurbox.ops.sessions.request import SessionRequest
-from thurbox.ops.sessions.spawn import CREATING_LOCK, create_drafted, pass_gate
-from thurbox.ops.tasks.task_list import check_title, environment_file, find_task
 from thurbox.store.database import db, now
 from thurbox.store.events import emit
-from thurbox.store.prompts import Prompt
+from thurbox.store.prompts import Prompt, enqueue
 from thurbox.store.sessions import Phase, Session
-from thurbox.store.tasks import Step, Task
+from thurbox.store.tasks import Step, Task, mark_done, mark_started
+
+STATUSES = ("todo", "in_progress", "done")
+MAX_TITLE = 200
 
 _SETTLED, _FOR_A_SESSION = "settled", "for_a_session"  # beside the options in a task's request
 _BESIDE_A_SESSION = {"prompt", "repo_path", "host"}  # The others describe a new session.
@@ -45,9 +49,10 @@ def create_task(
     session: str | None = None,
     start: bool = False,
 ) -> Outcome:
-    """`request.prompt` is its description. With `session`, it is a prompt for that session.
+    """Record a task, whose description is `request.prompt`.
 
-    With `start`, either the task exists and runs (or waits for a slot), or nothing was made.
+    With `session`, it is a prompt for that session. With `start`, either the task exists and runs
+    (or waits for a slot), or nothing was made.
     """
     first_line = (request.prompt or "").strip().partition("\n")[0]
     if title is None and not first_line:
@@ -98,7 +103,7 @@ def create_task(
 
 
 def run_approved_task(core: Core, task_id: int) -> Outcome:
-    """The operator has agreed to the checkout that it shares, for this one start."""
+    """Start a task whose shared checkout the operator has approved, for this one start."""
     task = find_task(task_id)
     settled, this = _stored(task)[1], Task.id == task_id
     settled.pins = sharing.approved(settled.pins)
@@ -153,7 +158,7 @@ def advance_tasks(core: Core) -> None:
 
 
 def recover_tasks() -> None:
-    """Call when nobody is creating anything: these were cut off before their sessions lived."""
+    """Undo the start of tasks whose creator was killed. Call when nobody is creating anything."""
     # While its half-made session is there, a new attempt would meet that one's branch.
     unsettled = Session.select(Session.task_id).where(
         Session.phase == Phase.CREATING, Session.task_id.is_null(False)
@@ -182,7 +187,7 @@ def _start(core: Core, task: Task) -> Outcome:
     if task.session_id:
         with db.atomic():
             session = require_live(Session.get_by_id(task.session_id))
-            _mark_started(task, session.id, prompts.enqueue(session.id, text).id)
+            mark_started(task, session.id, enqueue(session.id, text).id)
         return Outcome(task, [])
     if task.request.get(_FOR_A_SESSION):
         raise ThurboxError(
@@ -193,26 +198,8 @@ def _start(core: Core, task: Task) -> Outcome:
     drafter = Drafter(core)
     draft = drafter.draft(drafter.within_reach(replace(request, name=name, prompt=text)), settled)
     draft.session.task_id = task.id
-    (created,) = create_drafted(core, [draft], on_live=lambda: adopt(draft.session))
+    (created,) = create_drafted(core, [draft])
     return Outcome(find_task(task.id), created.notes)
-
-
-def adopt(session: Session) -> None:
-    """Call in the transaction that completes the creation of a session, which may be a task's."""
-    if task := Task.get_or_none(Task.id == session.task_id):
-        first = Prompt.select(Prompt.id).where(Prompt.session_id == session.id)
-        _mark_started(task, session.id, first.order_by(Prompt.id).scalar())
-
-
-def _mark_started(task: Task, session_id: str, prompt_id: int) -> None:
-    if task.step == Step.NEW:
-        emit(EventKind.TASK_CREATED, session_id, task_id=task.id)
-    # A quick worker's result may be here already.
-    done = find_task(task.id).status == "done"
-    task.status, task.step = ("done", None) if done else ("in_progress", Step.FIRST_TURN)
-    task.session_id, task.prompt_id, task.updated_at = session_id, prompt_id, now()
-    task.save()
-    emit(EventKind.TASK_STARTED, session_id, task_id=task.id)
 
 
 def _first_turn_is_over(task: Task) -> bool:
@@ -234,7 +221,7 @@ def _mishap(task: Task) -> str | None:
 
 
 def _has_free_slot(core: Core, *, for_the_list: bool = False) -> bool:
-    """A newcomer does not pass the tasks that already wait."""
+    """Whether another task may start. A new one does not pass those that already wait."""
     cap = core.config.settings.max_running_tasks
     steps = _TAKING_A_SLOT if for_the_list else (*_TAKING_A_SLOT, Step.WAITING)
     return not cap or Task.select().where(Task.step.in_(steps)).count() < cap
@@ -249,9 +236,9 @@ def _keep_environment(core: Core, task: Task) -> None:
     core.host().write(environment_file(core, task.id), json.dumps(core.environment).encode())
 
 
-def _stored(task: Task) -> tuple[SessionRequest, Settled]:
+def _stored(task: Task) -> tuple[SessionRequest, Decisions]:
     options = {key: value for key, value in task.request.items() if key != _FOR_A_SESSION}
-    settled = msgspec.convert(options.pop(_SETTLED, {}), Settled)
+    settled = msgspec.convert(options.pop(_SETTLED, {}), Decisions)
     return msgspec.convert(options, SessionRequest), settled
 
 
@@ -267,3 +254,92 @@ def _ask_first(core: Core, task: Task) -> None:
 def _shortened(line: str) -> str:
     short = textwrap.shorten(line[:200], 60, placeholder="…")
     return short if short != "…" else f"{line[:59]}…"
+
+
+def list_tasks(status: str | None = None) -> list[dict[str, Any]]:
+    """The tasks as objects, oldest first."""
+    listed = Task.step.is_null() | (Task.step != Step.NEW)
+    return _objects(listed & (Task.status == status) if status else listed)
+
+
+def find_task(task_id: int) -> Task:
+    task: Task | None = Task.get_or_none(Task.id == task_id)
+    if task is None:
+        raise NotFound(f"no task {task_id}; see `task list`")
+    return task
+
+
+def task_object(task: Task) -> dict[str, Any]:
+    if not (found := _objects(Task.id == task.id)):
+        raise NotFound(f"task {task.id} has been removed")
+    return found[0]
+
+
+def check_title(title: str) -> str:
+    if not 0 < len(title := printable(" ".join(title.split()))) <= MAX_TITLE:
+        raise UsageError(f"a task's title has 1 to {MAX_TITLE} characters")
+    return title
+
+
+def edit_task(
+    core: Core,
+    task_id: int,
+    *,
+    title: str | None = None,
+    description: str | None = None,
+    status: str | None = None,
+) -> Task:
+    if status not in (None, *STATUSES):
+        raise UsageError(f"no status {status!r}; there are: {', '.join(STATUSES)}")
+    if description:
+        check_text(description, "description")
+    with db.atomic():
+        task = _changeable(core, task_id)
+        is_reworded = title is not None or description is not None
+        if is_reworded and (target := Session.get_or_none(Session.id == task.session_id)):
+            check_prompt(core, target, raw=False)
+        task.title = task.title if title is None else check_title(title)
+        task.description = task.description if description is None else description
+        if status == "done":
+            mark_done(task_id)
+        elif status is not None:
+            task.status = status
+        task.updated_at = now()
+        task.save()
+    return find_task(task_id)
+
+
+def remove_task(core: Core, task_id: int) -> Task:
+    """Delete a task. Its session, if it has one, goes on."""
+    with db.atomic():
+        task = _changeable(core, task_id)
+        if task.step in (Step.NEW, Step.STARTING):
+            raise ThurboxError(f"task {task_id} is starting; try again in a moment")
+        task.delete_instance()
+        emit(EventKind.TASK_REMOVED, task.session_id, task_id=task.id)
+    core.host().remove(environment_file(core, task_id))
+    return task
+
+
+def environment_file(core: Core, task_id: int) -> str:
+    """The file that holds, while a task waits, the environment of whoever asked for it."""
+    return f"{core.paths.data_dir}/launch/task-{task_id}.json"
+
+
+def _changeable(core: Core, task_id: int) -> Task:
+    task = find_task(task_id)
+    if core.caller_id not in (task.creator_id, task.session_id):
+        refuse_if_read_only(core, f"change task {task_id}, which is not its own")
+    return task
+
+
+def _objects(condition: Any) -> list[dict[str, Any]]:
+    query = Task.select(
+        *(Task.id, Task.title, Task.description, Task.status, Task.session_id),
+        *(Task.created_at, Task.updated_at, Task.error, Task.step),
+        fn.json_extract(Task.request, "$.repo_path").alias("repo_path"),
+    )
+    rows = plain_rows(query.where(condition).order_by(Task.id))
+    for row in rows:
+        row["waiting"] = row.pop("step") == Step.WAITING
+    return rows

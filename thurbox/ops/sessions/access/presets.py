@@ -8,13 +8,15 @@ from typing import Any, ClassVar, Literal, TypeVar, get_args
 
 import msgspec
 
+from thurbox.config.typed_toml import locate_problem
 from thurbox.errors import NotFound, ThurboxError, UsageError
 from thurbox.model import EventKind
-from thurbox.ops.access.callers import OWN_SERVER, require_full
-from thurbox.ops.access.masking import Entry, masked, unmasked
+from thurbox.ops.access.callers import require_full
 from thurbox.ops.core import Core
 from thurbox.ops.names import check_name
+from thurbox.ops.sessions.access.masking import Entry, masked, unmasked
 from thurbox.store.access import Preset
+from thurbox.store.admin import OWN_SERVER
 from thurbox.store.database import db
 from thurbox.store.events import emit
 from thurbox.store.sessions import Session
@@ -96,7 +98,7 @@ Kind = type[Definition]
 
 
 def list_presets(kind: Kind) -> list[Entry]:
-    """With secrets masked. What this gives, `set_presets` takes."""
+    """The presets of one kind, with secrets masked. What this gives, `set_presets` takes."""
     return [masked(entry) for entry in _stored(kind)]
 
 
@@ -105,18 +107,18 @@ def get_preset(kind: Kind, name: str) -> Entry:
 
 
 def load(kind: type[AnyDefinition], name: str) -> AnyDefinition:
-    """With its secrets, for a launch."""
+    """One preset with its secrets, for a launch."""
     return msgspec.convert(_entry(kind, name), kind)
 
 
 def set_presets(core: Core, kind: Kind, entries: Sequence[Any]) -> list[Entry]:
-    """Replace them all. One bad entry changes nothing."""
+    """Replace all the presets of one kind. One bad entry changes nothing."""
     _change(core, kind, lambda _: entries)
     return list_presets(kind)
 
 
 def save_preset(core: Core, kind: Kind, entry: Entry, replacing: str | None = None) -> Entry:
-    """Add one, or change those keys that `entry` gives of the one named `replacing`."""
+    """Add a preset, or change those keys that `entry` gives of the one named `replacing`."""
 
     def with_it(stored: list[Entry]) -> list[Entry]:
         if replacing is None:
@@ -144,7 +146,7 @@ def _rename_in_sessions(kind: Kind, old: str, new: str) -> None:
 
 
 def remove_preset(core: Core, kind: Kind, name: str) -> None:
-    """A session that has it runs on, but does not restart until it is defined again."""
+    """Remove a preset. A session that has it runs on, but cannot restart until it is back."""
 
     def without_it(stored: list[Entry]) -> list[Entry]:
         stored.remove(_entry(kind, name))
@@ -174,9 +176,7 @@ def _change(core: Core, kind: Kind, edit: Callable[[list[Entry]], Sequence[Any]]
 
 
 def _checked(kind: Kind, number: int, raw: Any, stored: dict[str, Entry]) -> Entry:
-    """No message quotes a value, which may be a secret."""
-    from thurbox.config.typed_toml import locate_problem
-
+    """Validate one entry. No message quotes a value, which may be a secret."""
     name = raw.get("name") if isinstance(raw, dict) else None
     if isinstance(name, str) and stored.get(name) == raw:
         return stored[name]  # A skill whose folder has gone must not block a change to another.

@@ -1,4 +1,4 @@
-"""Who may call a server, and on whose behalf."""
+"""Who may call thurbox-mcp, and on whose behalf."""
 
 import secrets
 
@@ -9,7 +9,7 @@ from thurbox.tmux.windows import list_windows, shell_key
 
 
 def bearer_token(core: Core) -> str:
-    """Made on first use."""
+    """The token that a client over HTTP must show. It is made on first use."""
     path = core.paths.data_dir / "mcp-token"
     with core.lock("mcp-token").held():
         if not (path.exists() and path.read_text("utf-8-sig").strip()):

@@ -21,7 +21,10 @@ _REPLACE = """real=$(readlink -f "$1") && cp -p "$real" "$real.$$" && cat "$2" >
 def set_integration(
     core: Core, name: str, installed: bool, host_name: str = LOCAL
 ) -> list[dict[str, Any]]:
-    """`all` installs for the CLIs that the host has, and uninstalls for every one."""
+    """Install or uninstall an agent's hooks in its own configuration.
+
+    `all` installs for the CLIs that the host has, and uninstalls for every one.
+    """
     host, entries = core.host(host_name), core.config.agents.agents
     place = Place(host, core.environment if host.is_local else {}, host.home)
     names = registry.built_in_names() if name == ALL else [name]
@@ -75,7 +78,7 @@ def _uninstall(agent: Integrated, place: Place) -> bool:
 
 
 def _key(agent: Integrated, place: Place) -> str:
-    """Under it are the parts of files, and the folders, that installing added."""
+    """The key of the stored value that lists the parts of files, and the folders, that were added."""
     return f"integration:{place.host.name}:{agent.hooks_path(place)}"
 
 

@@ -1,62 +1,29 @@
 """Prompts for later: once, or by cron in local time."""
 
 import os
-import re
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any
 
 from thurbox.errors import NotFound, ThurboxError, UsageError
 from thurbox.model import EventKind, PromptStatus
 from thurbox.ops.access.callers import check_prompt, protect_from_read_only
 from thurbox.ops.core import Core
-from thurbox.ops.prompts import prompts
+from thurbox.ops.prompts.queue import check_text
 from thurbox.ops.refs import require_live
 from thurbox.ops.results import plain_rows
+from thurbox.ops.times import next_time
 from thurbox.store.database import db, now
 from thurbox.store.events import emit
-from thurbox.store.prompts import Prompt
+from thurbox.store.prompts import Prompt, enqueue
 from thurbox.store.sessions import Session
 from thurbox.store.tasks import Schedule
 
-_UNITS = {"ms": 1, "s": 1000, "m": 60_000, "h": 3_600_000, "d": 86_400_000, "w": 604_800_000}
-_CRON_WORDS = {
-    "@hourly": "0 * * * *",
-    "@daily": "0 0 * * *",
-    "@weekly": "0 0 * * 0",
-    "@monthly": "0 0 1 * *",
-    "@yearly": "0 0 1 1 *",
-}
 _SHOWN = (
     *(Schedule.id, Schedule.session_id, Schedule.command_text, Schedule.scheduled_at),
     *(Schedule.created_at, Schedule.status, Schedule.cron, Schedule.prompt_id),
 )
-MAX_WHEN_CHARACTERS = 200
-_LONGEST_MS = 1000 * 365 * _UNITS["d"]
 _PAST_TOLERANCE_MS = 60_000
 _LATEST = int(datetime(2200, 1, 1, tzinfo=UTC).timestamp() * 1000)
-
-
-def parse_duration(text: str) -> int:
-    """Milliseconds from 90s, 10m, 1h30m or 3d."""
-    part = r"(\d{1,12}(?:\.\d+)?) ?(ms|[smhdw]) ?"
-    if len(text) > MAX_WHEN_CHARACTERS or not re.fullmatch(f"({part})+", text.strip()):
-        raise UsageError(f"{text!r} is not a duration; write one like 90s, 10m, 1h30m or 3d")
-    total = sum(float(number) * _UNITS[unit] for number, unit in re.findall(part, text))
-    return round(min(total, _LONGEST_MS))  # SQLite's integers are not endless.
-
-
-def parse_time(text: str) -> int:
-    """Unix milliseconds from those, the next 9:30, or an ISO time, which is local by default."""
-    try:
-        if re.fullmatch(r"\d\d?:\d\d", text):
-            moment = datetime.combine(date.today(), datetime.strptime(text, "%H:%M").time())
-            text = (moment + timedelta(days=moment <= datetime.now())).isoformat()
-        is_number = text.isascii() and text.isdigit()
-        return int(text) if is_number else round(datetime.fromisoformat(text).timestamp() * 1000)
-    except (ValueError, OverflowError):
-        raise UsageError(
-            f"{text!r} is not a time; write one like 9:30 or 2030-01-31T09:30, or Unix milliseconds"
-        ) from None
 
 
 def create_schedule(
@@ -69,7 +36,7 @@ def create_schedule(
     cron: str | None = None,
     raw: bool = False,
 ) -> Schedule:
-    prompts.check_text(text, "command")
+    check_text(text, "command")
     check_prompt(core, session, raw=raw)
     if [at, after, cron].count(None) != 2:
         raise UsageError("say when with exactly one of --at, --in and --cron")
@@ -94,32 +61,10 @@ def create_schedule(
         )
 
 
-def next_time(cron: str, zone: str | None, after: int) -> int | None:
-    from cronsim import CronSim, CronSimError
-    from dateutil import tz
-
-    cron = _CRON_WORDS.get(cron.strip(), cron)
-    if len(cron) > MAX_WHEN_CHARACTERS:
-        raise UsageError(f"not a cron expression: the limit is {MAX_WHEN_CHARACTERS} characters")
-    if len(cron.split()) != 5:
-        raise UsageError(
-            f"{cron!r} is not a cron expression; write five fields, like '0 9 * * 1-5'"
-        )
-    try:
-        local = tz.gettz.nocache(zone or "/etc/localtime") or UTC
-        times = CronSim(cron, datetime.fromtimestamp(after / 1000, local))
-        # In the hour that repeats when clocks go back, the first answer can lie in the past.
-        return next((ms for t in times if (ms := round(t.timestamp() * 1000)) > after), None)
-    except CronSimError as error:
-        raise UsageError(f"{cron!r} is not a cron expression: {str(error).lower()}") from None
-    except (ValueError, OSError) as error:
-        raise UsageError(f"the local time zone cannot be read ({error}); check TZ") from None
-
-
 def list_schedules(
     session: Session | None = None, *, everything: bool = False
 ) -> list[dict[str, Any]]:
-    """As objects, the next first."""
+    """The schedules as objects, the next first."""
     query = Schedule.select(*_SHOWN).order_by(Schedule.scheduled_at, Schedule.id)
     query = query if everything else query.where(Schedule.status == "pending")
     return plain_rows(query.where(Schedule.session_id == session.id) if session else query)
@@ -146,7 +91,7 @@ def cancel_schedule(core: Core, schedule_id: int) -> Schedule:
 
 
 def resume_schedules(session: Session) -> list[str]:
-    """Call inside the transaction that restores it. Returns notes for the user."""
+    """Bring back a restored session's schedules, inside its transaction. Returns notes."""
     notes = []
     its = Schedule.select().where(Schedule.session_id == session.id, Schedule.is_suspended)
     for schedule in list(its):
@@ -165,7 +110,7 @@ def schedule_object(schedule: Schedule) -> dict[str, Any]:
 
 
 def fire_due() -> None:
-    """Queueing the prompt and moving the schedule on are one transaction, so it fires once."""
+    """Queue the prompt of each schedule that is due, and move it on in the same transaction."""
     moment = now()
     due = Schedule.select().where(Schedule.status == "pending", Schedule.scheduled_at <= moment)
     if not due.exists():
@@ -176,7 +121,7 @@ def fire_due() -> None:
             # An agent that was busy or away for hours gets the prompt once, not a pile of them.
             if last != PromptStatus.QUEUED:
                 options = {"origin": "schedule", "is_raw": schedule.is_raw}
-                prompt = prompts.enqueue(schedule.session_id, schedule.command_text, **options)
+                prompt = enqueue(schedule.session_id, schedule.command_text, **options)
                 schedule.prompt_id = prompt.id
                 emit(EventKind.SCHEDULE_FIRED, schedule.session_id, schedule_id=schedule.id)
             if following := _following(schedule, moment):

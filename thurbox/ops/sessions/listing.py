@@ -1,0 +1,88 @@
+"""Sessions as the JSON objects that scripts rely on."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from thurbox.ops.checkouts.following import glance_at
+from thurbox.ops.core import Core
+from thurbox.ops.refs import find_session, listed_sessions, reloaded
+from thurbox.ops.remote.links import backend_type, sessions_to_refresh
+from thurbox.ops.results import plain_rows
+from thurbox.ops.sessions.projects import find_project
+from thurbox.ops.state.refresh import refresh, refresh_one
+from thurbox.store.database import db
+from thurbox.store.sessions import Attention, Project, Session
+from thurbox.store.worktrees import Worktree
+
+_COPIED = (
+    *("id", "name", "title", "agent", "state", "error", "exit_code", "agent_session_id", "cwd"),
+    *("repo_path", "workspace", "display_order", "role", "access", "guest_of", "base_branch"),
+    *("ports", "host", "task_id", "project_id", "question", "tokens", "state_since"),
+    *("mcp_servers", "skills", "created_at", "deleted_at", "parent_id"),
+)
+_LISTS = ("ports", "mcp_servers", "skills")
+_OF_A_WORKTREE = ("session_id", "repo_path", "worktree_path", "branch", "base_branch", "pr")
+
+
+def list_sessions(
+    core: Core, *, parent: str | None = None, project: str | None = None, deleted: bool = False
+) -> list[dict[str, Any]]:
+    query = listed_sessions(deleted=deleted)
+    if parent is not None:
+        query = query.where(Session.parent_id == find_session(parent, deleted=True).id)
+    if project is not None:
+        query = query.where(Session.project_id == find_project(project).id)
+    # A refresh is of whole hosts, so one session of each kind stands for all.
+    kinds = (Session.host, Session.phase, Session.state)
+    refresh(
+        core, sessions_to_refresh(core, list(query.select(Session.id, *kinds).group_by(*kinds)))
+    )
+    if not deleted:
+        _follow_worktrees(core, Worktree.session_id.in_(query.select(Session.id).order_by()))
+    rows = plain_rows(query.select(*(getattr(Session, name) for name in _COPIED)))
+    for row in rows:
+        for name in _LISTS:
+            row[name] = [] if row[name] == "[]" else json.loads(row[name])
+    return _completed(core, rows)
+
+
+def current_object(core: Core, session: Session) -> dict[str, Any]:
+    """One session's object, after a fresh look at its state."""
+    refresh_one(core, session)
+    if _follow_worktrees(core, Worktree.session_id == session.id):
+        session = reloaded(session)
+    return session_objects(core, [session])[0]
+
+
+def session_objects(core: Core, sessions: Sequence[Session]) -> list[dict[str, Any]]:
+    """The objects of these sessions, as they are stored."""
+    return _completed(core, [{name: getattr(s, name) for name in _COPIED} for s in sessions])
+
+
+def _follow_worktrees(core: Core, which: Any) -> bool:
+    """Note branches that were renamed in a shell. Returns whether there are any worktrees."""
+    if rows := list(Worktree.select().where(which)):
+        glance_at(core, rows)
+    return bool(rows)
+
+
+def _completed(core: Core, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    projects = dict(db.execute(Project.select(Project.id, Project.name)))
+    attention = dict(db.execute(Attention.select(Attention.session_id, Attention.reason)))
+    backends = {host: backend_type(core, host) for host in {row["host"] for row in rows}}
+    query = Worktree.select(*(getattr(Worktree, name) for name in _OF_A_WORKTREE))
+    if len(rows) == 1:
+        query = query.where(Worktree.session_id == rows[0]["id"])
+    worktrees = defaultdict(list)
+    for worktree in plain_rows(query.order_by(Worktree.position)):
+        worktree["pr"] = worktree["pr"] and json.loads(worktree["pr"])
+        worktrees[worktree.pop("session_id")].append(worktree)
+    for row in rows:
+        row["backend_type"] = backends[row["host"]]
+        row["parent_session_id"] = row.pop("parent_id")
+        row["project"] = projects.get(row["project_id"])
+        row["attention"] = attention.get(row["id"])
+        row["worktrees"] = worktrees[row["id"]]
+    return rows

@@ -1,0 +1,63 @@
+"""Reading the durations, times and cron expressions that users write."""
+
+import re
+from datetime import UTC, date, datetime, timedelta
+
+from thurbox.errors import UsageError
+
+_UNITS = {"ms": 1, "s": 1000, "m": 60_000, "h": 3_600_000, "d": 86_400_000, "w": 604_800_000}
+_CRON_WORDS = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+}
+MAX_WHEN_CHARACTERS = 200
+_LONGEST_MS = 1000 * 365 * _UNITS["d"]
+
+
+def parse_duration(text: str) -> int:
+    """Read 90s, 10m, 1h30m or 3d as milliseconds."""
+    part = r"(\d{1,12}(?:\.\d+)?) ?(ms|[smhdw]) ?"
+    if len(text) > MAX_WHEN_CHARACTERS or not re.fullmatch(f"({part})+", text.strip()):
+        raise UsageError(f"{text!r} is not a duration; write one like 90s, 10m, 1h30m or 3d")
+    total = sum(float(number) * _UNITS[unit] for number, unit in re.findall(part, text))
+    return round(min(total, _LONGEST_MS))  # SQLite's integers are not endless.
+
+
+def parse_time(text: str) -> int:
+    """Read the next 9:30, an ISO time (local by default) or a number as Unix milliseconds."""
+    try:
+        if re.fullmatch(r"\d\d?:\d\d", text):
+            moment = datetime.combine(date.today(), datetime.strptime(text, "%H:%M").time())
+            text = (moment + timedelta(days=moment <= datetime.now())).isoformat()
+        is_number = text.isascii() and text.isdigit()
+        return int(text) if is_number else round(datetime.fromisoformat(text).timestamp() * 1000)
+    except (ValueError, OverflowError):
+        raise UsageError(
+            f"{text!r} is not a time; write one like 9:30 or 2030-01-31T09:30, or Unix milliseconds"
+        ) from None
+
+
+def next_time(cron: str, zone: str | None, after: int) -> int | None:
+    """The first time after `after` at which a cron expression comes true, if there is one."""
+    from cronsim import CronSim, CronSimError
+    from dateutil import tz
+
+    cron = _CRON_WORDS.get(cron.strip(), cron)
+    if len(cron) > MAX_WHEN_CHARACTERS:
+        raise UsageError(f"not a cron expression: the limit is {MAX_WHEN_CHARACTERS} characters")
+    if len(cron.split()) != 5:
+        raise UsageError(
+            f"{cron!r} is not a cron expression; write five fields, like '0 9 * * 1-5'"
+        )
+    try:
+        local = tz.gettz.nocache(zone or "/etc/localtime") or UTC
+        times = CronSim(cron, datetime.fromtimestamp(after / 1000, local))
+        # In the hour that repeats when clocks go back, the first answer can lie in the past.
+        return next((ms for t in times if (ms := round(t.timestamp() * 1000)) > after), None)
+    except CronSimError as error:
+        raise UsageError(f"{cron!r} is not a cron expression: {str(error).lower()}") from None
+    except (ValueError, OSError) as error:
+        raise UsageError(f"the local time zone cannot be read ({error}); check TZ") from None
