@@ -34,7 +34,7 @@ def send_message(
     task_id: int | None = None,
     wake: bool = True,
 ) -> dict[str, Any]:
-    """Send mail to a session. It only writes to the store, which is all that a sandbox may allow."""
+    """Send mail to a session. It only writes to the store, all that a sandbox may allow."""
     if not 0 < len(kind.encode()) <= MAX_KIND_BYTES or not kind.isprintable():
         raise UsageError(f"the kind must be 1 to {MAX_KIND_BYTES} bytes of printable text")
     if len(body.encode()) > MAX_BODY_BYTES:

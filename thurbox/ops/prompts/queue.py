@@ -1,4 +1,4 @@
-"""The rows of the prompt queue. ops.prompts.sending fills it, and ops.prompts.delivery empties it."""
+"""The rows of the prompt queue. `sending` fills it, and `delivery` empties it."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -8,6 +8,8 @@ from thurbox.errors import ThurboxError
 from thurbox.ops.core import Core
 from thurbox.ops.prompts.delivery import advance
 from thurbox.ops.prompts.schedules import fire_due
+from thurbox.ops.review.pull_requests import poll
+from thurbox.ops.review.steps import recover
 from thurbox.ops.runtime.background import Background
 from thurbox.ops.runtime.notify import Notice
 from thurbox.ops.runtime.reactions import Reactor
@@ -93,8 +95,6 @@ class Ticker:
 
     def _recover(self) -> None:
         if Step.select().where(Step.state == "doing").exists():
-            from thurbox.ops.review.steps import recover
-
             self._background.ensure("steps", "undoing half a step", partial(recover, self._core))
         halfway = Session.select().where(Session.phase.in_([Phase.RESTORING, Phase.PURGING]))
         for session in [*abandoned_creations(self._core), *halfway]:
@@ -105,8 +105,6 @@ class Ticker:
     def _poll_pull_requests(self) -> None:
         self._next_poll = time.monotonic() + PULL_REQUEST_SECONDS
         if Worktree.select().exists():
-            from thurbox.ops.review.pull_requests import poll
-
             work = partial(poll, self._core)
             self._background.ensure("pull-requests", "asking for pull requests", work)
 

@@ -21,7 +21,7 @@ def tidy(core: Core) -> None:
 
 
 def _sweep_locks(core: Core) -> None:
-    """Remove the lock files of sessions that are gone. Files are listed first, to spare new ones."""
+    """Remove the lock files of sessions that are gone. Listing comes first, to spare new ones."""
     names = os.listdir(core.paths.locks)
     known = set(Session.select(Session.id).scalars())
     for name in names:

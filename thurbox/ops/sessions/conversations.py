@@ -85,7 +85,7 @@ def link_candidates(core: Core, session: Session) -> list[Candidate]:
 
 
 def link_session(core: Core, session: Session, conversation: str) -> Session:
-    """Bind a session to another conversation of its folder. If it was running, it restarts there."""
+    """Bind a session to another conversation of its folder. If it runs, it restarts there."""
     require_live(session)
     refresh(core, [session])
     if not is_safe_to_end(session):
@@ -143,7 +143,7 @@ def import_conversation(
 
 
 def _take_title(session: Session, conversation: Conversation) -> None:
-    """Store a conversation's title, which a CLI need not repeat on resuming. Call in a transaction."""
+    """Store a conversation's title, which a resumed CLI need not repeat. Call in a transaction."""
     title = storable(conversation.title, MAX_TITLE)
     Session.update(title=title).where(Session.id == session.id).execute()
     if title and not session.name_given:

@@ -11,6 +11,7 @@ from thurbox.errors import ThurboxError
 from thurbox.hosts.ports import listening_ports
 from thurbox.model import EventKind, PromptOrigin
 from thurbox.ops.checkouts import checkpoints
+from thurbox.ops.checkouts.worktrees import carry_work, make, unmake
 from thurbox.ops.core import Core
 from thurbox.ops.log import logged
 from thurbox.ops.names import name_taken, names_in_use, unused
@@ -115,8 +116,6 @@ def undo_creation(core: Core, session: Session) -> None:
     if session.launch_id:
         end_windows(core, session)
     if rows := worktrees_of(session):
-        from thurbox.ops.checkouts.worktrees import unmake
-
         for row in rows:
             unmake(core, row)
     checkpoints.prune(core, session)
@@ -166,7 +165,6 @@ def _record(core: Core, drafts: Sequence[Draft]) -> None:
 def _make_worktrees(core: Core, drafts: Sequence[Draft]) -> None:
     if not (drafts := [draft for draft in drafts if draft.worktrees]):
         return None
-    from thurbox.ops.checkouts.worktrees import carry_work, make
 
     def make_for(draft: Draft) -> None:
         for row in draft.worktrees:

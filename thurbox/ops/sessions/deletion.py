@@ -8,12 +8,14 @@ from thurbox.errors import HostUnreachable, NotFound, ThurboxError
 from thurbox.model import EventKind, State
 from thurbox.ops import admin
 from thurbox.ops.access.callers import protect_from_read_only
+from thurbox.ops.checkouts.worktrees import put_in_trash
 from thurbox.ops.clock import follow_clock
 from thurbox.ops.core import Core
 from thurbox.ops.keeper_launch import ensure_keeper
 from thurbox.ops.project_files import last_trusted, repositories_of
 from thurbox.ops.prompts.queue import close_all
 from thurbox.ops.refs import reloaded
+from thurbox.ops.sessions.boxes.box_work import bring_back
 from thurbox.ops.sessions.boxes.lifecycle import start_box_of, stop_if_unused
 from thurbox.ops.sessions.commands import output_tail, run_in_session, shell_command
 from thurbox.ops.sessions.gates import run_session_hooks
@@ -191,8 +193,6 @@ def _trash_worktrees(
     """Put the worktrees in the trash. Returns whether any had to stay where it is."""
     kept = False
     for row in rows:
-        from thurbox.ops.checkouts.worktrees import put_in_trash
-
         try:
             if users := users_of(row):
                 raise ThurboxError(f"{users[0].name} works in it")
@@ -236,8 +236,6 @@ def _leaving_box(core: Core, session: Session, problems: list[str]) -> Iterator[
     if not (box := box_of(session.id, session.host)):
         yield True
         return
-    from thurbox.ops.sessions.boxes.box_work import bring_back
-
     try:
         start_box_of(core, session)
     except ThurboxError as error:

@@ -16,7 +16,9 @@ from thurbox.agents.base import Agent
 from thurbox.agents.integration import Integrated
 from thurbox.agents.shapes import Place
 from thurbox.errors import ThurboxError, UsageError
+from thurbox.git.command import HostGit
 from thurbox.ops import admin
+from thurbox.ops.checkouts import worktrees
 from thurbox.ops.checkouts.repositories import Location, free_branch_name, locate
 from thurbox.ops.core import Core
 from thurbox.ops.names import as_name, check_name
@@ -149,11 +151,11 @@ class Drafter:
         return draft
 
     def within_reach(self, request: SessionRequest) -> SessionRequest:
-        """Drop the request's worktree if its folder has no git, for a caller that can do without."""
+        """Drop the request's worktree if its folder has no git, where it is only a default."""
         return replace(request, worktree=request.worktree and self._where(request).is_git)
 
     def pinned(self, draft: Draft) -> SessionRequest:
-        """The request with its paths and names resolved, to mean the same whoever starts it later."""
+        """The request with its paths and names resolved, to mean the same whoever starts it."""
         request, session = draft.request, draft.session
         added = [self._planner.added(request.host, text) for text in request.add_repo]
         return replace(
@@ -280,8 +282,6 @@ class WorktreePlanner:
         self._branches: set[tuple[str, str, str]] = set()
 
     def plan(self, draft: Draft, primary: Location) -> None:
-        from thurbox.ops.checkouts import worktrees
-
         request, session, host = draft.request, draft.session, draft.request.host
         self.repository(host, primary)
         members = [(primary, None), *(self.added(host, text) for text in request.add_repo)]
@@ -328,8 +328,6 @@ class WorktreePlanner:
 
 def _free_branch(core: Core, host: str, repo: str, branch: str) -> None:
     """Reap now a deleted session that has this branch, or refuse if a live one has it."""
-    from thurbox.git.command import HostGit
-
     on_it = (Worktree.host == host) & (Worktree.repo_path == repo) & (Worktree.branch == branch)
     for row in list(Worktree.select().where(on_it)):
         holder, folder = Session.get_or_none(Session.id == row.session_id), row.worktree_path

@@ -6,6 +6,9 @@ from typing import Any
 from thurbox.agents import registry
 from thurbox.agents.base import Agent
 from thurbox.errors import ThurboxError, TimedOut
+from thurbox.git.command import HostGit
+from thurbox.git.invocation import GitError
+from thurbox.git.remotes import ANSWER_SECONDS
 from thurbox.hosts.base import Host
 from thurbox.hosts.ssh import SshHost
 from thurbox.ops.checkouts.repositories import locate
@@ -85,10 +88,6 @@ def _repository(core: Core, host: Host, path: str) -> str:
 
 
 def _fetch(host: Host, repo: str) -> str:
-    from thurbox.git.command import HostGit
-    from thurbox.git.invocation import GitError
-    from thurbox.git.remotes import ANSWER_SECONDS
-
     git = HostGit(host, repo)
     if not (remotes := git.remote().split()):
         return "it has no remote"

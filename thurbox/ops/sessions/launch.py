@@ -187,7 +187,7 @@ def _prepare(
 
 
 def _setup_lines(host: Host, start: Start, launch_id: str) -> list[str]:
-    """Lines of sh for the project's deferred gates and `setup`, which run until they once succeed."""
+    """Lines of sh for the project's deferred gates and `setup`, run until they once succeed."""
     session = start.session
     if not session.gates_deferred and not any(project.setup for project in start.projects):
         return []

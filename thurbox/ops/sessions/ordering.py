@@ -33,6 +33,6 @@ def swap_places(rows: Sequence[Ordered], moved_id: str, step: int) -> None:
 
 
 def mark_used(session_id: str) -> None:
-    """Note that the operator looked at a session: it opens first next time, and its turn is seen."""
+    """Note that the operator looked at a session: it opens next time, and its turn is seen."""
     with short_busy_timeout(), db.atomic():  # A dashboard that is quitting waits for this.
         Session.update(last_used_at=now(), seen=True).where(Session.id == session_id).execute()

@@ -4,6 +4,7 @@ from thurbox.errors import HostUnreachable, ThurboxError
 from thurbox.hosts.ports import listening_ports
 from thurbox.model import EventKind
 from thurbox.ops.access.callers import protect_from_read_only
+from thurbox.ops.checkouts.worktrees import take_from_trash
 from thurbox.ops.core import Core
 from thurbox.ops.names import names_in_use, unused
 from thurbox.ops.project_files import read_project_file
@@ -47,8 +48,6 @@ def _bring_files_back(core: Core, session: Session) -> list[str]:
     this = Session.id == session.id
     if not rows:
         return []
-    from thurbox.ops.checkouts.worktrees import take_from_trash
-
     busy = listening_ports(host)
     try:
         count = read_project_file(core, session.host, session.repo_path).file.ports

@@ -13,6 +13,7 @@ from thurbox.model import SAFE_TO_END, EventKind, State
 from thurbox.ops import admin
 from thurbox.ops.access.callers import protect_from_read_only
 from thurbox.ops.agents import agent_of
+from thurbox.ops.checkouts.worktrees import damage
 from thurbox.ops.core import Core
 from thurbox.ops.project_files import (
     last_trusted,
@@ -169,8 +170,6 @@ def _folder_is_gone(core: Core, session: Session) -> str:
         advice = "move the data folder back, or link its old path to it"
         return f"{gone}; it seems to be {moved} now; {advice}"
     if (rows := worktrees_of(session)) and not session.guest_of:
-        from thurbox.ops.checkouts.worktrees import damage
-
         return damage(core, rows[0]) or gone
     owner = Session.get_or_none(Session.id == session.guest_of, Session.deleted_at.is_null(False))
     return f"{gone}; {f'restore {owner.name}' if owner else 'put it back'}, then restart"

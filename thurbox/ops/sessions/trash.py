@@ -8,6 +8,8 @@ from typing import NamedTuple
 from thurbox.config.paths import Paths
 from thurbox.errors import ThurboxError
 from thurbox.model import EventKind
+from thurbox.ops.checkouts import worktrees
+from thurbox.ops.checkouts.worktrees import drop_caches, trash_size
 from thurbox.ops.clock import follow_clock
 from thurbox.ops.core import Core
 from thurbox.ops.log import logged
@@ -89,7 +91,7 @@ def purge(core: Core, sessions: Sequence[Session], *, dry_run: bool = False) -> 
 
 
 def destroy(core: Core, session: Session, *, trashed_at: int | None = None) -> int:
-    """Purge one session, and return the bytes freed. With `trashed_at`, only if that still holds."""
+    """Purge one session, and return the bytes freed. With `trashed_at`, only if unchanged."""
     with exclusively(core, session):
         session = reloaded(session)
         if trashed_at is not None and session.trashed_at != trashed_at:
@@ -109,8 +111,6 @@ def destroy(core: Core, session: Session, *, trashed_at: int | None = None) -> i
         size = _size(core, session)
         Session.update(phase=Phase.PURGING).where(Session.id == session.id).execute()
         for row in [] if is_box(session.host) else rows:  # Those go with their box.
-            from thurbox.ops.checkouts import worktrees
-
             worktrees.purge(core, row)
         clear_away(core, session)
         remove_support_files(core, session)
@@ -146,8 +146,6 @@ def _drop_caches(core: Core, session: Session) -> None:
     with exclusively(core, session):
         if reloaded(session).trashed_at != session.trashed_at:
             return
-        from thurbox.ops.checkouts.worktrees import drop_caches
-
         # Set first, so that `setup` also runs again after a crash halfway through.
         Session.update(caches_dropped=True, trash_bytes=None).where(this).execute()
         dropped = [drop_caches(core, row) for row in worktrees_of(session)]
@@ -162,8 +160,6 @@ def _size(core: Core, session: Session) -> int:
         return size
     if not (rows := worktrees_of(session)):
         return 0
-    from thurbox.ops.checkouts.worktrees import trash_size
-
     host = core.host(session.host)
     return sum(trash_size(core, row) or host.size(row.worktree_path) for row in rows)
 

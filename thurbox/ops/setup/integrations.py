@@ -78,7 +78,7 @@ def _uninstall(agent: Integrated, place: Place) -> bool:
 
 
 def _key(agent: Integrated, place: Place) -> str:
-    """The key of the stored value that lists the parts of files, and the folders, that were added."""
+    """The key under which the added parts of files, and the added folders, are stored."""
     return f"integration:{place.host.name}:{agent.hooks_path(place)}"
 
 

@@ -168,7 +168,7 @@ class Judge:
         return self._between_turns()
 
     def _first_rest(self) -> State:
-        """The state at rest before any turn. A failure that nobody dealt with outlives a process."""
+        """The state at rest before any turn. An unattended failure outlives its process."""
         return (
             State.FAILED
             if self.status.error and self.status.last_end == TurnEnd.FAILED
@@ -251,5 +251,5 @@ class Judge:
 
 
 def storable(text: str | None, limit: int | None = MAX_REMARK) -> str | None:
-    """An agent's words, cut and cleaned. Its JSON may hold half a character, which SQLite refuses."""
+    """An agent's words, cut and cleaned. SQLite would refuse half a character in them."""
     return text and printable(text[:limit]).encode(errors="replace").decode()

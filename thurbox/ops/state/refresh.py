@@ -191,7 +191,7 @@ def _is_due(
 
 
 def rules_stamp(core: Core) -> str:
-    """A stamp that changes with agents.toml, so that an edited rule applies to a quiet screen too."""
+    """A stamp that changes with agents.toml, so that a new rule applies to a quiet screen too."""
     try:
         return str(os.stat(core.config.folder / "agents.toml").st_mtime_ns)
     except OSError:
