@@ -71,7 +71,7 @@ async def test_the_mouse_moves_between_tiles_and_the_one_under_it_stays(fleet):
     one, two, _ = fleet.start("one", "two", "three")
     async with dashboard(fleet.core, toasts=False) as you:
         await you.press("2")
-        tiles = [slot.tile for slot in you.app.ui.view.slots]
+        tiles = [tile.pane for tile in you.app.ui.view.tiles]
         await you.until(lambda: all(tile.text.strip() for tile in tiles[:3]))
         await you.pilot.click(tiles[0])
         await you.press("a")
@@ -162,7 +162,7 @@ def test_the_grid_is_as_coarse_as_the_sessions_allow(count, size, grid):
 
 
 async def test_the_pane_on_screen_is_announced_once_its_operator_has_gone(fleet, monkeypatch):
-    monkeypatch.setattr("thurbox.tui.presence.AWAY_SECONDS", 0)
+    monkeypatch.setattr("thurbox.tui.viewing.AWAY_SECONDS", 0)
     fleet.start("one")
     async with dashboard(fleet.core) as you:
         await you.sees("stand-in ready")

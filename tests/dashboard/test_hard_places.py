@@ -135,12 +135,12 @@ async def test_news_that_comes_while_the_dashboard_closes_is_dropped(fleet):
         async def take_down_then_hear_news():
             await app._prune(app.main)  # Textual stops calling back only once all have gone.
             fleet.start("late", state=None)
-            app.news._load()
+            app.watchers._load()
             delivered = asyncio.Event()
             app.call_later(delivered.set)
             await delivered.wait()
             await close_all()
 
         app._close_all = take_down_then_hear_news
-    assert [session.name for session in app.news._latest.sessions.values()] == ["late"]
+    assert [session.name for session in app.watchers._latest.sessions.values()] == ["late"]
     assert you.listed == []

@@ -97,8 +97,8 @@ async def test_a_container_is_offered_with_the_choice_of_sharing_the_login(fleet
         raise ThurboxError("not today")
 
     boxes = {"container": ["default"], "vm": []}
-    monkeypatch.setattr("thurbox.ops.sessions.boxes.box_requests.box_choices", lambda core: boxes)
-    monkeypatch.setattr("thurbox.ops.sessions.creation.create_session", refuse)
+    monkeypatch.setattr("thurbox.tui.dialogs.new_session.box_choices", lambda core: boxes)
+    monkeypatch.setattr("thurbox.tui.commands.session.create_session", refuse)
     async with dashboard(fleet.core) as you:
         await you.press("n", "enter", "tab", "tab", "tab")
         await you.sees("Container: default")

@@ -8,8 +8,7 @@ from textual.app import App
 from thurbox.ops.core import Core
 from thurbox.ops.sessions.screens import Screens
 from thurbox.tui.driver import TerminalDriver
-from thurbox.tui.pane.terminal import TerminalPane
-from thurbox.tui.pane.tile import TerminalTile
+from thurbox.tui.pane.terminal import TerminalPane, TerminalTile
 
 
 class PaneApp(App):

@@ -12,9 +12,9 @@ from thurbox.tmux.protocol import Notice, Protocol, Reply
 from thurbox.tui.driver import interpret
 from thurbox.tui.pane import mouse
 from thurbox.tui.pane.history import History
-from thurbox.tui.pane.keys import for_program
-from thurbox.tui.pane.painter import Painter
-from thurbox.tui.pane.rows import PLAIN, Pen, parse_row
+from thurbox.tui.pane.painter import RowPainter
+from thurbox.tui.pane.rows import PLAIN, CellStyle, parse_row
+from thurbox.tui.raw_keys import for_program
 from thurbox.tui.sequences import PASTE_BEGIN, PASTE_END, Splitter
 from thurbox.tui.textual_internals import SequenceParser
 
@@ -58,7 +58,7 @@ def test_replies_survive_any_output_and_any_chunking(replies, cuts):
 @generated
 @given(NOISE, st.integers(1, 30), st.booleans())
 def test_a_row_is_always_plain_text_of_the_panes_width(row, width, dark):
-    (strip,) = Painter(Style(), width, dark=dark, native=False).strips([row])
+    (strip,) = RowPainter(Style(), width, dark=dark, native=False).strips([row])
     assert not re.search(r"[\x00-\x1f\x7f-\x9f]", strip.text)
     assert strip.cell_length == width
 
@@ -66,11 +66,11 @@ def test_a_row_is_always_plain_text_of_the_panes_width(row, width, dark):
 @pytest.mark.parametrize(
     ("codes", "pen"),
     [
-        ("1;2;22;3", Pen(attributes={"italic"})),
-        ("4:3;5:3", Pen(attributes={"underline", "overline"})),
-        ("31;102", Pen(1, 10)),
-        ("38;5;200;48;2;1;2;3;7", Pen(200, (1, 2, 3), {"reverse"})),
-        ("58;2;1;2;3;59;97", Pen(15)),
+        ("1;2;22;3", CellStyle(attributes={"italic"})),
+        ("4:3;5:3", CellStyle(attributes={"underline", "overline"})),
+        ("31;102", CellStyle(1, 10)),
+        ("38;5;200;48;2;1;2;3;7", CellStyle(200, (1, 2, 3), {"reverse"})),
+        ("58;2;1;2;3;59;97", CellStyle(15)),
         ("31;41;39;49", PLAIN),
         ("1;31;", PLAIN),
     ],
@@ -81,7 +81,7 @@ def test_styles_are_read_and_carry_over_to_the_next_row(codes, pen):
 
 @pytest.mark.parametrize(("dark", "codes"), [(True, "34"), (False, "97"), (False, "38;5;230")])
 def test_text_is_legible_on_the_themes_background(dark, codes):
-    (strip,) = Painter(Style(), 1, dark=dark, native=False).strips([f"\x1b[{codes}mx"])
+    (strip,) = RowPainter(Style(), 1, dark=dark, native=False).strips([f"\x1b[{codes}mx"])
     brightness = sum(next(iter(strip)).style.color.get_truecolor()) / 765
     assert brightness > 0.5 if dark else brightness < 0.4
 

@@ -1,11 +1,12 @@
-"""The application: it wires the screen, the keyboard and the store's news together."""
+"""The application: it wires together the main screen, the keyboard and the watchers."""
 
 from __future__ import annotations
 
 import asyncio
 import signal
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
+from importlib import import_module
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
@@ -23,22 +24,25 @@ from thurbox.tui.driver import TerminalDriver
 from thurbox.tui.keyboard import Keyboard
 from thurbox.tui.look import ink
 from thurbox.tui.look.themes import OWN_THEMES, in_256_colours, shades, stylesheet
-from thurbox.tui.presence import Presence
-from thurbox.tui.screen import Main
+from thurbox.tui.notifications import Notifier
+from thurbox.tui.screen import MainScreen
 from thurbox.tui.ui import Ui
+from thurbox.tui.viewing import ViewingTracker
 from thurbox.tui.widgets.lines import ActionClicked
 
 if TYPE_CHECKING:
-    from thurbox.tui.news import News
+    from thurbox.tui.watchers import Watchers
 
 # The watching threads would compete with the pane's first frame.
 _FIRST_FRAME_SECONDS = 0.05
-_PRESENCE_SECONDS = 15
+_VIEWING_SECONDS = 15
 _TOAST_SECONDS = {"information": 5, "warning": 10, "error": 12}
 _LONGEST_TOAST = 800
 
 
 class Dashboard(App[None], inherit_bindings=False):
+    """The Textual app. Views, dialogs and commands reach it through `Ui`."""
+
     TITLE = "thurbox"
     CSS = stylesheet(__file__)
     ENABLE_COMMAND_PALETTE = False
@@ -54,7 +58,8 @@ class Dashboard(App[None], inherit_bindings=False):
         self.loader = OverviewLoader()
         self.ui = Ui(self, core, self.loader.load())
         self.keyboard = Keyboard(self.ui)
-        self.presence = Presence(self.ui)
+        self.viewing = ViewingTracker(self.ui)
+        self.notifier = Notifier(self.ui)
         self.changes_under_way = 0
         self._is_leaving = False
         self._toasts: WeakValueDictionary[str, Notification] = WeakValueDictionary()
@@ -64,8 +69,8 @@ class Dashboard(App[None], inherit_bindings=False):
         self.theme = self._styled_as = core.config.settings.theme
         self.stylesheet.set_variables(self.get_css_variables())
 
-    def get_default_screen(self) -> Main:
-        self.main = Main(self.ui, self._project_id)
+    def get_default_screen(self) -> MainScreen:
+        self.main = MainScreen(self.ui, self._project_id)
         return self.main
 
     @property
@@ -76,6 +81,7 @@ class Dashboard(App[None], inherit_bindings=False):
         return shades(self.current_theme, true_colour=self._has_true_colour)
 
     def refresh_css(self, animate: bool = True) -> None:
+        """Style everything again, but only for a new theme."""
         # Textual also asks at start-up, which would parse and lay out everything twice.
         if self.theme != self._styled_as:
             self._styled_as = self.theme
@@ -86,10 +92,10 @@ class Dashboard(App[None], inherit_bindings=False):
             super().update_styles(node, animate)
 
     @cached_property
-    def news(self) -> News:
-        from thurbox.tui.news import News
+    def watchers(self) -> Watchers:
+        from thurbox.tui.watchers import Watchers
 
-        return News(self.ui)
+        return Watchers(self.ui)
 
     def on_load(self) -> None:
         # From Python 3.12 on, Textual has each task start at once. A command must not run
@@ -101,16 +107,22 @@ class Dashboard(App[None], inherit_bindings=False):
         if isinstance(driver := textual_internals.driver_of(self), TerminalDriver):
             driver.take_key = self._take_input
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self._leave)
-        self.set_interval(_PRESENCE_SECONDS, self.presence.update)
-        self.set_timer(_FIRST_FRAME_SECONDS, lambda: self.news.start())
+        self.set_interval(_VIEWING_SECONDS, self.viewing.update)
+        self.set_timer(_FIRST_FRAME_SECONDS, lambda: self.run_worker(self._start_watchers()))
+
+    async def _start_watchers(self) -> None:
+        """Import the watchers off the UI thread, and start them."""
+        # They bring most of ops with them, and keys must not wait for that.
+        await self.ui.read(partial(import_module, "thurbox.tui.watchers"))
+        self.watchers.start()
 
     def on_unmount(self) -> None:
-        self.news.stop()
-        self.presence.close()
+        self.watchers.stop()
+        self.viewing.close()
         self.screens.close()
 
     async def action_quit(self) -> None:
-        """Lets a delete or a restart that is under way finish first."""
+        """Quit, once a delete or a restart that is under way has finished."""
         if self.changes_under_way and not self._is_leaving:
             self._is_leaving = True
             self.ui.flash("Finishing what is under way; quit again to leave now.")
@@ -120,20 +132,21 @@ class Dashboard(App[None], inherit_bindings=False):
         self._leave()
 
     def _leave(self) -> None:
-        self.presence.give_back_title()
+        self.notifier.restore_title()
         self.exit()
 
     async def on_event(self, event: events.Event) -> None:
+        """Give keys and pastes to the keyboard, and leave the rest to Textual."""
         if isinstance(event, events.Key | events.Paste):
             if not event.is_forwarded:
                 self._take_input(event)
         else:
             if isinstance(event, events.MouseEvent | events.AppFocus):
-                self.presence.note_input()
+                self.viewing.note_input()
             await super().on_event(event)
 
     def _take_input(self, event: events.Key | events.Paste) -> None:
-        self.presence.note_input()
+        self.viewing.note_input()
         if not self.app_focus:
             self.app_focus = True
         self.keyboard.take(event)
@@ -144,9 +157,10 @@ class Dashboard(App[None], inherit_bindings=False):
         self.ui.perform(event.action)
 
     def watch_app_focus(self) -> None:
-        self.presence.update()
+        self.viewing.update()
 
     def show(self, overview: Overview) -> None:
+        """Put a newer overview on screen. An older one, which a slow thread read, is dropped."""
         ui = self.ui
         if overview.serial > ui.overview.serial:
             before, ui.overview = ui.overview, overview
@@ -165,7 +179,7 @@ class Dashboard(App[None], inherit_bindings=False):
     def toast(
         self, text: str, title: str = "", severity: SeverityLevel = "information", about: str = ""
     ) -> None:
-        """One that is `about` something replaces the last about the same."""
+        """Show a toast, from any thread. One that is `about` something replaces the last."""
         if not text:
             text, title = title, ""
         text = ink.printable(text[:_LONGEST_TOAST] + "…" * (len(text) > _LONGEST_TOAST))
@@ -178,12 +192,13 @@ class Dashboard(App[None], inherit_bindings=False):
         self.call_later(self._remove_empty_holders)  # Any thread may call this.
 
     def _remove_empty_holders(self) -> None:
-        """Textual leaves behind the holder of each toast that did not end by its own timer."""
+        """Remove the holder that Textual leaves of a toast that did not end by its own timer."""
         for holder in self.main.query("ToastHolder"):
             if holder.is_mounted and not holder.children:
                 holder.remove()
 
     def withdraw_toast(self, about: str) -> None:
+        """Take away the toast that is about this, if there is one."""
         if toast := self._toasts.pop(about, None):
             # Behind the message that shows it, which may still be on its way.
             self.call_later(textual_internals.remove_toast, self, toast)
@@ -195,7 +210,7 @@ class Dashboard(App[None], inherit_bindings=False):
     def hand_over(self, program: Callable[[], object]) -> None:
         """Give the whole terminal to a program until it ends."""
         failure = None
-        self.presence.give_back_title()
+        self.notifier.restore_title()
         with self.suspend():
             # `suspend` does not resume after an exception.
             try:
@@ -203,7 +218,7 @@ class Dashboard(App[None], inherit_bindings=False):
             except Exception as error:
                 failure = error
         self.keyboard.forget()  # They were typed for that program.
-        self.presence.note_input()
-        self.presence.show_count()
+        self.viewing.note_input()
+        self.notifier.update_title()
         if failure:
             raise failure

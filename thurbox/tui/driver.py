@@ -14,7 +14,7 @@ from functools import lru_cache
 from textual import events, messages
 from textual.message import Message
 
-from thurbox.tui.pane.keys import ALT, CTRL, RawKey, classic, extended_key
+from thurbox.tui.raw_keys import ALT, CTRL, RawKey, classic, extended_key
 from thurbox.tui.sequences import ESC, PASTE_BEGIN, Splitter
 from thurbox.tui.textual_internals import OpenDriver, SequenceParser
 
@@ -26,6 +26,8 @@ _REPORTS = ("\x1b[?", "\x1b[>", "\x1b[M", "\x1b]", "\x1bP")
 
 
 class TerminalDriver(OpenDriver):
+    """Reads and writes the terminal on the event loop, and makes a `RawKey` of each key."""
+
     take_key: Callable[[events.Key], None] | None = None  # The app's handler, once it is ready.
     _splitter: Splitter | None = None  # None while another program has the terminal.
     _waiting: asyncio.TimerHandle | None = None
@@ -53,7 +55,7 @@ class TerminalDriver(OpenDriver):
         super().disable_input()
 
     def run_input_thread(self) -> None:
-        """`_read` does its job."""
+        """Do nothing: `_read` takes the input, on the event loop."""
 
     def write(self, data: str) -> None:
         assert self.output
@@ -83,17 +85,21 @@ class TerminalDriver(OpenDriver):
             self.app.exit()
 
     def _deliver(self, sequences: Iterable[str]) -> None:
+        """Send the app these sequences, and set a timer for one that is still unfinished."""
         if self._waiting:
             self._waiting.cancel()
             self._waiting = None
         for sequence in sequences:
             if message := interpret(sequence, self._parser):
                 self.process_message(message)
-        if self._splitter and (patience := self._splitter.patience):
-            self._waiting = self.loop.call_later(patience, self._deliver, self._splitter.flush())
+        if self._splitter and (seconds_to_wait := self._splitter.seconds_to_wait):
+            self._waiting = self.loop.call_later(
+                seconds_to_wait, self._deliver, self._splitter.flush()
+            )
 
 
 def interpret(sequence: str, parser: SequenceParser) -> Message | None:
+    """The event that one input sequence means. None for a report that nobody asked for."""
     if sequence.startswith(PASTE_BEGIN):
         return events.Paste(sequence.removeprefix(PASTE_BEGIN).replace("\0", ""))
     if sequence.startswith("\x1b[<"):

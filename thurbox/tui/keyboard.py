@@ -18,11 +18,11 @@ from thurbox.tui.ui import Ui
 Input = events.Key | events.Paste
 Command = asyncio.Task[Any] | None
 
-_PATIENCE_SECONDS = 2
+_STUCK_AFTER_SECONDS = 2
 
 
 def key_name(event: events.Key) -> str:
-    """As `config.keys` spells it."""
+    """A key's name, as `config.keys` spells it."""
     prefix, plus, name = event.key.rpartition("+")
     if event.is_printable and prefix in ("", "shift"):
         return normal_key(event.character or "") or event.key
@@ -32,6 +32,8 @@ def key_name(event: events.Key) -> str:
 
 
 class Keyboard:
+    """The queue of keys. Each goes to the pane being typed into, the dialog, or an action."""
+
     def __init__(self, ui: Ui) -> None:
         self._ui = ui
         self._waiting: deque[Input] = deque()
@@ -45,6 +47,7 @@ class Keyboard:
         return not (self._waiting or self._deciding or self._is_serving)
 
     def take(self, event: Input) -> None:
+        """Give a key to the pane at once if nothing is ahead of it, or else queue it."""
         if self.idle and self._to_pane(event):
             return
         if isinstance(event, events.Key) and event.key == "escape" and self._is_stuck():
@@ -60,6 +63,7 @@ class Keyboard:
         self._deciding.add(command)
 
     def release(self, command: Command, *, failed: bool = False) -> None:
+        """Let keys pass that waited for a command. If it failed, they are dropped."""
         # What was typed for a shell that never opened must not be taken for commands.
         if failed and command in self._deciding:
             self.forget()
@@ -67,9 +71,11 @@ class Keyboard:
         self._wake.set()
 
     def forget(self) -> None:
+        """Drop the keys that are waiting."""
         self._waiting.clear()
 
     async def serve(self) -> None:
+        """Hand out queued keys in order, for as long as the app runs."""
         while await self._wake.wait():
             self._wake.clear()
             while self._waiting and not self._deciding:
@@ -83,10 +89,11 @@ class Keyboard:
                 self._is_serving = False
 
     def _is_stuck(self) -> bool:
-        """As on a host that does not answer."""
-        return bool(self._deciding) and time.monotonic() - self._held_since > _PATIENCE_SECONDS
+        """Whether a command has held keys up for long, as on a host that does not answer."""
+        return bool(self._deciding) and time.monotonic() - self._held_since > _STUCK_AFTER_SECONDS
 
     def _to_pane(self, event: Input) -> bool:
+        """Give a key to the pane being typed into. False if there is none."""
         app = self._ui.app
         if app.screen is not app.main or app.main.typing is None:
             return False

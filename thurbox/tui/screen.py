@@ -1,6 +1,7 @@
 """The main screen: a header, one of the views, and a footer."""
 
 import asyncio
+from importlib import import_module
 from typing import NamedTuple
 
 from textual.app import ComposeResult
@@ -8,25 +9,30 @@ from textual.timer import Timer
 
 from thurbox.model import State
 from thurbox.ops.state.overview import SessionInfo
-from thurbox.tui import chrome
+from thurbox.tui import bars
 from thurbox.tui.look import ink
 from thurbox.tui.look.ink import Line, Part
 from thurbox.tui.pane.terminal import TerminalPane
+from thurbox.tui.textual_internals import QuickScreen
 from thurbox.tui.ui import Ui, Unavailable
-from thurbox.tui.views.base import VIEWS, View, make_view
+from thurbox.tui.views.base import VIEWS, View
+from thurbox.tui.views.sessions import SessionsView
 from thurbox.tui.widgets.lines import Lines
-from thurbox.tui.widgets.screens import QuickScreen
 
 _FLASH_SECONDS = 4
 _MOST_FRAMES_TO_SHOW = 30
 
 
-class _Detour(NamedTuple):
+class _Visit(NamedTuple):
+    """The sessions that were selected before and after `visit` changed the view."""
+
     came_from: str | None
     landed_on: str | None
 
 
-class Main(QuickScreen, inherit_bindings=False):
+class MainScreen(QuickScreen, inherit_bindings=False):
+    """Switches between the views, and knows which pane, if any, is being typed into."""
+
     def __init__(self, ui: Ui, opening_project: str | None) -> None:
         super().__init__()
         self.ui = ui
@@ -34,19 +40,20 @@ class Main(QuickScreen, inherit_bindings=False):
         self.view_name = VIEWS[0]
         self.typing: TerminalPane | None = None
         self.typing_into: SessionInfo | None = None
-        self._views = {self.view_name: make_view(self.view_name, ui)}
+        self.sessions_view = SessionsView(ui)
+        self._views: dict[str, View] = {self.view_name: self.sessions_view}
         self._header = Lines(id="header")
-        self._offer = Lines(id="offer")
+        self._banner = Lines(id="banner")
         self._footer = Lines(id="footer")
         self._flash: Timer | None = None
-        self._detour: _Detour | None = None
+        self._last_visit: _Visit | None = None
 
     @property
     def view(self) -> View:
         return self._views[self.view_name]
 
     def compose(self) -> ComposeResult:
-        yield from (self._header, self._offer, self.view, self._footer)
+        yield from (self._header, self._banner, self.view, self._footer)
 
     def on_mount(self) -> None:
         self.redraw()
@@ -55,7 +62,7 @@ class Main(QuickScreen, inherit_bindings=False):
         self.set_focus(self.view.home)
 
     def on_resize(self) -> None:
-        self._draw_chrome()
+        self._draw_bars()
 
     def on_screen_suspend(self) -> None:
         # The dialog shows the toasts now. Textual brings these back when it closes.
@@ -64,22 +71,23 @@ class Main(QuickScreen, inherit_bindings=False):
     def redraw(self) -> None:
         self.view.redraw()
         if self.typing and self.typing_into:
-            self._stay_with(self.typing_into)
-        self._draw_chrome()
-        self.ui.app.presence.update()
-        self.ui.app.presence.show_count()
+            self._keep_typing_into(self.typing_into)
+        self._draw_bars()
+        self.ui.app.viewing.update()
+        self.ui.app.notifier.update_title()
 
     def moved(self) -> None:
-        """The view's cursor is on something else."""
+        """Update the footer and the viewing record after the view's cursor has moved."""
         self._draw_footer()
-        self.ui.app.presence.update()
+        self.ui.app.viewing.update()
 
     async def switch(self, name: str) -> None:
+        """Show another view, with the same session selected if it has that one."""
         if name == self.view_name:
             return
-        session, self._detour = self.view.session, None
+        session, self._last_visit = self.view.session, None
         if name not in self._views:
-            self._views[name] = make_view(name, self.ui)
+            self._views[name] = _make_view(name, self.ui)
             await self.mount(self._views[name], after=self.view)
         self.view.display = False
         self.view.rest()
@@ -91,18 +99,18 @@ class Main(QuickScreen, inherit_bindings=False):
             self.view.select(session.id)
 
     async def visit(self, name: str) -> None:
-        """`switch`; but a view that was only looked at leaves the selection as it was before."""
+        """Switch views, so that one which was only looked at leaves the selection as it was."""
         if name == self.view_name:
             return
         here = self.view.session
         wanted = here and here.id
-        if self._detour and wanted == self._detour.landed_on:
-            wanted = self._detour.came_from
+        if self._last_visit and wanted == self._last_visit.landed_on:
+            wanted = self._last_visit.came_from
         await self.switch(name)
         if wanted:
             self.view.select(wanted)
         there = self.view.session
-        self._detour = _Detour(wanted, there and there.id)
+        self._last_visit = _Visit(wanted, there and there.id)
 
     async def reveal(self, session_id: str) -> None:
         """Select a session or project, here if this view shows it. Never during typing."""
@@ -134,7 +142,7 @@ class Main(QuickScreen, inherit_bindings=False):
             self.ui.run(self._type_once_shown(pane))
 
     async def _type_once_shown(self, pane: TerminalPane) -> None:
-        """A pane that is not on screen yet would drop the keys typed meanwhile."""
+        """Focus a pane once it is on screen. Before that, it would drop the keys typed."""
         for _ in range(_MOST_FRAMES_TO_SHOW):
             if pane.is_mounted:
                 self.set_focus(pane)
@@ -148,9 +156,11 @@ class Main(QuickScreen, inherit_bindings=False):
         raise Unavailable("there is no room for the pane")
 
     def leave(self) -> None:
+        """Stop typing into a pane."""
         self.set_focus(self.view.home)
 
     def flash(self, text: str) -> None:
+        """Show a message in the footer for a few seconds."""
         self.end_flash()
         self._flash = self.set_timer(_FLASH_SECONDS, self.end_flash)
         self._footer.show(Line([Part(text, ink.ACCENT)]))
@@ -176,23 +186,32 @@ class Main(QuickScreen, inherit_bindings=False):
                 self.end_flash()
                 self.redraw()
 
-    def _stay_with(self, session: SessionInfo) -> None:
-        """Keys meant for one agent must reach neither another nor the list."""
+    def _keep_typing_into(self, session: SessionInfo) -> None:
+        """Keep the focus on this session's pane. If the session has gone, a dialog takes the keys.
+
+        Keys meant for one agent must reach neither another nor the list.
+        """
         if self.view.session is None or self.view.session.id != session.id:
-            from thurbox.tui.dialogs.gone import Gone
+            from thurbox.tui.dialogs.session_gone import SessionGone
 
             self.leave()
-            self.ui.run(self.ui.ask(Gone(self.ui, f"{session.name} is gone")))
+            self.ui.run(self.ui.ask(SessionGone(self.ui, f"{session.name} is gone")))
         elif self.typing and self.typing.id != "shell":
             self.set_focus(self.view.pane)
 
-    def _draw_chrome(self) -> None:
-        self._header.show(chrome.header(self.ui, self.view_name, self.app.size.width - 2))
-        offer = chrome.offer(self.ui)
-        self._offer.display = offer is not None
-        self._offer.show(offer or Line())
+    def _draw_bars(self) -> None:
+        self._header.show(bars.header(self.ui, self.view_name, self.app.size.width - 2))
+        banner = bars.banner(self.ui)
+        self._banner.display = banner is not None
+        self._banner.show(banner or Line())
         self._draw_footer()
 
     def _draw_footer(self) -> None:
         if not self._flash:
-            self._footer.show(chrome.footer(self.ui, self.app.size.width - 2))
+            self._footer.show(bars.footer(self.ui, self.app.size.width - 2))
+
+
+def _make_view(name: str, ui: Ui) -> View:
+    """Import a view, which the first frame does not need, and make it."""
+    view: View = getattr(import_module(f"thurbox.tui.views.{name}"), f"{name.title()}View")(ui)
+    return view

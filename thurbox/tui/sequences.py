@@ -23,12 +23,14 @@ _UNFINISHED = re.compile(
 
 
 class Splitter:
+    """Splits terminal input into whole sequences, holding back one that is unfinished."""
+
     def __init__(self) -> None:
         self._held = ""
         self._paste: list[str] | None = None
 
     @property
-    def patience(self) -> float | None:
+    def seconds_to_wait(self) -> float | None:
         """Seconds to wait for the rest of a sequence before calling `flush`, if one is open."""
         if self._paste is not None or not self._held:
             return None
@@ -36,7 +38,7 @@ class Splitter:
         return 0.01 if len(self._held) <= 2 else 0.5
 
     def feed(self, text: str) -> Iterator[str]:
-        """A paste comes out whole, with its opening bracket."""
+        """Yield each sequence that is now whole. A paste is one, with its opening bracket."""
         text, self._held, start = self._held + text, "", 0
         while start < len(text):
             if self._paste is not None:
@@ -67,7 +69,8 @@ class Splitter:
                 yield key
 
     def flush(self) -> Iterator[str]:
-        while self.patience:
+        """Stop waiting, and yield what was held back as keys."""
+        while self.seconds_to_wait:
             key = _first_key(self._held)
             rest, self._held = self._held[len(key) :], ""
             yield key

@@ -13,6 +13,7 @@ from thurbox.config.keys import ACTIONS, Keymap
 from thurbox.errors import ThurboxError, expected
 from thurbox.ops.core import Core
 from thurbox.ops.installation import is_replaced
+from thurbox.ops.log import logged
 from thurbox.ops.state.overview import Overview, ProjectInfo, SessionInfo
 from thurbox.tui.look.hints import Hint
 from thurbox.tui.look.words import sentence
@@ -30,16 +31,20 @@ class Unavailable(ThurboxError):
 
 
 class Undo(NamedTuple):
+    """A step that the undo key can take back."""
+
     step: str  # in a word
     take_back: Callable[[], Awaitable[None]]
 
 
 class Ui:
+    """The dashboard as views, dialogs and commands see it."""
+
     def __init__(self, app: Dashboard, core: Core, overview: Overview) -> None:
         self.app = app
         self.core = core
         self.overview = overview
-        self.mistakes: list[str] = []  # in the configuration files
+        self.config_errors: list[str] = []  # in the configuration files
         self.no_agent_advice = ""
         self.keymap = Keymap(core.config.settings.keys)
         self.filter = ""
@@ -49,7 +54,7 @@ class Ui:
         self.undoable: list[Undo] = []
         self.undo_lock = asyncio.Lock()  # held by a delete, so that an undo right after it waits
         self.key = ""  # the key that began the current command
-        self.jumped_to = ""  # the session that `next_waiting` last went to
+        self.last_waiting_id = ""  # the session that `next_waiting` last went to
 
     @property
     def view(self) -> View:
@@ -62,12 +67,14 @@ class Ui:
 
     @property
     def session(self) -> SessionInfo:
+        """The selected session. With none, the command is unavailable."""
         if session := self.view.session:
             return session
         raise Unavailable("select a session first")
 
     @property
     def project(self) -> ProjectInfo:
+        """The selected project. With none, the command is unavailable."""
         if project := self.view.project:
             return project
         raise Unavailable("select a project first")
@@ -83,6 +90,7 @@ class Ui:
         return Hint("undo", f"undo {self.undoable[-1].step}" if self.undoable else "")
 
     def listed(self, session: SessionInfo) -> bool:
+        """Whether a session passes the filter. The one being typed into always does."""
         if not self.filter or self.is_typed_into(session):
             return True
         project = self.overview.projects[session.project_id].name
@@ -159,10 +167,11 @@ class Ui:
         return await self.read(op)
 
     def let_keys_pass(self) -> None:
+        """Stop holding keys back for the running command."""
         self.app.keyboard.release(asyncio.current_task())
 
     async def change(self, op: Callable[[], T]) -> T:
-        """`call`, and have the result on screen before returning."""
+        """Run an op as `call` does, and have its result on screen before returning."""
         self.app.changes_under_way += 1
         try:
             return await self.call(op)
@@ -174,25 +183,27 @@ class Ui:
         self.app.show(await self.read(self.app.loader.load))
 
     def flash(self, text: str) -> None:
+        """Say something in the footer."""
         self.app.main.flash(sentence(text))
 
     def tell(self, notes: Sequence[str]) -> None:
+        """Show an op's notes in a warning toast, if it has any."""
         if notes:
             self.app.toast("\n".join(map(sentence, notes)), severity="warning")
 
     def report(self, error: BaseException) -> None:
+        """Show an error: in the footer if an action was only unavailable, and else in a toast."""
         if isinstance(error, Unavailable):
             self.flash(f"{error}.")
         else:
             self.app.toast(self.explain(error), severity="error")
 
     def explain(self, error: BaseException) -> str:
+        """Word an error for the operator. An unexpected one is logged too."""
         if is_replaced():
             return "thurbox is being upgraded; the dashboard restarts in a moment"
         if known := expected(error):
             return str(known)
-        from thurbox.ops.log import logged
-
         with logged(self.core, "in the dashboard"):
             raise error
         return f"this is a bug in thurbox ({error!r}); {self.core.paths.log} has the details"

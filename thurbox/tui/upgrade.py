@@ -24,5 +24,5 @@ class Restart:
     def _leave_if_free(self) -> None:
         app = self._ui.app
         if not (app.main.typing or self._ui.dialog or app.changes_under_way):
-            app.presence.give_back_title()
+            app.notifier.restore_title()
             app.exit(return_code=_UNFINISHED)

@@ -1,15 +1,23 @@
+"""Commands for agents' requests, shared worktrees, roles, MCP servers and skills."""
+
 from collections.abc import Callable
 
 from thurbox.ops.refs import find_session
+from thurbox.ops.sessions import moving
 from thurbox.ops.sessions.access.presets import Kind, McpServer, Role, Skill
+from thurbox.ops.tasks.requests import list_requests
+from thurbox.tui.dialogs.access_fields import SHARED, checkout_options
+from thurbox.tui.dialogs.fields import Pick
+from thurbox.tui.dialogs.form import Form
+from thurbox.tui.dialogs.paragraphs import Paragraphs
+from thurbox.tui.dialogs.presets import PresetList
+from thurbox.tui.dialogs.request import RequestCard
+from thurbox.tui.dialogs.typing import Option
 from thurbox.tui.ui import Ui, Unavailable
 
 
 async def requests(ui: Ui) -> None:
-    """One card after another, the selected session's first."""
-    from thurbox.ops.tasks.requests import list_requests
-    from thurbox.tui.dialogs.request import RequestCard
-
+    """Show the waiting requests one card after another, the selected session's first."""
     if not (waiting := await ui.read(list_requests)):
         raise Unavailable("no agent is waiting for an approval")
     selected = ui.view.session and ui.view.session.id
@@ -22,13 +30,6 @@ async def requests(ui: Ui) -> None:
 
 
 async def share(ui: Ui) -> None:
-    from thurbox.ops.sessions import moving
-    from thurbox.tui.dialogs.equipment import SHARED, checkout_options
-    from thurbox.tui.dialogs.fields import Pick
-    from thurbox.tui.dialogs.form import Form
-    from thurbox.tui.dialogs.paragraphs import Paragraphs
-    from thurbox.tui.dialogs.typing import Option
-
     session, core = ui.session, ui.core
     others = [
         s for s in ui.overview.sessions.values() if s.id not in (session.id, session.guest_of)
@@ -70,6 +71,4 @@ async def skills(ui: Ui) -> None:
 
 
 async def _edit(ui: Ui, kind: Kind) -> None:
-    from thurbox.tui.dialogs.presets import PresetList
-
     await ui.ask(PresetList(ui, kind))

@@ -1,4 +1,10 @@
+"""Commands for the dashboard itself: the palette, help, the theme and quitting."""
+
 from thurbox.config.keys import ACTIONS, THEMES
+from thurbox.ops.setup.config_templates import file_to_edit
+from thurbox.tui.dialogs.choose import Choose
+from thurbox.tui.dialogs.help import Help
+from thurbox.tui.dialogs.typing import Option
 from thurbox.tui.ui import Ui
 
 # What people look for, where an action's own words are different.
@@ -18,9 +24,6 @@ _SYNONYMS = {
 
 
 async def palette(ui: Ui) -> None:
-    from thurbox.tui.dialogs.choose import Choose
-    from thurbox.tui.dialogs.typing import Option
-
     options = [
         Option(
             id,
@@ -43,16 +46,10 @@ async def palette(ui: Ui) -> None:
 
 
 async def help(ui: Ui) -> None:
-    from thurbox.tui.dialogs.help import Help
-
     await ui.ask(Help(ui))
 
 
 async def theme(ui: Ui) -> None:
-    from thurbox.ops.setup.config_templates import file_to_edit
-    from thurbox.tui.dialogs.choose import Choose
-    from thurbox.tui.dialogs.typing import Option
-
     def preview(name: str) -> None:
         ui.app.theme = name
 

@@ -1,14 +1,19 @@
+"""Commands that fork, link, import or explain an agent's conversation."""
+
 from collections.abc import Callable
 from typing import Any
 
 from thurbox.ops.admin import protect
 from thurbox.ops.refs import find_session
 from thurbox.ops.sessions import conversations
+from thurbox.ops.state.explain import explain as explain_state
 from thurbox.store.sessions import Session
-from thurbox.tui.commands.shared import announced, welcome
+from thurbox.tui.commands.shared import reveal_new_session, show_creation_notes
 from thurbox.tui.dialogs.choose import Choose
 from thurbox.tui.dialogs.fields import Pick, Text
 from thurbox.tui.dialogs.form import Form
+from thurbox.tui.dialogs.paragraphs import Paragraphs
+from thurbox.tui.dialogs.places import choose_folder
 from thurbox.tui.dialogs.reader import Reader
 from thurbox.tui.dialogs.typing import Option
 from thurbox.tui.look import ink
@@ -35,8 +40,6 @@ _FACTS = {
 
 
 async def fork(ui: Ui) -> None:
-    from thurbox.tui.dialogs.paragraphs import Paragraphs
-
     source = ui.session
     protect(source.project_id, "forked")
     session = await ui.read(lambda: find_session(source.id))
@@ -48,10 +51,12 @@ async def fork(ui: Ui) -> None:
     def prepare() -> Callable[[], Session]:
         options: dict[str, Any] = {"name": name.value or None, "worktree": bool(place.value)}
         options["prompt"] = prompt.value if prompt.value.strip() else None
-        return lambda: announced(ui, conversations.fork_session(ui.core, session, **options))
+        return lambda: show_creation_notes(
+            ui, conversations.fork_session(ui.core, session, **options)
+        )
 
     form = Form(ui, f"Fork {source.name}", "fork", [prompt, name, place], prepare)
-    await welcome(ui, await ui.ask(form))
+    await reveal_new_session(ui, await ui.ask(form))
 
 
 async def link(ui: Ui) -> None:
@@ -64,8 +69,6 @@ async def link(ui: Ui) -> None:
 
 
 async def adopt(ui: Ui) -> None:
-    from thurbox.tui.dialogs.places import choose_folder
-
     host = ui.view.project.host if ui.view.project else "local"
     if not (folder := await choose_folder(ui, "Import a conversation from", host)):
         return
@@ -74,12 +77,10 @@ async def adopt(ui: Ui) -> None:
         created = await ui.change(
             lambda: conversations.import_conversation(ui.core, chosen, folder, host=host)
         )
-        await welcome(ui, announced(ui, created))
+        await reveal_new_session(ui, show_creation_notes(ui, created))
 
 
 async def explain(ui: Ui) -> None:
-    from thurbox.ops.state.explain import explain as explain_state
-
     session = ui.session
     facts = await ui.read(lambda: explain_state(ui.core, find_session(session.id)))
     rows: list[Fact] = [

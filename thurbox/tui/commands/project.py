@@ -1,23 +1,26 @@
+"""Commands that add, edit, delete and trust projects."""
+
 from functools import partial
 
 from thurbox.ops.admin import protect
+from thurbox.ops.project_files import read_project_file, untrusted_repositories
+from thurbox.ops.refs import find_session
 from thurbox.ops.sessions import project_deletion, projects
-from thurbox.tui.commands.shared import names
+from thurbox.ops.sessions.trust import trust_project
 from thurbox.tui.dialogs.confirm import confirm
+from thurbox.tui.dialogs.project import ProjectForm
+from thurbox.tui.dialogs.trust import TrustDialog
+from thurbox.tui.look.sessions import list_names
 from thurbox.tui.look.words import count
 from thurbox.tui.ui import Ui, Unavailable, Undo
 
 
 async def new_project(ui: Ui) -> None:
-    from thurbox.tui.dialogs.project import ProjectForm
-
     if project := await ui.ask(ProjectForm(ui, None)):
         await ui.app.main.reveal(project.id)
 
 
 async def edit_project(ui: Ui) -> None:
-    from thurbox.tui.dialogs.project import ProjectForm
-
     protect(ui.project.id, "edited")
     await ui.ask(ProjectForm(ui, ui.project))
 
@@ -28,9 +31,8 @@ async def delete_project(ui: Ui) -> None:
     members = [s for s in ui.overview.sessions.values() if s.project_id == project.id]
     outcome = "Its repositories are not touched, and you can undo this."
     if members:
-        outcome = (
-            f"This also deletes {count(len(members), 'session')}: {names(members)}.\n\n{outcome}"
-        )
+        sessions = f"{count(len(members), 'session')}: {list_names(members)}"
+        outcome = f"This also deletes {sessions}.\n\n{outcome}"
     if await confirm(ui, f"Delete the project {project.name}?", outcome, "delete"):
         async with ui.undo_lock:
             await ui.change(
@@ -55,11 +57,6 @@ async def restore_project(ui: Ui, project_id: str) -> None:
 
 
 async def trust(ui: Ui) -> None:
-    from thurbox.ops.project_files import read_project_file, untrusted_repositories
-    from thurbox.ops.refs import find_session
-    from thurbox.ops.sessions.trust import trust_project
-    from thurbox.tui.dialogs.trust import TrustDialog
-
     session, project = ui.view.session, ui.project
     host = session.host if session else project.host
     if session:

@@ -1,16 +1,20 @@
+"""Commands that send prompts and mail, and show their queues."""
+
 from thurbox.model import PromptStatus, State
 from thurbox.ops.prompts import sending
 from thurbox.ops.prompts.queue import on_its_way
 from thurbox.store.sessions import Session
-from thurbox.tui.commands.shared import each, named
+from thurbox.tui.commands.shared import each
+from thurbox.tui.dialogs.mail import MailDialog, write_to
+from thurbox.tui.dialogs.prompt import PromptForm
+from thurbox.tui.dialogs.queue import QueueDialog
+from thurbox.tui.look.sessions import named
 from thurbox.tui.ui import Ui, Unavailable
 
 _GO_ON = "Your last turn ended with an error. Carry on from where you stopped."
 
 
 async def prompt(ui: Ui) -> None:
-    from thurbox.tui.dialogs.prompt import PromptForm
-
     sessions = ui.targets
     if sent := await ui.ask(PromptForm(ui, sessions)):
         held = [one.prompt.held_reason for one in sent if one.prompt.status == PromptStatus.QUEUED]
@@ -21,20 +25,14 @@ async def prompt(ui: Ui) -> None:
 
 
 async def queue(ui: Ui) -> None:
-    from thurbox.tui.dialogs.queue import QueueDialog
-
     await ui.ask(QueueDialog(ui, ui.session))
 
 
 async def mail(ui: Ui) -> None:
-    from thurbox.tui.dialogs.mail import MailDialog
-
     await ui.ask(MailDialog(ui, ui.session))
 
 
 async def write_mail(ui: Ui) -> None:
-    from thurbox.tui.dialogs.mail import write_to
-
     session = ui.session
     if await write_to(ui, session):
         ui.flash(f"Mailed {session.name}.")

@@ -1,40 +1,50 @@
+"""Commands that create, open, rename, mark, reorder, restart and stop sessions."""
+
 from collections.abc import Callable, Sequence
 
 from thurbox.errors import ThurboxError
 from thurbox.model import AWAY, State
 from thurbox.ops.admin import protect
 from thurbox.ops.refs import find_session
+from thurbox.ops.sessions import running, terminal
+from thurbox.ops.sessions.creation import SessionRequest, create_session
+from thurbox.ops.sessions.drafting import Drafter
+from thurbox.ops.sessions.naming import rename_session
+from thurbox.ops.sessions.ordering import move_session
+from thurbox.ops.sessions.projects import find_project, move_project
+from thurbox.ops.sessions.running import restart_session, stop_session
+from thurbox.ops.sessions.terminal import open_shell
+from thurbox.ops.setup.editor import open_in_editor
 from thurbox.ops.state.overview import SessionInfo
 from thurbox.store.sessions import Session
+from thurbox.tui.commands.project import edit_project
 from thurbox.tui.commands.shared import (
-    announced,
     each,
     in_editor,
     may_interrupt,
-    named,
-    names,
+    reveal_new_session,
+    show_creation_notes,
     unprotected,
-    welcome,
 )
+from thurbox.tui.dialogs.confirm import confirm
+from thurbox.tui.dialogs.fields import Text
+from thurbox.tui.dialogs.form import Form
+from thurbox.tui.dialogs.new_session import SessionForm
+from thurbox.tui.look.sessions import list_names, named
 from thurbox.tui.ui import Ui, Unavailable
-from thurbox.tui.views.sessions import SessionsView
 
 
 async def new(ui: Ui) -> None:
-    from thurbox.ops.sessions.creation import SessionRequest, create_session
-    from thurbox.ops.sessions.drafting import Drafter
-    from thurbox.tui.dialogs.new_session import SessionForm
-
     def create(request: SessionRequest) -> Session:
         # The form may be sent before it has heard that the folder has no git.
-        return announced(ui, create_session(ui.core, Drafter(ui.core).within_reach(request)))
+        return show_creation_notes(
+            ui, create_session(ui.core, Drafter(ui.core).within_reach(request))
+        )
 
-    await welcome(ui, await ui.ask(SessionForm(ui, "New session", "start", create)))
+    await reveal_new_session(ui, await ui.ask(SessionForm(ui, "New session", "start", create)))
 
 
 async def attach(ui: Ui) -> None:
-    from thurbox.ops.sessions import terminal
-
     if ui.session.state in AWAY:
         advice = f"; press {ui.keymap.face('open')} to resume it" * (
             ui.session.state == State.STOPPED
@@ -45,38 +55,27 @@ async def attach(ui: Ui) -> None:
 
 
 async def shell(ui: Ui) -> None:
-    from thurbox.ops.sessions.terminal import open_shell
-
     session, main = ui.session, ui.app.main
     await main.switch("sessions")
-    view = ui.view
-    assert isinstance(view, SessionsView)
-    if view.stage.shells.pop(session.id, None):
+    view = main.sessions_view
+    if view.pane_area.shells.pop(session.id, None):
         main.redraw()
         return
     # Keys wait, since those typed next are meant for the shell.
     window = await ui.read(lambda: open_shell(ui.core, find_session(session.id)))
-    await view.stage.open_shell(session, window)
+    await view.pane_area.open_shell(session, window)
     main.redraw()
     if ui.view is view and not main.typing:
         view.do_right()
 
 
 async def editor(ui: Ui) -> None:
-    from thurbox.ops.setup.editor import open_in_editor
-
     session = await ui.read(_finder(ui.session))
     await in_editor(ui, session.name, lambda: open_in_editor(ui.core, session))
 
 
 async def edit(ui: Ui) -> None:
-    from thurbox.ops.sessions.naming import rename_session
-    from thurbox.tui.dialogs.fields import Text
-    from thurbox.tui.dialogs.form import Form
-
     if ui.view.project and not ui.view.session:
-        from thurbox.tui.commands.project import edit_project
-
         return await edit_project(ui)
     session = ui.session
     protect(session.project_id, "edited")
@@ -112,8 +111,6 @@ async def move_up(ui: Ui) -> None:
 
 
 async def restart(ui: Ui, sessions: Sequence[SessionInfo] = ()) -> None:
-    from thurbox.ops.sessions.running import restart_session
-
     sessions = sessions or ui.targets
     if await may_interrupt(ui, sessions, "restart", "The conversation carries on."):
         ui.flash(f"Restarting {named(sessions)}…")
@@ -122,22 +119,17 @@ async def restart(ui: Ui, sessions: Sequence[SessionInfo] = ()) -> None:
 
 
 async def restart_fresh(ui: Ui) -> None:
-    from thurbox.ops.sessions.running import restart_session
-
     sessions, outcome = ui.targets, "A new conversation begins. The files stay."
     if await may_interrupt(ui, sessions, "restart", outcome, always=True):
         await each(ui, sessions, lambda session: restart_session(ui.core, session, fresh=True))
 
 
 async def restart_all(ui: Ui) -> None:
-    from thurbox.ops.sessions import running
-    from thurbox.tui.dialogs.confirm import confirm
-
     lost = ui.overview.lost()
     stopped = lost or [s for s in ui.overview.sessions.values() if s.state == State.STOPPED]
     if not stopped:
         raise Unavailable("no session is stopped")
-    outcome = f"Stopped on purpose: {names(stopped)}."
+    outcome = f"Stopped on purpose: {list_names(stopped)}."
     if not lost and not await confirm(ui, f"Resume {named(stopped)}?", outcome, "resume"):
         return
     ui.flash(f"Bringing back {named(stopped)}…")
@@ -148,18 +140,13 @@ async def restart_all(ui: Ui) -> None:
 
 
 async def stop(ui: Ui) -> None:
-    from thurbox.ops.sessions.running import stop_session
-
     sessions = unprotected(ui.targets, "closed")
     if await may_interrupt(ui, sessions, "stop", "The files and the conversation are kept."):
         await each(ui, sessions, lambda session: stop_session(ui.core, session))
 
 
 async def _move(ui: Ui, step: int) -> None:
-    from thurbox.ops.sessions.ordering import move_session
-    from thurbox.ops.sessions.projects import find_project, move_project
-
-    if not isinstance(ui.view, SessionsView) or ui.filter:
+    if ui.view is not ui.app.main.sessions_view or ui.filter:
         raise Unavailable("reorder in the Sessions view, with no filter")
     if session := ui.view.session:
         await ui.read(lambda: move_session(find_session(session.id), step))

@@ -2,6 +2,14 @@
 
 from collections.abc import Iterable
 
+from thurbox.ops import agents
+from thurbox.ops.sessions import host_checks
+from thurbox.ops.setup.config_templates import file_to_edit
+from thurbox.ops.setup.doctor import diagnose
+from thurbox.ops.setup.editor import open_file_in_editor
+from thurbox.ops.setup.integrations import ALL, set_integration
+from thurbox.ops.setup.lead_skill import install_skill
+from thurbox.tui.commands.shared import in_editor
 from thurbox.tui.dialogs.choose import Choose
 from thurbox.tui.dialogs.confirm import confirm
 from thurbox.tui.dialogs.reader import Reader
@@ -32,16 +40,12 @@ async def define_hosts(ui: Ui) -> None:
 
 
 async def doctor(ui: Ui) -> None:
-    from thurbox.ops.setup.doctor import diagnose
-
     checks = await ui.read(diagnose)
     rows = [(c["check"], _GOOD if c["ok"] else _BAD, short_path(c["detail"])) for c in checks]
     await _show(ui, "This installation", rows)
 
 
 async def list_agents(ui: Ui) -> None:
-    from thurbox.ops import agents
-
     host = ui.view.project.host if ui.view.project else "local"
     ui.flash("Asking each agent for its version…")
     found = await ui.read(lambda: agents.list_agents(ui.core, host))
@@ -58,8 +62,6 @@ async def list_agents(ui: Ui) -> None:
 
 
 async def hooks(ui: Ui) -> None:
-    from thurbox.ops.setup.integrations import ALL, set_integration
-
     if chosen := await ui.ask(Choose(ui, "Hooks in the agents' own configuration", _HOOK_CHOICES)):
         results = await ui.read(lambda: set_integration(ui.core, ALL, chosen == "install"))
         rows = (
@@ -74,8 +76,6 @@ async def hooks(ui: Ui) -> None:
 
 
 async def lead_skill(ui: Ui) -> None:
-    from thurbox.ops.setup.lead_skill import install_skill
-
     outcome = "It goes among the skills of each agent on PATH, and teaches it to lead workers."
     if await confirm(ui, "Install the lead skill?", outcome, "install"):
         paths = await ui.call(lambda: install_skill(ui.core))
@@ -83,8 +83,6 @@ async def lead_skill(ui: Ui) -> None:
 
 
 async def check_host(ui: Ui) -> None:
-    from thurbox.ops.sessions import host_checks
-
     if host := await _choose_host(ui, "Check a host"):
         ui.flash(f"Checking {host}…")
         # A toast, since a slow host may answer while the operator is typing elsewhere.
@@ -93,8 +91,6 @@ async def check_host(ui: Ui) -> None:
 
 
 async def log_in(ui: Ui) -> None:
-    from thurbox.ops.sessions import host_checks
-
     if host := await _choose_host(ui, "Log in to a host"):
         ui.app.hand_over(lambda: host_checks.log_in(ui.core, host))
         ui.flash(f"Connected to {host}, until the link drops.")
@@ -109,10 +105,6 @@ async def _choose_host(ui: Ui, heading: str) -> str | None:
 
 
 async def _edit(ui: Ui, name: str) -> None:
-    from thurbox.ops.setup.config_templates import file_to_edit
-    from thurbox.ops.setup.editor import open_file_in_editor
-    from thurbox.tui.commands.shared import in_editor
-
     path = await ui.read(lambda: file_to_edit(ui.core, name))
     await in_editor(ui, name, lambda: open_file_in_editor(ui.core, path))
 

@@ -1,36 +1,25 @@
 """Steps that several commands share."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 from thurbox.errors import ThurboxError
 from thurbox.model import State
 from thurbox.ops.admin import protect
 from thurbox.ops.refs import find_session
+from thurbox.ops.sessions.creation import Created
+from thurbox.ops.sessions.running import is_safe_to_end
+from thurbox.ops.sessions.terminal import with_busy_shells
+from thurbox.ops.setup.editor import needs_terminal
 from thurbox.ops.state.overview import SessionInfo
 from thurbox.store.sessions import Session
-from thurbox.tui.look.words import count
+from thurbox.tui.dialogs.confirm import confirm
+from thurbox.tui.look.sessions import list_names
+from thurbox.tui.look.sessions import named as named
 from thurbox.tui.ui import Ui
-
-if TYPE_CHECKING:
-    from thurbox.ops.sessions.creation import Created
-
-_MOST_NAMES = 8
-
-
-def named(sessions: Sequence[SessionInfo]) -> str:
-    return sessions[0].name if len(sessions) == 1 else count(len(sessions), "session")
-
-
-def names(sessions: Sequence[SessionInfo]) -> str:
-    others = len(sessions) - _MOST_NAMES
-    return ", ".join(s.name for s in sessions[:_MOST_NAMES]) + f" and {others} more" * (others > 0)
 
 
 def unprotected(sessions: Sequence[SessionInfo], done_to_them: str) -> Sequence[SessionInfo]:
-    """Refuses Admin before any question is asked."""
+    """Return the sessions, or refuse if one is Admin, before any question is asked."""
     for session in sessions:
         protect(session.project_id, done_to_them)
     return sessions
@@ -39,10 +28,7 @@ def unprotected(sessions: Sequence[SessionInfo], done_to_them: str) -> Sequence[
 async def may_interrupt(
     ui: Ui, sessions: Sequence[SessionInfo], verb: str, outcome: str, *, always: bool = False
 ) -> bool:
-    """Ask first, unless it is just the session under the cursor, and that is at rest."""
-    from thurbox.ops.sessions.running import is_safe_to_end
-    from thurbox.ops.sessions.terminal import with_busy_shells
-    from thurbox.tui.dialogs.confirm import confirm
+    """Whether to go ahead. It asks, unless this is just the selected session, at rest."""
 
     def look() -> dict[str, str]:
         rows = [find_session(session.id) for session in sessions]
@@ -57,7 +43,11 @@ async def may_interrupt(
     if not (always or busy) and selected and [s.id for s in sessions] == [selected.id]:
         return True
     if len(sessions) > 1:
-        state = f"{names(sessions)}." + f" This interrupts {names(busy)}." * bool(busy) + "\n\n"
+        state = (
+            f"{list_names(sessions)}."
+            + f" This interrupts {list_names(busy)}." * bool(busy)
+            + "\n\n"
+        )
     else:
         state = f"{why[busy[0].id]}, and this interrupts it. " if busy else ""
     return await confirm(ui, f"{verb.capitalize()} {named(sessions)}?", state + outcome, verb)
@@ -86,8 +76,7 @@ async def each(
 
 
 async def in_editor(ui: Ui, what: str, open_it: Callable[[], object]) -> None:
-    from thurbox.ops.setup.editor import needs_terminal
-
+    """Run `open_it`, giving it the terminal if the editor needs one."""
     if needs_terminal(ui.core):
         ui.app.hand_over(open_it)
     else:
@@ -95,13 +84,17 @@ async def in_editor(ui: Ui, what: str, open_it: Callable[[], object]) -> None:
         ui.flash(f"Opened {what} in your editor.")
 
 
-def announced(ui: Ui, created: Created) -> Session:
-    """Called by the op's thread, so that the notes show even if its form has been closed."""
+def show_creation_notes(ui: Ui, created: Created) -> Session:
+    """Show what creating a session had to say, and return the session.
+
+    The op's thread calls this, so that the notes show even if its form has been closed.
+    """
     ui.tell([note for note in created.notes if "thurbox-cli project trust" not in note])
     return created.session
 
 
-async def welcome(ui: Ui, session: Session | None) -> None:
+async def reveal_new_session(ui: Ui, session: Session | None) -> None:
+    """Select a session that was just made, and say if it waits to be trusted."""
     if session:
         await ui.app.main.reveal(session.id)
         if session.awaits_trust:

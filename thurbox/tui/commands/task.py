@@ -1,3 +1,5 @@
+"""Commands for tasks and schedules."""
+
 from collections.abc import Callable
 
 from msgspec.structs import replace
@@ -5,8 +7,21 @@ from msgspec.structs import replace
 from thurbox.ops.prompts import schedules
 from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.state.overview import ScheduleInfo, TaskInfo
-from thurbox.ops.tasks.lifecycle import STATUSES, edit_task, find_task, remove_task
+from thurbox.ops.tasks.lifecycle import (
+    STATUSES,
+    create_task,
+    edit_task,
+    find_task,
+    remove_task,
+    run_task,
+)
 from thurbox.tui.dialogs.confirm import confirm
+from thurbox.tui.dialogs.fields import Pick, Text
+from thurbox.tui.dialogs.form import Form
+from thurbox.tui.dialogs.new_session import SessionForm
+from thurbox.tui.dialogs.paragraphs import Paragraphs
+from thurbox.tui.dialogs.schedule import ScheduleForm
+from thurbox.tui.dialogs.typing import Option
 from thurbox.tui.look.words import clock
 from thurbox.tui.ui import Ui
 
@@ -17,18 +32,11 @@ async def new_task(ui: Ui) -> None:
 
 
 async def schedule(ui: Ui) -> None:
-    from thurbox.tui.dialogs.schedule import ScheduleForm
-
     if made := await ui.ask(ScheduleForm(ui)):
         ui.flash(f"Scheduled for {clock(made.scheduled_at)}.")
 
 
 async def create(ui: Ui) -> int | None:
-    from thurbox.ops.tasks.lifecycle import create_task
-    from thurbox.tui.dialogs.fields import Pick, Text
-    from thurbox.tui.dialogs.new_session import SessionForm
-    from thurbox.tui.dialogs.typing import Option
-
     when = Pick("Start", [Option("now", "Now"), Option("later", "Later", "keep it in the list")])
 
     def record(request: SessionRequest) -> int:
@@ -42,17 +50,10 @@ async def create(ui: Ui) -> int | None:
 
 
 async def run(ui: Ui, task: TaskInfo) -> None:
-    from thurbox.ops.tasks.lifecycle import run_task
-
     ui.tell((await ui.change(lambda: run_task(ui.core, task.id))).notes)
 
 
 async def edit(ui: Ui, task: TaskInfo) -> None:
-    from thurbox.tui.dialogs.fields import Pick, Text
-    from thurbox.tui.dialogs.form import Form
-    from thurbox.tui.dialogs.paragraphs import Paragraphs
-    from thurbox.tui.dialogs.typing import Option
-
     row = await ui.read(lambda: find_task(task.id))
     title, description = Text("Title", row.title), Paragraphs("Prompt", row.description)
     statuses = sorted(STATUSES, key=lambda status: status != row.status)

@@ -1,11 +1,20 @@
+"""Commands that delete, restore and purge, and the undo key."""
+
 from collections.abc import Sequence
 from functools import partial
 
-from thurbox.ops.refs import deleted_sessions
+from thurbox.ops.refs import deleted_sessions, find_deleted, find_session
+from thurbox.ops.review.landed import landed_sessions
+from thurbox.ops.sessions import trash
+from thurbox.ops.sessions.deletion import delete_session
+from thurbox.ops.sessions.restore import restore_session
 from thurbox.ops.state.overview import SessionInfo
 from thurbox.store.sessions import Session
-from thurbox.tui.commands.shared import each, may_interrupt, named, unprotected
+from thurbox.tui.commands.project import delete_project, restore_project
+from thurbox.tui.commands.shared import each, may_interrupt, unprotected
 from thurbox.tui.dialogs.confirm import confirm
+from thurbox.tui.dialogs.trash import TrashDialog
+from thurbox.tui.look.sessions import named
 from thurbox.tui.look.words import ago, count, size
 from thurbox.tui.ui import Ui, Unavailable, Undo
 
@@ -15,16 +24,12 @@ _ALWAYS_ASK = ("ctrl+c", "ctrl+d")
 
 async def delete(ui: Ui) -> None:
     if not (ui.view.session or ui.marked) and ui.view.project:
-        from thurbox.tui.commands.project import delete_project
-
         await delete_project(ui)
         return
     await _delete(ui, unprotected(ui.targets, "deleted"), always_ask=ui.key in _ALWAYS_ASK)
 
 
 async def delete_merged(ui: Ui) -> None:
-    from thurbox.ops.review.landed import landed_sessions
-
     ui.flash("Looking for merged work…")
     landed, notes = await ui.read(lambda: landed_sessions(ui.core))
     ui.app.main.end_flash()
@@ -35,8 +40,6 @@ async def delete_merged(ui: Ui) -> None:
 
 
 async def _delete(ui: Ui, sessions: Sequence[SessionInfo], *, always_ask: bool) -> None:
-    from thurbox.ops.sessions.deletion import delete_session
-
     days = count(ui.core.config.settings.trash_days, "day")
     outcome = f"You can undo this, with every file, for {days}."
     if await may_interrupt(ui, sessions, "delete", outcome, always=always_ask):
@@ -62,9 +65,6 @@ async def undo(ui: Ui) -> None:
 
 
 async def restore(ui: Ui, session_ids: Sequence[str]) -> None:
-    from thurbox.ops.refs import find_deleted, find_session
-    from thurbox.ops.sessions.restore import restore_session
-
     def bring_back(session_id: str) -> list[str]:
         if find_session(session_id, deleted=True).deleted_at is None:
             return []  # It has been restored some other way since.
@@ -83,10 +83,7 @@ async def restore(ui: Ui, session_ids: Sequence[str]) -> None:
 
 
 async def deleted(ui: Ui) -> None:
-    from thurbox.tui.commands.project import restore_project
-    from thurbox.tui.dialogs.trash import TrashDialog
-
-    chosen = await ui.ask(TrashDialog(ui))
+    chosen = await ui.ask(TrashDialog(ui, partial(purge, ui)))
     if isinstance(chosen, Session):
         await restore(ui, [chosen.id])
     elif chosen:
@@ -94,8 +91,6 @@ async def deleted(ui: Ui) -> None:
 
 
 async def purge(ui: Ui, sessions: Sequence[Session] = ()) -> None:
-    from thurbox.ops.sessions import trash
-
     if not (sessions := sessions or await ui.read(deleted_sessions)):
         raise Unavailable("the trash is empty")
     what = sessions[0].name if len(sessions) == 1 else count(len(sessions), "deleted session")

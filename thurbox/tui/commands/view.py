@@ -1,3 +1,6 @@
+"""Commands that switch views, and move or search within one."""
+
+from thurbox.tui.dialogs.filter import FilterBar
 from thurbox.tui.ui import Ui, Unavailable
 
 
@@ -18,21 +21,19 @@ async def view_tasks(ui: Ui) -> None:
 
 
 async def next_waiting(ui: Ui) -> None:
-    """To whoever has waited longest; pressed again, on to the next."""
+    """Go to the session that has waited longest; pressed again, on to the next."""
     waiting = [session.id for session in ui.overview.waiting()]
     if not waiting:
         raise Unavailable("nobody needs you")
     here = ui.view.session.id if ui.view.session else None
-    going_on = here in waiting and here in (ui.jumped_to, waiting[0])
+    going_on = here in waiting and here in (ui.last_waiting_id, waiting[0])
     index = waiting.index(here) + 1 if here and going_on else 0
-    session_id = ui.jumped_to = waiting[index % len(waiting)]
+    session_id = ui.last_waiting_id = waiting[index % len(waiting)]
     ui.app.withdraw_toast(session_id)
     await ui.app.main.reveal(session_id)
 
 
 async def filter(ui: Ui) -> None:
-    from thurbox.tui.dialogs.filter import FilterBar
-
     await ui.ask(FilterBar(ui))
 
 

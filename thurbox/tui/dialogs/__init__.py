@@ -1,1 +1,1 @@
-"""Dialogs. Each is imported when it is first opened."""
+"""Dialogs. A command shows one with `ui.ask`, and acts on its answer."""

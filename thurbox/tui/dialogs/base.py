@@ -17,13 +17,16 @@ from thurbox.tui.look.themes import stylesheet
 from thurbox.tui.look.words import sentence
 from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.lines import Lines
-from thurbox.tui.widgets.screens import Overlay
+from thurbox.tui.widgets.overlay import Overlay
 
 T = TypeVar("T")
 
 
 class Dialog(Overlay, Generic[T], inherit_bindings=False):
-    """A key goes to `do_ACTION`, by `KEYS`; or, where nothing is being typed, by the keymap."""
+    """A framed dialog with an answer of type T.
+
+    A key goes to `do_ACTION`, by `KEYS`; or, where nothing is being typed, by the keymap.
+    """
 
     DEFAULT_CSS = stylesheet(__file__)
     KEYS: ClassVar[dict[str, str]] = {}
@@ -45,11 +48,11 @@ class Dialog(Overlay, Generic[T], inherit_bindings=False):
         return [Hint("back", "close")]
 
     def begin(self) -> None:
-        """Called once it is mounted, before any key."""
+        """Start, once the dialog is mounted and before any key."""
         self.redraw()
 
     def redraw(self) -> None:
-        """Called when the overview or the keys have changed."""
+        """Catch up with the overview and the keymap."""
         self.show_hints()
 
     def show_hints(self) -> None:
@@ -68,10 +71,12 @@ class Dialog(Overlay, Generic[T], inherit_bindings=False):
             self.app.pop_screen()
 
     def say(self, text: str, style: str = ink.MUTED) -> None:
+        """Show a note under the dialog's body."""
         self._note.update(ink.content([Part(text, style)]))
         self._note.display = bool(text)
 
     def complain(self, error: BaseException) -> None:
+        """Show an error in the dialog, or in a toast if it has closed."""
         if self.answer.done():
             self.ui.report(error)
         else:

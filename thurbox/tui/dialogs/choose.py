@@ -17,8 +17,7 @@ from thurbox.tui.look import ink
 from thurbox.tui.look.hints import Hint
 from thurbox.tui.look.ink import Line, Part
 from thurbox.tui.ui import Ui
-from thurbox.tui.widgets.moves import ListMoves
-from thurbox.tui.widgets.rows import RowList
+from thurbox.tui.widgets.rows import ListMoves, RowList
 
 
 class Choose(ListMoves, TypingDialog[str]):

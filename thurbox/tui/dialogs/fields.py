@@ -18,6 +18,8 @@ Suggest = Callable[[str], Awaitable[Sequence[Option]]]
 
 
 class Field(Horizontal):
+    """A label beside a control."""
+
     hints: Sequence[Hint] = ()
     rows = 1
 
@@ -29,16 +31,16 @@ class Field(Horizontal):
         self.set_class(not label, "-alone")
         self.styles.height = self.rows
 
-    def claims(self, key: str) -> bool:
+    def takes_key(self, key: str) -> bool:
         """Handle a key that would otherwise be the form's, and say so."""
         return False
 
-    def writing(self) -> str:
-        """What it would be a pity to lose to a slip on Esc."""
+    def unsaved_text(self) -> str:
+        """The text that it would be a pity to lose to a slip on Esc."""
         return ""
 
-    def offer_back(self, text: str) -> None:
-        """Called with the `writing` of a form that was cancelled."""
+    def offer_cancelled_text(self, text: str) -> None:
+        """Offer to bring back the `unsaved_text` of the last form that was cancelled."""
 
     def enter(self) -> None:
         pass
@@ -144,7 +146,7 @@ class Pick(Field):
             self.control.select_all()
 
 
-class Several(Pick):
+class PickMany(Pick):
     """Any number of options. Choosing one again takes it out."""
 
     def __init__(
@@ -176,7 +178,7 @@ class Several(Pick):
             self.accept()
         self.touched = False
 
-    def claims(self, key: str) -> bool:
+    def takes_key(self, key: str) -> bool:
         if key != "backspace" or self.control.value:
             return False
         self.picked = self.picked[:-1]

@@ -35,7 +35,7 @@ class Form(TypingDialog[T]):
         fields: Sequence[Field],
         prepare: Callable[[], Callable[[], T]],
     ) -> None:
-        """`prepare` reads the fields and gives the op, which then runs off the UI thread."""
+        """Make a form. `prepare` reads the fields and gives the op, to run off the UI thread."""
         super().__init__(ui, heading)
         self.fields = fields
         self.field = fields[0]
@@ -48,7 +48,7 @@ class Form(TypingDialog[T]):
         self._listing = False
         self._note_rows = 0
         for field in fields:
-            field.offer_back(ui.cancelled_text)
+            field.offer_cancelled_text(ui.cancelled_text)
         self.set_class(any(isinstance(field, Pick) for field in fields), "-picking")
 
     def quote(self, lines: Sequence[str]) -> None:
@@ -80,7 +80,7 @@ class Form(TypingDialog[T]):
         return isinstance(self.field, Pick) and self.field.touched
 
     async def chose(self, field: Field) -> None:
-        """Called when a field is left or its choice accepted, and before submitting."""
+        """React to a field being left or its choice accepted. Submitting calls this too."""
 
     def say(self, text: str, style: str = ink.MUTED) -> None:
         super().say(text, style)
@@ -115,7 +115,7 @@ class Form(TypingDialog[T]):
         if self._busy:
             if key == "escape":
                 self.close()
-        elif not self.field.claims(key):
+        elif not self.field.takes_key(key):
             await super().press(key, event)
 
     async def edited(self) -> None:
@@ -135,7 +135,7 @@ class Form(TypingDialog[T]):
             if self.field.query_text and not self.field.chosen:
                 self.say("Change the text, or clear it with Ctrl+U to see the list.", ink.WARNING)
             self.field.accept()
-        await self._settle()
+        await self._apply_choice()
         self.redraw()
 
     async def do_submit(self) -> None:
@@ -155,7 +155,7 @@ class Form(TypingDialog[T]):
             self.redraw()
 
     def do_back(self) -> None:
-        written = filter(None, (field.writing() for field in self.fields))
+        written = filter(None, (field.unsaved_text() for field in self.fields))
         self.ui.cancelled_text = next(written, self.ui.cancelled_text)
         super().do_back()
 
@@ -186,11 +186,11 @@ class Form(TypingDialog[T]):
         clicked = next((field for field in self.fields if field.control is self.focused), None)
         if clicked not in (None, self.field):
             self.field.leave()
-            self.ui.run(self._settle())
+            self.ui.run(self._apply_choice())
             self._go_to(clicked)
 
     def _fit(self) -> None:
-        """As tall as its longest list needs, so that it stays still from field to field."""
+        """Make the form as tall as its longest list needs, so it stays still between fields."""
         shown = [field for field in self.fields if field.display]
         picks = [field for field in shown if isinstance(field, Pick)]
         if lengths := [_MOST_MATCHES if pick.suggest else len(pick.options) for pick in picks]:
@@ -209,11 +209,11 @@ class Form(TypingDialog[T]):
 
     async def _step(self, direction: int) -> None:
         self.field.leave()
-        await self._settle()
+        await self._apply_choice()
         usable = [field for field in self.fields if not field.disabled]
         self._go_to(usable[(usable.index(self.field) + direction) % len(usable)])
 
-    async def _settle(self) -> None:
+    async def _apply_choice(self) -> None:
         try:
             await self.chose(self.field)
         except Exception as error:

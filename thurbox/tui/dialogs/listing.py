@@ -8,8 +8,7 @@ from textual.widget import Widget
 from thurbox.tui.dialogs.base import Dialog
 from thurbox.tui.look.ink import Line, Part
 from thurbox.tui.ui import Ui
-from thurbox.tui.widgets.moves import ListMoves
-from thurbox.tui.widgets.rows import Row, RowClicked, RowList
+from thurbox.tui.widgets.rows import ListMoves, Row, RowClicked, RowList
 
 T = TypeVar("T")
 
@@ -28,7 +27,7 @@ class Listing(ListMoves, Dialog[T], Generic[T]):
         self._loading = self._stale = False
 
     def load(self) -> Sequence[Row[T]]:
-        """Runs off the UI thread."""
+        """Read the rows. This runs off the UI thread."""
         raise NotImplementedError
 
     def paint(self, item: T, width: int) -> Sequence[Line]:

@@ -7,7 +7,9 @@ from thurbox.errors import UsageError
 from thurbox.ops.prompts import mail
 from thurbox.ops.refs import find_session
 from thurbox.ops.state.overview import MessageInfo, SessionInfo, message_body, messages_of
+from thurbox.tui.dialogs.form import Form
 from thurbox.tui.dialogs.listing import Listing
+from thurbox.tui.dialogs.paragraphs import Paragraphs
 from thurbox.tui.dialogs.reader import Reader
 from thurbox.tui.look import ink
 from thurbox.tui.look.hints import Hint, invitation
@@ -60,9 +62,6 @@ async def write_to(ui: Ui, session: SessionInfo) -> bool:
 
 
 async def _write(ui: Ui, heading: str, send: Callable[[str], object]) -> bool:
-    from thurbox.tui.dialogs.form import Form
-    from thurbox.tui.dialogs.paragraphs import Paragraphs
-
     text = Paragraphs("", placeholder="The agent is told that it has mail.")
 
     def prepare() -> Callable[[], object]:

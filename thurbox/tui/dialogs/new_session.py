@@ -9,15 +9,21 @@ from thurbox.errors import UsageError
 from thurbox.ops.checkouts import repositories
 from thurbox.ops.core import Core
 from thurbox.ops.sessions import choices
+from thurbox.ops.sessions.boxes.box_requests import box_choices
 from thurbox.ops.sessions.request import SessionRequest
-from thurbox.tui.dialogs.equipment import SHARED, EquipmentFields, checkout_options
-from thurbox.tui.dialogs.fields import Field, Pick, Several, Text
+from thurbox.tui.dialogs.access_fields import SHARED, AccessFields, checkout_options
+from thurbox.tui.dialogs.fields import Field, Pick, PickMany, Text
 from thurbox.tui.dialogs.form import Form
 from thurbox.tui.dialogs.paragraphs import Paragraphs
-from thurbox.tui.dialogs.places import PATH_ADVICE, folder_options, folders_at_hand, path_completer
+from thurbox.tui.dialogs.places import (
+    PATH_ADVICE,
+    folder_options,
+    path_completer,
+    selected_repositories,
+)
 from thurbox.tui.dialogs.typing import Option, ranked
 from thurbox.tui.look import ink
-from thurbox.tui.look.sessions import no_agent_advice
+from thurbox.tui.look.agents import no_agent_advice
 from thurbox.tui.ui import Ui
 
 T = TypeVar("T")
@@ -46,7 +52,7 @@ class SessionForm(Form[T]):
         """`create` runs off the UI thread. The selected session's repository is the default."""
         project = ui.view.project
         self._project = None if project and project.is_admin else project
-        self._near = folders_at_hand(ui)
+        self._near = selected_repositories(ui)
         first = project.host if project else "local"
         hosts = sorted(ui.core.host_names(), key=lambda host: host != first)
         complete = path_completer(ui, lambda: self.host.value)
@@ -71,14 +77,14 @@ class SessionForm(Form[T]):
             "Base", [_DEFAULT_BASE], advice="Where a new branch starts", suggest=self._suggest_base
         )
         self.host = Pick("Host", [Option(h, h) for h in hosts], advice="Add more in hosts.toml")
-        self.repos = Several(
+        self.repos = PickMany(
             "More repos", advice="Each gets a worktree: PATH[@BASE].", suggest=complete
         )
-        self.folders = Several("More folders", advice="Used as they are.", suggest=complete)
+        self.folders = PickMany("More folders", advice="Used as they are.", suggest=complete)
         fields = [self.repo, self.prompt, self.session_name, self.agent, self.place, self.login]
         fields += [self.branch, self.base, self.host, self.repos, self.folders]
-        self.equipment = EquipmentFields(ui)
-        fields += [*self.equipment.fields, *more]
+        self.access_fields = AccessFields(ui)
+        fields += [*self.access_fields.fields, *more]
         super().__init__(ui, heading, verb, fields, self._prepare_request)
         self._enable_fields()
         self._create = create
@@ -89,8 +95,8 @@ class SessionForm(Form[T]):
 
     def begin(self) -> None:
         super().begin()
-        self.ui.run(self.equipment.load())
-        self.ui.run(self._settle())
+        self.ui.run(self.access_fields.load())
+        self.ui.run(self._apply_choice())
 
     def choosing(self) -> bool:
         return self.field is self.repo or super().choosing()
@@ -221,13 +227,11 @@ class SessionForm(Form[T]):
             request.add_repo = self.repos.values
         if kind.startswith(SHARED):
             request.checkout = kind.removeprefix(SHARED)
-        self.equipment.fill(request)
+        self.access_fields.fill(request)
         return lambda: self._create(request)
 
 
 def _places(core: Core, host: str, repo: str) -> list[Option]:
-    from thurbox.ops.sessions.boxes.box_requests import box_choices
-
     if not repositories.locate(core, host, repo).is_git:
         return [_NOT_GIT]
     boxes = [

@@ -35,15 +35,15 @@ class Paragraphs(Field):
     def on_mount(self) -> None:
         self.control.move_cursor(self.control.document.end)
 
-    def writing(self) -> str:
+    def unsaved_text(self) -> str:
         return "" if self.value == self._first else self.value
 
-    def offer_back(self, text: str) -> None:
+    def offer_cancelled_text(self, text: str) -> None:
         # Not put in unasked, or keys typed ahead would send it.
         if text and not self._first:
             self._offered, self.hints = text, (Hint("", "last text", "Ctrl+Z"), *self.hints)
 
-    def claims(self, key: str) -> bool:
+    def takes_key(self, key: str) -> bool:
         if key == "ctrl+z" and self._offered and not self.value:
             self.control.insert(self._offered)
             return True

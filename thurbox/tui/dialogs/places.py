@@ -20,7 +20,7 @@ def folder_options(ui: Ui, paths: Iterable[str]) -> list[Option]:
 
 
 def path_completer(ui: Ui, host: Callable[[], str]) -> Suggest:
-    """For text that begins like a path: itself, and the folders that it is the start of."""
+    """Suggest, for text that begins like a path, itself and the folders that it is the start of."""
 
     async def suggest(text: str) -> list[Option]:
         if not text.startswith(("/", "~", "./", "../")) and text not in (".", ".."):
@@ -37,7 +37,7 @@ def path_completer(ui: Ui, host: Callable[[], str]) -> Suggest:
     return suggest
 
 
-def folders_at_hand(ui: Ui) -> list[str]:
+def selected_repositories(ui: Ui) -> list[str]:
     """The selected session's repository, then the rest of its project's."""
     session, project = ui.view.session, ui.view.project
     if project and project.is_admin:
@@ -49,7 +49,7 @@ def folders_at_hand(ui: Ui) -> list[str]:
 
 
 async def choose_folder(ui: Ui, heading: str, host: str) -> str | None:
-    paths = [*folders_at_hand(ui), *await ui.read(lambda: repository_choices(ui.core, host))]
+    paths = [*selected_repositories(ui), *await ui.read(lambda: repository_choices(ui.core, host))]
     complete = path_completer(ui, lambda: host)
     field = Pick("Folder", folder_options(ui, paths), advice=PATH_ADVICE, suggest=complete)
 

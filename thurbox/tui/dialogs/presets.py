@@ -156,5 +156,5 @@ def _variables(old: Entry) -> tuple[Field, Callable[[], dict[str, str]]]:
 
 
 def _rules(text: str) -> list[str]:
-    """A comma inside brackets belongs to its rule."""
+    """Split a list of rules at its commas. A comma inside brackets belongs to its rule."""
     return [rule.strip() for rule in re.findall(r"(?:\([^)]*\)|[^,])+", text) if rule.strip()]

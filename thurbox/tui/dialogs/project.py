@@ -5,7 +5,7 @@ from collections.abc import Callable
 from thurbox.ops.sessions import choices, projects
 from thurbox.ops.state.overview import ProjectInfo
 from thurbox.store.sessions import Project
-from thurbox.tui.dialogs.fields import Field, Pick, Several, Text
+from thurbox.tui.dialogs.fields import Field, Pick, PickMany, Text
 from thurbox.tui.dialogs.form import Form
 from thurbox.tui.dialogs.places import folder_options, path_completer
 from thurbox.tui.dialogs.typing import Option
@@ -21,7 +21,7 @@ class ProjectForm(Form[Project]):
         )
         self._host = Pick("Host", [Option(host, host) for host in hosts])
         self._host.disabled = len(hosts) == 1
-        self._repos = Several(
+        self._repos = PickMany(
             "Repositories",
             folder_options(ui, project.repos if project else ()),
             advice="Type a name or a path.",

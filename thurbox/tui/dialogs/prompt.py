@@ -7,16 +7,16 @@ from thurbox.ops.prompts import sending
 from thurbox.ops.prompts.queue import check_text
 from thurbox.ops.refs import find_session
 from thurbox.ops.state.overview import SessionInfo
-from thurbox.tui.commands.shared import named, names
 from thurbox.tui.dialogs.form import Form
 from thurbox.tui.dialogs.paragraphs import Paragraphs
+from thurbox.tui.look.sessions import list_names, named
 from thurbox.tui.ui import Ui
 
 
 class PromptForm(Form[list[sending.Sent]]):
     def __init__(self, ui: Ui, sessions: Sequence[SessionInfo]) -> None:
         self._ids = frozenset(session.id for session in sessions)
-        placeholder = f"To {names(sessions)}. It waits until it can be taken."
+        placeholder = f"To {list_names(sessions)}. It waits until it can be taken."
         self._text = Paragraphs("", ui.drafts.pop(self._ids, ""), placeholder)
         self._sessions = sessions
         self._sent: dict[str, sending.Sent] = {}
@@ -36,7 +36,7 @@ class PromptForm(Form[list[sending.Sent]]):
         return lambda: self._send(text)
 
     def _send(self, text: str) -> list[sending.Sent]:
-        """Trying again sends only to those that it has not reached."""
+        """Send the prompt to each session that an earlier try did not reach."""
         problems = []
         for session in (s for s in self._sessions if s.id not in self._sent):
             try:

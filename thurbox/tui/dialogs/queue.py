@@ -9,6 +9,7 @@ from thurbox.ops.state.overview import PromptInfo, SessionInfo, prompts_of
 from thurbox.tui.dialogs.form import Form
 from thurbox.tui.dialogs.listing import Listing
 from thurbox.tui.dialogs.paragraphs import Paragraphs
+from thurbox.tui.dialogs.prompt import PromptForm
 from thurbox.tui.dialogs.reader import Reader
 from thurbox.tui.look import ink
 from thurbox.tui.look.hints import Hint, invitation
@@ -57,8 +58,6 @@ class QueueDialog(Listing[PromptInfo]):
             await self.ui.ask(Reader(self.ui, f"Prompt {item.id}", text))
 
     async def do_prompt(self) -> None:
-        from thurbox.tui.dialogs.prompt import PromptForm
-
         await self.ui.ask(PromptForm(self.ui, [self._session]))
 
     async def do_edit(self) -> None:

@@ -26,11 +26,11 @@ _HEADINGS = {
 _LABELS = {"checkout_of": "Worktree of", "mcp_servers": "MCP servers", "question": "It asks"}
 _DECISIVE = ("checkout_of", "access", "keys", "how")
 _LONGEST_VALUE = 8000
-_GLANCE_SECONDS = 0.6  # A `y` typed twice must not approve a card that nobody has seen.
+_SEEN_AFTER_SECONDS = 0.6  # A `y` typed twice must not approve a card that nobody has seen.
 
 
 class RequestCard(Reader):
-    """Answers True once the request is decided either way."""
+    """Shows one request. It answers True once that is decided either way."""
 
     DEFAULT_CSS = """
     RequestCard #frame { border: round $warning; border-title-color: $text-warning; }
@@ -43,7 +43,7 @@ class RequestCard(Reader):
         super().__init__(ui, heading, ink.content([]))
         self._request = request
         self._is_busy = False
-        self._readable_at = time.monotonic() + _GLANCE_SECONDS * follows
+        self._readable_at = time.monotonic() + _SEEN_AFTER_SECONDS * follows
         self.frame.border_subtitle = f"{others} more waiting" if others else None
 
     def hints(self) -> list[Hint]:

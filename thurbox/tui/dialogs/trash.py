@@ -1,13 +1,12 @@
 """What was deleted, and what it weighs."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from posixpath import basename
 
 from thurbox.ops.refs import deleted_sessions
 from thurbox.ops.sessions.projects import list_projects
 from thurbox.ops.sessions.trash import trash_report
 from thurbox.store.sessions import Project, Session
-from thurbox.tui.commands.trash import purge
 from thurbox.tui.dialogs.listing import Listing
 from thurbox.tui.look import ink
 from thurbox.tui.look.hints import Hint, invitation
@@ -19,9 +18,11 @@ from thurbox.tui.widgets.rows import Row
 
 
 class TrashDialog(Listing[Session | Project]):
-    def __init__(self, ui: Ui) -> None:
+    def __init__(self, ui: Ui, purge: Callable[[Sequence[Session]], Awaitable[None]]) -> None:
+        """`purge` is the command that destroys some sessions; given none, all of them."""
         empty = [Part("Nothing is deleted. "), *invitation(ui.keymap, "back", "go back")]
         super().__init__(ui, "Deleted", empty)
+        self._purge = purge
         self._free: int | None = None
 
     def begin(self) -> None:
@@ -62,10 +63,10 @@ class TrashDialog(Listing[Session | Project]):
 
     async def do_delete(self) -> None:
         if isinstance(item := self.rows.current, Session):
-            await purge(self.ui, [item])
+            await self._purge([item])
 
     async def do_purge(self) -> None:
-        await purge(self.ui)
+        await self._purge([])
 
     async def _weigh(self) -> None:
         self._free = (await self.ui.call(lambda: trash_report(self.ui.core))).free_bytes

@@ -17,7 +17,7 @@ from thurbox.tui.widgets.rows import Row
 
 T = TypeVar("T")
 
-_FAR_FETCHED = 4  # so much worse than the best match that it is only noise
+_WORST_EXTRA_PENALTY = 4  # so much worse than the best match that it is only noise
 
 LIST_KEYS = {"escape": "back", "ctrl+c": "back", "enter": "open"}
 LIST_KEYS |= {"down": "down", "up": "up", "ctrl+n": "down", "ctrl+p": "up"}
@@ -37,14 +37,14 @@ class Match(NamedTuple):
 
 
 def ranked(options: Iterable[Option], query: str) -> list[Option]:
-    """Those that match, best first, and otherwise in their own order."""
+    """The options that match, best first, and otherwise in their own order."""
     matching = []
     for option in options:
         fits = filter(None, (match(query, text) for text in (option.label, *option.aliases)))
         if penalties := [penalty for penalty, _ in fits]:
             matching.append((min(penalties), option))
     matching.sort(key=lambda pair: pair[0])
-    return [option for score, option in matching if score <= matching[0][0] + _FAR_FETCHED]
+    return [option for score, option in matching if score <= matching[0][0] + _WORST_EXTRA_PENALTY]
 
 
 def match_rows(options: Iterable[Option], query: str) -> list[Row[Match]]:
@@ -59,7 +59,10 @@ def paint_match(found: Match, width: int) -> Sequence[Line]:
 
 
 class PlainControl(Widget):
-    """Its text may come from an agent or a paste. That is kept whole, and drawn harmless."""
+    """A text field that keeps its text whole, but never draws a control character.
+
+    Its text may come from an agent or a paste. That is kept whole, and drawn harmless.
+    """
 
     FILTER = ink.WithoutControls()
 
@@ -78,12 +81,12 @@ def text_input(value: str = "", placeholder: str = "") -> Input:
 
 
 class TypingDialog(Dialog[T]):
-    """Edits happen before the next key is looked at, however fast the keys come."""
+    """A dialog with text fields. Each edit is made before the next key is looked at."""
 
     KEYS = LIST_KEYS
 
     async def edited(self) -> None:
-        pass
+        """React to a change in a field's text."""
 
     async def press(self, key: str, event: events.Key) -> None:
         if key in self.KEYS:

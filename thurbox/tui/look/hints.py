@@ -9,6 +9,8 @@ from thurbox.tui.look.ink import Line, Part
 
 
 class Hint(NamedTuple):
+    """A key to show beside what it does."""
+
     action: str
     label: str = ""  # the action's own, unless given
     key: str = ""  # the keymap's, unless given
@@ -24,7 +26,7 @@ def hint_parts(keymap: Keymap, hint: Hint) -> list[Part]:
 def hint_line(
     keymap: Keymap, hints: Iterable[Hint], pinned: Sequence[Hint] = (), width: int | None = None
 ) -> Line:
-    """`pinned` go on the right. Of the others, the last are left out if they do not fit."""
+    """A row of hints, with `pinned` on the right. The last of the others go if they do not fit."""
     right = ink.joined((hint_parts(keymap, hint) for hint in pinned), "  ")
     left: list[Part] = []
     for hint in dict.fromkeys(hints):
@@ -36,6 +38,6 @@ def hint_line(
 
 
 def invitation(keymap: Keymap, action: str, purpose: str) -> list[Part]:
-    """For an empty state: "Press n to start one."."""
+    """A sentence for an empty state, such as "Press n to start one."."""
     key = keymap.face(action) or keymap.face("palette")
     return [Part("Press ", ink.MUTED), Part(key, ink.KEY), Part(f" to {purpose}.", ink.MUTED)]

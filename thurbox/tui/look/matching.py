@@ -27,9 +27,9 @@ def match(query: str, text: str) -> tuple[int, frozenset[int]] | None:
 def highlighted(text: str, positions: frozenset[int], style: str, plain: str = "") -> list[Part]:
     parts: list[Part] = []
     for index, letter in enumerate(text):
-        ink = style if index in positions else plain
-        if parts and parts[-1].style == ink:
-            parts[-1] = Part(parts[-1].text + letter, ink)
+        letter_style = style if index in positions else plain
+        if parts and parts[-1].style == letter_style:
+            parts[-1] = Part(parts[-1].text + letter, letter_style)
         else:
-            parts.append(Part(letter, ink))
+            parts.append(Part(letter, letter_style))
     return parts

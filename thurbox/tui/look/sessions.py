@@ -1,5 +1,6 @@
 """How a session looks, wherever it is shown."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from thurbox.config.keys import Keymap
@@ -8,10 +9,14 @@ from thurbox.ops.state.attention import Group
 from thurbox.ops.state.overview import SessionInfo
 from thurbox.tui.look import ink
 from thurbox.tui.look.ink import Part
-from thurbox.tui.look.words import short_number
+from thurbox.tui.look.words import count, short_number
+
+_MOST_NAMES = 8
 
 
 class Look(NamedTuple):
+    """The sign, word and colour that stand for a state."""
+
     glyph: str
     word: str
     style: str
@@ -58,6 +63,17 @@ _PULL_REQUEST_LOOKS = {
 }
 
 
+def named(sessions: Sequence[SessionInfo]) -> str:
+    """One session's name, or else how many there are."""
+    return sessions[0].name if len(sessions) == 1 else count(len(sessions), "session")
+
+
+def list_names(sessions: Sequence[SessionInfo]) -> str:
+    """The first few sessions' names, and how many more there are."""
+    others = len(sessions) - _MOST_NAMES
+    return ", ".join(s.name for s in sessions[:_MOST_NAMES]) + f" and {others} more" * (others > 0)
+
+
 def look_of(session: SessionInfo) -> Look:
     if session.state == State.EXITED and session.exit_code:
         return Look("■", f"exited {session.exit_code}", ink.ERROR)
@@ -67,23 +83,24 @@ def look_of(session: SessionInfo) -> Look:
 
 
 def headline(session: SessionInfo) -> list[Part]:
+    """A session's sign, name and state."""
     look = look_of(session)
     name = [Part(f"{look.glyph} ", look.style), Part(session.name, "bold $foreground")]
     return ink.joined([name, [Part(look.word, look.style)]])
 
 
-def concern(session: SessionInfo) -> list[Part]:
-    """What it needs you for, if anything."""
+def attention_reason(session: SessionInfo) -> list[Part]:
+    """What a session needs the operator for, if anything."""
     if session.state == State.BLOCKED and session.question:
-        return [Part(_gist(session.question), ink.WARNING)]
+        return [Part(_question_on_one_line(session.question), ink.WARNING)]
     if session.state == State.FAILED and session.error:
         return [Part(session.error, ink.ERROR)]
     reason = session.reason or session.error
     return [Part(reason, ink.WARNING)] if reason else []
 
 
-def _gist(question: str) -> str:
-    """On one line, and without the answers that follow it."""
+def _question_on_one_line(question: str) -> str:
+    """An agent's question on one line, without the answers that follow it."""
     asked, mark, _ = question.rpartition("?\n")
     return " · ".join(filter(str.strip, (asked + mark or question).splitlines()))
 
@@ -107,7 +124,8 @@ def standing(session: SessionInfo) -> list[Part]:
     return ink.joined(groups, " ")
 
 
-def progress(session: SessionInfo) -> list[Part]:
+def work_summary(session: SessionInfo) -> list[Part]:
+    """How a session's branch stands, and how many lines it has changed."""
     return ink.joined([standing(session), lines_changed(session)], " ")
 
 
@@ -117,29 +135,21 @@ def badges(session: SessionInfo) -> list[Part]:
     return ink.joined(([Part(f"{sign} {n}", ink.ACCENT)] for sign, n in counts if n), " ")
 
 
-def runner(session: SessionInfo) -> str:
+def agent_and_host(session: SessionInfo) -> str:
     place = session.host.partition("@")[0]
     return session.agent if place == "local" else f"{session.agent}@{place}"
 
 
-def sharing(session: SessionInfo) -> list[Part]:
+def shared_worktree_note(session: SessionInfo) -> list[Part]:
     if not session.guest_of:
         return []
     return [Part(f"Shared worktree of {session.owner or 'a purged session'}", ink.ACCENT)]
 
 
-def absence(session: SessionInfo, keymap: Keymap) -> str:
+def no_window_text(session: SessionInfo, keymap: Keymap) -> str:
     """What a pane says while the session has no window."""
     if session.state == State.STOPPED:
         return f"Stopped. Press {keymap.face('open')} to resume."
     if session.state == State.UNREACHABLE:
         return f"{session.host} does not answer. Trying again…"
     return session.reason or ""
-
-
-def no_agent_advice(agents: list[str]) -> str:
-    """Empty unless the shell is all that there is to choose."""
-    from thurbox.agents.registry import SHELL, built_in_names
-
-    advice = "No agent is installed, so a session is a shell. Install one of: "
-    return f"{advice}{', '.join(built_in_names())}." if agents == [SHELL] else ""

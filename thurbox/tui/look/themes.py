@@ -10,8 +10,8 @@ from textual.theme import Theme
 
 def _theme(name: str, *, dark: bool, muted: str, **colors: str) -> Theme:
     # These were chosen to be read as text, so they need none of the usual tinting.
-    inks = ("primary", "secondary", "accent", "success", "warning", "error")
-    variables = {f"text-{ink}": colors[ink] for ink in inks} | {"muted": muted}
+    names = ("primary", "secondary", "accent", "success", "warning", "error")
+    variables = {f"text-{name}": colors[name] for name in names} | {"muted": muted}
     return Theme(name, dark=dark, variables=variables, **colors)  # type: ignore[arg-type]
 
 
@@ -56,7 +56,7 @@ _DIFF_IN_256_COLOURS = {
 
 
 def in_256_colours(theme: Theme) -> Theme:
-    """That palette has no tinted greys: the nearest to them are teal and navy."""
+    """A theme with plain greys, since that palette's nearest to tinted ones are teal and navy."""
     greys: dict[str, Any] = {n: Color.parse(getattr(theme, n)).monochrome.hex for n in _NEUTRALS}
     muted = "#a8a8a8" if theme.dark else "#626262"  # It must be legible on a diff's green.
     return replace(theme, variables=theme.variables | {"muted": muted}, **greys)

@@ -32,7 +32,7 @@ def ago(moment: int) -> str:
 
 
 def clock(moment: int) -> str:
-    """A time that stays true without being repainted."""
+    """A moment as a time of day, which stays true without being repainted."""
     local = time.localtime(moment / 1000)
     return time.strftime("%H:%M" if local[:3] == time.localtime()[:3] else "%b %d %H:%M", local)
 
@@ -43,6 +43,7 @@ def short_path(path: str) -> str:
 
 
 def sentence(text: str) -> str:
+    """The text with a capital first letter."""
     return text[:1].upper() + text[1:]
 
 

@@ -16,19 +16,19 @@ from thurbox.tmux.frames import Frame, HistoryCapture
 from thurbox.tmux.view import Watch
 from thurbox.tui.pane.history import History, below_conversation
 from thurbox.tui.pane.live import LiveScreen
-from thurbox.tui.pane.painter import Painter
+from thurbox.tui.pane.painter import RowPainter
 from thurbox.tui.pane.scrollback import Scrollback
 
-Act = Callable[[Scrollback], None]
+ScrollbackStep = Callable[[Scrollback], None]
 
 _CLOSING_KEYS = ("q", "escape", "ctrl+c")
 
 
 @dataclass
-class _Opening:
-    """History has been wanted, and has not come yet."""
+class _PendingHistory:
+    """A request for history that has not been answered yet."""
 
-    acts: list[Act]  # What the operator has done meanwhile.
+    steps: list[ScrollbackStep]  # What the operator has done meanwhile.
     screen_is_enough: bool  # A selection must not wait for a slow CLI's conversation.
     asked: bool = False
     slow: bool = False
@@ -45,14 +45,14 @@ class BrowsableScreen(LiveScreen):
         self.browsing = False
         self._focus_before: Widget | None = None
         self._scrollback: Scrollback | None = None
-        self._opening: _Opening | None = None
+        self._pending_history: _PendingHistory | None = None
 
-    def draw(self, painter: Painter, height: int) -> tuple[list[Strip], tuple[int, int] | None]:
+    def draw(self, painter: RowPainter, height: int) -> tuple[list[Strip], tuple[int, int] | None]:
         if scrollback := self._scrollback:
             scrollback.resize(height)
             return scrollback.strips(painter), scrollback.cursor_cell()
         strips, cursor = super().draw(painter, height)
-        if self._opening and self._opening.slow and strips:
+        if self._pending_history and self._pending_history.slow and strips:
             strips[-1] = painter.text(" Reading the conversation…", Style(reverse=True))
         return strips, cursor
 
@@ -63,7 +63,9 @@ class BrowsableScreen(LiveScreen):
         self._go_live()
         self.browsing, self._focus_before = True, self.screen.focused
         self.screen.set_focus(self)
-        self._opening = _Opening([Scrollback.begin_search] * search, screen_is_enough=False)
+        self._pending_history = _PendingHistory(
+            [Scrollback.begin_search] * search, screen_is_enough=False
+        )
         self._read_history()
 
     def on_blur(self) -> None:
@@ -72,12 +74,12 @@ class BrowsableScreen(LiveScreen):
 
     @property
     def _is_live(self) -> bool:
-        return not (self._scrollback or self._opening)
+        return not (self._scrollback or self._pending_history)
 
     def _browse(self, event: events.Key | events.Paste) -> None:
         # A conversation can take seconds to read. After other keys, these may mean something else.
         is_closing = isinstance(event, events.Key) and event.key in _CLOSING_KEYS
-        if is_closing and self._opening and not self._opening.acts:
+        if is_closing and self._pending_history and not self._pending_history.steps:
             self._go_live()
         else:
             self._in_history(partial(self._browse_with, event))
@@ -98,24 +100,24 @@ class BrowsableScreen(LiveScreen):
         else:
             scrollback.command(event.key)
 
-    def _in_history(self, act: Act, *, selecting: bool = False) -> None:
+    def _in_history(self, step: ScrollbackStep, *, selecting: bool = False) -> None:
         """Act on the snapshot of history, now or as soon as it has been taken."""
         if self._scrollback:
-            act(self._scrollback)
+            step(self._scrollback)
             self.repaint()
-        elif self._opening:
-            self._opening.acts.append(act)
+        elif self._pending_history:
+            self._pending_history.steps.append(step)
         elif self._frame:
-            self._opening = _Opening([act], selecting)
+            self._pending_history = _PendingHistory([step], selecting)
             self._read_history()
 
     def _read_history(self) -> None:
-        if self._watch and self._frame and (opening := self._opening) and not opening.asked:
-            opening.asked = True
-            self._watch.read_history(partial(self.call_later, self._start_opening, opening))
+        if self._watch and self._frame and (pending := self._pending_history) and not pending.asked:
+            pending.asked = True
+            self._watch.read_history(partial(self.call_later, self._history_arrived, pending))
 
-    def _start_opening(self, opening: _Opening, read: HistoryCapture) -> None:
-        self.run_worker(self._open(opening, read))  # The widget's own queue must not wait for it.
+    def _history_arrived(self, pending: _PendingHistory, read: HistoryCapture) -> None:
+        self.run_worker(self._open(pending, read))  # The widget's own queue must not wait for it.
 
     def _receive(self, watch: Watch, frame: Frame | None) -> None:
         super()._receive(watch, frame)
@@ -124,24 +126,24 @@ class BrowsableScreen(LiveScreen):
         else:
             self._go_live()
 
-    async def _open(self, opening: _Opening, read: HistoryCapture) -> None:
-        if opening is not self._opening or not (self._frame and self.window):
+    async def _open(self, pending: _PendingHistory, read: HistoryCapture) -> None:
+        if pending is not self._pending_history or not (self._frame and self.window):
             return
-        if self._frame.alternate_screen and not opening.screen_is_enough:
-            width, opening.slow = self._frame.width, True
+        if self._frame.alternate_screen and not pending.screen_is_enough:
+            width, pending.slow = self._frame.width, True
             self.set_timer(0.1, self.repaint)  # Only a wait that can be felt is explained.
             said = await asyncio.to_thread(self._screens.off_screen, self.window[1])
             read = await asyncio.to_thread(below_conversation, said, read, width)
         history = await asyncio.to_thread(History, read)
-        if opening is not self._opening:
+        if pending is not self._pending_history:
             return
-        self._opening = None
+        self._pending_history = None
         self._scrollback = Scrollback(history, self.area.height, keyboard=self.browsing)
         if not self.browsing:
             self._scrollback.scroll(self._top_when_live(history) - self._scrollback.top)
-        for act in opening.acts:
+        for step in pending.steps:
             if self._scrollback:
-                act(self._scrollback)
+                step(self._scrollback)
         self.repaint()
 
     def _top_when_live(self, history: History) -> int:
@@ -153,8 +155,9 @@ class BrowsableScreen(LiveScreen):
             self._go_live()
 
     def _go_live(self) -> None:
+        """Leave history, and show the live screen again."""
         was_live, was_browsing = self._is_live, self.browsing
-        self.browsing, self._scrollback, self._opening = False, None, None
+        self.browsing, self._scrollback, self._pending_history = False, None, None
         if was_browsing and self.is_running and self.screen.focused is self:
             self.screen.set_focus(self._focus_before)  # At once, or the next key is the agent's.
         if not was_live and self.is_running:

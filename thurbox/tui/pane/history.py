@@ -7,7 +7,7 @@ from itertools import pairwise
 from rich.cells import cell_len, set_cell_size
 
 from thurbox.tmux.frames import HistoryCapture
-from thurbox.tui.pane.rows import PLAIN, Pen, parse_row
+from thurbox.tui.pane.rows import PLAIN, CellStyle, parse_row
 from thurbox.tui.textual_internals import wrap_offsets
 
 Span = tuple[int, int]
@@ -17,6 +17,7 @@ _BOUNDARY = " the saved conversation is above, the screen below "
 
 
 def below_conversation(said: list[str], screen: HistoryCapture, width: int) -> HistoryCapture:
+    """Put the lines of a saved conversation above a capture, with a rule between."""
     if not said:
         return screen
     lines = [line.expandtabs() for line in said]
@@ -32,20 +33,22 @@ def below_conversation(said: list[str], screen: HistoryCapture, width: int) -> H
 
 class History:
     def __init__(self, capture: HistoryCapture) -> None:
-        """Slow for a long history, so not for the UI thread."""
+        """Parse a capture. This is slow for a long one, so not for the UI thread."""
         self.rows = capture.rows
-        self.pens: list[Pen] = []
+        self.cell_styles: list[CellStyle] = []
         self._starts: list[int] = []
-        pieces, pen, offset = [], PLAIN, 0
+        pieces, cell_style, offset = [], PLAIN, 0
         lines, missing = iter(capture.lines), 0
         for row in self.rows:
-            self.pens.append(pen)
+            self.cell_styles.append(cell_style)
             self._starts.append(offset)
-            parsed = parse_row(row, pen)
-            piece, pen = parsed.text, parsed.next_pen
+            parsed = parse_row(row, cell_style)
+            piece, cell_style = parsed.text, parsed.next_style
             # A row was wrapped if its line has more text. Blanks are not counted, since tmux
             # pads the two captures differently.
-            missing = (missing if missing > 0 else _ink(next(lines, ""))) - _ink(piece)
+            missing = (
+                missing if missing > 0 else _count_non_blanks(next(lines, ""))
+            ) - _count_non_blanks(piece)
             pieces.append(piece if missing > 0 else piece.rstrip() + "\n")
             offset += len(pieces[-1])
         self._starts.append(offset)
@@ -85,11 +88,11 @@ class History:
         return next((span for span in words if span[0] <= offset < span[1]), (offset, offset + 1))
 
     def find(self, query: str) -> list[Span]:
-        """Plain text. Case matters only if the query has a capital."""
+        """Every match of plain text. Case matters only if the query has a capital."""
         flags = re.IGNORECASE if query == query.lower() else 0
         matches = re.finditer(re.escape(query), self.text, flags) if query else ()
         return [match.span() for match in matches]
 
 
-def _ink(text: str) -> int:
+def _count_non_blanks(text: str) -> int:
     return len(text) - text.count(" ") - text.count("\t")

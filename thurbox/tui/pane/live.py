@@ -14,17 +14,19 @@ from textual.strip import Strip
 from thurbox.ops.sessions.screens import Screens
 from thurbox.tmux.frames import Frame
 from thurbox.tmux.view import Watch
-from thurbox.tui.pane.painter import Painter
-from thurbox.tui.pane.surface import Surface
+from thurbox.tui.pane.direct_widget import DirectWidget
+from thurbox.tui.pane.painter import RowPainter
 
 FULL_RATE = 1 / 60
 # The pauses between the frames that answer a key. An echo often comes in several writes, and a
 # command's output in many, and the last should not wait for a frame at the usual rate.
-_AFTER_A_KEY = (0, 0, 0, *[FULL_RATE / 4] * 30)
-_SIZE_SETTLES = 0.5
+_PAUSES_AFTER_A_KEY = (0, 0, 0, *[FULL_RATE / 4] * 30)
+_SIZE_STEADY_SECONDS = 0.5
 
 
-class LiveScreen(Surface):
+class LiveScreen(DirectWidget):
+    """Watches a window while it is visible, and paces the requests for its frames."""
+
     DEFAULT_CSS = "LiveScreen { width: 1fr; height: 1fr; }"
 
     SETS_SIZE: ClassVar[bool] = True
@@ -41,12 +43,12 @@ class LiveScreen(Surface):
         self._frame: Frame | None = None
         self._answered = False
         self._first_row = 0
-        self._hurry: Iterator[float] = iter(())
-        self._pacing: asyncio.TimerHandle | None = None
-        self._settling: asyncio.TimerHandle | None = None
+        self._quick_pauses: Iterator[float] = iter(())
+        self._next_frame_timer: asyncio.TimerHandle | None = None
+        self._size_timer: asyncio.TimerHandle | None = None
 
     def show(self, host: str, key: str, placeholder: str = "") -> None:
-        """`placeholder` is shown for as long as the host has no such window."""
+        """Show a window, or `placeholder` for as long as the host has no such window."""
         self._switch((host, key), placeholder)
 
     def clear(self, placeholder: str = "") -> None:
@@ -76,9 +78,11 @@ class LiveScreen(Surface):
         self._follow_layout()
         self.repaint()
         if self.SETS_SIZE:
-            if self._settling:
-                self._settling.cancel()
-            self._settling = asyncio.get_running_loop().call_later(_SIZE_SETTLES, self._settled)
+            if self._size_timer:
+                self._size_timer.cancel()
+            self._size_timer = asyncio.get_running_loop().call_later(
+                _SIZE_STEADY_SECONDS, self._remember_size
+            )
 
     def on_show(self) -> None:
         self._follow_layout()
@@ -90,8 +94,8 @@ class LiveScreen(Surface):
 
     def on_unmount(self) -> None:
         self._stop_watching()
-        if self._settling:
-            self._settling.cancel()
+        if self._size_timer:
+            self._size_timer.cancel()
 
     def render_lines(self, crop: Region) -> list[Strip]:
         if self.window and not self._watch:  # Scrolling into view sends no event.
@@ -100,7 +104,7 @@ class LiveScreen(Surface):
             self._frame = self._watch.frame
         return super().render_lines(crop)
 
-    def _settled(self) -> None:
+    def _remember_size(self) -> None:
         if area := self.area:
             self._screens.remember_size(
                 self.window[1] if self.window else "", (area.width, area.height)
@@ -132,24 +136,28 @@ class LiveScreen(Surface):
             self._watch = None
 
     def _receive(self, watch: Watch, frame: Frame | None) -> None:
+        """Paint a frame, and set the timer that asks for the next."""
         if watch is not self._watch:
             return
         self._frame, self._answered = frame, True
         self.repaint()
-        if self._pacing:
-            self._pacing.cancel()
+        if self._next_frame_timer:
+            self._next_frame_timer.cancel()
         if not self.area and self.screen.focused is not self:
             self._stop_watching()
         else:
-            pause = next(self._hurry, FULL_RATE if self.has_focus else self.UNFOCUSED_RATE)
-            self._pacing = asyncio.get_running_loop().call_later(pause, watch.request_frame)
+            pause = next(self._quick_pauses, FULL_RATE if self.has_focus else self.UNFOCUSED_RATE)
+            self._next_frame_timer = asyncio.get_running_loop().call_later(
+                pause, watch.request_frame
+            )
 
     def _expect_echo(self) -> None:
+        """Ask for frames more often for a moment, since a key is about to be sent."""
         if self._watch:
-            self._hurry = iter(_AFTER_A_KEY)
+            self._quick_pauses = iter(_PAUSES_AFTER_A_KEY)
             self._watch.request_frame()
 
-    def draw(self, painter: Painter, height: int) -> tuple[list[Strip], tuple[int, int] | None]:
+    def draw(self, painter: RowPainter, height: int) -> tuple[list[Strip], tuple[int, int] | None]:
         blank, frame = painter.blank, self._frame
         if frame is None:
             lines = self._placeholder.splitlines() if self._answered else []

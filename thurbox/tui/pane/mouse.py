@@ -15,7 +15,7 @@ _LAST_CLASSIC_CELL = 222
 
 
 def report(event: events.MouseEvent, x: int, y: int, wanted: Mouse) -> bytes:
-    """Empty for an event of a kind that the program did not ask for."""
+    """Encode a mouse event for a program. Empty if it did not ask for that kind."""
     button = _WHEEL.get(type(event), event.button - 1 if event.button else _NO_BUTTON)
     released = isinstance(event, events.MouseUp)
     if isinstance(event, events.MouseMove):

@@ -9,7 +9,7 @@ from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
-from thurbox.tui.pane.rows import PLAIN, Colour, Pen, parse_row
+from thurbox.tui.pane.rows import PLAIN, CellStyle, Colour, parse_row
 
 # The pane's background is the theme's, on which the terminal's own sixteen colours may not be
 # legible. Black, red, green, yellow, blue, magenta, cyan and white, then the bright ones.
@@ -25,45 +25,48 @@ ON_LIGHT = (
 _TOO_PALE = 0.65
 
 
-class Painter:
+class RowPainter:
     def __init__(self, base: Style, width: int, *, dark: bool, native: bool) -> None:
-        """`native` leaves the sixteen colours to the terminal, for a theme that does the same."""
+        """Paint on `base`. `native` leaves the sixteen colours to the terminal."""
         self.base = base
         self.width = width
         self._palette = () if native else ON_DARK if dark else ON_LIGHT
         self._light = not dark and not native
         self._style = lru_cache(maxsize=1024)(self._make_style)
         self.strip = lru_cache(maxsize=512)(self._make_strip)
-        self._on_screen: dict[tuple[str, Pen], tuple[Strip, Pen]] = {}
+        self._on_screen: dict[tuple[str, CellStyle], tuple[Strip, CellStyle]] = {}
         self.blank = self.text("")
 
     def strips(self, rows: Iterable[str]) -> list[Strip]:
-        """Of a whole screen. Only the last one's are kept: a strip weighs several KiB."""
+        """Paint a whole screen. Only the last one's strips are kept: each weighs several KiB."""
         last, self._on_screen = self._on_screen, {}
-        strips, pen = [], PLAIN
+        strips, cell_style = [], PLAIN
         for row in rows:
-            key = row, pen
-            found = last.get(key) or self._on_screen.get(key) or self._make_strip(row, pen)
-            strip, pen = self._on_screen[key] = found
+            key = row, cell_style
+            found = last.get(key) or self._on_screen.get(key) or self._make_strip(row, cell_style)
+            strip, cell_style = self._on_screen[key] = found
             strips.append(strip)
         return strips
 
     def text(self, text: str, style: Style | None = None) -> Strip:
-        """One line of thurbox's own."""
+        """Paint one line of thurbox's own."""
         style = self.base + style
         plain = parse_row(text, PLAIN).text
         return Strip([Segment(plain, style)]).adjust_cell_length(self.width, style)
 
-    def _make_strip(self, row: str, pen: Pen) -> tuple[Strip, Pen]:
-        runs, next_pen = parse_row(row, pen)
-        strip = Strip([Segment(text, self._style(pen)) for text, pen in runs])
-        return strip.adjust_cell_length(self.width, self.base), next_pen
+    def _make_strip(self, row: str, cell_style: CellStyle) -> tuple[Strip, CellStyle]:
+        runs, next_style = parse_row(row, cell_style)
+        strip = Strip([Segment(text, self._style(cell_style)) for text, cell_style in runs])
+        return strip.adjust_cell_length(self.width, self.base), next_style
 
-    def _make_style(self, pen: Pen) -> Style:
-        foreground, background = self._colour(pen.foreground), self._colour(pen.background)
+    def _make_style(self, cell_style: CellStyle) -> Style:
+        foreground, background = (
+            self._colour(cell_style.foreground),
+            self._colour(cell_style.background),
+        )
         if self._light and foreground and not background:
             foreground = _legible_on_light(foreground)
-        attributes: dict[str, Any] = dict.fromkeys(pen.attributes, True)
+        attributes: dict[str, Any] = dict.fromkeys(cell_style.attributes, True)
         return self.base + Style(color=foreground, bgcolor=background, **attributes)
 
     def _colour(self, colour: Colour) -> Color | None:
@@ -76,7 +79,10 @@ class Painter:
 
 
 def _legible_on_light(colour: Color) -> Color:
-    """Programs cannot ask what the pane's background is, and most take it to be dark."""
+    """Darken a colour that is too pale for a light background.
+
+    Programs cannot ask what the pane's background is, and most take it to be dark.
+    """
     red, green, blue = colour.get_truecolor()
     brightness = (0.299 * red + 0.587 * green + 0.114 * blue) / 255
     if brightness <= _TOO_PALE:

@@ -44,46 +44,50 @@ _RESET = {
 }
 
 
-class Pen(NamedTuple):
+class CellStyle(NamedTuple):
+    """The colours and attributes that SGR sequences have put in force."""
+
     foreground: Colour = None
     background: Colour = None
     attributes: frozenset[str] = frozenset()  # Named as in rich.
     draws_lines: bool = False
 
 
-PLAIN = Pen()
+PLAIN = CellStyle()
 
 
 class Row(NamedTuple):
-    runs: list[tuple[str, Pen]]
-    next_pen: Pen
+    runs: list[tuple[str, CellStyle]]
+    next_style: CellStyle
 
     @property
     def text(self) -> str:
         return "".join(text for text, _ in self.runs)
 
 
-def parse_row(row: str, pen: Pen) -> Row:
-    """`pen` is what the row above left in force."""
-    runs: list[tuple[str, Pen]] = []
+def parse_row(row: str, cell_style: CellStyle) -> Row:
+    """Split a row into runs of one style, starting from what the row above left in force."""
+    runs: list[tuple[str, CellStyle]] = []
     column, measured = 0, 0
     for sgr, text, control in (token.groups() for token in _TOKEN.finditer(row)):
         if text:
-            runs.append((text.translate(_LINE_DRAWING) if pen.draws_lines else text, pen))
+            runs.append(
+                (text.translate(_LINE_DRAWING) if cell_style.draws_lines else text, cell_style)
+            )
         elif sgr is not None:
-            pen = _apply(pen, sgr)
+            cell_style = _apply(cell_style, sgr)
         elif control == "\t":
             column += sum(cell_len(text) for text, _ in runs[measured:])
             measured = len(runs)
-            runs.append((" " * (_TAB - column % _TAB), pen))
+            runs.append((" " * (_TAB - column % _TAB), cell_style))
         elif control in ("\x0e", "\x0f"):
-            pen = pen._replace(draws_lines=control == "\x0e")
-    return Row(runs, pen)
+            cell_style = cell_style._replace(draws_lines=control == "\x0e")
+    return Row(runs, cell_style)
 
 
 @lru_cache(maxsize=4096)
-def _apply(pen: Pen, parameters: str) -> Pen:
-    foreground, background, attributes, draws_lines = pen
+def _apply(cell_style: CellStyle, parameters: str) -> CellStyle:
+    foreground, background, attributes, draws_lines = cell_style
     # Some versions of tmux write overline as 5:3. Other subparameters are kinds of underline.
     words = ("53" if word == "5:3" else word.partition(":")[0] for word in parameters.split(";"))
     codes = (int(word[:4] or 0) for word in words)
@@ -107,4 +111,4 @@ def _apply(pen: Pen, parameters: str) -> Pen:
                 foreground = colour
             elif layer in (4, 10):
                 background = colour
-    return Pen(foreground, background, attributes, draws_lines)
+    return CellStyle(foreground, background, attributes, draws_lines)

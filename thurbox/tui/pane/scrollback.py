@@ -7,7 +7,7 @@ from rich.style import Style
 from textual.strip import Strip
 
 from thurbox.tui.pane.history import History, Span
-from thurbox.tui.pane.painter import Painter
+from thurbox.tui.pane.painter import RowPainter
 
 _MATCH = Style(color="#000000", bgcolor="#e0c060", reverse=False, dim=False)
 _CURRENT_MATCH = Style(color="#000000", bgcolor="#ff9640", reverse=False, dim=False)
@@ -22,7 +22,7 @@ _SIDEWAYS = {"left": -1, "h": -1, "right": 1, "l": 1}
 
 class Scrollback:
     def __init__(self, history: History, height: int, *, keyboard: bool) -> None:
-        """With `keyboard`, keys are commands and the last row is a bar that names them."""
+        """Start at the end. With `keyboard`, keys are commands and the last row is a status bar."""
         self.history = history
         self.keyboard = keyboard
         self.top = 0
@@ -133,7 +133,7 @@ class Scrollback:
         shown = self.keyboard and 0 <= y < self.height
         return (self.history.column_of(self.cursor), y) if shown else None
 
-    def strips(self, painter: Painter) -> list[Strip]:
+    def strips(self, painter: RowPainter) -> list[Strip]:
         strips = [self._strip(painter, self.top + y) for y in range(self.height)]
         if self.keyboard:
             strips.append(painter.text(self._bar(), _BAR))
@@ -153,11 +153,11 @@ class Scrollback:
         where = found or f"{self.history.row_of(self.cursor) + 1}/{len(self.history.rows)}"
         return f" {where}"
 
-    def _strip(self, painter: Painter, row: int) -> Strip:
+    def _strip(self, painter: RowPainter, row: int) -> Strip:
         history = self.history
         if row >= len(history.rows):
             return painter.blank
-        strip, _ = painter.strip(history.rows[row], history.pens[row])
+        strip, _ = painter.strip(history.rows[row], history.cell_styles[row])
         start, end = history.row_span(row)
         first = bisect_right(self._matches, start, key=lambda span: span[1])
         last = bisect_left(self._matches, (end, 0))

@@ -5,7 +5,8 @@ from functools import partial
 
 from textual import events
 
-from thurbox.tui.pane import keys, mouse
+from thurbox.tui import raw_keys
+from thurbox.tui.pane import mouse
 from thurbox.tui.pane.browsable import BrowsableScreen
 from thurbox.tui.pane.scrollback import Scrollback
 
@@ -15,7 +16,7 @@ _LEAVE_NO_DRAFT = ("enter", "escape", "ctrl+c", "ctrl+u")
 
 
 class TerminalPane(BrowsableScreen, can_focus=True):
-    """Its app gives `press` every key and paste while it has focus, less those that leave it."""
+    """A pane that takes input. While it has the focus, the app gives `press` each key and paste."""
 
     _drag_from: tuple[int, int] | None = None
     _drag_anchor: int | None = None
@@ -31,7 +32,7 @@ class TerminalPane(BrowsableScreen, can_focus=True):
             if isinstance(event, events.Paste):
                 self._watch.paste(event.text)
             else:
-                self._type(keys.sequence_of(event))
+                self._type(raw_keys.sequence_of(event))
             if not (isinstance(event, events.Key) and event.key in _LEAVE_NO_DRAFT):
                 self._note_typing(self._watch.key)
             self._go_live()
@@ -43,7 +44,7 @@ class TerminalPane(BrowsableScreen, can_focus=True):
     def _type(self, sequence: str, times: int = 1) -> None:
         application = bool(self._frame and self._frame.application_cursor_keys)
         if self._watch:
-            data = keys.for_program(sequence, application_cursor_keys=application)
+            data = raw_keys.for_program(sequence, application_cursor_keys=application)
             self._watch.type(data * times)
 
     # The mouse
@@ -132,3 +133,10 @@ class TerminalPane(BrowsableScreen, can_focus=True):
             scrollback.unselect()
             self._leave_if_at_bottom(scrollback)
             self.repaint()
+
+
+class TerminalTile(TerminalPane):
+    """A small pane, which crops the window and never resizes it. With focus it takes keys too."""
+
+    SETS_SIZE = False
+    UNFOCUSED_RATE = 0.2

@@ -14,9 +14,9 @@ from thurbox.tui.look.sessions import GROUP_LOOKS
 from thurbox.tui.look.themes import stylesheet
 from thurbox.tui.pane.terminal import TerminalPane
 from thurbox.tui.ui import Ui
+from thurbox.tui.views.agent_tile import AgentTile
 from thurbox.tui.views.base import View
 from thurbox.tui.views.grid import Grid, arranged, grid_for
-from thurbox.tui.views.slot import Slot
 from thurbox.tui.widgets.frames import Notice
 from thurbox.tui.widgets.lines import Lines
 
@@ -25,14 +25,14 @@ _RANKS = {group: rank for rank, group in enumerate(Group)}
 
 
 class AgentsView(View, can_focus=True):
-    """Only the tiles on screen exist: scrolling gives the same slots other sessions."""
+    """A grid of tiles. Only those on screen exist: scrolling gives them other sessions."""
 
     DEFAULT_CSS = stylesheet(__file__)
 
     def __init__(self, ui: Ui) -> None:
         super().__init__(ui)
         self.order: list[str] = []
-        self.slots: list[Slot] = []
+        self.tiles: list[AgentTile] = []
         self._selected: str | None = None
         self._hovered: str | None = None
         self._grid = Grid(1, 1)
@@ -53,7 +53,7 @@ class AgentsView(View, can_focus=True):
 
     @property
     def pane(self) -> TerminalPane | None:
-        return next((s.tile for s in self.slots if s.session_id == self._selected), None)
+        return next((s.pane for s in self.tiles if s.session_id == self._selected), None)
 
     def redraw(self) -> None:
         self._clock.resume()
@@ -65,7 +65,7 @@ class AgentsView(View, can_focus=True):
         self.order = arranged([session.id for session in running], self.order, list(pinned))
         if self._selected not in self.order:
             self._selected = self.order[min(index, len(self.order) - 1)] if self.order else None
-        # A tile that is being typed into keeps its slot.
+        # A tile that is being typed into keeps its place.
         if not self.ui.app.main.typing or self._index() != index:
             self._fit_grid()
         self._fill(stopped=len(listed) - len(running))
@@ -73,8 +73,8 @@ class AgentsView(View, can_focus=True):
     def rest(self) -> None:
         self._clock.pause()
         self.order, self._selected, self._hovered, self._top_row = [], None, None, 0
-        for slot in self.slots:
-            slot.clear()
+        for tile in self.tiles:
+            tile.clear()
 
     def select(self, session_id: str) -> bool:
         if session_id in self.order:
@@ -88,8 +88,8 @@ class AgentsView(View, can_focus=True):
         return [Hint("back", "clear filter")] * bool(self.ui.filter) + [Hint("new", "new session")]
 
     def do_open(self) -> None:
-        for slot in self.slots:
-            slot.rises = slot.session_id == self._selected
+        for tile in self.tiles:
+            tile.enlarges = tile.session_id == self._selected
         self.ui.app.main.enter()
 
     def do_left(self) -> None:
@@ -117,7 +117,7 @@ class AgentsView(View, can_focus=True):
         self._move(len(self.order))
 
     def watch_has_focus(self, _has_focus: bool) -> None:
-        """No style depends on it, and Textual would style every tile again."""
+        """Skip Textual's restyling of every tile, since no style depends on this focus."""
 
     def on_resize(self) -> None:
         if self.display:
@@ -130,14 +130,14 @@ class AgentsView(View, can_focus=True):
         self._scroll(-1)
 
     def on_enter(self, event: events.Enter) -> None:
-        slot = next((slot for slot in self.slots if slot in event.node.ancestors_with_self), None)
-        self._hovered = slot.session_id if slot else None
+        tile = next((tile for tile in self.tiles if tile in event.node.ancestors_with_self), None)
+        self._hovered = tile.session_id if tile else None
 
     def on_leave(self) -> None:
         if not self.region.contains_point(self.app.mouse_position):
             self._hovered = None
 
-    def on_slot_clicked(self, event: Slot.Clicked) -> None:
+    def on_agent_tile_clicked(self, event: AgentTile.Clicked) -> None:
         if event.session_id != self._selected:
             self.ui.app.main.leave()
             self.select(event.session_id)
@@ -158,9 +158,9 @@ class AgentsView(View, can_focus=True):
         width, height = self.app.size
         grid = self._grid = grid_for(len(self.order), width, height - 3)
         self._board.styles.grid_size_columns, self._board.styles.grid_size_rows = grid
-        added = [Slot(self.ui) for _ in range(grid.size - len(self.slots))]
+        added = [AgentTile(self.ui) for _ in range(grid.size - len(self.tiles))]
         if added:
-            self.slots += added
+            self.tiles += added
             self._board.mount_all(added)
         row = self._index() // grid.columns
         last_top = max(0, -(-len(self.order) // grid.columns) - grid.rows)
@@ -170,20 +170,22 @@ class AgentsView(View, can_focus=True):
         sessions = [self.ui.overview.sessions[id] for id in self.order]
         first = self._top_row * self._grid.columns
         shown = sessions[first : first + self._grid.size]
-        for place, slot in enumerate(self.slots):
+        for place, tile in enumerate(self.tiles):
             if place >= len(shown):
-                slot.clear()
+                tile.clear()
                 continue
             session = shown[place]
             if place == 0 or shown[place - 1].group != session.group:
                 count = str(sum(other.group == session.group for other in sessions))
             else:
                 count = "continued" * (place % self._grid.columns == 0)
-            slot.show(session, count, current=session.id == self._selected)
+            tile.show(session, count, current=session.id == self._selected)
         self._board.display, self._notice.display = bool(shown), not shown
         if not shown:
             self._show_notice(stopped)
-        self._rest.show(_beyond(sessions[:first], sessions[first + len(shown) :], stopped))
+        self._rest.show(
+            _off_screen_counts(sessions[:first], sessions[first + len(shown) :], stopped)
+        )
 
     def _show_notice(self, stopped: int) -> None:
         keymap = self.ui.keymap
@@ -200,8 +202,8 @@ def _place(session: SessionInfo) -> tuple[int, int]:
     return _RANKS[session.group], session.waiting_since if session.group == Group.NEEDS_YOU else 0
 
 
-def _beyond(above: list[SessionInfo], below: list[SessionInfo], stopped: int) -> Line:
-    """What has no tile on screen."""
+def _off_screen_counts(above: list[SessionInfo], below: list[SessionInfo], stopped: int) -> Line:
+    """Counts of the sessions that have no tile on screen."""
     sides = []
     for sessions, words, action in ((above, "above", "page_up"), (below, "below", "page_down")):
         sizes = {group: sum(s.group == group for s in sessions) for group in Group}

@@ -1,7 +1,5 @@
 """What the main screen asks of a view, and the table of views."""
 
-from importlib import import_module
-
 from textual.widget import Widget
 
 from thurbox.model import OFFLINE, State
@@ -16,7 +14,7 @@ VIEWS = ("sessions", "agents", "review", "tasks")
 
 
 class View(Widget):
-    """A method `do_ACTION` takes the place of that action's command while the view is shown."""
+    """A view of the main screen. Its method `do_ACTION` replaces that action's command."""
 
     def __init__(self, ui: Ui) -> None:
         super().__init__()
@@ -45,11 +43,14 @@ class View(Widget):
         raise NotImplementedError
 
     def rest(self) -> None:
-        """It is being hidden: let go of panes and timers until the next `redraw`."""
+        """Let go of panes and timers while the view is hidden, until the next `redraw`."""
 
     def select(self, session_id: str) -> bool:
         """Move the cursor to a session. False if this view does not show it."""
         return False
+
+    def insist_on(self, session_id: str) -> None:
+        """Select a session, even one that this view would leave out, if it can show that."""
 
     def hints(self) -> list[Hint]:
         """The keys that work now, the most useful first."""
@@ -66,6 +67,7 @@ class View(Widget):
         self.ui.app.main.redraw()
 
     def session_hints(self, session: SessionInfo) -> list[Hint]:
+        """The keys that apply to a session in its present state, the most useful first."""
         if self.ui.marked:
             return [Hint("prompt", "prompt marked"), *map(Hint, ("mark", "delete", "back"))]
         sessions = self.ui.overview.sessions.values()
@@ -93,8 +95,3 @@ class View(Widget):
             Hint("delete"): True,
         }
         return [hint for hint, applies in offers.items() if applies]
-
-
-def make_view(name: str, ui: Ui) -> View:
-    view: View = getattr(import_module(f"thurbox.tui.views.{name}"), f"{name.title()}View")(ui)
-    return view

@@ -5,7 +5,7 @@ from textual.widgets import Static
 from thurbox.ops.state.overview import Overview, ProjectInfo, SessionInfo
 from thurbox.tui.look import ink
 from thurbox.tui.look.ink import Part
-from thurbox.tui.look.sessions import concern, lines_changed, look_of, sharing
+from thurbox.tui.look.sessions import attention_reason, lines_changed, look_of, shared_worktree_note
 from thurbox.tui.look.words import clock, count, short_number, short_path
 from thurbox.tui.widgets.facts import GAP, Fact, fact_table
 
@@ -40,7 +40,7 @@ def _session_facts(session: SessionInfo, overview: Overview) -> list[Fact]:
     return [
         ("Name", [Part(session.name, ink.BOLD)]),
         ("State", [Part(f"{look.glyph} {look.word}", look.style), since]),
-        ("Needs", concern(session)),
+        ("Needs", attention_reason(session)),
         ("Title", session.title if session.title != session.name else None),
         ("Task", next((task.title for task in overview.tasks if task.id == session.task_id), None)),
         ("Mail", f"{session.unread} unread" if session.unread else None),
@@ -58,7 +58,7 @@ def _session_facts(session: SessionInfo, overview: Overview) -> list[Fact]:
         ("Started", clock(session.created_at)),
         GAP,
         ("Project", overview.projects[session.project_id].name),
-        ("Guest", sharing(session)),
+        ("Guest", shared_worktree_note(session)),
         ("Guests", ", ".join(guests)),
         ("Branch", session.branch),
         ("Base", session.base_branch),

@@ -1,9 +1,5 @@
 """The Sessions view: the list, the selected session's pane, its shell and its details."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from textual import events
 from textual.app import ComposeResult
 from textual.widget import Widget
@@ -17,14 +13,11 @@ from thurbox.tui.look.words import count
 from thurbox.tui.pane.terminal import TerminalPane
 from thurbox.tui.ui import Ui
 from thurbox.tui.views.base import View
+from thurbox.tui.views.details import Details
+from thurbox.tui.views.pane_area import PaneArea
 from thurbox.tui.views.sidebar import ProjectItem, SessionItem, Sidebar
-from thurbox.tui.views.stage import Stage
 from thurbox.tui.widgets.frames import label
-from thurbox.tui.widgets.moves import ListMoves
-from thurbox.tui.widgets.rows import RowClicked
-
-if TYPE_CHECKING:
-    from thurbox.tui.views.details import Details
+from thurbox.tui.widgets.rows import ListMoves, RowClicked
 
 _ROOM_FOR_DETAILS = 200
 _NOT_FOR_ADMIN = ("delete", "edit", "fork", "stop")
@@ -37,13 +30,13 @@ class SessionsView(ListMoves, View):
     def __init__(self, ui: Ui) -> None:
         super().__init__(ui)
         self.rows = Sidebar(ui, self._moved).add_class("panel")
-        self.stage = Stage(ui)
+        self.pane_area = PaneArea(ui)
         self._details: Details | None = None
         self._details_wanted: bool | None = None  # None: whenever there is room
 
     def compose(self) -> ComposeResult:
         yield self.rows
-        yield self.stage
+        yield self.pane_area
 
     @property
     def session(self) -> SessionInfo | None:
@@ -57,7 +50,7 @@ class SessionsView(ListMoves, View):
 
     @property
     def pane(self) -> TerminalPane:
-        return self.stage.pane
+        return self.pane_area.pane
 
     @property
     def home(self) -> Widget:
@@ -78,7 +71,7 @@ class SessionsView(ListMoves, View):
         self._show_selection()
 
     def rest(self) -> None:
-        self.stage.rest()
+        self.pane_area.rest()
 
     def select(self, session_id: str) -> bool:
         session = self.ui.overview.sessions.get(session_id)
@@ -99,7 +92,7 @@ class SessionsView(ListMoves, View):
     def _row_hints(self) -> list[Hint]:
         if session := self.session:
             shell = [Hint("shell")]
-            if session.id in self.stage.shells:
+            if session.id in self.pane_area.shells:
                 shell = [Hint("shell", "hide shell"), Hint("right", "into shell")]
             more = ("filter", "details", "fork", "restart", "stop", "editor", "scrollback")
             hints = [*self.session_hints(session), *shell, *map(Hint, more), Hint("edit", "rename")]
@@ -126,7 +119,7 @@ class SessionsView(ListMoves, View):
 
     def do_right(self) -> None:
         if self.session:
-            self.stage.enter_shell(self.session)
+            self.pane_area.enter_shell(self.session)
         elif self.project and self.project.id in self.rows.folded:
             self._fold(self.project, False)
         else:
@@ -172,9 +165,9 @@ class SessionsView(ListMoves, View):
 
     def _show_selection(self) -> None:
         if session := self.session:
-            self.stage.show(session)
+            self.pane_area.show(session)
         else:
-            self.stage.show_notice(*self._notice())
+            self.pane_area.show_notice(*self._notice())
         self._show_details()
 
     def _notice(self) -> tuple[str, list[list[Part]]]:
@@ -199,8 +192,6 @@ class SessionsView(ListMoves, View):
         if wanted is None:
             wanted = self.app.size.width >= _ROOM_FOR_DETAILS and self.project is not None
         if wanted and self._details is None:
-            from thurbox.tui.views.details import Details
-
             self._details = Details()
             self.mount(self._details)
         if self._details:

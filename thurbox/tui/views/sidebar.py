@@ -7,7 +7,14 @@ from thurbox.ops.state.attention import Group
 from thurbox.ops.state.overview import ProjectInfo, SessionInfo
 from thurbox.tui.look import ink
 from thurbox.tui.look.ink import Line, Part
-from thurbox.tui.look.sessions import GROUP_LOOKS, badges, look_of, progress, runner, sharing
+from thurbox.tui.look.sessions import (
+    GROUP_LOOKS,
+    agent_and_host,
+    badges,
+    look_of,
+    shared_worktree_note,
+    work_summary,
+)
 from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.rows import Row, RowList
 
@@ -54,7 +61,12 @@ class Sidebar(RowList[Item], can_focus=True, inherit_bindings=False):
             waiting = sum(session.group == Group.NEEDS_YOU for session in sessions)
             heading = ProjectItem(self.ui.overview.projects[id], folded, len(sessions), waiting)
             rows.append(
-                Row(id, heading, stop=folded or not sessions, aside=heading.project.is_admin)
+                Row(
+                    id,
+                    heading,
+                    stop=folded or not sessions,
+                    skipped_at_first=heading.project.is_admin,
+                )
             )
             if not folded:
                 rows += self._tree(sessions)
@@ -66,7 +78,10 @@ class Sidebar(RowList[Item], can_focus=True, inherit_bindings=False):
                 self.select(first.id)
 
     def _tree(self, sessions: list[SessionInfo]) -> list[Row[Item]]:
-        """Backwards, so that each row knows which lines carry on below it."""
+        """The rows of a project's sessions, with lines from each lead to its workers.
+
+        They are built from the last up, so that each knows which lines carry on below it.
+        """
         rows: list[Row[Item]] = []
         below: list[bool] = []
         for session in reversed(sessions):
@@ -81,7 +96,7 @@ class Sidebar(RowList[Item], can_focus=True, inherit_bindings=False):
                     session.id,
                     item,
                     3 if session.guest_of else 2,
-                    aside=session.is_admin and not self.ui.filter,
+                    skipped_at_first=session.is_admin and not self.ui.filter,
                 )
             )
             below = [*below[: depth - 1], True] if depth else []
@@ -114,8 +129,8 @@ def _paint_session(item: SessionItem, width: int) -> Sequence[Line]:
     # The glyph says the same, so the word gives way to a long name.
     if ink.width_of([*first, *state]) >= width:
         state = badges(session)
-    second = [Part(f" {item.trunk}", _TREE), Part(runner(session), ink.MUTED)]
-    changed, branch = progress(session), session.branch or ""
+    second = [Part(f" {item.trunk}", _TREE), Part(agent_and_host(session), ink.MUTED)]
+    changed, branch = work_summary(session), session.branch or ""
     # Branches often share a prefix, so that is what goes first.
     room = width - ink.width_of([*second, Part(" ·  "), *changed])
     if len(branch) > room:
@@ -127,6 +142,6 @@ def _paint_session(item: SessionItem, width: int) -> Sequence[Line]:
     if session.guest_of:
         indent = Part(f" {item.trunk}", _TREE)
         short = [Part(f"Shared worktree: {session.owner}", ink.ACCENT)]
-        fits = ink.width_of([indent, *sharing(session)]) <= width
-        lines.append(Line([indent, *(sharing(session) if fits else short)]))
+        fits = ink.width_of([indent, *shared_worktree_note(session)]) <= width
+        lines.append(Line([indent, *(shared_worktree_note(session) if fits else short)]))
     return lines

@@ -12,16 +12,21 @@ from thurbox.tui.commands import task as commands
 from thurbox.tui.look import ink
 from thurbox.tui.look.hints import Hint, invitation
 from thurbox.tui.look.ink import Line, Part
-from thurbox.tui.look.sessions import Look, absence, concern, headline, lines_changed, look_of
+from thurbox.tui.look.sessions import (
+    Look,
+    attention_reason,
+    headline,
+    lines_changed,
+    look_of,
+    no_window_text,
+)
 from thurbox.tui.look.themes import stylesheet
 from thurbox.tui.look.words import clock
-from thurbox.tui.pane.terminal import TerminalPane
-from thurbox.tui.pane.tile import TerminalTile
+from thurbox.tui.pane.terminal import TerminalPane, TerminalTile
 from thurbox.tui.ui import Ui, Unavailable
 from thurbox.tui.views.base import View
 from thurbox.tui.widgets.frames import Notice, label
-from thurbox.tui.widgets.moves import ListMoves
-from thurbox.tui.widgets.rows import Row, RowClicked, RowList
+from thurbox.tui.widgets.rows import ListMoves, Row, RowClicked, RowList
 
 _SECTIONS = (("in_progress", "In progress"), ("todo", "To do"), ("done", "Done"))
 _STEP_LOOKS = {
@@ -142,8 +147,8 @@ class TasksView(ListMoves, View):
         subject, session, keymap = self.subject, self.session, self.ui.keymap
         self._tile.display, self._notice.display = session is not None, session is None
         if session:
-            self._tile.show(session.host, session.id, absence(session, keymap))
-            label(self._tile, headline(session), concern(session))
+            self._tile.show(session.host, session.id, no_window_text(session, keymap))
+            label(self._tile, headline(session), attention_reason(session))
             return
         self._tile.clear()
         if isinstance(subject, TaskInfo):

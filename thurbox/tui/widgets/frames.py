@@ -1,4 +1,4 @@
-"""Panels carry their status in their borders."""
+"""Titles in a panel's border, and what an empty panel shows."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ from thurbox.tui.textual_internals import border_titles
 
 
 def label(panel: Widget, title: Sequence[Part], subtitle: Sequence[Part] = ()) -> None:
-    """Setting either repaints the whole panel, so that is done only on a change."""
+    """Set a panel's title and subtitle, if they differ: setting either repaints the whole panel."""
     top, bottom = ink.title(title), ink.title(subtitle)
     shown_top, shown_bottom = border_titles(panel)
     if not _same(shown_top, top):

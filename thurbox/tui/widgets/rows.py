@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from textual import events
 from textual.geometry import Size
@@ -19,12 +19,14 @@ T = TypeVar("T")
 
 
 class Row(NamedTuple, Generic[T]):
+    """One item of a `RowList`."""
+
     key: Hashable
     value: T
     height: int = 1
     stop: bool = True  # whether moving up and down stops here
     selectable: bool = True
-    aside: bool = False  # the cursor comes here only when it is moved here
+    skipped_at_first: bool = False  # the cursor comes here only when it is moved here
     stamp: Hashable = None  # changes when a value that compares equal looks different
 
 
@@ -34,6 +36,8 @@ class RowClicked(Message):
 
 
 class RowList(ScrollView, Generic[T], can_focus=False, inherit_bindings=False):
+    """A list of values, each painted on demand as one or more lines."""
+
     ALLOW_SELECT = False
     DEFAULT_CSS = "RowList { overflow-x: hidden; }"
 
@@ -43,7 +47,7 @@ class RowList(ScrollView, Generic[T], can_focus=False, inherit_bindings=False):
         moved: Callable[[], object] = lambda: None,
         id: str | None = None,
     ) -> None:
-        """`paint` gives a value's lines for a width; `moved` is told of each cursor move."""
+        """Make an empty list. `paint` gives a value's lines for a width; `moved` hears of moves."""
         super().__init__(id=id)
         self.rows: Sequence[Row[T]] = ()
         self._paint = paint
@@ -72,7 +76,9 @@ class RowList(ScrollView, Generic[T], can_focus=False, inherit_bindings=False):
             start = min(before, len(rows) - 1)
             around = chain(range(max(start, 0), len(rows)), range(start - 1, -1, -1))
             stops = (i for i in around if rows[i].stop and rows[i].selectable)
-            self._cursor = next((index for index in stops if not rows[index].aside), None)
+            self._cursor = next(
+                (index for index in stops if not rows[index].skipped_at_first), None
+            )
         if tops != self._tops or not rows:
             self.virtual_size = Size(0, self._tops[-1])
             self.refresh()
@@ -100,7 +106,7 @@ class RowList(ScrollView, Generic[T], can_focus=False, inherit_bindings=False):
             self._move_to(self._nearest(self._index_at(y), direction))
 
     def jump(self, direction: int) -> None:
-        """To the first row, or the last."""
+        """Move the cursor to the first row, or the last."""
         self._move_to(self._nearest(len(self.rows) - 1 if direction > 0 else 0, -direction))
 
     def notify_style_update(self) -> None:
@@ -164,6 +170,7 @@ class RowList(ScrollView, Generic[T], can_focus=False, inherit_bindings=False):
         self.refresh_lines(self._tops[index], self.rows[index].height)
 
     def _reveal(self) -> None:
+        """Scroll so that the cursor's row is on screen."""
         if self._cursor is None or not self.size.height:
             return
         # A heading just above the cursor is part of what it means.
@@ -173,3 +180,25 @@ class RowList(ScrollView, Generic[T], can_focus=False, inherit_bindings=False):
         lowest = self._tops[self._cursor + 1] - self.size.height
         y = max(min(self.scroll_offset.y, self._tops[first]), lowest)
         self.scroll_to(y=min(y, self._tops[self._cursor]), animate=False, force=True)
+
+
+class ListMoves:
+    rows: RowList[Any]
+
+    def do_down(self) -> None:
+        self.rows.step(1)
+
+    def do_up(self) -> None:
+        self.rows.step(-1)
+
+    def do_page_down(self) -> None:
+        self.rows.page(1)
+
+    def do_page_up(self) -> None:
+        self.rows.page(-1)
+
+    def do_first(self) -> None:
+        self.rows.jump(-1)
+
+    def do_last(self) -> None:
+        self.rows.jump(1)

@@ -1,4 +1,4 @@
-"""One place in the Agents view: its group's heading, and a framed tile."""
+"""One tile of the Agents view: its group's heading, and a framed pane."""
 
 from dataclasses import dataclass
 
@@ -12,23 +12,23 @@ from thurbox.tui.look import ink
 from thurbox.tui.look.ink import Line, Part
 from thurbox.tui.look.sessions import (
     GROUP_LOOKS,
-    absence,
+    agent_and_host,
+    attention_reason,
     badges,
-    concern,
     headline,
-    progress,
-    runner,
+    no_window_text,
+    work_summary,
 )
 from thurbox.tui.look.words import short_number, since
-from thurbox.tui.pane.tile import TerminalTile
+from thurbox.tui.pane.terminal import TerminalTile
 from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.frames import label
 from thurbox.tui.widgets.lines import Lines
 
-_RAISED_HEIGHT = 26  # Enough for the whole of an agent's question.
+_ENLARGED_HEIGHT = 26  # Enough for the whole of an agent's question.
 
 
-class Slot(Widget):
+class AgentTile(Widget):
     @dataclass
     class Clicked(Message):
         session_id: str
@@ -37,50 +37,50 @@ class Slot(Widget):
         super().__init__()
         self.ui = ui
         self.session_id: str | None = None
-        self.rises = False  # over its neighbours, when it is next typed into
-        self.tile = TerminalTile(ui.app.screens)
+        self.enlarges = False  # over its neighbours, when it is next typed into
+        self.pane = TerminalTile(ui.app.screens)
         self._heading = Lines(classes="heading")
         self._caption = Lines(classes="caption")
-        self._concern = Static(classes="concern")
-        self._concern.display = False
-        self._shown_concern: list[Part] = []
-        self._frame = Widget(self._caption, self._concern, self.tile, classes="panel")
+        self._reason = Static(classes="reason")
+        self._reason.display = False
+        self._shown_reason: list[Part] = []
+        self._frame = Widget(self._caption, self._reason, self.pane, classes="panel")
 
     def compose(self) -> ComposeResult:
         yield from (self._heading, self._frame)
 
     def show(self, session: SessionInfo, count: str, *, current: bool) -> None:
-        """With a `count`, the tile's heading names its group."""
+        """Show a session. With a `count`, the tile's heading names its group."""
         self.display, self.session_id = True, session.id
         look = GROUP_LOOKS[session.group]
         words = [Part(f" {look.word} ", f"bold {look.style}"), Part(f"{count} ", look.style)]
         self._heading.show(Line(words * bool(count), filler=Part("─", f"{look.style} 40%")))
         project = self.ui.overview.projects[session.project_id].name
         where = " · ".join(filter(None, (project, session.branch)))
-        self._caption.show(Line([Part(where, ink.MUTED)], progress(session)))
-        if (words := concern(session)) != self._shown_concern:
-            self._shown_concern, self._concern.display = words, bool(words)
-            self._concern.update(ink.content(words))
+        self._caption.show(Line([Part(where, ink.MUTED)], work_summary(session)))
+        if (words := attention_reason(session)) != self._shown_reason:
+            self._shown_reason, self._reason.display = words, bool(words)
+            self._reason.update(ink.content(words))
         mark = [Part("✓ ", ink.ACCENT)] * (session.id in self.ui.marked)
         age = Part(f" · {since(session.waiting_since)}", ink.MUTED)
         tokens = [Part(f"{short_number(session.tokens)} tokens")] if session.tokens else []
-        facts = ink.joined([badges(session), tokens, [Part(runner(session))]])
+        facts = ink.joined([badges(session), tokens, [Part(agent_and_host(session))]])
         label(self._frame, [*mark, *headline(session), age], facts)
         self._frame.set_class(current, "-current")
         is_typed_into = current and self.ui.app.main.typing is not None
         if self._frame.has_class("-typing") and not is_typed_into:
-            self.rises = False
-        is_raised = self.rises and is_typed_into
+            self.enlarges = False
+        is_enlarged = self.enlarges and is_typed_into
         self._frame.set_class(is_typed_into, "-typing")
-        if is_raised or self._frame.has_class("-raised"):  # Even clearing a style lays all out.
-            self._frame.set_class(is_raised, "-raised")
-            height = min(_RAISED_HEIGHT, self.app.size.height - 2)
-            self._frame.styles.min_height = height if is_raised else None
-        self.tile.show(session.host, session.id, absence(session, self.ui.keymap))
+        if is_enlarged or self._frame.has_class("-enlarged"):  # Even clearing a style lays all out.
+            self._frame.set_class(is_enlarged, "-enlarged")
+            height = min(_ENLARGED_HEIGHT, self.app.size.height - 2)
+            self._frame.styles.min_height = height if is_enlarged else None
+        self.pane.show(session.host, session.id, no_window_text(session, self.ui.keymap))
 
     def clear(self) -> None:
         self.display, self.session_id = False, None
-        self.tile.clear()
+        self.pane.clear()
 
     def on_click(self) -> None:
         if self.session_id:

@@ -10,8 +10,6 @@ from textual.strip import Strip
 
 from thurbox.tui.textual_internals import QuickScreen, render_screen, take_repaint_request
 
-__all__ = ["Overlay", "QuickScreen"]
-
 
 class Overlay(QuickScreen, ModalScreen[None], inherit_bindings=False):
     """A screen that shows the one under it, dimmed.

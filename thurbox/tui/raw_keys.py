@@ -93,6 +93,7 @@ def _classic_key(code: int, modifiers: int) -> str:
 
 
 def for_program(sequence: str, *, application_cursor_keys: bool) -> bytes:
+    """The bytes to send a program for a key, as the terminal that tmux describes would."""
     if len(sequence) == 1:
         return sequence.encode()
     sequence = classic(sequence)
@@ -103,7 +104,7 @@ def for_program(sequence: str, *, application_cursor_keys: bool) -> bytes:
 
 
 def sequence_of(event: events.Key) -> str:
-    """Keys that came through another driver, such as a test's, have only their names."""
+    """The bytes of a key. One from another driver, such as a test's, is looked up by name."""
     if isinstance(event, RawKey):
         return event.sequence
     return event.character or sequence_of_key(event.key)

@@ -10,17 +10,26 @@ from textual.widget import Widget
 from thurbox.model import State
 from thurbox.ops.state.overview import SessionInfo
 from thurbox.tmux.frames import Frame
-from thurbox.tmux.watch import Watch
+from thurbox.tmux.view import Watch
 from thurbox.tui.look import ink
 from thurbox.tui.look.hints import Hint, hint_parts
 from thurbox.tui.look.ink import Part
-from thurbox.tui.look.sessions import absence, concern, headline, progress, runner, sharing
+from thurbox.tui.look.sessions import (
+    agent_and_host,
+    attention_reason,
+    headline,
+    no_window_text,
+    shared_worktree_note,
+    work_summary,
+)
 from thurbox.tui.pane.terminal import TerminalPane
 from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.frames import Notice, label
 
 
 class ShellPane(TerminalPane):
+    """The pane of a session's shell, which says when that shell has ended."""
+
     @dataclass
     class Ended(Message):
         window: str
@@ -35,7 +44,7 @@ class ShellPane(TerminalPane):
         super()._receive(watch, frame)
 
 
-class Stage(Widget):
+class PaneArea(Widget):
     def __init__(self, ui: Ui) -> None:
         super().__init__()
         self.ui = ui
@@ -50,13 +59,13 @@ class Stage(Widget):
 
     def show(self, session: SessionInfo) -> None:
         self._notice.display, self.pane.display = False, True
-        self.pane.show(session.host, session.id, absence(session, self.ui.keymap))
-        about = [runner(session), session.role, session.access, session.branch]
-        facts = ink.joined([*([Part(fact)] for fact in about if fact), progress(session)])
+        self.pane.show(session.host, session.id, no_window_text(session, self.ui.keymap))
+        about = [agent_and_host(session), session.role, session.access, session.branch]
+        facts = ink.joined([*([Part(fact)] for fact in about if fact), work_summary(session)])
         # A question is in the pane already.
-        news = concern(session) if session.state != State.BLOCKED else []
-        title = ink.joined([headline(session), sharing(session)])
-        label(self.pane, title, self._way_out(self.pane) or news or facts)
+        reason = attention_reason(session) if session.state != State.BLOCKED else []
+        title = ink.joined([headline(session), shared_worktree_note(session)])
+        label(self.pane, title, self._leave_hint(self.pane) or reason or facts)
         self._show_shell(session)
 
     def show_notice(self, heading: str, lines: Sequence[Sequence[Part]]) -> None:
@@ -92,9 +101,9 @@ class Stage(Widget):
         self._shell.display = window is not None
         if session and window:
             self._shell.show(session.host, window, "The shell has ended.")
-            label(self._shell, [Part("Shell")], self._way_out(self._shell))
+            label(self._shell, [Part("Shell")], self._leave_hint(self._shell))
         else:
             self._shell.clear()
 
-    def _way_out(self, pane: TerminalPane) -> list[Part]:
+    def _leave_hint(self, pane: TerminalPane) -> list[Part]:
         return hint_parts(self.ui.keymap, Hint("leave")) if self.ui.app.main.typing is pane else []

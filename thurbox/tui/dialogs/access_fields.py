@@ -6,7 +6,7 @@ from thurbox.agents.equipment import LEVELS
 from thurbox.ops.sessions.access.presets import Kind, McpServer, Role, Skill, list_presets
 from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.state.overview import SessionInfo
-from thurbox.tui.dialogs.fields import Pick, Several
+from thurbox.tui.dialogs.fields import Pick, PickMany
 from thurbox.tui.dialogs.typing import Option
 from thurbox.tui.ui import Ui
 
@@ -22,13 +22,13 @@ _LEVELS = (
 _NO_ROLE = Option("", "None")
 
 
-class EquipmentFields:
+class AccessFields:
     def __init__(self, ui: Ui) -> None:
         self._ui = ui
         self._access = Pick("Access", _LEVELS, advice="Enforced by the agent's CLI; not a sandbox")
         self._role = Pick("Role", [_NO_ROLE])
-        self._servers = Several("MCP servers", advice="Beside your own.", suggest=_nothing)
-        self._skills = Several("Skills", advice="Beside your own.", suggest=_nothing)
+        self._servers = PickMany("MCP servers", advice="Beside your own.", suggest=_nothing)
+        self._skills = PickMany("Skills", advice="Beside your own.", suggest=_nothing)
         self.fields = [self._access, self._role, self._servers, self._skills]
 
     async def load(self) -> None:

@@ -10,7 +10,7 @@ from thurbox.tui.dialogs.base import Dialog
 from thurbox.tui.look.hints import Hint
 
 
-class Gone(Dialog[None]):
+class SessionGone(Dialog[None]):
     def body(self) -> Iterable[Widget]:
         yield Static("It was deleted while you were typing into it. Your keys now go nowhere.")
 

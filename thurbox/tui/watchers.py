@@ -1,28 +1,28 @@
 """The threads that watch the store, git, the settings and the disk, and what they report."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from thurbox.errors import ConfigError
 from thurbox.ops.checkouts.changes import ChangeCounter
 from thurbox.ops.log import logged
 from thurbox.ops.runtime.loop import TickLoop
+from thurbox.ops.runtime.notify import Notice
+from thurbox.ops.sessions.choices import agent_choices
+from thurbox.ops.sessions.trash import trash_report
 from thurbox.ops.state.overview import Checkout, Overview
-from thurbox.tui.look.sessions import no_agent_advice
+from thurbox.ops.tasks.admin_upkeep import apply_admin_setting
+from thurbox.tui.look.agents import no_agent_advice
 from thurbox.tui.look.words import sentence, short_path
 from thurbox.tui.ui import Ui
 from thurbox.tui.upgrade import Restart
 
-if TYPE_CHECKING:
-    from thurbox.ops.runtime.notify import Notice
-
 _DISK_CHECK_SECONDS = 60
 
 
-class News:
+class Watchers:
+    """Starts and stops those threads, and passes their results to the UI thread."""
+
     def __init__(self, ui: Ui) -> None:
         self._ui = ui
         self._pulse = TickLoop(
@@ -56,11 +56,12 @@ class News:
         self._pulse.is_attended = is_attended
 
     def _post(self, callback: Callable[..., object], *args: object) -> None:
-        """To the UI thread, where it may arrive after the widgets have been taken down."""
+        """Run a callback on the UI thread, unless the widgets have been taken down by then."""
         app = self._ui.app
         app.call_later(lambda: app.is_running and callback(*args))
 
     def _load(self) -> None:
+        """Read a new overview, and have the UI thread show it."""
         before, self._latest = self._latest, self._ui.app.loader.load()
         if before.trash.unweighed != self._latest.trash.unweighed:
             self._trash_changed.set()
@@ -82,7 +83,7 @@ class News:
         self._ui.app.toast(sentence(message), severity="error")
 
     def _noticed(self, notice: Notice) -> None:
-        self._post(self._ui.app.presence.announce, notice)
+        self._post(self._ui.app.notifier.announce, notice)
 
     def _watch_settings(self) -> None:
         with logged(self._ui.core, "watching the settings", self._failed):
@@ -92,23 +93,19 @@ class News:
                 self._settle_admin()
 
     def _look_for_agents(self) -> None:
-        """For the welcome, which only a dashboard without sessions shows."""
+        """Check whether any agent is installed, for a dashboard with no sessions to say so."""
         core = self._ui.core
         if all(session.is_admin for session in self._latest.sessions.values()):
-            from thurbox.ops.sessions.choices import agent_choices
-
             with logged(core, "looking for agents"):
                 self._ui.no_agent_advice = no_agent_advice(agent_choices(core, "local"))
 
     def _settle_admin(self) -> None:
-        from thurbox.ops.tasks.admin_upkeep import apply_admin_setting
-
         with logged(self._ui.core, "starting the Admin session", self._failed):
             apply_admin_setting(self._ui.core)
 
     def _settings_saved(self, mistakes: list[ConfigError]) -> None:
         folder = f"{self._ui.core.config.folder}/"
-        self._ui.mistakes = [str(mistake).removeprefix(folder) for mistake in mistakes]
+        self._ui.config_errors = [str(mistake).removeprefix(folder) for mistake in mistakes]
         if mistakes:
             text = "\n".join(short_path(str(mistake)) for mistake in mistakes)
             self._ui.app.toast(
@@ -119,12 +116,11 @@ class News:
         self._ui.app.apply_settings()
 
     def _watch_disk(self) -> None:
+        """Weigh the trash against the free space, now and then and whenever it changes."""
         loader = self._ui.app.loader
         while not self._stopping.is_set():
             self._trash_changed.clear()
             if self._latest.trash.size:
-                from thurbox.ops.sessions.trash import trash_report
-
                 with logged(self._ui.core, "weighing the trash"):
                     loader.disk_is_low = trash_report(self._ui.core).disk_is_low
                     self._load()

@@ -9,28 +9,31 @@ from textual.widget import Widget
 
 from thurbox.tui import textual_internals
 from thurbox.tui.driver import TerminalDriver
-from thurbox.tui.pane.painter import Painter
+from thurbox.tui.pane.painter import RowPainter
 
 _SHOW_CURSOR, _HIDE_CURSOR = "\x1b[?25h", "\x1b[?25l"
 _BEGIN_UPDATE, _END_UPDATE = "\x1b[?2026h", "\x1b[?2026l"
 
 
-class Surface(Widget):
-    """Going through Textual's compositor would wait for its next frame, and double the work."""
+class DirectWidget(Widget):
+    """A widget that paints itself, where nothing covers it. A subclass supplies `draw`.
+
+    Going through Textual's compositor would wait for its next frame, and double the work.
+    """
 
     ALLOW_SELECT = False
 
     def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
         super().__init__(id=id, classes=classes)
         self.auto_links = False
-        self._painter: Painter | None = None
+        self._painter: RowPainter | None = None
         self._strips: list[Strip] = []
         self._cursor_shown = False
         self._layout_seen: object = None
         self._area = Region()
         self._uncovered = False
 
-    def draw(self, painter: Painter, height: int) -> tuple[list[Strip], tuple[int, int] | None]:
+    def draw(self, painter: RowPainter, height: int) -> tuple[list[Strip], tuple[int, int] | None]:
         """The rows to show, and the cell that has the cursor."""
         raise NotImplementedError
 
@@ -100,11 +103,12 @@ class Surface(Widget):
     def _redraw(self, size: Size) -> tuple[int, int] | None:
         if self._painter is None or self._painter.width != size.width:
             dark, native = self.app.current_theme.dark, self.app.native_ansi_color
-            self._painter = Painter(self.rich_style, size.width, dark=dark, native=native)
+            self._painter = RowPainter(self.rich_style, size.width, dark=dark, native=native)
         self._strips, cursor = self.draw(self._painter, size.height)
         return cursor
 
     def repaint(self) -> None:
+        """Draw, and write the rows that changed. Covered rows go through Textual."""
         area, app = self.area, self.app
         if not area:
             self._write(self._place_cursor(None))
@@ -144,7 +148,10 @@ class Surface(Widget):
             terminal.write(output)
 
     def _place_cursor(self, cell: Offset | None) -> str:
-        """The terminal's own cursor, so that it has the user's shape and input methods find it."""
+        """The sequence that shows the terminal's own cursor in a cell, or hides it.
+
+        That cursor has the user's shape, and input methods find it.
+        """
         was_shown, self._cursor_shown = self._cursor_shown, cell is not None
         if cell is None:
             return _HIDE_CURSOR if was_shown else ""

@@ -1,4 +1,4 @@
-"""The header and the footer."""
+"""The main screen's header, its footer, and the banner that may stand under the header."""
 
 from collections import Counter
 
@@ -26,6 +26,7 @@ _SCROLLBACK_KEYS = (
 
 
 def header(ui: Ui, current: str, width: int) -> Line:
+    """The views' tabs, and how many sessions each group has."""
     tabs = [Part("thurbox  ", f"bold {ink.ACCENT}")]
     for name in VIEWS if width >= _ROOM_FOR_ALL_TABS else [current]:
         action = f"view_{name}"
@@ -34,13 +35,13 @@ def header(ui: Ui, current: str, width: int) -> Line:
         tabs.append(Part(f" {ui.keymap.face(action)}", ink.KEY + ground, action))
         tabs.append(Part(words, f"bold{ground}" if ground else ink.MUTED, action))
     counts = Counter(session.group for session in ui.overview.sessions.values())
-    tally = _tally(counts, words=True)
+    tally = _group_counts(counts, words=True)
     if ink.width_of([*tabs, *tally]) + 2 > width:
-        tally = _tally(counts, words=False)
+        tally = _group_counts(counts, words=False)
     return Line(tabs, tally)
 
 
-def _tally(counts: Counter[Group], *, words: bool) -> list[Part]:
+def _group_counts(counts: Counter[Group], *, words: bool) -> list[Part]:
     parts = []
     for group, look in GROUP_LOOKS.items():
         if counts[group]:
@@ -52,6 +53,7 @@ def _tally(counts: Counter[Group], *, words: bool) -> list[Part]:
 
 
 def footer(ui: Ui, width: int) -> Line:
+    """The keys that work now."""
     if (pane := ui.app.main.typing) and pane.browsing:
         return hint_line(ui.keymap, _SCROLLBACK_KEYS, [Hint("leave", "back", "q")], width)
     if pane:
@@ -64,20 +66,20 @@ def footer(ui: Ui, width: int) -> Line:
     return hint_line(ui.keymap, ui.view.hints(), pinned, width)
 
 
-def offer(ui: Ui) -> Line | None:
-    """A line under the header, for something that the operator should see to."""
+def banner(ui: Ui) -> Line | None:
+    """A warning that the operator should see to, if there is one."""
     overview = ui.overview
-    if ui.mistakes:
-        words = f"{ui.mistakes[0]} (the last good settings stay in force)"
+    if ui.config_errors:
+        words = f"{ui.config_errors[0]} (the last good settings stay in force)"
         return Line([Part(words, ink.ERROR)])
     if overview.trash.crowding:
         words = f"The disk is nearly full, and the trash holds {size(overview.trash.bytes)}."
-        return _offering(ui, words, Hint("purge"))
+        return _banner_with_key(ui, words, Hint("purge"))
     if lost := overview.lost():
         words = f"{count(len(lost), 'session')} stopped when the machine or tmux did."
-        return _offering(ui, words, Hint("restart_all"))
+        return _banner_with_key(ui, words, Hint("restart_all"))
     return None
 
 
-def _offering(ui: Ui, words: str, hint: Hint) -> Line:
+def _banner_with_key(ui: Ui, words: str, hint: Hint) -> Line:
     return Line([Part(words, ink.WARNING)], hint_parts(ui.keymap, hint))

@@ -1,0 +1,52 @@
+"""Getting the operator's attention: toasts, the bell, and the terminal's notices and title."""
+
+import os
+
+from textual.notifications import SeverityLevel
+
+from thurbox.ops.runtime.notify import Notice
+from thurbox.tui.look import ink
+from thurbox.tui.ui import Ui
+
+_SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
+_SEVERITIES: dict[str, SeverityLevel] = {"needs-you": "warning", "failed": "error"}
+
+
+class Notifier:
+    """Shows notices in the ways that the settings ask for, and keeps the terminal's title."""
+
+    def __init__(self, ui: Ui) -> None:
+        self._ui = ui
+        self._title = ""
+
+    def update_title(self) -> None:
+        """Put the number of sessions that need the operator in the terminal's title."""
+        waiting = len(self._ui.overview.waiting())
+        title = f"({waiting}) thurbox" if waiting else "thurbox"
+        is_leaving = self._ui.app.return_code is not None  # The title has been given back.
+        if title != self._title and not is_leaving:
+            self._ui.app.write_to_terminal(f"{_SAVE_TITLE * (not self._title)}\x1b]2;{title}\a")
+            self._title = title
+
+    def restore_title(self) -> None:
+        """Give the terminal back the title that it had before."""
+        if self._title:
+            self._title = ""
+            self._ui.app.write_to_terminal(_RESTORE_TITLE)
+
+    def announce(self, notice: Notice) -> None:
+        """Show a notice, unless its session is the one being looked at."""
+        if notice.session_id == self._ui.app.viewing.session_id:
+            return  # It has come on screen since the tick looked.
+        app, wanted = self._ui.app, self._ui.core.config.settings.notifications
+        if wanted.toast:
+            severity = _SEVERITIES.get(notice.occasion, "information")
+            app.toast(notice.body, notice.title, severity, about=notice.session_id)
+        if wanted.bell:
+            app.bell()
+        if wanted.terminal:
+            words = ink.printable(": ".join(filter(None, ("thurbox", notice.title, notice.body))))
+            sequence = f"\x1b]9;{words}\a"
+            if "TMUX" in os.environ:
+                sequence = f"\x1bPtmux;\x1b{sequence}\x1b\\"
+            app.write_to_terminal(sequence)
