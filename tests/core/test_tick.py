@@ -10,13 +10,13 @@ from thurbox.ops.checkouts.checkpoints import latest
 from thurbox.ops.keeper_launch import ensure_keeper
 from thurbox.ops.prompts import mail, schedules
 from thurbox.ops.prompts.queue import close
-from thurbox.ops.runtime import background, tidying
+from thurbox.ops.runtime import background, reactions, tidying
 from thurbox.ops.sessions.deletion import delete_session
 from thurbox.ops.state.overview import OverviewLoader
 from thurbox.store import history
 from thurbox.store.agent_status import update_status
 from thurbox.store.database import DAY, now
-from thurbox.store.events import Event, emit
+from thurbox.store.events import REACTED_TO, Event, emit
 from thurbox.store.mail import Message
 from thurbox.store.prompts import Prompt, enqueue
 from thurbox.store.sessions import Session
@@ -110,3 +110,7 @@ def test_a_keeper_that_never_came_up_keeps_no_other_from_starting(fleet):
     prompt = enqueue(session.id, "hello")
     ensure_keeper(fleet.core)
     fleet.prompt(prompt, status="sent")
+
+
+def test_no_event_that_has_a_reaction_is_skipped_for_want_of_a_keeper():
+    assert {kind for kinds, *_ in reactions._REACTIONS for kind in kinds} == set(REACTED_TO)

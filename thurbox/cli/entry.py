@@ -5,6 +5,7 @@ import sys
 import time
 
 _TRIES, _MOST_TRIES = "THURBOX_TRIES", 20
+_PAUSE_SECONDS = 0.25
 
 
 def main() -> None:
@@ -14,18 +15,20 @@ def main() -> None:
 
         main()
     except Exception as error:
-        # pip replaces the libraries one at a time, and thurbox last.
-        if tries >= _MOST_TRIES or not (isinstance(error, ImportError) or _identity() != started):
+        # An installer may take away a library, or another module, a moment before this file.
+        if not isinstance(error, ImportError) and _identity() == started:
             raise
-        if "THURBOX_SESSION" not in os.environ or _has_begun():
-            sys.exit(f"error: thurbox is being upgraded, or is damaged ({error}); try again")
-        time.sleep(0.25)
-        # In a session this is a script that waits until the upgrade is over.
-        os.execvpe("thurbox-cli", sys.argv, {**os.environ, _TRIES: str(tries + 1)})
+        time.sleep(_PAUSE_SECONDS)
+        if "THURBOX_SESSION" in os.environ and tries < _MOST_TRIES and not _has_begun():
+            # In a session this is a script that waits until an upgrade is over.
+            os.execvpe("thurbox-cli", sys.argv, {**os.environ, _TRIES: str(tries + 1)})
+        if _identity() != started:
+            sys.exit("error: thurbox was upgraded or removed during this call; try again")
+        sys.exit(f"error: thurbox cannot load its code ({error}); if that lasts, install it again")
 
 
 def _identity() -> int | None:
-    """As ops.installation does, which by then may be gone or be the new version's."""
+    """When this file was installed. ops.installation may by now be gone, or be a newer one."""
     try:
         return os.stat(__file__).st_mtime_ns
     except OSError:

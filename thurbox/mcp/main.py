@@ -12,6 +12,7 @@ from thurbox import __version__
 from thurbox.errors import expected
 from thurbox.ops import admin
 from thurbox.ops.core import Core
+from thurbox.ops.installation import load_code
 
 INTERRUPTED = 130
 
@@ -61,6 +62,7 @@ def _serve(core: Core, transport: str, host: str, port: int, names: Sequence[str
 
     core.caller_id = core.caller_id or enclosing_session(core)
     server = Server(core)
+    load_code("thurbox.agents", "thurbox.ops")
     gc.freeze()
     gc.enable()
     with closing(stay_connected(core)):

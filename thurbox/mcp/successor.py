@@ -10,7 +10,7 @@ import sys
 from mcp.types import CallToolResult, TextContent
 
 from thurbox.mcp.framework import Json
-from thurbox.ops.installation import import_ahead, successor
+from thurbox.ops.installation import load_code, successor
 
 _GREETING = {
     "protocolVersion": "2025-06-18",
@@ -19,7 +19,8 @@ _GREETING = {
 }
 _NO_ANSWER = '{"error": "thurbox was upgraded, and the new version did not answer; try again"}'
 
-import_ahead("anyio._core", "anyio.abc", "anyio.streams")  # As does anyio, under the SDK's server.
+# As does anyio, under the SDK's server.
+load_code("anyio._core", "anyio.abc", "anyio.streams")
 
 
 async def forward(name: str, arguments: Json) -> CallToolResult:

@@ -1,6 +1,7 @@
-"""Outliving an upgrade, which swaps or deletes the code that a running program has yet to import.
+"""Outliving an upgrade, which swaps or deletes thurbox's files under a running program.
 
-A program that lasts asks `is_replaced`, and from then on leaves all work to the new version.
+A program that lasts calls `load_code` soon after it starts, so that it needs those files no more.
+Once `is_replaced`, it leaves all new work to its successor, the same program of the new version.
 """
 
 import os
@@ -32,7 +33,6 @@ done
 echo "error: $program does not run; install thurbox again" >&2
 exit 1
 """
-_USED_BY_A_WAIT = ("thurbox.agents", "thurbox.ops.state", "thurbox.ops.prompts")
 
 
 def _identity() -> tuple[int, int] | None:
@@ -47,11 +47,27 @@ _LOADED = _identity()
 
 
 def is_replaced() -> bool:
+    """Whether thurbox has been upgraded or removed since this program started."""
     return _identity() != _LOADED
 
 
+@cache
+def load_code(*packages: str) -> None:
+    """Import every module of these packages now, rather than at its first use."""
+    try:
+        for package in map(import_module, packages):
+            for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+                if is_replaced():
+                    return  # The rest would be the new version's.
+                if not module.name.endswith(".__main__"):
+                    import_module(module.name)
+    except Exception:
+        if not is_replaced():
+            raise
+
+
 def lasting_command(program: str) -> list[str]:
-    """To be saved in another program's configuration."""
+    """The argv of one of thurbox's programs that is most likely to work after an upgrade."""
     if links := _PROGRAM_FOLDERS[1:]:
         return [f"{links[0]}/{program}"]
     # -P: a folder named thurbox where the agent works must not be imported instead.
@@ -70,7 +86,7 @@ def launcher(program: str) -> str:
 
 
 def _program_folders() -> list[str]:
-    """The environment's own, then any that links to it: that one outlasts a change of installer."""
+    """The environment's folder of programs, then any that links to it and may outlast it."""
     own = os.path.dirname(sys.executable)
     links = (f"{folder}/thurbox-cli" for folder in os.get_exec_path() if folder.startswith("/"))
     real = os.path.realpath(f"{own}/thurbox-cli")
@@ -82,6 +98,7 @@ _PROGRAM_FOLDERS = _program_folders()
 
 
 def successor(program: str, *args: str) -> list[str]:
+    """The argv that waits for an upgrade to end, and then runs the new version of a program."""
     return ["sh", "-c", launcher(program), program, *args]
 
 
@@ -98,11 +115,3 @@ def wake_successor(core: Core) -> None:
         if time.monotonic() > deadline:
             raise ThurboxError(f"the upgraded thurbox does not run: {result.complaint[-300:]}")
         time.sleep(0.5)
-
-
-@cache
-def import_ahead(*packages: str) -> None:
-    """For what cannot hand over. By default, all that a wait may need when its news comes."""
-    for package in map(import_module, packages or _USED_BY_A_WAIT):
-        for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
-            import_module(module.name)

@@ -22,7 +22,7 @@ _FORGET_SECONDS = 600.0
 
 
 @dataclass
-class _Line:
+class _Queue:
     waiting: deque[tuple[str, Work]] = field(default_factory=deque)
     running: list[str] = field(default_factory=list)
     threads: int = 0
@@ -47,23 +47,23 @@ class Background:
     def __init__(self, core: Core, tell: Callable[[str], None] | None) -> None:
         self._core, self._tell = core, tell
         self._guard = threading.Lock()
-        self._lines: dict[str, _Line] = {}
+        self._queues: dict[str, _Queue] = {}
         self._failures: dict[str, _Failure] = {}
 
     @property
     def busy(self) -> bool:
-        return bool(self._lines)
+        return bool(self._queues)
 
     def ensure(self, key: str, doing: str, work: Work) -> None:
         """Have it run once more from now, after any other work with this key."""
         with self._guard:
-            if self._may_try(doing) and not self._line(key).awaits(doing):
+            if self._may_try(doing) and not self._queue_for(key).awaits(doing):
                 self._add(key, doing, work, 1)
 
     def queue(self, key: str, doing: str, work: Work) -> None:
         """Run it after all the others with this key, whatever became of them."""
         with self._guard:
-            if len(self._line(key).waiting) < MOST_WAITING:
+            if len(self._queue_for(key).waiting) < MOST_WAITING:
                 return self._add(key, doing, work, 1)
         return self._failed(doing, ThurboxError(f"skipped, as {MOST_WAITING} are waiting"), 0)
 
@@ -71,8 +71,8 @@ class Background:
         """Run it beside a few others with this key, so that one that hangs holds up none."""
         with self._guard:
             if self._may_try(doing):
-                line = self._line(key)
-                if not (doing in line.running or line.awaits(doing)):
+                jobs = self._queue_for(key)
+                if not (doing in jobs.running or jobs.awaits(doing)):
                     self._add(key, doing, work, _POOL_THREADS)
 
     def here(self, doing: str, work: Work) -> None:
@@ -88,28 +88,28 @@ class Background:
         failure = self._failures.get(doing)
         return failure is None or time.monotonic() >= failure.retry_at
 
-    def _line(self, key: str) -> _Line:
-        return self._lines.setdefault(key, _Line())
+    def _queue_for(self, key: str) -> _Queue:
+        return self._queues.setdefault(key, _Queue())
 
     def _add(self, key: str, doing: str, work: Work, most_threads: int) -> None:
-        line = self._lines[key]
-        line.waiting.append((doing, work))
-        if line.threads < most_threads:
-            threading.Thread(target=self._drain, args=[key, line], name=key, daemon=True).start()
-            line.threads += 1
+        jobs = self._queues[key]
+        jobs.waiting.append((doing, work))
+        if jobs.threads < most_threads:
+            threading.Thread(target=self._drain, args=[key, jobs], name=key, daemon=True).start()
+            jobs.threads += 1
 
-    def _drain(self, key: str, line: _Line) -> None:
+    def _drain(self, key: str, jobs: _Queue) -> None:
         while True:
             with self._guard:
-                if not line.waiting:
-                    line.threads -= 1
-                    if not line.threads:
-                        del self._lines[key]
+                if not jobs.waiting:
+                    jobs.threads -= 1
+                    if not jobs.threads:
+                        del self._queues[key]
                     break
-                doing, work = line.waiting.popleft()
-                line.running.append(doing)
+                doing, work = jobs.waiting.popleft()
+                jobs.running.append(doing)
             self._attempt(doing, work, _LAST_RETRY_SECONDS)
-            line.running.remove(doing)
+            jobs.running.remove(doing)
         db.close()
 
     def _attempt(self, doing: str, work: Work, longest_pause: float) -> None:
@@ -129,9 +129,9 @@ class Background:
             self._failures = {job: f for job, f in self._failures.items() if f.retry_at > recent}
             last = self._failures.get(doing)
             # The operator hears of a full disk once, not for every job and at every retry.
-            is_news = not last and all(cause != other.cause for other in self._failures.values())
+            is_new = not last and all(cause != other.cause for other in self._failures.values())
             pause = min(last.pause * 2 if last else _FIRST_RETRY_SECONDS, longest_pause)
             self._failures[doing] = _Failure(cause, pause, moment + pause)
         if not last or last.cause != cause:
-            with logged(self._core, doing, self._tell if is_news else None):
+            with logged(self._core, doing, self._tell if is_new else None):
                 raise error

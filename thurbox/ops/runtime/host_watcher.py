@@ -34,10 +34,10 @@ done"""
 
 
 @dataclass
-class _Post:
+class _HostWatch:
     next_look: float = 0.0
     expected: object = None  # what the store said at the last look, if that left nothing to see
-    sign: str = ""
+    checksum: str = ""
     listener: threading.Thread | None = None
 
 
@@ -49,26 +49,26 @@ class HostWatcher:
 
     def __init__(self, core: Core, background: Background, wake: Callable[[], None]) -> None:
         self._core, self._background, self._wake = core, background, wake
-        self._posts: dict[str, _Post] = {}
+        self._watches: dict[str, _HostWatch] = {}
         self._version: object = None
         self._next_comparison = 0.0
 
     def look(self, hosts: Collection[str]) -> None:
-        self._posts = {name: self._posts.get(name) or _Post() for name in hosts}
+        self._watches = {name: self._watches.get(name) or _HostWatch() for name in hosts}
         may_differ = self._has_changed_here()
-        for name, post in self._posts.items():
-            is_quiet = post.expected is not None
-            if time.monotonic() >= post.next_look or (
-                is_quiet and may_differ and post.expected != self._expected(name)
+        for name, watch in self._watches.items():
+            is_quiet = watch.expected is not None
+            if time.monotonic() >= watch.next_look or (
+                is_quiet and may_differ and watch.expected != self._expected(name)
             ):
-                post.next_look, post.expected = math.inf, None
-                work = partial(self._look_at, name, post)
+                watch.next_look, watch.expected = math.inf, None
+                work = partial(self._look_at, name, watch)
                 self._background.queue(f"host-{name}", f"looking at {name}", work)
-            elif is_quiet and not (post.listener and post.listener.is_alive()):
-                post.listener = threading.Thread(
-                    target=self._listen, args=[name, post], daemon=True
+            elif is_quiet and not (watch.listener and watch.listener.is_alive()):
+                watch.listener = threading.Thread(
+                    target=self._listen, args=[name, watch], daemon=True
                 )
-                post.listener.start()
+                watch.listener.start()
 
     def _has_changed_here(self) -> bool:
         if time.monotonic() < self._next_comparison:
@@ -81,24 +81,24 @@ class HostWatcher:
     def _expected(self, name: str) -> object:
         return watched(name), relay.roster(name), rules_stamp(self._core)
 
-    def _look_at(self, name: str, post: _Post) -> None:
-        post.expected, again = None, time.monotonic() + LOOK_SECONDS * 0.9
+    def _look_at(self, name: str, watch: _HostWatch) -> None:
+        watch.expected, again = None, time.monotonic() + LOOK_SECONDS * 0.9
         try:
             expected = self._expected(name)
             if refresh_host(self._core, name, routine=True):
-                post.expected, self._version = expected, None
+                watch.expected, self._version = expected, None
         finally:
             # The listener may have heard something meanwhile.
-            if post.expected is None:
-                post.next_look = min(post.next_look, again)
+            if watch.expected is None:
+                watch.next_look = min(watch.next_look, again)
 
-    def _listen(self, name: str, post: _Post) -> None:
-        sign = None
+    def _listen(self, name: str, watch: _HostWatch) -> None:
+        checksum = None
         with suppress(ThurboxError):  # The look finds out what is wrong.
             tmux, host = self._core.tmux(name), self._core.host(name)
             listing = tmux.argv("-N", "list-panes", "-a", "-F", _WINDOWS)
-            words = (str(_CHECKS), post.sign, journal_path(host), relay.spool(host), *listing)
-            sign = host.sh(_AWAIT_CHANGE, *words, timeout=_ANSWER_SECONDS).text
-        if sign != "":
-            post.sign, post.next_look = sign or "", 0.0
+            words = (str(_CHECKS), watch.checksum, journal_path(host), relay.spool(host), *listing)
+            checksum = host.sh(_AWAIT_CHANGE, *words, timeout=_ANSWER_SECONDS).text
+        if checksum != "":
+            watch.checksum, watch.next_look = checksum or "", 0.0
             self._wake()

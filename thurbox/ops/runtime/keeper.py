@@ -26,6 +26,7 @@ _LINGER_CHECKS = 4
 
 def keep(core: Core) -> None:
     """Tick until no work is pending, unless another keeper is running."""
+    installation.load_code("thurbox.agents")
     lock = core.lock(KEEPER_LOCK)
     # Work made while the lock was being given up found a keeper there, so look once more.
     while True:
@@ -55,22 +56,22 @@ def _is_needed() -> bool:
 
 
 def _serve(core: Core) -> None:
-    pulse, quiet_checks = None, 0
+    loop, quiet_checks = None, 0
     while quiet_checks < _LINGER_CHECKS:
         if is_current := not installation.is_replaced():
             core.config.reload_if_saved()
         alone = is_free(core, DASHBOARD_LOCK)
-        if alone and is_current and pulse is None:
-            pulse = TickLoop(core, dashboard=False)
-            pulse.start()
-        elif pulse and not alone:
-            pulse.stop()
-            pulse = None
+        if alone and is_current and loop is None:
+            loop = TickLoop(core, dashboard=False)
+            loop.start()
+        elif loop and not alone:
+            loop.stop()
+            loop = None
         time.sleep(_CHECK_SECONDS if alone else _CHECK_SECONDS * 4)
-        busy = _is_needed() or (pulse is not None and pulse.background.busy)
+        busy = _is_needed() or (loop is not None and loop.background.busy)
         quiet_checks = 0 if busy else quiet_checks + 1
-    if pulse:
-        pulse.stop()
+    if loop:
+        loop.stop()
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import closing
-from functools import cached_property, partial
+from functools import partial
 
 from thurbox.hosts.local import LOCAL
 from thurbox.ops import installation
@@ -54,6 +54,7 @@ class TickLoop:
         self._attention = core.lock(_ATTENDED_LOCK)
         self._stopping = False
         self._wake = threading.Event()
+        self._host_watcher = HostWatcher(core, self.background, self._wake.set)
         self._store_changed = self._journal_grew = True
         self._pending = Pending(*[False] * len(Pending._fields))
         self._remote_hosts: list[str] = []
@@ -61,7 +62,7 @@ class TickLoop:
         self._next_look = self._next_keeper_check = 0.0
         self._threads = [
             threading.Thread(target=work, name=work.__name__, daemon=True)
-            for work in (self._poll, self._beat)
+            for work in (self._poll, self._refresh_and_tick)
         ]
 
     def start(self) -> None:
@@ -100,7 +101,7 @@ class TickLoop:
                         self._wake.set()
                 feed.pause()
 
-    def _beat(self) -> None:
+    def _refresh_and_tick(self) -> None:
         while not (self._stopping or installation.is_replaced()):
             self._wake.clear()
             self._show_presence()
@@ -145,10 +146,6 @@ class TickLoop:
                     return False
         return self._tick_lock.is_held or self._tick_lock.acquire(wait=False)
 
-    @cached_property
-    def _lookout(self) -> HostWatcher:
-        return HostWatcher(self._core, self.background, self._wake.set)
-
     def _show_presence(self) -> None:
         if self._is_dashboard and not self._presence.is_held:
             self.background.here("opening", partial(self._presence.acquire, shared=True))
@@ -163,7 +160,7 @@ class TickLoop:
         if due:
             self._next_look = time.monotonic() + self._pause() * 0.95
         if self._remote_hosts:
-            self._lookout.look(self._remote_hosts)
+            self._host_watcher.look(self._remote_hosts)
         if due or self._journal_grew:
             self._journal_grew = False
             refresh(self._core, host=LOCAL)

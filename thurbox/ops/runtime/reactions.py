@@ -49,7 +49,6 @@ class Reactor:
         set_attention(str(event.session_id), UNCONFIRMED, None)
 
     def _follow_turn(self, event: Event) -> None:
-
         work = partial(_record_turn, self._core, str(event.session_id))
         doing = f"following a turn of {event.data['name']}"
         self._background.ensure(f"turn-{event.session_id}", doing, work)

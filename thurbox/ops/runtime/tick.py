@@ -38,7 +38,7 @@ class Ticker:
         self._core, self._background, self._on_notice = core, background, on_notice
         self._next_tidy = self._next_poll = time.monotonic() + _FIRST_TIDY_SECONDS
         self._is_first = True
-        self._attended: dict[str, str | None] = {}
+        self._handled: dict[str, str | None] = {}
 
     def tick(self, pending: Pending) -> None:
         if self._is_first and is_tidying_overdue():
@@ -69,17 +69,17 @@ class Ticker:
         Reactor(self._core, self._background, self._on_notice).react()
 
     def _deliver(self) -> None:
-        def attend(news: QueueSummary) -> None:
-            advance(self._core, news.session_id)
-            self._attended[news.session_id] = news.digest
+        def deliver(summary: QueueSummary) -> None:
+            advance(self._core, summary.session_id)
+            self._handled[summary.session_id] = summary.digest
 
         # Fifty agents in mid-turn each have an open prompt, and nothing to do about it.
-        everyone = queue_summaries()
-        self._attended = {n.session_id: self._attended.get(n.session_id) for n in everyone}
-        for news in everyone:
-            if news.may_change_unseen or news.digest != self._attended[news.session_id]:
-                key = f"deliver-{news.session_id}"
-                self._background.ensure(key, f"prompting {news.name}", partial(attend, news))
+        summaries = queue_summaries()
+        self._handled = {s.session_id: self._handled.get(s.session_id) for s in summaries}
+        for summary in summaries:
+            if summary.may_change_unseen or summary.digest != self._handled[summary.session_id]:
+                key = f"deliver-{summary.session_id}"
+                self._background.ensure(key, f"prompting {summary.name}", partial(deliver, summary))
 
     def _start_tasks(self) -> None:
         self._background.ensure("tasks", "starting a task", partial(advance_tasks, self._core))

@@ -6,7 +6,7 @@ from contextlib import closing
 from contextvars import ContextVar
 
 from thurbox.ops.core import Core
-from thurbox.ops.installation import import_ahead
+from thurbox.ops.installation import load_code
 from thurbox.ops.keeper_launch import ensure_keeper
 from thurbox.ops.state.journal import JournalWatcher
 from thurbox.ops.state.refresh import refresh, refresh_one
@@ -26,10 +26,10 @@ def changes(
     Meanwhile the states of `sessions` (of all, if None) are kept fresh.
     """
     deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
-    bell, next_look = JournalWatcher(core), 0.0
+    journal, next_look = JournalWatcher(core), 0.0
     with closing(ChangeFeed()) as feed:
         while True:
-            if bell.has_grown() | (due := time.monotonic() >= next_look):
+            if journal.has_grown() | (due := time.monotonic() >= next_look):
                 if sessions and len(sessions) == 1:
                     refresh_one(core, sessions[0])
                 else:
@@ -42,5 +42,5 @@ def changes(
                 next_look = time.monotonic() + LOOK_SECONDS
             if time.monotonic() >= deadline:
                 return
-            import_ahead()
+            load_code("thurbox.agents")  # An upgrade may come before an agent has to be read.
             feed.pause()
