@@ -29,3 +29,12 @@ def local(world):
 def site(request, world):
     """Runs the test here, and again on a host whose folders this process cannot see."""
     return world.local if request.param == "local" else hidden_site(world)
+
+
+@pytest.fixture
+def github(world):
+    """The real gh, logged in to a mock of GitHub."""
+    from tests.support.gh import GitHub  # Its GraphQL library is slow to import.
+
+    with GitHub(world) as mock:
+        yield mock

@@ -4,7 +4,6 @@ import pytest
 
 from tests.support import repos
 from tests.support.boxes import BoxSite, boxes
-from tests.support.gh import GitHub
 from thurbox.ops.review.approval import approve
 from thurbox.ops.review.conflicts import Conflicted
 from thurbox.ops.review.landed import landed_sessions
@@ -19,12 +18,6 @@ from thurbox.ops.sessions.trash import purge
 def options(world, request):
     with boxes(world, request.config.getoption("box")) as asking_for_a_box:
         yield asking_for_a_box
-
-
-@pytest.fixture
-def github(world):
-    with GitHub(world) as mock:
-        yield mock
 
 
 @pytest.mark.timeout(900)

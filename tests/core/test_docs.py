@@ -31,6 +31,9 @@ GIVEN = {
         export EDITOR=true TRACKER_TOKEN=secret
         thurbox-cli session create --name coder --worktree""",
     "hosts.md": "echo true >setup.sh",
+    "pull-requests.md": """
+        worktree=$(thurbox-cli session create --name api --worktree --text | sed -n 's/^cwd *//p')
+        echo 'value = 1' >>"$worktree/app.py" """,
     "review.md": """
         worktree=$(thurbox-cli session create --name api --worktree --text | sed -n 's/^cwd *//p')
         thurbox-cli session send api Begin. --wait && echo 'value = 1' >>"$worktree/app.py"
@@ -111,11 +114,14 @@ def test_every_verb_and_option_that_is_named_in_passing_exists():
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh")], ids=lambda page: page.name)
-def test_a_pages_shell_examples_run_in_order(world, local, page):
+def test_a_pages_shell_examples_run_in_order(world, local, page, request):
     doubles.install(world, "claude")
     repo = local.repo("code/app", files={"app.py": "pass\n" * 20})
     if page.name == "hosts.md":
         hidden_site(world, "devbox").repo("src/app")
+    if page.name == "pull-requests.md":
+        url = request.getfixturevalue("github").create()
+        local.sh(f"git remote add origin {url}; git push -qu origin main", repo)
     script = [GIVEN.get(page.name, "")]
     for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
         if re.search(NEEDS_MORE, line):

@@ -1,7 +1,6 @@
 import pytest
 
 from tests.review.desk import Desk
-from tests.support.gh import GitHub
 from thurbox.ops.checkouts import checkpoints
 
 
@@ -27,9 +26,3 @@ def desk(local):
 def any_desk(site):
     """Here, and again on the hidden host."""
     yield from _checked(Desk(site))
-
-
-@pytest.fixture
-def github(world):
-    with GitHub(world) as mock:
-        yield mock

@@ -181,6 +181,7 @@ def test_only_the_pull_request_of_the_branch_itself_is_followed(desk, github):
     desk.sh(session, "git switch -qc theirs; git config branch.theirs.remote upstream")
     desk.sh(session, f"git config branch.theirs.merge refs/pull/{others[2]['number']}/head")
     assert heard(desk, session)["url"] == others[2]["url"]
+    assert destination(desk, session).pr is None  # A push would not update it.
     desk.sh(session, f"git config branch.theirs.remote {url_of('else/app')}")
     desk.sh(session, "git config branch.theirs.merge refs/heads/work")
     assert heard(desk, session)["url"] == others[1]["url"]
@@ -338,6 +339,9 @@ def test_checks_add_up_as_in_gh(desk, github):
         found = heard(desk, session)
         assert (found["checks"], [check["name"] for check in found["failed"]]) == (verdict, names)
     github.is_down = True
+    assert heard(desk, session) == found
+    github.is_down = False
+    del github.repositories[APP]  # As after a login to another account.
     assert heard(desk, session) == found
 
 

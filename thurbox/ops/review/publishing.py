@@ -64,9 +64,11 @@ def destination_of(work: Work, git: HostGit | None = None) -> Destination:
     remotes = Remotes(git.host, git.folder)
     branch, remote = _branch_and_remote(work, remotes)
     url = ", ".join(map(without_credentials, remotes.urls(remote)))
-    names, obstacle = [], None
+    names, pr, obstacle = [], None, None
     try:
-        names = [str(each) for each in _candidates(work, remotes, _head(work, remotes, remote))]
+        head = _head(work, remotes, remote)
+        names = [str(each) for each in _candidates(work, remotes, head)]
+        pr = _open_pull_request(work, head)
     except ThurboxError as error:
         obstacle = str(error)
     return Destination(
@@ -76,7 +78,7 @@ def destination_of(work: Work, git: HostGit | None = None) -> Destination:
         base_branch=work.base_branch,
         repository=names[0] if len(names) == 1 else None,
         choices=names if len(names) > 1 else [],
-        pr=_open_pull_request(work),
+        pr=pr,
         obstacle=obstacle,
     )
 
@@ -154,14 +156,16 @@ def _head(work: Work, remotes: Remotes, remote: str) -> Repository:
 
 def _candidates(work: Work, remotes: Remotes, head: Repository) -> list[Repository]:
     """The repositories that the pull request could go to."""
-    address = _open_pull_request(work)
+    address = _open_pull_request(work, head)
     return [Repository.of_pull_request(address)] if address else remotes.candidates(head)
 
 
-def _open_pull_request(work: Work) -> str | None:
-    row = work.checkout.row
-    pr = row.pr if row and row.branch == work.branch else None
-    return str(pr["url"]) if pr and pr["state"] in pull_requests.OPEN else None
+def _open_pull_request(work: Work, head: Repository) -> str | None:
+    """The address of the one that a push would update, as far as was last heard."""
+    pr = (work.checkout.row and work.checkout.row.pr) or {}
+    source = (pr.get("head_repository") or "").lower(), pr.get("head_branch")
+    is_updated = source == (str(head).lower(), work.branch) and pr["state"] in pull_requests.OPEN
+    return str(pr["url"]) if is_updated else None
 
 
 def _rehearse_push(core: Core, work: Work, remote: str) -> None:

@@ -25,7 +25,8 @@ _PRESENT_NAME = """query($owner: String!, $name: String!) {
 # `gh pr list --json` gives neither a check's event nor any check past the hundredth.
 _STATUS = """query($owner: String!, $name: String!, $number: Int!, $after: String) {
   repository(owner: $owner, name: $name) { pullRequest(number: $number) {
-    number url title state isDraft headRefOid reviewDecision
+    number url title state isDraft reviewDecision
+    headRefOid headRefName headRepository { nameWithOwner }
     latestOpinionatedReviews(first: 100) {
       nodes { state submittedAt authorCanPushToRepository AUTHOR }
     }
@@ -89,6 +90,8 @@ def read_status(gh: Gh, repository: Repository, number: int) -> PullRequest:
         **{key: pr[key] for key in ("number", "url", "title")},
         "state": "draft" if pr["state"] == "OPEN" and pr["isDraft"] else pr["state"].lower(),
         "head": pr["headRefOid"],
+        "head_branch": pr["headRefName"],
+        "head_repository": (pr["headRepository"] or {}).get("nameWithOwner"),
         "checks": "failed" if failed else "pending" if is_pending else "passed" if checks else None,
         "failed": failed,
         "review": "changes_requested" if objections else approved,

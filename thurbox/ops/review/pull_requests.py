@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 
 from thurbox.errors import NotFound, ThurboxError
+from thurbox.model import EventKind, State
 from thurbox.ops.core import Core
 from thurbox.ops.describe import worktrees_of
 from thurbox.ops.review.github import Gh, Node
@@ -38,18 +39,23 @@ def follow(core: Core, row: Worktree, address: str) -> None:
 
 
 def search(gh: Gh, bases: list[Repository], head: Repository, branch: str) -> list[Node]:
-    """The branch's pull requests in any of these repositories."""
-    found = []
-    for base in distinct(bases)[:_MOST_REPOSITORIES]:
-        with suppress(NotFound):  # A remote may outlive its repository.
+    """The branch's pull requests in any of these repositories, of which one must exist."""
+    bases = distinct(bases)[:_MOST_REPOSITORIES]
+    found, missing = [], []
+    for base in bases:
+        try:
             found += proposals(gh, base, head, branch)
+        except NotFound as error:  # A remote may outlive its repository.
+            missing.append(error)
+    if len(missing) == len(bases):
+        raise missing[0]
     return found
 
 
 def poll(core: Core) -> None:
     """Ask about the few that are most overdue."""
     live = Session.select(Session.id).where(
-        Session.phase == Phase.LIVE, Session.state != "unreachable"
+        Session.phase == Phase.LIVE, Session.state != State.UNREACHABLE
     )
     query = Worktree.select(Worktree.id, Worktree.worktree_path, Worktree.pr)
     rows = list(query.where(Worktree.session_id.in_(live)))
@@ -90,7 +96,8 @@ def store(row: Worktree, pr: PullRequest | None) -> None:
         if is_live.exists():
             set_attention(row.session_id, ATTENTION, next(troubles, None))
         if pr and pr["state"] != (row.pr or {}).get("state"):
-            emit(f"pr.{pr['state']}", row.session_id, number=pr["number"], url=pr["url"])
+            kind = EventKind(f"pr.{pr['state']}")
+            emit(kind, row.session_id, number=pr["number"], url=pr["url"])
     row.pr = pr
 
 
