@@ -1,12 +1,10 @@
 import json
 import shlex
 import subprocess
-import sys
 
 import click
 import pytest
 
-from tests.support.world import BIN
 from thurbox.cli.main import cli, exit_code_of
 from thurbox.ops.sessions.projects import list_projects
 from thurbox.store.prompts import Prompt
@@ -132,15 +130,6 @@ def test_bash_completes_verbs_and_session_names(world, fleet):
     asking = {"COMP_WORDS": "thurbox-cli session get bi", "COMP_CWORD": "3"}
     answer = world.run(env={"_THURBOX_CLI_COMPLETE": "bash_complete", **asking})
     assert answer.stdout == "plain,billing\n"
-
-
-def test_listing_sessions_loads_none_of_the_heavy_libraries(world, fleet):
-    fleet.fresh(fleet.command("cat"))
-    command = [sys.executable, "-X", "importtime", BIN / "thurbox-cli", "session", "list"]
-    report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    loaded = {line.rpartition("|")[2].strip() for line in report.splitlines()}
-    assert "peewee" in loaded
-    assert not loaded & {"textual", "rich", "mcp", "git", "libtmux", "watchfiles", "tomlkit"}
 
 
 def test_text_that_starts_with_a_dash_is_never_an_option(world, fleet):

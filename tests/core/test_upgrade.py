@@ -10,6 +10,7 @@ import pytest
 
 import thurbox
 from tests.support import doubles
+from tests.support.terminal import Terminal
 from tests.support.waiting import TIMEOUT, until
 
 CLI = "from thurbox.cli.entry import main; main()"
@@ -59,3 +60,11 @@ def test_a_wait_ends_on_the_code_that_it_started_with(world, installed):
     output, errors = wait.communicate(timeout=TIMEOUT)
     assert (wait.returncode, errors) == (0, "")
     assert json.loads(output)["state"] == "done"
+
+
+def test_the_dashboard_loads_all_its_code_with_no_key_pressed(world, installed):
+    loaded = world.home / "loaded"
+    (installed / "tui/zzz.py").write_text(f"open({str(loaded)!r}, 'w').close()")
+    program = [sys.executable, "-m", "thurbox.tui"]
+    terminal = Terminal(world, program, env={"PYTHONPATH": installed.parent})
+    until(loaded.exists, explain=terminal.screen)

@@ -52,6 +52,7 @@ def _run(path: str | None) -> int:
     screens = Screens(core)
     screens.connect("local")  # It connects while Textual is imported.
     from thurbox.tui.app import Dashboard
+    from thurbox.tui.upgrade import load_code_soon
 
     app = Dashboard(core, screens, project_id)
     gc.freeze()
@@ -59,6 +60,7 @@ def _run(path: str | None) -> int:
     # older objects must get their turn soon, or closed dialogs pile up.
     gc.set_threshold(20_000, 1, 1)
     gc.enable()
+    load_code_soon(core)
     app.run()
     # It made way for an upgrade, or broke on it.
     if app.return_code and installation.is_replaced():

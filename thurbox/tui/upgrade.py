@@ -1,9 +1,27 @@
-"""Restarting as the new version after an upgrade, at a moment when that loses nothing."""
+"""Outliving an upgrade, and restarting as the new version at a moment when that loses nothing."""
 
+import threading
+
+from thurbox.ops.core import Core
+from thurbox.ops.installation import load_code
+from thurbox.ops.log import logged
 from thurbox.tui.ui import Ui
 
 _UNFINISHED = 75  # tui.main starts the new version after any exit but a plain one.
 _CHECK_SECONDS = 0.05
+_LOAD_AFTER_SECONDS = 1.0  # Not while the first frames are drawn.
+
+
+def load_code_soon(core: Core) -> None:
+    """Import, on a thread, all that the dashboard would otherwise import at its first use."""
+
+    def load() -> None:
+        with logged(core, "loading the dashboard's code"):
+            load_code("thurbox.agents", "thurbox.ops", "thurbox.tui")
+
+    timer = threading.Timer(_LOAD_AFTER_SECONDS, load)
+    timer.daemon = True
+    timer.start()
 
 
 class Restart:
