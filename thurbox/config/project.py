@@ -12,6 +12,10 @@ from thurbox.config.hooks import Hook
 from thurbox.config.typed_toml import BadKey, Table, refuse_repeats
 
 FILE_NAME = ".thurbox.toml"
+AUTO_CHECK_WARNING = (
+    "With auto_check, `check` runs by itself on work that nobody has read. So an agent that may "
+    "only edit files can run anything as you, by writing it into a test."
+)
 
 
 class ProjectFile(Table, frozen=True):
@@ -20,6 +24,7 @@ class ProjectFile(Table, frozen=True):
     setup: str = ""
     teardown: str = ""
     check: str = ""
+    auto_check: bool = False
     env: dict[str, str | int] = field(default_factory=dict)
     agents: tuple[AgentEntry, ...] = ()
     hooks: tuple[Hook, ...] = ()
@@ -39,7 +44,7 @@ class ProjectFile(Table, frozen=True):
     def harmless_part(self) -> "ProjectFile":
         """The file without the keys that need trust.
 
-        What needs no trust. Variables do need it: some of them make programs run code.
+        Variables need it too: some of them make programs run code.
         """
         return ProjectFile(base=self.base, ports=self.ports)
 
@@ -55,6 +60,6 @@ class ProjectFile(Table, frozen=True):
     def digest(self) -> str:
         """A hash of the file, by which trust in it is recorded.
 
-        Changes with what would run, but not with comments or layout.
+        It changes with what would run, but not with comments or layout.
         """
         return hashlib.sha256(msgspec.json.encode(self.would_run(), order="sorted")).hexdigest()

@@ -2,6 +2,7 @@
 
 import json
 
+from thurbox.config.project import AUTO_CHECK_WARNING
 from thurbox.ops.project_files import Found
 from thurbox.tui.dialogs.reader import Reader
 from thurbox.tui.look import ink
@@ -16,6 +17,8 @@ class TrustDialog(Reader):
         for key, value in found.file.would_run().items():
             parts.append(Part(f"\n\n{key}", f"bold {ink.WARNING}"))
             parts += [Part(f"\n  {line}") for line in _lines(value)]
+            if key == "auto_check":
+                parts.append(Part(f"\n  {AUTO_CHECK_WARNING}"))
         parts.append(Part("\n\nIf any of it changes, you are asked again.", ink.MUTED))
         super().__init__(ui, "Trust this .thurbox.toml?", ink.content(parts), "trust")
 
@@ -25,5 +28,7 @@ def _lines(value: object) -> list[str]:
         return [f"{key} = {json.dumps(item, ensure_ascii=False)}" for key, item in value.items()]
     if isinstance(value, list | tuple):
         return [", ".join(_lines(entry)) for entry in value]
+    if isinstance(value, bool):
+        return [json.dumps(value)]
     # Blank lines could push a command out of sight.
     return [line for line in str(value).split("\n") if line.strip()]
