@@ -28,7 +28,7 @@ REPOSITORIES = {
 # Repository, name, lead, first prompt, the file it edits, how many lines, and how its turn ends.
 CAST = [
     ("storefront", "checkout-v2", None, "Rebuild the checkout flow", "checkout.py", 148, "never"),
-    ("storefront", "cart-totals", "checkout-v2", "Observer totals per line", "cart.py", 23, "done"),
+    ("storefront", "cart-totals", "checkout-v2", "Round totals per line", "cart.py", 23, "done"),
     ("storefront", "order-schema", "checkout-v2", "Add an order status", "orders.py", 41, "ask"),
     ("storefront", "search-typos", None, "Tolerate typos in search", "search.py", 67, "never"),
     ("billing-api", "retry-webhooks", None, "Retry failed webhooks", "webhooks.py", 35, "done"),
