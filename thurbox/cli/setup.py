@@ -69,11 +69,15 @@ def show_skill() -> None:
 
 
 @verb()
-def doctor() -> int:
+@click.option("--deep", is_flag=True, help="Also take a scratch session through its whole life.")
+@click.option("--host", metavar="NAME", help="With --deep: on this host.")
+def doctor(deep: bool, host: str | None) -> int:
     """Check tmux, git, the configuration, the store and the disk. Exits 1 if one fails."""
-    from thurbox.ops.setup.doctor import diagnose
+    from thurbox.ops.setup.doctor import diagnose, diagnose_deeply
 
-    checks = diagnose()
+    if host and not deep:
+        raise click.UsageError("--host goes with --deep; for a quick look, use `host check`")
+    checks = diagnose_deeply(host or "local") if deep else diagnose()
     show(checks)
     return 0 if all(check["ok"] for check in checks) else 1
 

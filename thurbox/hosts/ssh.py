@@ -46,6 +46,11 @@ class SshHost(RemoteHost):
         command = self._ssh("exit", "-T", "-o", "BatchMode=no", "-o", "ControlPersist=yes")
         return subprocess.call(command, stdout=subprocess.DEVNULL, env=super()._environment())
 
+    def sharing_options(self) -> tuple[str, ...]:
+        """The `ssh_opts` with which any program uses this same connection."""
+        # Of several -S, ssh takes the last.
+        return ("-S", self._control_path, *self.entry.ssh_opts)
+
     @property
     def _prologue(self) -> str:
         return f"{PROLOGUE}\n{_STEADY_AGENT}thurbox_steady_agent {self._store_id}"
@@ -56,7 +61,7 @@ class SshHost(RemoteHost):
     def _ssh(self, line: str, *first: str) -> list[str]:
         assert self.entry.destination
         settings = (word for setting in _SETTINGS for word in ("-o", setting))
-        options = [*first, *self.entry.ssh_opts, *settings, "-S", self._control_path]
+        options = [*first, *self.sharing_options(), *settings]
         return unmarked(["ssh", *options, "--", self.entry.destination, line])
 
     @cached_property

@@ -1,7 +1,8 @@
 """Checking an installation, and showing its configuration."""
 
 import platform
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -10,13 +11,16 @@ from thurbox.agents import registry
 from thurbox.config.files import FILE_NAMES, Config
 from thurbox.config.paths import Paths
 from thurbox.config.project import FILE_NAME
-from thurbox.errors import ConfigError, ThurboxError, expected
-from thurbox.hosts.local import LocalHost
+from thurbox.errors import ConfigError, ThurboxError, UsageError, expected
+from thurbox.hosts.local import LOCAL, LocalHost
 from thurbox.ops.checkouts.repositories import locate
 from thurbox.ops.core import Core
 from thurbox.ops.project_files import read_project_file
 from thurbox.ops.sessions.host_checks import git_version
 from thurbox.ops.sessions.trash import LOW_DISK_BYTES
+from thurbox.ops.setup.scratch import Scratch
+from thurbox.ops.setup.trial import Trial
+from thurbox.store.boxes import is_box
 from thurbox.store.database import db
 from thurbox.store.sessions import Session
 from thurbox.store.worktrees import Worktree
@@ -104,6 +108,52 @@ def diagnose() -> list[dict[str, Any]]:
 
     checks = (tmux, git, config, store, disk, agents, strays)
     return [_result("python", platform.python_version), *(_result(c.__name__, c) for c in checks)]
+
+
+def diagnose_deeply(host_name: str = LOCAL) -> list[dict[str, Any]]:
+    """Check a host's tools, then take a scratch session through its life until a step fails."""
+    checks = diagnose() if host_name == LOCAL else _diagnose_host(Core(), host_name)
+    if not all(check["ok"] for check in checks):
+        return checks
+    core = Core()
+    scratch = Scratch(core, core.host(host_name))
+    with core.lock(f"doctor-{host_name}").held():
+        try:
+            checks += _until_one_fails(Trial(scratch).steps)
+        finally:
+            cleanup = _result("cleanup", partial(_clean_up, scratch))
+    return [*checks, cleanup]
+
+
+def _diagnose_host(core: Core, name: str) -> list[dict[str, Any]]:
+    host = core.host(name)
+    if is_box(name):
+        raise UsageError(f"{name} is a session's box; name a host of hosts.toml")
+
+    def reach() -> str:
+        return host.run(["uname", "-sm"]).text.strip()
+
+    def tmux() -> str:
+        return core.tmux(name).checked_version()
+
+    def git() -> str:
+        return git_version(host)
+
+    return _until_one_fails([reach, tmux, git])
+
+
+def _until_one_fails(checks: Sequence[Callable[[], str]]) -> list[dict[str, Any]]:
+    results = []
+    for check in checks:
+        results.append(_result(check.__name__, check))
+        if not results[-1]["ok"]:
+            break
+    return results
+
+
+def _clean_up(scratch: Scratch) -> str:
+    scratch.remove()
+    return "nothing of the trial is left"
 
 
 def _result(name: str, check: Callable[[], str]) -> dict[str, Any]:
