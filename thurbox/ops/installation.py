@@ -15,24 +15,13 @@ from typing import NoReturn
 
 import thurbox
 from thurbox.errors import ThurboxError
+from thurbox.hosts.scripts import script_beside
 from thurbox.ops.core import Core
 
 UPGRADE_SECONDS = 90
 
 _MODULES = {"thurbox": "thurbox.tui", "thurbox-cli": "thurbox.cli", "thurbox-mcp": "thurbox.mcp"}
-# Installers put a package's programs in last, but take them out in any order.
-_WHEN_INSTALLED = """[ -e {code} ] && [ -x {own} ] && exec {own} "$@"
-deadline=$(($(date +%s) + {seconds}))
-while [ "$(date +%s)" -lt $deadline ]; do
-    for program in {programs}; do
-        (unset THURBOX_SESSION; exec "$program" --version) </dev/null >/dev/null 2>&1 &&
-            exec "$program" "$@"
-    done
-    sleep 0.2
-done
-echo "error: $program does not run; install thurbox again" >&2
-exit 1
-"""
+_WHEN_INSTALLED = script_beside(__file__, "when_installed")
 
 
 def _identity() -> tuple[int, int] | None:
@@ -78,11 +67,15 @@ def launcher(program: str) -> str:
     """Lines of sh that run one of thurbox's programs, after any upgrade that is under way."""
     if sys.prefix == sys.base_prefix:  # Only a virtual environment is sure to have the programs.
         return f'exec {shlex.join(lasting_command(program))} "$@"\n'
-    programs = [shlex.quote(f"{folder}/{program}") for folder in _PROGRAM_FOLDERS]
-    code = shlex.quote(f"{os.path.dirname(thurbox.__file__)}/cli/entry.py")
-    return _WHEN_INSTALLED.format(
-        code=code, own=programs[0], programs=" ".join(programs), seconds=UPGRADE_SECONDS
-    )
+    own, *links = (f"{folder}/{program}" for folder in _PROGRAM_FOLDERS)
+    settings = {
+        "thurbox_code": f"{os.path.dirname(thurbox.__file__)}/cli/entry.py",
+        "thurbox_program": own,
+        "thurbox_links": ":".join(links),
+        "thurbox_seconds": str(UPGRADE_SECONDS),
+    }
+    lines = (f"{name}={shlex.quote(value)}\n" for name, value in settings.items())
+    return "".join(lines) + _WHEN_INSTALLED
 
 
 def _program_folders() -> list[str]:

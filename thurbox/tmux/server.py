@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import os
 import posixpath
+import signal
 import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -18,6 +19,7 @@ from typing import TYPE_CHECKING
 
 from thurbox.errors import ThurboxError
 from thurbox.hosts.base import NOT_FOUND, Host, Result
+from thurbox.hosts.process_table import process_table
 from thurbox.hosts.processes import CLEAR_MARK
 from thurbox.hosts.scripts import script_beside
 
@@ -38,8 +40,6 @@ _NO_SERVER = (*_NEVER_CONNECTED, "server exited", "lost server")
 _START = f"{CLEAR_MARK}\n{script_beside(__file__, 'start_server')}"
 # A scope of its own keeps the server alive when the login session that started it ends.
 _IN_OWN_SCOPE = ("systemd-run", "--user", "--scope", "--quiet", "--collect")
-# Small containers have no ps, and macOS has no /proc.
-_COMMAND_OF = 'cat "/proc/$1/cmdline" || ps -ww -o command= -p "$1"'
 _NEW_SOCKET_SECONDS = 1.0
 
 
@@ -174,14 +174,15 @@ class Tmux:
         if (recorded := host.read(self._pid_file)) is None:
             return False
         pid, _, socket = os.fsdecode(recorded).removesuffix("\n").partition(" ")
-        command = host.sh(_COMMAND_OF, pid, check=False).text
+        processes = process_table(host)
+        command = processes.command_line(int(pid)) if pid.isdecimal() else ""
         if host.socket not in command.partition("tmux")[2]:  # The pid is free, or another's.
             host.remove(self._pid_file)
             self._socket_path = None
             return False
         if not host.kind(socket):
             host.make_dirs(posixpath.dirname(socket))
-            host.sh('kill -s USR1 "$1"', pid, check=False)  # At which tmux makes its socket again.
+            processes.signal([int(pid)], signal.SIGUSR1)  # At which tmux makes its socket again.
             deadline = time.monotonic() + _NEW_SOCKET_SECONDS
             while not host.kind(socket) and time.monotonic() < deadline:
                 time.sleep(0.02)

@@ -9,13 +9,13 @@ import json
 import re
 import shlex
 import sys
-from pathlib import Path
 from typing import Any
 
 from peewee import JOIN, fn
 
 from thurbox.agents.hook import journal_path
 from thurbox.hosts.base import Host
+from thurbox.hosts.scripts import script_beside
 from thurbox.hosts.shell import as_printf
 from thurbox.ops.core import Core
 from thurbox.ops.installation import is_replaced
@@ -26,19 +26,9 @@ from thurbox.store.sessions import Phase, Session
 PATIENCE_SECONDS = COLLECT_SECONDS = 8
 _CALLS_A_ROUND = 16  # A host that floods the relay still has its sessions' states read.
 
-# Prints the roster, a NUL, and the calls that are not over, oldest first.
-_TAKE = """cd "$1" 2>/dev/null || exit 0
-[ ! -f roster ] || cat roster; printf '\\0'
-for call in *.new; do [ ! -f "$call" ] || mv "$call" "${call%.new}.taken"; done 2>/dev/null
-for call in *.answer; do
-    [ -f "$call" ] && [ $(($(date +%s) - $2)) -ge "$(date -r "$call" +%s)" ] &&
-        mv "$call" "${call%.answer}.unheard"
-done 2>/dev/null
-for call in *.taken *.answer *.unheard; do [ ! -f "$call" ] || printf '%s\\n' "$call"; done"""
-_ANSWER = """umask 077
-if [ -e "$1.left" ]; then printf left; exit; fi
-cat >"$1.reply" && [ "$(wc -c <"$1.reply")" -eq "$2" ] && mv "$1.reply" "$1.answer" &&
-rm "$1.taken\""""
+_RELAY = script_beside(__file__, "relay")
+_TAKE = script_beside(__file__, "take_calls")
+_ANSWER = script_beside(__file__, "answer_call")
 _IMPORT_FAILED = re.compile(r"^(ImportError|ModuleNotFoundError): ", re.MULTILINE)
 _CALL = re.compile(r"^(\d{1,12}-[0-9a-f]{16})\.(\w+)$", re.ASCII | re.MULTILINE)
 
@@ -54,7 +44,7 @@ def prepare(host: Host) -> str:
         "again": ASK_AGAIN,
     }
     settings = " ".join(f"{name}={shlex.quote(str(value))}" for name, value in values.items())
-    return f"#!/bin/sh\n{settings}\n{Path(__file__).with_name('relay.sh').read_text('utf-8')}"
+    return f"#!/bin/sh\n{settings}\n{_RELAY}"
 
 
 def serve(core: Core, host: Host) -> None:

@@ -1,5 +1,7 @@
 # thurbox-cli for a session on another host. It leaves each call in a folder, from where the
 # machine that runs thurbox takes it over its own connection. So nothing listens here.
+# relay.py writes these settings above this text.
+: "${data:?}" "${journal:?}" "${limit:?}" "${patience:?}" "${again:?}"
 spool=$data/relay
 umask 077
 
@@ -10,7 +12,7 @@ roster() { cat "$spool/roster" 2>/dev/null; }
 
 [ -n "$THURBOX_SESSION" ] || fail "on this host, thurbox-cli works only inside a session"
 
-words= piped=
+words='' piped=''
 for word; do
     case $word in --json) continue ;; - | --body=-) piped=yes ;; esac
     words="$words $word"
@@ -21,7 +23,7 @@ state=${words#" session signal --state"[ =]}
 case $THURBOX_LAUNCH:$state in
     ?*:working) edge=prompt ;;
     ?*:blocked) edge=blocked ;;
-    ?*:done) edge=done ;;
+    ?*:done) edge='done' ;;
     ?*:idle) edge=start ;;
     *) edge= ;;
 esac
@@ -40,7 +42,7 @@ if [ -n "$edge" ]; then
 fi
 
 case $words in " message send "* | " message reply "*) mail=yes ;; *) mail= ;; esac
-terminal= pause=
+terminal='' pause=''
 [ -t 1 ] && terminal=yes
 started=$(now)
 
@@ -78,6 +80,7 @@ ask() {
         fi
     done
     trap - HUP INT TERM
+    # shellcheck disable=SC2059 # The errors come as a format, so that they fit on one line.
     { read -r code errors && printf "$errors" >&2 && cat; } <"$call.answer" >"$call.draft"
     if [ "$code" = "$again" ]; then read -r pause <"$call.draft"; else cat "$call.draft"; fi &&
         rm -f "$call.answer" || code=1

@@ -10,6 +10,7 @@ from functools import partial
 
 from thurbox.agents.hook import journal_path
 from thurbox.errors import ThurboxError
+from thurbox.hosts.scripts import script_beside
 from thurbox.ops.core import Core
 from thurbox.ops.remote import relay
 from thurbox.ops.runtime.background import Background
@@ -21,16 +22,7 @@ from thurbox.store.database import db
 # It also answers when it has no news, so that a silent link is noticed, and it ends with its asker.
 _CHECKS, _ANSWER_SECONDS = 20, 15
 _WINDOWS = "#{session_name} #{pane_pid} #{pane_dead} #{window_activity} #{window_name}"
-# Prints a new checksum of all that a look reads, or nothing. A call is news until it is settled.
-_AWAIT_CHANGE = f"""checks=$1 seen=$2 journal=$3 spool=$4; shift 4
-while [ $((checks -= 1)) -ge 0 ]; do
-    for call in "$spool"/*.*; do
-        case $call in *.new | *.taken | *.answer | *.unheard) seen= ;; esac
-    done
-    sign=$({{ ls -lni "$journal"*; "$@"; }} 2>&1 | cksum) || exit
-    [ "$sign" = "$seen" ] || {{ printf %s "$sign"; exit; }}
-    sleep {LOOK_SECONDS} 2>/dev/null || sleep 1
-done"""
+_AWAIT_CHANGE = script_beside(__file__, "await_change")
 
 
 @dataclass
@@ -97,7 +89,8 @@ class HostWatcher:
         with suppress(ThurboxError):  # The look finds out what is wrong.
             tmux, host = self._core.tmux(name), self._core.host(name)
             listing = tmux.argv("-N", "list-panes", "-a", "-F", _WINDOWS)
-            words = (str(_CHECKS), watch.checksum, journal_path(host), relay.spool(host), *listing)
+            pace = (str(_CHECKS), str(LOOK_SECONDS))
+            words = (*pace, watch.checksum, journal_path(host), relay.spool(host), *listing)
             checksum = host.sh(_AWAIT_CHANGE, *words, timeout=_ANSWER_SECONDS).text
         if checksum != "":
             watch.checksum, watch.next_look = checksum or "", 0.0

@@ -4,9 +4,12 @@ import os
 import re
 import shlex
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 from thurbox.errors import ThurboxError, TimedOut
 from thurbox.hosts.base import DEFAULT_TIMEOUT, Host, Result
+from thurbox.hosts.process_table import process_table
+from thurbox.hosts.scripts import script_beside
 from thurbox.ops.core import Core
 from thurbox.ops.environment import inherited, own_variables, prelude, with_account
 from thurbox.ops.project_files import last_trusted
@@ -18,17 +21,13 @@ from thurbox.tmux.windows import find_window
 MAX_OUTPUT_BYTES = 16 * 1024 * 1024
 _KEPT_END_BYTES = 256 * 1024
 
-# Runs "$@" with each of its two streams passed through a filter, and exits as it did. On the
-# host, so that neither it nor the link has to carry what would be dropped.
-_FILTERED = """exec 3>&1; code=$({ {
-    { (exec "$@" 2>&5 3>&- 4>&- 5>&-); echo $? >&4; } 5>&2 2>/dev/null | FILTER >&3
-} 2>&1 | FILTER >&2; } 4>&1); exit "${code:-1}\""""
+_BOUNDED = script_beside(__file__, "bounded")
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|[()][0-B])")
 
 
 def shell_command(command: str) -> list[str]:
     """The argv for a user's command line. It gives the end of all that it printed, in order."""
-    return _filtered(f"tail -c {_KEPT_END_BYTES}", ["sh", "-c", f"exec 2>&1\n{command}"])
+    return _bounded("tail", _KEPT_END_BYTES, ["sh", "-c", f"exec 2>&1\n{command}"])
 
 
 def session_variables(core: Core, session: Session) -> dict[str, str]:
@@ -43,10 +42,10 @@ def session_variables(core: Core, session: Session) -> dict[str, str]:
 
 
 def _variables_of_program(core: Core, session: Session) -> dict[str, str]:
-    tmux, content = core.tmux(session.host), None
-    if (window := find_window(tmux, session.id)) and not window.dead:
-        content = tmux.host.sh('cat "/proc/$1/environ"', str(window.pid), check=False).text
-    pairs = (entry.partition("=")[::2] for entry in (content or "").split("\0"))
+    tmux = core.tmux(session.host)
+    if not (window := find_window(tmux, session.id)) or window.dead:
+        return {}
+    pairs = process_table(tmux.host).environment(window.pid).items()
     # With the launch's id, a CLI that the command runs would report as the session's agent.
     return {name: value for name, value in pairs if name not in ("THURBOX_LAUNCH", "PWD")}
 
@@ -79,7 +78,7 @@ def run_in_folder(
     timeout: float | None,
 ) -> Result:
     host = core.host(host_name)
-    bounded = shlex.join(_filtered(f"head -c {MAX_OUTPUT_BYTES + 1}", argv))
+    bounded = shlex.join(_bounded("head", MAX_OUTPUT_BYTES + 1, argv))
     script = [*prelude(host, variables), *_enter(folder, argv[0]), f"exec {bounded} </dev/null\n"]
     # On this machine `variables` is the whole environment.
     shell = ["env", "-i", "/bin/sh"] if host.is_local else ["sh"]
@@ -124,8 +123,9 @@ def _enter(folder: str, program: str) -> list[str]:
     ]
 
 
-def _filtered(filter_line: str, argv: Sequence[str]) -> list[str]:
-    return ["sh", "-c", _FILTERED.replace("FILTER", filter_line), "sh", *argv]
+def _bounded(end: Literal["head", "tail"], size: int, argv: Sequence[str]) -> list[str]:
+    """A command that gives only `size` bytes from one end of what `argv` prints."""
+    return ["sh", "-c", _BOUNDED, "sh", end, str(size), *argv]
 
 
 def _fail(message: str, code: int) -> str:

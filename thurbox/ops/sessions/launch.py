@@ -19,6 +19,7 @@ from thurbox.agents.shapes import Launch, LaunchRequest, Mode
 from thurbox.config.project import ProjectFile
 from thurbox.hosts.base import Host
 from thurbox.hosts.processes import mark_command
+from thurbox.hosts.scripts import script_beside
 from thurbox.model import State
 from thurbox.ops import plain_text
 from thurbox.ops.core import Core
@@ -48,10 +49,7 @@ from thurbox.store.worktrees import Worktree
 from thurbox.tmux.windows import DEFAULT_SIZE, SIZE_KEY, NewWindow, open_windows, target
 
 COULD_NOT_RUN = "thurbox: could not run"  # as the title of a dead pane
-_WAIT_FOR_TRUST = """printf '%s\\n' "This project's .thurbox.toml is not trusted yet." \\
-    "It can run commands as you, so read it first. Then trust it in the dashboard, or with" \\
-    "  thurbox-cli project trust $1"
-stty -echo; exec cat >/dev/null"""
+_WAIT_FOR_TRUST = script_beside(__file__, "await_trust")
 
 
 class Start(NamedTuple):

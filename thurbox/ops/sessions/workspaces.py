@@ -8,12 +8,6 @@ from thurbox.ops.names import unused
 from thurbox.store.sessions import Session
 from thurbox.store.worktrees import Worktree
 
-# Only links are ever removed here: an agent may have saved real files beside them.
-_UNLINK = 'find "$1" -mindepth 1 -maxdepth 1 -type l -exec rm -f -- {} +'
-_BUILD = f"""(umask 077; mkdir -p "$1") && cd "$1" && {_UNLINK} && shift || exit
-while [ $# -gt 0 ]; do ln -s -- "$1" "./$2" || exit; shift 2; done"""
-_REAL_FILES = 'cd "$1" 2>/dev/null || exit 0; find . -mindepth 1 -maxdepth 1 ! -type l -print0'
-
 
 def members(session: Session, worktrees: Sequence[Worktree]) -> list[tuple[str, str]]:
     """Each real folder of the session, the primary first, with the name that it goes by."""
@@ -27,15 +21,23 @@ def members(session: Session, worktrees: Sequence[Worktree]) -> list[tuple[str, 
 
 
 def build_workspace(host: Host, workspace: str, folders: Sequence[tuple[str, str]]) -> None:
-    taken = {name[2:] for name in host.sh(_REAL_FILES, workspace).text.split("\0")}
-    links = []
+    """Make the workspace hold one link for each folder, under its name or the next free one."""
+    taken = _unlink_all(host, workspace)
+    host.make_dirs(workspace)
     for folder, name in folders:
         name = unused(name, taken)
         taken.add(name)
-        links += [folder, name]
-    host.sh(_BUILD, workspace, *links)
+        host.run(["ln", "-s", folder, f"{workspace}/{name}"])
 
 
 def remove_links(host: Host, workspace: str) -> None:
-    """Remove a workspace's links, and its folder unless that holds something of the agent's own."""
-    host.sh(f'[ ! -d "$1" ] || {_UNLINK}; rmdir "$1" 2>/dev/null; true', workspace)
+    """Remove a workspace's links, and the folder too unless it holds something of the agent's."""
+    if not _unlink_all(host, workspace):
+        host.run(["rmdir", workspace], check=False)
+
+
+def _unlink_all(host: Host, workspace: str) -> set[str]:
+    """Remove the links, and give the names of the real files that an agent saved beside them."""
+    entries = host.entries([workspace])
+    host.remove(*(entry.path for entry in entries if entry.is_link))
+    return {entry.name for entry in entries if not entry.is_link}

@@ -13,10 +13,6 @@ from thurbox.store.values import get_value, set_value
 
 ALL = "all"
 
-# The file may be a link into someone's dotfiles, and has a mode that they chose.
-_REPLACE = """real=$(readlink -f "$1") && cp -p "$real" "$real.$$" && cat "$2" >"$real.$$" &&
-    mv -f "$real.$$" "$real"; code=$?; rm -f "$2" "$real.$$"; exit $code"""
-
 
 def set_integration(
     core: Core, name: str, installed: bool, host_name: str = LOCAL
@@ -70,7 +66,7 @@ def _uninstall(agent: Integrated, place: Place) -> bool:
     files = agent.without_hooks(place, frozenset(parts)).files
     for path, content in {**files, **dict.fromkeys(folders)}.items():
         if content is None:
-            host.sh('if [ -d "$1" ]; then rmdir "$1"; exit 0; fi; rm -f "$1"', path)
+            _remove(host, path)
         elif content != host.read(path):
             _write(host, path, content)
     set_value(key, [[], []])
@@ -87,9 +83,32 @@ def _missing_parents(host: Host, path: str) -> list[str]:
     return [] if host.kind(parent) else [parent, *_missing_parents(host, parent)]
 
 
+def _remove(host: Host, path: str) -> None:
+    """Remove a file, or a folder if it is empty."""
+    if host.kind(path) == "dir":
+        host.run(["rmdir", path], check=False)
+    else:
+        host.remove(path)
+
+
 def _write(host: Host, path: str, content: bytes) -> None:
+    """Write a user's file, which may be a link into their dotfiles and has a mode of their own."""
     if host.kind(path) is None:
         host.write(path, content)
-    else:
-        host.write(f"{path}.thurbox", content)
-        host.sh(_REPLACE, path, f"{path}.thurbox")
+        return
+    real = _behind_links(host, path)
+    staged, draft = f"{path}.thurbox", f"{real}.thurbox-draft"
+    try:
+        host.write(staged, content)
+        host.run(["cp", "-p", real, draft])
+        host.run(["cp", staged, draft])
+        host.run(["mv", "-f", draft, real])
+    finally:
+        host.remove(staged, draft)
+
+
+def _behind_links(host: Host, path: str) -> str:
+    # Not `readlink -f`, which macOS has only since 12.3.
+    while target := host.run(["readlink", path], check=False).text.removesuffix("\n"):
+        path = posixpath.join(posixpath.dirname(path), target)
+    return path

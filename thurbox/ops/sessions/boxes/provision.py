@@ -30,11 +30,7 @@ from thurbox.store.trust import Trust
 from thurbox.store.worktrees import Worktree
 from thurbox.tmux.windows import target
 
-_READ_LOGIN = """line='. "$HOME/.thurbox-login"'
-for file in .profile .bash_profile; do
-    [ $file = .profile ] || [ -f ~/$file ] || continue
-    grep -qsxF "$line" ~/$file || printf '\\n%s\\n' "$line" >>~/$file
-done"""
+_READ_LOGIN = b'. "$HOME/.thurbox-login"'
 
 
 def provision(core: Core, session: Session) -> None:
@@ -76,8 +72,16 @@ def _share_login(core: Core, session: Session, host: Host) -> None:
             shared.append(name)
     if variables:
         host.write(f"{host.home}/.thurbox-login", os.fsencode("\n".join(exports(variables)) + "\n"))
-        host.sh(_READ_LOGIN)
+        _add_to_profiles(host, _READ_LOGIN)
     _say(f"Sharing the login of {agent.name}: {', '.join(shared) or 'none was found'}")
+
+
+def _add_to_profiles(host: Host, line: bytes) -> None:
+    """Have every login shell run a line. bash reads .profile only if it has no file of its own."""
+    plain, for_bash = f"{host.home}/.profile", f"{host.home}/.bash_profile"
+    for path in [plain, for_bash] if host.kind(for_bash) else [plain]:
+        if line not in (host.read(path) or b"").splitlines():
+            host.run(["tee", "-a", path], stdin=b"\n%s\n" % line)
 
 
 def _move_in(core: Core, session: Session, box: Box, rows: list[Worktree]) -> None:
