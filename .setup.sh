@@ -76,7 +76,7 @@ python_environment() {
             echo "thurbox needs Python 3.11 or later. Install it, or name it: make PYTHON=..." >&2
             exit 1
         }
-        if [ $manager = apt-get ] && ! "$python" -c 'import ensurepip' 2>/dev/null; then
+        if [ "$manager" = apt-get ] && ! "$python" -c 'import ensurepip' 2>/dev/null; then
             install_packages "$("$python" -c 'import sys; print("python3.%d-venv" % sys.version_info[1])')"
         fi
         "$python" -m venv --clear .venv

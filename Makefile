@@ -6,8 +6,11 @@ TEST_PROGRAMS := vim less bash fish openssl ssh:openssh-client sshd:openssh-serv
 ifeq ($(shell uname),Linux)
 TEST_PROGRAMS += busybox unshare:util-linux
 endif
+SH_FILES = .setup.sh $(shell find thurbox tests -name '*.sh')
+# Names or paths of the shells that `make test-shells` puts in the place of sh.
+SHELLS := bash busybox
 
-.PHONY: run demo test lint test-faults test-real test-boxes test-install bench soak screenshots programs test-programs
+.PHONY: run demo test lint test-shells test-faults test-real test-boxes test-install bench soak screenshots programs test-programs
 
 run: programs .venv/has-app
 	@$(RUN) $(BIN)/thurbox
@@ -24,6 +27,12 @@ lint: .venv/has-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict thurbox
 	$(BIN)/lint-imports
+	shellcheck --shell=sh $(SH_FILES)
+	shellcheck .ci/run
+	$(BIN)/python -m tests.shells.command_builtin $(SH_FILES) thurbox
+
+test-shells: test-programs .venv/has-dev
+	for shell in $(SHELLS); do tests/shells/run.sh $$shell $(ARGS) || exit; done
 
 test-faults: test-programs .venv/has-dev
 	FAULT_EXAMPLES=100 $(BIN)/pytest -q --timeout 0 tests/core/test_faults.py

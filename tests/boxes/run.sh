@@ -15,7 +15,9 @@ install() {
 
 # bootstrap PACKAGES TARGET: a system of this machine's own release, from its own mirror.
 bootstrap() {
+    # shellcheck source=/dev/null
     release=$(. /etc/os-release && echo "$VERSION_CODENAME")
+    # shellcheck disable=SC2016
     mirror=$(apt-get indextargets --format '$(REPO_URI)' "Release: $release" 'Identifier: Packages')
     nice -n 19 mmdebstrap --quiet --variant=apt --include="$1" "$release" "$2" "${mirror%%[[:space:]]*}"
 }
