@@ -8,10 +8,12 @@ import pytest
 from tests.support.repos import add, head, state_of, with_submodule
 from tests.support.site import hidden_site
 from thurbox.errors import ThurboxError
+from thurbox.git import folders
 from thurbox.ops.checkouts.worktrees import (
     drop_caches,
     purge,
     put_in_trash,
+    refuse_if_damaged,
     take_from_trash,
     trash_size,
 )
@@ -38,12 +40,23 @@ def tidy(site, repo):
     site.sh("git worktree prune; git reflog expire --expire=now --all; git gc -q --prune=now", repo)
 
 
+def listed(site, repo):
+    return [line.split()[0] for line in site.git(repo, "worktree", "list").split("\n")]
+
+
+def reachable_text(site, repo):
+    """All that `git push --mirror` would send."""
+    return site.sh("git log --all -m -p", repo)
+
+
 def test_everything_comes_back_though_the_branch_was_deleted_and_collected(site, core):
     repo, row = worktree(site)
     before = state_of(site, row.worktree_path)
     put_in_trash(core, row)
     assert not site.exists(row.worktree_path)
-    assert site.host.list_dir(f"{site.host.data_dir}/trash") == [row.worktree_path.split("/")[-1]]
+    name = row.worktree_path.split("/")[-1]
+    assert site.host.list_dir(f"{site.host.data_dir}/trash") == [name, f"{name}.git"]
+    assert listed(site, repo) == [repo]
     assert trash_size(core, row) > 0
     site.git(repo, "branch", "-qD", "work")
     tidy(site, repo)
@@ -52,6 +65,8 @@ def test_everything_comes_back_though_the_branch_was_deleted_and_collected(site,
     assert site.read(f"{row.worktree_path}/.env") == "KEY=1\n"
     assert site.git(repo, "for-each-ref", "refs/thurbox") == ""
     assert "locked" not in site.git(repo, "worktree", "list")
+    assert site.host.list_dir(f"{site.host.data_dir}/trash") == []
+    site.git(repo, "fsck")
 
 
 @pytest.mark.parametrize(
@@ -66,6 +81,7 @@ def test_a_conflict_can_be_finished_after_a_restore(local, core, start, finish):
     repo, row = worktree(local, f"{CONFLICT}! {start}")
     before = state_of(local, row.worktree_path)
     put_in_trash(core, row)
+    assert "edit" not in reachable_text(local, repo)
     local.git(repo, "branch", "-qD", "work", "other")
     tidy(local, repo)
     take_from_trash(core, row)
@@ -86,7 +102,11 @@ def test_a_conflict_can_be_finished_after_a_restore(local, core, start, finish):
         "git checkout -q --orphan unborn",
         "git bisect start",
         "git worktree add -q --detach inner",
+        "git worktree add -q inner; cd inner; echo x >x; git add x",
         "git worktree lock --reason mine .",
+        "git worktree lock .",
+        "git commit -q --allow-empty -m dropped; git reset -q HEAD^",
+        "echo x >x; git add x; git write-tree; git update-index --split-index",
     ],
 )
 def test_whatever_the_agent_checked_out_comes_back(local, core, script):
@@ -94,9 +114,11 @@ def test_whatever_the_agent_checked_out_comes_back(local, core, script):
     look = "git status -sb; git bisect log || true; git worktree list --porcelain"
     before = local.sh(look, row.worktree_path)
     put_in_trash(core, row)
+    assert listed(local, repo) == [repo]
     tidy(local, repo)
     assert take_from_trash(core, row) == []
     assert local.sh(look, row.worktree_path) == before
+    local.git(repo, "fsck")
 
 
 @pytest.mark.parametrize(
@@ -138,6 +160,88 @@ def test_a_worktree_that_the_agent_broke_comes_back_working(local, core, damage,
     assert "D " not in status
 
 
+def test_lfs_content_outlives_a_prune(site, core):
+    repo = site.repo()
+    site.sh("git lfs install --local; git lfs track '*.bin'; git add .; git commit -qm LFS", repo)
+    row = add(site, repo)
+    site.sh("""echo committed >a.bin; git add .; git commit -qm a
+        echo staged >b.bin; git add .; echo edited >b.bin""", row.worktree_path)  # fmt: skip
+    put_in_trash(core, row)
+    site.sh("git branch -qD work; git lfs prune", repo)
+    assert "staged" not in site.sh("find .git/lfs/objects -type f -exec cat {} +", repo)
+    tidy(site, repo)
+    take_from_trash(core, row)
+    from_index = "cat b.bin; rm *.bin; git checkout -q .; cat a.bin b.bin"
+    assert site.sh(from_index, row.worktree_path).split() == ["edited", "committed", "staged"]
+
+
+REWRITE = """FILTER_BRANCH_SQUELCH_WARNING=1 git filter-branch --msg-filter 'echo new' -- --all
+git for-each-ref --format='delete %(refname)' refs/original | git update-ref --stdin"""
+
+
+def test_the_work_follows_a_rewritten_history(site, core):
+    repo, row = worktree(site, f"{WORK}; git mv done moved")
+    look = "git status -sb --ignored; git diff; git diff --cached"
+    before = site.sh(look, row.worktree_path)
+    put_in_trash(core, row)
+    site.sh(REWRITE, repo)
+    tidy(site, repo)
+    assert "no longer has the commits" in take_from_trash(core, row)[0]
+    assert site.sh(look, row.worktree_path) == before
+    assert site.git(row.worktree_path, "log", "--format=%s") == "new\nnew"
+    site.sh("git fsck; git gc -q", repo)
+
+
+def test_an_autostash_outlives_a_rewritten_history(local, core):
+    repo, row = worktree(local, f"{CONFLICT}! git rebase --autostash other")
+    put_in_trash(core, row)
+    local.sh(REWRITE, repo)
+    tidy(local, repo)
+    patch = take_from_trash(core, row)[1].rpartition(" ")[2]
+    local.git(row.worktree_path, "apply", patch)
+    assert local.sh("cat .gitignore; git show work:two", row.worktree_path) == ".env\nedit\n2\n"
+    local.sh("git fsck; git gc -q", repo)
+
+
+def test_the_work_comes_back_to_a_fresh_clone(local, core):
+    repo, row = worktree(local)
+    put_in_trash(core, row)
+    local.sh("git clone -q --no-local --single-branch app new; rm -rf app; mv new app")
+    take_from_trash(core, row)
+    status = local.git(row.worktree_path, "status", "-sb").split("\n")
+    assert status == ["## work", " M README.md", "AM staged", "?? done", "?? untracked"]
+    local.git(repo, "fsck")
+
+
+def test_an_entry_that_cannot_be_parked_is_locked_instead(local, core):
+    repo, row = worktree(local)
+    before = state_of(local, row.worktree_path)
+    local.write(f"{repo}/.git/refs/thurbox", "in the way")
+    put_in_trash(core, row)
+    local.sh("rm .git/refs/thurbox", repo)
+    assert not local.exists(row.worktree_path)
+    tidy(local, repo)
+    assert take_from_trash(core, row) == []
+    assert state_of(local, row.worktree_path) == before
+    assert "locked" not in local.git(repo, "worktree", "list")
+
+
+def test_an_entry_moves_between_file_systems(world, core):
+    site = hidden_site(world)
+    repo = f"{world.root}/app"
+    site.sh(f"git clone -q --recursive {with_submodule(site)} {repo}")
+    row = add(site, repo)
+    commit = site.commit(f"{row.worktree_path}/lib", {"only-here": "yes"})
+    site.sh(WORK, row.worktree_path)
+    before = state_of(site, row.worktree_path)
+    put_in_trash(core, row)
+    assert listed(site, repo) == [repo]
+    tidy(site, repo)
+    assert take_from_trash(core, row) == []
+    assert state_of(site, row.worktree_path) == before
+    assert head(site, f"{row.worktree_path}/lib") == commit
+
+
 def test_files_outlive_their_repository(local, core):
     repo, row = worktree(local)
     before = state_of(local, row.worktree_path)
@@ -161,8 +265,7 @@ def test_a_repository_that_moved_while_its_worktree_was_in_the_trash(local, core
     local.sh("mv app moved")
     take_from_trash(core, row)
     local.git(f"{local.home}/moved", "worktree", "repair", row.worktree_path)
-    put_in_trash(core, row)
-    take_from_trash(core, row)
+    refuse_if_damaged(core, row)
     assert state_of(local, row.worktree_path) == before
 
 
@@ -268,8 +371,11 @@ class Killed(BaseException):
     pass
 
 
-def test_a_crash_after_any_step_loses_nothing(local, core, monkeypatch):
-    _, row = worktree(local, f"{CONFLICT}! git rebase --autostash other")
+@pytest.mark.parametrize("is_one_file_system", [True, False])
+def test_a_crash_after_any_step_loses_nothing(local, core, monkeypatch, is_one_file_system):
+    if not is_one_file_system:
+        monkeypatch.setattr(folders, "can_rename", lambda *_: False)
+    repo, row = worktree(local, f"{CONFLICT}! git rebase --autostash other; touch x; git add x")
     look = 'git status; cat "$(git rev-parse --git-path rebase-merge/head-name)"; git branch'
     before = local.sh(look, row.worktree_path)
     run = local.host.run
@@ -295,8 +401,15 @@ def test_a_crash_after_any_step_loses_nothing(local, core, monkeypatch):
         cut_short = False
         for step in (put_in_trash, take_from_trash):
             cut_short |= is_cut_short(step, allowed)
+            local.git(repo, "worktree", "prune")
+            if listed(local, repo) == [repo]:  # git prunes the autostash of any live worktree.
+                local.git(repo, "prune")
             step(core, row)
         assert local.sh(look, row.worktree_path) == before
         if not cut_short:
             break
     assert allowed > 5
+    local.git(repo, "fsck")
+    finish = "git add .; GIT_EDITOR=true git rebase --continue >&2; cat .gitignore"
+    assert local.sh(finish, row.worktree_path) == ".env\nedit\n"
+    assert local.host.list_dir(f"{local.host.data_dir}/trash") == []

@@ -1,35 +1,54 @@
 """Finding the ignored folders that a package manager or a build can make again."""
 
-import os
+import posixpath
 
 from thurbox.git.command import HostGit
 from thurbox.git.invocation import fields
 from thurbox.git.status import read_status
+from thurbox.hosts.base import Host
 
-# A repository of its own, around a cache or inside one, may hold work: it is passed over.
-_FIND = r"""
-cd "$1" && shift || exit
-visit() {
-    [ -d "$1" ] && [ ! -L "$1" ] && [ ! -e "$1/.git/HEAD" ] && [ ! -s "$1/.git" ] || return 0
-    case ${1##*/} in node_modules | .venv) cache=yes ;; *) cache= ;; esac
-    if [ -f "$1/CACHEDIR.TAG" ]; then
-        IFS= read -r tag <"$1/CACHEDIR.TAG"
-        case $tag in "Signature: 8a477f597d28d172789f06886806bc55"*) cache=yes ;; esac
-    fi
-    if [ -z "$cache" ]; then
-        for child in "$1"/* "$1"/.[!.]*; do visit "$child"; done
-    elif [ -z "$(find "$1" -name .git -type d -prune -print)" ]; then
-        printf '%s\0' "$1"
-    fi
-}
-for folder; do visit "$folder"; done
-"""
+_TAG_FILE, _TAG = "CACHEDIR.TAG", b"Signature: 8a477f597d28d172789f06886806bc55"
+# An empty .git file, such as uv writes, is no repository.
+_SIGNS = f"""
+    -name .git ( -type d -o -size +0 ) -prune -print0
+    -o -type d ( -name node_modules -o -name .venv ) -print0
+    -o -type f -name {_TAG_FILE} -print0
+""".split()
+_FOLDERS_AT_A_TIME = 200
 
 
 def find_caches(git: HostGit) -> list[str]:
+    """The cache folders. One in or around a repository may hold work, and is left out."""
     # In this mode git names a folder only if all that is in it is ignored and none is tracked.
     status = read_status(git, "--ignored=traditional", "-unormal", "--ignore-submodules=all")
-    folders = "".join(f"./{path[:-1]}\0" for path in status.ignored if path.endswith("/"))
-    argv = ["xargs", "-0", "sh", "-c", _FIND, "sh", git.folder]
-    found = git.host.run(argv, stdin=os.fsencode(folders), timeout=None).text
-    return [git.folder + path[1:] for path in fields(found)]
+    ignored = [f"{git.folder}/{path[:-1]}" for path in status.ignored if path.endswith("/")]
+    repositories, candidates = [], []
+    for path in _find_signs(git.host, ignored):
+        parent, name = posixpath.split(path)
+        if name == ".git":
+            repositories.append(parent)
+        elif name != _TAG_FILE:
+            candidates.append(path)
+        elif git.host.read(path, limit=len(_TAG)) == _TAG:
+            candidates.append(parent)
+    outermost: list[str] = []
+    for folder in sorted(candidates, key=lambda path: path.split("/")):
+        if not (outermost and _is_within(folder, outermost[-1])):
+            outermost.append(folder)
+    return [
+        folder
+        for folder in outermost
+        if not any(_is_within(folder, repo) or _is_within(repo, folder) for repo in repositories)
+    ]
+
+
+def _find_signs(host: Host, folders: list[str]) -> list[str]:
+    found = []
+    for start in range(0, len(folders), _FOLDERS_AT_A_TIME):
+        some = folders[start : start + _FOLDERS_AT_A_TIME]
+        found += fields(host.run(["find", *some, *_SIGNS], timeout=None, check=False).text)
+    return found
+
+
+def _is_within(path: str, folder: str) -> bool:
+    return f"{path}/".startswith(f"{folder}/")

@@ -11,13 +11,7 @@ from thurbox.hosts.base import Host
 if TYPE_CHECKING:
     from thurbox.git.command import HostGit
 
-_REBASING = r"""
-for file in "$1"/rebase-*/head-name "$1"/worktrees/*/rebase-*/head-name; do
-    [ -f "$file" ] && read -r ref <"$file" && [ "$ref" = "$2" ] || continue
-    cat "${file%/*/*}/gitdir" 2>/dev/null || echo "$1"
-    break
-done
-"""
+_FIND_REBASE = 'cd "$1" && grep -lxF -e "$2" rebase-*/head-name worktrees/*/rebase-*/head-name'
 
 
 class Layout(NamedTuple):
@@ -59,6 +53,14 @@ def linked_dir(host: Host, folder: str) -> str | None:
     return posixpath.normpath(posixpath.join(folder, target)) if target else None
 
 
+def registered_folder(host: Host, entry: str) -> str | None:
+    """The folder that a worktree's entry belongs to; None if there is no whole entry."""
+    link = os.fsdecode(host.read(f"{entry}/gitdir") or b"").rstrip("\n")
+    if not link or not host.kind(f"{entry}/HEAD"):
+        return None
+    return posixpath.dirname(posixpath.normpath(posixpath.join(entry, link)))
+
+
 def checkouts(git: HostGit) -> dict[str, str | None]:
     """Each checkout's folder and branch, the main one first."""
     found: dict[str, str | None] = {}
@@ -71,7 +73,17 @@ def checkouts(git: HostGit) -> dict[str, str | None]:
 
 def holder(git: HostGit, git_dir: str, branch: str) -> str | None:
     """The folder that has the branch checked out, or is rebasing it."""
-    folder = next((path for path, held in checkouts(git).items() if held == branch), None)
-    folder = folder or git.script(_REBASING, git_dir, f"refs/heads/{branch}").text.rstrip("\n")
+    found = checkouts(git)
+    folder = next((path for path, held in found.items() if held == branch), None)
+    if not folder and None in found.values():
+        folder = _rebasing(git.host, git_dir, branch)
     # git names a main checkout by its repository when the two are kept apart.
-    return git.folder if folder == git_dir else folder.removesuffix("/.git") or None
+    return git.folder if folder == git_dir else folder
+
+
+def _rebasing(host: Host, git_dir: str, branch: str) -> str | None:
+    """The folder in which the branch is being rebased, which git lists only as detached."""
+    file = host.sh(_FIND_REBASE, git_dir, f"refs/heads/{branch}", check=False).text
+    if file.startswith("worktrees/"):
+        return registered_folder(host, f"{git_dir}/worktrees/{file.split('/')[1]}")
+    return git_dir.removesuffix("/.git") if file else None

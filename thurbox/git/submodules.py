@@ -7,21 +7,16 @@ from thurbox.errors import ThurboxError, TimedOut
 from thurbox.git.command import HostGit
 from thurbox.git.invocation import NO_HOOKS, GitError, fields
 from thurbox.git.layout import checkouts
+from thurbox.hosts.base import Host
 from thurbox.store.locks import FileLock
 
 CLONE_SECONDS = 600.0
-
-# A submodule's repository is a folder with a HEAD and objects. Those of its own lie below it.
-_FIND_REPOSITORIES = r"""
-cd modules 2>/dev/null || exit 0
-find . -type d -name objects -prune -exec sh -c '[ -f "${1%/*}/HEAD" ]' sh {} \; -print0
-"""
 
 
 def fill_submodules(
     git: HostGit, source: str | None, lock: FileLock, only: Collection[str] | None = None
 ) -> list[str]:
-    """Gives a note for each one that stays empty."""
+    """Check out the submodules, recursively. Gives a note for each one that stays empty."""
     if not git.host.kind(f"{git.folder}/.gitmodules"):
         return []
     try:
@@ -50,7 +45,7 @@ def fill_submodules(
 
 
 def move_submodule(git: HostGit, path: str, commit: str) -> None:
-    """Its uncommitted work stays, or stops it."""
+    """Check out another commit in a submodule. Its uncommitted work stays, or stops the move."""
     module = git.at(f"{git.folder}/{path}").configured(NO_HOOKS, "protocol.version=2")
     try:
         if not module.commit_of(commit):
@@ -71,7 +66,7 @@ def _update(git: HostGit, path: str) -> None:
 
 
 def _clone_nearby(git: HostGit, section: str, path: str, local: str) -> None:
-    """Needs no network, shares objects by hard links, and has the commits never pushed."""
+    """Clone a submodule from a local copy, which needs no network and has the unpushed commits."""
     url = git.config(f"{section}.url")
     with suppress(GitError):  # The commit may be newer than this copy; the real remote is next.
         _update(git.configured(f"{section}.url={local}", "protocol.file.allow=always"), path)
@@ -88,8 +83,7 @@ def keep_submodule_commits(entry: HostGit, git_dir: str, name: str) -> None:
     The worktree's branch outlives it, and may point at these commits. Where the main checkout has
     no copy it inherits the worktree's, which `git submodule update` then uses.
     """
-    found = fields(entry.script(_FIND_REPOSITORIES).text)
-    modules = sorted(f"modules/{f.removeprefix('./').removesuffix('/objects')}" for f in found)
+    modules = _submodule_repositories(entry.host, entry.folder)
     lacking = [module for module in modules if not entry.host.kind(f"{git_dir}/{module}")]
     inherited = set()
     for module in modules:
@@ -109,3 +103,13 @@ def keep_submodule_commits(entry: HostGit, git_dir: str, name: str) -> None:
     for module in inherited:
         with suppress(ThurboxError, OSError):
             entry.host.move(f"{entry.folder}/{module}", f"{git_dir}/{module}")
+
+
+def _submodule_repositories(host: Host, entry: str) -> list[str]:
+    """The repositories below the entry's `modules`, as paths from the entry, outer ones first."""
+    if not host.kind(f"{entry}/modules"):
+        return []
+    search = ["find", f"{entry}/modules", "-type", "d", "-name", "objects", "-prune", "-print0"]
+    found = fields(host.run(search, timeout=None, check=False).text)
+    folders = (path.removesuffix("/objects") for path in found)
+    return sorted(path.removeprefix(f"{entry}/") for path in folders if host.kind(f"{path}/HEAD"))

@@ -7,9 +7,8 @@ import shlex
 
 from thurbox.errors import ThurboxError, TimedOut
 from thurbox.git.branches import made_for
-from thurbox.git.command import HostGit
 from thurbox.git.invocation import ENVIRONMENT, GitError
-from thurbox.git.layout import entry_of, linked_dir
+from thurbox.git.layout import entry_of, linked_dir, registered_folder
 from thurbox.git.repository import Repository
 
 HOOK_SECONDS = 600.0
@@ -66,12 +65,7 @@ class LinkedWorktree:
 
     def registered_folder(self) -> str | None:
         """Where git believes the worktree is; None if it does not know it."""
-        link = os.fsdecode(self.host.read(f"{self.entry}/gitdir") or b"").rstrip("\n")
-        return (
-            posixpath.dirname(posixpath.normpath(posixpath.join(self.entry, link)))
-            if link
-            else None
-        )
+        return registered_folder(self.host, self.entry)
 
     def is_registered(self) -> bool:
         return self.registered_folder() == self.folder
@@ -86,10 +80,6 @@ class LinkedWorktree:
             f"the worktree was moved to {elsewhere}; start a new session there, "
             f"or move it back with `{command}`"
         )
-
-    def entry_git(self, folder: str = "/") -> HostGit:
-        """git for this worktree, wherever its files are and whatever became of its .git file."""
-        return self.git.at(folder, f"--git-dir={self.entry}", f"--work-tree={folder}")
 
     def last_commit(self) -> str | None:
         """Where HEAD last was, even if its branch has been deleted since."""
@@ -121,6 +111,10 @@ class LinkedWorktree:
     def check_out(self, commit: str, source: str | None) -> list[str]:
         """Fill the worktree and run post-checkout, as `git worktree add` does. Gives notes."""
         _fill(self.repository, self.folder, source)
+        return self.run_post_checkout(commit, source)
+
+    def run_post_checkout(self, commit: str, source: str | None) -> list[str]:
+        """Run the hooks as for a new worktree. Gives a note if they fail."""
         if not (hook := self._post_checkout_command(source)):
             return []
         # Output goes to a file, since a daemon that the hook starts would hold a pipe open.

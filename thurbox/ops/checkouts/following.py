@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 
-from thurbox.git.invocation import GitError, privately
+from thurbox.git.invocation import GitError
 from thurbox.git.layout import entry_of, find_layout, linked_dir
 from thurbox.hosts.local import LOCAL
 from thurbox.ops.core import Core
@@ -17,28 +17,35 @@ from thurbox.store.worktrees import Worktree
 _ON_BRANCH = "ref: refs/heads/"
 
 
-def glance_at(core: Core, rows: Iterable[Worktree]) -> None:
-    """Follow those on this machine, at the cost of reading one small file for each."""
-    host = core.host()
+def glance_at(core: Core, rows: Iterable[Worktree]) -> list[Worktree]:
+    """Update the records of those on this machine, at the cost of one small read for each.
+
+    Gives those that have a folder, but no entry in their repository.
+    """
+    host, unknown_to_git = core.host(), []
     for row in (row for row in rows if row.host == LOCAL):
         # One repository that cannot be read must not stop a listing.
         with suppress(OSError, GitError):
             head = os.fsdecode(host.read(f"{entry_of(row.git_dir, row.worktree_path)}/HEAD") or b"")
             if not head:
                 follow_repository(core, row)
+                if host.kind(row.worktree_path):
+                    unknown_to_git.append(row)
             # A repository that keeps its refs in tables has ".invalid" here.
             elif head.startswith(_ON_BRANCH) and not head.startswith(f"{_ON_BRANCH}."):
                 follow_branch(core, row, head.removeprefix(_ON_BRANCH).rstrip())
+    return unknown_to_git
 
 
 def follow_branch(core: Core, row: Worktree, branch: str | None) -> None:
-    """`branch` is what is checked out now. A box has no say in which of the user's is its own."""
+    """Record the branch that is checked out now. A box has no say in which branch is its own."""
     if not branch or branch == row.branch or is_box(row.host) or not branch.isprintable():
         return
     from thurbox.git.branches import made_for
+    from thurbox.git.command import HostGit
 
-    script = 'git log -g --format=%gs "refs/heads/$1" -- 2>/dev/null || :'
-    log = privately(core.host(row.host), row.worktree_path, script, branch)
+    git = HostGit(core.host(row.host), row.worktree_path)
+    log = git.log("-g", "--format=%gs", f"refs/heads/{branch}", "--", with_exceptions=False)
     # Only a branch that thurbox made may ever be removed, whatever it is called by then.
     was_renamed = row.made_branch and f"renamed refs/heads/{row.branch} to " in log
     is_back = log.endswith(made_for(row.worktree_path)) and "Branch: copied " not in log
@@ -47,7 +54,7 @@ def follow_branch(core: Core, row: Worktree, branch: str | None) -> None:
 
 
 def follow_repository(core: Core, row: Worktree) -> None:
-    """After `git worktree repair`, a worktree names the place that its repository has moved to."""
+    """Record where the repository has moved to, which `git worktree repair` tells a worktree."""
     host, folder = core.host(row.host), row.worktree_path
     if host.kind(entry_of(row.git_dir, folder)) or not (entry := linked_dir(host, folder)):
         return
@@ -55,7 +62,7 @@ def follow_repository(core: Core, row: Worktree) -> None:
         return
     from thurbox.git.command import HostGit
 
-    old, new = row.repo_path, find_layout(HostGit(host, folder)).repo
+    old, new = row.repo_path, find_layout(HostGit(host, git_dir)).repo
     moved = (Worktree.host == row.host) & (Worktree.repo_path == old)
     # If another repository has taken its place, the project and other worktrees may be that one's.
     if is_replaced := host.kind(row.git_dir):

@@ -8,10 +8,11 @@ import shlex
 import time
 from typing import NamedTuple
 
-from thurbox.errors import NotFound, ThurboxError
+from thurbox.errors import HostUnreachable, NotFound, ThurboxError
 from thurbox.git.branches import check_name, slug
 from thurbox.git.command import HostGit
 from thurbox.git.copying import carry, copy_included
+from thurbox.git.invocation import GitError
 from thurbox.git.layout import Layout, checkouts, find_layout
 from thurbox.git.repository import Repository, digest
 from thurbox.git.start import Chooser
@@ -22,6 +23,7 @@ from thurbox.hosts.base import Host
 from thurbox.ops.checkouts.following import follow_repository
 from thurbox.ops.checkouts.repositories import locate
 from thurbox.ops.core import Core
+from thurbox.store.sessions import Phase, Session
 from thurbox.store.worktrees import Worktree
 
 
@@ -83,13 +85,20 @@ def plan(
 
 
 def make(core: Core, row: Worktree) -> list[str]:
+    """Make the planned worktree. Gives notes for the user."""
     tree, notes = _tree(core, row), []
     if not tree.has_index():
         tree.add(row.branch, row.start_commit, is_new=row.made_branch, upstream=row.upstream_remote)
         notes += tree.check_out(row.start_commit, row.source_path)
-    notes += fill_submodules(tree.git, row.source_path, tree.repository.lock())
-    if row.source_path:
-        copy_included(tree.git.at(row.source_path), tree.git)
+    return notes + _furnish(tree, row)
+
+
+def _furnish(tree: LinkedWorktree, row: Worktree) -> list[str]:
+    """Give a fresh checkout its submodules and the files of .worktreeinclude. Gives notes."""
+    source = row.source_path if row.source_path and tree.host.kind(row.source_path) else None
+    notes = fill_submodules(tree.git, source, tree.repository.lock())
+    if source:
+        copy_included(tree.git.at(source), tree.git)
     return notes
 
 
@@ -109,6 +118,7 @@ def carry_work(core: Core, host_name: str, source_checkout: str, row: Worktree) 
 
 
 def refuse_if_damaged(core: Core, row: Worktree) -> None:
+    finish_restore(core, row)
     if problem := damage(core, row):
         raise ThurboxError(core.host(row.host).located(problem))
 
@@ -131,17 +141,31 @@ def damage(core: Core, row: Worktree) -> str | None:
             ["git", "branch", branch, (tree.last_commit() or row.start_commit)[:12]]
         )
         return f"the branch {branch} is gone; make it again with `{command}` in {folder}"
-    if tree.git.script("git ls-files >/dev/null").code:
+    if not _can_read_index(tree.git):
         return f"git cannot read {tree.entry}/index; remove it, and run `git reset` in {folder}"
     return None
 
 
+def _can_read_index(git: HostGit) -> bool:
+    try:
+        git.ls_files("--unmerged")
+    except GitError:
+        return False
+    return True
+
+
 def put_in_trash(core: Core, row: Worktree) -> None:
-    Trash(_tree(core, row)).put(row.branch)
+    _trash(core, row).put()
+
+
+def park_entries(core: Core, row: Worktree) -> None:
+    """Move to the trash what the repository still has of a worktree that lies there."""
+    _trash(core, row).park_entries()
 
 
 def take_from_trash(core: Core, row: Worktree) -> list[str]:
-    notes = []
+    """Bring a trashed worktree back. Gives notes for the user."""
+    tree, notes = _tree(core, row), []
 
     def rename(old: str, new: str) -> None:
         notes.append(f"branch {old} has moved on or is in use, so the work is back on {new}")
@@ -149,21 +173,50 @@ def take_from_trash(core: Core, row: Worktree) -> list[str]:
             row.branch, row.made_branch = new, True
             row.save()
 
-    return Trash(_tree(core, row)).take(row.branch, row.start_commit, rename) + notes
+    def furnish() -> list[str]:
+        head = tree.git.commit_of("HEAD")
+        said = tree.run_post_checkout(head, row.source_path) if head else []
+        try:
+            return said + _furnish(tree, row)
+        except HostUnreachable:
+            raise
+        except ThurboxError as error:  # It must not keep anyone from their work.
+            return [*said, str(error)]
+
+    return Trash(tree, row.branch, row.start_commit).take(rename, furnish) + notes
+
+
+def needs_rebuilding(core: Core, row: Worktree) -> bool:
+    """Whether its folder is lost, so that a restore has only what git holds."""
+    return not _trash(core, row).has_files()
+
+
+def finish_restore(core: Core, row: Worktree) -> None:
+    """Bring back the entry of a worktree that was restored while its repository was away."""
+    if not _trash(core, row).awaits_entry():
+        return
+    with core.lock(f"session-{row.session_id}").held(wait=False) as is_free:
+        is_live = (Session.id == row.session_id) & (Session.phase == Phase.LIVE)
+        if is_free and Session.select().where(is_live).exists():
+            take_from_trash(core, row)
 
 
 def drop_caches(core: Core, row: Worktree) -> bool:
     """Delete the trashed worktree's ignored dependency and cache folders, if it has any."""
-    return Trash(_tree(core, row)).drop_caches()
+    return _trash(core, row).drop_caches()
 
 
 def trash_size(core: Core, row: Worktree) -> int:
-    return Trash(_tree(core, row)).size()
+    return _trash(core, row).size()
 
 
-def purge(core: Core, row: Worktree) -> None:
-    """Destroy a trashed worktree. Its branch stays."""
-    Trash(_tree(core, row)).purge()
+def purge(core: Core, row: Worktree) -> list[str]:
+    """Destroy a trashed worktree. Its branch stays. Gives notes for the user."""
+    return _trash(core, row).purge()
+
+
+def _trash(core: Core, row: Worktree) -> Trash:
+    return Trash(_tree(core, row), row.branch, row.start_commit)
 
 
 def _tree(core: Core, row: Worktree) -> LinkedWorktree:
