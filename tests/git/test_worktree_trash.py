@@ -378,19 +378,22 @@ def test_a_crash_after_any_step_loses_nothing(local, core, monkeypatch, is_one_f
     repo, row = worktree(local, f"{CONFLICT}! git rebase --autostash other; touch x; git add x")
     look = 'git status; cat "$(git rev-parse --git-path rebase-merge/head-name)"; git branch'
     before = local.sh(look, row.worktree_path)
-    run = local.host.run
 
     def is_cut_short(step, allowed):
         calls = itertools.count(1)
 
-        def run_then_die(*args, **options):
-            result = run(*args, **options)
-            if next(calls) > allowed:
-                raise Killed
-            return result
+        def then_die(real):
+            def call(*args, **options):
+                result = real(*args, **options)
+                if next(calls) > allowed:
+                    raise Killed
+                return result
+
+            return call
 
         with monkeypatch.context() as patch:
-            patch.setattr(local.host, "run", run_then_die)
+            for name in ("run", "write", "move", "remove"):
+                patch.setattr(local.host, name, then_die(getattr(local.host, name)))
             try:
                 step(core, row)
             except Killed:

@@ -1,18 +1,13 @@
 """A repository's branches as last seen, and the rules for naming a new one."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 import unicodedata
 from collections.abc import Collection, Iterator
 from itertools import count
-from typing import TYPE_CHECKING
 
 from thurbox.errors import ThurboxError
-
-if TYPE_CHECKING:
-    from thurbox.git.command import HostGit
+from thurbox.git.command import HostGit
 
 USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
 SLUG_LENGTH = 40

@@ -1,15 +1,11 @@
 """Where a repository keeps its checkouts, in any layout."""
 
-from __future__ import annotations
-
 import os
 import posixpath
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from thurbox.git.command import HostGit
 from thurbox.hosts.base import Host
-
-if TYPE_CHECKING:
-    from thurbox.git.command import HostGit
 
 _FIND_REBASE = 'cd "$1" && grep -lxF -e "$2" rebase-*/head-name worktrees/*/rebase-*/head-name'
 

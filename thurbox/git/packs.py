@@ -3,8 +3,6 @@
 from collections.abc import Collection
 
 from thurbox.git.command import HostGit
-from thurbox.git.invocation import ENVIRONMENT
-from thurbox.hosts.base import Host
 
 
 def list_objects(git: HostGit, wanted: Collection[str], but: Collection[str]) -> list[str]:
@@ -31,12 +29,14 @@ def pack(git: HostGit, objects: Collection[str], folder: str) -> None:
     git.verify_pack(*(f"{folder}/pack-{n}.idx" for n in names.split()), kill_after_timeout=None)
 
 
-def unpack(host: Host, git_dir: str, folder: str) -> None:
+def unpack(git: HostGit, folder: str) -> None:
     """Give the repository the objects that `pack` wrote to `folder`."""
-    command = ["sh", "-c", 'git --git-dir="$1" unpack-objects -q <"$2"', "sh", git_dir]
-    for name in host.list_dir(folder):
+    for name in git.host.list_dir(folder):
         if name.endswith(".pack"):
-            host.run([*ENVIRONMENT, *command, f"{folder}/{name}"], timeout=None)
+            command = git.argv("unpack-objects", "-q")
+            git.host.run(
+                ["sh", "-c", 'exec "$@" <"$0"', f"{folder}/{name}", *command], timeout=None
+            )
 
 
 def _lines(items: Collection[str]) -> str:

@@ -213,9 +213,9 @@ class Entry:
         self._host.remove(saved)
 
     def _return_objects(self, git: HostGit, kinds: tuple[str, ...]) -> None:
-        saved, git_dir = f"{self.in_trash}/{_SAVED}", self._repository.git_dir
+        saved = f"{self.in_trash}/{_SAVED}"
         for kind in kinds:
-            packs.unpack(self._host, git_dir, f"{saved}/{kind}")
+            packs.unpack(git, f"{saved}/{kind}")
         lfs.put_back(git, f"{saved}/lfs")
 
     def _take_branches(self, git: HostGit, record: Record, own_branch: str, rename: Rename) -> None:

@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 from thurbox.model import BUSY, ENDED, NO_TURN_SEEN, PromptStatus, State
+from thurbox.store import host_upgrades
 from thurbox.store.admin import DORMANT
-from thurbox.store.database import db, sql_list
+from thurbox.store.database import db, now, sql_list
 
 EVENT_CURSOR = "event_cursor"
 
@@ -19,6 +20,7 @@ class Pending(NamedTuple):
     schedules: bool
     agents: bool  # one whose next change of state someone should hear about
     events: bool
+    upgrades: bool  # of what the last release left on a host
 
 
 _QUERY = f"""SELECT
@@ -37,7 +39,8 @@ _QUERY = f"""SELECT
         OR state = '{State.RUNNING}' AND parent_id NOT NULL
         OR host != 'local' AND state NOT IN {sql_list(ENDED)})),
     EXISTS (SELECT 1 FROM event WHERE id > coalesce(
-        (SELECT CAST(value AS INTEGER) FROM value WHERE key = '{EVENT_CURSOR}'), 0))
+        (SELECT CAST(value AS INTEGER) FROM value WHERE key = '{EVENT_CURSOR}'), 0)),
+    EXISTS ({host_upgrades.DUE})
 """
 
 
@@ -68,7 +71,7 @@ def queue_summaries() -> list[QueueSummary]:
 
 
 def pending_work() -> Pending:
-    return Pending(*map(bool, db.execute_sql(_QUERY).fetchone()))
+    return Pending(*map(bool, db.execute_sql(_QUERY, {"now": now()}).fetchone()))
 
 
 def remote_hosts() -> list[str]:

@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 
+from thurbox.git.branches import made_for
+from thurbox.git.command import HostGit
 from thurbox.git.invocation import GitError
 from thurbox.git.layout import entry_of, find_layout, linked_dir
 from thurbox.hosts.local import LOCAL
@@ -41,11 +43,8 @@ def follow_branch(core: Core, row: Worktree, branch: str | None) -> None:
     """Record the branch that is checked out now. A box has no say in which branch is its own."""
     if not branch or branch == row.branch or is_box(row.host) or not branch.isprintable():
         return
-    from thurbox.git.branches import made_for
-    from thurbox.git.command import HostGit
-
     git = HostGit(core.host(row.host), row.worktree_path)
-    log = git.log("-g", "--format=%gs", f"refs/heads/{branch}", "--", with_exceptions=False)
+    log = git.run("log", "-g", "--format=%gs", f"refs/heads/{branch}", "--", check=False)
     # Only a branch that thurbox made may ever be removed, whatever it is called by then.
     was_renamed = row.made_branch and f"renamed refs/heads/{row.branch} to " in log
     is_back = log.endswith(made_for(row.worktree_path)) and "Branch: copied " not in log
@@ -60,8 +59,6 @@ def follow_repository(core: Core, row: Worktree) -> None:
         return
     if entry != entry_of(git_dir := entry.rsplit("/", 2)[0], folder) or not host.kind(entry):
         return
-    from thurbox.git.command import HostGit
-
     old, new = row.repo_path, find_layout(HostGit(host, git_dir)).repo
     moved = (Worktree.host == row.host) & (Worktree.repo_path == old)
     # If another repository has taken its place, the project and other worktrees may be that one's.

@@ -1,7 +1,4 @@
-"""A session's worktrees, from plan to purge. Every step is safe to repeat after a crash.
-
-Importing this loads GitPython, so import it only once a worktree is involved.
-"""
+"""A session's worktrees, from plan to purge. Every step is safe to repeat after a crash."""
 
 import posixpath
 import shlex

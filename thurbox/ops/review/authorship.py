@@ -4,16 +4,11 @@ from itertools import pairwise
 
 from thurbox.git.merging import contains, is_ancestor
 from thurbox.git.swaps import differences
+from thurbox.ops.checkouts.branch_history import MAKING
 from thurbox.ops.checkouts.checkouts import is_unused
 from thurbox.ops.review.work import Work
-from thurbox.store.review import APPROVALS
 from thurbox.store.worktrees import Worktree
 
-# How a log names the commits that were made there.
-MAKING = (
-    *("commit", "cherry-pick", "revert", "am:", "rebase (pick)"),
-    *(f"thurbox: {word}" for word in (*APPROVALS, "fetched")),
-)
 _BY_HAND = ("commit:", "commit (amend)", "cherry-pick", "revert", "am:", "reset")
 _LANDING = ("thurbox: merge", "thurbox: squash")
 

@@ -1,14 +1,10 @@
-"""Telling when a session's work is all in its base, and clearing up after it."""
-
-from __future__ import annotations
+"""Telling when a session's work is all in its base."""
 
 import time
-from collections.abc import Iterator, Sequence
 from itertools import compress
-from typing import TYPE_CHECKING
 
 from thurbox.errors import ThurboxError
-from thurbox.ops.checkouts import checkpoints
+from thurbox.ops.checkouts.branch_history import is_in_base
 from thurbox.ops.checkouts.checkouts import (
     IN_A_TURN,
     is_unused,
@@ -17,15 +13,9 @@ from thurbox.ops.checkouts.checkouts import (
     worktree_owners,
 )
 from thurbox.ops.core import Core
-from thurbox.ops.log import logged
 from thurbox.ops.refs import live_sessions
 from thurbox.ops.review import pull_requests
-from thurbox.store.boxes import box_of
 from thurbox.store.sessions import Session
-from thurbox.store.worktrees import Worktree, worktrees_of
-
-if TYPE_CHECKING:
-    from thurbox.git.command import HostGit
 
 
 def landed_sessions(core: Core) -> tuple[list[Session], list[str]]:
@@ -52,26 +42,6 @@ def landed_sessions(core: Core) -> tuple[list[Session], list[str]]:
     return landed, [note for some in notes.values() for note in some]
 
 
-def clear_away(core: Core, session: Session) -> None:
-    """At purge, once its worktrees are gone: the branches that thurbox made, if they landed."""
-    box = box_of(session.id, session.host)
-    rows = [Worktree(**origin) for origin in box.origins] if box else worktrees_of(session)
-    for row in (row for row in rows if row.made_branch and core.host(row.host).kind(row.git_dir)):
-        from thurbox.git.repository import Repository
-
-        with logged(core, f"removing the branch {row.branch}"):
-            repository = Repository(
-                core.host(row.host), row.repo_path, row.git_dir, core.paths.locks
-            )
-            git, ref = repository.git, f"refs/heads/{row.branch}"
-            with repository.lock().held():
-                tip = git.commit_of(ref)
-                if tip and not repository.holder(row.branch) and _is_in_base(git, row, ref, tip):
-                    git.update_ref("-d", ref, tip)
-                    git.config("--remove-section", f"branch.{row.branch}", with_exceptions=False)
-    checkpoints.prune(core, session)
-
-
 def _has_landed(core: Core, session: Session, asked_at: float, notes: list[str]) -> bool:
     """The cheap questions come first."""
     from thurbox.git.snapshot import index_tree
@@ -92,45 +62,10 @@ def _has_landed(core: Core, session: Session, asked_at: float, notes: list[str])
         # With HEAD detached, as in a rebase, its work may be on the branch that it left.
         ref = f"refs/heads/{row.branch}"
         tip = None if work.branch else work.git.commit_of(ref)
-        if tip and not (is_unused(row, tip) or _is_in_base(work.git, row, ref, tip)):
+        if tip and not (is_unused(row, tip) or is_in_base(work.git, row, ref, tip)):
             return False
-        if _is_in_base(work.git, row, work.ref, work.head):
+        if is_in_base(work.git, row, work.ref, work.head):
             has_any = True
         elif work.head != work.fork:
             return False
     return has_any
-
-
-def _is_in_base(git: HostGit, row: Worktree, ref: str, tip: str) -> bool:
-    """A branch on which nothing was ever done has not landed."""
-    from thurbox.git.merging import contains, is_ancestor
-    from thurbox.ops.review.authorship import MAKING
-
-    pr = row.pr or {}
-    if pr.get("state") == "merged" and pr["head"] == tip:
-        return True
-    if is_unused(row, tip):
-        return False
-    reasons = git.log("-g", "--format=%gs", ref, "--", with_exceptions=False).split("\n")
-    local = [f"refs/heads/{r.split('/', 3)[3]}" for r in row.base_refs if "/remotes/" in r]
-    bases = set(git.commits_of([*row.base_refs, *local]).values())
-    is_worked_on = any(reason.startswith(MAKING) for reason in _since_discard(reasons))
-    return any(
-        contains(git, base, tip) and (is_worked_on or not is_ancestor(git, tip, base))
-        for base in bases
-        if ref not in row.base_refs
-    )
-
-
-def _since_discard(reasons: Sequence[str]) -> Iterator[str]:
-    """Of a reflog, newest first, up to the last discard that was not taken back."""
-    undone = 0
-    for reason in reasons:
-        if reason in ("thurbox: undo", "thurbox: taken back"):
-            undone += 1
-        elif reason.startswith("thurbox: ") and undone:
-            undone -= 1
-        elif reason == "thurbox: discard":
-            return
-        else:
-            yield reason

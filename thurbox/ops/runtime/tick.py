@@ -11,6 +11,7 @@ from thurbox.ops.prompts.schedules import fire_due
 from thurbox.ops.review.pull_requests import poll
 from thurbox.ops.review.steps import recover
 from thurbox.ops.runtime.background import Background
+from thurbox.ops.runtime.host_upgrades import upgrade_host
 from thurbox.ops.runtime.notify import Notice
 from thurbox.ops.runtime.reactions import Reactor
 from thurbox.ops.runtime.recovery import abandoned_creations, finish
@@ -19,6 +20,7 @@ from thurbox.ops.sessions.deletion import due_for_reaping, reap
 from thurbox.ops.sessions.trash import expire
 from thurbox.ops.tasks.lifecycle import advance_tasks
 from thurbox.store.history import is_tidying_overdue
+from thurbox.store.host_upgrades import hosts_due
 from thurbox.store.pending import Pending, QueueSummary, queue_summaries
 from thurbox.store.review import Step
 from thurbox.store.sessions import Phase, Session
@@ -51,6 +53,7 @@ class Ticker:
             (pending.tasks, "finding tasks", self._start_tasks),
             (pending.deleted or pending.unfinished, "finding what to reap", self._reap),
             (pending.unfinished, "finding unfinished work", self._recover),
+            (pending.upgrades, "finding hosts to upgrade", self._upgrade_hosts),
             (time.monotonic() >= self._next_tidy, "starting to tidy up", self._tidy),
             (
                 time.monotonic() >= self._next_poll,
@@ -101,6 +104,11 @@ class Ticker:
             doing = f"{session.phase} {session.name} ({session.id[:8]})"
             work = partial(finish, self._core, session)
             self._background.pool(f"finish-{session.host}", doing, work)
+
+    def _upgrade_hosts(self) -> None:
+        for host in hosts_due():
+            work = partial(upgrade_host, self._core, host)
+            self._background.pool(f"upgrade-{host}", f"upgrading the data on {host}", work)
 
     def _poll_pull_requests(self) -> None:
         self._next_poll = time.monotonic() + PULL_REQUEST_SECONDS

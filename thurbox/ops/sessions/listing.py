@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from thurbox.ops.checkouts.following import glance_at
+from thurbox.ops.checkouts.worktrees import finish_restore
 from thurbox.ops.core import Core
+from thurbox.ops.log import logged
 from thurbox.ops.refs import find_session, listed_sessions, reloaded
 from thurbox.ops.remote.links import backend_type, sessions_to_refresh
 from thurbox.ops.results import plain_rows
@@ -64,7 +66,9 @@ def session_objects(core: Core, sessions: Sequence[Session]) -> list[dict[str, A
 def _follow_worktrees(core: Core, which: Any) -> bool:
     """Note branches that were renamed in a shell. Returns whether there are any worktrees."""
     if rows := list(Worktree.select().where(which)):
-        glance_at(core, rows)
+        for row in glance_at(core, rows):
+            with logged(core, f"restoring {row.worktree_path}"):
+                finish_restore(core, row)
     return bool(rows)
 
 

@@ -4,7 +4,7 @@ from thurbox.errors import HostUnreachable, ThurboxError
 from thurbox.hosts.ports import listening_ports
 from thurbox.model import EventKind
 from thurbox.ops.access.callers import protect_from_read_only
-from thurbox.ops.checkouts.worktrees import take_from_trash
+from thurbox.ops.checkouts.worktrees import needs_rebuilding, take_from_trash
 from thurbox.ops.core import Core
 from thurbox.ops.names import names_in_use, unused
 from thurbox.ops.project_files import read_project_file
@@ -53,7 +53,10 @@ def _bring_files_back(core: Core, session: Session) -> list[str]:
         count = read_project_file(core, session.host, session.repo_path).file.ports
     except ThurboxError:
         count = 1  # A mistake in that file must not keep anyone from their work.
+    # Stored before the folder is rebuilt, so that `setup` also runs again after a crash.
+    session.caches_dropped |= any(needs_rebuilding(core, row) for row in rows)
     with db.atomic():
+        Session.update(caches_dropped=session.caches_dropped).where(this).execute()
         session.ports = session.ports or free_block(count, busy | ports_of_sessions())
         Session.update(phase=Phase.RESTORING, ports=session.ports).where(this).execute()
     try:
@@ -67,7 +70,7 @@ def _bring_files_back(core: Core, session: Session) -> list[str]:
     if session.caches_dropped:
         host.remove(setup_marker(host, session))
         session.gates_deferred = session.awaits_trust
-        notes.append("its dependency folders had left the trash; the project's setup runs again")
+        notes.append("its dependency folders are gone, so the project's setup runs again")
     for row in rows:
         emit(EventKind.WORKTREE_RESTORED, session.id, path=row.worktree_path, branch=row.branch)
     return notes

@@ -8,16 +8,16 @@ from typing import NamedTuple
 from thurbox.config.paths import Paths
 from thurbox.errors import ThurboxError
 from thurbox.model import EventKind
-from thurbox.ops.checkouts import worktrees
+from thurbox.ops.checkouts import checkpoints, worktrees
 from thurbox.ops.checkouts.worktrees import drop_caches, trash_size
 from thurbox.ops.clock import follow_clock
 from thurbox.ops.core import Core
 from thurbox.ops.log import logged
 from thurbox.ops.refs import deleted_sessions, refuse_inside_session, reloaded
-from thurbox.ops.review.landed import clear_away
 from thurbox.ops.sessions.boxes.lifecycle import box_bytes
 from thurbox.ops.sessions.deletion import Deletion, reap_held, users_of
 from thurbox.ops.sessions.running import exclusively, remove_support_files
+from thurbox.ops.sessions.spent_branches import delete_spent_branches
 from thurbox.store.boxes import is_box
 from thurbox.store.database import DAY, RESERVE_BYTES, db, keep_reserve, now, release_reserve
 from thurbox.store.events import emit
@@ -68,14 +68,15 @@ def make_room() -> None:
 
 
 def purge(core: Core, sessions: Sequence[Session], *, dry_run: bool = False) -> Purged:
-    """Destroy deleted sessions and their files for good. Branches are kept."""
+    """Destroy deleted sessions and their files for good. Branches with unmerged work stay."""
     refuse_inside_session(core, "purge")
-    purged, freed, errors, notes = [], 0, [], []
+    purged, freed, errors = [], 0, []
+    notes: list[str] = []
     make_room()
     for session in sessions:
         try:
             if is_box(session.host) or session.host in core.host_names():
-                freed += _size(core, session) if dry_run else destroy(core, session)
+                freed += _size(core, session) if dry_run else destroy(core, session, notes)
             else:
                 notes.append(f"{session.host} has left hosts.toml, so {session.cwd} stays there")
                 if not dry_run:
@@ -90,8 +91,14 @@ def purge(core: Core, sessions: Sequence[Session], *, dry_run: bool = False) -> 
     return Purged(purged, freed, errors, notes)
 
 
-def destroy(core: Core, session: Session, *, trashed_at: int | None = None) -> int:
-    """Purge one session, and return the bytes freed. With `trashed_at`, only if unchanged."""
+def destroy(
+    core: Core, session: Session, notes: list[str] | None = None, *, trashed_at: int | None = None
+) -> int:
+    """Purge one session, and return the bytes freed. What the user should know goes to `notes`.
+
+    With `trashed_at`, it is purged only if it has lain in the trash since that time.
+    """
+    notes = [] if notes is None else notes
     with exclusively(core, session):
         session = reloaded(session)
         if trashed_at is not None and session.trashed_at != trashed_at:
@@ -111,8 +118,9 @@ def destroy(core: Core, session: Session, *, trashed_at: int | None = None) -> i
         size = _size(core, session)
         Session.update(phase=Phase.PURGING).where(Session.id == session.id).execute()
         for row in [] if is_box(session.host) else rows:  # Those go with their box.
-            worktrees.purge(core, row)
-        clear_away(core, session)
+            notes += [f"{session.name}: {note}" for note in worktrees.purge(core, row)]
+        delete_spent_branches(core, session)
+        checkpoints.prune(core, session)
         remove_support_files(core, session)
         _forget(session)
     # Last, or a tick would take the purge for abandoned.
@@ -148,9 +156,12 @@ def _drop_caches(core: Core, session: Session) -> None:
             return
         # Set first, so that `setup` also runs again after a crash halfway through.
         Session.update(caches_dropped=True, trash_bytes=None).where(this).execute()
-        dropped = [drop_caches(core, row) for row in worktrees_of(session)]
+        rows = worktrees_of(session)
+        dropped = [drop_caches(core, row) for row in rows]
         was_dropped = any(dropped) or session.caches_dropped
         Session.update(caches_dropped=was_dropped, caches_checked=True).where(this).execute()
+        for row in rows:
+            worktrees.park_entries(core, row)  # A full disk may have kept one in its repository.
 
 
 def _size(core: Core, session: Session) -> int:
