@@ -108,6 +108,7 @@ def test_no_session_loses_its_folder_because_another_was_deleted(fleet, pulse):
 
 def test_the_trash_keeps_work_for_trash_days_and_then_frees_everything(world, fleet):
     session = fleet.command("cat", worktree_branch="work")
+    fleet.site.commit(session.cwd, {"done": "1"})
     fleet.site.write(f"{session.cwd}/notes", "x" * 100_000)
     delete_session(fleet.core, session, force=True)
     assert trash.trash_report(fleet.core).total_bytes >= 100_000

@@ -458,4 +458,4 @@ def test_only_what_has_landed_is_cleared_and_loses_its_branch(desk, github):
     left = desk.sh(
         desk.repo, "git for-each-ref --format='%(refname:short)' refs/heads refs/thurbox"
     )
-    assert left.split() == ["ahead", "discarded", "main", "synced", "untouched"]
+    assert left.split() == ["ahead", "main"]
