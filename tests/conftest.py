@@ -1,17 +1,25 @@
+import gc
+
 import pytest
 
 from tests.support.fixtures import anywhere, fleet, pulse  # noqa: F401
 from tests.support.site import hidden_site
-from tests.support.world import World
+from tests.support.world import World, fast_folder
 
 
 def pytest_addoption(parser):
     parser.addoption("--box", choices=["podman", "qemu"], help="set by tests/boxes/run.sh")
 
 
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection would walk all that the test modules import.
+
+
 @pytest.fixture
-def world():
-    with World() as world:
+def world(request):
+    # Images and real agent CLIs need the disk.
+    is_large = request.config.getoption("--box") or request.path.parent.name in ("boxes", "real")
+    with World("/tmp" if is_large else fast_folder()) as world:
         yield world
 
 

@@ -2,27 +2,42 @@
 
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 import psutil
 
 from tests.support.driver import Driver
 from tests.support.waiting import until
+from thurbox.agents import hook
+from thurbox.agents.hook import journal_path
+from thurbox.ops.keeper_launch import ensure_keeper
 from thurbox.ops.prompts import sending
 from thurbox.ops.runtime.loop import TickLoop
 from thurbox.store.locks import KEEPER_LOCK
 from thurbox.store.prompts import Prompt
 from thurbox.store.sessions import Session
 
+HOOK_SCRIPT = Path(hook.__file__).with_name("hook.sh")
+
 
 class Fleet(Driver):
-    """Its default agent is the stand-in, reporting by signals."""
+    """Its default agent is the stand-in.
+
+    Here that reports through the hook script, and on another host by `session signal`.
+    """
 
     def __init__(self, site):
-        # It spares a Python process for each signal while something ticks.
-        thrift = ["--thrifty", str(site.world.data_dir)] * (site.name == "local")
-        site.world.add_standin("standin", "--signals", *thrift, signals=True)
+        reporting = ["--signals"]
+        if site.name == "local":
+            reporting = ["--hook", str(HOOK_SCRIPT), journal_path(site.host)]
+        site.world.add_standin("standin", *reporting, signals=True)
         super().__init__(site, "standin", site.repo())
-        self.core.host(site.name)  # Opens the store, for a test that starts by reading it.
+
+    def start(self, **options):
+        session = super().start(**options)
+        if session.agent == self.agent:
+            ensure_keeper(self.core)  # As every front end does.
+        return session
 
     def command(self, *argv, **options):
         return self.start(agent=None, command=list(argv), **options)
@@ -55,7 +70,7 @@ class Fleet(Driver):
 
     def input(self, session):
         """Every byte that has reached the stand-in."""
-        return self.site.run("cat", f"{self.site.home}/standin/{session.id}.input", check=False)
+        return self.site.read_if_there(f"{self.site.home}/standin/{session.id}.input")
 
     def gate(self, name="gate"):
         """A path for the stand-in's `hold`, and a function that opens it."""
@@ -71,7 +86,7 @@ def ticking(core, **callbacks):
 
 
 def no_keeper(core):
-    """Enter it before a stand-in starts, whose every signal would start a keeper."""
+    """Keeps a keeper from starting. Enter it before a stand-in starts."""
     return core.lock(KEEPER_LOCK).held()
 
 

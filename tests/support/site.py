@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 
 class Site:
@@ -39,6 +40,9 @@ class Site:
     def read(self, path):
         return self.run("cat", path)
 
+    def read_if_there(self, path):
+        return self.run("cat", path, check=False)
+
     def exists(self, path):
         return self.run("sh", "-c", '[ -e "$1" ] && echo yes', "sh", path, check=False) == "yes\n"
 
@@ -57,7 +61,7 @@ class Site:
 
     def turns(self, session_id):
         """The prompts that a stand-in agent has taken, in order."""
-        log = self.run("cat", f"{self.home}/standin/{session_id}.turns", check=False)
+        log = self.read_if_there(f"{self.home}/standin/{session_id}.turns")
         return [json.loads(line) for line in log.split("\n")[:-1]]
 
     def furnished(self):
@@ -66,6 +70,26 @@ class Site:
         # /etc/profile resets PATH, as on a real host; this user's profile then sets their own.
         self.write(f"{self.home}/.profile", f"PATH='{self.world.env['PATH']}'\n")
         return self
+
+
+class LocalSite(Site):
+    """This machine, whose files are reached without starting a process for each."""
+
+    def __init__(self, world):
+        super().__init__(world, "local", [], str(world.home))
+
+    def write(self, path, text):
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        Path(path).write_text(text)
+
+    def read(self, path):
+        return Path(path).read_text()
+
+    def read_if_there(self, path):
+        return self.read(path) if self.exists(path) else ""
+
+    def exists(self, path):
+        return os.path.exists(path)
 
 
 def private_home(world, name, *, hidden=True, size=None):

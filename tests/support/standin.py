@@ -8,7 +8,6 @@ Its first word can script the turn:
 """
 
 import argparse
-import fcntl
 import json
 import os
 import select
@@ -23,7 +22,7 @@ NEWLINES = (b"\n", b"\x1b\r", b"\x1b[13;2u", b"\x1b[27;2;13~")
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--signals", action="store_true", help="report by `session signal`")
-parser.add_argument("--thrifty", metavar="DATA_DIR", help="or by its journal, while that is read")
+parser.add_argument("--hook", nargs=2, metavar=("SCRIPT", "JOURNAL"), help="or by thurbox's hook")
 parser.add_argument("--asleep-until", metavar="FILE", help="drop input until this exists")
 parser.add_argument("--trust", action="store_true", help="ask about the folder first")
 parser.add_argument("--slow-paste", action="store_true", help="Enter glued to a paste is a newline")
@@ -45,27 +44,15 @@ def say(text):
 
 
 def signal(state):
-    if not options.signals:
-        return
-    command = ["thurbox-cli", "session", "signal", "--state", state]
-    if options.thrifty and someone_ticks():
+    if options.hook:
+        script, journal = options.hook
         edge = {"working": "prompt", "idle": "start"}.get(state, state)
-        session, launch = os.environ["THURBOX_SESSION"], os.environ["THURBOX_LAUNCH"]
-        with open(f"{options.thrifty}/journal", "a") as journal:
-            journal.write(f"\n{session} {launch} - {edge} - -\n")
-        if someone_ticks():
-            return
-        command = ["thurbox-cli", "session", "get", session]  # For the keeper that it brings.
-    subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
-
-
-def someone_ticks():
-    try:
-        with open(f"{options.thrifty}/locks/tick") as lock:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False
+        environment = {**os.environ, "THURBOX_JOURNAL": journal}
+        # "-" stands for an agent with no adapter.
+        subprocess.run(["sh", script, "-", edge, "session_id"], input=b"{}", env=environment)
+    elif options.signals:
+        command = ["thurbox-cli", "session", "signal", "--state", state]
+        subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
 
 
 def read():

@@ -1,5 +1,6 @@
 """A private installation: its own HOME, data folder and tmux socket, and all that runs in it."""
 
+import atexit
 import json
 import os
 import shutil
@@ -8,17 +9,18 @@ import sys
 import tempfile
 from collections import defaultdict
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import psutil
 
-from tests.support.site import Site
+from tests.support.site import LocalSite
 from thurbox.ops.core import Core
 from thurbox.store.database import db
 
 BIN = Path(sys.executable).parent
 STANDIN = Path(__file__).with_name("standin.py")
+_SYSTEM_FOLDERS = ("/usr/bin", "/bin", "/usr/sbin", "/sbin")
 GIT_CONFIG = """\
 [user]
 name = Test
@@ -27,15 +29,17 @@ email = test@example.com
 defaultBranch = main
 [protocol "file"]
 allow = always
+[maintenance]
+auto = false
 """
 
 
 class World:
     """Use as a context manager. Inside it, this process's environment is the world's."""
 
-    def __init__(self):
+    def __init__(self, parent="/tmp"):
         # Short, because socket paths are limited to about 100 bytes.
-        self.root = Path(tempfile.mkdtemp(prefix="tb", dir="/tmp")).resolve()
+        self.root = Path(tempfile.mkdtemp(prefix="tb", dir=parent)).resolve()
         self.home = self.root / "home"
         self.bin = self.root / "bin"
         self.config_dir = self.home / ".config/thurbox"
@@ -48,7 +52,7 @@ class World:
             (self.bin / tool).symlink_to(shutil.which(tool))
         self.env = {
             "HOME": str(self.home),
-            "PATH": f"{self.bin}:{BIN}:{_system_tools(self.root)}",
+            "PATH": f"{self.bin}:{BIN}:{_system_tools()}",
             "TMPDIR": str(self.root / "tmp"),
             "TMUX_TMPDIR": str(self.root),
             "SHELL": "/bin/sh",
@@ -71,8 +75,10 @@ class World:
         self._end_processes()
         os.environ.clear()
         os.environ.update(self._outside)
-        subprocess.run(["chmod", "-R", "u+rwX", self.root], capture_output=True)
         shutil.rmtree(self.root, ignore_errors=True)
+        if self.root.exists():  # A test took permissions away.
+            subprocess.run(["chmod", "-R", "u+rwX", self.root], capture_output=True)
+            shutil.rmtree(self.root, ignore_errors=True)
 
     @cached_property
     def core(self):
@@ -81,7 +87,7 @@ class World:
 
     @cached_property
     def local(self):
-        return Site(self, "local", [], str(self.home))
+        return LocalSite(self)
 
     def configure(self, name, text):
         """Append to settings.toml, agents.toml or hosts.toml."""
@@ -154,14 +160,25 @@ class World:
         return list(dict.fromkeys(found))
 
 
-def _system_tools(root):
+@cache
+def fast_folder():
+    """A parent for worlds: memory if it has room and can hold programs, else the disk."""
+    with suppress(OSError):
+        memory = os.statvfs("/dev/shm")
+        if memory.f_bavail * memory.f_frsize > 2 * 2**30 and not memory.f_flag & os.ST_NOEXEC:
+            return "/dev/shm"
+    return "/tmp"
+
+
+@cache
+def _system_tools():
     """The system's folders of programs, which must not offer a real agent."""
     agents = ("claude", "codex", "opencode", "gemini", "copilot", "cursor-agent", "gh")
     folders = []
-    for folder in map(Path, ("/usr/bin", "/bin", "/usr/sbin", "/sbin")):
+    for folder in dict.fromkeys(Path(name).resolve() for name in _SYSTEM_FOLDERS):
         if any((folder / agent).exists() for agent in agents):
-            mirror = root / f"system{len(folders)}"
-            mirror.mkdir()
+            mirror = Path(tempfile.mkdtemp(prefix="tb-system", dir="/tmp"))
+            atexit.register(shutil.rmtree, mirror, ignore_errors=True)
             for program in folder.iterdir():
                 if program.name not in agents:
                     (mirror / program.name).symlink_to(program)
