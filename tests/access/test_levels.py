@@ -1,12 +1,9 @@
 """Access levels and roles: how they reach a CLI, and that they only ever go down."""
 
-import json
-import subprocess
 from functools import partial
 
 import pytest
 
-from thurbox.agents.claude.read_only import guard_script
 from thurbox.errors import ThurboxError
 from thurbox.ops.prompts import schedules, sending
 from thurbox.ops.refs import live_sessions
@@ -213,30 +210,3 @@ def test_a_session_of_another_store_is_not_taken_for_the_operator(team):
         env={"THURBOX_SESSION": "00000000-0000-4000-8000-000000000000"},
     )
     assert "cannot start a session with more" in said
-
-
-def test_the_read_only_guard_passes_reading_and_mail_and_nothing_else():
-    script = guard_script(["Bash(npm test:*)"]).decode()
-
-    def passes(command, description="x"):
-        call = {"tool_input": {"description": description, "command": command}}
-        said = json.dumps(call, separators=(",", ":"), ensure_ascii=False).encode()
-        return not subprocess.run(["sh", "-c", script], input=said, capture_output=True).returncode
-
-    reading = [
-        "git diff HEAD~1 -- 'a b' | head -n 20",
-        'cd src && grep -rn "é; x > y" .',
-        "thurbox-cli message send --to a --kind result --body 'use git log --output > x\nok'",
-        "npm test -- -k one",
-        "ls missing 2>&1",
-    ]
-    writing = ["cat a >b", "ls; rm a", "ls\nrm a", "echo $(rm a)", 'echo "`rm a`"', "ls & rm a"]
-    writing += ["git commit -am x", "git diff --output=a", "ls | git log '--output' a", "lsof"]
-    writing += [
-        "rg --pre rm a",
-        "git diff --out''put=a",
-        "npm install",
-        "thurbox-cli session create",
-    ]
-    assert [command for command in reading if not passes(command)] == []
-    assert [command for command in writing if passes(command, '","command":"ls"}')] == []

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from thurbox.agents import json_text, registry
-from thurbox.agents.hook import hook_script
+from thurbox.agents.hook import HOOK_SCRIPT, Edge
 from thurbox.agents.shapes import Place
 from thurbox.errors import ThurboxError
 from thurbox.ops.setup.integrations import set_integration
@@ -133,7 +133,7 @@ def test_cursors_one_stop_hook_tells_the_endings_apart_and_is_silent_elsewhere(c
     install(core, "cursor")
     hooks = json.loads((world.home / ".cursor/hooks.json").read_text())["hooks"]
     script, journal = world.root / "hook.sh", world.root / "journal"
-    script.write_bytes(hook_script())
+    script.write_bytes(HOOK_SCRIPT)
     inside = {"THURBOX_HOOK": str(script), "THURBOX_JOURNAL": str(journal)}
     for status, env in [
         ("error", inside),
@@ -144,8 +144,10 @@ def test_cursors_one_stop_hook_tells_the_endings_apart_and_is_silent_elsewhere(c
         payload = json.dumps({"conversation_id": "c1", "status": status}).encode()
         command, env = hooks["stop"][0]["command"], {**world.env, **env}
         assert subprocess.check_output(command, shell=True, input=payload, env=env) == b""
-    lines = [line.split()[1:3] for line in journal.read_text().split("\n") if line]
-    assert lines == [["failed", "c1"], ["interrupted", "c1"], ["done", "c1"]]
+    lines = [line.split()[-3:] for line in journal.read_text().splitlines() if line]
+    read_hook = registry.resolve((), "cursor").read_hook
+    reports = [(read_hook(Edge(edge), status)[0], chat) for edge, chat, status in lines]
+    assert reports == [("failed", "c1"), ("interrupted", "c1"), ("done", "c1")]
 
 
 values = st.recursive(

@@ -203,3 +203,14 @@ def test_a_turn_that_ends_before_it_is_saved_does_not_get_the_last_ones_reply(cl
         monkeypatch.setattr(readiness, "_SAVE_PAUSES", pauses())
         prompt = claude.deliver(session, "second", wants_reply=True)
         assert wait_for_turn(claude.core, prompt, 30)["reply"] == "echo: second"
+
+
+def test_a_subagent_in_the_background_keeps_the_turn_open_until_it_reports_back(claude):
+    session, gate = claude.ready(), f"{claude.site.home}/gate"
+    claude.type(session, f"AGENT {gate}")
+    claude.wait_for_text(session, "waiting for a subagent")
+    assert claude.fresh(session).state == "working"
+    claude.site.write(gate, "")
+    claude.wait_for_text(session, "echo: AGENT")
+    claude.wait(session, "done")
+    assert claude.states(session)[-3:] == ["idle", "working", "done"]

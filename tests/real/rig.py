@@ -7,8 +7,10 @@ import json
 import os
 import shutil
 import socket
+import struct
 import subprocess
 import sys
+import zlib
 from importlib import import_module
 from pathlib import Path
 
@@ -91,6 +93,19 @@ class Rig(Driver):
         """What the model was asked, a turn each."""
         records = map(json.loads, self.log.read_text().splitlines())
         return [r["prompt"] for r in records if r["prompt"] and r.get("turn", True)]
+
+
+def png(red):
+    """A small image of one colour."""
+
+    def chunk(content):
+        return (
+            struct.pack(">I", len(content) - 4) + content + struct.pack(">I", zlib.crc32(content))
+        )
+
+    header = b"IHDR" + struct.pack(">IIBBBBB", 8, 8, 8, 2, 0, 0, 0)
+    pixels = b"IDAT" + zlib.compress((b"\0" + bytes([red, 0, 0]) * 8) * 8)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, [header, pixels, b"IEND"]))
 
 
 NODE = shutil.which("node")

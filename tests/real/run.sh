@@ -22,7 +22,7 @@ for file in tests/real/clis/[a-z]*.py; do
 done
 install inspector @modelcontextprotocol/inspector@2.19.0
 
-[ "$(id -u)" = 0 ] && user= || user=-Ur
+[ "$(id -u)" = 0 ] && options=-n || options=-Urn
 case " $* " in *" tests/real/"*) ;; *) set -- tests/real "$@" ;; esac
-exec unshare $user -n sh -c 'ip link set lo up && exec "$@"' sh \
+exec unshare "$options" sh -c 'ip link set lo up && exec "$@"' sh \
     .venv/bin/python -m pytest -o addopts=--strict-markers "$@"

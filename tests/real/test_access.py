@@ -124,6 +124,57 @@ def test_a_worker_with_a_plan_only_role_cannot_write_a_file(rig):
     assert len(rig.world.cli("message", "inbox", "--for", lead.id)) == 1, rig.screen(worker)
 
 
+@only("claude")
+def test_read_only_can_search_and_ask_thurbox_and_has_no_tool_that_writes(rig):
+    allow_everything(rig)
+    definition = "---\nname: apart\ndescription: Works apart\nisolation: worktree\n---\nWork.\n"
+    rig.site.write(rig.world.home / ".claude/agents/apart.md", definition)
+    session = rig.ready(checkout=owner(rig, "first").name, access="read-only")
+    before = sorted(Path(rig.repo).rglob("*")), sorted(Path(session.cwd).rglob("*"))
+    subagent = {"description": "Scripted", "prompt": "hello"}
+    for tool, given in (
+        ("EnterWorktree", {"name": "mine"}),
+        ("CronCreate", {"cron": "0 * * * *", "prompt": "hello", "durable": True}),
+        ("Agent", {**subagent, "isolation": "worktree"}),
+        ("Agent", {**subagent, "subagent_type": "apart"}),
+        ("Bash", {"command": "find . -name draft.txt -delete"}),
+    ):
+        assert not attempt(rig, session, f"CALL {tool} {json.dumps(given)}")
+        assert "read-only" in last_result(rig), (tool, given)
+    assert (sorted(Path(rig.repo).rglob("*")), sorted(Path(session.cwd).rglob("*"))) == before
+
+    # Without the user's standing rule, which would let these by.
+    edit_json(rig.world.home / ".claude/settings.json", {"permissions": {}})
+    rig.restart(session)
+    for command, expected in (
+        ("find . -name '*.txt'", "./draft.txt"),
+        ("git grep --untracked uncommitted", "draft.txt:uncommitted work of first"),
+        ("thurbox-cli session get first", session.guest_of),
+        ("thurbox-cli review show first", "draft.txt"),
+    ):
+        assert not run(rig, session, command)
+        assert expected in last_result(rig), command
+    assert not attempt(rig, session, "AGENT TRY touch by-a-subagent")
+    assert not Path(session.cwd, "by-a-subagent").exists()
+
+
+def last_result(rig):
+    """What Claude Code last told the model of a tool's call."""
+    blocks = (b for m in json.loads(rig.last_request())["messages"] for b in m["content"])
+    return json.dumps([b for b in blocks if isinstance(b, dict) and "tool_use_id" in b][-1])
+
+
+@only("codex")
+def test_read_only_can_search_in_its_sandbox_and_not_write(rig):
+    session = rig.ready(checkout=owner(rig, "first").name, access="read-only")
+    assert not run(rig, session, "find . -name '*.txt' && git grep --untracked uncommitted")
+    assert "draft.txt:uncommitted work of first" in rig.last_request()
+    before = rig.site.git(rig.repo, "worktree", "list")
+    assert not run(rig, session, "git worktree add mine; find . -name draft.txt -delete")
+    assert rig.site.git(rig.repo, "worktree", "list") == before
+    assert Path(session.cwd, "draft.txt").exists()
+
+
 def test_ask_writes_nothing_unasked_and_edit_does(rig):
     careful = rig.ready(access="ask", worktree_branch="ask")
     # Codex asks only if the model wants to leave the sandbox.

@@ -1,9 +1,11 @@
 """What Claude Code and Codex must get through, beyond what every CLI must."""
 
 import json
+import re
 from pathlib import Path
 
 from tests.real.conftest import only
+from tests.real.rig import png
 from thurbox.ops.sessions import conversations
 from thurbox.ops.state.readiness import DRAFT, ready_for_prompt
 from thurbox.ops.state.turns import turns
@@ -116,11 +118,51 @@ def test_steering_is_waited_for_and_a_fresh_restart_leaves_the_conversation(rig)
 
 @only("claude")
 def test_a_subagent_does_not_end_the_turn_and_a_background_job_does_not_prolong_it(rig):
-    session = rig.turn(rig.ready(), "AGENT SLOW 4")
-    assert "SLOW 4" in rig.prompts()
-    assert "tick" in rig.log.with_suffix(".requests").read_text()  # It has reported back.
-    assert rig.states(session).count("done") == 1, rig.screen(session)
-    assert rig.turn(session, "JOB sleep 600").state == "done"
+    session = rig.turn(rig.ready(), "JOB sleep 600")
+    assert session.state == "done"
+    for number, work in enumerate(["SLOW 2", "SLOW 0.25"], 1):
+        assert rig.turn(session, f"AGENT {work}").state == "done"
+        assert rig.last_request().count("<status>completed</status>") == number
+        assert rig.states(session).count("done") == 1 + number, rig.screen(session)
+
+
+@these
+def test_an_image_on_a_line_of_its_own_is_attached(rig):
+    plain, spaced = rig.world.home / "shot.png", rig.world.home / "my shot.PNG"
+    for number, path in enumerate([plain, spaced, Path(rig.repo, "logo.png")]):
+        path.write_bytes(png(number))
+    session = rig.start(prompt=f"what is this?\n{plain}")
+    rig.until(session, lambda row: turns(row.id).ended == 1)
+    attached = 1
+    assert images_sent(rig) == attached, rig.screen(session)
+    for text, images in (
+        (f"compare\n{spaced}\nlogo.png\nplease", 2),
+        (str(plain), 1),
+        ("look at\n/no/such/shot.png", 0),
+        ("/no/such/shot.png", 0),
+        ("rename it to new.png", 0),
+    ):
+        plain.write_bytes(png(attached + 10))  # Claude Code does not attach the same one twice.
+        assert send(rig, session, text, "--wait")["state"] == "done", rig.screen(session)
+        attached += images
+        assert images_sent(rig) == attached, rig.screen(session)
+    assert turns(session.id) == (6, 6, "done")
+
+
+def images_sent(rig):
+    return len(re.findall('"type": "(input_)?image"', rig.last_request()))
+
+
+@these
+def test_a_conversation_that_has_expired_says_so(rig):
+    session = rig.turn(rig.ready(), "hello")
+    rig.world.cli("session", "stop", session.id)
+    for path in rig.world.home.glob(f".c*/**/*{session.agent_session_id}.jsonl"):
+        path.unlink()
+    rig.restart(session)
+    assert "no longer has conversation" in rig.wait(session, "exited").error
+    rig.restart(session, fresh=True)
+    assert rig.turn(session, "anew").state == "done"
 
 
 @these

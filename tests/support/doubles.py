@@ -5,6 +5,7 @@
     SLOW      work until Esc          RUN COMMAND   ask for permission; Enter or Esc answers
     FAIL      die of an API error     SAY TEXT      print it, with \\n as a line break
     HOLD FILE work until FILE exists
+    AGENT FILE  (Claude Code) stop, while a subagent works in the background until FILE exists
 """
 
 import argparse
@@ -13,6 +14,7 @@ import os
 import re
 import select
 import shlex
+import signal
 import subprocess
 import sys
 import time
@@ -21,8 +23,9 @@ import tty
 import uuid
 from pathlib import Path
 
+SHIFT_TAB = "\x1b[Z"
 BORDER = "─" * 60
-KEY = re.compile(r"\x1b\[200~(.*?)\x1b\[201~|(?!\x1b\[200~)(.)", re.DOTALL)
+KEY = re.compile(r"\x1b\[200~(.*?)\x1b\[201~|(?!\x1b\[200~)(\x1b\[Z|.)", re.DOTALL)
 EQUIPPING = {
     "claude": (
         *("--permission-mode", "--allowedTools", "--disallowedTools", "--tools", "--mcp-config"),
@@ -88,8 +91,14 @@ class Double:
         self.draw(f"> {text}")
         verb, _, rest = text.partition(" ")
         ending, reply = "done", rest.replace("\\n", "\n") if verb == "SAY" else f"echo: {text}"
-        while verb in ("SLOW", "HOLD") and ending == "done" and not os.path.exists(rest):
+        if verb == "AGENT":
+            tasks = [{"id": "b1", "type": "shell"}, {"id": "a1", "type": "subagent"}]
+            self.hook("Stop", background_tasks=tasks)
+            self.draw("waiting for a subagent")
+        while verb in ("SLOW", "HOLD", "AGENT") and ending == "done" and not os.path.exists(rest):
             ending = "interrupted" if self.key(0.02) == "\x1b" else ending
+        if verb == "AGENT":
+            self.hook("UserPromptSubmit", prompt="<task-notification>")
         if verb == "RUN":
             self.hook("PermissionRequest", tool_input={"command": rest})
             write(f"\r\x1b[J{BORDER}\n  Do you want to run {rest}?\n  {self.marker} 1. Yes\n")
@@ -119,6 +128,9 @@ class Double:
         draft = ""
         while True:
             key = self.key()
+            if key == SHIFT_TAB:
+                self.draw(self.next_mode(), draft)
+                continue
             if key != "\r":
                 draft = "" if key == "\x15" else draft + key
                 self.draw(draft=draft)
@@ -132,6 +144,8 @@ class Double:
                 self.opened()
             elif verb == "/rename":
                 self.name = self.rename(rest, "user")
+            elif verb == "/model":
+                self.draw(self.set_model(rest))
             elif text:
                 self.turn(text)
             self.draw()
@@ -144,7 +158,8 @@ class Claude(Double):
     def __init__(self, parser):
         for flag in ("--session-id", "--resume", "--settings", "--name"):
             parser.add_argument(flag)
-        parser.add_argument("--fork-session", action="store_true")
+        for flag in ("--fork-session", "--allow-dangerously-skip-permissions"):
+            parser.add_argument(flag, action="store_true")
         options = parser.parse_args(sys.argv[2:])
         self.home = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
         self.id, self.name = options.session_id or options.resume or str(uuid.uuid4()), options.name
@@ -158,7 +173,32 @@ class Claude(Double):
             sys.exit(f"No conversation found with session ID: {options.resume}")
         if options.fork_session:
             self.inherited = [*map(json.loads, self.saved(options.resume).open())]
+        self.mode = options.permission_mode or "default"
+        if options.dangerously_skip_permissions:
+            self.mode = "bypassPermissions"
+        for ending in (signal.SIGHUP, signal.SIGTERM):
+            signal.signal(ending, self.leave)
         self.run(" ".join(options.words))
+
+    def leave(self, *_):
+        """Only now does a change of mode reach the transcript."""
+        if self.saved(self.id):
+            self.record("permission-mode", permissionMode=self.mode)
+        os._exit(0)
+
+    def next_mode(self):
+        modes = ["default", "acceptEdits", "plan", "bypassPermissions"]
+        self.mode = modes[(modes.index(self.mode) + 1) % len(modes)]
+        return f"{self.mode} mode on"
+
+    def set_model(self, model):
+        said = f"Set model to `{model}`"
+        for text in (
+            f"<command-name>/model</command-name>\n<command-args>{model}</command-args>",
+            f"<local-command-stdout>{said}</local-command-stdout>",
+        ):
+            self.record("user", message={"role": "user", "content": text})
+        return said
 
     def saved(self, conversation):
         return next(self.home.glob(f"projects/*/{conversation}.jsonl"), None)
@@ -207,7 +247,7 @@ class Codex(Double):
 
     def __init__(self, parser):
         parser.add_argument("-c", action="append", default=[])
-        for flag in ("--cd", "--add-dir"):
+        for flag in ("--cd", "--add-dir", "--image"):
             parser.add_argument(flag)
         for flag in ("--no-daemon", "--no-alt-screen"):
             parser.add_argument(flag, action="store_true")

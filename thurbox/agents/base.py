@@ -1,4 +1,4 @@
-"""An agent as agents.toml describes it. An adapter subclasses this and overrides what differs."""
+"""An agent as agents.toml describes it. A CLI's package subclasses it to say what differs."""
 
 from __future__ import annotations
 
@@ -7,9 +7,10 @@ import uuid
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from thurbox.agents.access_flags import Flag, find_flags
-from thurbox.agents.equipment import EDIT_TOOLS, LEVELS, Access, Equipment
-from thurbox.agents.hook import Edge, hook_command, hook_script, journal_path
+from thurbox.agents import options
+from thurbox.agents.equipment import EDIT_TOOLS, Access, Equipment
+from thurbox.agents.hook import HOOK_SCRIPT, Edge, hook_command, journal_path
+from thurbox.agents.options import Flag, Option
 from thurbox.agents.screen import Screen, as_question, from_last_question
 from thurbox.agents.shapes import (
     Conversation,
@@ -35,14 +36,14 @@ _OVERRIDABLE = ("command", "args", "new_session_args", "resume_args", "fork_args
 class Agent:
     """How to launch a CLI, type into it, restrict it and read its state, with defaults for all."""
 
-    adapter = ""  # the name of its package; empty for an agent that only agents.toml describes
-    command = ""
+    command = ""  # its program; by default its name
     args: Sequence[str] = ()
     # {id} is the conversation's id. In fork_args it is the source's, and {new_id} the fork's.
     new_session_args: Sequence[str] = ()
     resume_args: Sequence[str] = ()
     fork_args: Sequence[str] = ()
     prompt_flag: str | None = None  # one that ends in "=" is joined to the prompt
+    opening_options: Sequence[Option] = ()  # they begin a conversation, so a resume leaves them out
 
     signals = False  # reports by `session signal`
     hooks = False  # reports through the hook
@@ -69,8 +70,9 @@ class Agent:
     # What `equip` can pass on. A launch that needs more is refused.
     takes_tool_rules = takes_instructions = takes_servers = takes_skills = False
 
-    def __init__(self, name: str, entries: Sequence[AgentEntry] = ()) -> None:
+    def __init__(self, name: str, entries: Sequence[AgentEntry] = (), adapter: str = "") -> None:
         self.name = name
+        self.adapter = adapter  # its package; empty for an agent that only agents.toml describes
         for entry in entries:
             for key in (*_OVERRIDABLE, "signals", "enter_pause"):
                 if (value := getattr(entry, key)) is not None:
@@ -94,6 +96,7 @@ class Agent:
     # Launching
 
     def launch(self, host: Host, request: LaunchRequest) -> Launch:
+        """Work out the command line, variables and files that start it."""
         place = Place(host, request.env, request.cwd)
         opening, conversation_id = self.open_conversation(place, request)
         setup = self.setup(place, request)
@@ -101,18 +104,24 @@ class Agent:
         env, files = {**setup.env, **launch_variables(request)}, dict(setup.files)
         if self.hooks:
             script = f"{request.support_dir}/hook.sh"
-            files[script] = hook_script()
+            files[script] = HOOK_SCRIPT
             env["THURBOX_HOOK"] = script
             env["THURBOX_JOURNAL"] = journal_path(host)
-        argv = [self.program(host), *self.own_args(request), *setup.args, *opening, *(prompt or ())]
-        return Launch(argv, env, files, conversation_id, prompt is not None)
+        chosen = [*self.own_args(request), *setup.args]
+        argv = [self.program(host), *chosen, *opening, *(prompt or ())]
+        return Launch(argv, env, files, conversation_id, prompt is not None, len(chosen))
 
     def program(self, host: Host) -> str:
+        """Its command, with the host's home in the place of a leading `~`."""
         return re.sub("^~(?=/)", lambda _: host.home, self.command)
 
     def own_args(self, request: LaunchRequest) -> list[str]:
         """The user's arguments: those of agents.toml, then the session's."""
-        return [*self.args, *request.args]
+        args = [*self.args, *request.args]
+        if request.mode != "new" and not request.blank:
+            for option in self.opening_options:
+                args = options.without_option(option, args)
+        return args
 
     def open_conversation(
         self, place: Place, request: LaunchRequest
@@ -134,10 +143,11 @@ class Agent:
         return _filled(self.new_session_args, new), chosen
 
     def is_unsaved(self, place: Place, conversation_id: str) -> bool:
-        """Asked only of a conversation without a turn, which most CLIs cannot resume."""
+        """Whether the CLI has no record of a conversation, and so cannot resume it."""
         return self.hooks and self.transcript(place, conversation_id) is None
 
     def setup(self, place: Place, request: LaunchRequest) -> Setup:
+        """The arguments, variables and files that every launch needs, such as its hooks."""
         return Setup()
 
     def prompt_args(self, request: LaunchRequest) -> list[str] | None:
@@ -149,8 +159,13 @@ class Agent:
         text = f" {text}" if text.startswith("-") and self.prompt_flag != "--" else text
         return [self.prompt_flag, text] if self.prompt_flag else [text]
 
-    def hook_command(self, edge: Edge, detail_key: str = "") -> str:
-        return hook_command(self.adapter, edge, self.id_key, detail_key)
+    def hook_command(self, edge: Edge, detail_key: str = "", detail_values: str = "") -> str:
+        """The shell command by which one of the CLI's hooks reports that edge of a turn."""
+        return hook_command(self.adapter, edge, self.id_key, detail_key, detail_values)
+
+    def read_hook(self, edge: Edge, detail: str | None) -> tuple[Edge, str | None]:
+        """The edge that a hook's report means, given its detail; and the cause of a failure."""
+        return edge, detail
 
     def leftovers(self, place: Place) -> Sequence[str]:
         """Files that a launch puts in the CLI's own folder, for `integrations uninstall`."""
@@ -159,6 +174,20 @@ class Agent:
     def skills_folder(self, place: Place) -> str | None:
         """Where the user's own skills go."""
         return None
+
+    # What the user can change inside the CLI, such as its model. Each choice has a name.
+
+    def choices_given(self, args: Sequence[str]) -> dict[str, str]:
+        """The choices that a launch's arguments make."""
+        return {}
+
+    def choices_left(self, place: Place, conversation_id: str) -> dict[str, str]:
+        """The choices that a conversation was left with, as far as the CLI has recorded them."""
+        return {}
+
+    def with_choices(self, chosen: Mapping[str, str], args: Sequence[str]) -> list[str]:
+        """The arguments, changed to make these choices, but never to give more access."""
+        return list(args)
 
     # Access
 
@@ -207,20 +236,16 @@ class Agent:
 
     def level_set_by(self, args: Sequence[str]) -> Access | None:
         """The highest access level that these arguments of a user's set."""
-        found = find_flags(self.access_flags, args)
-        levels = (flag.level for flag in found if flag.sets == "level")
-        return max(levels, key=LEVELS.index, default=None)
+        return options.level_set_by(self.access_flags, args)
 
     def without_level(self, args: Sequence[str]) -> list[str]:
         """The arguments, less those that set an access level."""
-        found = find_flags(self.access_flags, args)
-        dropped = {index for flag in found if flag.sets != "extra" for index in flag.span}
-        return [word for index, word in enumerate(args) if index not in dropped]
+        return options.without_level(self.access_flags, args)
 
     # Typing
 
     def as_plain_text(self, text: str) -> str:
-        """The CLIs trim spaces before they look for a command, but not a zero-width one."""
+        """Keep a prompt from being taken for a command, by a space that no CLI trims."""
         return f"\u200b{text}" if self.is_command(text) else text
 
     def is_command(self, text: str) -> bool:
@@ -235,6 +260,14 @@ class Agent:
         """What to paste, in brackets, so that one Enter makes it exactly one plain-text turn."""
         # The space closes a completion menu, and keeps a final backslash from escaping Enter.
         return self.as_plain_text(text) + (" " if self.adapter else "")
+
+    def pastes(self, place: Place, text: str) -> list[str]:
+        """What to paste for a prompt, piece by piece, with any image that it names attached."""
+        return [self.paste_text(self.escape_mentions(place, text))]
+
+    def pause_before_enter(self, text: str) -> float:
+        """Seconds that it needs between showing this paste and its Enter; 0 if it needs none."""
+        return self.enter_pause
 
     def takes_input(self, screen: Screen) -> bool | None:
         """Whether the input box is on screen. None if there is no rule."""
@@ -259,7 +292,7 @@ class Agent:
         return re.search(pattern, text, re.MULTILINE) if pattern else None
 
     def observe(self, view: View) -> Observation:
-        """Apply the rules. A dialog never counts while the input box is there to be typed in."""
+        """Read its state by the rules. No dialog counts while the input box is on screen."""
         if self.match("title_blocked", view.title):
             return Observation(State.BLOCKED, "rule title_blocked", self.question(view.screen()))
         if self.rules.get("blocked"):
@@ -278,7 +311,7 @@ class Agent:
         return as_question(found[0]) if found else from_last_question(screen.text)
 
     def transcript(self, place: Place, conversation_id: str) -> Transcript | None:
-        """None if the CLI has saved no such conversation. Read when a turn ends."""
+        """Read what the CLI has saved of a conversation's last turn. None if it has nothing."""
         return None
 
     def messages(self, place: Place, conversation_id: str) -> Iterator[str]:
@@ -286,7 +319,7 @@ class Agent:
         return iter(())
 
     def last_turn(self, view: View) -> Transcript | None:
-        """Says how a turn ended where no hook did, and turns a hook's `done` into `failed`."""
+        """Read how the running agent's last turn ended, which its hooks may not have said."""
         return self.transcript(view.place, view.conversation_id) if view.conversation_id else None
 
     def conversations(self, place: Place) -> list[Conversation]:
@@ -295,7 +328,7 @@ class Agent:
 
 
 def launch_variables(request: LaunchRequest) -> dict[str, str]:
-    """So that a late report from an earlier process is not taken for this one's."""
+    """The variables that tell this launch's reports from an earlier process's late ones."""
     return {"THURBOX_LAUNCH": request.launch_id}
 
 

@@ -38,6 +38,7 @@ class Equipment(NamedTuple):
     tools: Sequence[str] | None = None
     instructions: str = ""
     servers: Sequence[Server] = ()
+    reading_commands: Sequence[str] = ()  # thurbox's own, which a read-only session may run
     skills: Sequence[str] = ()  # by name; each is copied to skills_root(...)/skills/NAME
 
 

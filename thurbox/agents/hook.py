@@ -1,9 +1,12 @@
 """The hook: how an agent's CLI tells thurbox about the edges of a turn."""
 
+import shlex
 from enum import StrEnum
-from pathlib import Path
 
 from thurbox.hosts.base import Host
+from thurbox.hosts.scripts import script_beside
+
+HOOK_SCRIPT = script_beside(__file__, "hook").encode()
 
 
 class Edge(StrEnum):
@@ -20,14 +23,13 @@ def journal_path(host: Host) -> str:
     return f"{host.data_dir}/journal"
 
 
-def hook_script() -> bytes:
-    return Path(__file__).with_name("hook.sh").read_bytes()
-
-
-def hook_command(adapter: str, edge: Edge, id_key: str, detail_key: str = "") -> str:
+def hook_command(
+    adapter: str, edge: Edge, id_key: str, detail_key: str = "", detail_values: str = ""
+) -> str:
     """A line for any shell. Outside thurbox it does nothing, so it can be installed for good.
 
-    The keys name string fields of the JSON that the CLI gives the hook on stdin.
+    The keys name string fields of the JSON that the CLI gives the hook on stdin. Only a detail
+    that matches `detail_values`, an extended regular expression, is reported.
     """
-    words = f"{adapter} {edge} {id_key} {detail_key}".strip()
+    words = shlex.join(filter(None, [adapter, edge, id_key, detail_key, detail_values]))
     return f"""sh -c '[ -r "$THURBOX_HOOK" ] && . "$THURBOX_HOOK"; exit 0' sh {words}"""

@@ -1,12 +1,14 @@
-# Usage: sh hook.sh ADAPTER EDGE ID_KEY [DETAIL_KEY], with the CLI's JSON payload on stdin.
+# Usage: sh hook.sh ADAPTER EDGE ID_KEY [DETAIL_KEY [DETAIL_VALUES]], with the CLI's JSON on stdin.
 # Appends one line of identifiers to the journal. It prints nothing and never fails.
 exec >/dev/null 2>&1
 conversation=
 detail=
 IFS='
 '
+word='[A-Za-z0-9_.-]{1,100}'
+pairs="\"$3\": ?\"$word\"|\"${4:-$3}\": ?\"(${5:-$word})\""
 # Quotes inside a JSON string are escaped, so nothing in a prompt can match.
-for pair in $(export LC_ALL=C; exec grep -aoE "\"($3|${4:-$3})\": ?\"[A-Za-z0-9_.-]{1,100}\""); do
+for pair in $(export LC_ALL=C; exec grep -aoE "$pairs"); do
     value=${pair%\"}
     value=${value##*\"}
     case $pair in

@@ -80,16 +80,14 @@ def resolve(entries: Sequence[AgentEntry], name: str) -> Agent:
     own = [entry for entry in entries if entry.name == name]
     adapter = next((entry.adapter for entry in reversed(own) if entry.adapter), None)
     if (adapter or name) in built_in_names():
-        kind = load_adapter(adapter or name)
-    elif adapter:
+        return load_adapter(adapter or name)(name, own, adapter or name)
+    if adapter:
         known = ", ".join(built_in_names())
         raise ConfigError(f"agents.toml: {name}: no adapter {adapter!r}; there are: {known}")
-    elif own or name in _PLAIN:
-        kind = _PLAIN.get(name, Agent)
-    else:
-        known = ", ".join(names(entries))
-        raise NotFound(f"no agent named {name!r}; add it to agents.toml, or use one of: {known}")
-    return kind(name, own)
+    if own or name in _PLAIN:
+        return _PLAIN.get(name, Agent)(name, own)
+    known = ", ".join(names(entries))
+    raise NotFound(f"no agent named {name!r}; add it to agents.toml, or use one of: {known}")
 
 
 def installed(host: Host, entries: Sequence[AgentEntry]) -> dict[str, str]:

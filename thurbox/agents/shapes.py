@@ -1,4 +1,4 @@
-"""What crosses the adapter boundary."""
+"""The values that pass between thurbox and a CLI's package."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple
@@ -37,6 +37,7 @@ class Launch(NamedTuple):
     files: Mapping[str, bytes] = {}  # to write first, with mode 0600
     conversation_id: str | None = None
     prompt_taken: bool = False  # if not, a prompt must be queued instead
+    option_count: int = 0  # how many words after the program come before the conversation's
 
 
 class Setup(NamedTuple):

@@ -39,7 +39,7 @@ def list_agents(core: Core, host_name: str = LOCAL) -> list[dict[str, Any]]:
     def describe(name: str) -> dict[str, Any]:
         agent, path = registry.resolve(file.agents, name), paths.get(name)
         # Only a known CLI is run: another program may take --version for a job to do.
-        known = path and agent.command == type(agent).command and agent.adapter
+        known = path and agent.adapter and agent.command == (type(agent).command or agent.adapter)
         return {
             "name": name,
             "default": name == default,

@@ -1,6 +1,7 @@
 """Pasting a prompt so that, after a crash, tmux itself tells how far it got.
 
 The text and its Enter wait in two buffers. Pasting a buffer spends it: tmux deletes it.
+Any pieces that go before the text are pasted by the same command as it is.
 """
 
 from contextlib import suppress
@@ -21,9 +22,13 @@ class Paste(NamedTuple):
     tmux: Tmux
     key: str
     name: str
+    pieces: int = 1  # A CLI may want an image's path as a paste of its own.
 
-    def load(self, text: str) -> str:
-        """Fill both buffers, and return the identity of the server that holds them."""
+    def load(self, *pieces: str) -> str:
+        """Fill the buffers, and return the identity of the server that holds them."""
+        *leading, text = pieces
+        for buffer, piece in zip(self._leading, leading, strict=True):
+            self.tmux.run("load-buffer", "-b", buffer, "-", stdin=piece.encode())
         words = ["load-buffer", "-b", self._text, "-", ";", "set-buffer", "-b", self._enter, "\r"]
         return self.tmux.run(*words, ";", "display-message", "-p", _SERVER, stdin=text.encode())
 
@@ -32,8 +37,8 @@ class Paste(NamedTuple):
         where = ["-t", target(self.key)]
         # In copy mode a paste loses its brackets. -r keeps newlines from turning into Enter.
         words = ["copy-mode", "-q", *where]
-        if text:
-            words += [";", "paste-buffer", "-d", "-p", "-r", "-b", self._text, *where]
+        for buffer in [*self._leading, self._text] if text else ():
+            words += [";", "paste-buffer", "-d", "-p", "-r", "-b", buffer, *where]
         if enter:
             words += [";", "paste-buffer", "-d", "-b", self._enter, *where]
         # Pasting into a dead pane crashes tmux 3.3a.
@@ -58,7 +63,15 @@ class Paste(NamedTuple):
 
     def discard(self) -> None:
         """Delete whichever buffers are left."""
-        self.tmux.ask([["delete-buffer", "-b", name] for name in (self._text, self._enter)])
+        """Delete what is left of its buffers, however many pieces it had."""
+        (buffers,) = self.tmux.ask([["list-buffers", "-F", "#{buffer_name}"]])
+        own = [name for name in (buffers or "").split("\n") if name.startswith(f"{self.name}-")]
+        if own:
+            self.tmux.ask([["delete-buffer", "-b", name] for name in own])
+
+    @property
+    def _leading(self) -> list[str]:
+        return [f"{self.name}-piece{number}" for number in range(1, self.pieces)]
 
     @property
     def _text(self) -> str:

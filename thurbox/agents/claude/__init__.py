@@ -3,13 +3,17 @@
 import json
 import posixpath
 import re
+from collections.abc import Mapping, Sequence
+from math import inf
 from typing import Any
 
 from thurbox.agents.base import Agent
-from thurbox.agents.claude import access, files
+from thurbox.agents.claude import access, choices, files
 from thurbox.agents.equipment import Equipment
 from thurbox.agents.hook import Edge
+from thurbox.agents.images import IMAGE_ENDING, images_in, may_name_image
 from thurbox.agents.mail import MAIL_COMMANDS
+from thurbox.agents.options import Option
 from thurbox.agents.screen import box_rules
 from thurbox.agents.shapes import (
     Conversation,
@@ -32,6 +36,11 @@ _HOOKS = {
     "Stop": Edge.DONE,
     "StopFailure": Edge.FAILED,
 }
+# What a hook also reports: the key in its payload, and the values that matter.
+_DETAILS = {
+    Edge.FAILED: ("error",),
+    Edge.DONE: ("type", "subagent|workflow"),  # of its `background_tasks`
+}
 # "shell" is at its prompt, with a command running in the background.
 _STATUSES = {
     "busy": Observation(State.WORKING),
@@ -47,11 +56,12 @@ _INVISIBLE = re.compile(
 
 
 class Claude(Agent):
-    adapter = command = "claude"
+    command = "claude"
     new_session_args = ("--session-id", "{id}")
     resume_args = ("--resume", "{id}")
     fork_args = ("--resume", "{id}", "--fork-session", "--session-id", "{new_id}")
     prompt_flag = "--"
+    opening_options = (Option("--file", inf),)
     hooks = done_is_final = True
     account_variables = ("CLAUDE_CONFIG_DIR",)
     login_variables = ("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN")
@@ -79,12 +89,17 @@ class Claude(Agent):
         # A second --settings would replace the first, so the user's goes into ours.
         settings = _read_settings(place, _split_settings(super().own_args(request))[1])
         for event, edge in _HOOKS.items():
-            command = self.hook_command(edge, "error" if edge is Edge.FAILED else "")
+            command = self.hook_command(edge, *_DETAILS.get(edge, ()))
             hook = {"hooks": [{"type": "command", "command": command}]}
             _append(settings, "hooks", event, [hook])
-        mail = [f"{command}:*" for command in MAIL_COMMANDS]
-        _append(settings, "permissions", "allow", [f"Bash({rule})" for rule in mail])
-        _append(settings, "sandbox", "excludedCommands", mail)
+        commands = list(MAIL_COMMANDS)
+        if request.equipment.access == "read-only":
+            commands += request.equipment.reading_commands
+            # A skill's inline commands would not go through the hook that guards the tools.
+            settings["disableSkillShellExecution"] = True
+        unasked = [f"{command}:*" for command in commands]
+        _append(settings, "permissions", "allow", [f"Bash({rule})" for rule in unasked])
+        _append(settings, "sandbox", "excludedCommands", unasked)
         for server in (server for server in request.equipment.servers if server.trusted):
             # Or it asks about the same server in the folder's .mcp.json.
             settings.setdefault("enabledMcpjsonServers", []).append(server.name)
@@ -101,9 +116,35 @@ class Claude(Agent):
         )
 
     def prompt_args(self, request: LaunchRequest) -> list[str] | None:
-        # A single word, such as "doctor", would be a subcommand even after "--".
         text = request.prompt or ""
+        if may_name_image(text):
+            return None
+        # A single word, such as "doctor", would be a subcommand even after "--".
         return super().prompt_args(request._replace(prompt=text if " " in text else f"{text} "))
+
+    def read_hook(self, edge: Edge, detail: str | None) -> tuple[Edge, str | None]:
+        # It stops while a subagent works in the background, and goes on when that reports back.
+        return (Edge.WORKING, None) if edge is Edge.DONE and detail else (edge, detail)
+
+    def choices_given(self, args: Sequence[str]) -> dict[str, str]:
+        return choices.given(args)
+
+    def choices_left(self, place: Place, conversation_id: str) -> dict[str, str]:
+        return choices.left(place, conversation_id)
+
+    def with_choices(self, chosen: Mapping[str, str], args: Sequence[str]) -> list[str]:
+        return choices.applied(chosen, args)
+
+    def pastes(self, place: Place, text: str) -> list[str]:
+        # It attaches a mention with the prompt. A bare path it reads meanwhile, or not at all.
+        mentions = {line: f'@"{path}"' for line, path in images_in(place, text).items()}
+        lines = (mentions.get(line, line) for line in text.split("\n"))
+        return super().pastes(place, "\n".join(lines))
+
+    def pause_before_enter(self, text: str) -> float:
+        # It drops an Enter that comes while it looks for an image that a paste seems to name.
+        looks_for_image = re.search(rf"{IMAGE_ENDING}['\"]?(\s|$)", text, re.IGNORECASE)
+        return max(self.enter_pause, 0.2 if looks_for_image else 0)
 
     def as_plain_text(self, text: str) -> str:
         text = _INVISIBLE.sub("", text)

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from math import inf
 from typing import Any
 
-from thurbox.agents.access_flags import Flag
 from thurbox.agents.claude.read_only import guard_script
 from thurbox.agents.equipment import EDIT_TOOLS, Access, Equipment, Server, skills_root
 from thurbox.agents.host_files import read_object
+from thurbox.agents.options import Flag
 from thurbox.agents.servers import server_command
 from thurbox.agents.shapes import LaunchRequest, Place, Setup
 from thurbox.errors import ThurboxError
@@ -39,6 +39,7 @@ FLAGS = (
 
 
 def equip(place: Place, request: LaunchRequest, equipment: Equipment) -> Setup:
+    """The arguments and files for tool rules, instructions, servers, skills and read-only."""
     root = skills_root(request.support_dir)
     args: list[str] = []
     files: dict[str, bytes] = {}
@@ -63,11 +64,14 @@ def equip(place: Place, request: LaunchRequest, equipment: Equipment) -> Setup:
     if equipment.skills or is_read_only:
         manifest: dict[str, Any] = {"name": "thurbox"}
         if is_read_only:
-            # No mode overrides a rule such as Bash(npm:*) in the user's settings; a hook does.
-            files[f"{root}/guard.sh"] = guard_script(equipment.allowed)
-            hook = {"type": "command", "command": shlex.join(["sh", f"{root}/guard.sh"])}
-            shells = {"matcher": "Bash|PowerShell|Monitor", "hooks": [hook]}
-            manifest["hooks"] = {"PreToolUse": [shells]}
+            files[f"{root}/guard.sh"] = guard_script(allowed, equipment.reading_commands)
+            guard = {"type": "command", "command": shlex.join(["sh", f"{root}/guard.sh"])}
+            # A subagent's own definition can ask for a worktree, which no tool call shows.
+            refusal = {"type": "command", "command": "echo This session is read-only. >&2; exit 2"}
+            manifest["hooks"] = {
+                "PreToolUse": [{"hooks": [guard]}],
+                "WorktreeCreate": [{"hooks": [refusal]}],
+            }
         files[f"{root}/.claude-plugin/plugin.json"] = json.dumps(manifest).encode()
         args += ["--plugin-dir", root]
     return Setup(args, files=files)

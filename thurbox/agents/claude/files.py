@@ -1,13 +1,21 @@
 """What Claude Code keeps on its host: status files, transcripts and trust."""
 
 import json
+import posixpath
 import re
 import time
 from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
-from thurbox.agents.host_files import glob, grep, milliseconds, newest_first, read_object
+from thurbox.agents.host_files import (
+    glob,
+    grep,
+    link_target,
+    milliseconds,
+    newest_first,
+    read_object,
+)
 from thurbox.agents.shapes import Conversation, Place, Transcript, View
 from thurbox.agents.trust import repository_of
 from thurbox.model import TurnEnd
@@ -16,9 +24,6 @@ _RECORDS_READ = 300
 _CONTEXT = ("input", "cache_creation_input", "cache_read_input", "output")
 _STRING = r'"([^"\\]|\\.)*"'
 _LOCK_TRIES = 60
-_LIVE_STATUS = """for file in $(cd "$1" && grep -lF -e "$2" -- *.json); do
-    if kill -0 "${file%.json}"; then printf %s "$file"; exit; fi
-done"""
 
 
 def home(place: Place) -> str:
@@ -26,24 +31,39 @@ def home(place: Place) -> str:
 
 
 def status(view: View) -> dict[str, Any]:
+    """The status file of a running Claude Code. Empty if it has none."""
     host, folder = view.place.host, f"{home(view.place)}/sessions"
     found = read_object(host, f"{folder}/{view.pid}.json")
     if found or not view.conversation_id:
         return found
     # Behind a wrapper, the pane's process is not the CLI's.
-    name = host.sh(_LIVE_STATUS, folder, view.conversation_id, check=False).text
-    return read_object(host, f"{folder}/{name}") if name else {}
+    for name in grep(host, folder, "*.json", f'"{view.conversation_id}"'):
+        if host.sh('kill -0 "$1"', name.removesuffix(".json"), check=False).code == 0:
+            return read_object(host, f"{folder}/{name}")
+    return {}
+
+
+def _transcript_path(place: Place, conversation_id: str) -> str | None:
+    projects = f"{home(place)}/projects"
+    path = f"{projects}/{_slug(place.cwd)}/{conversation_id}.jsonl"
+    if place.host.kind(path):
+        return path
+    # It stays in the folder where the conversation began.
+    elsewhere = glob(place.host, projects, f"*/{conversation_id}.jsonl")
+    return f"{projects}/{elsewhere[0]}" if elsewhere else None
+
+
+def grep_transcript(place: Place, conversation_id: str, regex: str) -> list[str]:
+    """The matches of an extended regular expression in a transcript, oldest first."""
+    if (path := _transcript_path(place, conversation_id)) is None:
+        return []
+    folder, name = posixpath.split(path)
+    return grep(place.host, folder, name, regex).get(name, [])
 
 
 def transcript(place: Place, conversation_id: str) -> Transcript | None:
-    projects = f"{home(place)}/projects"
-    path = f"{projects}/{_slug(place.cwd)}/{conversation_id}.jsonl"
-    if not place.host.kind(path):
-        # It stays in the folder where the conversation began.
-        elsewhere = glob(place.host, projects, f"*/{conversation_id}.jsonl")
-        if not elsewhere:
-            return None
-        path = f"{projects}/{elsewhere[0]}"
+    if (path := _transcript_path(place, conversation_id)) is None:
+        return None
     last = None
     for record in islice(newest_first(place.host, path), _RECORDS_READ):
         if record.get("type") not in ("user", "assistant") or record.get("isSidechain"):
@@ -100,7 +120,7 @@ def extend_trust(place: Place, folders: Sequence[str]) -> None:
     for _ in range(_LOCK_TRIES):
         if host.run(["mkdir", f"{path}.lock"], check=False).code == 0:
             try:
-                _grant(place, host.run(["readlink", "-f", path]).text.removesuffix("\n"))
+                _grant(place, link_target(host, path))
             finally:
                 host.run(["rmdir", f"{path}.lock"], check=False)
             return

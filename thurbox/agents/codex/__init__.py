@@ -3,13 +3,18 @@
 import hashlib
 import json
 import re
+import shlex
+from collections.abc import Mapping, Sequence
+from math import inf
 
 from thurbox.agents.base import Agent
-from thurbox.agents.codex import access, files
+from thurbox.agents.codex import access, choices, files
 from thurbox.agents.codex.files import as_toml
 from thurbox.agents.equipment import Equipment
 from thurbox.agents.hook import Edge
+from thurbox.agents.images import images_in, may_name_image
 from thurbox.agents.mail import MAIL_COMMANDS
+from thurbox.agents.options import Option
 from thurbox.agents.screen import box_rules
 from thurbox.agents.shapes import (
     Conversation,
@@ -40,10 +45,11 @@ _MAIL_RULES = "# Written by thurbox, so that agents can send and read their mail
 
 
 class Codex(Agent):
-    adapter = command = "codex"
+    command = "codex"
     resume_args = ("resume", "{id}")
     fork_args = ("fork", "{id}")
     prompt_flag = "--"
+    opening_options = (Option("-i|--image", inf),)  # On a resume it would start a turn.
     hooks = done_is_final = True
     account_variables = ("CODEX_HOME",)
     login_variables = ("OPENAI_API_KEY",)
@@ -100,6 +106,25 @@ class Codex(Agent):
                 key = f"/<session-flags>/config.toml:{name}:{index}:0"
                 trusted.append(f'"{key}"={{trusted_hash="sha256:{digest}"}}')
         return [*overrides, f"hooks.state={{{','.join(trusted)}}}"]
+
+    def prompt_args(self, request: LaunchRequest) -> list[str] | None:
+        return None if may_name_image(request.prompt or "") else super().prompt_args(request)
+
+    def choices_given(self, args: Sequence[str]) -> dict[str, str]:
+        return choices.given(args)
+
+    def choices_left(self, place: Place, conversation_id: str) -> dict[str, str]:
+        return choices.left(place, conversation_id)
+
+    def with_choices(self, chosen: Mapping[str, str], args: Sequence[str]) -> list[str]:
+        return choices.applied(chosen, args)
+
+    def pastes(self, place: Place, text: str) -> list[str]:
+        # It attaches an image only for a paste that is its path and nothing else.
+        images = [shlex.quote(path) for path in dict.fromkeys(images_in(place, text).values())]
+        if images and "\n" not in text.strip():
+            return images
+        return [*images, *super().pastes(place, text)]
 
     def leftovers(self, place: Place) -> list[str]:
         return [_rules_file(place)]

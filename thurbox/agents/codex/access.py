@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from thurbox.agents.access_flags import Flag
 from thurbox.agents.codex.files import as_toml, home, read_config
 from thurbox.agents.equipment import Access, Equipment, skills_root
+from thurbox.agents.options import Flag
 from thurbox.agents.servers import server_command
 from thurbox.agents.shapes import LaunchRequest, Place, Setup
 
@@ -64,7 +64,7 @@ def own_servers(place: Place, request: LaunchRequest) -> set[str]:
 
 
 def _notice_of_change(place: Place, request: LaunchRequest, text: str) -> Setup:
-    """A conversation keeps the instructions that it began with, so new ones come by a hook."""
+    """Pass changed instructions by a hook, as a conversation keeps those that it began with."""
     first, notice = (f"{request.support_dir}/{name}" for name in ("instructions", "notice"))
     if request.mode == "new":
         return Setup(files={first: text.encode()})
@@ -78,7 +78,7 @@ def _joined(*paragraphs: str) -> str:
 
 
 def _skills_text(place: Place, request: LaunchRequest, equipment: Equipment) -> str:
-    """It loads skills only from the repository and the user's folders, so it is told of these."""
+    """Describe the session's skills, which are in no folder that Codex loads skills from."""
     lines = []
     for name in equipment.skills:
         path = f"{skills_root(request.support_dir)}/skills/{name}/SKILL.md"
@@ -89,5 +89,5 @@ def _skills_text(place: Place, request: LaunchRequest, equipment: Equipment) -> 
 
 
 def _configs(place: Place) -> list[dict[str, Any]]:
-    """The repository's, then the user's."""
+    """The repository's configuration, then the user's."""
     return [read_config(place, folder) for folder in (f"{place.cwd}/.codex", home(place))]

@@ -1,6 +1,7 @@
 """What Codex keeps on its host: rollouts, their names, and trust."""
 
 import json
+import re
 import tomllib
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,18 +12,14 @@ from typing import Any
 from thurbox.agents.host_files import glob, milliseconds, newest_first
 from thurbox.agents.shapes import Conversation, Place, Transcript
 from thurbox.agents.trust import repository_of
+from thurbox.hosts.scripts import script_beside
 from thurbox.model import TurnEnd
 
 _RECORDS_READ = 300
 _HEAD_BYTES = 4096
 _SUBAGENT = b'"subagent"'
 _ID_LENGTH = 36
-# The first and last line of each rollout that was begun in one folder, cut short.
-_OF_FOLDER = """cd "$1" 2>/dev/null || exit 0
-printf '%s\\0' */*/*/rollout-*.jsonl | xargs -0 grep -lsF -e "$2" -- | while read -r file; do
-    head -c "$3" "$file" | head -n 1 | grep -F -e "$2" | grep -qvF -e "$4" &&
-        printf '%s %s\\n' "$file" "$(tail -n 1 "$file" | head -c 60 | cut -d '"' -f 4)"
-done; exit 0"""
+_ROLLOUT_ENDS = script_beside(__file__, "rollout_ends")
 
 
 def home(place: Place) -> str:
@@ -46,7 +43,7 @@ def _id_of(path: str) -> str:
 
 
 def whole_id(place: Place, prefix: str) -> str | None:
-    """None for a subagent's thread, which the user can look at without leaving their own."""
+    """The id that starts so. None for a subagent's thread, which the user may be looking at."""
     path = _rollout(place, prefix)
     if path is None or _SUBAGENT in (place.host.read(path, 0, _HEAD_BYTES) or b""):
         return None
@@ -89,19 +86,33 @@ def _turn_so_far(event: dict[str, Any]) -> Transcript | None:
 
 
 def conversations(place: Place) -> list[Conversation]:
+    """The conversations that were begun in `place.cwd`, less those of subagents."""
     needle = f'"cwd":{json.dumps(place.cwd, ensure_ascii=False)}'
-    words = (f"{home(place)}/sessions", needle, str(_HEAD_BYTES), _SUBAGENT.decode())
-    titles, found = names(place), []
-    for line in place.host.sh(_OF_FOLDER, *words).text.splitlines():
-        path, _, time = line.partition(" ")
-        with suppress(ValueError):  # Its last line is still being written.
+    printed = place.host.sh(_ROLLOUT_ENDS, f"{home(place)}/sessions", needle, str(_HEAD_BYTES))
+    lines, titles, found = printed.text.split("\n"), names(place), []
+    for path, first, last in zip(lines[::3], lines[1::3], lines[2::3], strict=False):
+        # There is no time if its last record is still being written.
+        time = re.match(r'\{"timestamp":"([\dT:.-]+Z)"', last)
+        if time and needle in first and _SUBAGENT.decode() not in first:
             known = _id_of(path)
-            found.append(Conversation(known, titles.get(known), place.cwd, milliseconds(time)))
+            found.append(Conversation(known, titles.get(known), place.cwd, milliseconds(time[1])))
     return found
 
 
+def last_settings(place: Place, conversation_id: str) -> dict[str, Any]:
+    """The model, sandbox and so on that a conversation last had. Empty if none is recorded."""
+    path = _rollout(place, conversation_id)
+    for record in newest_first(place.host, path) if path else ():
+        match record:
+            case {"payload": {"type": "thread_settings_applied", "thread_settings": dict(found)}}:
+                return found
+            case {"type": "turn_context", "payload": dict(found)}:
+                return {"reasoning_effort": found.get("effort"), **found}
+    return {}
+
+
 def read_config(place: Place, folder: str) -> dict[str, Any]:
-    """Empty if it has a mistake, which Codex itself reports."""
+    """A folder's config.toml. Empty if it has a mistake, which Codex itself reports."""
     try:
         return tomllib.loads((place.host.read(f"{folder}/config.toml") or b"").decode("utf-8-sig"))
     except ValueError:

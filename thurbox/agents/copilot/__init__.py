@@ -31,11 +31,7 @@ _MAIL_REQUEST = rf'^\{{[^{{]*"toolName":"bash","toolInput":\{{"command":{MAIL_ON
 _ALLOW_MAIL = (
     f"""LC_ALL=C grep -qE {shlex.quote(_MAIL_REQUEST)} && echo '{{"behavior":"allow"}}'; exit 0"""
 )
-_COPY = """umask 077; cd "$1" && [ -f "$2/events.jsonl" ] || exit 44
-    mkdir "$3" && sed "s/$2/$3/g" "$2/events.jsonl" >"$3/events.jsonl" || exit
-    for name in plan.md checkpoints files; do
-        if [ -e "$2/$name" ]; then cp -R "$2/$name" "$3/" || exit; fi
-    done"""
+_COPIED_TO_A_FORK = ("plan.md", "checkpoints", "files")
 
 # The input box has lines or half blocks for a frame, by what the terminal says of its colours.
 _SIDEBAR = r"(?:.{20,60}│)?"
@@ -49,7 +45,6 @@ _SIGNED_OUT = r"^Please use /login"
 
 
 class Copilot(ForksByCopy):
-    adapter = "copilot"
     hooks = True
     hooks_inherited = True  # Its subagents fire them, under ids of their own.
     id_key = "sessionId"
@@ -109,7 +104,7 @@ class Copilot(ForksByCopy):
         return [f"/rename {name} "]
 
     def has_draft(self, screen: Screen) -> bool | None:
-        """The box's frame is as faint as a suggestion in it, so it is found in the full text."""
+        # The box's frame is as faint as a suggestion in it, so it is found in the full text.
         box = self.match("draft", screen.text)
         if not box:
             return False if self.rules.get("draft") else None
@@ -143,17 +138,21 @@ class Copilot(ForksByCopy):
         return found
 
     def copy(self, place: Place, source: str, request: LaunchRequest) -> str:
-        """Its own /fork needs the source open, and would go on working in the source's folder."""
+        """Copy the conversation's folder. Its own /fork would go on working in the source's."""
         copy, moment = str(uuid.uuid4()), datetime.now(UTC).isoformat(timespec="milliseconds")
-        done = place.host.sh(_COPY, _store(place), source, copy, check=False)
-        if done.code:
-            cause = "it has not saved that conversation" if done.code == 44 else done.complaint
-            raise ThurboxError(f"{self.name} cannot fork {source}: {cause}")
+        host, old, new = place.host, f"{_store(place)}/{source}", f"{_store(place)}/{copy}"
+        if (events := host.read(f"{old}/events.jsonl")) is None:
+            raise ThurboxError(
+                f"{self.name} cannot fork {source}: it has not saved that conversation"
+            )
+        host.write(f"{new}/events.jsonl", events.replace(source.encode(), copy.encode()))
+        if kept := [f"{old}/{name}" for name in host.list_dir(old) if name in _COPIED_TO_A_FORK]:
+            host.run(["cp", "-R", *kept, new])
         about: dict[str, object] = {"id": copy, "cwd": place.cwd}
         about |= {"name": request.name, "user_named": True} if request.name else {}
         about |= dict.fromkeys(("created_at", "updated_at"), moment.replace("+00:00", "Z"))
         text = "".join(f"{k}: {json.dumps(v, ensure_ascii=False)}\n" for k, v in about.items())
-        place.host.write(f"{_store(place)}/{copy}/workspace.yaml", text.encode())
+        host.write(f"{new}/workspace.yaml", text.encode())
         return copy
 
 

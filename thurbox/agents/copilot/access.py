@@ -4,9 +4,9 @@ import json
 from collections.abc import Sequence
 from math import inf
 
-from thurbox.agents.access_flags import Flag
 from thurbox.agents.equipment import Access, Equipment, skills_root
 from thurbox.agents.host_files import read_object
+from thurbox.agents.options import Flag
 from thurbox.agents.servers import server_command
 from thurbox.agents.shapes import LaunchRequest, Place, Setup
 

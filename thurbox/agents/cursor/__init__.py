@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import shlex
 from collections.abc import Sequence
 from typing import Any
 
@@ -32,7 +31,6 @@ _PLACEHOLDER = r"Add a follow-up|Plan, search|ctrl\+c|│"
 
 
 class Cursor(Integrated):
-    adapter = "cursor"
     command = "cursor-agent"
     id_key = "conversation_id"
     done_is_final = True
@@ -85,6 +83,10 @@ class Cursor(Integrated):
         # The space keeps a prompt such as "update" from being taken for a subcommand.
         return super().prompt_args(request._replace(prompt=f"{request.prompt} "))
 
+    def read_hook(self, edge: Edge, detail: str | None) -> tuple[Edge, str | None]:
+        # One hook reports every end of a turn, with its status.
+        return _STOPS.get(detail or "", edge), None
+
     def skills_folder(self, place: Place) -> str:
         return f"{place.host.home}/.cursor/skills"
 
@@ -136,7 +138,7 @@ class Cursor(Integrated):
             text = json_text.insert(text, [], {}, _TABLE)
             parts.add(_TABLE)
         commands = {event: self.hook_command(edge) for event, edge in _EVENTS.items()}
-        for event, command in {**commands, "stop": self._stop_command()}.items():
+        for event, command in {**commands, "stop": self.hook_command(Edge.DONE, "status")}.items():
             if event not in json_text.loads(text)[_TABLE]:
                 text = json_text.insert(text, [_TABLE], [], event)
                 parts.add(event)
@@ -157,14 +159,6 @@ class Cursor(Integrated):
         if _TABLE in made and json_text.loads(text).get(_TABLE) == {}:
             text = json_text.remove(text, [_TABLE])
         return Edit({path: None if _FILE in made and text == _NEW_FILE else text.encode()})
-
-    def _stop_command(self) -> str:
-        cases = "".join(
-            f"""*'"status":"{status}"'*) printf %s "$said" | {self.hook_command(edge)};; """
-            for status, edge in _STOPS.items()
-        )
-        script = f"""said=$(tr -d ' \\n'); case $said in {cases}esac"""
-        return shlex.join(["sh", "-c", script])
 
 
 def _parsed_hooks(where: str, content: bytes) -> tuple[str, dict[str, list[Any]]]:

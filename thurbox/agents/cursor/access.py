@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from thurbox.agents.access_flags import Flag
 from thurbox.agents.equipment import Access
+from thurbox.agents.options import Flag
 
 LEVELS: dict[Access, Sequence[str]] = {
     "read-only": ("--mode", "ask"),

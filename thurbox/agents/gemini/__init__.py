@@ -24,6 +24,7 @@ from thurbox.agents.shapes import (
 )
 from thurbox.agents.trust import repository_of
 from thurbox.errors import ThurboxError
+from thurbox.hosts.scripts import script_beside
 from thurbox.model import State, TurnEnd
 
 _EVENTS = {
@@ -57,13 +58,10 @@ _HISTORY = r"^(?:✦|✕| ?> \S)"
 
 _DROPPED_FROM_PASTES = re.compile("[\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
 _MENTION = re.compile(r"""(?<!\\)@((?:[^\s,;!?()\[\]{}."'`]|\.(?=\S))+)""")
-_FILES_LIKE = """cd "$1" && names=$(cat) &&
-    find -L . -name .git -prune -o -name node_modules -prune -o -print 2>/dev/null |
-    grep -iF -e "$names"; exit 0"""
+_PATHS_LIKE = script_beside(__file__, "paths_like")
 
 
 class Gemini(ForksByCopy, Integrated):
-    adapter = "gemini"
     new_session_args = ("--session-id", "{id}")
     resume_args = ("--resume", "{id}")
     account_variables = ("GEMINI_CLI_HOME",)
@@ -96,7 +94,7 @@ class Gemini(ForksByCopy, Integrated):
         return Setup([*mail.args, *folders], trust.env, {**trust.files, **mail.files})
 
     def _mail_policy(self, place: Place, request: LaunchRequest) -> Setup:
-        """--policy replaces the user's policies, so these are named again, or it is left out."""
+        """Allow mail by a policy. --policy replaces the user's, so those are named again."""
         home, path = _home(place), f"{request.support_dir}/mail-policy.toml"
         settings = [f"{home}/settings.json", f"{place.cwd}/.gemini/settings.json"]
         for variable, name in _SYSTEM_SETTINGS.items():
@@ -114,7 +112,7 @@ class Gemini(ForksByCopy, Integrated):
         return Setup([f"--policy={each}" for each in paths], files={path: policy.encode()})
 
     def copy(self, place: Place, source: str, request: LaunchRequest) -> str:
-        """--session-file imports a chat under an id that it does not tell, so find it out first."""
+        """Import the chat with --session-file, and find the id that it was given."""
         file = _chat_file(place, source)
         if file is None:
             raise ThurboxError(f"{self.name} has not saved conversation {source}, so cannot fork")
@@ -143,12 +141,12 @@ class Gemini(ForksByCopy, Integrated):
         return plain.replace("\u200b", "\u2060")
 
     def escape_mentions(self, place: Place, text: str) -> str:
-        """For an @word that is no path, it would put the first file whose name has that word."""
+        # For an @word that is no path, it would put the first file whose name has that word.
         names = {name.partition(":")[0] for name in _MENTION.findall(text)} - {""}
         if not names:
             return text
         words = "\n".join(name.rstrip("/") or name for name in names)
-        alike = place.host.sh(_FILES_LIKE, place.cwd, stdin=words.encode()).text
+        alike = place.host.sh(_PATHS_LIKE, place.cwd, stdin=words.encode()).text
         paths, folded = set(alike.split("\n")), alike.lower()
         vague = {
             name
@@ -160,7 +158,7 @@ class Gemini(ForksByCopy, Integrated):
     # Reading
 
     def observe(self, view: View) -> Observation:
-        """It draws its input box first, and only then finds that it has to ask, or to load."""
+        # It draws its input box first, and only then finds that it has to ask, or to load.
         seen = super().observe(view)
         if seen.state is None and re.search(_RESTARTING, view.screen().text, re.M):
             return Observation(State.STARTING, "it is restarting")
@@ -178,7 +176,7 @@ class Gemini(ForksByCopy, Integrated):
         return _last_turn(newest_first(place.host, file)) if file else None
 
     def last_turn(self, view: View) -> Transcript | None:
-        """Without hooks the bound chat may be an earlier one, so the screen has the last word."""
+        # Without hooks the bound chat may be an earlier one, so the screen has the last word.
         saved = super().last_turn(view)
         # What the model says is indented, so only the CLI writes in the first column.
         marks = re.findall(rf"^(?:✦|✕|ℹ {_CANCELLED}).*(?:\n  .+)*", view.screen().text, re.M)
@@ -268,7 +266,7 @@ def _chat_file(place: Place, conversation_id: str) -> str | None:
 
 
 def _catalogue(place: Place, folder: str, pattern: str) -> dict[str, Conversation]:
-    """By file. Every launch leaves one, but only one with a prompt can be resumed."""
+    """The chats that have a prompt, by file. Every launch leaves a file, even without one."""
     catalogue = {}
     for name, matches in grep(place.host, folder, pattern, _FACTS).items():
         facts: dict[str, list[str]] = {}

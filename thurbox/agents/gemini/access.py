@@ -4,9 +4,9 @@ import json
 from collections.abc import Sequence
 from math import inf
 
-from thurbox.agents.access_flags import Flag
 from thurbox.agents.equipment import Access, Equipment
 from thurbox.agents.mail import MAIL_COMMANDS
+from thurbox.agents.options import Flag
 from thurbox.agents.shapes import LaunchRequest, Place, Setup
 
 # Plan mode alone would yield to the user's own policies, which an administrator's outranks.

@@ -40,7 +40,6 @@ _FOOTER = r"(?:\n(?! *┃).*)*?\n(?! *┃)"
 
 
 class OpenCode(ForksByCopy):
-    adapter = "opencode"
     hooks = True
     done_is_final = True
     resume_args = ("--session", "{id}")
@@ -133,7 +132,7 @@ class OpenCode(ForksByCopy):
         ]
 
     def copy(self, place: Place, source: str, request: LaunchRequest) -> str:
-        """Its own --fork would go on working in the source's folder. An import belongs to ours."""
+        """Export and import it. Its own --fork would go on working in the source's folder."""
         exported = run_cli(self, place, ["export", source]).stdout.decode()
         # Messages are ordered by the start of their ids, which is a time.
         own = [source, *re.findall(r'"id": "((?:msg|prt)_\w{26})"', exported)]
@@ -148,7 +147,7 @@ class OpenCode(ForksByCopy):
 
 
 def _records(place: Place) -> str:
-    """Asking OpenCode itself for a turn would take a second."""
+    """Where the plugin keeps each last turn, since asking OpenCode itself takes a second."""
     return f"{place.host.data_dir}/opencode"
 
 

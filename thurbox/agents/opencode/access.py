@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from thurbox.agents import json_text
-from thurbox.agents.access_flags import Flag
 from thurbox.agents.equipment import Access, Equipment, skills_root
 from thurbox.agents.mail import MAIL_COMMANDS
+from thurbox.agents.options import Flag
 from thurbox.agents.servers import server_command
 from thurbox.agents.shapes import LaunchRequest, Place, Setup
 from thurbox.errors import ThurboxError

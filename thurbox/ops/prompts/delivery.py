@@ -167,15 +167,15 @@ def _last_look(core: Core, session: Session, agent: Agent, prompt: Prompt) -> st
 def _paste(core: Core, session: Session, agent: Agent, prompt: Prompt) -> bool:
     text = plain_text.as_typed(find_prompt(prompt.id).text)
     paste = _buffers(core, session, prompt)
-    if not prompt.is_raw:
-        text = agent.paste_text(agent.escape_mentions(place_of(core, session), text))
-    prompt.loaded_in = paste.load(text)
+    pieces = [text] if prompt.is_raw else agent.pastes(place_of(core, session), text)
+    paste, pause = paste._replace(pieces=len(pieces)), agent.pause_before_enter(pieces[-1])
+    prompt.loaded_in = paste.load(*pieces)
     if agent.reports and not agent.adapter and prompt.wants_reply:
         prompt.screen_before = _screen(core, session)
     prompt.launch_id = session.launch_id
     prompt.turn = turns(session.id).started + 1 if agent.reports else None
     prompt.save()
-    if not (prompt.steer or _needs_pause(core, session, agent)):
+    if not (prompt.steer or (pause and _needs_pause(core, session, agent))):
         paste.spend(text=True, enter=True)
     else:
         before = _screen(core, session)
@@ -184,7 +184,7 @@ def _paste(core: Core, session: Session, agent: Agent, prompt: Prompt) -> bool:
         deadline = time.monotonic() + ECHO_SECONDS
         while _screen(core, session) == before and time.monotonic() < deadline:
             time.sleep(0.01)
-        time.sleep(agent.enter_pause)
+        time.sleep(pause)
     if agent.adapter and prompt.wants_reply:
         with suppress(Exception):  # Its files may hold anything, and the prompt is half sent.
             prompt.screen_before = transcript_mark(core, session)
@@ -193,8 +193,8 @@ def _paste(core: Core, session: Session, agent: Agent, prompt: Prompt) -> bool:
 
 def _needs_pause(core: Core, session: Session, agent: Agent) -> bool:
     """Whether Enter must wait for the paste to be read. Not in a program that reads whole lines."""
-    if not agent.enter_pause or agent.adapter or not agent.reports:
-        return bool(agent.enter_pause)
+    if agent.adapter or not agent.reports:
+        return True
     tmux = core.tmux(session.host)
     (tty,) = tmux.ask([["display-message", "-p", "-t", target(session.id), "#{pane_tty}"]])
     modes = tmux.host.sh('stty -a <"$1"', (tty or "").strip(), check=False)

@@ -49,10 +49,13 @@ class Judge:
     # Hooks
 
     def hear(self, entry: Entry) -> None:
-        status, edge = self.status, entry.edge
+        """Take in one report of a hook or a signal."""
+        status, cause = self.status, entry.detail
         if entry.adapter is None:
-            edge = self._signalled(edge)
-        elif not self._is_own(entry):
+            edge = self._signalled(entry.edge)
+        elif self._is_own(entry):
+            edge, cause = self.agent.read_hook(entry.edge, entry.detail)
+        else:
             return
         if edge is Edge.START:
             status.rest = status.rest or self._first_rest()
@@ -67,7 +70,7 @@ class Judge:
         elif edge is Edge.BLOCKED and status.edge == Edge.WORKING:
             self.trail.append((State.WORKING, None))  # So that a second dialog is news again.
         elif edge in _ENDS:
-            self._hear_end(edge, entry)
+            self._hear_end(edge, entry._replace(detail=cause))
         status.edge, status.doubt_since = edge, None
 
     def _signalled(self, edge: Edge) -> Edge:

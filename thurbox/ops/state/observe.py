@@ -35,6 +35,7 @@ _MANY = 500
 _EXIT_CODE_PAUSES = (0.005, 0.02, 0.1, 0.4)
 
 _UNTRUSTED = "This project's .thurbox.toml is not trusted yet"
+_LAST_WORDS = 300  # characters of the screen of an agent that did not start
 _SETUP_FAILED = "setup failed; restart to try again"
 
 Trail = Sequence[tuple[State, str | None]]
@@ -249,7 +250,31 @@ def _judge_gone(judge: Judge, window: Window | None, quiet: bool) -> None:
     elif window.exit_code is not None or quiet:
         judge.session.exit_code = window.exit_code
         cause = _SETUP_FAILED if window.stage == "setup" else None
+        if window.exit_code and not window.stage:
+            cause = _why_it_did_not_start(judge)
         judge.trail.append((judge.ended(State.EXITED), cause))
+
+
+def _why_it_did_not_start(judge: Judge) -> str | None:
+    """The cause and the way out, if an agent has failed before it came to its prompt."""
+    agent, session, status = judge.agent, judge.session, judge.status
+    if session.state == State.EXITED:
+        return session.error
+    if not agent.reports or status.rest or status.edge or judge.in_turn:
+        return None
+    mode, conversation_id = session.opening or ("new", None)
+    start_over = "start over with `session restart --fresh`"
+    if mode != "new" and conversation_id and not (mode == "resume" and status.blank):
+        if agent.is_unsaved(judge.view.place, conversation_id):
+            return (
+                f"{agent.name} no longer has conversation {conversation_id}, which has expired or "
+                f"been removed; {start_over}, or choose another with `session link`"
+            )
+        advice = f"; put that right and restart, or {start_over}"
+    else:
+        advice = ""
+    said = " ".join(judge.view.screen().text.split())[-_LAST_WORDS:] or "it printed nothing"
+    return storable(f"{agent.name} did not start: {said}{advice}")
 
 
 def _lags(judge: Judge) -> bool:

@@ -21,6 +21,10 @@ from thurbox.ops.sessions.access.presets import McpServer, Skill, load
 from thurbox.store.admin import OWN_SERVER
 from thurbox.store.sessions import Session
 
+_READING_VERBS = (
+    *("session list", "session get", "session capture", "review list", "review show"),
+    *("task list", "task show", "request list", "request show"),
+)
 MAX_SKILL_BYTES = 32 * 1024 * 1024
 
 
@@ -31,7 +35,8 @@ def equip(core: Core, session: Session, agent: Agent, request: LaunchRequest) ->
     """
     host, role = core.host(session.host), role_of(session)
     servers = [_server(core, name) for name in session.mcp_servers]
-    equipment = equipment_of(session, role)._replace(servers=servers)
+    reading = [f"thurbox-cli {verb}" for verb in _READING_VERBS]
+    equipment = equipment_of(session, role)._replace(servers=servers, reading_commands=reading)
     agent.check_equipment(equipment)
     place = Place(host, with_account({**request.env, **role.env}, session), request.cwd)
     if servers:

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import msgspec
 
 from thurbox.agents import registry
-from thurbox.agents.access_flags import find_flags
 from thurbox.agents.base import Agent
 from thurbox.agents.equipment import READ_TOOLS, Access, Equipment, exceeds, lowest
+from thurbox.agents.options import find_flags
 from thurbox.errors import ThurboxError, UsageError
 from thurbox.ops.access.callers import Caller, bound_caller
 from thurbox.ops.core import Core
