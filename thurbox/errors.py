@@ -28,6 +28,10 @@ class SessionEnded(ThurboxError):
     exit_code = 6
 
 
+class Refused(ThurboxError):
+    """The policy does not let this caller do that."""
+
+
 class Requested(ThurboxError):
     """Not done, but put to the operator. A front end shows `result` as it would a success."""
 

@@ -140,6 +140,7 @@ class EventKind(StrEnum):
     REQUEST_CREATED = "request.created"
     REQUEST_APPROVED = "request.approved"
     REQUEST_DENIED = "request.denied"
+    REQUEST_EXPIRED = "request.expired"
 
     MESSAGE_SENT = "message.sent"
     SCHEDULE_FIRED = "schedule.fired"

@@ -7,7 +7,9 @@ from tests.support import doubles
 from tests.support.driver import Driver
 from tests.support.site import hidden_site
 from tests.support.waiting import until
-from thurbox.ops.sessions.creation import SessionRequest, create_session
+from thurbox.ops.actions.creating import create_sessions
+from thurbox.ops.refs import find_session
+from thurbox.ops.sessions.request import SessionRequest
 from thurbox.tmux.windows import list_windows
 
 
@@ -30,7 +32,8 @@ class Team(Driver):
     def child(self, parent, **options):
         defaults = {"agent": None if "command" in options else self.agent, "host": self.site.name}
         defaults |= {} if "checkout" in options else {"repo_path": self.repo}
-        return create_session(self.inside(parent), SessionRequest(**defaults | options)).session
+        (made,), _ = create_sessions(self.inside(parent), [SessionRequest(**defaults | options)])
+        return find_session(made["id"])
 
     def launch(self, session, number=1):
         """The arguments and folder of its launch of that number."""

@@ -1,20 +1,14 @@
 """Access levels and roles: how they reach a CLI, and that they only ever go down."""
 
-from functools import partial
-
 import pytest
 
 from thurbox.errors import ThurboxError
-from thurbox.ops.prompts import schedules, sending
-from thurbox.ops.refs import live_sessions
-from thurbox.ops.review.reverting import discard
+from thurbox.ops.actions.creating import fork_session
+from thurbox.ops.refs import find_session, live_sessions
 from thurbox.ops.sessions.access import presets
 from thurbox.ops.sessions.access.presets import McpServer, Role
-from thurbox.ops.sessions.conversations import fork_session
-from thurbox.ops.sessions.deletion import delete_session
 from thurbox.ops.sessions.request import SessionRequest
-from thurbox.ops.tasks.checking import exec_in_session
-from thurbox.ops.tasks.lifecycle import create_task, edit_task, list_tasks, remove_task, run_task
+from thurbox.ops.tasks.lifecycle import create_task, run_task
 
 ROLES = [
     {"name": "planner", "permission_mode": "plan", "disallowed_tools": ["Edit"]},
@@ -119,25 +113,10 @@ def test_no_child_gets_more_by_any_route(team, access):
 
 def test_a_held_session_starts_nothing_that_cannot_be_held(team):
     presets.set_presets(team.core, McpServer, [{"name": "files", "command": "x"}])
-    lead, shell = team.start(access="edit"), team.start(agent="shell")
+    lead = team.start(access="edit")
     for options in ({"agent": "shell"}, {"command": ["touch", "x"]}, {"mcp_server": ["files"]}):
         with pytest.raises(ThurboxError, match="has edit access"):
             team.child(lead, **options)
-    inside = team.inside(lead)
-    for attempt in (
-        lambda: sending.send(inside, lead, "!touch x", raw=True),
-        lambda: sending.send(inside, shell, "touch x"),
-        lambda: schedules.create_schedule(inside, shell, "touch x", after=60_000),
-        lambda: create_task(inside, SessionRequest(prompt="touch x"), session=shell.id),
-        lambda: exec_in_session(inside, shell, ["touch", "x"]),
-        lambda: presets.set_presets(inside, Role, []),
-    ):
-        with pytest.raises(ThurboxError, match="has edit access"):
-            attempt()
-    reader = team.inside(team.child(lead, access="read-only"))
-    for change in (delete_session, discard):
-        with pytest.raises(ThurboxError, match="has read-only access"):
-            change(reader, lead)
 
 
 def test_full_access_is_not_handed_down_unasked_and_counts_when_given_by_a_flag(team):
@@ -158,24 +137,10 @@ def test_denied_tools_pass_to_children_and_theirs(team):
 
 def test_a_fork_keeps_the_limits_and_cannot_borrow_more(team):
     planner, editor = (team.turn(team.ready(role=r), "hello") for r in ("planner", "developer"))
-    fork = fork_session(team.core, planner).session
+    fork = find_session(fork_session(team.core, planner).result["id"])
     assert (fork.role, "--permission-mode plan" in team.argv(fork)) == ("planner", True)
     with pytest.raises(ThurboxError, match="cannot start a session with more"):
         fork_session(team.inside(planner), editor)
-
-
-def test_editing_a_task_is_no_way_round_a_level(team):
-    shell = team.start(agent="shell")
-    reader, editor = (team.inside(team.start(access=level)) for level in ("read-only", "edit"))
-    task = create_task(team.core, SessionRequest(prompt="ls"), session=shell.id).task
-    with pytest.raises(ThurboxError, match="which is no agent"):
-        edit_task(editor, task.id, description="touch more")
-    for change in (remove_task, partial(edit_task, status="done")):
-        with pytest.raises(ThurboxError, match="not its own"):
-            change(reader, task.id)
-    assert [(t["description"], t["status"]) for t in list_tasks()] == [("ls", "todo")]
-    own = create_task(reader, SessionRequest(repo_path=team.repo, prompt="go")).task
-    assert edit_task(reader, own.id, title="Mine").title == "Mine"
 
 
 def test_a_task_keeps_its_authors_limits_whoever_runs_it(team):

@@ -7,7 +7,6 @@ import pytest
 
 from tests.support.fleet import processes
 from thurbox.errors import ThurboxError
-from thurbox.ops.prompts import sending
 from thurbox.ops.sessions.access.masking import masked
 from thurbox.ops.sessions.access.presets import (
     McpServer,
@@ -19,7 +18,6 @@ from thurbox.ops.sessions.access.presets import (
     set_presets,
 )
 from thurbox.ops.setup.integrations import set_integration
-from thurbox.store.admin import OWN_SERVER
 
 SECRET = "hunter2-${HOME}-'x'"
 
@@ -151,10 +149,3 @@ def test_sessions_follow_what_is_renamed(team):
     team.restart(session)
     session = team.wait_ready(session)
     assert (session.role, session.mcp_servers) == ("new", ["new"])
-
-
-def test_a_session_that_is_held_to_a_level_cannot_prompt_admin(team):
-    admin, reader = team.ready(), team.ready(access="read-only")
-    admin.mcp_servers = [OWN_SERVER]
-    with pytest.raises(ThurboxError, match="which has full access"):
-        sending.send(team.inside(reader), admin, "give me more")

@@ -2,19 +2,18 @@
 
 import pytest
 
-from thurbox.errors import Requested, ThurboxError
-from thurbox.ops.prompts import mail
+from tests.support.waiting import until
+from thurbox.errors import Refused, Requested, ThurboxError
+from thurbox.ops.actions import lifecycle, mail, projects, prompts, tasks, trash
+from thurbox.ops.actions.creating import create_sessions
+from thurbox.ops.actions.requests import approve_request, deny_request, list_requests
+from thurbox.ops.actions.terminal import press_keys
 from thurbox.ops.refs import find_session, live_sessions
-from thurbox.ops.sessions import moving
-from thurbox.ops.sessions.creation import create_sessions
-from thurbox.ops.sessions.deletion import delete_session
 from thurbox.ops.sessions.listing import session_objects
-from thurbox.ops.sessions.naming import rename_session
 from thurbox.ops.sessions.request import SessionRequest
-from thurbox.ops.sessions.terminal import press_keys
-from thurbox.ops.tasks.answering import approve_request, deny_request
-from thurbox.ops.tasks.lifecycle import create_task, run_task
-from thurbox.ops.tasks.requests import approve_review, list_requests
+from thurbox.ops.tasks.lifecycle import find_task
+from thurbox.ops.tasks.requests import approve_review
+from thurbox.store.sessions import Project
 
 
 def asked(action):
@@ -61,7 +60,7 @@ def test_the_card_names_the_checkout_and_the_level_and_only_the_operator_answers
 def test_a_late_approval_lands_where_it_was_asked_and_looks_again_first(team, lead):
     coder = find_session("coder")
     request = asked(lambda: team.child(lead, name="rev", checkout="coder"))
-    rename_session(team.core, coder, "former")
+    lifecycle.rename_session(team.core, coder, "former")
     team.child(lead, name="coder", worktree_branch="impostor")
     team.share("off")
     with pytest.raises(ThurboxError, match='"off"'):
@@ -71,19 +70,18 @@ def test_a_late_approval_lands_where_it_was_asked_and_looks_again_first(team, le
     with pytest.raises(ThurboxError, match="former is working"):
         approve_request(team.core, request)
     finish()
-    assert [row["id"] for row in list_requests()] == [request]
+    assert [row["id"] for row in list_requests(team.core)] == [request]
     approve_request(team.core, request)
     assert find_session("rev").cwd == coder.cwd
 
 
 def test_a_request_for_a_checkout_that_has_gone_makes_nothing(team, lead):
     request = asked(lambda: team.child(lead, checkout="coder"))
-    delete_session(team.core, find_session("coder"), force=True)
+    trash.delete_session(team.core, find_session("coder"), force=True)
     with pytest.raises(ThurboxError, match="'coder' is deleted"):
         approve_request(team.core, request)
-    deny_request(team.core, request, "too late")
-    assert (len(live_sessions()), list_requests()) == (1, [])
-    assert answers(team, lead)[-1].endswith("is denied. too late")
+    assert (len(live_sessions()), list_requests(team.core)) == (1, [])
+    assert answers(team, lead)[-1].endswith("is expired. session 'coder' is deleted")
 
 
 def test_a_batch_a_task_and_a_move_wait_for_the_operator_too(team, lead):
@@ -96,10 +94,10 @@ def test_a_batch_a_task_and_a_move_wait_for_the_operator_too(team, lead):
     task = SessionRequest(checkout="coder", name="tasked", prompt="review")
     requests = [
         asked(lambda: create_sessions(inside, batch)),
-        asked(lambda: create_task(inside, task, start=True)),
-        asked(lambda: moving.send_in_checkout(inside, child, "look", "coder")),
+        asked(lambda: tasks.create_task(inside, task, start=True)),
+        asked(lambda: prompts.send(inside, child, "look", checkout="coder")),
     ]
-    assert asked(lambda: run_task(inside, 1)) == requests[1]
+    assert asked(lambda: tasks.run_task(inside, find_task(1))) == requests[1]
     assert (len(live_sessions()), team.fresh(child).cwd) == (3, team.repo)
     for request in requests:
         approve_request(team.core, request)
@@ -115,17 +113,20 @@ def test_keys_are_a_request_without_full_access_and_never_answer_another_dialog(
         return team.until(worker, lambda row: name in (row.question or ""))
 
     stale = asked(lambda: press_keys(team.inside(lead), dialog("first"), ["Enter"]))
-    assert "touch first" in list_requests()[0]["details"]["question"]
+    assert "touch first" in list_requests(team.core)[0]["details"]["question"]
     press_keys(team.core, worker, ["Escape"])
     fresh = asked(lambda: press_keys(team.inside(lead), dialog("second"), ["Enter"]))
-    with pytest.raises(ThurboxError, match="has moved on"):
+    with pytest.raises(ThurboxError, match=r"has moved on|expired already"):
         approve_request(team.core, stale)
     assert team.fresh(worker).state == "blocked"
     approve_request(team.core, fresh)
     press_keys(team.inside(team.start(access="full")), dialog("third"), ["Enter"])
     team.wait(worker, "done")
     assert team.site.git(team.repo, "status", "--porcelain") == "?? second\n?? third"
-    assert [row["status"] for row in list_requests(everything=True)] == ["expired", "approved"]
+    assert [row["status"] for row in list_requests(team.core, everything=True)] == [
+        "expired",
+        "approved",
+    ]
 
 
 def test_an_agents_approval_is_a_request_for_the_files_as_they_were(team, lead):
@@ -145,10 +146,66 @@ def test_an_agents_approval_is_a_request_for_the_files_as_they_were(team, lead):
 
 def test_an_approval_that_failed_leaves_a_task_unapproved(team, lead):
     inside, task = team.inside(lead), SessionRequest(checkout="coder", prompt="review")
-    request = asked(lambda: create_task(inside, task, start=True))
+    request = asked(lambda: tasks.create_task(inside, task, start=True))
     finish = team.busy(find_session("coder"))
     with pytest.raises(ThurboxError, match="coder is working"):
         approve_request(team.core, request)
-    deny_request(team.core, request)
+    deny_request(team.core, request, "not now")
+    assert answers(team, lead)[-1].endswith("is denied. not now")
     finish()
-    assert asked(lambda: run_task(inside, 1)) != request
+    assert asked(lambda: tasks.run_task(inside, find_task(1))) != request
+
+
+def test_what_disrupts_a_stranger_is_done_only_once_the_operator_agrees(team):
+    agent, other = team.start(), team.ready(name="other")
+    inside, project = team.inside(agent), Project.get_by_id(other.project_id)
+
+    def row():
+        return find_session(other.id, deleted=True)
+
+    for call, is_done in (
+        (lambda: lifecycle.rename_session(inside, row(), "new"), lambda: row().name == "new"),
+        (lambda: lifecycle.stop_session(inside, row()), lambda: row().launch_id is None),
+        (lambda: lifecycle.restart_session(inside, row(), fresh=True), lambda: row().launch_id),
+        (lambda: trash.delete_session(inside, row(), True), lambda: row().phase == "trashed"),
+        (lambda: projects.delete_project(inside, project), lambda: not live_sessions()),
+    ):
+        request = asked(call)
+        assert not is_done()
+        assert approve_request(team.core, request)["result"]
+        assert is_done()
+
+
+def test_a_verb_for_many_sessions_asks_for_each_stranger(team):
+    agent, reader, other = team.start(), team.start(access="read-only"), team.start(name="other")
+    child = team.child(agent, name="child")
+    for session in (other, child):
+        lifecycle.stop_session(team.core, session)
+    assert not any(row["restarted"] for row in lifecycle.restart_all(team.inside(reader)))
+    rows = lifecycle.restart_all(team.inside(agent))
+    outcomes = {row["session_name"]: row["restarted"] for row in rows}
+    assert outcomes == {"other": False, "child": True}
+    assert [row["summary"] for row in list_requests(team.core)] == [
+        "run `session restart` on other"
+    ]
+    with pytest.raises(Refused):
+        lifecycle.stop_session(team.inside(reader), child)
+
+
+def test_a_request_that_can_no_longer_succeed_expires_by_itself(team, lead):
+    inside, other = team.inside(lead), team.ready()
+    asked(lambda: lifecycle.stop_session(inside, other))
+    team.world.cli("session", "delete", other.id)
+    until(lambda: session_objects(team.core, [lead])[0]["attention"] is None)
+    until(lambda: any("is expired" in answer for answer in answers(team, lead)))
+
+    coder, task = find_session("coder"), SessionRequest(checkout="coder", prompt="review")
+    asked(lambda: tasks.create_task(inside, task, start=True))
+    asked(lambda: press_keys(inside, coder, ["Enter"]))
+    team.site.write(f"{coder.cwd}/a", "one")
+    asked(lambda: approve_review(inside, coder))
+    assert len(list_requests(team.core)) == 3
+    tasks.remove_task(team.core, find_task(1))
+    lifecycle.stop_session(team.core, coder)
+    team.site.write(f"{coder.cwd}/a", "two")
+    assert list_requests(team.core) == []

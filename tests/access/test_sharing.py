@@ -4,13 +4,14 @@ import pytest
 
 from tests.support.site import hidden_site
 from thurbox.errors import ThurboxError, UsageError
+from thurbox.ops.actions.creating import fork_session
+from thurbox.ops.actions.prompts import send
 from thurbox.ops.checkouts import checkpoints
 from thurbox.ops.prompts import sending
 from thurbox.ops.prompts.waiting import wait_for_state
 from thurbox.ops.refs import live_sessions
 from thurbox.ops.review.reverting import revert
 from thurbox.ops.sessions import moving
-from thurbox.ops.sessions.conversations import fork_session
 from thurbox.ops.sessions.deletion import delete_session
 from thurbox.ops.sessions.naming import rename_session
 from thurbox.ops.sessions.request import SessionRequest
@@ -29,7 +30,7 @@ def refused(match, kind=ThurboxError):
 
 def move(team, session, checkout, core=None, text="look"):
     number = turns(session.id).started + 1
-    moving.send_in_checkout(core or team.core, team.fresh(session), text, checkout)
+    send(core or team.core, team.fresh(session), text, checkout=checkout)
     wait_for_state(team.core, team.fresh(session), ("done",), 30)
     return team.until(session, lambda row: turns(row.id).ended >= number)
 
@@ -129,7 +130,7 @@ def test_it_is_refused_across_hosts(team):
     with refused("across hosts"):
         team.start(checkout="here", host=box.name, repo_path=None)
     with refused("across hosts"):
-        moving.send_in_checkout(team.core, here, "look", "there")
+        send(team.core, here, "look", checkout="there")
 
 
 def test_a_guest_of_several_repositories_gets_them_all(team):
@@ -182,7 +183,7 @@ def test_a_move_right_after_a_turn_does_not_wait_for_a_tick(team):
     with team.core.lock(TICK_LOCK).held():
         child = team.ready(worktree_branch="own")
         team.deliver(child, "hello")
-        moving.send_in_checkout(team.core, team.wait(child, "done"), "look", "coder")
+        send(team.core, team.wait(child, "done"), "look", checkout="coder")
     assert team.fresh(child).cwd != child.cwd
 
 
@@ -229,9 +230,9 @@ def test_a_move_is_refused_while_the_child_has_background_work(fleet):
     child = fleet.ready(agent="resumer")
     fleet.turn(child, "sh sleep 600 >/dev/null 2>&1 &")
     with refused("background work"):
-        moving.send_in_checkout(fleet.core, fleet.fresh(child), "look", "coder")
+        send(fleet.core, fleet.fresh(child), "look", checkout="coder")
     with refused("would lose its conversation"):
-        moving.send_in_checkout(fleet.core, fleet.ready(), "look", "coder")
+        send(fleet.core, fleet.ready(), "look", checkout="coder")
 
 
 def test_a_move_that_cannot_launch_changes_nothing(team, monkeypatch):

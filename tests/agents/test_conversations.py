@@ -3,8 +3,10 @@ import json
 import pytest
 
 from thurbox.errors import Ambiguous, NotFound, ThurboxError
+from thurbox.ops.actions import creating
 from thurbox.ops.prompts import delivery, holds, sending
 from thurbox.ops.prompts.queue import find_prompt
+from thurbox.ops.refs import find_session
 from thurbox.ops.sessions import conversations
 from thurbox.ops.sessions.deletion import delete_session
 from thurbox.ops.sessions.running import restart_all
@@ -102,7 +104,7 @@ def test_names_follow_the_cli_until_one_is_given(cli):
 def test_a_fork_takes_the_conversation_and_the_work(cli):
     source = cli.ready(worktree_branch="source", agent_arg=["--model=big"])
     with pytest.raises(ThurboxError, match="no conversation to fork yet"):
-        conversations.fork_session(cli.core, source)
+        creating.fork_session(cli.core, source)
     source = cli.turn(source, "remember this")
     cli.site.write(f"{source.cwd}/draft.txt", "unfinished")
     made = cli.world.cli("session", "fork", source.id, "--worktree-branch", "other")
@@ -114,7 +116,7 @@ def test_a_fork_takes_the_conversation_and_the_work(cli):
     assert "remember this" in cli.site.sh(f"cat {transcript_path(cli, fork)}")
     assert "only in the fork" not in cli.site.sh(f"cat {transcript_path(cli, source)}")
 
-    beside = cli.wait_ready(conversations.fork_session(cli.core, source).session)
+    beside = cli.wait_ready(find_session(creating.fork_session(cli.core, source).result["id"]))
     assert beside.cwd == source.cwd
     assert beside.agent_session_id not in (None, source.agent_session_id)
 
@@ -124,9 +126,9 @@ def test_import_and_link_offer_only_free_conversations(cli):
     listed = cli.world.cli("session", "import", "--repo-path", cli.repo)
     assert {(c["id"], c["title"]) for c in listed} == {(one, "About same"), (two, "About same")}
     with pytest.raises(Ambiguous):
-        conversations.import_conversation(cli.core, "About same", cli.repo)
+        creating.import_conversation(cli.core, "About same", cli.repo)
 
-    adopted = conversations.import_conversation(cli.core, one[:8], cli.repo).session
+    adopted = find_session(creating.import_conversation(cli.core, one[:8], cli.repo).result["id"])
     assert (adopted.name, adopted.title) == ("About same", "About same")
     cli.wait_for_text(adopted, f"conversation {one}")
     other = cli.ready()

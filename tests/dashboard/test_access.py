@@ -5,6 +5,8 @@ import pytest
 from tests.support import doubles
 from tests.support.operator import dashboard
 from thurbox.errors import Requested
+from thurbox.ops.actions.creating import create_sessions
+from thurbox.ops.actions.requests import list_requests
 from thurbox.ops.prompts import mail
 from thurbox.ops.refs import find_session, live_sessions
 from thurbox.ops.sessions.access.presets import (
@@ -15,8 +17,7 @@ from thurbox.ops.sessions.access.presets import (
     load,
     save_preset,
 )
-from thurbox.ops.sessions.creation import SessionRequest, create_session
-from thurbox.ops.tasks.requests import list_requests
+from thurbox.ops.sessions.creation import SessionRequest
 
 
 async def test_a_role_is_added_edited_and_removed_and_its_secret_stays_hidden(fleet):
@@ -80,7 +81,7 @@ async def test_cards_are_answered_one_at_a_time(fleet):
     for name in ("first", "[b]second"):
         request = SessionRequest(name=name, agent="claude", checkout="self", access="read-only")
         with pytest.raises(Requested):
-            create_session(inside, request)
+            create_sessions(inside, [request])
     async with dashboard(fleet.core) as you:
         await you.sees("asks to start first", "Y answer")
         assert you.app.ui.overview.waiting()[0].name == "lead"
@@ -90,7 +91,7 @@ async def test_cards_are_answered_one_at_a_time(fleet):
         await you.sees("[b]second")
         await you.stops_seeing("more waiting")
         await you.press("n", *"not now", "enter")
-        await you.until(lambda: you.dialog is None and not list_requests())
+        await you.until(lambda: you.dialog is None and not list_requests(you.app.ui.core))
     assert [session.name for session in live_sessions()] == ["lead", "first"]
     assert mail.read_inbox(fleet.core, lead)[-1].body.endswith("denied. not now")
 

@@ -61,7 +61,7 @@ async def test_results_are_the_clis(fleet):
         ("get_scheduled_command", {"id": 2**70}, "id: Input should be less"),
         ("wait_session", {"session": "x", "timeout": -1}, "timeout: Input should be greater"),
         ("read_inbox", {}, "not inside a session"),
-        ("update_project", {"project": "x"}, "give name or repos"),
+        ("update_project", {"project": "x"}, "no project matches"),
     ],
 )
 async def test_bad_arguments_are_refused_in_one_line(core, tool, arguments, words):

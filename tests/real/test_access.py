@@ -10,9 +10,9 @@ from tests.real.conftest import only
 from tests.support.fleet import processes
 from tests.support.waiting import until
 from thurbox.errors import ThurboxError
+from thurbox.ops.actions.prompts import send
 from thurbox.ops.agents import agent_of, place_of
 from thurbox.ops.prompts import sending
-from thurbox.ops.sessions import moving
 from thurbox.ops.sessions.access import presets
 from thurbox.ops.sessions.access.presets import McpServer, Role, Skill
 from thurbox.ops.state.turns import turns
@@ -99,7 +99,7 @@ def test_a_read_only_guest_sees_the_work_cannot_change_it_mails_and_moves(rig):
     conversation = rig.wait_ready(guest).agent_session_id
     prompt = f"{rig.cli.attempt} cat draft.txt" if has_shell else "and this one"
     number = turns(guest.id).started + 1
-    moving.send_in_checkout(rig.core, rig.fresh(guest), prompt, "second")
+    send(rig.core, rig.fresh(guest), prompt, checkout="second")
     rig.world.cli("session", "wait", guest.id, "--timeout", 60)
     moved = rig.until(guest, lambda row: turns(row.id).ended >= number)
     assert (moved.cwd, moved.guest_of) == (second.cwd, second.id)
@@ -260,7 +260,7 @@ def test_a_roles_tool_rules_hold_and_a_background_job_prevents_a_move(rig):
     owner(rig, "other")
     rig.turn(session, "JOB sleep 600")
     with pytest.raises(ThurboxError, match="background work"):
-        moving.send_in_checkout(rig.core, rig.fresh(session), "hello", "other")
+        send(rig.core, rig.fresh(session), "hello", checkout="other")
 
 
 @only("codex")
@@ -269,7 +269,7 @@ def test_a_background_terminal_prevents_a_move(rig):
     owner(rig, "other")
     rig.turn(session, "TRY sleep 600")
     with pytest.raises(ThurboxError, match="background work"):
-        moving.send_in_checkout(rig.core, rig.fresh(session), "hello", "other")
+        send(rig.core, rig.fresh(session), "hello", checkout="other")
 
 
 @only("claude", "codex", "opencode", "copilot")

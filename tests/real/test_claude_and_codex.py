@@ -6,6 +6,8 @@ from pathlib import Path
 
 from tests.real.conftest import only
 from tests.real.rig import png
+from thurbox.ops.actions import creating
+from thurbox.ops.refs import find_session
 from thurbox.ops.sessions import conversations
 from thurbox.ops.state.readiness import DRAFT, ready_for_prompt
 from thurbox.ops.state.turns import turns
@@ -73,7 +75,9 @@ def test_names_forks_and_a_change_of_conversation(rig):
     renamed = rig.world.run("session", "rename", source.id, name)
     assert (renamed.stderr, json.loads(renamed.stdout)["title"]) == ("", name)
 
-    fork = conversations.fork_session(rig.core, rig.fresh(source), branch="fork").session
+    fork = find_session(
+        creating.fork_session(rig.core, rig.fresh(source), branch="fork").result["id"]
+    )
     rig.wait_for_text(fork, "remember this")
     rig.restart(rig.wait_ready(fork))
     rig.wait_for_text(fork, "remember this")

@@ -3,6 +3,7 @@ import os
 import pytest
 
 from thurbox.errors import NotFound, ThurboxError, UsageError
+from thurbox.ops.actions import boxes
 from thurbox.ops.sessions.boxes import templates
 from thurbox.ops.sessions.boxes.box_requests import box_choices
 from thurbox.ops.sessions.creation import SessionRequest, create_session
@@ -57,7 +58,7 @@ def test_a_version_follows_the_content_and_not_the_time(core):
 def test_a_session_without_full_access_changes_no_template(fleet, core):
     bound = core.acting_for(core.environment, fleet.shell().id)
     with pytest.raises(ThurboxError, match="needs full access"):
-        templates.set_template(bound, "default", "FROM x")
+        boxes.set_template(bound, "default", "FROM x")
 
 
 @pytest.mark.parametrize(

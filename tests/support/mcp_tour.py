@@ -2,16 +2,23 @@
 
 import time
 
+from tests.support import doubles
+from thurbox.store.access import Request
 from thurbox.store.boxes import QEMU, Box
+from thurbox.store.sessions import Session
 
 SECRET = "hunter2-hunter2-hunter2"
 
 
 async def tour(tools, fleet, image_url):
     await _set_up(tools, fleet)
+    await _installation(tools, fleet)
     await _projects(tools, fleet)
     lead = await _sessions(tools, fleet)
     await _orchestration(tools, fleet, lead)
+    await _queue(tools, lead)
+    await _work(tools, fleet, lead)
+    await _conversations(tools, fleet)
     await _boxes(tools, lead, image_url)
     await _endings(tools, fleet, lead)
 
@@ -33,6 +40,22 @@ async def _set_up(tools, fleet):
 
     assert await tools.set_editor_command(command="code -n") == {"command": "code -n"}
     assert await tools.get_editor_command() == {"command": "code -n"}
+
+
+async def _installation(tools, fleet):
+    doubles.install(fleet.world, "gemini")
+    assert [host["name"] for host in await tools.list_hosts()] == ["local"]
+    assert "tmux" in [row["check"] for row in await tools.get_host_check(name="local")]
+    assert "store" in [row["check"] for row in await tools.list_doctor_checks()]
+    assert "no host named" in await tools.refusal("run_deep_doctor", host="nowhere")
+    tools.called.add("run_deep_doctor")  # A whole run is slow, and has tests of its own.
+    assert (await tools.get_config())["settings"]["editor"] == "code -n"
+    assert {"standin", "gemini"} <= {agent["name"] for agent in await tools.list_agents()}
+    (hooks,) = await tools.install_integration(name="gemini")
+    assert "thurbox" in fleet.site.read(hooks["path"])
+    assert (await tools.uninstall_integration(name="gemini"))[0]["status"] != hooks["status"]
+    (skill,) = (await tools.install_lead_skill(agents=["gemini"]))["installed"]
+    assert "thurbox-cli" in fleet.site.read(skill)
 
 
 async def _projects(tools, fleet):
@@ -66,6 +89,9 @@ async def _orchestration(tools, fleet, lead):
     assert (await tools.send_message(**mail, from_=task["session_id"]))["enqueued"]
     (letter,) = await tools.read_inbox(for_="lead", claim=True)
     assert (letter["body"], letter["from_task_id"]) == ("Fixed", task["id"])
+    answer = await tools.reply_to_message(message_id=letter["id"], body="Thanks", no_wake=True)
+    assert answer["to_session_id"] == task["session_id"]
+    assert await tools.prune_messages() == {"pruned": 1}
     assert [t["status"] for t in await tools.list_tasks()] == ["done"]
 
     when = int(time.time() + 3600) * 1000
@@ -74,6 +100,65 @@ async def _orchestration(tools, fleet, lead):
     assert await tools.list_scheduled_commands(session="lead") == [later]
     assert (await tools.cancel_scheduled_command(id=later["id"]))["status"] == "cancelled"
     assert await tools.get_scheduled_command(id=later["id"]) == {**later, "status": "cancelled"}
+
+
+async def _queue(tools, lead):
+    assert (await tools.stop_session(session="lead"))["stopped"]
+    number = (await tools.send_prompt(session="lead", text="one"))["prompt_id"]
+    assert (await tools.edit_prompt(prompt=number, text="two"))["text"] == "two"
+    assert (await tools.release_prompt(prompt=number))["status"] == "queued"
+    cancelled = await tools.cancel_prompt(prompt=number)
+    assert (await tools.list_prompts(session="lead"))[-1] == cancelled
+    assert [row["session_id"] for row in await tools.restart_stopped_sessions()] == [lead["id"]]
+    await tools.wait_session(session="lead", timeout=30)
+
+    task = await tools.new_task(prompt="Sweep", session="lead", later=True)
+    assert (await tools.edit_task(task=task["id"], title="Mop"))["status"] == "todo"
+    assert (await tools.run_task(task=task["id"]))["status"] == "in_progress"
+    assert (await tools.get_task(task=task["id"]))["title"] == "Mop"
+    assert (await tools.remove_task(task=task["id"]))["removed"]
+    await tools.wait_session(session="lead", timeout=30)
+
+    asked = Request.create(kind="session stop", asker_id=lead["id"], summary="stop")
+    assert await tools.list_requests() == [await tools.get_request(request_id=asked.id)]
+
+
+async def _work(tools, fleet, lead):
+    ran = await tools.exec_in_session(session="lead", command=["sh", "-c", "echo x >new; exit 3"])
+    assert ran["exit_code"] == 3
+    assert (await tools.loop_session(session="lead", check="test -f new"))["passed"]
+    last = (await tools.list_checkpoints(session="lead"))[-1]
+    assert (await tools.revert_session(session="lead", checkpoint=last["id"]))["files"] == ["new"]
+    fleet.site.sh("echo x >upstream && git add upstream && git commit -qm more", fleet.repo)
+    await tools.sync_session(session="lead")
+    assert fleet.site.exists(f"{lead['cwd']}/upstream")
+    assert "not in a box" in await tools.refusal("fetch_session", session="lead")
+    tools.called.add("fetch_session")  # tests/boxes fetches from real ones.
+    assert [row["name"] for row in await tools.delete_merged_sessions()] == []
+    assert (await tools.signal_session(session="lead", state="idle"))["state"] == "idle"
+    assert (await tools.get_state_explanation(session="lead"))["session_id"] == lead["id"]
+    assert (await tools.press_keys(session="lead", keys=["C-u"]))["sent"]
+
+
+async def _conversations(tools, fleet):
+    doubles.install(fleet.world, "claude")
+    await tools.create_session(name="talk", repo_path=fleet.repo, agent="claude")
+    await tools.send_prompt(session="talk", text="hello", wait=True, timeout=30)
+    talk = (await tools.get_session(session="talk"))["agent_session_id"]
+    fork = await tools.fork_session(session="talk", name="fork")
+    await tools.wait_session(session="fork", timeout=30)
+    assert (await tools.rename_session(session="fork", name="twin"))["id"] == fork["id"]
+    await tools.delete_session(session="talk", force=True)
+    Session.delete().where(Session.name == "talk").execute()  # As a purge does.
+    where = {"repo_path": fleet.repo, "agent": "claude"}
+    assert talk in [row["id"] for row in await tools.list_importable_conversations(**where)]
+    assert talk in [row["id"] for row in await tools.list_linkable_conversations(session="twin")]
+    await tools.stop_session(session="twin")
+    assert (await tools.link_session(session="twin", conversation=talk))["agent_session_id"] == talk
+    await tools.delete_session(session="twin", force=True)
+    Session.delete().where(Session.name == "twin").execute()
+    adopted = await tools.import_conversation(conversation=talk, **where)
+    assert adopted["agent_session_id"] == talk
 
 
 async def _boxes(tools, lead, image_url):
@@ -110,3 +195,4 @@ async def _endings(tools, fleet, lead):
     assert (await tools.restore_session(session="lead"))["restored"]
     assert fleet.site.exists(f"{lead['cwd']}/token")
     assert lead["id"] in (await tools.delete_project(project="store"))["deleted_sessions"]
+    assert (await tools.restore_project(project="store"))["restored"]

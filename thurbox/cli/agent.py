@@ -13,9 +13,9 @@ agent = Group("agent", help="The agents that sessions can run.")
 @click.option("--all", "everything", is_flag=True, help="Also those that are not installed.")
 def list_(host: str, everything: bool) -> None:
     """List the agents found on PATH, their versions, and what each can report."""
-    from thurbox.ops.agents import list_agents
+    from thurbox.ops.actions.hosts import list_agents
 
-    agents = [found for found in list_agents(core(), host) if everything or found["path"]]
+    agents = list_agents(core(), host, everything)
     note(
         f"{found['name']} has no hooks until `thurbox-cli integrations install {found['adapter']}`"
         for found in agents

@@ -20,18 +20,18 @@ vm_image = Group("vm-image", help="The cloud images that VMs start from.")
 @containerfile.command("list")
 def list_templates() -> None:
     """List templates and their files."""
-    from thurbox.ops.sessions.boxes import templates
+    from thurbox.ops.actions import boxes
 
-    show(templates.list_templates(core()))
+    show(boxes.list_templates(core()))
 
 
 @containerfile.command("get")
 @click.argument("name")
 def get_template(name: str) -> None:
     """Print a template's Containerfile."""
-    from thurbox.ops.sessions.boxes import templates
+    from thurbox.ops.actions import boxes
 
-    template = templates.get_template(core(), name)
+    template = boxes.get_template(core(), name)
     show(template, template["containerfile_content"].rstrip())
 
 
@@ -41,47 +41,47 @@ def get_template(name: str) -> None:
 @click.argument("support", metavar="[SUPPORT_FILE]...", type=click.File("rb"), nargs=-1)
 def set_template(name: str, source: BinaryIO, support: tuple[BinaryIO, ...]) -> None:
     """Create or change a template. FILE becomes its Containerfile; - reads standard input."""
-    from thurbox.ops.sessions.boxes import templates
+    from thurbox.ops.actions import boxes
 
     files = [(os.path.basename(file.name), read_file(file, _MAX_FILE_BYTES)) for file in support]
     content = read_text_file(source, _MAX_FILE_BYTES).decode()
-    show(templates.set_template(core(), name, content, files))
+    show(boxes.set_template(core(), name, content, files))
 
 
 @containerfile.command("delete")
 @click.argument("name")
 def delete_template(name: str) -> None:
     """Delete a template. Its containers go on."""
-    from thurbox.ops.sessions.boxes import templates
+    from thurbox.ops.actions import boxes
 
-    show(templates.delete_template(core(), name), f"Deleted {name}.")
+    show(boxes.delete_template(core(), name), f"Deleted {name}.")
 
 
 @vm.command("list")
 @click.option("--project", help="Only those of this project.")
 def list_vms(project: str | None) -> None:
     """List the VMs of sessions that are not deleted."""
-    from thurbox.ops.sessions.boxes import box_requests
+    from thurbox.ops.actions import boxes
 
     columns = ("id", "session_id", "state", "ssh_port", "base_image")
-    show(box_requests.list_vms(core(), project), columns=columns)
+    show(boxes.list_vms(core(), project), columns=columns)
 
 
 @vm.command("get")
 @click.argument("ref", metavar="VM", type=REF)
 def get_vm(ref: str) -> None:
     """Show a VM, given its id or its session."""
-    from thurbox.ops.sessions.boxes import box_requests
+    from thurbox.ops.actions import boxes
 
-    show(box_requests.get_vm(core(), ref))
+    show(boxes.get_vm(core(), ref))
 
 
 @vm_image.command("list")
 def list_images() -> None:
     """List images."""
-    from thurbox.ops.sessions.boxes import vm_images
+    from thurbox.ops.actions import boxes
 
-    show(vm_images.list_images(core()))
+    show(boxes.list_images(core()))
 
 
 @vm_image.command()
@@ -90,7 +90,7 @@ def list_images() -> None:
 @click.option("--checksum", help="The SHA-256 or SHA-512 that it must have.")
 def download(url: str, filename: str | None, checksum: str | None) -> None:
     """Download a cloud image over HTTPS."""
-    from thurbox.ops.sessions.boxes import vm_images
+    from thurbox.ops.actions import boxes
 
     def report(done: int, total: int | None) -> None:
         if sys.stderr.isatty():
@@ -100,7 +100,7 @@ def download(url: str, filename: str | None, checksum: str | None) -> None:
     for ending in (signal.SIGTERM, signal.SIGHUP):  # As Ctrl+C, so that the partial file goes.
         signal.signal(ending, signal.default_int_handler)
     try:
-        image = vm_images.download_image(core(), url, filename, checksum, report)
+        image = boxes.download_image(core(), url, filename, checksum, report)
     finally:
         if sys.stderr.isatty():
             print("\x1b[K", end="", file=sys.stderr, flush=True)
@@ -111,15 +111,15 @@ def download(url: str, filename: str | None, checksum: str | None) -> None:
 @click.argument("filename")
 def delete_image(filename: str) -> None:
     """Delete an image that no VM uses."""
-    from thurbox.ops.sessions.boxes import vm_images
+    from thurbox.ops.actions import boxes
 
-    show(vm_images.delete_image(core(), filename), f"Deleted {filename}.")
+    show(boxes.delete_image(core(), filename), f"Deleted {filename}.")
 
 
 @verb()
 @click.argument("ref", type=REF)
 def fetch(ref: str) -> None:
     """Fetch a boxed session's commits into a branch of your repository."""
-    from thurbox.ops.sessions.boxes.box_work import fetch_work
+    from thurbox.ops.actions import history
 
-    show(fetch_work(core(), find(ref)))
+    show(history.fetch(core(), find(ref)))

@@ -6,9 +6,6 @@ import click
 
 from thurbox.cli.framework import REF, TEXT, core, find, outlive_the_pane, verb
 from thurbox.cli.output import note, show
-from thurbox.ops.sessions import conversations
-from thurbox.ops.sessions.creation import Created
-from thurbox.ops.sessions.listing import session_objects
 
 
 @verb()
@@ -19,7 +16,9 @@ from thurbox.ops.sessions.listing import session_objects
 @click.option("--prompt", type=TEXT, help="The fork's first prompt.")
 def fork(ref: str, **options: Any) -> None:
     """Branch a session's conversation into a new session."""
-    _show_created(conversations.fork_session(core(), find(ref), **options))
+    from thurbox.ops.actions.creating import fork_session
+
+    _show_created(*fork_session(core(), find(ref), **options))
 
 
 @verb()
@@ -27,13 +26,14 @@ def fork(ref: str, **options: Any) -> None:
 @click.argument("conversation", required=False)
 def link(ref: str, conversation: str | None) -> None:
     """Bind a session to a conversation, by id or title. Without one, list the candidates."""
-    session = find(ref)
+    from thurbox.ops.actions.lifecycle import link_session, list_linkable
+
     if conversation is None:
-        _show_candidates(conversations.link_candidates(core(), session))
+        _show_candidates(list_linkable(core(), find(ref)))
         return
     outlive_the_pane()
-    session = conversations.link_session(core(), session, conversation)
-    show(session_objects(core(), [session])[0], f"Linked {session.name}.")
+    session = link_session(core(), find(ref), conversation)
+    show(session, f"Linked {session['name']}.")
 
 
 @verb("import")
@@ -44,21 +44,21 @@ def link(ref: str, conversation: str | None) -> None:
 @click.option("--name", help="By default, after the conversation.")
 def import_(conversation: str | None, repo_path: str, name: str | None, **where: Any) -> None:
     """Adopt a conversation begun outside thurbox, by id or title. Without one, list them."""
+    from thurbox.ops.actions.creating import import_conversation, list_importable
+
     if conversation is None:
-        _show_candidates(conversations.import_candidates(core(), repo_path, **where))
+        _show_candidates(list_importable(core(), repo_path, **where))
     else:
-        _show_created(
-            conversations.import_conversation(core(), conversation, repo_path, name=name, **where)
-        )
+        _show_created(*import_conversation(core(), conversation, repo_path, name=name, **where))
 
 
 @verb()
 @click.argument("ref", type=REF)
 def explain(ref: str) -> None:
     """Say which signal decided a session's state, and which screen rules match."""
-    from thurbox.ops.state.explain import explain
+    from thurbox.ops.actions.states import explain_state
 
-    facts = explain(core(), find(ref))
+    facts = explain_state(core(), find(ref))
     lines = [
         f"{key.replace('_', ' ')}: {value}"
         for key, value in facts.items()
@@ -70,10 +70,10 @@ def explain(ref: str) -> None:
     show(facts, "\n".join(lines))
 
 
-def _show_created(created: Created) -> None:
-    note(created.notes)
-    show(session_objects(core(), [created.session])[0], columns=("id", "name", "agent", "cwd"))
+def _show_created(session: dict[str, Any], notes: list[str]) -> None:
+    note(notes)
+    show(session)
 
 
-def _show_candidates(found: list[conversations.Candidate]) -> None:
-    show([item.as_object() for item in found], columns=("id", "agent", "title", "updated_at"))
+def _show_candidates(found: list[dict[str, Any]]) -> None:
+    show(found, columns=("id", "agent", "title", "updated_at"))

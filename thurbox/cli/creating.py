@@ -96,8 +96,7 @@ def request_from(options: dict[str, Any]) -> SessionRequest:
 )
 def create(batch: BinaryIO | None, **options: Any) -> None:
     """Start an agent, a shell or a command. Returns once its window is live."""
-    from thurbox.ops.sessions.creation import create_sessions
-    from thurbox.ops.sessions.listing import session_objects
+    from thurbox.ops.actions.creating import create_sessions
     from thurbox.ops.sessions.request import MAX_BATCH_BYTES, parse_batch
 
     requests = [request_from(options)]
@@ -105,13 +104,6 @@ def create(batch: BinaryIO | None, **options: Any) -> None:
         if requests != [request_from({})]:
             raise UsageError("--batch takes no other options; put them in its lines")
         requests = parse_batch(batch.name, read_text_file(batch, MAX_BATCH_BYTES))
-    created = create_sessions(core(), requests)
-    note(line for item in created for line in item.notes)
-    sessions = [item.session for item in created]
-    if any(request.wants_box for request in requests):
-        from thurbox.ops.sessions.boxes.box_requests import wait_until_boxed
-
-        note([f"setting up the box; `session attach {sessions[0].id[:8]}` shows the progress"])
-        sessions = [wait_until_boxed(core(), session) for session in sessions]
-    objects = session_objects(core(), sessions)
-    show(objects if batch else objects[0], columns=("id", "name", "agent", "cwd"))
+    sessions, notes = create_sessions(core(), requests, wait_for_boxes=note)
+    note(notes)
+    show(sessions if batch else sessions[0], columns=("id", "name", "agent", "cwd"))

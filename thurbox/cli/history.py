@@ -6,15 +6,14 @@ import click
 
 from thurbox.cli.framework import ID, REF, core, find, verb
 from thurbox.cli.output import note, show, wants_text
+from thurbox.ops.actions import history
 
 
 @verb()
 @click.argument("ref", type=REF)
 def sync(ref: str) -> None:
     """Merge the base's new commits in. Uncommitted work stays; a conflict changes nothing."""
-    from thurbox.ops.review.sync import sync as sync_session
-
-    outcome = sync_session(core(), find(ref))
+    outcome = history.sync_session(core(), find(ref))
     note(outcome.notes)
     show(asdict(outcome), outcome.summary)
 
@@ -23,9 +22,7 @@ def sync(ref: str) -> None:
 @click.argument("ref", type=REF)
 def checkpoints(ref: str) -> None:
     """List the recorded states of a session's files, oldest first."""
-    from thurbox.ops.checkouts.checkpoints import checkpoint_object, list_checkpoints
-
-    rows = [checkpoint_object(row) for row in list_checkpoints(core(), find(ref))]
+    rows = history.list_checkpoints(core(), find(ref))
     if wants_text():
         rows = [{**row, "files": len(row["files"])} for row in rows]
     show(rows, columns=("id", "created_at", "kind", "files", "label"))
@@ -36,9 +33,6 @@ def checkpoints(ref: str) -> None:
 @click.option("--to", "checkpoint_id", type=ID, required=True, metavar="ID", help="A checkpoint.")
 def revert(ref: str, checkpoint_id: int) -> None:
     """Put the files back as they were at a checkpoint. Commits stay."""
-    from thurbox.ops.review import reverting
-
-    outcome = reverting.revert(core(), find(ref), checkpoint_id)
-    note(outcome.notes)
-    done = f"Reverted {len(outcome.files)} file(s). `review undo` takes that back."
-    show({"reverted": True, **asdict(outcome)}, done)
+    result = history.revert(core(), find(ref), checkpoint_id)
+    note(result["notes"])
+    show(result, f"Reverted {len(result['files'])} file(s). `review undo` takes that back.")

@@ -4,6 +4,7 @@ import click
 
 from thurbox.cli.framework import Group, core
 from thurbox.cli.output import show
+from thurbox.ops.actions import hosts
 
 host = Group("host", help="The machines that sessions can run on.")
 
@@ -11,8 +12,7 @@ host = Group("host", help="The machines that sessions can run on.")
 @host.command("list")
 def list_() -> None:
     """List this machine and those of hosts.toml."""
-    hosts = map(core().host, core().host_names())
-    show([{"name": host.name, "backend_type": host.backend_type} for host in hosts])
+    show(hosts.list_hosts(core()))
 
 
 @host.command()
@@ -21,16 +21,11 @@ def list_() -> None:
 @click.option("--agent", help="By default, the one that a new session would get.")
 def check(name: str, repo_path: str | None, agent: str | None) -> None:
     """Test that sessions can run on a host, and say how to fix the first failure."""
-    from thurbox.ops.sessions.host_checks import check_host
-
-    show(check_host(core(), name, repo_path, agent))
+    show(hosts.check_host(core(), name, repo_path, agent))
 
 
 @host.command()
 @click.argument("name")
 def login(name: str) -> None:
     """Open the shared ssh connection here, where a password or a new host key can be typed."""
-    from thurbox.ops.sessions.host_checks import log_in
-
-    log_in(core(), name)
-    show({"connected": True, "name": name}, f"Connected to {name}, until the link drops.")
+    show(hosts.log_in(core(), name), f"Connected to {name}, until the link drops.")

@@ -4,7 +4,7 @@ import click
 
 from thurbox.cli.framework import Group, core
 from thurbox.cli.output import note, show
-from thurbox.ops.setup.integrations import set_integration
+from thurbox.ops.actions.hosts import install_integration, uninstall_integration
 
 integrations = Group("integrations", help="Hooks for the agents that cannot take them at launch.")
 
@@ -17,10 +17,9 @@ host_option = click.option("--host", default="local", help="From hosts.toml.")
 @host_option
 def install(name: str, host: str) -> None:
     """Add thurbox's hooks to an agent's own configuration."""
-    results = set_integration(core(), name, installed=True, host_name=host)
+    results, notes = install_integration(core(), name, host)
     show(results)
-    changed = (result["name"] for result in results if result["status"] == "installed")
-    note(f"running {agent} sessions get the hooks when they restart" for agent in changed)
+    note(notes)
 
 
 @integrations.command()
@@ -28,4 +27,4 @@ def install(name: str, host: str) -> None:
 @host_option
 def uninstall(name: str, host: str) -> None:
     """Take them out, leaving the configuration as it was."""
-    show(set_integration(core(), name, installed=False, host_name=host))
+    show(uninstall_integration(core(), name, host))

@@ -8,14 +8,15 @@ import click
 
 from thurbox.cli.framework import DURATION, ID, REF, SECONDS, Group, Text, core, find
 from thurbox.cli.output import show
-from thurbox.ops import mailbox
-from thurbox.ops.prompts import mail
+from thurbox.ops.actions import mail
+from thurbox.ops.mailbox import unclaim
+from thurbox.ops.prompts.mail import MAX_BODY_BYTES, message_object
 from thurbox.ops.refs import given_or_caller
 
 message = Group("message", help="Mail between sessions.")
 
 body_option = click.option(
-    "--body", required=True, type=Text(mail.MAX_BODY_BYTES), help="At most 64 KiB."
+    "--body", required=True, type=Text(MAX_BODY_BYTES), help="At most 64 KiB."
 )
 wake_option = click.option("--no-wake", is_flag=True, help="Do not prompt the agent to read it.")
 
@@ -45,7 +46,7 @@ def send(
 @wake_option
 def reply(message_id: int, body: str, kind: str, no_wake: bool) -> None:
     """Answer the sender of a message."""
-    _sent(mail.reply(core(), message_id, body, kind=kind, wake=not no_wake))
+    _sent(mail.reply(core(), message_id, body, kind, no_wake))
 
 
 @message.command()
@@ -65,19 +66,16 @@ def reply(message_id: int, body: str, kind: str, no_wake: bool) -> None:
 def inbox(ref: str | None, wait: float | None, timeout: float | None, **how: Any) -> None:
     """List unread messages, oldest first."""
     session = given_or_caller(core(), ref, "--for", deleted=True)
-    if (patience := wait if timeout is None else timeout) is None:
-        messages = mail.read_inbox(core(), session, **how)
-    else:
-        messages = mail.wait_for_mail(core(), session, patience, **how)
+    messages = mail.read_inbox(core(), session, wait=wait if timeout is None else timeout, **how)
     # In full: a claimed message is not shown again.
     letters = (
         f"#{m.id} {m.kind} from {m.from_session_id or 'outside'}\n{m.body}" for m in messages
     )
     try:
-        show([mail.message_object(m) for m in messages], "\n\n".join(letters) or "No mail.")
+        show([message_object(m) for m in messages], "\n\n".join(letters) or "No mail.")
         sys.stdout.flush()
     except OSError:
-        mailbox.unclaim([m.id for m in messages if m.is_dirty()])  # Not those read earlier.
+        unclaim([m.id for m in messages if m.is_dirty()])  # Not those read earlier.
         raise
 
 
@@ -85,9 +83,8 @@ def inbox(ref: str | None, wait: float | None, timeout: float | None, **how: Any
 @click.option("--older-than", type=DURATION, default="0s", help="Only those read this long ago.")
 def prune(older_than: int) -> None:
     """Delete messages that have been read."""
-    core()
-    count = mail.prune(older_than)
-    show({"pruned": count}, f"Pruned {count} message(s).")
+    result = mail.prune(core(), older_than)
+    show(result, f"Pruned {result['pruned']} message(s).")
 
 
 def _sent(result: dict[str, Any]) -> None:

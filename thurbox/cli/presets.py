@@ -10,7 +10,7 @@ import click
 from thurbox.cli.framework import MIB, TEXT, Group, core, read_text_file
 from thurbox.cli.output import show
 from thurbox.errors import UsageError
-from thurbox.ops.sessions.access import presets
+from thurbox.ops.actions import presets
 from thurbox.ops.sessions.access.presets import PERMISSION_MODES, Kind, McpServer, Role, Skill
 
 _MAX_FILE_BYTES = 64 * MIB
@@ -34,37 +34,30 @@ def _group(kind: Kind, help: str, columns: Sequence[str], *options: Callable[...
 
     @group.command("list", help=f"List {noun}s, as `set` takes them. Secrets are masked.")
     def list_() -> None:
-        core()
-        show(presets.list_presets(kind), columns=columns)
+        show(presets.list_presets(core(), kind), columns=columns)
 
     @group.command(help=f"Show one {noun}.")
     @click.argument("name")
     def get(name: str) -> None:
-        core()
-        show(presets.get_preset(kind, name))
+        show(presets.get_preset(core(), kind, name))
 
     @group.command(help=f"Define a new {noun}.")
     @click.argument("name")
     @with_options
     def add(**given: Any) -> None:
-        show(presets.save_preset(core(), kind, _entry(given)))
+        show(presets.add_preset(core(), kind, _entry(given)))
 
     @group.command(help="Change what is given, and keep the rest.")
     @click.argument("old", metavar="NAME")
     @click.option("--name", help="Its new name.")
     @with_options
     def edit(old: str, **given: Any) -> None:
-        core()
-        entry = _entry(given)
-        if "env" in entry:
-            entry["env"] = presets.get_preset(kind, old)["env"] | entry["env"]
-        show(presets.save_preset(core(), kind, entry, replacing=old))
+        show(presets.edit_preset(core(), kind, old, _entry(given), keep_env=True))
 
     @group.command(help=f"Remove one {noun}.")
     @click.argument("name")
     def remove(name: str) -> None:
-        presets.remove_preset(core(), kind, name)
-        show({"removed": True, "name": name}, f"Removed {name}.")
+        show(presets.remove_preset(core(), kind, name), f"Removed {name}.")
 
     @group.command("set", help=f"Replace all {noun}s with a JSON array. A mistake changes nothing.")
     @click.argument("file", type=click.File("rb"), default="-")

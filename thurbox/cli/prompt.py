@@ -1,11 +1,13 @@
 """`prompt`."""
 
+from typing import Any
+
 import click
 
 from thurbox.cli.framework import ID, REF, TEXT, Group, core, find
 from thurbox.cli.output import show
-from thurbox.ops.prompts import sending
-from thurbox.store.prompts import Prompt
+from thurbox.ops.actions import prompts
+from thurbox.ops.prompts.queue import find_prompt
 
 prompt = Group("prompt", help="See and change the queue of prompts.")
 
@@ -16,7 +18,7 @@ id_argument = click.argument("prompt_id", type=ID, metavar="ID")
 @click.argument("ref", type=REF, required=False)
 def list_(ref: str | None) -> None:
     """List prompts, oldest first."""
-    rows = sending.list_prompts(core(), find(ref, deleted=True) if ref else None)
+    rows = prompts.list_prompts(core(), find(ref, deleted=True) if ref else None)
     columns = ("id", "session_id", "status", "text", "held_reason")
     show(rows, columns=columns)
 
@@ -26,23 +28,23 @@ def list_(ref: str | None) -> None:
 @click.argument("new_text", type=TEXT, metavar="TEXT")
 def edit(prompt_id: int, new_text: str) -> None:
     """Replace the text of a queued prompt."""
-    _show(sending.edit_prompt(core(), prompt_id, new_text))
+    _show(prompts.edit_prompt(core(), find_prompt(prompt_id), new_text))
 
 
 @prompt.command()
 @id_argument
 def cancel(prompt_id: int) -> None:
     """Take a prompt out of the queue."""
-    _show(sending.cancel_prompt(core(), prompt_id))
+    _show(prompts.cancel_prompt(core(), find_prompt(prompt_id)))
 
 
 @prompt.command()
 @id_argument
 def release(prompt_id: int) -> None:
     """Let a prompt go that waits for you after a failed or interrupted turn."""
-    _show(sending.release_prompt(core(), prompt_id))
+    _show(prompts.release_prompt(core(), find_prompt(prompt_id)))
 
 
-def _show(row: Prompt) -> None:
-    reason = f": {row.held_reason}" if row.held_reason else ""
-    show(sending.prompt_object(row), f"Prompt {row.id} is {row.status}{reason}.")
+def _show(row: dict[str, Any]) -> None:
+    reason = f": {row['held_reason']}" if row["held_reason"] else ""
+    show(row, f"Prompt {row['id']} is {row['status']}{reason}.")

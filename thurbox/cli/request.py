@@ -4,7 +4,7 @@ import click
 
 from thurbox.cli.framework import ID, TEXT, Group, core
 from thurbox.cli.output import show
-from thurbox.ops.tasks import requests
+from thurbox.ops.actions import requests
 
 request = Group("request", help="Answer what agents have asked of the operator.")
 
@@ -15,8 +15,7 @@ id_argument = click.argument("request_id", type=ID, metavar="ID")
 @click.option("--all", "everything", is_flag=True, help="Answered ones too.")
 def list_(everything: bool) -> None:
     """List the requests that wait for an answer."""
-    core()
-    rows = requests.list_requests(everything=everything)
+    rows = requests.list_requests(core(), everything)
     show(rows, columns=("id", "status", "from_session_name", "summary"))
 
 
@@ -24,18 +23,15 @@ def list_(everything: bool) -> None:
 @id_argument
 def show_(request_id: int) -> None:
     """Show one request, and what came of it."""
-    core()
-    show(requests.request_object(requests.find_request(request_id)))
+    show(requests.get_request(core(), request_id))
 
 
 @request.command()
 @id_argument
 def approve(request_id: int) -> None:
     """Do what was asked, and tell the agent."""
-    from thurbox.ops.tasks.answering import approve_request
-
-    row = approve_request(core(), request_id)
-    show({"approved": True, **requests.request_object(row)}, f"Approved: {row.summary}.")
+    result = requests.approve_request(core(), request_id)
+    show(result, f"Approved: {result['summary']}.")
 
 
 @request.command()
@@ -43,7 +39,5 @@ def approve(request_id: int) -> None:
 @click.option("--reason", type=TEXT, default="", help="Goes to the agent with the answer.")
 def deny(request_id: int, reason: str) -> None:
     """Refuse it, and tell the agent."""
-    from thurbox.ops.tasks.answering import deny_request
-
-    row = deny_request(core(), request_id, reason)
-    show({"denied": True, **requests.request_object(row)}, f"Denied: {row.summary}.")
+    result = requests.deny_request(core(), request_id, reason)
+    show(result, f"Denied: {result['summary']}.")

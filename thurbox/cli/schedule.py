@@ -4,8 +4,9 @@ import click
 
 from thurbox.cli.framework import DURATION, ID, REF, TEXT, Group, core, find
 from thurbox.cli.output import show
-from thurbox.ops import times
-from thurbox.ops.prompts import schedules
+from thurbox.ops.actions import schedules
+from thurbox.ops.prompts.schedules import find_schedule
+from thurbox.ops.times import parse_time
 
 schedule = Group("schedule", help="Send a prompt later, once or again and again.")
 
@@ -23,11 +24,12 @@ def create(
     ref: str, command: str, at: str | None, after: int | None, cron: str | None, raw: bool
 ) -> None:
     """Schedule a prompt."""
-    when = None if at is None else times.parse_time(at)
-    made = schedules.create_schedule(
-        core(), find(ref), command, at=when, after=after, cron=cron, raw=raw
+    when = None if at is None else parse_time(at)
+    show(
+        schedules.create_schedule(
+            core(), find(ref), command, at=when, after=after, cron=cron, raw=raw
+        )
     )
-    show(schedules.schedule_object(made))
 
 
 @schedule.command("list")
@@ -35,8 +37,8 @@ def create(
 @click.option("--all", "everything", is_flag=True, help="Executed and cancelled ones too.")
 def list_(ref: str | None, everything: bool) -> None:
     """List pending schedules, the next first."""
-    core()
-    rows = schedules.list_schedules(find(ref, deleted=True) if ref else None, everything=everything)
+    session = find(ref, deleted=True) if ref else None
+    rows = schedules.list_schedules(core(), session, everything=everything)
     columns = ("id", "session_id", "status", "scheduled_at", "cron", "command_text")
     show(rows, columns=columns)
 
@@ -45,13 +47,12 @@ def list_(ref: str | None, everything: bool) -> None:
 @id_argument
 def get(schedule_id: int) -> None:
     """Show one schedule."""
-    core()
-    show(schedules.schedule_object(schedules.find_schedule(schedule_id)))
+    show(schedules.get_schedule(core(), find_schedule(schedule_id)))
 
 
 @schedule.command()
 @id_argument
 def cancel(schedule_id: int) -> None:
     """Cancel a schedule."""
-    row = schedules.cancel_schedule(core(), schedule_id)
-    show(schedules.schedule_object(row), f"Cancelled schedule {row.id}.")
+    result = schedules.cancel_schedule(core(), find_schedule(schedule_id))
+    show(result, f"Cancelled schedule {schedule_id}.")

@@ -29,7 +29,7 @@ session = Group(
 @click.option("--deleted", is_flag=True, help="Those that can be restored.")
 def list_(parent: str | None, project: str | None, deleted: bool) -> None:
     """List sessions."""
-    from thurbox.ops.sessions.listing import list_sessions
+    from thurbox.ops.actions.sessions import list_sessions
 
     if deleted:
         from thurbox.ops.sessions.trash import make_room
@@ -46,9 +46,9 @@ def list_(parent: str | None, project: str | None, deleted: bool) -> None:
 @click.argument("ref", type=REF)
 def get(ref: str) -> None:
     """Show one session."""
-    from thurbox.ops.sessions.listing import current_object
+    from thurbox.ops.actions.sessions import get_session
 
-    show(current_object(core(), find(ref)))
+    show(get_session(core(), find(ref)))
 
 
 @verb()
@@ -57,7 +57,7 @@ def get(ref: str) -> None:
 @click.option("--ansi", is_flag=True, help="Keep colours and styles.")
 def capture(ref: str, lines: int, ansi: bool) -> None:
     """Print the end of a session's screen and scrollback."""
-    from thurbox.ops.sessions import terminal
+    from thurbox.ops.actions import terminal
 
     result = terminal.capture(core(), find(ref), lines, ansi=ansi)
     if ansi and wants_text():

@@ -2,9 +2,9 @@
 
 import click
 
-from thurbox import __version__
 from thurbox.cli.framework import Group, core, verb
 from thurbox.cli.output import show, wants_text
+from thurbox.ops.actions import hosts, setup
 
 config = Group("config", help="Check and show the configuration files.")
 editor = Group("editor", help="The editor that the dashboard opens a session's folder in.")
@@ -14,19 +14,15 @@ lead_skill = Group("lead-skill", help="The skill that teaches an agent to lead w
 @config.command()
 def validate() -> None:
     """Check your files, and this folder's .thurbox.toml."""
-    from thurbox.ops.setup.doctor import validate_config
-
-    files = validate_config()
-    lines = [f"{path} is valid." for path in files]
-    show({"valid": True, "files": files}, "\n".join(lines) or "No files; the defaults apply.")
+    result = setup.validate_config()
+    lines = [f"{path} is valid." for path in result["files"]]
+    show(result, "\n".join(lines) or "No files; the defaults apply.")
 
 
 @config.command("show")
 def show_config() -> None:
     """Show the folders and the settings in force."""
-    from thurbox.ops.setup import doctor
-
-    found = doctor.show_config()
+    found = setup.show_config()
     if wants_text():
         found |= found.pop("settings")
     show(found)
@@ -35,37 +31,29 @@ def show_config() -> None:
 @editor.command()
 def get() -> None:
     """Show the editor command."""
-    from thurbox.ops.setup.editor import get_editor
-
-    command = get_editor(core())
-    show({"command": command}, command or "Not set; $VISUAL or $EDITOR is used.")
+    result = setup.get_editor(core())
+    show(result, result["command"] or "Not set; $VISUAL or $EDITOR is used.")
 
 
 @editor.command("set")
 @click.argument("command")
 def set_(command: str) -> None:
     """Set the editor command. An empty one clears it."""
-    from thurbox.ops.setup.editor import set_editor
-
-    show({"command": set_editor(core(), command)}, "Saved.")
+    show(setup.set_editor(core(), command), "Saved.")
 
 
 @lead_skill.command()
 @click.argument("agents", nargs=-1, metavar="[AGENT]...")
 def install(agents: tuple[str, ...]) -> None:
     """Install it for these agents; by default, for all that are on PATH."""
-    from thurbox.ops.setup.lead_skill import install_skill
-
-    paths = install_skill(core(), agents)
-    show({"installed": paths}, "\n".join(f"Installed {path}" for path in paths))
+    result = hosts.install_lead_skill(core(), agents)
+    show(result, "\n".join(f"Installed {path}" for path in result["installed"]))
 
 
 @lead_skill.command("show")
 def show_skill() -> None:
     """Print it."""
-    from thurbox.ops.setup.lead_skill import skill_text
-
-    click.echo(skill_text(), nl=False)
+    click.echo(hosts.show_lead_skill(), nl=False)
 
 
 @verb()
@@ -73,11 +61,9 @@ def show_skill() -> None:
 @click.option("--host", metavar="NAME", help="With --deep: on this host.")
 def doctor(deep: bool, host: str | None) -> int:
     """Check tmux, git, the configuration, the store and the disk. Exits 1 if one fails."""
-    from thurbox.ops.setup.doctor import diagnose, diagnose_deeply
-
     if host and not deep:
         raise click.UsageError("--host goes with --deep; for a quick look, use `host check`")
-    checks = diagnose_deeply(host or "local") if deep else diagnose()
+    checks = setup.diagnose_deeply(core(), host or "local") if deep else setup.diagnose()
     show(checks)
     return 0 if all(check["ok"] for check in checks) else 1
 
@@ -96,4 +82,5 @@ def completion(ctx: click.Context, shell: str) -> None:
 @verb()
 def version() -> None:
     """Show thurbox's version."""
-    show({"version": __version__}, f"thurbox {__version__}")
+    result = setup.version()
+    show(result, f"thurbox {result['version']}")

@@ -5,16 +5,10 @@ from typing import Any
 import click
 
 from thurbox.cli.creating import request_from, session_options
-from thurbox.cli.framework import ID, REF, TEXT, Group, core
+from thurbox.cli.framework import ID, REF, TEXT, Group, core, find
 from thurbox.cli.output import note, show
-from thurbox.ops.tasks.lifecycle import (
-    STATUSES,
-    edit_task,
-    find_task,
-    list_tasks,
-    remove_task,
-    task_object,
-)
+from thurbox.ops.actions import tasks
+from thurbox.ops.tasks.lifecycle import STATUSES, find_task
 
 task = Group("task", help="A task is a prompt that gets a worktree and an agent of its own.")
 
@@ -28,11 +22,10 @@ def _add_recording_verb(name: str, help: str, *, start: bool) -> None:
     @click.option("--session", type=REF, help="Give it to this session, and make no new one.")
     @session_options(for_task=True)
     def record(title: str | None, session: str | None, **options: Any) -> None:
-        from thurbox.ops.tasks.lifecycle import create_task
-
-        outcome = create_task(core(), request_from(options), title, session=session, start=start)
-        note(outcome.notes)
-        show(task_object(outcome.task))
+        request, target = request_from(options), find(session) if session else None
+        result, notes = tasks.create_task(core(), request, title, session=target, start=start)
+        note(notes)
+        show(result)
 
 
 _add_recording_verb("new", "Make the worktree, start the agent and prompt it.", start=True)
@@ -43,19 +36,16 @@ _add_recording_verb("create", "Record a task for `task run` to start.", start=Fa
 @id_argument
 def run(task_id: int) -> None:
     """Start a recorded task, as soon as max_running_tasks allows."""
-    from thurbox.ops.tasks.lifecycle import run_task
-
-    outcome = run_task(core(), task_id)
-    note(outcome.notes)
-    show(task_object(outcome.task))
+    result, notes = tasks.run_task(core(), find_task(task_id))
+    note(notes)
+    show(result)
 
 
 @task.command("list")
 @click.option("--status", type=status_choice, help="Only these.")
-def list_(status: str | None) -> None:
+def list_(status: tasks.Status | None) -> None:
     """List tasks."""
-    core()
-    rows = list_tasks(status)
+    rows = tasks.list_tasks(core(), status)
     show(rows, columns=("id", "status", "waiting", "session_id", "title", "error"))
 
 
@@ -63,8 +53,7 @@ def list_(status: str | None) -> None:
 @id_argument
 def show_(task_id: int) -> None:
     """Show one task."""
-    core()
-    show(task_object(find_task(task_id)))
+    show(tasks.get_task(core(), find_task(task_id)))
 
 
 @task.command()
@@ -78,15 +67,13 @@ def show_(task_id: int) -> None:
     help="Its prompt, if it has yet to start.",
 )
 @click.option("--status", type=status_choice, help="`done` frees its slot.")
-def edit(task_id: int, **changes: str | None) -> None:
+def edit(task_id: int, **changes: Any) -> None:
     """Change a task."""
-    core()
-    show(task_object(edit_task(core(), task_id, **changes)))
+    show(tasks.edit_task(core(), find_task(task_id), **changes))
 
 
 @task.command()
 @id_argument
 def remove(task_id: int) -> None:
     """Remove a task from the list. Its session goes on."""
-    remove_task(core(), task_id)
-    show({"removed": True, "id": task_id}, f"Removed task {task_id}.")
+    show(tasks.remove_task(core(), find_task(task_id)), f"Removed task {task_id}.")

@@ -25,11 +25,10 @@ timeout_option = click.option("--timeout", type=SECONDS, help="Give up after thi
 @timeout_option
 def wait(ref: str, states: str, timeout: float | None) -> None:
     """Wait until a session is in one of some states."""
-    from thurbox.ops.prompts.waiting import wait_for_state
-    from thurbox.ops.sessions.listing import session_objects
+    from thurbox.ops.actions import waiting
 
-    session = wait_for_state(core(), find(ref), states.split(","), timeout)
-    show(session_objects(core(), [session])[0], f"{session.name} is {session.state}.")
+    session = waiting.wait(core(), find(ref), states.split(","), timeout)
+    show(session, f"{session['name']} is {session['state']}.")
 
 
 @verb("exec")
@@ -38,7 +37,7 @@ def wait(ref: str, states: str, timeout: float | None) -> None:
 @timeout_option
 def exec_(ref: str, command: tuple[str, ...], timeout: float | None) -> int:
     """Run a command in a session's folder and environment, and exit as it did."""
-    from thurbox.ops.tasks.checking import exec_in_session
+    from thurbox.ops.actions.checking import exec_in_session
 
     result = exec_in_session(core(), find(ref), command, timeout)
     if wants_text():
@@ -56,7 +55,7 @@ def exec_(ref: str, command: tuple[str, ...], timeout: float | None) -> int:
 @click.option("--max", "most", type=click.IntRange(0), default=5, show_default=True, help="Rounds.")
 def loop(ref: str, check: str | None, prompt: str | None, most: int) -> int:
     """Send a check's failure back to the agent until it passes. Exits 1 if it never does."""
-    from thurbox.ops.tasks import checking
+    from thurbox.ops.actions import checking
 
     result = checking.loop(core(), find(ref), check, prompt, most)
     verdict = "Passed" if result["passed"] else f"{result['output']}\nStill failing"
@@ -72,12 +71,11 @@ def loop(ref: str, check: str | None, prompt: str | None, most: int) -> int:
 @click.option("--timeout", type=SECONDS, help="Stop after this many seconds.")
 def watch(after: int | None, ref: str | None, timeout: float | None) -> None:
     """Print events as they happen, one JSON object a line."""
-    from thurbox.ops.prompts.waiting import watch_events
+    from thurbox.ops.actions import waiting
     from thurbox.ops.state.watching import interruption
 
     interruption.set(_stop_if_unread)
-    session_id = find(ref, deleted=True).id if ref else None
-    for event in watch_events(core(), after, session_id, timeout):
+    for event in waiting.watch(core(), find(ref, deleted=True) if ref else None, after, timeout):
         print(json.dumps(event), flush=True)
 
 

@@ -32,8 +32,9 @@ class Declared(NamedTuple):
 
 
 class Toolset:
-    def __init__(self, title: str) -> None:
-        self.title = title
+    def __init__(self, title: str, *nouns: str) -> None:
+        """It also gets the tools made from the actions whose verbs begin with these nouns."""
+        self.title, self.nouns = title, nouns
         self.tools: list[Declared] = []
 
     def tool(self, effect: Effect, **synonyms: str) -> Callable[[Function], Function]:

@@ -17,8 +17,9 @@ from pydantic import ValidationError
 from thurbox import __version__
 from thurbox.errors import Requested, ThurboxError, UsageError, expected
 from thurbox.mcp.framework import Declared, Json, serving
+from thurbox.mcp.from_actions import add_tools_of_actions
 from thurbox.mcp.successor import forward
-from thurbox.mcp.tools import boxes, orchestration, projects, sessions, setup
+from thurbox.mcp.tools import boxes, orchestration, sessions, setup
 from thurbox.ops.admin import SERVER_NAME
 from thurbox.ops.core import Core
 from thurbox.ops.installation import is_replaced
@@ -27,7 +28,8 @@ from thurbox.ops.log import logged
 from thurbox.ops.plain_text import brief
 from thurbox.ops.state.watching import interruption
 
-TOOLSETS = (sessions.tools, orchestration.tools, projects.tools, setup.tools, boxes.tools)
+TOOLSETS = (sessions.tools, orchestration.tools, boxes.tools, setup.tools)
+add_tools_of_actions(TOOLSETS, default=setup.tools)
 INSTRUCTIONS = """\
 thurbox runs coding agents in terminals and git worktrees, and the operator watches them in its \
 dashboard. To delegate: create_session with a prompt, wait_session, then capture_session_output; \
@@ -105,7 +107,7 @@ class Server(MCPServer[None]):
             # Only the place and the rule: a value may be a secret.
             problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
             raise UsageError("; ".join(problems)) from None
-        return partial(declared.function, **dict(values))
+        return partial(declared.function, **vars(values))
 
 
 def as_tool(declared: Declared) -> Tool:

@@ -70,11 +70,6 @@ def given_or_caller(core: Core, ref: str | None, option: str, *, deleted: bool =
     return _only(core.caller_id, list(Session.select().where(Session.id == core.caller_id)))
 
 
-def refuse_inside_session(core: Core, action: str) -> None:
-    if core.caller_id:
-        raise ThurboxError(f"{action} is for the operator; it is refused from inside a session")
-
-
 def _matches(ref: str, *preferred: Sequence[Phase]) -> list[Session]:
     """The sessions that REF fits. A name, even a deleted session's, goes before part of an id."""
     former = FormerName.select(FormerName.session_id).where(FormerName.name == ref)

@@ -14,7 +14,7 @@ class Preset(Model):
 
 class Request(Model):
     id = AutoField()
-    kind = TextField()  # create, task, move, keys or approve
+    kind = TextField()  # create, task, move, keys, approve, or an action's verb
     status = TextField(default="pending")  # pending, approved, denied or expired
     asker_id = TextField()
     created_at = IntegerField(default=now)

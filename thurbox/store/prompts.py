@@ -14,6 +14,7 @@ class Prompt(Model):
     is_raw = BooleanField(default=False)
     steer = BooleanField(default=False)
     released = BooleanField(default=False)
+    sender_level = TextField(null=True)  # The access that its sender is held to, if any.
     key = TextField(null=True)
     status = EnumField(PromptStatus, default=PromptStatus.QUEUED)
     held_reason = TextField(null=True)

@@ -39,6 +39,7 @@ class Schedule(Model):
     id = AutoField()
     session_id = TextField()
     is_raw = BooleanField(default=False)
+    sender_level = TextField(null=True)  # The access that its sender is held to, if any.
     cron = TextField(null=True)
     zone = TextField(null=True)  # The TZ of whoever made it; None follows the system's.
     scheduled_at = IntegerField()  # For a cron schedule, its next time.

@@ -44,7 +44,7 @@ def _run(path: str | None) -> int:
     core.tmux().ensure_server(core.config.settings.scrollback_lines)
     project_id = None
     if path is not None:
-        from thurbox.ops.sessions.projects import open_project
+        from thurbox.ops.actions.projects import open_project
 
         project_id = open_project(core, path).id
     if not (sys.stdin.isatty() and sys.stderr.isatty()):

@@ -1,15 +1,16 @@
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from thurbox.mcp.framework import Id, Json, Raw, Ref, Timeout, Toolset, about, core, noted
 from thurbox.mcp.options import SPELLINGS, request_from, session_options
-from thurbox.ops import times
-from thurbox.ops.prompts import mail, schedules
+from thurbox.ops.actions import mail, schedules, tasks
+from thurbox.ops.prompts.mail import message_object
+from thurbox.ops.prompts.schedules import find_schedule
 from thurbox.ops.refs import find_session, given_or_caller
 from thurbox.ops.review import survey
-from thurbox.ops.tasks import lifecycle
+from thurbox.ops.times import parse_duration, parse_time
 
-tools = Toolset("Tasks, mail and schedules")
+tools = Toolset("Tasks, mail, schedules and requests", "task", "message", "schedule", "request")
 
 ScheduleId = Annotated[Id, about("The scheduled command's id.")]
 _TASK_SPELLINGS = {
@@ -25,21 +26,14 @@ _TASK_SPELLINGS = {
 def new_task(
     title: Annotated[str | None, about("By default, the start of the prompt.")] = None,
     session: Annotated[str | None, about("Give it to this session, and make no new one.")] = None,
+    later: Annotated[bool, about("Only record it, for run_task to start.")] = False,
     **options: Any,
 ) -> Json:
     """Record a task, give it a worktree and an agent of its own, and prompt that agent. If too
     many tasks are running, it is `waiting` and starts by itself later."""
     request = request_from(options, needs_place=session is None)
-    outcome = lifecycle.create_task(core(), request, title, session=session, start=True)
-    return noted(lifecycle.task_object(outcome.task), outcome.notes)
-
-
-@tools.tool("reads")
-def list_tasks(
-    status: Annotated[Literal["todo", "in_progress", "done"] | None, about("Only these.")] = None,
-) -> list[Json]:
-    """List tasks, oldest first, each with the `session_id` that works on it."""
-    return lifecycle.list_tasks(status)
+    target = None if session is None else find_session(session)
+    return noted(*tasks.create_task(core(), request, title, session=target, start=not later))
 
 
 @tools.tool("reads")
@@ -76,13 +70,10 @@ def read_inbox(
 ) -> list[Json]:
     """List a session's unread messages, oldest first."""
     session = given_or_caller(core(), owner, "`for`", deleted=True)
-    how: Json = {"claim": claim, "everything": everything, "limit": limit}
-    if timeout is None and wait is False:
-        messages = mail.read_inbox(core(), session, **how)
-    else:
-        patience = timeout if timeout is not None else math.inf if wait is True else wait
-        messages = mail.wait_for_mail(core(), session, patience, **how)
-    return [mail.message_object(message) for message in messages]
+    if timeout is None and wait is not False:
+        timeout = math.inf if wait is True else wait
+    how: Json = {"claim": claim, "everything": everything, "limit": limit, "wait": timeout}
+    return [message_object(message) for message in mail.read_inbox(core(), session, **how)]
 
 
 @tools.tool("destroys")
@@ -95,11 +86,10 @@ def schedule_command(
     raw: Raw = False,
 ) -> Json:
     """Send a session a prompt later. Say when with exactly one of scheduled_at, in and cron."""
-    at = None if scheduled_at is None else times.parse_time(str(scheduled_at))
-    after = None if delay is None else times.parse_duration(delay)
+    at = None if scheduled_at is None else parse_time(str(scheduled_at))
+    after = None if delay is None else parse_duration(delay)
     when: Json = {"at": at, "after": after, "cron": cron}
-    made = schedules.create_schedule(core(), find_session(session), command_text, **when, raw=raw)
-    return schedules.schedule_object(made)
+    return schedules.create_schedule(core(), find_session(session), command_text, **when, raw=raw)
 
 
 @tools.tool("reads")
@@ -109,16 +99,16 @@ def list_scheduled_commands(
 ) -> list[Json]:
     """List pending scheduled commands, the next first."""
     owner = None if session is None else find_session(session, deleted=True)
-    return schedules.list_schedules(owner, everything=everything)
+    return schedules.list_schedules(core(), owner, everything=everything)
 
 
 @tools.tool("reads")
 def get_scheduled_command(id: ScheduleId) -> Json:
     """Get one scheduled command. Its `status` is pending, executed or cancelled."""
-    return schedules.schedule_object(schedules.find_schedule(id))
+    return schedules.get_schedule(core(), find_schedule(id))
 
 
 @tools.tool("destroys")
 def cancel_scheduled_command(id: ScheduleId) -> Json:
     """Cancel a scheduled command that has not been sent yet."""
-    return schedules.schedule_object(schedules.cancel_schedule(core(), id))
+    return schedules.cancel_schedule(core(), find_schedule(id))

@@ -1,19 +1,16 @@
 from dataclasses import asdict
 from typing import Annotated, Any
 
-from thurbox.errors import UsageError
 from thurbox.mcp.framework import Json, Raw, Ref, Timeout, Toolset, about, core, noted
 from thurbox.mcp.options import SPELLINGS, request_from, session_options
-from thurbox.ops import results
-from thurbox.ops.prompts import sending, waiting
-from thurbox.ops.prompts.queue import sent_object
+from thurbox.ops.actions import creating, prompts, sessions, terminal, trash, waiting
 from thurbox.ops.prompts.status import with_status
+from thurbox.ops.prompts.waiting import DEFAULT_STATES
 from thurbox.ops.refs import find_deleted, find_session
-from thurbox.ops.sessions import creation, deletion, listing, moving, restore, running, terminal
-from thurbox.store.sessions import Session
+from thurbox.ops.sessions.terminal import DEFAULT_CAPTURE_LINES
 
-tools = Toolset("Sessions")
-_SETTLED = ",".join(waiting.DEFAULT_STATES)
+tools = Toolset("Sessions and prompts", "session", "prompt")
+_SETTLED = ",".join(DEFAULT_STATES)
 
 
 @tools.tool("reads")
@@ -23,7 +20,7 @@ def list_sessions(
     deleted: Annotated[bool, about("Those that can be restored, instead.")] = False,
 ) -> list[Json]:
     """List sessions, each as get_session gives it."""
-    found = listing.list_sessions(core(), parent=parent, project=project, deleted=deleted)
+    found = sessions.list_sessions(core(), parent=parent, project=project, deleted=deleted)
     return with_status(core(), found)
 
 
@@ -33,7 +30,7 @@ def get_session(session: Ref) -> Json:
     idle, failed (see `error`), running (a plain command), exited, stopped, unreachable or unknown.
     `status` is the same, but working while a prompt is on its way, and idle for done. To wait for
     a change, use wait_session."""
-    return with_status(core(), [listing.current_object(core(), find_session(session))])[0]
+    return with_status(core(), [sessions.get_session(core(), find_session(session))])[0]
 
 
 @tools.tool("destroys", **SPELLINGS)
@@ -41,8 +38,8 @@ def get_session(session: Ref) -> Json:
 def create_session(**options: Any) -> Json:
     """Start an agent in a repository or folder, and return the session once its terminal is live.
     Give each agent that will edit files a worktree of its own."""
-    created = creation.create_session(core(), request_from(options))
-    return noted(_object(created.session), created.notes)
+    created, notes = creating.create_sessions(core(), [request_from(options)])
+    return noted(with_status(core(), created)[0], notes)
 
 
 @tools.tool("destroys")
@@ -58,17 +55,10 @@ def send_prompt(
 ) -> Json:
     """Send a prompt. It is queued until the agent can take it, arrives once, and never goes into a
     dialog. A shell session runs it as a command."""
-    if timeout is not None and not wait:
-        raise UsageError("timeout goes with wait")
-    to = find_session(session)
-    how: Json = {"raw": raw, "steer": now, "key": key, "wants_reply": wait}
-    if checkout is None:
-        sent = sending.send(core(), to, text, **how)
-    else:
-        sent = moving.send_in_checkout(core(), to, text, checkout, **how)
-    if wait:
-        return noted(waiting.wait_for_reply(core(), sent.prompt, to, timeout), sent.notes)
-    return noted(sent_object(sent.prompt, to), sent.notes)
+    how: Json = {"raw": raw, "now": now, "key": key, "checkout": checkout}
+    return noted(
+        *prompts.send(core(), find_session(session), text, wait=wait, timeout=timeout, **how)
+    )
 
 
 @tools.tool("reads")
@@ -80,25 +70,16 @@ def wait_session(
     """Wait until a session has finished the prompts sent to it, is blocked on a dialog, or has
     failed; then return it. It is an error if the time runs out or the session ends first."""
     wanted = states.split(",") if isinstance(states, str) else states
-    return _object(waiting.wait_for_state(core(), find_session(session), wanted, timeout))
+    return with_status(core(), [waiting.wait(core(), find_session(session), wanted, timeout)])[0]
 
 
 @tools.tool("reads")
 def capture_session_output(
     session: Ref,
-    lines: Annotated[int, about("How many; at most 10000.")] = terminal.DEFAULT_CAPTURE_LINES,
+    lines: Annotated[int, about("How many; at most 10000.")] = DEFAULT_CAPTURE_LINES,
 ) -> Json:
     """Read the last lines of a session's screen and scrollback, as plain text in `output`."""
     return terminal.capture(core(), find_session(session), lines)
-
-
-@tools.tool("destroys")
-def restart_session(
-    session: Ref, fresh: Annotated[bool, about("Start a new conversation.")] = False
-) -> Json:
-    """Start a session's program again, in the same conversation and with the current definitions
-    of its role, MCP servers and skills. A turn in progress is cut short."""
-    return results.restarted_object(running.restart_session(core(), find_session(session), fresh))
 
 
 @tools.tool("destroys")
@@ -107,16 +88,10 @@ def delete_session(
 ) -> Json:
     """Delete a session. Its agent ends, its worktree goes to the trash and its branch stays.
     restore_session undoes this."""
-    return asdict(deletion.delete_session(core(), find_session(session, deleted=force), force))
+    return asdict(trash.delete_session(core(), find_session(session, deleted=force), force))
 
 
 @tools.tool("adds")
 def restore_session(session: Ref) -> Json:
     """Bring a deleted session back, with its files and its conversation."""
-    row = find_deleted(session)
-    notes = restore.restore_session(core(), row)
-    return noted(results.restored_object(row), notes)
-
-
-def _object(session: Session) -> Json:
-    return with_status(core(), listing.session_objects(core(), [session]))[0]
+    return noted(*trash.restore_session(core(), find_deleted(session)))

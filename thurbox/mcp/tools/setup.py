@@ -3,18 +3,11 @@ from typing import Annotated, Any
 import msgspec
 from pydantic import WithJsonSchema
 
-from thurbox.mcp.framework import Json, Toolset, about, core
-from thurbox.ops.sessions.access.presets import (
-    Kind,
-    McpServer,
-    Role,
-    Skill,
-    list_presets,
-    set_presets,
-)
-from thurbox.ops.setup import editor
+from thurbox.mcp.framework import Json, Toolset, core
+from thurbox.ops.actions.presets import list_presets, set_presets
+from thurbox.ops.sessions.access.presets import Kind, McpServer, Role, Skill
 
-tools = Toolset("Roles, MCP servers, skills and the editor")
+tools = Toolset("Projects, roles and the installation")
 
 
 def _entries(kind: Kind, description: str) -> WithJsonSchema:
@@ -27,7 +20,7 @@ def _entries(kind: Kind, description: str) -> WithJsonSchema:
 @tools.tool("reads")
 def list_roles() -> list[Json]:
     """List the roles that a session can be given. Secrets are masked."""
-    return list_presets(Role)
+    return list_presets(core(), Role)
 
 
 @tools.tool("destroys")
@@ -44,7 +37,7 @@ def set_roles(
 @tools.tool("reads")
 def list_mcp_servers() -> list[Json]:
     """List the MCP servers that a session can be given. Secrets are masked."""
-    return list_presets(McpServer)
+    return list_presets(core(), McpServer)
 
 
 @tools.tool("destroys")
@@ -59,7 +52,7 @@ def set_mcp_servers(
 @tools.tool("reads")
 def list_skills() -> list[Json]:
     """List the skills that a session can be given."""
-    return list_presets(Skill)
+    return list_presets(core(), Skill)
 
 
 @tools.tool("destroys")
@@ -69,18 +62,3 @@ def set_skills(
     """Replace ALL skills. A path is that of a folder with a SKILL.md. To add one, call list_skills
     and pass the others back too. One bad entry changes nothing."""
     return set_presets(core(), Skill, skills)
-
-
-@tools.tool("reads")
-def get_editor_command() -> Json:
-    """Get the command with which the dashboard opens a session's folder. Empty means $VISUAL or
-    $EDITOR."""
-    return {"command": editor.get_editor(core())}
-
-
-@tools.tool("destroys")
-def set_editor_command(
-    command: Annotated[str, about("Such as `code -n`. Empty clears it.")],
-) -> Json:
-    """Set the command with which the dashboard opens a session's folder."""
-    return {"command": editor.set_editor(core(), command)}

@@ -136,7 +136,7 @@ def _deliver_next(core: Core, session: Session) -> bool:
     agent = agent_of(core, session)
     if broken_off := next((prompt for prompt in queue if prompt.loaded_in), None):
         return _resume(core, session, agent, broken_off)
-    passable = {prompt.id: holds.operator_hold(session, prompt) for prompt in queue}
+    passable = {prompt.id: holds.operator_hold(core, session, prompt) for prompt in queue}
     free = sorted((p for p in queue if not passable[p.id]), key=lambda p: not p.steer)
     for prompt in queue:
         if prompt not in free[:1]:

@@ -1,8 +1,12 @@
 """Why a queued prompt may not go now."""
 
+from typing import cast
+
 from thurbox.agents.base import Agent
+from thurbox.agents.equipment import Access
 from thurbox.agents.registry import COMMAND, SHELL
 from thurbox.model import EventKind, PromptStatus, State, TurnEnd
+from thurbox.ops import policy
 from thurbox.ops.core import Core
 from thurbox.ops.prompts.queue import HELD
 from thurbox.ops.state.attention import set_attention
@@ -20,12 +24,16 @@ FIRST_OUTPUT_MS = 10_000
 BEHIND = "an earlier prompt goes first"
 FAILED = "the last turn failed; release it, or send another prompt"
 INTERRUPTED = "the last turn was interrupted; it goes after your next turn, or `prompt release`"
+MORE_ACCESS = "the session now has more access than the one that sent this; release or cancel it"
 TYPED = "keys were typed, so there may be a draft; it goes after your next turn, or when released"
 _PASSES_BY_ITSELF = (BEHIND, FAILED, *STATE_HOLDS.values())  # or is Needs you already
 
 
-def operator_hold(session: Session, prompt: Prompt) -> str | None:
+def operator_hold(core: Core, session: Session, prompt: Prompt) -> str | None:
     """Why a prompt waits for the operator, if it does. Other prompts may pass such a one."""
+    level = cast("Access | None", prompt.sender_level)
+    if level and policy.why_out_of_reach(core, session, level):
+        return MORE_ACCESS
     if prompt.released or prompt.steer:
         return None
     if session.state == State.FAILED and held_by_failure(prompt, session.state_since):
@@ -44,7 +52,7 @@ def hold_reason(core: Core, session: Session, agent: Agent, prompt: Prompt) -> s
     reason = ready_for_prompt(core, session, allow_working=prompt.steer)
     if reason is None and not agent.rules.get("draft") and _typed_since_last_turn(core, session):
         return TYPED
-    return reason or operator_hold(session, prompt)
+    return reason or operator_hold(core, session, prompt)
 
 
 def record_hold(prompt: Prompt, reason: str) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from thurbox.errors import NotFound, ThurboxError, UsageError
 from thurbox.model import EventKind, PromptStatus
-from thurbox.ops.access.callers import check_prompt, protect_from_read_only
+from thurbox.ops import policy
 from thurbox.ops.core import Core
 from thurbox.ops.prompts.queue import check_text
 from thurbox.ops.refs import require_live
@@ -37,7 +37,6 @@ def create_schedule(
     raw: bool = False,
 ) -> Schedule:
     check_text(text, "command")
-    check_prompt(core, session, raw=raw)
     if [at, after, cron].count(None) != 2:
         raise UsageError("say when with exactly one of --at, --in and --cron")
     zone = os.environ.get("TZ") if cron is not None else None
@@ -55,6 +54,7 @@ def create_schedule(
             session_id=session.id,
             command_text=text,
             is_raw=raw,
+            sender_level=policy.held_level(core),
             cron=cron,
             zone=zone,
             scheduled_at=when,
@@ -80,7 +80,6 @@ def find_schedule(schedule_id: int) -> Schedule:
 def cancel_schedule(core: Core, schedule_id: int) -> Schedule:
     with db.atomic():
         schedule = find_schedule(schedule_id)
-        protect_from_read_only(core, Session.get_by_id(schedule.session_id), "cancel a schedule of")
         if schedule.status == "executed":
             raise ThurboxError(
                 f"schedule {schedule_id} has fired already, as prompt {schedule.prompt_id}"
@@ -120,7 +119,11 @@ def fire_due() -> None:
             last = Prompt.select(Prompt.status).where(Prompt.id == schedule.prompt_id).scalar()
             # An agent that was busy or away for hours gets the prompt once, not a pile of them.
             if last != PromptStatus.QUEUED:
-                options = {"origin": "schedule", "is_raw": schedule.is_raw}
+                options = {
+                    "origin": "schedule",
+                    "is_raw": schedule.is_raw,
+                    "sender_level": schedule.sender_level,
+                }
                 prompt = enqueue(schedule.session_id, schedule.command_text, **options)
                 schedule.prompt_id = prompt.id
                 emit(EventKind.SCHEDULE_FIRED, schedule.session_id, schedule_id=schedule.id)

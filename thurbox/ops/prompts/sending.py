@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from thurbox.errors import ThurboxError, UsageError, expected
 from thurbox.model import ENDED, PromptStatus
-from thurbox.ops.access.callers import check_prompt, protect_from_read_only
+from thurbox.ops import policy
 from thurbox.ops.agents import agent_of
 from thurbox.ops.core import Core
 from thurbox.ops.prompts.delivery import advance, sessions_with_open_prompts
@@ -46,7 +46,6 @@ def send(
     check_text(text)
     if key is not None and not 0 < len(key) <= MAX_KEY_CHARACTERS:
         raise UsageError(f"a key has 1 to {MAX_KEY_CHARACTERS} characters; or leave it out")
-    check_prompt(core, session, raw=raw)
     agent = agent_of(core, session)
     notes: list[str] = []
     if wants_reply and not agent.reports:
@@ -69,6 +68,7 @@ def send(
                 is_raw=raw,
                 steer=steer,
                 key=key,
+                sender_level=policy.held_level(core),
                 wants_reply=wants_reply or key is not None,  # A retry may ask for it, however late.
                 released=released or core.is_operator,  # In the dashboard, it is their next turn.
             )
@@ -107,8 +107,7 @@ def edit_prompt(core: Core, prompt_id: int, text: str) -> Prompt:
     check_text(text)
     with _changing(core, prompt_id):
         prompt = _still_queued(prompt_id)
-        check_prompt(core, Session.get_by_id(prompt.session_id), raw=prompt.is_raw)
-        prompt.text = text
+        prompt.text, prompt.sender_level = text, policy.held_level(core)
         prompt.save()
     return prompt
 
@@ -131,6 +130,7 @@ def release_prompt(core: Core, prompt_id: int) -> Prompt:
         prompt = _still_queued(prompt_id)
         up_to_it = (Prompt.session_id == prompt.session_id) & (Prompt.id <= prompt_id)
         Prompt.update(released=True).where(up_to_it, Prompt.open).execute()
+        Prompt.update(sender_level=policy.held_level(core)).where(Prompt.id == prompt_id).execute()
         Typing.delete().where(Typing.session_id == prompt.session_id).execute()
     refresh(core, [Session.get_by_id(prompt.session_id)])
     advance(core, prompt.session_id)
@@ -157,5 +157,4 @@ def _still_queued(prompt_id: int) -> Prompt:
 def _changing(core: Core, prompt_id: int) -> AbstractContextManager[bool]:
     """The lock that keeps delivery away while a prompt is changed."""
     session = Session.get_by_id(find_prompt(prompt_id).session_id)
-    protect_from_read_only(core, session, "change the queue of")
     return core.lock(f"deliver-{session.id}").held()

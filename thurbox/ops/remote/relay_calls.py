@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from thurbox.errors import NotFound, ThurboxError
 from thurbox.ops.core import Core
 from thurbox.ops.mailbox import can_be_woken, post, refuse_if_full, unclaim
+from thurbox.ops.policy import RELAYED
 from thurbox.ops.refs import find_session
 from thurbox.store.database import db
 from thurbox.store.mail import Message
@@ -59,8 +60,8 @@ def _free(*names: str) -> dict[str, Rule]:
     return dict.fromkeys(names, _anything)
 
 
-# Every verb that is allowed, with every argument. One that is added later is refused.
-_ALLOWED: dict[str, dict[str, Rule]] = {
+# The arguments of the verbs in `policy.RELAYED`. One that is added later is refused.
+_ARGUMENTS: dict[str, dict[str, Rule]] = {
     "message send": {
         "sender": _own_session,
         "task": _own_task,
@@ -74,7 +75,6 @@ _ALLOWED: dict[str, dict[str, Rule]] = {
     "session get": {"ref": _own_session},
     "session capture": {"ref": _own_session, **_free("lines", "ansi")},
     "session signal": {"ref": _own_session, **_free("state")},
-    "version": {},
 }
 
 
@@ -96,17 +96,17 @@ def parse_call(host: str, content: bytes) -> Call:
 
 def allowed_verb(words: Collection[str]) -> str:
     """The verb that a command line begins with."""
-    for verb in _ALLOWED:
+    for verb in RELAYED:
         if list(words)[: len(verb.split())] == verb.split():
             return verb
-    raise ThurboxError(f"on another host, thurbox-cli has only: {', '.join(_ALLOWED)}")
+    raise ThurboxError(f"on another host, thurbox-cli has only: {', '.join(RELAYED)}")
 
 
 def check_arguments(host: str, verb: str, arguments: Mapping[str, Any]) -> None:
     for name, value in arguments.items():
         if value is None or value is False or value == ():
             continue
-        if not (rule := _ALLOWED[verb].get(name)):
+        if not (rule := _ARGUMENTS.get(verb, {}).get(name)):
             raise ThurboxError(f"from another host, `{verb}` does not take {name}")
         if not rule(host, value):
             raise ThurboxError(f"{value!r} does not belong to a session of host {host}")

@@ -15,6 +15,7 @@ from thurbox.ops.runtime import notify
 from thurbox.ops.runtime.background import Background
 from thurbox.ops.sessions.gates import run_event_hooks
 from thurbox.ops.state.attention import set_attention
+from thurbox.ops.tasks.answering import expire_hopeless
 from thurbox.store.database import db
 from thurbox.store.events import TURN_EDGES, Event, unclaimed_events
 from thurbox.store.pending import EVENT_CURSOR
@@ -35,6 +36,7 @@ class Reactor:
     def react(self) -> None:
         # It has a cursor of its own, and goes first so that a kill cannot lose its mail.
         self._background.once("telling leads", partial(report_endings, self._core))
+        self._background.once("expiring requests", partial(expire_hopeless, self._core))
         with_hooks = has_event_hooks(self._core)
         for event in _claim_events():
             for kinds, doing, reaction in _REACTIONS:

@@ -11,7 +11,7 @@ from thurbox.ops.agents import agent_of, place_of
 from thurbox.ops.core import Core
 from thurbox.ops.names import name_after
 from thurbox.ops.refs import reloaded, require_live
-from thurbox.ops.sessions.creation import Created, SessionRequest, create_session
+from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.running import is_safe_to_end, restart_session, stop_session
 from thurbox.ops.state.binding import candidates
 from thurbox.ops.state.judge import MAX_TITLE, storable
@@ -41,7 +41,7 @@ def why_not_fork(core: Core, session: Session) -> str | None:
     return None
 
 
-def fork_session(
+def fork_request(
     core: Core,
     session: Session,
     *,
@@ -49,8 +49,8 @@ def fork_session(
     worktree: bool = False,
     branch: str | None = None,
     prompt: str | None = None,
-) -> Created:
-    """Branch its conversation: in the same folder, or in new worktrees with a copy of its work."""
+) -> SessionRequest:
+    """Describe a fork: in the same folder, or in new worktrees with a copy of its work."""
     require_live(session)
     refresh(core, [session])
     if reason := why_not_fork(core, session):
@@ -60,7 +60,7 @@ def fork_session(
         [] if session.guest_of else worktrees_of(session),
     )
     others = rows[1:]
-    request = SessionRequest(
+    return SessionRequest(
         fork_of=session.id,
         name=name,
         prompt=prompt,
@@ -76,7 +76,6 @@ def fork_session(
         add_repo=[f"{row.repo_path}@{row.base_branch}" for row in others if own_worktrees],
         add_dir=[*(row.worktree_path for row in others if not own_worktrees), *session.extra_dirs],
     )
-    return create_session(core, request)
 
 
 def link_candidates(core: Core, session: Session) -> list[Candidate]:
@@ -90,13 +89,13 @@ def link_session(core: Core, session: Session, conversation: str) -> Session:
     refresh(core, [session])
     if not is_safe_to_end(session):
         raise ThurboxError(f"{session.name} is {session.state}; let it finish, or stop it first")
-    chosen = _choose(link_candidates(core, session), conversation, "link").conversation
+    chosen = choose(link_candidates(core, session), conversation, "link").conversation
     was_running = session.state != State.STOPPED
     stop_session(core, session)
     with db.atomic():
         bound = {"agent_session_id": chosen.id, "tokens": None}
         Session.update(bound).where(Session.id == session.id).execute()
-        _take_title(session, chosen)
+        take_title(session, chosen)
         update_status(session.id, blank=False, forked_from=None)
         emit(EventKind.SESSION_LINKED, session.id, agent_session_id=chosen.id)
     if was_running:
@@ -120,37 +119,17 @@ def import_candidates(
     return sorted(found.values(), key=lambda candidate: -candidate.conversation.updated_at)
 
 
-def import_conversation(
-    core: Core,
-    conversation: str,
-    folder: str,
-    *,
-    host: str = LOCAL,
-    agent: str | None = None,
-    name: str | None = None,
-) -> Created:
-    """Adopt a conversation that began outside thurbox."""
-    with core.lock("importing").held():  # Or two at once would both find it unbound.
-        found = import_candidates(core, folder, host=host, agent=agent)
-        agent, chosen = _choose(found, conversation, "import")
-        request = SessionRequest(
-            name=name, repo_path=chosen.cwd, host=host, agent=agent, conversation_id=chosen.id
-        )
-        session, notes = create_session(core, request)
-    with db.atomic():
-        _take_title(session, chosen)
-    return Created(reloaded(session), notes)
-
-
-def _take_title(session: Session, conversation: Conversation) -> None:
-    """Store a conversation's title, which a resumed CLI need not repeat. Call in a transaction."""
+def take_title(session: Session, conversation: Conversation) -> Session:
+    """Give a session its conversation's title, which a CLI need not say again when it resumes."""
     title = storable(conversation.title, MAX_TITLE)
-    Session.update(title=title).where(Session.id == session.id).execute()
-    if title and not session.name_given:
-        name_after(reloaded(session), title)
+    with db.atomic():
+        Session.update(title=title).where(Session.id == session.id).execute()
+        if title and not session.name_given:
+            name_after(reloaded(session), title)
+    return reloaded(session)
 
 
-def _choose(found: list[Candidate], wanted: str, verb: str) -> Candidate:
+def choose(found: list[Candidate], wanted: str, verb: str) -> Candidate:
     """The one conversation with this id, title, or start of an id."""
     matches = [c for c in found if wanted in (c.conversation.id, c.conversation.title)]
     matches = matches or [c for c in found if wanted and c.conversation.id.startswith(wanted)]

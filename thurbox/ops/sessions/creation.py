@@ -49,7 +49,12 @@ def create_session(core: Core, request: SessionRequest) -> Created:
 
 
 def create_sessions(core: Core, requests: Sequence[SessionRequest]) -> list[Created]:
-    drafter, drafts = Drafter(core), []
+    return create_drafted(core, draft_all(Drafter(core), requests))
+
+
+def draft_all(drafter: Drafter, requests: Sequence[SessionRequest]) -> list[Draft]:
+    """Draft each session. For a batch, an error says which."""
+    drafts = []
     for number, request in enumerate(requests, 1):
         try:
             drafts.append(drafter.draft(request))
@@ -57,11 +62,7 @@ def create_sessions(core: Core, requests: Sequence[SessionRequest]) -> list[Crea
             if len(requests) > 1:
                 error.args = (f"session {number} of the batch: {error}",)
             raise
-    if any(sharing.needs_approval(core, draft.pins) for draft in drafts):
-        from thurbox.ops.tasks.requests import ask_to_create
-
-        ask_to_create(core, drafter, drafts)
-    return create_drafted(core, drafts)
+    return drafts
 
 
 def create_drafted(core: Core, drafts: Sequence[Draft]) -> list[Created]:

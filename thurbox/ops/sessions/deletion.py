@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from thurbox.errors import HostUnreachable, NotFound, ThurboxError
 from thurbox.model import EventKind, State
 from thurbox.ops import admin
-from thurbox.ops.access.callers import protect_from_read_only
 from thurbox.ops.checkouts.worktrees import put_in_trash
 from thurbox.ops.clock import follow_clock
 from thurbox.ops.core import Core
@@ -65,23 +64,7 @@ def delete_session(core: Core, session: Session, force: bool = False) -> Deletio
     return outcome
 
 
-def delete_landed(core: Core, force: bool = False) -> tuple[list[Deletion], list[str]]:
-    """Delete every session whose work is all in its base. Also returns notes for the user."""
-    from thurbox.ops.review.landed import landed_sessions
-
-    sessions, notes = landed_sessions(core)
-    outcomes = []
-    for session in sessions:
-        try:
-            outcomes.append(delete_session(core, session, force))
-            notes += outcomes[-1].worktree_errors
-        except ThurboxError as error:
-            notes.append(f"{session.name} stays: {error}")
-    return outcomes, notes
-
-
 def pass_delete_gates(core: Core, session: Session) -> None:
-    protect_from_read_only(core, session, "delete")
     admin.protect(session.project_id, "deleted")
     run_session_hooks(core, session, "before:session.delete", {})
 

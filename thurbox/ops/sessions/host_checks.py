@@ -13,7 +13,6 @@ from thurbox.hosts.base import Host
 from thurbox.hosts.ssh import SshHost
 from thurbox.ops.checkouts.repositories import locate
 from thurbox.ops.core import Core
-from thurbox.ops.refs import refuse_inside_session
 
 OLDEST_GIT = (2, 31)
 
@@ -72,7 +71,6 @@ def require_agent(host: Host, agent: Agent) -> str:
 
 def log_in(core: Core, name: str) -> None:
     """Let ssh ask, on this terminal, for a password or about a host key."""
-    refuse_inside_session(core, "host login")
     host = core.host(name)
     if not isinstance(host, SshHost):
         raise ThurboxError(f"host {name} is not reached by ssh, so there is nothing to log in to")

@@ -6,14 +6,11 @@ from thurbox.errors import ThurboxError
 from thurbox.hosts.jobs import has_jobs
 from thurbox.model import ENDED, ON_ITS_WAY, EventKind
 from thurbox.ops import admin
-from thurbox.ops.access.callers import check_prompt
 from thurbox.ops.agents import agent_of
 from thurbox.ops.checkouts import checkpoints
 from thurbox.ops.checkouts.repositories import locate
 from thurbox.ops.core import Core
-from thurbox.ops.prompts import sending
 from thurbox.ops.prompts.delivery import open_prompts, update_open_prompts
-from thurbox.ops.prompts.queue import check_text
 from thurbox.ops.refs import reloaded, require_live
 from thurbox.ops.sessions import sharing
 from thurbox.ops.sessions.running import exclusively, is_safe_to_end, relaunch
@@ -24,7 +21,6 @@ from thurbox.ops.state.turns import status_of
 from thurbox.store.agent_status import update_status
 from thurbox.store.database import db
 from thurbox.store.events import emit
-from thurbox.store.prompts import Prompt
 from thurbox.store.review import get_finding, set_finding
 from thurbox.store.sessions import Session
 from thurbox.store.worktrees import Worktree, worktrees_of
@@ -33,26 +29,8 @@ from thurbox.tmux.windows import list_windows
 _OWN_FOLDERS = "own-folders"  # those that it had before its first move
 
 
-def send_in_checkout(
-    core: Core, session: Session, text: str, checkout: str, **options: Any
-) -> sending.Sent:
-    """Move it, then send. Naming the session itself takes it back to its own worktree."""
-    check_text(text)
-    check_prompt(core, session, raw=options.get("raw", False))
-    key = options.get("key")
-    if not (key and Prompt.get_or_none(Prompt.session_id == session.id, Prompt.key == key)):
-        pin = destination(core, session, checkout)
-        if sharing.needs_approval(core, [pin]):
-            from thurbox.ops.tasks.requests import ask_to_move
-
-            with exclusively(core, session):
-                _refuse_unless_movable(core, session, pin)
-            ask_to_move(core, session, pin, text, options)
-        move(core, session, pin)
-    return sending.send(core, reloaded(session), text, **options)
-
-
 def destination(core: Core, session: Session, checkout: str) -> Pin:
+    """The checkout that a session is to move into. Its own name stands for its own worktree."""
     admin.protect(session.project_id, "moved")
     if core.caller_id and not sharing.is_callers_child(core, session):
         raise ThurboxError(f"an agent may move only a session that it started, not {session.name}")
@@ -62,6 +40,12 @@ def destination(core: Core, session: Session, checkout: str) -> Pin:
     if pin.named_id == session.id and session.guest_of:
         raise ThurboxError(f"{session.name} has no worktree of its own to go back to")
     return pin
+
+
+def check_movable(core: Core, session: Session, pin: Pin) -> None:
+    """Refuse what `move` would refuse now."""
+    with exclusively(core, session):
+        _refuse_unless_movable(core, session, pin)
 
 
 def move(core: Core, session: Session, pin: Pin) -> None:

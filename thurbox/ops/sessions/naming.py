@@ -4,7 +4,7 @@ import time
 
 from thurbox.errors import ThurboxError
 from thurbox.model import PromptStatus
-from thurbox.ops import admin
+from thurbox.ops import admin, policy
 from thurbox.ops.agents import agent_of, place_of
 from thurbox.ops.core import Core
 from thurbox.ops.names import check_name, name_taken, names_in_use, set_name
@@ -38,7 +38,9 @@ def rename_conversation(core: Core, session: Session, name: str) -> list[str]:
         if not agent.renames or session.title == name:
             return []
         if not (known and agent.rename(place_of(core, session), known, name)):
-            inputs = agent.rename_inputs(name)
+            inputs, level = agent.rename_inputs(name), policy.held_level(core)
+            if level and (why := policy.why_out_of_reach(core, session, level)):
+                return [f"the name was not typed into {agent.name}, which {why}"]
             # It starts no turn, so it need not wait for the operator after an interrupted one.
             sent = [sending.send(core, session, t, raw=True, released=True).prompt for t in inputs]
             if not sent:

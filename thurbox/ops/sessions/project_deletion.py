@@ -2,7 +2,6 @@
 
 from thurbox.errors import ThurboxError
 from thurbox.ops import admin
-from thurbox.ops.access.callers import refuse_if_read_only
 from thurbox.ops.core import Core
 from thurbox.ops.sessions.deletion import mark_deleted, pass_delete_gates
 from thurbox.ops.sessions.projects import revive
@@ -14,7 +13,6 @@ from thurbox.store.sessions import DELETED_PHASES, Phase, Project, Session
 def delete_project(core: Core, project: Project) -> list[Session]:
     """Delete it with its sessions, which are returned. `restore_project` undoes both."""
     admin.protect(project.id, "deleted")
-    refuse_if_read_only(core, "delete a project")
     members = Session.select().where(Session.project_id == project.id, Session.phase == Phase.LIVE)
     for session in list(members.clone()):
         pass_delete_gates(core, session)

@@ -9,7 +9,6 @@ from peewee import fn
 from thurbox.errors import Ambiguous, NotFound, ThurboxError
 from thurbox.hosts.local import LOCAL
 from thurbox.ops import admin
-from thurbox.ops.access.callers import refuse_if_read_only
 from thurbox.ops.checkouts.repositories import locate
 from thurbox.ops.core import Core
 from thurbox.ops.names import as_name, check_name, unused
@@ -70,7 +69,6 @@ def update_project(
     core: Core, project: Project, name: str | None = None, paths: Sequence[str] | None = None
 ) -> Project:
     admin.protect(project.id, "edited")
-    refuse_if_read_only(core, "change a project")
     if paths is not None:
         # One that it already has may be away for now, on a disk that is not mounted.
         project.repos = _repositories(core, project.host, paths, known=project.repos)

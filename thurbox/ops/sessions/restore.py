@@ -3,7 +3,6 @@
 from thurbox.errors import HostUnreachable, ThurboxError
 from thurbox.hosts.ports import listening_ports
 from thurbox.model import EventKind
-from thurbox.ops.access.callers import protect_from_read_only
 from thurbox.ops.checkouts.worktrees import needs_rebuilding, take_from_trash
 from thurbox.ops.core import Core
 from thurbox.ops.names import names_in_use, unused
@@ -24,7 +23,6 @@ from thurbox.store.worktrees import worktrees_of
 
 def restore_session(core: Core, session: Session) -> list[str]:
     """Bring a deleted session back, and return notes. Safe to repeat after a crash at any point."""
-    protect_from_read_only(core, session, "restore")
     with exclusively(core, session):
         session = reloaded(session)
         if session.phase == Phase.REAPING:

@@ -2,7 +2,7 @@
 
 import posixpath
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from thurbox.agents.shapes import Mode
@@ -11,7 +11,6 @@ from thurbox.hosts.base import Host
 from thurbox.hosts.processes import end_processes
 from thurbox.model import SAFE_TO_END, EventKind, State
 from thurbox.ops import admin
-from thurbox.ops.access.callers import protect_from_read_only
 from thurbox.ops.agents import agent_of
 from thurbox.ops.checkouts.worktrees import damage
 from thurbox.ops.core import Core
@@ -57,7 +56,6 @@ def is_safe_to_end(session: Session) -> bool:
 def stop_session(core: Core, session: Session) -> Session:
     """End all that a session runs. Its files stay, and a restart resumes its conversation."""
     admin.protect(session.project_id, "closed")
-    protect_from_read_only(core, session, "stop")
     refresh(core, [session])
     with exclusively(core, session):
         require_live(session)
@@ -70,7 +68,6 @@ def stop_session(core: Core, session: Session) -> Session:
 
 
 def restart_session(core: Core, session: Session, fresh: bool = False) -> Session:
-    protect_from_read_only(core, session, "restart")
     refresh(core, [session])
     with exclusively(core, session):
         session = require_live(session)
@@ -80,11 +77,14 @@ def restart_session(core: Core, session: Session, fresh: bool = False) -> Sessio
 
 
 def restart_all(
-    core: Core, *, only_lost: bool = False
+    core: Core,
+    *,
+    only_lost: bool = False,
+    restart: Callable[[Core, Session], object] = restart_session,
 ) -> list[tuple[Session, ThurboxError | None]]:
     """Bring back every stopped session, with the error of each that could not start.
 
-    `only_lost` leaves out those that someone stopped on purpose.
+    `only_lost` leaves out those that someone stopped on purpose. `restart` starts each one.
     """
     sessions = [session for session in live_sessions() if session.launch_id or not only_lost]
     refresh(core, sessions)
@@ -100,7 +100,8 @@ def restart_all(
             time.sleep(_STAGGER_SECONDS)
         try:
             if reloaded(session).state == State.STOPPED:
-                session = restart_session(core, session)
+                restart(core, session)
+                session = reloaded(session)
                 outcomes.append((session, None))
             if session.state == State.STARTING:
                 pioneers.setdefault(login, session)

@@ -8,7 +8,6 @@ from thurbox.errors import ThurboxError, UsageError
 from thurbox.hosts.jobs import has_jobs
 from thurbox.hosts.processes import mark_command
 from thurbox.model import State
-from thurbox.ops.access.callers import bound_caller
 from thurbox.ops.core import Core
 from thurbox.ops.environment import prelude, write_script
 from thurbox.ops.keeper_launch import ensure_keeper
@@ -54,11 +53,8 @@ def capture(
     }
 
 
-def press_keys(core: Core, session: Session, keys: Sequence[str]) -> None:
-    """Each is a key as tmux names it, such as Enter or C-c, or else text to type.
-
-    Keys can approve anything, so from a session without full access they become a request.
-    """
+def check_keys(core: Core, session: Session, keys: Sequence[str]) -> None:
+    """Refuse keys that could not be pressed, and bring the session's state up to date."""
     if sum(map(len, keys)) > MAX_KEY_CHARACTERS:
         raise UsageError(
             f"more than the limit of {MAX_KEY_CHARACTERS} characters of keys; "
@@ -67,10 +63,11 @@ def press_keys(core: Core, session: Session, keys: Sequence[str]) -> None:
     if _window(core, session).dead:
         raise ThurboxError(f"session {session.name!r} has exited; restart it first")
     refresh(core, [session])
-    if bound_caller(core):
-        from thurbox.ops.tasks.requests import ask_to_press
 
-        ask_to_press(core, session, keys)
+
+def press_keys(core: Core, session: Session, keys: Sequence[str]) -> None:
+    """Press keys. Each is one as tmux names it, such as Enter or C-c, or else text to type."""
+    check_keys(core, session, keys)
     asked_at = session.state_since
     # Not between a prompt's paste and its Enter.
     with core.lock(f"deliver-{session.id}").held():

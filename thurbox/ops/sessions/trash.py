@@ -13,7 +13,7 @@ from thurbox.ops.checkouts.worktrees import drop_caches, trash_size
 from thurbox.ops.clock import follow_clock
 from thurbox.ops.core import Core
 from thurbox.ops.log import logged
-from thurbox.ops.refs import deleted_sessions, refuse_inside_session, reloaded
+from thurbox.ops.refs import deleted_sessions, reloaded
 from thurbox.ops.sessions.boxes.lifecycle import box_bytes
 from thurbox.ops.sessions.deletion import Deletion, reap_held, users_of
 from thurbox.ops.sessions.running import exclusively, remove_support_files
@@ -69,7 +69,6 @@ def make_room() -> None:
 
 def purge(core: Core, sessions: Sequence[Session], *, dry_run: bool = False) -> Purged:
     """Destroy deleted sessions and their files for good. Branches with unmerged work stay."""
-    refuse_inside_session(core, "purge")
     purged, freed, errors = [], 0, []
     notes: list[str] = []
     make_room()

@@ -6,7 +6,6 @@ from thurbox.hosts.local import LOCAL
 from thurbox.ops.checkouts.repositories import locate
 from thurbox.ops.core import Core
 from thurbox.ops.project_files import Found, read_project_file, untrusted_repositories
-from thurbox.ops.refs import refuse_inside_session
 from thurbox.ops.sessions.running import restart_session
 from thurbox.store.sessions import Phase, Session
 from thurbox.store.trust import Trust
@@ -19,7 +18,6 @@ def trust_project(
 
     `digest` is that of the file as the user was shown it.
     """
-    refuse_inside_session(core, "project trust")
     found = read_project_file(core, host_name, locate(core, host_name, path).repo)
     if digest not in (None, found.file.digest()):
         raise ThurboxError(f"{FILE_NAME} changed while you were reading it; look at it again")

@@ -5,7 +5,6 @@ import shlex
 
 from thurbox.errors import ThurboxError, UsageError
 from thurbox.hosts.base import Host
-from thurbox.ops.access.callers import require_full
 from thurbox.ops.core import Core
 from thurbox.store.sessions import Session
 
@@ -23,7 +22,6 @@ def get_editor(core: Core) -> str:
 
 def set_editor(core: Core, command: str) -> str:
     """Save the editor's command in settings.toml. An empty command clears it."""
-    require_full(core, "changing the editor")  # It is a command that the operator later runs.
     _words(command)
     core.config.set_setting("editor", command.strip())
     return get_editor(core)

@@ -1,73 +1,40 @@
-"""The operator's answer to a request. An approved one is carried out as its asker."""
+"""Closing a request: as the operator decides, or by expiry once it can no longer succeed."""
 
-import json
-from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict
 from typing import Any
 
-import msgspec
-
 from thurbox.errors import ThurboxError
-from thurbox.model import EventKind
+from thurbox.model import ENDED, EventKind, State
 from thurbox.ops.core import Core
-from thurbox.ops.prompts import sending
 from thurbox.ops.prompts.mail import send_message
-from thurbox.ops.prompts.queue import sent_object
-from thurbox.ops.refs import find_session, refuse_inside_session
-from thurbox.ops.sessions import moving, sharing
-from thurbox.ops.sessions.creation import create_drafted
-from thurbox.ops.sessions.drafting import Decisions, Drafter
-from thurbox.ops.sessions.listing import session_objects
-from thurbox.ops.sessions.request import SessionRequest
-from thurbox.ops.sessions.terminal import press_keys
-from thurbox.ops.state.refresh import refresh
-from thurbox.ops.tasks.lifecycle import run_approved_task, task_object
-from thurbox.ops.tasks.requests import environment_file, find_request, moment_of, note_attention
+from thurbox.ops.refs import find_session
+from thurbox.ops.state.turns import turns
+from thurbox.ops.tasks.requests import (
+    environment_file,
+    find_request,
+    note_attention,
+    waiting_requests,
+)
 from thurbox.store.access import Request
 from thurbox.store.database import db, now
 from thurbox.store.events import emit
+from thurbox.store.sessions import DELETED_PHASES, Project, Session
+from thurbox.store.tasks import Task
 
 MAIL_KIND = "request"
+_EVENTS = {
+    "approved": EventKind.REQUEST_APPROVED,
+    "denied": EventKind.REQUEST_DENIED,
+    "expired": EventKind.REQUEST_EXPIRED,
+}
 
 
-class _Expired(ThurboxError):
+class Expired(ThurboxError):
     """What was asked for can never be done now."""
 
 
-def approve_request(core: Core, request_id: int) -> Request:
-    """One that is refused for now, say because the owner is working, goes on waiting."""
-    refuse_inside_session(core, "request approve")
-    find_session(find_request(request_id).asker_id)
-    # Decided first: after a crash, a thing not done is better than one done twice.
-    row = _decide(request_id, "approved")
-    try:
-        kept = core.host().read(environment_file(core, row))
-        asker = core.acting_for(json.loads(kept), row.asker_id) if kept else core
-        row.result = _ACTIONS[row.kind](asker, **row.arguments)
-    except _Expired as error:
-        row.status = "expired"
-        _close(core, row, str(error))
-        raise
-    except BaseException:
-        with db.atomic():
-            Request.update(status="pending", decided_at=None).where(Request.id == row.id).execute()
-            note_attention(row.asker_id)
-        raise
-    made = row.result if isinstance(row.result, list) else [row.result]
-    ids = [item["id"] for item in made] if row.kind == "create" else []
-    _close(core, row, " ".join(f"Session: {each}" for each in ids))
-    return row
-
-
-def deny_request(core: Core, request_id: int, reason: str = "") -> Request:
-    refuse_inside_session(core, "request deny")
-    row = _decide(request_id, "denied")
-    _close(core, row, reason[:2000])
-    return row
-
-
-def _decide(request_id: int, status: str) -> Request:
+def decide(request_id: int, status: str) -> Request:
+    """Give a pending request its status. Only one of several who try at once succeeds."""
     with db.atomic():
         row = find_request(request_id)
         if row.status != "pending":
@@ -78,62 +45,70 @@ def _decide(request_id: int, status: str) -> Request:
     return row
 
 
-def _close(core: Core, row: Request, detail: str) -> None:
+def reopen(row: Request) -> None:
+    """Make a request pending again, when what was approved could not be done for now."""
+    with db.atomic():
+        Request.update(status="pending", decided_at=None).where(Request.id == row.id).execute()
+        note_attention(row.asker_id)
+
+
+def close(core: Core, row: Request, detail: str) -> None:
+    """Save a decided request, and mail the answer to its asker."""
     with db.atomic():
         row.save()
-        kind = EventKind.REQUEST_DENIED if row.status == "denied" else EventKind.REQUEST_APPROVED
-        emit(kind, row.asker_id, request_id=row.id)
+        emit(_EVENTS[row.status], row.asker_id, request_id=row.id)
     core.host().remove(environment_file(core, row))
     body = f"Request {row.id}, to {row.summary}, is {row.status}. {detail}".strip()
     with suppress(ThurboxError):  # It is deleted, or its inbox is full; `request list` still says.
         send_message(core, find_session(row.asker_id), MAIL_KIND, body)
 
 
-def _create(core: Core, sessions: list[Any]) -> Any:
-    drafter = Drafter(core)
-    drafts = [
-        drafter.draft(request, Decisions(sharing.approved(settled.pins), settled.limits))
-        for request, settled in msgspec.convert(sessions, list[tuple[SessionRequest, Decisions]])
-    ]
-    made = session_objects(core, [created.session for created in create_drafted(core, drafts)])
-    return made if len(made) > 1 else made[0]
+def expire(core: Core, row: Request, reason: str) -> None:
+    with suppress(ThurboxError):  # Someone else has just closed it.
+        close(core, decide(row.id, "expired"), reason)
 
 
-def _run_task(core: Core, task_id: int) -> Any:
-    return task_object(run_approved_task(core, task_id).task)
+def expire_hopeless(core: Core) -> None:
+    """Close the requests that the store shows can no longer succeed."""
+    for row in waiting_requests():
+        if reason := why_hopeless(row):
+            expire(core, row, reason)
 
 
-def _move(core: Core, session_id: str, pin: Any, text: str, options: dict[str, Any]) -> Any:
-    (place,) = sharing.approved([msgspec.convert(pin, sharing.Pin)])
-    sharing.refuse_while_working(core, place)
-    moving.move(core, find_session(session_id), place)
-    session = find_session(session_id)
-    return sent_object(sending.send(core, session, text, **options).prompt, session)
+def why_hopeless(row: Request) -> str | None:
+    """Why a request can never be carried out, if the store shows that."""
+    arguments = row.arguments
+    for session_id in _sessions_named(row):
+        session = Session.get_or_none(Session.id == session_id)
+        if session is None or session.phase in DELETED_PHASES:
+            return f"{f'session {session.name!r}' if session else 'its session'} is deleted"
+    if row.kind == "keys":
+        session = Session.get_by_id(arguments["session_id"])
+        if session.state in ENDED or moment_of(session) != arguments["moment"]:
+            return f"{session.name} has moved on since, so the keys were not pressed"
+    if "project_id" in arguments:
+        project = Project.get_or_none(Project.id == arguments["project_id"])
+        if project is None or project.deleted_at is not None:
+            return "the project is deleted"
+    if "task_id" in arguments:
+        task = Task.get_or_none(Task.id == arguments["task_id"])
+        if task is None or task.status != "todo" or task.step is not None:
+            return f"task {arguments['task_id']} has been {'started' if task else 'removed'}"
+    return None
 
 
-def _press(core: Core, session_id: str, keys: list[str], moment: list[Any]) -> Any:
-    session = find_session(session_id)
-    refresh(core, [session])
-    if moment_of(session) != moment:
-        raise _Expired(f"{session.name} has moved on since, so the keys were not pressed")
-    press_keys(core, session, keys)
-    return {"sent": True, "session_id": session.id, "session_name": session.name}
+def moment_of(session: Session) -> list[Any]:
+    """What keys were meant for. Once it has passed, they would answer something else."""
+    dialog = [session.state_since, session.question] if session.state == State.BLOCKED else []
+    return [session.launch_id, turns(session.id).started, *dialog]
 
 
-def _approve(core: Core, session_id: str, how: str, message: str | None, seen: str) -> Any:
-    from thurbox.ops.review.approval import approve
-    from thurbox.ops.review.work import fingerprint, read_work
-
-    session = find_session(session_id)
-    if fingerprint(read_work(core, session)) != seen:
-        raise _Expired(f"the files of {session.name} have changed since, so nothing was approved")
-    return asdict(approve(core, session, how, message, seen))
-
-
-_ACTIONS: dict[str, Callable[..., Any]] = {
-    "create": _create,
-    "task": _run_task,
-    "move": _move,
-    "keys": _press,
-    "approve": _approve,
-}
+def _sessions_named(row: Request) -> list[str]:
+    """The ids of the request's target, and of the sessions whose checkouts it would share."""
+    arguments = row.arguments
+    decisions = [decided for _, decided in arguments.get("sessions", ())]
+    if task := Task.get_or_none(Task.id == arguments.get("task_id")):
+        decisions.append(task.request.get("settled", {}))
+    pins = [pin for decided in decisions for pin in decided.get("pins", ())]
+    pins += [arguments["pin"]] if "pin" in arguments else []
+    return list(filter(None, [arguments.get("session_id"), *(pin["named_id"] for pin in pins)]))

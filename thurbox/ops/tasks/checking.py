@@ -5,7 +5,6 @@ from typing import Any
 
 from thurbox.errors import ThurboxError, UsageError
 from thurbox.model import READY, State
-from thurbox.ops.access.callers import refuse_if_held
 from thurbox.ops.agents import agent_of
 from thurbox.ops.core import Core
 from thurbox.ops.project_files import project_check as project_check
@@ -22,7 +21,6 @@ _AS_GOOD_AS_NEVER = 2**31 // 1000  # seconds; poll() takes no more
 def exec_in_session(
     core: Core, session: Session, argv: Sequence[str], timeout: float | None = None
 ) -> dict[str, Any]:
-    refuse_if_held(core, "run a command past its own permissions")
     limit = timeout if timeout is not None and timeout < _AS_GOOD_AS_NEVER else None
     result = run_in_session(core, session, argv, timeout=limit)
     return {
@@ -41,8 +39,6 @@ def loop(
     """Send a check's failure to the agent until the check passes, for at most `most` turns."""
     if check is not None and not check.strip():  # A shell would say that it passes.
         raise UsageError("the check is empty; give a command, or leave --check out")
-    if check:
-        refuse_if_held(core, "run a check other than the project's")
     check = check or project_check(core, session)
     if not agent_of(core, session).reports:
         raise ThurboxError(f"{session.name} reports no state, so it has no turn to wait for")

@@ -8,10 +8,10 @@ import msgspec
 from msgspec.structs import replace
 from peewee import fn
 
-from thurbox.agents.registry import SHELL
+from thurbox.agents.registry import COMMAND, SHELL
 from thurbox.errors import NotFound, ThurboxError, UsageError, expected
 from thurbox.model import ENDED, EventKind, State
-from thurbox.ops.access.callers import check_prompt, refuse_if_read_only
+from thurbox.ops import policy
 from thurbox.ops.core import Core
 from thurbox.ops.names import as_name, names_in_use, unused
 from thurbox.ops.plain_text import printable
@@ -19,9 +19,11 @@ from thurbox.ops.prompts.queue import check_text
 from thurbox.ops.refs import find_session, require_live
 from thurbox.ops.results import plain_rows
 from thurbox.ops.sessions import sharing
+from thurbox.ops.sessions.access.limits import equipment_of, role_of
 from thurbox.ops.sessions.creation import CREATING_LOCK, create_drafted, pass_gate
 from thurbox.ops.sessions.drafting import Decisions, Drafter
 from thurbox.ops.sessions.request import SessionRequest
+from thurbox.ops.tasks.checkout_requests import ask_to_run
 from thurbox.store.database import db, now
 from thurbox.store.events import emit
 from thurbox.store.prompts import Prompt, enqueue
@@ -69,7 +71,6 @@ def create_task(
         request = SessionRequest(
             prompt=request.prompt, agent=SHELL, host=target.host, repo_path=target.cwd
         )
-        check_prompt(core, target, raw=False)
     # A task for a session starts nothing, so nothing about the caller bounds it.
     drafter = Drafter(core.acting_for(core.environment, None) if target else core)
     checked = drafter.check(replace(request, worktree=request.checkout is None))
@@ -121,8 +122,6 @@ def run_task(core: Core, task_id: int) -> Outcome:
     task = find_task(task_id)
     if task.status == "todo":
         _ask_first(core, task)
-    if target := Session.get_or_none(Session.id == task.session_id):
-        check_prompt(core, target, raw=False)
     with core.lock(CREATING_LOCK).held(shared=True):
         with db.atomic():
             task = find_task(task_id)
@@ -187,7 +186,8 @@ def _start(core: Core, task: Task) -> Outcome:
     if task.session_id:
         with db.atomic():
             session = require_live(Session.get_by_id(task.session_id))
-            mark_started(task, session.id, enqueue(session.id, text).id)
+            prompt = enqueue(session.id, text, sender_level=policy.held_level(core))
+            mark_started(task, session.id, prompt.id)
         return Outcome(task, [])
     if task.request.get(_FOR_A_SESSION):
         raise ThurboxError(
@@ -246,8 +246,6 @@ def _ask_first(core: Core, task: Task) -> None:
     """A task that shares a checkout stays recorded until the operator has approved it."""
     request, settled = _stored(task)
     if sharing.needs_approval(core, settled.pins):
-        from thurbox.ops.tasks.requests import ask_to_run
-
         ask_to_run(core, task, Drafter(core).check(request, settled))
 
 
@@ -267,6 +265,25 @@ def find_task(task_id: int) -> Task:
     if task is None:
         raise NotFound(f"no task {task_id}; see `task list`")
     return task
+
+
+def worker_of(task: Task) -> Session:
+    """The session that gets the task's prompt; if there is none yet, an unsaved one like it."""
+    session: Session | None = Session.get_or_none(Session.id == task.session_id)
+    if session is None:
+        request, decided = _stored(task)
+        session = Session(
+            name=f"the agent of task {task.id}",
+            host=request.host,
+            repo_path=request.repo_path,
+            agent=request.agent or COMMAND,
+            agent_args=request.agent_arg,
+            role=request.role,
+            mcp_servers=request.mcp_server,
+            limits=decided.limits,
+        )
+        session.access = equipment_of(session, role_of(session)).access
+    return session
 
 
 def task_object(task: Task) -> dict[str, Any]:
@@ -294,10 +311,7 @@ def edit_task(
     if description:
         check_text(description, "description")
     with db.atomic():
-        task = _changeable(core, task_id)
-        is_reworded = title is not None or description is not None
-        if is_reworded and (target := Session.get_or_none(Session.id == task.session_id)):
-            check_prompt(core, target, raw=False)
+        task = find_task(task_id)
         task.title = task.title if title is None else check_title(title)
         task.description = task.description if description is None else description
         if status == "done":
@@ -312,7 +326,7 @@ def edit_task(
 def remove_task(core: Core, task_id: int) -> Task:
     """Delete a task. Its session, if it has one, goes on."""
     with db.atomic():
-        task = _changeable(core, task_id)
+        task = find_task(task_id)
         if task.step in (Step.NEW, Step.STARTING):
             raise ThurboxError(f"task {task_id} is starting; try again in a moment")
         task.delete_instance()
@@ -324,13 +338,6 @@ def remove_task(core: Core, task_id: int) -> Task:
 def environment_file(core: Core, task_id: int) -> str:
     """The file that holds, while a task waits, the environment of whoever asked for it."""
     return f"{core.paths.data_dir}/launch/task-{task_id}.json"
-
-
-def _changeable(core: Core, task_id: int) -> Task:
-    task = find_task(task_id)
-    if core.caller_id not in (task.creator_id, task.session_id):
-        refuse_if_read_only(core, f"change task {task_id}, which is not its own")
-    return task
 
 
 def _objects(condition: Any) -> list[dict[str, Any]]:

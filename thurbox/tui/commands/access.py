@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
+from thurbox.ops.actions import prompts
+from thurbox.ops.actions.requests import list_requests
 from thurbox.ops.refs import find_session
-from thurbox.ops.sessions import moving
 from thurbox.ops.sessions.access.presets import Kind, McpServer, Role, Skill
-from thurbox.ops.tasks.requests import list_requests
 from thurbox.tui.dialogs.access_fields import SHARED, checkout_options
 from thurbox.tui.dialogs.fields import Pick
 from thurbox.tui.dialogs.form import Form
@@ -18,7 +18,7 @@ from thurbox.tui.ui import Ui, Unavailable
 
 async def requests(ui: Ui) -> None:
     """Show the waiting requests one card after another, the selected session's first."""
-    if not (waiting := await ui.read(list_requests)):
+    if not (waiting := await ui.read(lambda: list_requests(ui.core))):
         raise Unavailable("no agent is waiting for an approval")
     selected = ui.view.session and ui.view.session.id
     follows = False
@@ -26,7 +26,7 @@ async def requests(ui: Ui) -> None:
         first = min(waiting, key=lambda request: request["from_session_id"] != selected)
         if not await ui.ask(RequestCard(ui, first, len(waiting) - 1, follows=follows)):
             return
-        waiting, follows = await ui.read(list_requests), True
+        waiting, follows = await ui.read(lambda: list_requests(ui.core)), True
 
 
 async def share(ui: Ui) -> None:
@@ -48,8 +48,8 @@ async def share(ui: Ui) -> None:
         def move() -> object:
             row = find_session(session.id)
             if text.strip():
-                return moving.send_in_checkout(core, row, text, checkout)
-            moving.move(core, row, moving.destination(core, row, checkout))
+                return prompts.send(core, row, text, checkout=checkout)
+            prompts.move(core, row, checkout)
             return row
 
         return move

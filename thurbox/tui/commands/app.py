@@ -1,7 +1,7 @@
 """Commands for the dashboard itself: the palette, help, the theme and quitting."""
 
 from thurbox.config.keys import ACTIONS, THEMES
-from thurbox.ops.setup.config_templates import file_to_edit
+from thurbox.ops.actions.setup import set_theme
 from thurbox.tui.dialogs.choose import Choose
 from thurbox.tui.dialogs.help import Help
 from thurbox.tui.dialogs.typing import Option
@@ -60,8 +60,7 @@ async def theme(ui: Ui) -> None:
     try:
         chosen = await ui.ask(Choose(ui, "Theme", [Option(n, n, note(n)) for n in names], preview))
         if chosen:
-            await ui.read(lambda: file_to_edit(ui.core, "settings.toml"))  # with its examples
-            await ui.read(lambda: ui.core.config.set_setting("theme", chosen))
+            await ui.read(lambda: set_theme(ui.core, chosen))
     finally:
         ui.app.apply_settings()
 

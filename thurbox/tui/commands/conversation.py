@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
+from thurbox.ops.actions import creating, lifecycle
+from thurbox.ops.actions.framework import Json
+from thurbox.ops.actions.states import explain_state
 from thurbox.ops.admin import protect
 from thurbox.ops.refs import find_session
 from thurbox.ops.sessions import conversations
-from thurbox.ops.state.explain import explain as explain_state
 from thurbox.store.sessions import Session
 from thurbox.tui.commands.shared import reveal_new_session, show_creation_notes
 from thurbox.tui.dialogs.choose import Choose
@@ -51,9 +53,7 @@ async def fork(ui: Ui) -> None:
     def prepare() -> Callable[[], Session]:
         options: dict[str, Any] = {"name": name.value or None, "worktree": bool(place.value)}
         options["prompt"] = prompt.value if prompt.value.strip() else None
-        return lambda: show_creation_notes(
-            ui, conversations.fork_session(ui.core, session, **options)
-        )
+        return lambda: show_creation_notes(ui, creating.fork_session(ui.core, session, **options))
 
     form = Form(ui, f"Fork {source.name}", "fork", [prompt, name, place], prepare)
     await reveal_new_session(ui, await ui.ask(form))
@@ -62,9 +62,9 @@ async def fork(ui: Ui) -> None:
 async def link(ui: Ui) -> None:
     source = ui.session
     session = await ui.read(lambda: find_session(source.id))
-    found = await ui.read(lambda: conversations.link_candidates(ui.core, session))
+    found = await ui.read(lambda: lifecycle.list_linkable(ui.core, session))
     if chosen := await _choose(ui, f"Link {source.name} to", found, source.cwd):
-        await ui.change(lambda: conversations.link_session(ui.core, session, chosen))
+        await ui.change(lambda: lifecycle.link_session(ui.core, session, chosen))
         ui.flash(f"Linked {source.name}.")
 
 
@@ -72,10 +72,10 @@ async def adopt(ui: Ui) -> None:
     host = ui.view.project.host if ui.view.project else "local"
     if not (folder := await choose_folder(ui, "Import a conversation from", host)):
         return
-    found = await ui.read(lambda: conversations.import_candidates(ui.core, folder, host=host))
+    found = await ui.read(lambda: creating.list_importable(ui.core, folder, host=host))
     if chosen := await _choose(ui, "Import", found, folder):
         created = await ui.change(
-            lambda: conversations.import_conversation(ui.core, chosen, folder, host=host)
+            lambda: creating.import_conversation(ui.core, chosen, folder, host=host)
         )
         await reveal_new_session(ui, show_creation_notes(ui, created))
 
@@ -96,13 +96,11 @@ async def explain(ui: Ui) -> None:
     )
 
 
-async def _choose(
-    ui: Ui, heading: str, found: list[conversations.Candidate], folder: str
-) -> str | None:
+async def _choose(ui: Ui, heading: str, found: list[Json], folder: str) -> str | None:
     if not found:
         raise Unavailable(f"{short_path(folder)} has no conversation without a session")
     options = [
-        Option(talk.id, talk.title or talk.id, f"{agent} · {ago(talk.updated_at)}")
-        for agent, talk in found
+        Option(c["id"], c["title"] or c["id"], f"{c['agent']} · {ago(c['updated_at'])}")
+        for c in found
     ]
     return await ui.ask(Choose(ui, heading, options))

@@ -2,11 +2,11 @@
 
 from functools import partial
 
+from thurbox.ops.actions import projects
 from thurbox.ops.admin import protect
 from thurbox.ops.project_files import read_project_file, untrusted_repositories
 from thurbox.ops.refs import find_session
-from thurbox.ops.sessions import project_deletion, projects
-from thurbox.ops.sessions.trust import trust_project
+from thurbox.ops.sessions.projects import find_project
 from thurbox.tui.dialogs.confirm import confirm
 from thurbox.tui.dialogs.project import ProjectForm
 from thurbox.tui.dialogs.trust import TrustDialog
@@ -17,7 +17,7 @@ from thurbox.tui.ui import Ui, Unavailable, Undo
 
 async def new_project(ui: Ui) -> None:
     if project := await ui.ask(ProjectForm(ui, None)):
-        await ui.app.main.reveal(project.id)
+        await ui.app.main.reveal(project["id"])
 
 
 async def edit_project(ui: Ui) -> None:
@@ -35,9 +35,7 @@ async def delete_project(ui: Ui) -> None:
         outcome = f"This also deletes {sessions}.\n\n{outcome}"
     if await confirm(ui, f"Delete the project {project.name}?", outcome, "delete"):
         async with ui.undo_lock:
-            await ui.change(
-                lambda: project_deletion.delete_project(ui.core, projects.find_project(project.id))
-            )
+            await ui.change(lambda: projects.delete_project(ui.core, find_project(project.id)))
             ui.undoable.append(Undo("delete", lambda: restore_project(ui, project.id)))
         ui.flash(f"Deleted {project.name}. Press {ui.keymap.face('undo')} to undo.")
 
@@ -46,9 +44,7 @@ async def restore_project(ui: Ui, project_id: str) -> None:
     def restore() -> list[str]:
         if project_id in ui.overview.projects:
             return []  # It has been restored some other way since.
-        return project_deletion.restore_project(
-            ui.core, projects.find_project(project_id, deleted=True)
-        )
+        return projects.restore_project(ui.core, project_id).notes
 
     ui.tell(await ui.change(restore))
     session = ui.overview.last_used(project_id)
@@ -71,5 +67,5 @@ async def trust(ui: Ui) -> None:
         if not await ui.ask(TrustDialog(ui, found)):
             return
         digest = found.file.digest()
-        await ui.change(partial(trust_project, ui.core, found.repo, host, digest=digest))
+        await ui.change(partial(projects.trust_project, ui.core, found.repo, host, digest=digest))
     ui.flash("Trusted.")

@@ -1,7 +1,7 @@
 """Commands that send prompts and mail, and show their queues."""
 
-from thurbox.model import PromptStatus, State
-from thurbox.ops.prompts import sending
+from thurbox.model import State
+from thurbox.ops.actions.prompts import send
 from thurbox.ops.prompts.queue import on_its_way
 from thurbox.store.sessions import Session
 from thurbox.tui.commands.shared import each
@@ -17,7 +17,7 @@ _GO_ON = "Your last turn ended with an error. Carry on from where you stopped."
 async def prompt(ui: Ui) -> None:
     sessions = ui.targets
     if sent := await ui.ask(PromptForm(ui, sessions)):
-        held = [one.prompt.held_reason for one in sent if one.prompt.status == PromptStatus.QUEUED]
+        held = [one["held_reason"] for one in sent if one["queued"]]
         if len(sent) == 1 and held:
             ui.flash(f"Queued for {named(sessions)}" + (f": {held[0]}." if held[0] else "."))
         else:
@@ -44,9 +44,12 @@ async def go_on(ui: Ui) -> None:
     held = []
 
     def tell(session: Session) -> None:
-        prompt = on_its_way(session, _GO_ON) or sending.send(ui.core, session, _GO_ON).prompt
-        if prompt.status == PromptStatus.QUEUED and prompt.held_reason:
-            held.append(f"the prompt for {session.name} is queued: {prompt.held_reason}")
+        earlier = on_its_way(session, _GO_ON)
+        why = (
+            earlier.held_reason if earlier else send(ui.core, session, _GO_ON).result["held_reason"]
+        )
+        if why:
+            held.append(f"the prompt for {session.name} is queued: {why}")
 
     if told := await each(ui, failed, tell):
         ui.flash(f"Told {named(told)} to go on.")

@@ -4,17 +4,17 @@ from collections.abc import Callable, Sequence
 
 from thurbox.errors import ThurboxError
 from thurbox.model import AWAY, State
+from thurbox.ops.actions import lifecycle, terminal
+from thurbox.ops.actions.creating import create_sessions
+from thurbox.ops.actions.framework import Noted
+from thurbox.ops.actions.lifecycle import rename_session, reorder, restart_session, stop_session
+from thurbox.ops.actions.setup import open_in_editor
+from thurbox.ops.actions.terminal import open_shell
 from thurbox.ops.admin import protect
 from thurbox.ops.refs import find_session
-from thurbox.ops.sessions import running, terminal
-from thurbox.ops.sessions.creation import SessionRequest, create_session
 from thurbox.ops.sessions.drafting import Drafter
-from thurbox.ops.sessions.naming import rename_session
-from thurbox.ops.sessions.ordering import move_session
-from thurbox.ops.sessions.projects import find_project, move_project
-from thurbox.ops.sessions.running import restart_session, stop_session
-from thurbox.ops.sessions.terminal import open_shell
-from thurbox.ops.setup.editor import open_in_editor
+from thurbox.ops.sessions.projects import find_project
+from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.state.overview import SessionInfo
 from thurbox.store.sessions import Session
 from thurbox.tui.commands.project import edit_project
@@ -37,9 +37,8 @@ from thurbox.tui.ui import Ui, Unavailable
 async def new(ui: Ui) -> None:
     def create(request: SessionRequest) -> Session:
         # The form may be sent before it has heard that the folder has no git.
-        return show_creation_notes(
-            ui, create_session(ui.core, Drafter(ui.core).within_reach(request))
-        )
+        (made,), notes = create_sessions(ui.core, [Drafter(ui.core).within_reach(request)])
+        return show_creation_notes(ui, Noted(made, notes))
 
     await reveal_new_session(ui, await ui.ask(SessionForm(ui, "New session", "start", create)))
 
@@ -83,7 +82,7 @@ async def edit(ui: Ui) -> None:
 
     def prepare() -> Callable[[], list[str]]:
         text = name.value
-        return lambda: rename_session(ui.core, find_session(session.id), text)
+        return lambda: rename_session(ui.core, find_session(session.id), text).notes
 
     ui.tell(await ui.ask(Form(ui, "Rename session", "rename", [name], prepare)) or [])
     return None
@@ -133,10 +132,10 @@ async def restart_all(ui: Ui) -> None:
     if not lost and not await confirm(ui, f"Resume {named(stopped)}?", outcome, "resume"):
         return
     ui.flash(f"Bringing back {named(stopped)}…")
-    outcomes = await ui.change(lambda: running.restart_all(ui.core, only_lost=bool(lost)))
-    for session, error in outcomes:
-        if error:
-            ui.report(ThurboxError(f"{session.name}: {error}"))
+    outcomes = await ui.change(lambda: lifecycle.restart_all(ui.core, only_lost=bool(lost)))
+    for result in outcomes:
+        if not result["restarted"]:
+            ui.report(ThurboxError(f"{result['session_name']}: {result['error']}"))
 
 
 async def stop(ui: Ui) -> None:
@@ -149,10 +148,10 @@ async def _move(ui: Ui, step: int) -> None:
     if ui.view is not ui.app.main.sessions_view or ui.filter:
         raise Unavailable("reorder in the Sessions view, with no filter")
     if session := ui.view.session:
-        await ui.read(lambda: move_session(find_session(session.id), step))
+        await ui.read(lambda: reorder(ui.core, find_session(session.id), step))
     else:
         project = ui.project
-        await ui.read(lambda: move_project(find_project(project.id), step))
+        await ui.read(lambda: reorder(ui.core, find_project(project.id), step))
     await ui.reload()
 
 

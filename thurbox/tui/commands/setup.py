@@ -2,13 +2,10 @@
 
 from collections.abc import Iterable
 
-from thurbox.ops import agents
-from thurbox.ops.sessions import host_checks
-from thurbox.ops.setup.config_templates import file_to_edit
-from thurbox.ops.setup.doctor import diagnose
-from thurbox.ops.setup.editor import open_file_in_editor
-from thurbox.ops.setup.integrations import ALL, set_integration
-from thurbox.ops.setup.lead_skill import install_skill
+from thurbox.ops.actions import hosts
+from thurbox.ops.actions.hosts import install_lead_skill
+from thurbox.ops.actions.setup import diagnose, edit_config_file
+from thurbox.ops.setup.integrations import ALL
 from thurbox.tui.commands.shared import in_editor
 from thurbox.tui.dialogs.choose import Choose
 from thurbox.tui.dialogs.confirm import confirm
@@ -48,7 +45,7 @@ async def doctor(ui: Ui) -> None:
 async def list_agents(ui: Ui) -> None:
     host = ui.view.project.host if ui.view.project else "local"
     ui.flash("Asking each agent for its version…")
-    found = await ui.read(lambda: agents.list_agents(ui.core, host))
+    found = await ui.read(lambda: hosts.list_agents(ui.core, host, everything=True))
     ui.app.main.end_flash()
     rows = []
     for agent in found:
@@ -63,7 +60,10 @@ async def list_agents(ui: Ui) -> None:
 
 async def hooks(ui: Ui) -> None:
     if chosen := await ui.ask(Choose(ui, "Hooks in the agents' own configuration", _HOOK_CHOICES)):
-        results = await ui.read(lambda: set_integration(ui.core, ALL, chosen == "install"))
+        if chosen == "install":
+            results, _ = await ui.read(lambda: hosts.install_integration(ui.core, ALL))
+        else:
+            results = await ui.read(lambda: hosts.uninstall_integration(ui.core, ALL))
         rows = (
             (
                 r["name"],
@@ -78,7 +78,7 @@ async def hooks(ui: Ui) -> None:
 async def lead_skill(ui: Ui) -> None:
     outcome = "It goes among the skills of each agent on PATH, and teaches it to lead workers."
     if await confirm(ui, "Install the lead skill?", outcome, "install"):
-        paths = await ui.call(lambda: install_skill(ui.core))
+        paths = await ui.call(lambda: install_lead_skill(ui.core)["installed"])
         ui.app.toast("\n".join(map(short_path, paths)), "Installed")
 
 
@@ -86,13 +86,13 @@ async def check_host(ui: Ui) -> None:
     if host := await _choose_host(ui, "Check a host"):
         ui.flash(f"Checking {host}…")
         # A toast, since a slow host may answer while the operator is typing elsewhere.
-        passed = await ui.call(lambda: host_checks.check_host(ui.core, host))
+        passed = await ui.call(lambda: hosts.check_host(ui.core, host))
         ui.app.toast("\n".join(f"{c['check']}: {c['detail']}" for c in passed), f"{host} is ready")
 
 
 async def log_in(ui: Ui) -> None:
     if host := await _choose_host(ui, "Log in to a host"):
-        ui.app.hand_over(lambda: host_checks.log_in(ui.core, host))
+        ui.app.hand_over(lambda: hosts.log_in(ui.core, host))
         ui.flash(f"Connected to {host}, until the link drops.")
 
 
@@ -105,8 +105,7 @@ async def _choose_host(ui: Ui, heading: str) -> str | None:
 
 
 async def _edit(ui: Ui, name: str) -> None:
-    path = await ui.read(lambda: file_to_edit(ui.core, name))
-    await in_editor(ui, name, lambda: open_file_in_editor(ui.core, path))
+    await in_editor(ui, name, lambda: edit_config_file(ui.core, name))
 
 
 async def _show(ui: Ui, heading: str, rows: Iterable[tuple[str, Part, str]]) -> None:

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 
 from thurbox.errors import ThurboxError
 from thurbox.model import State
+from thurbox.ops.actions.framework import Json, Noted
 from thurbox.ops.admin import protect
 from thurbox.ops.refs import find_session
-from thurbox.ops.sessions.creation import Created
 from thurbox.ops.sessions.running import is_safe_to_end
 from thurbox.ops.sessions.terminal import with_busy_shells
 from thurbox.ops.setup.editor import needs_terminal
@@ -84,13 +84,13 @@ async def in_editor(ui: Ui, what: str, open_it: Callable[[], object]) -> None:
         ui.flash(f"Opened {what} in your editor.")
 
 
-def show_creation_notes(ui: Ui, created: Created) -> Session:
+def show_creation_notes(ui: Ui, created: Noted[Json]) -> Session:
     """Show what creating a session had to say, and return the session.
 
     The op's thread calls this, so that the notes show even if its form has been closed.
     """
     ui.tell([note for note in created.notes if "thurbox-cli project trust" not in note])
-    return created.session
+    return find_session(created.result["id"], deleted=True)
 
 
 async def reveal_new_session(ui: Ui, session: Session | None) -> None:

@@ -1,20 +1,15 @@
 """Commands for tasks and schedules."""
 
 from collections.abc import Callable
+from typing import Any
 
 from msgspec.structs import replace
 
-from thurbox.ops.prompts import schedules
+from thurbox.ops.actions import schedules, tasks
+from thurbox.ops.prompts.schedules import find_schedule
 from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.state.overview import ScheduleInfo, TaskInfo
-from thurbox.ops.tasks.lifecycle import (
-    STATUSES,
-    create_task,
-    edit_task,
-    find_task,
-    remove_task,
-    run_task,
-)
+from thurbox.ops.tasks.lifecycle import STATUSES, find_task
 from thurbox.tui.dialogs.confirm import confirm
 from thurbox.tui.dialogs.fields import Pick, Text
 from thurbox.tui.dialogs.form import Form
@@ -33,7 +28,7 @@ async def new_task(ui: Ui) -> None:
 
 async def schedule(ui: Ui) -> None:
     if made := await ui.ask(ScheduleForm(ui)):
-        ui.flash(f"Scheduled for {clock(made.scheduled_at)}.")
+        ui.flash(f"Scheduled for {clock(made['scheduled_at'])}.")
 
 
 async def create(ui: Ui) -> int | None:
@@ -41,16 +36,16 @@ async def create(ui: Ui) -> int | None:
 
     def record(request: SessionRequest) -> int:
         unnamed = replace(request, name=None)
-        task, notes = create_task(ui.core, unnamed, request.name, start=when.value == "now")
+        task, notes = tasks.create_task(ui.core, unnamed, request.name, start=when.value == "now")
         ui.tell(notes)
-        return task.id
+        return int(task["id"])
 
     title = Text("Title", "", "The prompt's first line")
     return await ui.ask(SessionForm(ui, "New task", "add", record, name=title, more=[when]))
 
 
 async def run(ui: Ui, task: TaskInfo) -> None:
-    ui.tell((await ui.change(lambda: run_task(ui.core, task.id))).notes)
+    ui.tell((await ui.change(lambda: tasks.run_task(ui.core, find_task(task.id)))).notes)
 
 
 async def edit(ui: Ui, task: TaskInfo) -> None:
@@ -63,10 +58,10 @@ async def edit(ui: Ui, task: TaskInfo) -> None:
     )
 
     def prepare() -> Callable[[], object]:
-        words = {"title": title.value, "description": description.value}
+        changes: dict[str, Any] = {"title": title.value, "description": description.value}
         # It may have started or finished while the form was open.
-        chosen = status.value if status.value != row.status else None
-        return lambda: edit_task(ui.core, task.id, **words, status=chosen)
+        changes["status"] = status.value if status.value != row.status else None
+        return lambda: tasks.edit_task(ui.core, find_task(task.id), **changes)
 
     await ui.ask(Form(ui, f"Task {task.id}", "save", [title, description, status], prepare))
 
@@ -74,9 +69,9 @@ async def edit(ui: Ui, task: TaskInfo) -> None:
 async def remove(ui: Ui, task: TaskInfo) -> None:
     outcome = f"{task.title}\n\nThis cannot be undone. Its session, if it has one, goes on."
     if await confirm(ui, f"Remove task {task.id}?", outcome, "remove"):
-        await ui.change(lambda: remove_task(ui.core, task.id))
+        await ui.change(lambda: tasks.remove_task(ui.core, find_task(task.id)))
 
 
 async def cancel_schedule(ui: Ui, planned: ScheduleInfo) -> None:
     if await confirm(ui, "Cancel this schedule?", planned.summary, "cancel it"):
-        await ui.change(lambda: schedules.cancel_schedule(ui.core, planned.id))
+        await ui.change(lambda: schedules.cancel_schedule(ui.core, find_schedule(planned.id)))

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from functools import partial
 
+from thurbox.ops.actions import trash
+from thurbox.ops.actions.trash import delete_session, restore_session
 from thurbox.ops.refs import deleted_sessions, find_deleted, find_session
 from thurbox.ops.review.landed import landed_sessions
-from thurbox.ops.sessions import trash
-from thurbox.ops.sessions.deletion import delete_session
-from thurbox.ops.sessions.restore import restore_session
 from thurbox.ops.state.overview import SessionInfo
 from thurbox.store.sessions import Session
 from thurbox.tui.commands.project import delete_project, restore_project
@@ -68,7 +67,7 @@ async def restore(ui: Ui, session_ids: Sequence[str]) -> None:
     def bring_back(session_id: str) -> list[str]:
         if find_session(session_id, deleted=True).deleted_at is None:
             return []  # It has been restored some other way since.
-        return restore_session(ui.core, find_deleted(session_id))
+        return restore_session(ui.core, find_deleted(session_id)).notes
 
     restored: list[SessionInfo] = []
     for session_id in session_ids:
@@ -100,6 +99,6 @@ async def purge(ui: Ui, sessions: Sequence[Session] = ()) -> None:
     outcome += f" It frees {size(weight)}." * bool(weight)
     if await confirm(ui, f"Purge {what} for good?", outcome, "purge"):
         ui.undoable.clear()  # Or `undo` would seem to apply to this, and reach something older.
-        purged = await ui.change(lambda: trash.purge(ui.core, sessions))
-        ui.flash(f"Purged {count(len(purged.sessions), 'session')}: {size(purged.freed_bytes)}.")
-        ui.tell(purged.errors)
+        done, _ = await ui.change(lambda: trash.purge(ui.core, sessions))
+        ui.flash(f"Purged {count(len(done['purged']), 'session')}: {size(done['freed_bytes'])}.")
+        ui.tell(done["errors"])

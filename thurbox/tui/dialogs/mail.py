@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from thurbox.errors import UsageError
-from thurbox.ops.prompts import mail
+from thurbox.ops.actions import mail
 from thurbox.ops.refs import find_session
 from thurbox.ops.state.overview import MessageInfo, SessionInfo, message_body, messages_of
 from thurbox.tui.dialogs.form import Form

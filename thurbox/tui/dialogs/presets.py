@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Callable, Sequence
 
 from thurbox.errors import UsageError
-from thurbox.ops.sessions.access import presets
+from thurbox.ops.actions import presets
 from thurbox.ops.sessions.access.masking import Entry
 from thurbox.ops.sessions.access.presets import Kind, McpServer, Role
 from thurbox.tui.dialogs.confirm import confirm
@@ -43,7 +43,9 @@ class PresetList(Listing[Entry]):
         self._kind = kind
 
     def load(self) -> list[Row[Entry]]:
-        return [Row(entry["name"], entry, 2) for entry in presets.list_presets(self._kind)]
+        return [
+            Row(entry["name"], entry, 2) for entry in presets.list_presets(self.ui.core, self._kind)
+        ]
 
     def paint(self, item: Entry, width: int) -> Sequence[Line]:
         command = shlex.join([item["command"], *item["args"]]) if "command" in item else ""
@@ -85,7 +87,9 @@ class PresetList(Listing[Entry]):
 
         def prepare() -> Callable[[], Entry]:
             entry = {"name": name.value, **read()}
-            return lambda: presets.save_preset(self.ui.core, kind, entry, old.get("name"))
+            if old:
+                return lambda: presets.edit_preset(self.ui.core, kind, old["name"], entry)
+            return lambda: presets.add_preset(self.ui.core, kind, entry)
 
         heading = f"{'Edit' if old else 'New'} {kind.noun}"
         form = Form(self.ui, heading, "save", [name, *fields], prepare)

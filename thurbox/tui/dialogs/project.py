@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 
-from thurbox.ops.sessions import choices, projects
+from thurbox.ops.actions import projects
+from thurbox.ops.actions.framework import Json
+from thurbox.ops.sessions import choices
+from thurbox.ops.sessions.projects import find_project
 from thurbox.ops.state.overview import ProjectInfo
-from thurbox.store.sessions import Project
 from thurbox.tui.dialogs.fields import Field, Pick, PickMany, Text
 from thurbox.tui.dialogs.form import Form
 from thurbox.tui.dialogs.places import folder_options, path_completer
@@ -12,7 +14,7 @@ from thurbox.tui.dialogs.typing import Option
 from thurbox.tui.ui import Ui
 
 
-class ProjectForm(Form[Project]):
+class ProjectForm(Form[Json]):
     def __init__(self, ui: Ui, project: ProjectInfo | None) -> None:
         self._project = project
         hosts = [project.host] if project else ui.core.host_names()
@@ -38,9 +40,9 @@ class ProjectForm(Form[Project]):
             paths = await self.ui.read(lambda: choices.repository_choices(self.ui.core, host))
             self._repos.offer(folder_options(self.ui, paths))
 
-    def _prepare_save(self) -> Callable[[], Project]:
+    def _prepare_save(self) -> Callable[[], Json]:
         core, old = self.ui.core, self._project
         name, repos, host = self._project_name.value or None, self._repos.values, self._host.value
         if old is None:
             return lambda: projects.create_project(core, name, repos, host)
-        return lambda: projects.update_project(core, projects.find_project(old.id), name, repos)
+        return lambda: projects.update_project(core, find_project(old.id), name, repos)

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from thurbox.errors import ThurboxError
-from thurbox.ops.prompts import sending
+from thurbox.ops.actions import prompts
+from thurbox.ops.actions.framework import Json
 from thurbox.ops.prompts.queue import check_text
 from thurbox.ops.refs import find_session
 from thurbox.ops.state.overview import SessionInfo
@@ -13,13 +14,13 @@ from thurbox.tui.look.sessions import list_names, named
 from thurbox.tui.ui import Ui
 
 
-class PromptForm(Form[list[sending.Sent]]):
+class PromptForm(Form[list[Json]]):
     def __init__(self, ui: Ui, sessions: Sequence[SessionInfo]) -> None:
         self._ids = frozenset(session.id for session in sessions)
         placeholder = f"To {list_names(sessions)}. It waits until it can be taken."
         self._text = Paragraphs("", ui.drafts.pop(self._ids, ""), placeholder)
         self._sessions = sessions
-        self._sent: dict[str, sending.Sent] = {}
+        self._sent: dict[str, Json] = {}
         super().__init__(ui, f"Prompt {named(sessions)}", "send", [self._text], self._prepare_send)
 
     def begin(self) -> None:
@@ -30,17 +31,19 @@ class PromptForm(Form[list[sending.Sent]]):
         self.ui.drafts[self._ids] = self._text.value
         super().do_back()
 
-    def _prepare_send(self) -> Callable[[], list[sending.Sent]]:
+    def _prepare_send(self) -> Callable[[], list[Json]]:
         text = self._text.value
         check_text(text)
         return lambda: self._send(text)
 
-    def _send(self, text: str) -> list[sending.Sent]:
+    def _send(self, text: str) -> list[Json]:
         """Send the prompt to each session that an earlier try did not reach."""
         problems = []
         for session in (s for s in self._sessions if s.id not in self._sent):
             try:
-                self._sent[session.id] = sending.send(self.ui.core, find_session(session.id), text)
+                self._sent[session.id], _ = prompts.send(
+                    self.ui.core, find_session(session.id), text
+                )
             except ThurboxError as error:
                 problems.append(str(error))
         if problems:

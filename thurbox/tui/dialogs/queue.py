@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from thurbox.model import PromptStatus
-from thurbox.ops.prompts import sending
+from thurbox.ops.actions import prompts
 from thurbox.ops.prompts.queue import find_prompt
 from thurbox.ops.state.overview import PromptInfo, SessionInfo, prompts_of
 from thurbox.tui.dialogs.form import Form
@@ -66,19 +66,21 @@ class QueueDialog(Listing[PromptInfo]):
 
             def prepare() -> Callable[[], object]:
                 text = field.value
-                return lambda: sending.edit_prompt(self.ui.core, prompt_id, text)
+                return lambda: prompts.edit_prompt(self.ui.core, find_prompt(prompt_id), text)
 
             await self.ui.ask(Form(self.ui, "Edit prompt", "save", [field], prepare))
 
     async def do_restart(self) -> None:
         if item := self.rows.current:
-            prompt = await self.ui.change(lambda: sending.release_prompt(self.ui.core, item.id))
-            why = prompt.held_reason
+            prompt = await self.ui.change(
+                lambda: prompts.release_prompt(self.ui.core, find_prompt(item.id))
+            )
+            why = prompt["held_reason"]
             self.say(f"Released, but it cannot go yet: {why}." if why else "", ink.WARNING)
 
     async def do_delete(self) -> None:
         if item := self.rows.current:
-            await self.ui.change(lambda: sending.cancel_prompt(self.ui.core, item.id))
+            await self.ui.change(lambda: prompts.cancel_prompt(self.ui.core, find_prompt(item.id)))
 
     async def _text_of(self, item: PromptInfo) -> str:
         return (await self.ui.read(lambda: find_prompt(item.id))).text

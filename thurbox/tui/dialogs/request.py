@@ -4,8 +4,7 @@ import time
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-from thurbox.ops.tasks import answering
-from thurbox.store.access import Request
+from thurbox.ops.actions import requests
 from thurbox.tui.dialogs.fields import Text
 from thurbox.tui.dialogs.form import Form
 from thurbox.tui.dialogs.reader import Reader
@@ -39,7 +38,8 @@ class RequestCard(Reader):
 
     def __init__(self, ui: Ui, request: dict[str, Any], others: int, *, follows: bool) -> None:
         """`follows` says that it takes the place of a card that was just answered."""
-        heading = f"{request['from_session_name']} asks to {_HEADINGS[request['kind']]}"
+        wish = _HEADINGS.get(request["kind"], request["summary"])
+        heading = f"{request['from_session_name']} asks to {wish}"
         super().__init__(ui, heading, ink.content([]))
         self._request = request
         self._is_busy = False
@@ -67,7 +67,7 @@ class RequestCard(Reader):
         self.say("Working…")
         try:
             await self.ui.change(
-                lambda: answering.approve_request(self.ui.core, self._request["id"])
+                lambda: requests.approve_request(self.ui.core, self._request["id"])
             )
         except Exception as error:
             self._is_busy = False
@@ -79,9 +79,9 @@ class RequestCard(Reader):
     async def do_no(self) -> None:
         reason = Text("Reason", "", "Optional; it goes to the agent")
 
-        def prepare() -> Callable[[], Request]:
+        def prepare() -> Callable[[], object]:
             text = reason.value
-            return lambda: answering.deny_request(self.ui.core, self._request["id"], text)
+            return lambda: requests.deny_request(self.ui.core, self._request["id"], text)
 
         if self._is_busy:
             return

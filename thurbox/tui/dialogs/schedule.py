@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from thurbox.ops import times
-from thurbox.ops.prompts import schedules
+from thurbox.ops.actions import schedules
+from thurbox.ops.actions.framework import Json
 from thurbox.ops.refs import find_session
-from thurbox.store.tasks import Schedule
 from thurbox.tui.dialogs.fields import Pick, Text
 from thurbox.tui.dialogs.form import Form
 from thurbox.tui.dialogs.paragraphs import Paragraphs
@@ -15,7 +15,7 @@ from thurbox.tui.ui import Ui, Unavailable
 _CRON_FIELDS = 5
 
 
-class ScheduleForm(Form[Schedule]):
+class ScheduleForm(Form[Json]):
     def __init__(self, ui: Ui) -> None:
         if not ui.overview.sessions:
             raise Unavailable("a schedule needs a session; start one first")
@@ -29,7 +29,7 @@ class ScheduleForm(Form[Schedule]):
         fields = [self._text, self._when, self._session]
         super().__init__(ui, "Schedule a prompt", "schedule", fields, self._prepare_schedule)
 
-    def _prepare_schedule(self) -> Callable[[], Schedule]:
+    def _prepare_schedule(self) -> Callable[[], Json]:
         text, when, session_id = self._text.value, self._when.value or "10m", self._session.value
         at = after = cron = None
         if len(when.split()) >= _CRON_FIELDS:

@@ -11,8 +11,8 @@ from thurbox.agents.base import Agent
 from thurbox.agents.equipment import READ_TOOLS, Access, Equipment, exceeds, lowest
 from thurbox.agents.options import find_flags
 from thurbox.errors import ThurboxError, UsageError
-from thurbox.ops.access.callers import Caller, bound_caller
 from thurbox.ops.core import Core
+from thurbox.ops.policy import Caller, caller_of
 from thurbox.ops.sessions.access.presets import McpServer, Role, Skill, load
 from thurbox.ops.sessions.request import SessionRequest
 from thurbox.store.admin import OWN_SERVER
@@ -75,10 +75,10 @@ def assign_access(
     session.skills = list(dict.fromkeys([*(source.skills if source else ()), *request.skill]))
     limits = msgspec.convert(source.limits if source else session.limits, Limits)
     limits.asked = lowest(request.access, limits.asked)
-    role, caller = role_of(session), bound_caller(core)
+    role, caller = role_of(session), caller_of(core)
     if OWN_SERVER in session.mcp_servers and core.caller_id:
         raise ThurboxError(f"only the operator can give a session the server {OWN_SERVER}")
-    if caller:
+    if caller and caller.level != "full":
         _bind(caller, session, agent, role, limits)
     if level := lowest(limits.asked, _LEVEL_OF_MODE.get(role.permission_mode)):
         # The level takes the place of such arguments, so it must not undo one that gives less.

@@ -11,7 +11,6 @@ import msgspec
 from thurbox.config.typed_toml import locate_problem
 from thurbox.errors import NotFound, ThurboxError, UsageError
 from thurbox.model import EventKind
-from thurbox.ops.access.callers import require_full
 from thurbox.ops.core import Core
 from thurbox.ops.names import check_name
 from thurbox.ops.sessions.access.masking import Entry, masked, unmasked
@@ -156,7 +155,6 @@ def remove_preset(core: Core, kind: Kind, name: str) -> None:
 
 
 def _change(core: Core, kind: Kind, edit: Callable[[list[Entry]], Sequence[Any]]) -> None:
-    require_full(core, f"changing {kind.noun}s")
     with db.atomic():
         stored = _stored(kind)
         given = edit(list(stored))

@@ -9,7 +9,6 @@ from typing import Any
 from thurbox import agents
 from thurbox.config.atomic import replace_file
 from thurbox.errors import NotFound, ThurboxError, UsageError
-from thurbox.ops.access.callers import require_full
 from thurbox.ops.core import Core
 from thurbox.ops.sessions.boxes.file_names import check_file_name
 
@@ -40,7 +39,6 @@ def set_template(
     support_files: Sequence[tuple[str, bytes]] = (),
 ) -> dict[str, Any]:
     """Write a template's files. Support files that are not named stay as they are."""
-    require_full(core, "changing a template")
     folder = _root(core) / check_file_name(name, "template")
     if not containerfile_content.strip():
         raise UsageError("the Containerfile is empty; it needs at least a FROM line")
@@ -59,7 +57,6 @@ def set_template(
 
 def delete_template(core: Core, name: str) -> dict[str, Any]:
     """Delete a template. Containers that were made from it are not affected."""
-    require_full(core, "deleting a template")
     folder = template_folder(core, name)
     if folder.samefile(_root(core) / DEFAULT):
         raise ThurboxError("the default template cannot be deleted, but it can be edited")

@@ -13,7 +13,6 @@ from typing import Any, BinaryIO
 from urllib.parse import unquote, urlsplit
 
 from thurbox.errors import NotFound, ThurboxError, UsageError
-from thurbox.ops.access.callers import require_full
 from thurbox.ops.core import Core
 from thurbox.ops.sessions.boxes.file_names import check_file_name
 from thurbox.store.boxes import QEMU, Box
@@ -56,7 +55,6 @@ def download_image(
     on_progress: Progress | None = None,
 ) -> dict[str, Any]:
     """Download an image, which appears whole or not at all. `checksum` is SHA-256 or SHA-512."""
-    require_full(core, "downloading an image")
     if not re.fullmatch(r"(?i:https)://[!-~]+", url):
         raise UsageError("the address must begin with https://, and have no spaces")
     expected = re.sub("^sha(256|512):", "", (checksum or "").strip().lower())
@@ -85,7 +83,6 @@ def download_image(
 
 
 def delete_image(core: Core, filename: str) -> dict[str, Any]:
-    require_full(core, "deleting an image")
     with db.atomic():  # A new VM checks for its image in a transaction too.
         path = image_path(core, filename)
         for box in Box.select().where(Box.engine == QEMU):

@@ -1,0 +1,94 @@
+"""Sending a prompt, and changing the queue."""
+
+from typing import Annotated
+
+from thurbox.errors import UsageError
+from thurbox.ops import policy
+from thurbox.ops.actions.framework import Json, Noted, Tell, action
+from thurbox.ops.core import Core
+from thurbox.ops.prompts import queue, sending, waiting
+from thurbox.ops.refs import reloaded
+from thurbox.ops.sessions import moving, sharing
+from thurbox.ops.tasks.checkout_requests import ask_to_move
+from thurbox.store.prompts import Prompt
+from thurbox.store.sessions import Session
+
+
+@action("session send")
+def send(
+    core: Core,
+    session: Session,
+    text: str,
+    *,
+    raw: bool = False,
+    now: bool = False,
+    key: str | None = None,
+    checkout: str | None = None,
+    wait: bool = False,
+    timeout: float | None = None,
+    tell: Tell | None = None,
+) -> Noted[Json]:
+    """Queue a prompt, after moving the session into `checkout` if one is named.
+
+    With `wait`, it returns when the prompt's turn has ended, blocked or failed.
+    """
+    if timeout is not None and not wait:
+        raise UsageError("--timeout goes with --wait")
+    if raw:
+        policy.require(core, "session send --raw")
+    how: Json = {"raw": raw, "steer": now, "key": key, "wants_reply": wait}
+    if checkout is not None:
+        session = _moved_for(core, session, checkout, text, how)
+    prompt, notes = sending.send(core, session, text, **how)
+    if tell:
+        tell(notes)
+    if wait:
+        return Noted(waiting.wait_for_reply(core, prompt, session, timeout), notes)
+    return Noted(queue.sent_object(prompt, session), notes)
+
+
+@action("dashboard move")
+def move(core: Core, session: Session, checkout: str) -> None:
+    """Move a session into another's checkout, or by its own name back home, with no prompt."""
+    moving.move(core, session, moving.destination(core, session, checkout))
+
+
+@action("prompt list", tool="list_prompts")
+def list_prompts(
+    core: Core, session: Annotated[Session | None, "Only this session's."] = None
+) -> list[Json]:
+    """List prompts, oldest first. A queued one that cannot go yet has a `held_reason`."""
+    return sending.list_prompts(core, session)
+
+
+@action("prompt edit", tool="edit_prompt")
+def edit_prompt(core: Core, prompt: Prompt, text: Annotated[str, "At most 1 MiB."]) -> Json:
+    """Replace the text of a prompt that is still queued."""
+    if prompt.is_raw:
+        policy.require(core, "prompt edit (a raw one)")
+    return sending.prompt_object(sending.edit_prompt(core, prompt.id, text))
+
+
+@action("prompt cancel", tool="cancel_prompt")
+def cancel_prompt(core: Core, prompt: Prompt) -> Json:
+    """Take a prompt out of the queue, or dismiss the report of an unconfirmed one."""
+    return sending.prompt_object(sending.cancel_prompt(core, prompt.id))
+
+
+@action("prompt release", tool="release_prompt")
+def release_prompt(core: Core, prompt: Prompt) -> Json:
+    """Let a prompt go that is held after a failed or interrupted turn. A dialog still holds it."""
+    return sending.prompt_object(sending.release_prompt(core, prompt.id))
+
+
+def _moved_for(core: Core, session: Session, checkout: str, text: str, how: Json) -> Session:
+    """Move the session for this prompt, unless its key shows that this was done before."""
+    queue.check_text(text)
+    key = how["key"]
+    if not (key and Prompt.get_or_none(Prompt.session_id == session.id, Prompt.key == key)):
+        pin = moving.destination(core, session, checkout)
+        if sharing.needs_approval(core, [pin]):
+            moving.check_movable(core, session, pin)
+            ask_to_move(core, session, pin, text, how)
+        moving.move(core, session, pin)
+    return reloaded(session)

@@ -1,0 +1,22 @@
+"""Waiting for a session's state, and following events."""
+
+from collections.abc import Iterator, Sequence
+
+from thurbox.ops.actions.framework import Json, action
+from thurbox.ops.core import Core
+from thurbox.ops.prompts import waiting
+from thurbox.ops.sessions.listing import session_objects
+from thurbox.store.sessions import Session
+
+
+@action("session wait")
+def wait(core: Core, session: Session, states: Sequence[str], timeout: float | None) -> Json:
+    return session_objects(core, [waiting.wait_for_state(core, session, states, timeout)])[0]
+
+
+@action("watch")
+def watch(
+    core: Core, session: Session | None, after: int | None, timeout: float | None
+) -> Iterator[Json]:
+    """Yield events as they happen, beginning after the given id, or else now."""
+    return waiting.watch_events(core, after, session.id if session else None, timeout)
