@@ -1,7 +1,7 @@
 """Deleting a session, and reaping it: its processes end, and its worktrees go to the trash."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from thurbox.errors import HostUnreachable, NotFound, ThurboxError
@@ -27,7 +27,7 @@ from thurbox.store.events import emit
 from thurbox.store.sessions import Attention, Phase, Session
 from thurbox.store.tasks import Schedule
 from thurbox.store.worktrees import Worktree, worktrees_of
-from thurbox.tmux.server import NoServer
+from thurbox.tmux.paste import delete_buffers
 
 TEARDOWN_SECONDS = 120
 
@@ -133,19 +133,11 @@ def _clear_away(core: Core, session: Session, rows: Sequence[Worktree], outcome:
         Session.update(phase=Phase.REAPING).where(this).execute()
         outcome.worktree_errors += _tear_down(core, session, rows)
     outcome.killed_window = end_windows(core, session)
-    _drop_buffers(core, session)
+    # A sender that was killed may have left a prompt in tmux.
+    delete_buffers(core.tmux(session.host), session.id)
     if session.workspace:
         remove_links(host, session.workspace)
     return _trash_worktrees(core, session, rows, outcome)
-
-
-def _drop_buffers(core: Core, session: Session) -> None:
-    """Delete the tmux buffers in which a sender that was killed may have left a prompt."""
-    tmux = core.tmux(session.host)
-    with suppress(NoServer):
-        (names,) = tmux.ask([["list-buffers", "-F", "#{buffer_name}"]])
-        ours = (name for name in (names or "").split("\n") if session.id in name)
-        tmux.ask([["delete-buffer", "-b", name] for name in ours])
 
 
 def users_of(row: Worktree) -> list[Session]:

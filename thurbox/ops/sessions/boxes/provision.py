@@ -28,7 +28,7 @@ from thurbox.store.events import emit
 from thurbox.store.sessions import Phase, Session
 from thurbox.store.trust import Trust
 from thurbox.store.worktrees import Worktree
-from thurbox.tmux.windows import target
+from thurbox.tmux.windows import close_on_exit
 
 _READ_LOGIN = b'. "$HOME/.thurbox-login"'
 
@@ -93,9 +93,7 @@ def _move_in(core: Core, session: Session, box: Box, rows: list[Worktree]) -> No
             if reloaded(session).phase == Phase.LIVE:
                 _record_move(session, box, rows, workspace)
                 # Its pane is the new one from now on, so this one goes when this program ends.
-                core.tmux().run(
-                    "set-option", "-w", "-t", target(session.id), "remain-on-exit", "off"
-                )
+                close_on_exit(core.tmux(), session.id)
                 return _launch(core, reloaded(session))
         time.sleep(0.2)  # Still being created; or deleted, and soon either restored or reaped.
 
