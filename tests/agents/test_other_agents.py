@@ -1,4 +1,4 @@
-"""The opencode, gemini and copilot adapters, on files captured from the real programs."""
+"""OpenCode, Gemini CLI and Copilot CLI, on files captured from the real programs."""
 
 import json
 import re
