@@ -42,7 +42,8 @@ def test_the_manuals_example_starts_reports_resumes_and_is_held_to_a_level(world
     reaches("idle")
     world.cli("session", "send", made, "ask")
     reaches("blocked")
-    conversation = world.cli("session", "restart", made)["agent_session_id"]
+    conversation = world.cli("session", "get", made)["agent_session_id"]
+    world.cli("session", "restart", made)
     reaches("idle")
     launches = (world.home / f"standin/{made}.launches").read_text().splitlines()
     assert [json.loads(launch)["argv"] for launch in launches] == [

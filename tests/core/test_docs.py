@@ -87,7 +87,8 @@ def test_each_json_example_is_a_batch_or_a_clients_entry():
 
 def test_no_example_is_of_a_kind_that_goes_untried():
     kinds = {k for page in PAGES for k in re.findall(r"^ *```(\w+)", page.read_text(), re.M)}
-    assert kinds <= {"sh", "toml", "json", "gitignore", "text"}
+    # The one in Python is the recipe for a new CLI, which tests/agents/test_new_cli.py follows.
+    assert kinds <= {"sh", "toml", "json", "gitignore", "text", "python"}
 
 
 def test_every_verb_and_option_that_is_named_in_passing_exists():

@@ -12,7 +12,7 @@ from thurbox.agents.equipment import REPLACED, Equipment, Server, skills_root
 from thurbox.agents.shapes import LaunchRequest, Place
 from thurbox.errors import ThurboxError
 from thurbox.hosts.base import Host
-from thurbox.ops import admin
+from thurbox.ops import admin, policy
 from thurbox.ops.core import Core
 from thurbox.ops.environment import with_account
 from thurbox.ops.names import unused
@@ -21,10 +21,7 @@ from thurbox.ops.sessions.access.presets import McpServer, Skill, load
 from thurbox.store.admin import OWN_SERVER
 from thurbox.store.sessions import Session
 
-_READING_VERBS = (
-    *("session list", "session get", "session capture", "review list", "review show"),
-    *("task list", "task show", "request list", "request show"),
-)
+_READING_REVIEWS = ("review list", "review show")
 MAX_SKILL_BYTES = 32 * 1024 * 1024
 
 
@@ -35,7 +32,7 @@ def equip(core: Core, session: Session, agent: Agent, request: LaunchRequest) ->
     """
     host, role = core.host(session.host), role_of(session)
     servers = [_server(core, name) for name in session.mcp_servers]
-    reading = [f"thurbox-cli {verb}" for verb in _READING_VERBS]
+    reading = [f"thurbox-cli {verb}" for verb in (*policy.reading_commands(), *_READING_REVIEWS)]
     equipment = equipment_of(session, role)._replace(servers=servers, reading_commands=reading)
     agent.check_equipment(equipment)
     place = Place(host, with_account({**request.env, **role.env}, session), request.cwd)
