@@ -51,9 +51,8 @@ def test_the_manuals_example_starts_reports_resumes_and_is_held_to_a_level(world
         ["--no-writes", "--resume", conversation],
     ]
     assert "it has only read-only, full" in world.refusal(*create, "--access", "edit")
-    assert "more than read-only" in world.refusal(
-        *create, "--access=read-only", "--agent-arg=--yes"
-    )
+    both = ("--access=read-only", "--agent-arg=--yes")
+    assert "more than read-only" in world.refusal(*create, *both, code=2)
 
 
 def test_a_cli_that_says_nothing_runs_and_refuses_a_level(world, add_cli):
