@@ -1,7 +1,9 @@
 """The trash that the last release wrote opens whole, and leaves the user's repository."""
 
 import itertools
+from functools import partial
 
+from tests.git.killing import is_killed
 from tests.support.released import Released
 from tests.support.repos import state_of
 from tests.support.site import hidden_site
@@ -92,37 +94,16 @@ def test_a_silent_host_is_upgraded_when_it_next_answers(world):
     assert is_clear(site, repo) and not HostUpgrade.select().exists()
 
 
-class Killed(BaseException):
-    pass
-
-
-def test_an_upgrade_that_is_killed_at_any_step_loses_nothing(world, local, monkeypatch):
+def test_an_upgrade_that_is_killed_at_any_step_loses_nothing(world, local):
     repo, held = trashed_by_the_release(local, rebasing=REBASING)
     core, (folder, before) = world.core, held["rebasing"]
     places = f"{repo} {world.data_dir}/trash"
     local.sh(f"tar -cPf released.tar {places}")
 
-    def dying_after(allowed, calls, real):
-        def call(*args, **options):
-            result = real(*args, **options)
-            if next(calls) > allowed:
-                raise Killed
-            return result
-
-        return call
-
     for allowed in itertools.count():
         local.sh(f"rm -rf {places} {folder}; tar -xPf released.tar")
-        calls = itertools.count(1)
-        with monkeypatch.context() as patch:
-            for name in ("run", "write", "move", "remove"):
-                real = getattr(local.host, name)
-                patch.setattr(local.host, name, dying_after(allowed, calls, real))
-            try:
-                upgrade_host(core, "local")
-                break
-            except Killed:
-                pass
+        if not is_killed(local.host, partial(upgrade_host, core, "local"), allowed):
+            break
         upgrade_host(core, "local")
         assert is_clear(local, repo)
         local.sh("git worktree prune; git prune", repo)

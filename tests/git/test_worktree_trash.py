@@ -2,9 +2,11 @@
 
 import itertools
 import os
+from functools import partial
 
 import pytest
 
+from tests.git.killing import is_killed
 from tests.support.repos import add, head, state_of, with_submodule
 from tests.support.site import hidden_site
 from thurbox.errors import ThurboxError
@@ -332,6 +334,15 @@ def test_purge_keeps_the_branch_and_nothing_else(site, core):
     assert (refs.split(), site.git(repo, "rev-parse", "work")) == (["main", "work"], tip)
 
 
+@pytest.mark.parametrize("file", ["HEAD", "index"])
+def test_a_broken_entry_stops_neither_the_trash_nor_a_purge(local, core, file):
+    repo, row = worktree(local, f'{WORK}; echo junk >"$(git rev-parse --git-dir)/{file}"')
+    put_in_trash(core, row)
+    assert not local.exists(row.worktree_path)
+    purge(core, row)
+    assert local.host.list_dir(f"{repo}/.git/worktrees") == []
+
+
 def test_only_ignored_caches_are_dropped(site, core):
     ignored = "/node_modules\n/web/node_modules\nbuild/\ndata/\nlinked/\n/forced/\n/mixed/*.o\n"
     _, row = worktree(site, "true")
@@ -367,8 +378,18 @@ def test_worktrees_on_another_file_system_are_not_copied(world, core):
     assert os.listdir(world.root / "elsewhere") == []
 
 
-class Killed(BaseException):
-    pass
+def test_a_purge_that_is_killed_at_any_step_still_keeps_detached_commits(local, core):
+    repo, row = worktree(local, "git checkout -q --detach; git commit -q --allow-empty -m loose")
+    commit = head(local, row.worktree_path)
+    put_in_trash(core, row)
+    for allowed in itertools.count():
+        if not is_killed(local.host, partial(purge, core, row), allowed):
+            break
+        local.git(repo, "prune")
+    assert allowed > 3
+    refs = local.git(repo, "for-each-ref", "--points-at", commit, "--format=%(refname)")
+    assert refs == "refs/heads/work-detached"
+    assert local.host.list_dir(f"{local.host.data_dir}/trash") == []
 
 
 @pytest.mark.parametrize("is_one_file_system", [True, False])
@@ -379,31 +400,10 @@ def test_a_crash_after_any_step_loses_nothing(local, core, monkeypatch, is_one_f
     look = 'git status; cat "$(git rev-parse --git-path rebase-merge/head-name)"; git branch'
     before = local.sh(look, row.worktree_path)
 
-    def is_cut_short(step, allowed):
-        calls = itertools.count(1)
-
-        def then_die(real):
-            def call(*args, **options):
-                result = real(*args, **options)
-                if next(calls) > allowed:
-                    raise Killed
-                return result
-
-            return call
-
-        with monkeypatch.context() as patch:
-            for name in ("run", "write", "move", "remove"):
-                patch.setattr(local.host, name, then_die(getattr(local.host, name)))
-            try:
-                step(core, row)
-            except Killed:
-                return True
-        return False
-
     for allowed in itertools.count():
         cut_short = False
         for step in (put_in_trash, take_from_trash):
-            cut_short |= is_cut_short(step, allowed)
+            cut_short |= is_killed(local.host, partial(step, core, row), allowed)
             local.git(repo, "worktree", "prune")
             if listed(local, repo) == [repo]:  # git prunes the autostash of any live worktree.
                 local.git(repo, "prune")

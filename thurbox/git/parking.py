@@ -263,15 +263,7 @@ class Entry:
     def keep_detached_commits(self, own_branch: str) -> list[str]:
         """Give a branch to commits that were made on a detached HEAD. Gives a note if it does."""
         git = self._repository.git
-        if self.is_live:
-            own = self._git_at(self.in_repository)
-            head = None if own.current_branch() else own.commit_of("HEAD")
-            if released := self._host.read(f"{self.in_repository}/{_RELEASED_RECORD}"):
-                branch, rebase, _ = json.loads(released)
-                head = None if branch and not rebase else head
-        else:
-            record = self.record()
-            head = None if record.branch and not record.rebase else record.head
+        head = self._detached_head()
         found = git.commits_of([f"{_pins(self._tree)}/{head}", head]) if head else {}
         tip = next(iter(found.values()), None)
         if not tip or not git.rev_list("-1", tip, "--not", "--branches", "--remotes", "--tags"):
@@ -281,6 +273,20 @@ class Entry:
         name = next(name for name in names if name not in local and not obstacle(name, local))
         git.update_ref("-m", "branch: Kept by thurbox", f"refs/heads/{name}", tip, "")
         return [f"the commits made on a detached HEAD are on the new branch {name}"]
+
+    def _detached_head(self) -> str | None:
+        if not self.is_live:
+            record = self.record()
+            return None if record.branch and not record.rebase else record.head
+        if released := self._host.read(f"{self.in_repository}/{_RELEASED_RECORD}"):
+            branch, rebase, _ = json.loads(released)
+            if branch and not rebase:
+                return None  # That release detached every HEAD.
+        git = self._git_at(self.in_repository)
+        if git.current_branch():
+            return None
+        # A broken entry has no HEAD to keep, and must not stop a purge.
+        return git.rev_parse("--verify", "HEAD^{commit}", with_exceptions=False) or None
 
     def remove(self) -> None:
         """Delete the entry and its placeholder, but not another worktree's of the same name."""

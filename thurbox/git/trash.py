@@ -3,6 +3,7 @@
 import os
 import posixpath
 from collections.abc import Callable
+from contextlib import suppress
 
 from thurbox.errors import HostUnreachable, ThurboxError
 from thurbox.git import parking
@@ -81,7 +82,8 @@ class Trash:
                 return notes
             self._register_again(rename)
             notes.append("git no longer knew the worktree, so it was added again from its branch")
-        parking.unpin(tree)
+        with suppress(GitError):  # A stale lock on the refs must not keep anyone from their work.
+            parking.unpin(tree)
         notes += self._mend()
         if host.kind(mark := f"{tree.entry}/{_REBUILT_MARK}"):
             notes += furnish()
