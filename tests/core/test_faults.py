@@ -220,9 +220,13 @@ class Faults(RuleBasedStateMachine):
         folders = {str(path) for path in self.world.data_dir.glob("worktrees/*")}
         assert folders == {session.cwd for session in live}
         everyone = [*live, *deleted_sessions()]
-        assert len(self.git("worktree", "list").splitlines()) == 1 + len(everyone)
+        assert len(self.git("worktree", "list").splitlines()) == 1 + len(live)
         assert len(self.git("branch").splitlines()) == 1 + len(everyone)
-        assert len(list(self.world.data_dir.glob("trash/*"))) == len(everyone) - len(live)
+        assert {path.name for path in self.world.data_dir.glob("trash/*")} == {
+            session.cwd.rpartition("/")[2] + suffix
+            for session in deleted_sessions()
+            for suffix in ("", ".git")
+        }
 
     def no_port_is_orphaned(self, live):
         ports = [port for session in Session.select() for port in session.ports]
