@@ -132,6 +132,7 @@ EXPECTED = {verb.strip(): rule for rule, verbs in VERBS.items() for verb in verb
 CASES = {
     "session send --raw": (not_if_held, lambda c, s: prompts.send(c, s, "", raw=True)),
     "session loop --check": (not_if_held, lambda c, s: checking.loop(c, s, check=" ")),
+    "session loop (without auto_check)": (not_if_held, lambda c, s: checking.loop(c, s)),
     "prompt edit (a raw one)": (
         not_if_held,
         lambda c, s: prompts.edit_prompt(c, row_for(Prompt, s, is_raw=True), "new"),

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.waiting import until
 from thurbox.errors import Refused, Requested, ThurboxError
-from thurbox.ops.actions import lifecycle, mail, projects, prompts, tasks, trash
+from thurbox.ops.actions import history, lifecycle, mail, projects, prompts, tasks, trash
 from thurbox.ops.actions.creating import create_sessions
 from thurbox.ops.actions.requests import approve_request, deny_request, list_requests
 from thurbox.ops.actions.terminal import press_keys
@@ -208,4 +208,12 @@ def test_a_request_that_can_no_longer_succeed_expires_by_itself(team, lead):
     tasks.remove_task(team.core, find_task(1))
     lifecycle.stop_session(team.core, coder)
     team.site.write(f"{coder.cwd}/a", "two")
+    assert list_requests(team.core) == []
+
+
+def test_a_request_whose_arguments_are_wrong_expires_when_it_is_tried(team):
+    agent, other = team.start(), team.ready(worktree=True)
+    request = asked(lambda: history.revert(team.inside(agent), other, 999))
+    with pytest.raises(ThurboxError, match="checkpoint 999"):
+        approve_request(team.core, request)
     assert list_requests(team.core) == []

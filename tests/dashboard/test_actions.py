@@ -8,7 +8,9 @@ import pytest
 from tests.support.cli_reference import verbs
 from tests.support.operator import dashboard
 from thurbox.cli.main import cli
-from thurbox.config.keys import ACTIONS
+from thurbox.config.keys import ACTIONS, Action
+from thurbox.ops import policy
+from thurbox.ops.actions import framework
 from thurbox.ops.prompts.mail import read_inbox, send_message
 from thurbox.ops.setup.config_templates import TEMPLATES, file_to_edit
 from thurbox.tui.dialogs.typing import ranked
@@ -62,6 +64,24 @@ async def test_every_action_is_in_the_help_and_first_in_the_palette_under_its_na
         assert ranked(options, action.replace("_", " "))[0].value == action
     for words, action in {"pull request": "approve", "kill": "stop", "dark": "theme"}.items():
         assert ranked(options, words)[0].value == action
+
+
+async def test_a_new_session_verb_needs_no_command_of_its_own(fleet, monkeypatch):
+    fleet.start("sleepy")
+    poked = []
+    monkeypatch.setattr(framework, "_declared", {**framework.all_actions()})
+    monkeypatch.setitem(policy.TABLE, "session poke", (policy.DISRUPTING,))
+    monkeypatch.setitem(ACTIONS, "poke", Action("poke", "Session", ("Z",), "poke", "Poke it"))
+
+    @framework.action("session poke")
+    def poke(core, session):
+        poked.append(session.name)
+
+    async with dashboard(fleet.core) as you:
+        await you.sees("sleepy")
+        await you.press("Z")
+        await you.sees("Poke: done for sleepy.")
+    assert poked == ["sleepy"]
 
 
 @pytest.mark.parametrize("name", TEMPLATES)

@@ -4,7 +4,6 @@ import click
 
 from thurbox.cli.framework import Group, core, verb
 from thurbox.cli.output import show, wants_text
-from thurbox.ops.actions import hosts, setup
 
 config = Group("config", help="Check and show the configuration files.")
 editor = Group("editor", help="The editor that the dashboard opens a session's folder in.")
@@ -14,6 +13,8 @@ lead_skill = Group("lead-skill", help="The skill that teaches an agent to lead w
 @config.command()
 def validate() -> None:
     """Check your files, and this folder's .thurbox.toml."""
+    from thurbox.ops.actions import setup
+
     result = setup.validate_config()
     lines = [f"{path} is valid." for path in result["files"]]
     show(result, "\n".join(lines) or "No files; the defaults apply.")
@@ -22,6 +23,8 @@ def validate() -> None:
 @config.command("show")
 def show_config() -> None:
     """Show the folders and the settings in force."""
+    from thurbox.ops.actions import setup
+
     found = setup.show_config()
     if wants_text():
         found |= found.pop("settings")
@@ -31,6 +34,8 @@ def show_config() -> None:
 @editor.command()
 def get() -> None:
     """Show the editor command."""
+    from thurbox.ops.actions import setup
+
     result = setup.get_editor(core())
     show(result, result["command"] or "Not set; $VISUAL or $EDITOR is used.")
 
@@ -39,6 +44,8 @@ def get() -> None:
 @click.argument("command")
 def set_(command: str) -> None:
     """Set the editor command. An empty one clears it."""
+    from thurbox.ops.actions import setup
+
     show(setup.set_editor(core(), command), "Saved.")
 
 
@@ -46,6 +53,8 @@ def set_(command: str) -> None:
 @click.argument("agents", nargs=-1, metavar="[AGENT]...")
 def install(agents: tuple[str, ...]) -> None:
     """Install it for these agents; by default, for all that are on PATH."""
+    from thurbox.ops.actions import hosts
+
     result = hosts.install_lead_skill(core(), agents)
     show(result, "\n".join(f"Installed {path}" for path in result["installed"]))
 
@@ -53,6 +62,8 @@ def install(agents: tuple[str, ...]) -> None:
 @lead_skill.command("show")
 def show_skill() -> None:
     """Print it."""
+    from thurbox.ops.actions import hosts
+
     click.echo(hosts.show_lead_skill(), nl=False)
 
 
@@ -61,6 +72,8 @@ def show_skill() -> None:
 @click.option("--host", metavar="NAME", help="With --deep: on this host.")
 def doctor(deep: bool, host: str | None) -> int:
     """Check tmux, git, the configuration, the store and the disk. Exits 1 if one fails."""
+    from thurbox.ops.actions import setup
+
     if host and not deep:
         raise click.UsageError("--host goes with --deep; for a quick look, use `host check`")
     checks = setup.diagnose_deeply(core(), host or "local") if deep else setup.diagnose()
@@ -82,5 +95,7 @@ def completion(ctx: click.Context, shell: str) -> None:
 @verb()
 def version() -> None:
     """Show thurbox's version."""
-    result = setup.version()
+    from thurbox.ops.actions.version import get_version
+
+    result = get_version()
     show(result, f"thurbox {result['version']}")

@@ -87,6 +87,7 @@ TABLE: dict[str, tuple[Rule, ...]] = {
     "session send --raw": (UNCHECKED,),
     "session loop": (PROMPTING,),
     "session loop --check": (UNCHECKED,),
+    "session loop (without auto_check)": (UNCHECKED,),  # The agent may have rewritten the check.
     "session exec": (UNCHECKED,),
     "session attach": (UNCHECKED,),
     "session keys": (APPROVING,),

@@ -113,7 +113,9 @@ class Ui:
             elif self.dialog or topic == "move":
                 return
             else:
-                outcome = getattr(import_module(f"thurbox.tui.commands.{topic}"), action)(self)
+                commands = import_module(f"thurbox.tui.commands.{topic}")
+                command = getattr(commands, action, None) or commands.command_for_verb(action)
+                outcome = command(self)
         except Exception as error:
             self.report(error)
         else:

@@ -6,6 +6,7 @@ from typing import Annotated
 from thurbox.ops import policy
 from thurbox.ops.actions.framework import Json, action
 from thurbox.ops.core import Core
+from thurbox.ops.sessions.unasked import may_check_unasked
 from thurbox.ops.tasks import checking
 from thurbox.store.sessions import Session
 
@@ -33,4 +34,6 @@ def loop(
     """Send a check's failure back to the agent until the check has `passed`."""
     if check is not None:
         policy.require(core, "session loop --check")
+    elif core.caller_id and not may_check_unasked(core, session):
+        policy.require(core, "session loop (without auto_check)")
     return checking.loop(core, session, check, prompt, rounds)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import msgspec
 
-from thurbox.errors import ThurboxError
+from thurbox.errors import Ambiguous, NotFound, ThurboxError, UsageError
 from thurbox.ops.actions.framework import Json, Noted, action, all_actions
 from thurbox.ops.core import Core
 from thurbox.ops.prompts import queue, sending
@@ -102,7 +102,10 @@ def _carry_out(core: Core, row: Request) -> Any:
 def _call(core: Core, verb: str, options: Json, session_id: str = "", project_id: str = "") -> Any:
     """Call an action past the policy, and return its result as JSON."""
     target = find_session(session_id) if session_id else find_project(project_id)
-    result = all_actions()[verb].unchecked(core, target, **options)
+    try:
+        result = all_actions()[verb].unchecked(core, target, **options)
+    except (Ambiguous, NotFound, UsageError) as error:  # Its arguments will never be better.
+        raise Expired(str(error)) from None
     return msgspec.to_builtins(result.result if isinstance(result, Noted) else result)
 
 

@@ -5,7 +5,6 @@ Those that take no core work whatever state the store is in.
 
 from typing import Annotated, TypedDict
 
-from thurbox import __version__
 from thurbox.hosts.local import LOCAL
 from thurbox.ops.actions.framework import Json, action
 from thurbox.ops.core import Core
@@ -22,10 +21,6 @@ class EditorCommand(TypedDict):
     command: str
 
 
-class Version(TypedDict):
-    version: str
-
-
 @action("doctor", tool="list_doctor_checks")
 def diagnose() -> list[Json]:
     """Check tmux, git, the configuration, the store and the disk. Each check says if it is `ok`."""
@@ -38,11 +33,6 @@ def diagnose_deeply(
 ) -> list[Json]:
     """Check a host's tools, then take a scratch session through its whole life there."""
     return doctor.diagnose_deeply(host)
-
-
-@action("version")
-def version() -> Version:
-    return Version(version=__version__)
 
 
 @action("config validate")

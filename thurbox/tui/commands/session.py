@@ -1,12 +1,13 @@
 """Commands that create, open, rename, mark, reorder, restart and stop sessions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
+from thurbox.config.keys import ACTIONS
 from thurbox.errors import ThurboxError
 from thurbox.model import AWAY, State
 from thurbox.ops.actions import lifecycle, terminal
 from thurbox.ops.actions.creating import create_sessions
-from thurbox.ops.actions.framework import Noted
+from thurbox.ops.actions.framework import Noted, all_actions
 from thurbox.ops.actions.lifecycle import rename_session, reorder, restart_session, stop_session
 from thurbox.ops.actions.setup import open_in_editor
 from thurbox.ops.actions.terminal import open_shell
@@ -142,6 +143,17 @@ async def stop(ui: Ui) -> None:
     sessions = unprotected(ui.targets, "closed")
     if await may_interrupt(ui, sessions, "stop", "The files and the conversation are kept."):
         await each(ui, sessions, lambda session: stop_session(ui.core, session))
+
+
+def command_for_verb(verb: str) -> Callable[[Ui], Awaitable[None]]:
+    """The command for a key that has none of its own: `session VERB`, on each chosen session."""
+
+    async def command(ui: Ui) -> None:
+        sessions, action = ui.targets, all_actions()[f"session {verb}"]
+        if done := await each(ui, sessions, lambda session: action(ui.core, session)):
+            ui.flash(f"{ACTIONS[verb].label.capitalize()}: done for {named(done)}.")
+
+    return command
 
 
 async def _move(ui: Ui, step: int) -> None:

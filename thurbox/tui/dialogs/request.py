@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 from thurbox.ops.actions import requests
+from thurbox.ops.tasks.answering import Expired
 from thurbox.tui.dialogs.fields import Text
 from thurbox.tui.dialogs.form import Form
 from thurbox.tui.dialogs.reader import Reader
@@ -69,6 +70,9 @@ class RequestCard(Reader):
             await self.ui.change(
                 lambda: requests.approve_request(self.ui.core, self._request["id"])
             )
+        except Expired as error:
+            self.ui.flash(f"It has expired: {error}.")
+            self.close(True)
         except Exception as error:
             self._is_busy = False
             self.complain(error)
