@@ -45,7 +45,7 @@ def test_if_one_worktree_fails_none_remain(anywhere, monkeypatch):
             raise ThurboxError("no space")
         return notes
 
-    monkeypatch.setattr(worktrees, "make", failing)
+    monkeypatch.setattr("thurbox.ops.sessions.creation.make", failing)
     with pytest.raises(ThurboxError, match="no space"):
         anywhere.command("cat", worktree_branch="work", add_repo=[second])
     assert not Session.select().exists()

@@ -18,7 +18,7 @@ from thurbox.store.database import db
 from thurbox.store.sessions import Session
 
 _NARROW_PANE = 46
-_ADVISE = 'printf "%s\\n\\n" "$@"; stty -echo; exec cat >/dev/null'
+_PRINT_ADVICE = 'printf "%s\\n\\n" "$@"; stty -echo; exec cat >/dev/null'
 
 SERVER_NAME = "thurbox"
 
@@ -32,7 +32,7 @@ def protect(project_id: str, done_to_it: str) -> None:
         )
 
 
-def refuse_company(core: Core, new: Session) -> None:
+def refuse_second_session(core: Core, new: Session) -> None:
     """Refuse a new session in Admin's project or folder."""
     if is_admin(new.project_id) or (new.host == LOCAL and new.cwd == folder(core)):
         raise ThurboxError(
@@ -49,11 +49,6 @@ def server_entry(core: Core) -> dict[str, Any]:
     command, *args = lasting_command("thurbox-mcp")
     variables = core.paths.as_environment() | _tmux_folder(core)
     return {"command": command, "args": args, "env": variables}
-
-
-def _tmux_folder(core: Core) -> dict[str, str]:
-    """TMUX_TMPDIR, if set. It locates the socket, and most clients would not pass it on."""
-    return {name: value for name, value in core.environment.items() if name == "TMUX_TMPDIR"}
 
 
 def prepare_launch(core: Core, session: Session, fresh: bool = False) -> None:
@@ -105,4 +100,9 @@ def choose_agent(core: Core) -> tuple[str, list[str]]:
         "To do without Admin, put admin = false in settings.toml.",
     )
     wrapped = (textwrap.fill(paragraph, _NARROW_PANE) for paragraph in paragraphs)
-    return registry.COMMAND, ["sh", "-c", _ADVISE, "sh", *wrapped]
+    return registry.COMMAND, ["sh", "-c", _PRINT_ADVICE, "sh", *wrapped]
+
+
+def _tmux_folder(core: Core) -> dict[str, str]:
+    """TMUX_TMPDIR, if set. It locates the socket, and most clients would not pass it on."""
+    return {name: value for name, value in core.environment.items() if name == "TMUX_TMPDIR"}

@@ -24,26 +24,26 @@ _LIVED_THROUGH_MS = 3 * 3600 * 1000
 _UPTIME_CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
 
 
-class Reading(NamedTuple):
+class ClockReading(NamedTuple):
     """The time of day and the machine's uptime at one moment, in milliseconds."""
 
     wall: int
     uptime: int
 
-    def jump_since(self, earlier: "Reading") -> int:
+    def jump_since(self, earlier: "ClockReading") -> int:
         """By how much the clock was set, plus any time for which the machine was off."""
         passed = self.uptime if self.uptime < earlier.uptime else self.uptime - earlier.uptime
         jump = self.wall - earlier.wall - passed
         return jump if abs(jump) > _TOLERANCE_MS else 0
 
-    def follows_from(self, earlier: "Reading | None") -> bool:
+    def follows_from(self, earlier: "ClockReading | None") -> bool:
         if earlier is None or not 0 <= self.uptime - earlier.uptime < _RENEW_MS:
             return False
         return not self.jump_since(earlier)
 
 
-def read_clock() -> Reading:
-    return Reading(now(), int(time.clock_gettime(_UPTIME_CLOCK) * 1000))
+def read_clock() -> ClockReading:
+    return ClockReading(now(), int(time.clock_gettime(_UPTIME_CLOCK) * 1000))
 
 
 def follow_clock() -> None:
@@ -62,18 +62,18 @@ def follow_clock() -> None:
         set_value(_KEY, list(reading))
 
 
-def _recorded() -> Reading | None:
+def _recorded() -> ClockReading | None:
     stored = get_value(_KEY)
-    return Reading(*stored) if stored else None
+    return ClockReading(*stored) if stored else None
 
 
-def _delay_expiry(jump: int, reading: Reading) -> None:
+def _delay_expiry(jump: int, reading: ClockReading) -> None:
     """Put off the trash's expiry by a jump forward. Where in doubt, work is kept longer."""
     later = fn.MIN(Session.trashed_at + max(jump, 0), reading.wall)
     Session.update(trashed_at=later).where(Session.trashed_at.is_null(False)).execute()
 
 
-def _move_timers(jump: int, last: Reading, reading: Reading) -> None:
+def _move_timers(jump: int, last: ClockReading, reading: ClockReading) -> None:
     # What the clock can have shown since it was set, and cannot have shown before.
     since_set = (reading.wall - jump if jump > 0 else last.wall + jump, reading.wall)
 

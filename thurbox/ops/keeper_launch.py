@@ -44,12 +44,6 @@ def ensure_keeper(core: Core) -> None:
             raise
 
 
-def _has_keeper(core: Core) -> bool:
-    # Asking takes the lock for an instant, which a keeper that is starting must not mistake.
-    with core.lock(LAUNCH_LOCK).held():
-        return not is_free(core, KEEPER_LOCK)
-
-
 def is_free(core: Core, lock: str) -> bool:
     """Whether nobody holds this lock."""
     with core.lock(lock).held(wait=False) as free:
@@ -64,6 +58,12 @@ def starting_mark(core: Core) -> str:
 def absence_mark(core: Core) -> str:
     """The file whose presence asks the next hook to start a keeper."""
     return f"{journal_path(core.host())}.unwatched"
+
+
+def _has_keeper(core: Core) -> bool:
+    # Asking takes the lock for an instant, which a keeper that is starting must not mistake.
+    with core.lock(LAUNCH_LOCK).held():
+        return not is_free(core, KEEPER_LOCK)
 
 
 def _start(core: Core) -> None:

@@ -54,11 +54,6 @@ def unused(name: str, taken: Container[str]) -> str:
     return next(choice for choice in itertools.chain([name], numbered) if choice not in taken)
 
 
-def _forbidden(character: str) -> bool:
-    category = unicodedata.category(character)
-    return category in _FORBIDDEN_CATEGORIES or character in _DIRECTION_OVERRIDES
-
-
 def names_in_use(but: Session | None = None) -> set[str]:
     """The names of the sessions that are live or becoming so, other than `but`."""
     phases = (Phase.CREATING, Phase.LIVE, Phase.RESTORING)
@@ -94,3 +89,8 @@ def name_after(session: Session, title: str) -> None:
         while find_session(unused(name, taken)).id != session.id:
             taken.add(unused(name, taken))
     set_name(session, unused(name, taken))
+
+
+def _forbidden(character: str) -> bool:
+    category = unicodedata.category(character)
+    return category in _FORBIDDEN_CATEGORIES or character in _DIRECTION_OVERRIDES

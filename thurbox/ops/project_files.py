@@ -14,7 +14,7 @@ from thurbox.store.trust import Trust
 from thurbox.store.worktrees import worktrees_of
 
 
-class Found(NamedTuple):
+class CurrentProjectFile(NamedTuple):
     """A repository's .thurbox.toml as it is now, and whether it is trusted."""
 
     repo: str
@@ -28,15 +28,15 @@ class Found(NamedTuple):
         return self.file if self.trusted else self.file.harmless_part()
 
 
-def read_project_file(core: Core, host_name: str, repo: str) -> Found:
+def read_project_file(core: Core, host_name: str, repo: str) -> CurrentProjectFile:
     host, path = core.host(host_name), f"{repo}/{FILE_NAME}"
     content = host.read(path, limit=MAX_FILE_BYTES + 1)
     if not content:
-        return Found(repo, ProjectFile(), True, b"")
+        return CurrentProjectFile(repo, ProjectFile(), True, b"")
     file = parse(host.located(path), content, ProjectFile)
     trust = _trust(host_name, repo)
     trusted = not file.would_run() or (trust is not None and trust.digest == file.digest())
-    return Found(repo, file, trusted, content)
+    return CurrentProjectFile(repo, file, trusted, content)
 
 
 def last_trusted(host_name: str, repo: str) -> ProjectFile:
@@ -50,14 +50,9 @@ def repositories_of(session: Session) -> list[str]:
     return [row.repo_path for row in worktrees_of(session)] or [session.repo_path]
 
 
-def untrusted_repositories(core: Core, session: Session) -> list[Found]:
+def untrusted_repositories(core: Core, session: Session) -> list[CurrentProjectFile]:
     files = (read_project_file(core, session.host, repo) for repo in repositories_of(session))
     return [found for found in files if not found.trusted]
-
-
-def _trust(host_name: str, repo: str) -> Trust | None:
-    row: Trust | None = Trust.get_or_none(Trust.host == host_name, Trust.repo_path == repo)
-    return row
 
 
 def project_check(core: Core, session: Session) -> str:
@@ -72,3 +67,8 @@ def project_check(core: Core, session: Session) -> str:
 def has_event_hooks(core: Core) -> bool:
     """Whether the user or any trusted project has hooks."""
     return bool(core.config.settings.hooks) or Trust.select().where(Trust.has_hooks).exists()
+
+
+def _trust(host_name: str, repo: str) -> Trust | None:
+    row: Trust | None = Trust.get_or_none(Trust.host == host_name, Trust.repo_path == repo)
+    return row

@@ -25,10 +25,10 @@ class Watchers:
 
     def __init__(self, ui: Ui) -> None:
         self._ui = ui
-        self._pulse = TickLoop(
+        self._loop = TickLoop(
             ui.core, self._load, self._failed, self._noticed, on_upgrade=Restart(ui).request
         )
-        self._pulse.is_attended = True
+        self._loop.is_attended = True
         self.counter = ChangeCounter(ui.core, self._counted)
         self._stopping = threading.Event()
         self._trash_changed = threading.Event()
@@ -37,7 +37,7 @@ class Watchers:
         self._is_posted = False
 
     def start(self) -> None:
-        self._pulse.start()
+        self._loop.start()
         self.counter.start()
         self._settings.start()
         threading.Thread(target=self._watch_disk, daemon=True).start()
@@ -48,12 +48,12 @@ class Watchers:
         self.counter.stop()
         if self._settings.ident:
             with logged(self._ui.core, "handing over to the keeper"):
-                self._pulse.stop()
+                self._loop.stop()
             # The watcher is native code, which must not be running when Python ends.
             self._settings.join(1)
 
     def set_attended(self, is_attended: bool) -> None:
-        self._pulse.is_attended = is_attended
+        self._loop.is_attended = is_attended
 
     def _post(self, callback: Callable[..., object], *args: object) -> None:
         """Run a callback on the UI thread, unless the widgets have been taken down by then."""

@@ -1,20 +1,20 @@
-"""Finding repositories and their branches. GitPython is loaded only where git must be asked."""
-
-from __future__ import annotations
+"""Finding repositories and their branches."""
 
 import posixpath
 import re
 from collections.abc import Collection, Sequence
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from thurbox.errors import NotFound, ThurboxError
+from thurbox.git.branches import Branches, numbered, obstacle, slug
+from thurbox.git.command import HostGit
+from thurbox.git.invocation import GitError
+from thurbox.git.layout import find_layout
+from thurbox.git.repository import Repository
 from thurbox.hosts.base import Entry, Host
 from thurbox.ops.core import Core
 from thurbox.store.worktrees import Worktree
-
-if TYPE_CHECKING:
-    from thurbox.git.command import HostGit
 
 MOST_NEARBY = 500
 _ENTRIES_A_LEVEL = 5000
@@ -40,7 +40,7 @@ class Location(NamedTuple):
 
 
 def locate(core: Core, host_name: str, path: str) -> Location:
-    """Find the project that a folder, as a user typed it, belongs to."""
+    """Find the repository and the checkout that a path is in."""
     host = core.host(host_name)
     folder = host.resolve(path) if "\0" not in path else None
     if folder is None:
@@ -53,9 +53,6 @@ def locate(core: Core, host_name: str, path: str) -> Location:
     if top and _is_ordinary(host, top):
         return Location(folder, top, top, is_git=True)
     if top:
-        from thurbox.git.invocation import GitError
-        from thurbox.git.layout import find_layout
-
         try:
             layout = find_layout(_git(core, host_name, folder))
         except GitError:
@@ -70,8 +67,6 @@ def locate(core: Core, host_name: str, path: str) -> Location:
 
 def branches(core: Core, host_name: str, repo: str) -> list[str]:
     """Local branches, then those only on a remote (as `origin/x`), each the most recent first."""
-    from thurbox.git.branches import Branches
-
     if not locate(core, host_name, repo).is_git:
         return []
     known = Branches(_git(core, host_name, repo))
@@ -81,10 +76,6 @@ def branches(core: Core, host_name: str, repo: str) -> list[str]:
 
 def default_base(core: Core, host_name: str, repo: str) -> str:
     """What a new worktree would start from, as far as can be told without the network."""
-    from thurbox.git.branches import Branches
-    from thurbox.git.layout import find_layout
-    from thurbox.git.repository import Repository
-
     git = _git(core, host_name, repo)
     repository = Repository(git.host, git.folder, find_layout(git).git_dir, core.paths.locks)
     return repository.default_branch(Branches(git))
@@ -94,8 +85,6 @@ def free_branch_name(
     core: Core, host_name: str, repos: Sequence[str], title: str, taken: Collection[str] = ()
 ) -> str:
     """A valid name, made from any text, that is free in all of these repositories."""
-    from thurbox.git.branches import numbered, obstacle, slug
-
     rows = Worktree.select().where(Worktree.host == host_name, Worktree.repo_path.in_(repos))
     used = {"head", *taken, *(row.branch for row in rows)}
     for repo in repos:
@@ -171,8 +160,6 @@ def _is_shallow(from_home: PurePosixPath) -> bool:
 
 
 def _git(core: Core, host_name: str, folder: str) -> HostGit:
-    from thurbox.git.command import HostGit
-
     host = core.host(host_name)
     if not (physical := host.resolve(folder)):
         raise ThurboxError(host.located(f"{folder} does not exist; check the path"))

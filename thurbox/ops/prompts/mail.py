@@ -117,15 +117,15 @@ def message_object(message: Message) -> dict[str, Any]:
 def report_endings(core: Core) -> None:
     """Tell each lead, once, of its workers that have failed or exited."""
 
-    def news() -> list[Event]:
+    def unreported() -> list[Event]:
         kinds = Event.kind.in_(list(ENDINGS))
         unseen = Event.id > get_value(_ENDINGS_CURSOR, 0)
         return list(Event.select().where(unseen, kinds).order_by(Event.id))
 
-    if not news():
+    if not unreported():
         return
     with db.atomic():
-        for event in news():
+        for event in unreported():
             set_value(_ENDINGS_CURSOR, event.id)
             live = Session.select().where(Session.phase == Phase.LIVE)
             worker = live.where(Session.id == event.session_id).first()

@@ -17,8 +17,8 @@ def with_status(core: Core, objects: Sequence[dict[str, Any]]) -> list[dict[str,
     """Add `status` to each of these session objects."""
     waiting = {each["id"] for each in objects if each["state"] in _BEFORE_A_TURN}
     coming = _open_prompts() if waiting else {}
-    if unsettled := waiting & coming.keys():
-        for session_id in unsettled:
+    if to_update := waiting & coming.keys():
+        for session_id in to_update:
             advance(core, session_id, deliver=False)
         coming = _open_prompts()
     for each in objects:

@@ -40,7 +40,7 @@ def wait_for_state(
             return session
         elif session.state in ENDED:
             raise _ended(session)
-    more = f", and {_standing(coming[0])}" if coming and session.state in wanted else ""
+    more = f", and {_status_text(coming[0])}" if coming and session.state in wanted else ""
     raise TimedOut(f"timed out after {timeout:g} s; {session.name} is {session.state}{more}")
 
 
@@ -67,7 +67,7 @@ def wait_for_turn(
             and not through_dialogs
         ):
             return {"state": State.BLOCKED, "reply": None, "question": session.question}
-    raise TimedOut(f"timed out after {timeout:g} s; {_standing(prompt)}")
+    raise TimedOut(f"timed out after {timeout:g} s; {_status_text(prompt)}")
 
 
 def wait_for_reply(
@@ -105,7 +105,7 @@ def event_object(event: Event) -> dict[str, Any]:
     return {**head, "created_at": event.created_at, **event.data}
 
 
-def _standing(prompt: Prompt) -> str:
+def _status_text(prompt: Prompt) -> str:
     held = f" ({prompt.held_reason})" if prompt.held_reason else ""
     return f"prompt {prompt.id} is {prompt.status}{held}"
 

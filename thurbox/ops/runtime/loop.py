@@ -8,7 +8,7 @@ from functools import partial
 
 from thurbox.hosts.local import LOCAL
 from thurbox.ops import installation
-from thurbox.ops.clock import Reading, follow_clock, read_clock
+from thurbox.ops.clock import ClockReading, follow_clock, read_clock
 from thurbox.ops.core import Core
 from thurbox.ops.keeper_launch import ensure_keeper
 from thurbox.ops.runtime.background import Background
@@ -58,7 +58,7 @@ class TickLoop:
         self._store_changed = self._journal_grew = True
         self._pending = Pending(*[False] * len(Pending._fields))
         self._remote_hosts: list[str] = []
-        self._clock: Reading | None = None
+        self._clock: ClockReading | None = None
         self._next_look = self._next_keeper_check = 0.0
         self._threads = [
             threading.Thread(target=work, name=work.__name__, daemon=True)

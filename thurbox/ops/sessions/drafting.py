@@ -22,7 +22,7 @@ from thurbox.ops.checkouts import worktrees
 from thurbox.ops.checkouts.repositories import Location, free_branch_name, locate
 from thurbox.ops.core import Core
 from thurbox.ops.names import as_name, check_name
-from thurbox.ops.project_files import Found, read_project_file
+from thurbox.ops.project_files import CurrentProjectFile, read_project_file
 from thurbox.ops.prompts.queue import check_text
 from thurbox.ops.refs import find_session
 from thurbox.ops.sessions import sharing
@@ -50,7 +50,7 @@ class Draft:
 
     request: SessionRequest
     session: Session
-    files: list[Found]  # of each repository, the primary first
+    files: list[CurrentProjectFile]  # of each repository, the primary first
     pins: list[Pin]  # the checkouts of other sessions that it works in
     source_checkouts: dict[str, str] = field(default_factory=dict)  # of a fork, by repository
     worktrees: list[Worktree] = field(default_factory=list)
@@ -80,7 +80,7 @@ class Drafter:
         """Check a request, and plan its name and its worktrees."""
         draft = self.check(request, settled)
         request, session, host = draft.request, draft.session, self._core.host(request.host)
-        admin.refuse_company(self._core, session)
+        admin.refuse_second_session(self._core, session)
         where = self._where(request)
         if request.wants_worktree:
             self._planner.plan(draft, where)

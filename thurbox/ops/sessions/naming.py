@@ -19,7 +19,6 @@ CONFIRM_RENAME_SECONDS = 4.0
 
 def rename_session(core: Core, session: Session, name: str) -> list[str]:
     """Give a session the user's own name, and pass that on to the agent. Returns notes."""
-
     admin.protect(session.project_id, "edited")
     check_name(name)
     with db.atomic():

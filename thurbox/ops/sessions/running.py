@@ -89,13 +89,13 @@ def restart_all(
     sessions = [session for session in live_sessions() if session.launch_id or not only_lost]
     refresh(core, sessions)
     outcomes: list[tuple[Session, ThurboxError | None]] = []
-    pioneers: dict[tuple[str, str, str], Session] = {}
+    first_started: dict[tuple[str, str, str], Session] = {}
     for session in (session for session in sessions if session.state == State.STOPPED):
         login = (session.host, session.agent, repr(session.account_env))
-        if pioneer := pioneers.get(login):
-            patience = LOGIN_SECONDS - abs(time.time() - (pioneer.launched_at or 0) / 1000)
-            for _ in changes(core, [pioneer], max(patience, 0)):
-                if reloaded(pioneer).state != State.STARTING:
+        if first := first_started.get(login):
+            patience = LOGIN_SECONDS - abs(time.time() - (first.launched_at or 0) / 1000)
+            for _ in changes(core, [first], max(patience, 0)):
+                if reloaded(first).state != State.STARTING:
                     break
             time.sleep(_STAGGER_SECONDS)
         try:
@@ -104,7 +104,7 @@ def restart_all(
                 session = reloaded(session)
                 outcomes.append((session, None))
             if session.state == State.STARTING:
-                pioneers.setdefault(login, session)
+                first_started.setdefault(login, session)
         except ThurboxError as error:
             outcomes.append((session, error))
     return outcomes
@@ -126,7 +126,7 @@ def relaunch(core: Core, session: Session, *, fresh: bool = False) -> None:
         session.awaits_trust = bool(untrusted_repositories(core, session))
     projects = [last_trusted(session.host, repo) for repo in repositories_of(session)]
     mode: Mode = "new" if fresh else "resume"
-    if not fresh and (session.never_ran or _died_unheard(core, session)):
+    if not fresh and (session.never_ran or _exited_before_signalling(core, session)):
         mode, session.agent_session_id = session.opening
     rows = [] if session.guest_of else worktrees_of(session)
     start = Start(session, mode, rows, projects)
@@ -191,7 +191,7 @@ def _note_if_never_ran(session: Session, window: Window | None) -> None:
         session.never_ran = True
 
 
-def _died_unheard(core: Core, session: Session) -> bool:
+def _exited_before_signalling(core: Core, session: Session) -> bool:
     """Whether an agent that signals exited before it ever did, and so began no conversation."""
     if session.state != State.EXITED or status_of(session.id).edge is not None:
         return False

@@ -65,7 +65,6 @@ class Screens:
             note_typing(self._core, session_id)
 
     def _record_size(self, size: Size) -> None:
-
         with logged(self._core, "remembering the pane's size"):
             remember_pane_size(self._core, size)
 
@@ -85,11 +84,11 @@ def stay_connected(core: Core) -> Connection:
     return Connection(running_server)
 
 
-def _is_shell(key: str) -> bool:
-    return key.endswith(shell_key(""))
-
-
 def remember_pane_size(core: Core, size: Size) -> None:
     """Store the size for new windows, so that showing one does not make its agent redraw."""
     if min(size) >= windows.SMALLEST_SIDE and get_value(windows.SIZE_KEY) != list(size):
         set_value(windows.SIZE_KEY, list(size))
+
+
+def _is_shell(key: str) -> bool:
+    return key.endswith(shell_key(""))

@@ -5,7 +5,7 @@ from thurbox.errors import ThurboxError
 from thurbox.hosts.local import LOCAL
 from thurbox.ops.checkouts.repositories import locate
 from thurbox.ops.core import Core
-from thurbox.ops.project_files import Found, read_project_file, untrusted_repositories
+from thurbox.ops.project_files import CurrentProjectFile, read_project_file, untrusted_repositories
 from thurbox.ops.sessions.running import restart_session
 from thurbox.store.sessions import Phase, Session
 from thurbox.store.trust import Trust
@@ -13,7 +13,7 @@ from thurbox.store.trust import Trust
 
 def trust_project(
     core: Core, path: str, host_name: str = LOCAL, *, digest: str | None = None
-) -> tuple[Found, list[Session]]:
+) -> tuple[CurrentProjectFile, list[Session]]:
     """Trust the file as it is, and start the sessions that waited for that.
 
     `digest` is that of the file as the user was shown it.

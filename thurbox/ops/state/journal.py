@@ -90,6 +90,22 @@ def save_cursor(host: Host, cursor: Cursor) -> None:
     set_value(_key(host), list(cursor))
 
 
+class JournalWatcher:
+    """Tells, for the price of a stat, that a hook on this machine has written to the journal."""
+
+    def __init__(self, core: Core) -> None:
+        self._path = local_journal_path(core)
+        self._size = -1
+
+    def has_grown(self) -> bool:
+        previous = self._size
+        try:
+            self._size = os.stat(self._path).st_size
+        except OSError:
+            self._size = 0
+        return self._size != previous
+
+
 def _key(host: Host) -> str:
     return f"journal:{host.name}"
 
@@ -110,19 +126,3 @@ def _after(host: Host, path: str, offset: int, check: int) -> _Part | None:
 def _entry(session_id: str, launch_id: str, adapter: str, edge: str, *rest: str) -> Entry:
     named, conversation_id, detail = (None if word == "-" else word for word in (adapter, *rest))
     return Entry(session_id, launch_id, named, Edge(edge), conversation_id, detail)
-
-
-class JournalWatcher:
-    """Tells, for the price of a stat, that a hook on this machine has written to the journal."""
-
-    def __init__(self, core: Core) -> None:
-        self._path = local_journal_path(core)
-        self._size = -1
-
-    def has_grown(self) -> bool:
-        previous = self._size
-        try:
-            self._size = os.stat(self._path).st_size
-        except OSError:
-            self._size = 0
-        return self._size != previous

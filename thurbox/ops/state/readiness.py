@@ -61,15 +61,6 @@ def transcript_mark(core: Core, session: Session) -> str | None:
     return _mark(transcript) if (transcript := _transcript(core, session)) else None
 
 
-def _transcript(core: Core, session: Session) -> Transcript | None:
-    known = session.agent_session_id
-    return agent_of(core, session).transcript(place_of(core, session), known) if known else None
-
-
-def _mark(transcript: Transcript) -> str:
-    return str(zlib.crc32(ascii((transcript.reply, transcript.tokens)).encode()))
-
-
 def off_screen(core: Core, session: Session, most: int) -> list[str]:
     """The conversation's last lines, for a CLI that cannot be kept off the alternate screen."""
     if not (session.agent_session_id and most):
@@ -82,3 +73,12 @@ def off_screen(core: Core, session: Session, most: int) -> list[str]:
             if len(earlier) >= most:
                 break
     return earlier[-most:]
+
+
+def _transcript(core: Core, session: Session) -> Transcript | None:
+    known = session.agent_session_id
+    return agent_of(core, session).transcript(place_of(core, session), known) if known else None
+
+
+def _mark(transcript: Transcript) -> str:
+    return str(zlib.crc32(ascii((transcript.reply, transcript.tokens)).encode()))

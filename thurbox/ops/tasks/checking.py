@@ -15,13 +15,13 @@ from thurbox.store.sessions import Session
 
 DEFAULT_ROUNDS = 5
 _FAILURE_CHARACTERS = 8000
-_AS_GOOD_AS_NEVER = 2**31 // 1000  # seconds; poll() takes no more
+_MAX_TIMEOUT_SECONDS = 2**31 // 1000  # seconds; poll() takes no more
 
 
 def exec_in_session(
     core: Core, session: Session, argv: Sequence[str], timeout: float | None = None
 ) -> dict[str, Any]:
-    limit = timeout if timeout is not None and timeout < _AS_GOOD_AS_NEVER else None
+    limit = timeout if timeout is not None and timeout < _MAX_TIMEOUT_SECONDS else None
     result = run_in_session(core, session, argv, timeout=limit)
     return {
         "id": session.id,

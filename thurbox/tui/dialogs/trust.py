@@ -3,7 +3,7 @@
 import json
 
 from thurbox.config.project import AUTO_CHECK_WARNING
-from thurbox.ops.project_files import Found
+from thurbox.ops.project_files import CurrentProjectFile
 from thurbox.tui.dialogs.reader import Reader
 from thurbox.tui.look import ink
 from thurbox.tui.look.ink import Part
@@ -12,7 +12,7 @@ from thurbox.tui.ui import Ui
 
 
 class TrustDialog(Reader):
-    def __init__(self, ui: Ui, found: Found) -> None:
+    def __init__(self, ui: Ui, found: CurrentProjectFile) -> None:
         parts = [Part(short_path(found.repo), ink.BOLD), Part(" asks to run this, as you:")]
         for key, value in found.file.would_run().items():
             parts.append(Part(f"\n\n{key}", f"bold {ink.WARNING}"))

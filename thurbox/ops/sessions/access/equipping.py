@@ -37,7 +37,7 @@ def equip(core: Core, session: Session, agent: Agent, request: LaunchRequest) ->
     agent.check_equipment(equipment)
     place = Place(host, with_account({**request.env, **role.env}, session), request.cwd)
     if servers:
-        equipment = _beside(equipment, agent.own_servers(place, request))
+        equipment = _with_unique_server_names(equipment, agent.own_servers(place, request))
     if session.skills:
         _copy_skills(host, request.support_dir, [load(Skill, name) for name in session.skills])
     if access := equipment.access:
@@ -63,7 +63,7 @@ def _server(core: Core, name: str) -> Server:
     return Server(entry.name, entry.command, entry.args, entry.env)
 
 
-def _beside(equipment: Equipment, own: Collection[str]) -> Equipment:
+def _with_unique_server_names(equipment: Equipment, own: Collection[str]) -> Equipment:
     """Rename each server that has the name of one of the user's own, in the tool rules too."""
     taken = {*own, *(server.name for server in equipment.servers)}
     names = {

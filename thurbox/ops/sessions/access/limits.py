@@ -79,7 +79,7 @@ def assign_access(
     if OWN_SERVER in session.mcp_servers and core.caller_id:
         raise ThurboxError(f"only the operator can give a session the server {OWN_SERVER}")
     if caller and caller.level != "full":
-        _bind(caller, session, agent, role, limits)
+        _limit_to_caller(caller, session, agent, role, limits)
     if level := lowest(limits.asked, _LEVEL_OF_MODE.get(role.permission_mode)):
         # The level takes the place of such arguments, so it must not undo one that gives less.
         own = agent.level_set_by(session.agent_args)
@@ -104,7 +104,9 @@ def assign_access(
         raise
 
 
-def _bind(caller: Caller, session: Session, agent: Agent, role: Role, limits: Limits) -> None:
+def _limit_to_caller(
+    caller: Caller, session: Session, agent: Agent, role: Role, limits: Limits
+) -> None:
     """Hold a new session to the access of the session that starts it, or refuse it."""
     parent, level = caller.session, caller.level
     held = equipment_of(parent, role_of(parent)) if parent else Equipment()

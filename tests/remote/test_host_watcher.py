@@ -17,8 +17,8 @@ def looks(monkeypatch):
     log, look, listen = [], host_watcher.refresh_host, host_watcher.HostWatcher._listen
 
     def looking(*args, **options):
-        log.append(settled := look(*args, **options))
-        return settled
+        log.append(is_quiet := look(*args, **options))
+        return is_quiet
 
     def listening(self, name, post):
         listen(self, name, post)
