@@ -6,7 +6,7 @@ TEST_PROGRAMS := vim less bash fish openssl ssh:openssh-client sshd:openssh-serv
 ifeq ($(shell uname),Linux)
 TEST_PROGRAMS += busybox unshare:util-linux
 endif
-SH_FILES = .setup.sh $(shell find thurbox tests -name '*.sh')
+SH_FILES = .setup.sh $$(find thurbox tests -name '*.sh')
 # Names or paths of the shells that `make test-shells` puts in the place of sh.
 SHELLS := bash busybox
 
@@ -27,9 +27,9 @@ lint: .venv/has-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict thurbox
 	$(BIN)/lint-imports
-	shellcheck --shell=sh $(SH_FILES)
 	shellcheck .ci/run
-	$(BIN)/python -m tests.shells.command_builtin $(SH_FILES) thurbox
+	shellcheck --shell=sh $(SH_FILES)
+	$(BIN)/python -m tests.shells.command_builtin thurbox $(SH_FILES)
 
 test-shells: test-programs .venv/has-dev
 	for shell in $(SHELLS); do tests/shells/run.sh $$shell $(ARGS) || exit; done

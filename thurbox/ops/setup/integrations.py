@@ -4,6 +4,7 @@ import posixpath
 from typing import Any
 
 from thurbox.agents import registry
+from thurbox.agents.host_files import link_target
 from thurbox.agents.integration import Integrated
 from thurbox.agents.shapes import Place
 from thurbox.hosts.base import Host
@@ -96,7 +97,7 @@ def _write(host: Host, path: str, content: bytes) -> None:
     if host.kind(path) is None:
         host.write(path, content)
         return
-    real = _behind_links(host, path)
+    real = link_target(host, path)
     staged, draft = f"{path}.thurbox", f"{real}.thurbox-draft"
     try:
         host.write(staged, content)
@@ -105,10 +106,3 @@ def _write(host: Host, path: str, content: bytes) -> None:
         host.run(["mv", "-f", draft, real])
     finally:
         host.remove(staged, draft)
-
-
-def _behind_links(host: Host, path: str) -> str:
-    # Not `readlink -f`, which macOS has only since 12.3.
-    while target := host.run(["readlink", path], check=False).text.removesuffix("\n"):
-        path = posixpath.join(posixpath.dirname(path), target)
-    return path
