@@ -63,8 +63,9 @@ def applied(choices: Mapping[str, str], args: Sequence[str]) -> list[str]:
             if not _is_lower(value, before.get("mode")):
                 continue
             changed = without_option(_BYPASS, changed)
-            if before["mode"] == "bypassPermissions":
-                changed.append(_MAY_BYPASS)  # So that Shift+Tab still leads back there.
+            # So that Shift+Tab still leads back there. But with it, plan mode writes unasked.
+            if before["mode"] == "bypassPermissions" and value != "plan":
+                changed.append(_MAY_BYPASS)
         # This one changes its model by itself, with the mode.
         elif before.get(name) == "opusplan" and value.startswith("claude-"):
             continue
