@@ -1,8 +1,10 @@
-"""The hook that holds a read-only Claude Code to a list of tools and commands."""
+"""What a read-only Claude Code or Codex may still do."""
 
 import json
 import subprocess
 from pathlib import Path
+
+import pytest
 
 from thurbox.agents.claude.read_only import guard_script
 
@@ -66,3 +68,16 @@ def test_a_read_only_launch_guards_every_tool_and_allows_thurboxs_reading_verbs(
     assert not passes("", hooks["WorktreeCreate"][0]["hooks"][0]["command"])
     allowed = json.loads((folder / "settings.json").read_text())["permissions"]["allow"]
     assert "Bash(thurbox-cli review show:*)" in allowed
+
+
+@pytest.mark.parametrize("cli", ["codex"], indirect=True)
+def test_only_a_read_only_codex_lets_the_reading_verbs_out_of_the_sandbox(cli):
+    rules = cli.world.home / ".codex/rules/thurbox-reading.rules"
+    rules.parent.mkdir(parents=True)
+    cli.start(access="edit")
+    assert not rules.exists()
+    cli.start(access="read-only")
+    assert '["thurbox-cli", "session", "list"]' in rules.read_text()
+    assert '"create"' not in rules.read_text()
+    cli.world.cli("integrations", "uninstall", "codex")
+    assert list(rules.parent.iterdir()) == []

@@ -165,10 +165,14 @@ def last_result(rig):
 
 
 @only("codex")
-def test_read_only_can_search_in_its_sandbox_and_not_write(rig):
+def test_read_only_can_search_and_ask_thurbox_in_its_sandbox_and_not_write(rig):
     session = rig.ready(checkout=owner(rig, "first").name, access="read-only")
     assert not run(rig, session, "find . -name '*.txt' && git grep --untracked uncommitted")
     assert "draft.txt:uncommitted work of first" in rig.last_request()
+    assert not run(rig, session, "thurbox-cli session get first")
+    assert session.guest_of in json.loads(rig.last_request())["input"][-1]["output"]
+    assert not run(rig, session, "thurbox-cli session get first >by-redirection")
+    assert not Path(session.cwd, "by-redirection").exists()
     before = rig.site.git(rig.repo, "worktree", "list")
     assert not run(rig, session, "git worktree add mine; find . -name draft.txt -delete")
     assert rig.site.git(rig.repo, "worktree", "list") == before

@@ -38,10 +38,7 @@ _HOOKS = {
 _TITLE_ITEMS = 'tui.terminal_title=["activity","status","thread-id","thread-title"]'
 # The id is cut short. Until the conversation has a name, its whole id stands in for one.
 _TITLE = re.compile(r"[^|]*\| ([0-9a-f-]{24,36})(?:\.\.\.)?(?: \| (.+))?")
-_MAIL_RULES = "# Written by thurbox, so that agents can send and read their mail.\n" + "".join(
-    f'prefix_rule(pattern={json.dumps(command.split())}, decision="allow")\n'
-    for command in MAIL_COMMANDS
-)
+_MAIL_RULES, _READING_RULES = "thurbox.rules", "thurbox-reading.rules"
 
 
 class Codex(Agent):
@@ -84,10 +81,11 @@ class Codex(Agent):
         if request.equipment.access not in ("read-only", "ask"):  # It makes them writable.
             args += [f"--add-dir={folder}" for folder in request.extra_dirs]
         args += [word for override in overrides for word in ("-c", override)]
-        # Only a file can allow a command, and only an allowed one leaves the sandbox unasked.
-        path, rules = _rules_file(place), _MAIL_RULES.encode()
-        missing = place.host.kind(files.home(place)) and place.host.read(path) != rules
-        return Setup(args, files={path: rules} if missing else {})
+        rules = _allowing(place, _MAIL_RULES, MAIL_COMMANDS, "send and read their mail")
+        if request.equipment.access == "read-only":  # It cannot ask to leave its sandbox.
+            reading = request.equipment.reading_commands
+            rules |= _allowing(place, _READING_RULES, reading, "look at other sessions")
+        return Setup(args, files=rules)
 
     def _hook_overrides(self, request: LaunchRequest) -> list[str]:
         """Each hook, and the hash that trusts just that hook for just this launch."""
@@ -127,7 +125,7 @@ class Codex(Agent):
         return [*images, *super().pastes(place, text)]
 
     def leftovers(self, place: Place) -> list[str]:
-        return [_rules_file(place)]
+        return [_rules_file(place, name) for name in (_MAIL_RULES, _READING_RULES)]
 
     def equip(self, place: Place, request: LaunchRequest, equipment: Equipment) -> Setup:
         return access.equip(place, request, equipment)
@@ -164,8 +162,22 @@ class Codex(Agent):
         return files.conversations(place)
 
 
-def _rules_file(place: Place) -> str:
-    return f"{files.home(place)}/rules/thurbox.rules"
+def _rules_file(place: Place, name: str) -> str:
+    return f"{files.home(place)}/rules/{name}"
+
+
+def _allowing(place: Place, name: str, commands: Sequence[str], purpose: str) -> dict[str, bytes]:
+    """The rules file that lets these commands out of the sandbox, unless it is there already.
+
+    No flag can allow a command.
+    """
+    lines = [
+        f"# Written by thurbox, so that agents can {purpose}.\n",
+        *(f'prefix_rule(pattern={json.dumps(c.split())}, decision="allow")\n' for c in commands),
+    ]
+    path, content = _rules_file(place, name), "".join(lines).encode()
+    is_missing = place.host.kind(files.home(place)) and place.host.read(path) != content
+    return {path: content} if is_missing else {}
 
 
 ADAPTER = Codex
