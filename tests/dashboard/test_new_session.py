@@ -92,13 +92,14 @@ async def test_choosing_a_host_offers_its_repositories(fleet):
 async def test_a_container_is_offered_with_the_choice_of_sharing_the_login(fleet, monkeypatch):
     asked = []
 
-    def refuse(core, request):
+    def refuse(core, requests):
+        (request,) = requests
         asked.append((request.container, request.vm, request.share_login))
         raise ThurboxError("not today")
 
     boxes = {"container": ["default"], "vm": []}
     monkeypatch.setattr("thurbox.tui.dialogs.new_session.box_choices", lambda core: boxes)
-    monkeypatch.setattr("thurbox.tui.commands.session.create_session", refuse)
+    monkeypatch.setattr("thurbox.tui.commands.session.create_sessions", refuse)
     async with dashboard(fleet.core) as you:
         await you.press("n", "enter", "tab", "tab", "tab")
         await you.sees("Container: default")
