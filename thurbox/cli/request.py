@@ -1,10 +1,13 @@
 """`request`."""
 
+from typing import Any
+
 import click
 
 from thurbox.cli.framework import ID, TEXT, Group, core
-from thurbox.cli.output import show
+from thurbox.cli.output import note, show
 from thurbox.ops.actions import requests
+from thurbox.store.access import HELD_COMMAND
 
 request = Group("request", help="Answer what agents have asked of the operator.")
 
@@ -23,7 +26,14 @@ def list_(everything: bool) -> None:
 @id_argument
 def show_(request_id: int) -> None:
     """Show one request, and what came of it."""
-    show(requests.get_request(core(), request_id))
+    result = requests.get_request(core(), request_id)
+    show(result, _held_command(result) if result["kind"] == HELD_COMMAND else None)
+
+
+def _held_command(result: dict[str, Any]) -> str:
+    *facts, (_, change) = result["details"].items()
+    lines = [f"{key.replace('_', ' ')}: {value}" for key, value in facts]
+    return "\n".join([f"Request {result['id']} is {result['status']}.", *lines, "", change])
 
 
 @request.command()
@@ -31,6 +41,8 @@ def show_(request_id: int) -> None:
 def approve(request_id: int) -> None:
     """Do what was asked, and tell the agent."""
     result = requests.approve_request(core(), request_id)
+    if result["kind"] == HELD_COMMAND:
+        note(result["result"]["notes"])
     show(result, f"Approved: {result['summary']}.")
 
 

@@ -11,6 +11,11 @@ def printable(text: str) -> str:
     return _CONTROL.sub("", text)
 
 
+def escaped(text: str) -> str:
+    """Spell out what cannot be seen, for text that someone must judge by reading it."""
+    return "".join(c if c.isprintable() or c in "\t\n" else ascii(c)[1:-1] for c in text)
+
+
 def brief(message: str) -> str:
     """Cut the middle out of a long error, which may quote megabytes. Its ends say the most."""
     return message if len(message) <= _LONGEST_MESSAGE else f"{message[:200]}…{message[-200:]}"

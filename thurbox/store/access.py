@@ -4,6 +4,8 @@ from peewee import AutoField, IntegerField, TextField
 
 from thurbox.store.database import JSONField, Model, now
 
+HELD_COMMAND = "command"  # The kind of request that thurbox itself makes for a session.
+
 
 class Preset(Model):
     id = AutoField()
@@ -14,7 +16,7 @@ class Preset(Model):
 
 class Request(Model):
     id = AutoField()
-    kind = TextField()  # create, task, move, keys, approve, or an action's verb
+    kind = TextField()  # create, task, move, keys, approve, command, or an action's verb
     status = TextField(default="pending")  # pending, approved, denied or expired
     asker_id = TextField()
     created_at = IntegerField(default=now)

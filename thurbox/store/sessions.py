@@ -75,6 +75,7 @@ class Session(Model):
         null=True
     )  # The last launch's mode, and the conversation that it asked for.
     never_ran = BooleanField(default=False)  # That launch ended before its program began.
+    predates_stamps = BooleanField(default=False)  # Nothing on its host says when it began.
     launched_at = IntegerField(null=True)
     deleted_at = IntegerField(null=True)
     trashed_at = IntegerField(null=True)

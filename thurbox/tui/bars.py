@@ -78,6 +78,9 @@ def banner(ui: Ui) -> Line | None:
     if lost := overview.lost():
         words = f"{count(len(lost), 'session')} stopped when the machine or tmux did."
         return _banner_with_key(ui, words, Hint("restart_all"))
+    if held := overview.held_commands:
+        words = f"Held back: {count(held, 'command')} of a deleted or stopped session."
+        return _banner_with_key(ui, words, Hint("requests"))
     return None
 
 

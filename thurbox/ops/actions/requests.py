@@ -21,9 +21,9 @@ from thurbox.ops.sessions.listing import session_objects
 from thurbox.ops.sessions.projects import find_project
 from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.state.refresh import refresh
-from thurbox.ops.tasks import answering, lifecycle, requests
+from thurbox.ops.tasks import answering, held_commands, lifecycle, requests
 from thurbox.ops.tasks.answering import Expired
-from thurbox.store.access import Request
+from thurbox.store.access import HELD_COMMAND, Request
 
 _LONGEST_REASON = 2000
 
@@ -50,7 +50,8 @@ def get_request(core: Core, request_id: Annotated[int, "The request's id."]) -> 
 @action("request approve")
 def approve_request(core: Core, request_id: int) -> Json:
     """Carry a request out. One that is refused only for now goes on waiting."""
-    find_session(requests.find_request(request_id).asker_id)
+    if (row := requests.find_request(request_id)).kind != HELD_COMMAND:
+        find_session(row.asker_id)
     # Decided first: after a crash, a thing not done is better than one done twice.
     row = answering.decide(request_id, "approved")
     try:
@@ -76,6 +77,8 @@ def approve_request(core: Core, request_id: int) -> Json:
 def deny_request(core: Core, request_id: int, reason: str = "") -> Json:
     row = answering.decide(request_id, "denied")
     answering.close(core, row, reason[:_LONGEST_REASON])
+    if row.kind == HELD_COMMAND:
+        held_commands.skip_denied(core, row)
     return {"denied": True, **requests.request_object(row)}
 
 
@@ -94,6 +97,8 @@ def _why_hopeless(core: Core, row: Request) -> str | None:
 
 
 def _carry_out(core: Core, row: Request) -> Any:
+    if row.kind == HELD_COMMAND:
+        return {"notes": held_commands.run_approved(core, row)}
     if row.kind in _BY_KIND:
         return _BY_KIND[row.kind](core, **row.arguments)
     return _call(core, row.kind, **row.arguments)

@@ -11,14 +11,14 @@ from thurbox.ops.checkouts.worktrees import put_in_trash
 from thurbox.ops.clock import follow_clock
 from thurbox.ops.core import Core
 from thurbox.ops.keeper_launch import ensure_keeper
-from thurbox.ops.project_files import last_trusted, repositories_of
 from thurbox.ops.prompts.queue import close_all
 from thurbox.ops.refs import reloaded
 from thurbox.ops.sessions.boxes.box_work import bring_back
 from thurbox.ops.sessions.boxes.lifecycle import start_box_of, stop_if_unused
-from thurbox.ops.sessions.commands import output_tail, run_in_session, shell_command
 from thurbox.ops.sessions.gates import run_session_hooks
+from thurbox.ops.sessions.held.consent import Purpose, withdraw
 from thurbox.ops.sessions.running import end_windows, exclusively
+from thurbox.ops.sessions.teardown import tear_down
 from thurbox.ops.sessions.workspaces import remove_links
 from thurbox.ops.state.refresh import refresh
 from thurbox.store.boxes import box_of
@@ -28,8 +28,6 @@ from thurbox.store.sessions import Attention, Phase, Session
 from thurbox.store.tasks import Schedule
 from thurbox.store.worktrees import Worktree, worktrees_of
 from thurbox.tmux.paste import delete_buffers
-
-TEARDOWN_SECONDS = 120
 
 
 @dataclass
@@ -111,6 +109,7 @@ def reap_held(core: Core, session: Session, outcome: Deletion) -> None:
         trashed = {"trashed_at": None if kept else now(), "trash_bytes": None if rows else 0}
         stopped = {"state": State.STOPPED, "state_since": now(), "question": None, "ports": []}
         Session.update(phase=Phase.TRASHED, **trashed, **stopped).where(this).execute()
+        withdraw(session.id, Purpose.SETUP, Purpose.AGENT, Purpose.GATE)
         Attention.delete().where(Attention.session_id == session.id).execute()
         close_all(session.id)
         for path in outcome.removed_worktrees:
@@ -131,7 +130,7 @@ def _clear_away(core: Core, session: Session, rows: Sequence[Worktree], outcome:
         host.kind(session.cwd)  # An unreachable host leaves it restorable as it is.
         refresh(core, [session])  # The agent may have changed conversation since it was read.
         Session.update(phase=Phase.REAPING).where(this).execute()
-        outcome.worktree_errors += _tear_down(core, session, rows)
+        outcome.worktree_errors += tear_down(core, session, rows)
     outcome.killed_window = end_windows(core, session)
     # A sender that was killed may have left a prompt in tmux.
     delete_buffers(core.tmux(session.host), session.id)
@@ -179,27 +178,6 @@ def _trash_worktrees(
             outcome.worktree_errors.append(f"{row.worktree_path} stays for now: {error}")
             kept = True
     return kept
-
-
-def _tear_down(core: Core, session: Session, rows: Sequence[Worktree]) -> list[str]:
-    problems = []
-    for row, repo in zip(rows, repositories_of(session), strict=False):
-        if session.awaits_trust or not (command := last_trusted(session.host, repo).teardown):
-            continue
-        try:
-            result = run_in_session(
-                core,
-                session,
-                shell_command(command),
-                folder=row.worktree_path,
-                repo=repo,
-                timeout=TEARDOWN_SECONDS,
-            )
-            if result.code:
-                raise ThurboxError(output_tail(result, 500) or f"exit code {result.code}")
-        except ThurboxError as error:
-            problems.append(f"teardown failed in {row.worktree_path}: {error}")
-    return problems
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from thurbox.ops.core import Core
 from thurbox.ops.environment import inherited
 from thurbox.ops.project_files import last_trusted, repositories_of
 from thurbox.ops.sessions.commands import output_tail, run_in_folder, shell_command
+from thurbox.ops.sessions.held.consent import Command, Purpose, hold
 from thurbox.store.events import Event
 from thurbox.store.sessions import Session
 from thurbox.store.tasks import Task
@@ -107,15 +108,35 @@ def _run(
     details: Mapping[str, Any],
     extra: Mapping[str, str],
 ) -> None:
+    is_gate = event.startswith("before:")
     for hook in (hook for hook in hooks if hook.matches(event)):
-        variables = {**inherited(core, core.host(host_name)), **extra, **hook_variables(details)}
-        argv = shell_command(hook.run)
-        verdict = "refused" if event.startswith("before:") else "hook failed"
-        try:
-            result = run_in_folder(core, host_name, folder, argv, variables, hook.timeout_secs)
-        except TimedOut:
-            problem = f"no answer within {hook.timeout_secs} s"
-            raise ThurboxError(f"{event} {verdict} ({hook.run}): {problem}") from None
-        if result.code:
-            output = output_tail(result, _OUTPUT_CHARACTERS) or f"exit code {result.code}"
-            raise ThurboxError(f"{event} {verdict} ({hook.run}): {output}")
+        variables = {**extra, **hook_variables(details)}
+        purpose = Purpose.GATE if is_gate else Purpose.HOOK
+        command = Command(purpose, hook.run, host_name, folder, variables)
+        kept = {"details": details, "timeout_secs": hook.timeout_secs}
+        if not (held := hold(core, command, None if is_gate else kept)):
+            _run_one(core, hook, command)
+        elif is_gate:
+            raise ThurboxError(f"{event} refused: {held}, and try again")
+
+
+def run_held_hook(core: Core, host_name: str, folder: str, text: str, kept: Any) -> None:
+    """Run an event hook for one of the events that came while it was held back."""
+    hook = Hook(kept["details"]["event"], text, kept["timeout_secs"])
+    project = last_trusted(host_name, folder)
+    extra = project.variables if any(own.run == text for own in project.hooks) else {}
+    _run(core, hook.on, [hook], host_name, folder, kept["details"], extra)
+
+
+def _run_one(core: Core, hook: Hook, command: Command) -> None:
+    variables = {**inherited(core, core.host(command.host)), **command.variables}
+    verdict = "refused" if command.purpose == Purpose.GATE else "hook failed"
+    problem = f"{variables['THURBOX_EVENT']} {verdict} ({hook.run})"
+    argv, patience = shell_command(hook.run), hook.timeout_secs
+    try:
+        result = run_in_folder(core, command.host, command.folder, argv, variables, patience)
+    except TimedOut:
+        raise ThurboxError(f"{problem}: no answer within {patience} s") from None
+    if result.code:
+        output = output_tail(result, _OUTPUT_CHARACTERS) or f"exit code {result.code}"
+        raise ThurboxError(f"{problem}: {output}")

@@ -38,6 +38,8 @@ from thurbox.ops.sessions.access.equipping import equip
 from thurbox.ops.sessions.boxes.lifecycle import awaited_box
 from thurbox.ops.sessions.commands import enter_and_exec, login_variables
 from thurbox.ops.sessions.gates import deferred_gates
+from thurbox.ops.sessions.held.consent import Command, Held, Purpose, hold, withdraw
+from thurbox.ops.sessions.held.places import start_stamp
 from thurbox.ops.sessions.workspaces import build_workspace, members
 from thurbox.ops.state import binding
 from thurbox.store.boxes import Box
@@ -50,6 +52,7 @@ from thurbox.tmux.windows import DEFAULT_SIZE, SIZE_KEY, NewWindow, open_windows
 
 COULD_NOT_RUN = "thurbox: could not run"  # as the title of a dead pane
 _WAIT_FOR_TRUST = script_beside(__file__, "await_trust")
+_WAIT_FOR_CONSENT = script_beside(__file__, "await_consent")
 
 
 class Start(NamedTuple):
@@ -59,6 +62,15 @@ class Start(NamedTuple):
     mode: Mode
     worktrees: Sequence[Worktree]
     projects: Sequence[ProjectFile]  # the trusted files of its repositories, the primary first
+
+
+class _Step(NamedTuple):
+    """A gate or `setup`, which runs in the pane before the program."""
+
+    label: str
+    folder: str
+    command: str
+    variables: Mapping[str, str]
 
 
 class _Prepared(NamedTuple):
@@ -134,6 +146,11 @@ def _prepare(
 
     agent = resolve([*core.config.agents.agents, *start.projects[0].agents], session.agent)
     variables = {**shared, **own_variables(session, start.worktrees, start.projects[0])}
+    steps, held = _without_held(core, start, _setup_steps(host, start), agent)
+    if held:
+        lines = [mark_command(session.id), f"set -- {shlex.quote(str(held))}", _WAIT_FOR_CONSENT]
+        argv = write_script(host, session.id, lines)
+        return _Prepared(session, NewWindow(session.id, launch_id, argv, "trust"))
     if unknown := [name for name in agent.account_variables if name not in session.account_env]:
         known = variables if host.is_local else login_variables(core, host, unknown) | variables
         session.account_env = {name: known.get(name) for name in unknown} | session.account_env
@@ -168,12 +185,13 @@ def _prepare(
     for path, content in result.files.items():
         host.write(path, content)
 
-    setup = _setup_lines(host, start, launch_id)
+    setup = _setup_lines(host, session, steps, launch_id)
     lines = [
         *(["thurbox_tmux=$(command -v tmux) thurbox_socket=${TMUX%,*,*}"] if setup else []),
         mark_command(session.id),
         *prelude(host, request.env),
         *setup,
+        *_stamp_lines(host, session),
         *exports(result.env),
         # An exec that succeeds takes the trap away with the shell.
         f"trap \"printf '\\033]2;{COULD_NOT_RUN}\\007'\" EXIT",
@@ -184,18 +202,58 @@ def _prepare(
     return _Prepared(session, window, prompt, (agent, request, result))
 
 
-def _setup_lines(host: Host, start: Start, launch_id: str) -> list[str]:
-    """Lines of sh for the project's deferred gates and `setup`, run until they once succeed."""
+def _setup_steps(host: Host, start: Start) -> list[_Step]:
+    """The project's deferred gates and `setup`, which run until they once succeed."""
     session = start.session
     if not session.gates_deferred and not any(project.setup for project in start.projects):
         return []
-    steps = deferred_gates(session, start.worktrees, start.projects)
+    steps = list(map(_Step._make, deferred_gates(session, start.worktrees, start.projects)))
     for row, project in zip(start.worktrees, start.projects, strict=False):
         if project.setup:
-            steps.append(("setup", row.worktree_path, project.setup, project.variables))
-    marker = setup_marker(host, session)
-    if not steps or host.kind(marker):
+            steps.append(_Step("setup", row.worktree_path, project.setup, project.variables))
+    return [] if not steps or host.kind(setup_marker(host, session)) else steps
+
+
+def _without_held(
+    core: Core, start: Start, steps: Sequence[_Step], agent: Agent
+) -> tuple[list[_Step], Held | None]:
+    """The steps that the operator has not skipped, and the first command that waits for them."""
+    session, project = start.session, start.projects[0]
+    is_projects = any(entry.name == session.agent for entry in project.agents)
+    own = own_variables(session, start.worktrees, project) if steps or is_projects else {}
+    kept = []
+    for step in steps:
+        purpose = Purpose.SETUP if step.label == "setup" else Purpose.GATE
+        variables = {**own, **step.variables}
+        command = Command(purpose, step.command, session.host, step.folder, variables, session)
+        if not (held := hold(core, command)):
+            kept.append(step)
+        elif not held.is_skipped:
+            return [], held
+    if is_projects:
+        lists = (agent.args, agent.new_session_args, agent.resume_args, agent.fork_args)
+        text = shlex.join([agent.command, *(word for words in lists for word in words or ())])
+        folder = session.workspace or session.cwd
+        if held := hold(core, Command(Purpose.AGENT, text, session.host, folder, own, session)):
+            return [], held
+    if session.launched_at:
+        withdraw(session.id, Purpose.SETUP, Purpose.AGENT, Purpose.GATE)
+    return kept, None
+
+
+def _stamp_lines(host: Host, session: Session) -> list[str]:
+    """Lines of sh that note when the session's program first begins."""
+    if session.predates_stamps:
         return []
+    stamp, folder = shlex.quote(start_stamp(host, session)), shlex.quote(support_dir(host, session))
+    return [f"[ -e {stamp} ] || {{ mkdir -p {folder} && : >{stamp}; }} || exit"]
+
+
+def _setup_lines(host: Host, session: Session, steps: Sequence[_Step], launch_id: str) -> list[str]:
+    """Lines of sh that run the steps, and note that they have succeeded."""
+    if not steps:
+        return []
+    marker = setup_marker(host, session)
     lines = []
     for label, folder, command, variables in steps:
         run = "\n".join([*exports(variables), *enter_and_exec(folder, ["sh", "-c", command])])

@@ -11,6 +11,7 @@ from thurbox.ops.prompts.schedules import resume_schedules
 from thurbox.ops.refs import reloaded
 from thurbox.ops.sessions.boxes.lifecycle import start_box_of
 from thurbox.ops.sessions.deletion import Deletion, reap_held
+from thurbox.ops.sessions.held.consent import Purpose, withdraw
 from thurbox.ops.sessions.launch import setup_marker
 from thurbox.ops.sessions.ports import free_block, ports_of_sessions
 from thurbox.ops.sessions.projects import revive
@@ -83,6 +84,7 @@ def _make_live(session: Session) -> list[str]:
         session.deleted_at = session.trashed_at = session.trash_bytes = None
         session.caches_dropped = session.caches_checked = False
         session.save()
+        withdraw(session.id, Purpose.TEARDOWN)
         revive(Project.get_by_id(session.project_id))
         emit(EventKind.SESSION_RESTORED, session.id, name=session.name)
         notes = resume_schedules(session)

@@ -1,54 +1,70 @@
 """Whose work may run without the operator's asking, with the operator's own rights."""
 
+from collections import defaultdict
 from pathlib import PurePosixPath
 
-from thurbox.ops.agents import agent_of
+from thurbox.errors import ThurboxError
 from thurbox.ops.core import Core
+from thurbox.ops.policy import level_of
 from thurbox.ops.project_files import last_trusted, repositories_of
-from thurbox.store.admin import OWN_SERVER
 from thurbox.store.boxes import is_box
 from thurbox.store.sessions import Session
+from thurbox.store.trust import Trust
 from thurbox.store.worktrees import Worktree
 
 
 def may_check_unasked(core: Core, session: Session) -> bool:
     """Whether the project's `check` may run by itself on this session's files."""
-    return all(
-        has_full_rights(core, worker) or _has_auto_check(worker)
-        for worker in [session, *_others_in_its_folders(session)]
-    )
+    workplaces = Workplaces(session.host)
+    workers = [session, *workplaces.sessions_in(*workplaces.tops_of(session))]
+    return all(has_full_rights(core, worker) or _has_auto_check(worker) for worker in workers)
 
 
 def has_full_rights(core: Core, session: Session) -> bool:
     """Whether a command that thurbox runs for a session can do no more than its agent may."""
-    if is_box(session.host) or OWN_SERVER in session.mcp_servers:
-        return True
-    if session.access:
-        return bool(session.access == "full")
-    agent = agent_of(core, session)
-    return agent.level_set_by([*agent.args, *session.agent_args]) == "full"
+    try:
+        return is_box(session.host) or level_of(core, session) == "full"
+    except ThurboxError:  # Its agent is no longer defined.
+        return False
 
 
 def _has_auto_check(session: Session) -> bool:
     return all(last_trusted(session.host, repo).auto_check for repo in repositories_of(session))
 
 
-def _others_in_its_folders(session: Session) -> list[Session]:
-    """The other sessions that can write there. Deleted ones count, since their changes stay."""
-    others = Session.select().where(Session.host == session.host, Session.id != session.id)
-    made: dict[str, list[str]] = {}
-    for row in Worktree.select().where(Worktree.host == session.host):
-        made.setdefault(row.session_id, []).append(row.worktree_path)
-    worktrees = {path for paths in made.values() for path in paths}
+class Workplaces:
+    """Which sessions work in which folders of a host. Deleted ones count: their changes stay."""
 
-    def checkouts(worker: Session) -> set[str]:
-        """Each folder of a session, or the worktree or repository that it lies in."""
-        tops = worktrees | {worker.repo_path, session.repo_path}
-        folders = [worker.cwd, *worker.extra_dirs, *made.get(worker.id, ())]
-        return {
-            next((str(top) for top in (path, *path.parents) if str(top) in tops), str(path))
-            for path in map(PurePosixPath, folders)
-        }
+    def __init__(self, host_name: str) -> None:
+        rows = Worktree.select().where(Worktree.host == host_name)
+        self.worktrees: dict[str, Worktree] = {row.worktree_path: row for row in rows}
+        columns = (
+            Session.id,
+            Session.repo_path,
+            Session.cwd,
+            Session.workspace,
+            Session.extra_dirs,
+        )
+        sessions = list(Session.select(*columns).where(Session.host == host_name).namedtuples())
+        self._tops = {*self.worktrees, *(session.repo_path for session in sessions)}
+        self._tops |= {row.repo_path for row in self.worktrees.values()}
+        self._tops |= set(Trust.select(Trust.repo_path).where(Trust.host == host_name).scalars())
+        self._workers: dict[str, set[str]] = defaultdict(set)
+        for row in self.worktrees.values():
+            self._workers[row.worktree_path].add(row.session_id)
+        for session in sessions:
+            for folder in filter(None, [session.cwd, session.workspace, *session.extra_dirs]):
+                self._workers[self.top_of(folder) or folder].add(session.id)
+        self._tops |= set(self._workers)
 
-    own = checkouts(session)
-    return [other for other in others if own & checkouts(other)]
+    def top_of(self, path: str) -> str | None:
+        """The innermost worktree, repository or session's folder that holds a path."""
+        around = map(str, (PurePosixPath(path), *PurePosixPath(path).parents))
+        return next((folder for folder in around if folder in self._tops), None)
+
+    def sessions_in(self, *tops: str) -> list[Session]:
+        ids = {id for top in tops for id in self._workers.get(top, ())}
+        return list(Session.select().where(Session.id.in_(ids))) if ids else []
+
+    def tops_of(self, session: Session) -> list[str]:
+        return [top for top, ids in self._workers.items() if session.id in ids]

@@ -36,6 +36,7 @@ _EXIT_CODE_PAUSES = (0.005, 0.02, 0.1, 0.4)
 
 _UNTRUSTED = "This project's .thurbox.toml is not trusted yet"
 _LAST_WORDS = 300  # characters of the screen of an agent that did not start
+_HELD = "Its start waits for you, because a file that it runs has changed"
 _SETUP_FAILED = "setup failed; restart to try again"
 
 Trail = Sequence[tuple[State, str | None]]
@@ -202,7 +203,8 @@ class Observer:
     def _judge_alive(self, judge: Judge, window: Window, quiet: bool) -> None:
         agent, session, status = judge.agent, judge.session, judge.status
         if window.stage:
-            session.question = _UNTRUSTED if window.stage == "trust" else None
+            awaited = _UNTRUSTED if session.awaits_trust else _HELD
+            session.question = awaited if window.stage == "trust" else None
             judge.trail.append((State.BLOCKED if window.stage == "trust" else State.STARTING, None))
             return
         if not (agent.reports or status.edge):

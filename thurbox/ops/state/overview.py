@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from thurbox.errors import NotFound
 from thurbox.model import PromptOrigin, PromptStatus, State
 from thurbox.ops.state.attention import Group, group_of
+from thurbox.store.access import HELD_COMMAND
 from thurbox.store.admin import is_admin
 from thurbox.store.database import db
 from thurbox.store.mail import Message
@@ -133,6 +134,7 @@ class Overview(NamedTuple):
     tasks: tuple[TaskInfo, ...]
     schedules: tuple[ScheduleInfo, ...]
     trash: TrashInfo
+    held_commands: int = 0  # those that no running session shows
 
     def looks_like(self, other: "Overview") -> bool:
         """Whether the two would be drawn the same."""
@@ -172,6 +174,9 @@ _QUERIES = {
         json_extract(request, '$.repo_path') FROM task WHERE step IS NOT 'new' ORDER BY id""",
     "schedules": """SELECT id, session_id, cron, scheduled_at, substr(command_text, 1, 200)
         FROM schedule WHERE status = 'pending' ORDER BY scheduled_at""",
+    "held": f"""SELECT count(*) FROM request JOIN session ON session.id = asker_id
+        WHERE kind = '{HELD_COMMAND}' AND status = 'pending'
+        AND (phase != 'live' OR state = '{State.STOPPED}')""",
     "trash": """SELECT count(*), coalesce(sum(trash_bytes), 0),
         count(trashed_at) - count(trash_bytes) FROM session
         WHERE phase IN ('deleted', 'reaping', 'trashed', 'restoring')""",
@@ -209,6 +214,7 @@ class OverviewLoader:
                 tuple(map(TaskInfo._make, rows["tasks"])),
                 tuple(map(ScheduleInfo._make, rows["schedules"])),
                 TrashInfo(size, weight, unweighed, self.disk_is_low and weight > 0),
+                rows["held"][0][0],
             )
 
     def _sessions(

@@ -15,7 +15,7 @@ from thurbox.ops.tasks.requests import (
     note_attention,
     waiting_requests,
 )
-from thurbox.store.access import Request
+from thurbox.store.access import HELD_COMMAND, Request
 from thurbox.store.database import db, now
 from thurbox.store.events import emit
 from thurbox.store.sessions import DELETED_PHASES, Project, Session
@@ -57,6 +57,8 @@ def close(core: Core, row: Request, detail: str) -> None:
     with db.atomic():
         row.save()
         emit(_EVENTS[row.status], row.asker_id, request_id=row.id)
+    if row.kind == HELD_COMMAND:  # No agent asked.
+        return
     core.host().remove(environment_file(core, row))
     body = f"Request {row.id}, to {row.summary}, is {row.status}. {detail}".strip()
     with suppress(ThurboxError):  # It is deleted, or its inbox is full; `request list` still says.

@@ -6,8 +6,9 @@ from typing import Any, NoReturn
 from thurbox.errors import NotFound, Requested, ThurboxError
 from thurbox.model import EventKind
 from thurbox.ops.core import Core
+from thurbox.ops.sessions.held import consent
 from thurbox.ops.state.attention import set_attention
-from thurbox.store.access import Request
+from thurbox.store.access import HELD_COMMAND, Request
 from thurbox.store.database import db
 from thurbox.store.events import emit
 from thurbox.store.sessions import Phase, Session
@@ -55,9 +56,10 @@ def ask(
 
 
 def waiting_requests() -> list[Request]:
-    """The pending requests of sessions that are not deleted, oldest first."""
+    """The pending requests, oldest first. Of a deleted session's, only held commands count."""
     live = Session.select(Session.id).where(Session.phase == Phase.LIVE)
-    query = Request.select().where(Request.status == "pending", Request.asker_id.in_(live))
+    counts = Request.asker_id.in_(live) | (Request.kind == HELD_COMMAND)
+    query = Request.select().where(Request.status == "pending", counts)
     return list(query.order_by(Request.id))
 
 
@@ -81,6 +83,7 @@ def request_object(row: Request) -> dict[str, Any]:
 
 def note_attention(asker_id: str) -> None:
     """Mark a session as Needs you while it has a request waiting. Call inside a transaction."""
+    consent.note_attention(asker_id)
     waiting = _pending(asker_id).order_by(Request.id)
     first, count = waiting.first(), waiting.count()
     more = f" (+{count - 1} more)" if count > 1 else ""
@@ -93,7 +96,8 @@ def environment_file(core: Core, row: Request) -> str:
 
 
 def _pending(asker_id: str) -> Any:
-    return Request.select().where(Request.asker_id == asker_id, Request.status == "pending")
+    own = (Request.asker_id == asker_id) & (Request.kind != HELD_COMMAND)
+    return Request.select().where(own, Request.status == "pending")
 
 
 def approve_review(

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from thurbox.ops.actions import requests
 from thurbox.ops.tasks.answering import Expired
+from thurbox.store.access import HELD_COMMAND
 from thurbox.tui.dialogs.fields import Text
 from thurbox.tui.dialogs.form import Form
 from thurbox.tui.dialogs.reader import Reader
@@ -14,7 +15,7 @@ from thurbox.tui.look.hints import Hint
 from thurbox.tui.look.ink import Part
 from thurbox.tui.look.words import short_path
 from thurbox.tui.ui import Ui
-from thurbox.tui.widgets.facts import Fact, fact_table
+from thurbox.tui.widgets.facts import GAP, Fact, fact_table
 
 _HEADINGS = {
     "create": "start a session in a shared worktree",
@@ -24,7 +25,7 @@ _HEADINGS = {
     "approve": "approve work",
 }
 _LABELS = {"checkout_of": "Worktree of", "mcp_servers": "MCP servers", "question": "It asks"}
-_DECISIVE = ("checkout_of", "access", "keys", "how")
+_DECISIVE = ("checkout_of", "access", "keys", "how", "command")
 _LONGEST_VALUE = 8000
 _SEEN_AFTER_SECONDS = 0.6  # A `y` typed twice must not approve a card that nobody has seen.
 
@@ -41,6 +42,9 @@ class RequestCard(Reader):
         """`follows` says that it takes the place of a card that was just answered."""
         wish = _HEADINGS.get(request["kind"], request["summary"])
         heading = f"{request['from_session_name']} asks to {wish}"
+        self._is_command = request["kind"] == HELD_COMMAND
+        if self._is_command:
+            heading = f"Run this as you, with the changes of {request['from_session_name']}?"
         super().__init__(ui, heading, ink.content([]))
         self._request = request
         self._is_busy = False
@@ -48,17 +52,24 @@ class RequestCard(Reader):
         self.frame.border_subtitle = f"{others} more waiting" if others else None
 
     def hints(self) -> list[Hint]:
-        return [Hint("yes", "approve", "y"), Hint("no", "deny", "n"), Hint("back", "later")]
+        yes, no = ("run", "do not run") if self._is_command else ("approve", "deny")
+        scroll = [hint for hint in super().hints() if hint == Hint("page_down", "scroll", "↑↓")]
+        return [Hint("yes", yes, "y"), Hint("no", no, "n"), *scroll, Hint("back", "later")]
 
     def begin(self) -> None:
         super().begin()
         facts: list[Fact] = []
         for key, value in self._request["details"].items():
+            if key == "change":
+                facts += [GAP, ("Change", list(map(_diff_line, value.split("\n"))))]
+                continue
             text = short_path(value) if key == "folder" else value
             if (rest := len(text) - _LONGEST_VALUE) > 0:
                 text = f"{text[:_LONGEST_VALUE]}… and {rest} more characters"
             style = f"bold {ink.WARNING}" if key in _DECISIVE else ""
-            facts.append((_LABELS.get(key, key.capitalize()), [Part(text, style)]))
+            facts.append(
+                (_LABELS.get(key, key.capitalize().replace("_", " ")), [Part(text, style)])
+            )
         self.text.update(fact_table(self.app, facts))
 
     async def do_yes(self) -> None:  # type: ignore[override]
@@ -67,7 +78,7 @@ class RequestCard(Reader):
         self._is_busy = True
         self.say("Working…")
         try:
-            await self.ui.change(
+            answer = await self.ui.change(
                 lambda: requests.approve_request(self.ui.core, self._request["id"])
             )
         except Expired as error:
@@ -78,6 +89,8 @@ class RequestCard(Reader):
             self.complain(error)
         else:
             self.ui.flash(f"Approved: {self._request['summary']}.")
+            if self._is_command:
+                self.ui.tell(answer["result"]["notes"])
             self.close(True)
 
     async def do_no(self) -> None:
@@ -87,8 +100,17 @@ class RequestCard(Reader):
             text = reason.value
             return lambda: requests.deny_request(self.ui.core, self._request["id"], text)
 
-        if self._is_busy:
+        if self._is_busy or (time.monotonic() < self._readable_at and self._is_command):
             return
-        denied = await self.ui.ask(Form(self.ui, "Deny", "deny", [reason], prepare))
-        if denied:
+        if self._is_command:  # No agent waits for a reason.
+            self._is_busy = True
+            try:
+                await self.ui.change(prepare())
+            finally:
+                self.close(True)
+        elif await self.ui.ask(Form(self.ui, "Deny", "deny", [reason], prepare)):
             self.close(True)
+
+
+def _diff_line(line: str) -> Part:
+    return Part(f"{line}\n", {"+": ink.SUCCESS, "-": ink.ERROR, "@": ink.MUTED}.get(line[:1], ""))

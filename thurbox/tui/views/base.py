@@ -75,7 +75,7 @@ class View(Widget):
         live = session.state not in OFFLINE and not session.awaits_trust
         offers = {
             Hint("trust"): session.awaits_trust,
-            Hint("requests"): "request" in session.attention,
+            Hint("requests"): not {"request", "command"}.isdisjoint(session.attention),
             Hint("open", "resume"): session.state == State.STOPPED,
             Hint("open", "answer" if session.state == State.BLOCKED else "type"): live,
             Hint("restart", "retry" if session.exit_code else ""): session.state == State.EXITED,
