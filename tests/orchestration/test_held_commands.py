@@ -130,7 +130,8 @@ def test_setup_waits_and_consent_holds_for_those_bytes_only(world, anywhere):
 
 @pytest.mark.parametrize("in_main", [False, True])
 def test_a_fork_that_carried_the_change_waits_and_can_skip_setup(fleet, in_main):
-    fleet.site.world.add_standin("forking", "--signals", signals=True, fork_args=["--fork", "{id}"])
+    arguments = {"new_session_args": ["--session-id", "{id}"], "fork_args": ["--fork", "{id}"]}
+    fleet.site.world.add_standin("forking", "--signals", signals=True, **arguments)
     project(fleet, "setup = 'sh x.sh'")
     source = fleet.ready(agent="forking", worktree_branch=None if in_main else "work")
     before = log(fleet)
