@@ -23,7 +23,7 @@ from thurbox.ops.prompts import holds
 from thurbox.ops.prompts.queue import UNCONFIRMED, close, find_prompt, mark_sent
 from thurbox.ops.state.attention import set_attention
 from thurbox.ops.state.readiness import DIALOG, STATE_HOLDS, last_reply, transcript_mark
-from thurbox.ops.state.refresh import refresh_host, reload
+from thurbox.ops.state.refresh import refresh_host, reload_states
 from thurbox.ops.state.turns import turns
 from thurbox.store.database import db, now
 from thurbox.store.events import emit
@@ -76,7 +76,7 @@ def open_prompts(session: Session) -> list[Prompt]:
 
 def _follow(core: Core, session: Session, prompt: Prompt) -> None:
     counted, turn = turns(session.id), prompt.turn or 0
-    reload([session])
+    reload_states([session])
     gone = session.state in ENDED or prompt.launch_id != session.launch_id
     ending = session.state if session.state in ENDED else State.STOPPED
     if prompt.status == PromptStatus.SENT:
@@ -209,7 +209,7 @@ def _resume(
     progress = paste.progress(prompt.loaded_in or "")
     if progress == "text" and prompt.launch_id == session.launch_id:
         refresh_host(core, session.host, force=[session.id])
-        reload([session])
+        reload_states([session])
         if session.state == State.BLOCKED:  # Enter would answer it.
             holds.record_hold(prompt, DIALOG)
             return False

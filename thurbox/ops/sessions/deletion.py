@@ -123,6 +123,21 @@ def reap_held(core: Core, session: Session, outcome: Deletion) -> None:
         _resume_waiting_owners(session)
 
 
+def users_of(row: Worktree) -> list[Session]:
+    """Other sessions that work inside a worktree. None loses its folder to this one's deletion."""
+    others = Session.select().where(
+        Session.id != row.session_id,
+        Session.host == row.host,
+        Session.phase.not_in([Phase.TRASHED, Phase.PURGING]),
+    )
+    inside = f"{row.worktree_path}/"
+    return [
+        other
+        for other in others
+        if any(f"{folder}/".startswith(inside) for folder in (other.cwd, *other.extra_dirs))
+    ]
+
+
 def _clear_away(core: Core, session: Session, rows: Sequence[Worktree], outcome: Deletion) -> bool:
     """Run `teardown`, end the windows and trash the worktrees. Returns whether any had to stay."""
     host, this = core.host(session.host), Session.id == session.id
@@ -137,21 +152,6 @@ def _clear_away(core: Core, session: Session, rows: Sequence[Worktree], outcome:
     if session.workspace:
         remove_links(host, session.workspace)
     return _trash_worktrees(core, session, rows, outcome)
-
-
-def users_of(row: Worktree) -> list[Session]:
-    """Other sessions that work inside a worktree. None loses its folder to this one's deletion."""
-    others = Session.select().where(
-        Session.id != row.session_id,
-        Session.host == row.host,
-        Session.phase.not_in([Phase.TRASHED, Phase.PURGING]),
-    )
-    inside = f"{row.worktree_path}/"
-    return [
-        other
-        for other in others
-        if any(f"{folder}/".startswith(inside) for folder in (other.cwd, *other.extra_dirs))
-    ]
 
 
 def _resume_waiting_owners(reaped: Session) -> None:

@@ -295,5 +295,5 @@ def _record(item: _Prepared, mode: Mode) -> None:
 
 def _box_setup_lines(core: Core, box: Box, variables: Mapping[str, str]) -> list[str]:
     """Lines of sh for the pane of a session that waits for its box."""
-    program = [sys.executable, "-Pum", "thurbox.ops.sessions.boxes.provision", box.session_id]
+    program = [sys.executable, "-Pum", "thurbox.ops.sessions.box_setup", box.session_id]
     return [*prelude(core.host(), variables), f"exec {shlex.join(program)}"]

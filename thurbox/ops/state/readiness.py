@@ -12,7 +12,7 @@ from thurbox.ops.core import Core
 from thurbox.ops.plain_text import as_typed
 from thurbox.ops.state.judge import storable
 from thurbox.ops.state.observe import capture_screens
-from thurbox.ops.state.refresh import refresh_host, reload
+from thurbox.ops.state.refresh import refresh_host, reload_states
 from thurbox.store.sessions import Session
 
 DRAFT = "there is a draft in its input box"
@@ -33,7 +33,7 @@ _SAVE_PAUSES = (0.02, 0.05, 0.1, 0.2, 0.4, 0.0)
 def ready_for_prompt(core: Core, session: Session, *, allow_working: bool = False) -> str | None:
     """Look afresh, just before a paste, and return the reason to hold a prompt, or None."""
     refresh_host(core, session.host, force=[session.id])
-    reload([session])
+    reload_states([session])
     if session.state in STATE_HOLDS and not (allow_working and session.state == State.WORKING):
         return STATE_HOLDS[session.state]
     agent = agent_of(core, session)

@@ -62,13 +62,13 @@ def refresh(core: Core, sessions: Sequence[Session] | None = None, host: str | N
         for name in hosts:
             refresh_host(core, name, routine=bool(host))
     if sessions:
-        reload(sessions)
+        reload_states(sessions)
 
 
 def refresh_one(core: Core, session: Session) -> None:
     """Refresh one session, and look at no other unless the journal has new entries."""
     if session.host == LOCAL and _look_alone(core, session.id):
-        reload([session])
+        reload_states([session])
     else:
         refresh(core, [session])
 
@@ -80,10 +80,10 @@ def signal(core: Core, session: Session, state: str) -> None:
     # By way of the journal, where it is safe even if the store cannot take it now.
     append_signal(core.host(session.host), session.id, session.launch_id, SIGNALS[state])
     refresh_host(core, session.host)
-    reload([session])
+    reload_states([session])
 
 
-def reload(sessions: Sequence[Session]) -> None:
+def reload_states(sessions: Sequence[Session]) -> None:
     """Copy the stored states into these rows."""
     by_id = {session.id: session for session in sessions}
     names = [field.name for field in _CONCLUDED]
