@@ -1,0 +1,14 @@
+"""The architecture page stays true to the code."""
+
+import re
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_every_file_and_folder_that_it_names_exists():
+    page = (ROOT / "docs/architecture.md").read_text().partition("## Tests")[0]
+    paths = set(re.findall(r"`(\w[\w/]*(?:/|\.py|\.sh))`", page))
+    assert "ops/prompts/delivery.py" in paths
+    folders = (ROOT, ROOT / "thurbox", ROOT / "thurbox/ops")
+    assert {path for path in paths if not any((f / path).exists() for f in folders)} == set()
