@@ -102,8 +102,8 @@ def test_a_folder_without_git_works_but_has_no_worktree(anywhere):
             anywhere.shell(repo_path=folder, **isolation)
 
 
-@pytest.mark.parametrize(("script", "code"), [(None, 127), ("echo 'no such model'; exit 3", 3)])
-def test_a_program_that_cannot_run_shows_its_error_and_a_retry_works(anywhere, script, code):
+@pytest.mark.parametrize("script", [None, "echo 'no such model'; exit 3"])
+def test_a_program_that_cannot_run_shows_its_error_and_a_retry_works(anywhere, script):
     site, program = anywhere.site, f"{anywhere.site.home}/agent"
 
     def install(body):
@@ -111,12 +111,15 @@ def test_a_program_that_cannot_run_shows_its_error_and_a_retry_works(anywhere, s
 
     if script:
         install(script)
+        code, words = 3, "no such model"
     else:
         site.host.write(program, b"#!/no/such/interpreter\n", 0o700)
+        is_macos_sh = site.sh('echo "$BASH_VERSION"').startswith("3.")
+        code, words = (1, "bad interpreter") if is_macos_sh else (127, "not found")
     anywhere.world.configure("agents.toml", f'[[agents]]\nname = "mine"\ncommand = "{program}"')
     session = anywhere.start(agent="mine", prompt="first words")
     anywhere.until(session, lambda row: (row.state, row.exit_code) == ("exited", code))
-    assert ("no such model" if script else "not found") in anywhere.screen(session)
+    assert words in anywhere.screen(session)
     install('echo "got: $1."; exec cat')
     anywhere.restart(session)
     # A program that did start may have acted on its prompt, so it is not given it twice.

@@ -9,10 +9,11 @@ shift
 case " $* " in
     *" tests/"*) ;;
     *)
-        set -- "$@" -n 4 -k "not ssh" \
-            tests/core/test_sessions.py tests/core/test_deletion.py tests/core/test_doctor.py \
-            tests/remote/test_hosts.py tests/remote/test_relay.py tests/test_anywhere.py \
-            tests/review/test_approval.py tests/review/test_checkpoints.py
+        set -- -n 4 -k "not ssh" "$@" \
+            tests/core/test_sessions.py tests/core/test_deletion.py \
+            tests/review/test_approval.py tests/review/test_checkpoints.py \
+            tests/remote/test_hosts.py tests/remote/test_relay.py tests/agents/test_journal.py \
+            tests/core/test_doctor.py::test_every_step_passes_and_nothing_of_the_users_is_touched
         ;;
 esac
 echo "With $shell as sh:"

@@ -193,9 +193,7 @@ def _prepare(
         *setup,
         *_stamp_lines(host, session),
         *exports(result.env),
-        # An exec that succeeds takes the trap away with the shell.
-        f"trap \"printf '\\033]2;{COULD_NOT_RUN}\\007'\" EXIT",
-        *enter_and_exec(request.cwd, result.argv),
+        *_exec_or_report(request.cwd, result.argv),
     ]
     argv = write_script(host, session.id, lines)
     window = NewWindow(session.id, launch_id, argv, "setup" if setup else "")
@@ -247,6 +245,19 @@ def _stamp_lines(host: Host, session: Session) -> list[str]:
         return []
     stamp, folder = shlex.quote(start_stamp(host, session)), shlex.quote(support_dir(host, session))
     return [f"[ -e {stamp} ] || {{ mkdir -p {folder} && : >{stamp}; }} || exit"]
+
+
+def _exec_or_report(folder: str, argv: Sequence[str]) -> list[str]:
+    """Lines of sh that become the program, or else say in the pane's title that it never ran."""
+    # An exec that succeeds takes the trap away with the shell. In bash, which is macOS's sh, so
+    # does one that fails, unless `execfail` lets the script go on and set it again.
+    trap = f"trap \"printf '\\033]2;{COULD_NOT_RUN}\\007'\" EXIT"
+    return [
+        trap,
+        "shopt -s execfail 2>/dev/null",
+        *enter_and_exec(folder, argv),
+        f"code=$?; {trap}; exit $code",
+    ]
 
 
 def _setup_lines(host: Host, session: Session, steps: Sequence[_Step], launch_id: str) -> list[str]:
