@@ -6,6 +6,7 @@ from tests.orchestration.test_project_file import hook, log, write
 from tests.support.waiting import until
 from thurbox.errors import ThurboxError
 from thurbox.ops.actions.creating import fork_session
+from thurbox.ops.actions.prompts import move
 from thurbox.ops.actions.requests import approve_request, deny_request, list_requests
 from thurbox.ops.sessions.deletion import delete_session
 from thurbox.ops.sessions.held.changed_files import changed_files
@@ -87,6 +88,31 @@ def test_every_way_to_change_a_file_counts(anywhere):
     )
     expected = "added alias committed dir/x edited jobs/b linked removed secret"
     assert changed(anywhere, tree, command) == expected.split()
+
+
+def test_a_guests_change_counts_after_it_has_left(fleet):
+    fleet.site.world.add_standin("moving", "--signals", signals=True, resume_args=["--continue"])
+    project(fleet, "")
+    owner = fleet.wait(running(fleet, name="owner", worktree_branch="a", access="full"), "running")
+    guest = fleet.ready(agent="moving", name="guest", worktree_branch="b")
+    for checkout in ("owner", "guest"):
+        move(fleet.core, fleet.session(guest.id), checkout)
+        fleet.wait_ready(guest)
+        fleet.site.write(f"{owner.cwd}/x.sh", THEIRS)
+    assert changed(fleet, owner.cwd, "sh x.sh") == ["x.sh"]
+
+
+def test_a_folder_of_many_files_and_a_damaged_worktree_can_be_looked_at(anywhere):
+    names = f"{'long-' * 20}$i"
+    fill = f"mkdir many; i=0; while [ $((i += 1)) -le 1500 ]; do : >many/{names}; done"
+    anywhere.site.sh(f"cd {anywhere.repo}; {fill}; git add many; git commit -qm many")
+    tree = running(anywhere, worktree_branch="work").cwd
+    anywhere.site.write(f"{tree}/many/new", THEIRS)
+    assert changed(anywhere, tree, "run-parts many") == ["many/new"]
+    anywhere.site.host.remove(f"{tree}/.git")
+    assert changed(anywhere, tree, "sh many/new missing") == ["many/new"]
+    anywhere.site.host.remove(tree)
+    assert changed(anywhere, tree, "sh many/new") == []
 
 
 def test_what_no_limited_session_wrote_runs_unasked(fleet):

@@ -8,6 +8,7 @@ from thurbox.ops.core import Core
 from thurbox.ops.policy import level_of
 from thurbox.ops.project_files import last_trusted, repositories_of
 from thurbox.store.boxes import is_box
+from thurbox.store.review import Checkpoint
 from thurbox.store.sessions import Session
 from thurbox.store.trust import Trust
 from thurbox.store.worktrees import Worktree
@@ -33,7 +34,10 @@ def _has_auto_check(session: Session) -> bool:
 
 
 class Workplaces:
-    """Which sessions work in which folders of a host. Deleted ones count: their changes stay."""
+    """Which sessions work in which folders of a host.
+
+    One that was deleted or has moved on still counts, since its changes stay.
+    """
 
     def __init__(self, host_name: str) -> None:
         rows = Worktree.select().where(Worktree.host == host_name)
@@ -55,6 +59,12 @@ class Workplaces:
         for session in sessions:
             for folder in filter(None, [session.cwd, session.workspace, *session.extra_dirs]):
                 self._workers[self.top_of(folder) or folder].add(session.id)
+        moved = Checkpoint.select(Checkpoint.session_id).where(Checkpoint.kind == "move")
+        stays = Checkpoint.session_id.in_(moved) & Checkpoint.kind.in_(("start", "move"))
+        here = {session.id for session in sessions}
+        for stay in Checkpoint.select(Checkpoint.session_id, Checkpoint.folders).where(stays):
+            for folder in stay.folders if stay.session_id in here else ():
+                self._workers[folder].add(stay.session_id)
         self._tops |= set(self._workers)
 
     def top_of(self, path: str) -> str | None:

@@ -3,16 +3,15 @@
 import difflib
 import hashlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cache
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from thurbox.git.invocation import fields
 from thurbox.hosts.base import Host
 from thurbox.ops.core import Core
+from thurbox.ops.sessions.held.lookup import File, files_at
 from thurbox.ops.sessions.held.named_paths import named_paths
-from thurbox.ops.sessions.held.places import Place, files_at
+from thurbox.ops.sessions.held.places import Place
 from thurbox.ops.sessions.unasked import Workplaces
 from thurbox.store.sessions import Session
 
@@ -44,36 +43,25 @@ def changed_files(
     if not (named := list(filter(place_of, named))):
         return []
     files = files_at(host, named)
-    # A file is changed if it is itself, or a link on the way to it, or what the link leads to.
-    links = _links_above(host, [path for path, real in files.items() if real not in (None, path)])
-    parts = {
-        path: [real or path, *(link for link in links if PurePosixPath(path).is_relative_to(link))]
-        for path, real in files.items()
-    }
     names: dict[Place, set[str]] = {}
-    for part in {part for each in parts.values() for part in each}:
+    # A link on the way to a file can change what runs, as can the file that it leads to.
+    for part in {part for file in files for part in (file.real, *file.links)}:
         if place := place_of(part):
             names.setdefault(place, set()).add(part.removeprefix(f"{place.top}/"))
     changed = {f"{p.top}/{name}": p for p, each in names.items() for name in p.changed(each)}
     return [
-        _described(host, places[0], path, files[path])
-        for path in sorted(files)
-        if (places := [changed[part] for part in parts[path] if part in changed])
+        _described(host, places[0], file)
+        for file in files
+        if (places := [changed[part] for part in (file.real, *file.links) if part in changed])
     ]
 
 
-def _links_above(host: Host, paths: Sequence[str]) -> list[str]:
-    """The links among these paths and their folders."""
-    steps = {str(step) for path in map(PurePosixPath, paths) for step in (path, *path.parents)}
-    find = ["find", *steps, "-prune", "-type", "l", "-print0"]
-    return fields(host.run(find).text) if steps else []
-
-
-def _described(host: Host, place: Place, path: str, real: str | None) -> ChangedFile:
+def _described(host: Host, place: Place, file: File) -> ChangedFile:
     """The digest and the diff come from one reading, so consent is for what was shown."""
+    path, _, real = file
     name = path.removeprefix(f"{place.top}/")
-    target = (real or path).removeprefix(f"{place.top}/")
-    content = (host.read(real) if real and host.kind(real) == "file" else None) or b""
+    target = real.removeprefix(f"{place.top}/")
+    content = (host.read(real) if host.kind(real) == "file" else None) or b""
     digest = hashlib.sha256(os.fsencode(f"{place.repo}\0{name}\0{target}\0") + content).hexdigest()
     heading = name if target == name else f"{name}, a link to {target}"
     if len(content) > _LONGEST_SHOWN:

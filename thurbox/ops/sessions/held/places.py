@@ -1,16 +1,15 @@
 """The folders that sessions work in, and which of their files such a session has changed."""
 
 import posixpath
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from functools import cached_property
-from itertools import takewhile
-from pathlib import PurePosixPath
 
 from thurbox.git.command import HostGit
-from thurbox.git.invocation import fields
+from thurbox.git.invocation import GitError, fields
 from thurbox.hosts.base import Host
 from thurbox.ops.checkouts import checkpoints
 from thurbox.ops.core import Core
+from thurbox.ops.sessions.held.lookup import found_among
 from thurbox.ops.sessions.unasked import Workplaces, has_full_rights
 from thurbox.store.sessions import Session
 from thurbox.store.worktrees import Worktree
@@ -46,6 +45,12 @@ class Place:
         """Those of the names that a suspect has changed, added or removed."""
         if not (names and self.suspects):
             return set()
+        try:
+            return self._changed(names)
+        except GitError:  # With nothing to compare them to, all that are there count.
+            return self._found(names)
+
+    def _changed(self, names: Collection[str]) -> set[str]:
         if self._row is None:
             return self._written_since_start(self._unlike_originals(names))
         changed = set()
@@ -65,8 +70,11 @@ class Place:
 
     def original(self, name: str) -> str:
         """A file's text before any session changed it, as far as git knows it."""
-        commit = next(iter(self._originals), None)
-        return self._git.run("cat-file", "blob", f"{commit}:{name}", check=False) if commit else ""
+        try:
+            commits = self._originals
+            return self._git.run("cat-file", "blob", f"{commits[0]}:{name}") if commits else ""
+        except GitError:
+            return ""
 
     @cached_property
     def _writers(self) -> list[Session]:
@@ -124,16 +132,20 @@ class Place:
         return self._git.run("rev-parse", "--verify", "--quiet", "@{upstream}", check=False)
 
     def _unlike_originals(self, names: Collection[str]) -> set[str]:
-        kinds = self._host.kinds([f"{self.top}/{name}" for name in names])
-        present = {name for name, kind in zip(names, kinds, strict=True) if kind}
+        present = self._found(names)
         tops = sorted({name.partition("/")[0] for name in names})
-        unlike = set(names) if self._originals else present
+        unlike = set(names) if self._originals else set(present)
         for commit in self._originals:
             if unlike:
                 tracked = self._listed("ls-tree", "-r", "--name-only", commit, "--", *tops)
                 edited = self._listed("diff", "--name-only", "--no-renames", commit, "--", *tops)
                 unlike &= (present - tracked) | edited
         return unlike
+
+    def _found(self, names: Collection[str], *tests: str) -> set[str]:
+        """Those that are there, and pass these tests of `find`."""
+        paths = found_among(self._host, [f"{self.top}/{name}" for name in names], *tests)
+        return {path.removeprefix(f"{self.top}/") for path in paths}
 
     def _listed(self, verb: str, *words: str) -> set[str]:
         return set(fields(self._git.run(verb, "-z", *words)))
@@ -155,9 +167,7 @@ class Place:
             return set()
         # By the time of the inode's last change, which no program can set.
         tests = [word for stamp in stamps for word in ("!", "-cnewer", stamp)]
-        paths = [f"{self.top}/{name}" for name in names]
-        older = self._host.run(["find", *paths, "-prune", *tests, "-print0"], check=False).text
-        return set(names) - {path.removeprefix(f"{self.top}/") for path in fields(older)}
+        return set(names) - self._found(names, *tests)
 
     def _same_as(self, other: "Place", names: Collection[str]) -> set[str]:
         def is_same(name: str) -> bool:
@@ -165,36 +175,3 @@ class Place:
             return self._host.sh(_COMPARE, *paths, check=False).code == 0
 
         return set(filter(is_same, names))
-
-
-def files_at(host: Host, paths: Sequence[str]) -> dict[str, str | None]:
-    """Each file that paths, folders and patterns stand for, with where it really is, if at all."""
-    patterns = [path for path in paths if _is_pattern(path)]
-    kinds = dict(zip(paths, host.kinds(paths), strict=True))
-    patterns += [f"{path}/**" for path, kind in kinds.items() if kind == "dir"]
-    matches = [path for pattern in patterns for path in _matches(host, pattern)]
-    kinds |= zip(matches, host.kinds(matches), strict=True)
-    present = [path for path, kind in kinds.items() if kind]
-    resolve = 'for path; do readlink -f "$path"; printf "\\0"; done'
-    real = fields(host.sh(resolve, *present).text) if present else []
-    found = {
-        path: line.removesuffix("\n") or path for path, line in zip(present, real, strict=True)
-    }
-    return {
-        path: found.get(path)
-        for path, kind in kinds.items()
-        if kind != "dir" or found[path] != path
-    }
-
-
-def _is_pattern(text: str) -> bool:
-    return any(sign in text for sign in "*?[")
-
-
-def _matches(host: Host, pattern: str) -> list[str]:
-    """The files that match, without those that git ignores."""
-    parts = PurePosixPath(pattern).parts
-    plain = list(takewhile(lambda part: not _is_pattern(part), parts))
-    folder, rest = posixpath.join(*plain), "/".join(parts[len(plain) :])
-    listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard", f":(glob){rest}")
-    return [f"{folder}/{name}" for name in fields(HostGit(host, folder).run(*listing, check=False))]
