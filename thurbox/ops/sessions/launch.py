@@ -40,6 +40,7 @@ from thurbox.ops.sessions.commands import enter_and_exec, login_variables
 from thurbox.ops.sessions.gates import deferred_gates
 from thurbox.ops.sessions.held.consent import Command, Held, Purpose, hold, withdraw
 from thurbox.ops.sessions.held.places import start_stamp
+from thurbox.ops.sessions.resuming import argv_as_left
 from thurbox.ops.sessions.workspaces import build_workspace, members
 from thurbox.ops.state import binding
 from thurbox.store.boxes import Box
@@ -78,6 +79,7 @@ class _Prepared(NamedTuple):
     window: NewWindow
     prompt: Prompt | None = None
     by_agent: tuple[Agent, LaunchRequest, Launch] | None = None
+    lines: Sequence[str] = ()  # of its script, up to the agent's own command
 
 
 def support_dir(host: Host, session: Session) -> str:
@@ -110,6 +112,7 @@ def launch(
         ]
         if when_ready:
             when_ready()
+        prepared = [_as_left(host, item, is_restart=bool(when_ready)) for item in prepared]
         with db.atomic():
             for start, item in zip(group, prepared, strict=True):
                 _record(item, start.mode)
@@ -193,11 +196,23 @@ def _prepare(
         *setup,
         *_stamp_lines(host, session),
         *exports(result.env),
-        *_exec_or_report(request.cwd, result.argv),
     ]
-    argv = write_script(host, session.id, lines)
+    argv = write_script(host, session.id, [*lines, *_exec_or_report(request.cwd, result.argv)])
     window = NewWindow(session.id, launch_id, argv, "setup" if setup else "")
-    return _Prepared(session, window, prompt, (agent, request, result))
+    return _Prepared(session, window, prompt, (agent, request, result), lines)
+
+
+def _as_left(host: Host, item: _Prepared, *, is_restart: bool) -> _Prepared:
+    """Write a launch's script again, if its agent was left with another mode or model."""
+    if item.by_agent is None:
+        return item
+    agent, request, result = item.by_agent
+    argv = argv_as_left(host, agent, request, result, is_restart=is_restart)
+    if argv == list(result.argv):
+        return item
+    host.remove(item.window.argv[1])
+    script = write_script(host, item.session.id, [*item.lines, *_exec_or_report(request.cwd, argv)])
+    return item._replace(window=item.window._replace(argv=script))
 
 
 def _setup_steps(host: Host, start: Start) -> list[_Step]:
