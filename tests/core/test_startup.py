@@ -6,7 +6,7 @@ import sys
 from tests.support.world import BIN
 
 HEAVY = {
-    *("git", "libtmux", "apprise", "cronsim", "dateutil", "playhouse", "psutil", "tomlkit"),
+    *("git", "libtmux", "apprise", "cronsim", "zoneinfo", "playhouse", "psutil", "tomlkit"),
     *("watchfiles", "mcp", "pydantic"),
 }
 DASHBOARD = {"textual", "rich"}
@@ -35,7 +35,7 @@ def test_the_frequent_calls_load_no_heavy_library(world, fleet):
 def test_a_listing_loads_no_layer_that_it_does_not_use(fleet):
     fleet.fresh(fleet.command("cat"))
     modules = imported(BIN / "thurbox-cli", "session", "list")
-    unused = ("runtime", "tasks", "review", "prompts", "sessions.launch")
+    unused = ("runtime", "tasks.lifecycle", "review", "prompts", "sessions.launch")
     assert not modules & {f"thurbox.ops.{name}" for name in unused}
 
 

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 from datetime import datetime, timedelta
 
@@ -31,6 +33,22 @@ def ms(text):
 )
 def test_cron_keeps_local_time_when_the_clocks_change(zone, cron, after, expected):
     assert times.next_time(cron, zone, ms(after)) == ms(expected)
+
+
+@pytest.mark.parametrize("after", ["2030-01-15T00:00Z", "2030-07-15T00:00Z"])
+@pytest.mark.parametrize(
+    "zone",
+    [
+        *("UTC+3", "GMT-3", "<+0545>-5:45", "JST-9", "CET-1CEST,M3.5.0,M10.5.0/3", "AAA3BBB"),
+        *("Europe/Dublin", ":Asia/Tokyo", "/usr/share/zoneinfo/Etc/GMT+3", "", "No/Where", None),
+    ],
+)
+def test_cron_reads_tz_as_the_system_does(zone, after):
+    when = times.next_time("0 9 * * *", zone, ms(after))
+    script = f"import time; print(time.strftime('%H:%M', time.localtime({when // 1000})))"
+    environment = {} if zone is None else {"TZ": zone}
+    shown = subprocess.check_output([sys.executable, "-ISc", script], env=environment, text=True)
+    assert shown == "09:00\n"
 
 
 def test_a_schedule_fires_with_no_dashboard(world, fleet):

@@ -1,7 +1,11 @@
 """Reading the durations, times and cron expressions that users write."""
 
+import io
+import os
 import re
-from datetime import UTC, date, datetime, timedelta
+import struct
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta, tzinfo
 
 from thurbox.errors import UsageError
 
@@ -14,6 +18,7 @@ _CRON_WORDS = {
     "@yearly": "0 0 1 1 *",
 }
 MAX_WHEN_CHARACTERS = 200
+_DEFAULT_SUMMER = ",M3.2.0,M11.1.0"  # for a POSIX rule that names a summer time but no dates
 _LONGEST_MS = 1000 * 365 * _UNITS["d"]
 
 
@@ -40,10 +45,27 @@ def parse_time(text: str) -> int:
         ) from None
 
 
+def time_zone(variable: str | None) -> tzinfo:
+    """The zone that a value of TZ means, read as tzset(3) reads it. None is the system's own."""
+    from zoneinfo import TZPATH, ZoneInfo
+
+    name = "/etc/localtime" if variable is None else variable.removeprefix(":")
+    for path in (os.path.join(folder, name) for folder in (*TZPATH, "/")):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                return ZoneInfo.from_file(file)
+    # Otherwise it is a POSIX rule, such as CET-1CEST,M3.5.0,M10.5.0/3. zoneinfo reads one only at
+    # the end of a zone's file (RFC 8536), so it gets a file that holds nothing else.
+    header = struct.pack(">4sc15x6l", b"TZif", b"2", 0, 0, 0, 0, 0, 0)
+    for rule in (name, name + _DEFAULT_SUMMER):
+        with suppress(ValueError):
+            return ZoneInfo.from_file(io.BytesIO(b"%b%b\n%b\n" % (header, header, rule.encode())))
+    return UTC
+
+
 def next_time(cron: str, zone: str | None, after: int) -> int | None:
     """The first time after `after` at which a cron expression comes true, if there is one."""
     from cronsim import CronSim, CronSimError
-    from dateutil import tz
 
     cron = _CRON_WORDS.get(cron.strip(), cron)
     if len(cron) > MAX_WHEN_CHARACTERS:
@@ -53,8 +75,7 @@ def next_time(cron: str, zone: str | None, after: int) -> int | None:
             f"{cron!r} is not a cron expression; write five fields, like '0 9 * * 1-5'"
         )
     try:
-        local = tz.gettz.nocache(zone or "/etc/localtime") or UTC
-        times = CronSim(cron, datetime.fromtimestamp(after / 1000, local))
+        times = CronSim(cron, datetime.fromtimestamp(after / 1000, time_zone(zone)))
         # In the hour that repeats when clocks go back, the first answer can lie in the past.
         return next((ms for t in times if (ms := round(t.timestamp() * 1000)) > after), None)
     except CronSimError as error:
