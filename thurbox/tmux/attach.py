@@ -20,3 +20,15 @@ def attach(tmux: Tmux, key: str, label: str) -> None:
     features = "256,clipboard,extkeys" + (",RGB" if true_colour else "")
     if tmux.host.run_on_terminal(tmux.argv("-N", "-T", features, "attach-session", *where)):
         raise ThurboxError(tmux.host.located("tmux lost or could not use this terminal"))
+
+
+def last_key_time(tmux: Tmux, key: str) -> int | None:
+    """When a terminal attached to this window last sent a key, in seconds. None if none is."""
+    terminals = "#{?client_control_mode,,#{client_activity}}"
+    (times,) = tmux.ask([["list-clients", "-t", target(key), "-F", terminals]])
+    return max(map(int, (times or "").split()), default=None)
+
+
+def cursor_column(tmux: Tmux, key: str) -> int | None:
+    (column,) = tmux.ask([["display-message", "-p", "-t", target(key), "#{cursor_x}"]])
+    return int(column) if column and column.strip() else None

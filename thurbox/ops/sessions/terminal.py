@@ -1,6 +1,5 @@
 """A session's terminal: reading it, pressing keys in it, attaching to it, and a shell beside it."""
 
-import re
 from collections.abc import Sequence
 
 from thurbox.agents.plain import USER_SHELL
@@ -12,6 +11,7 @@ from thurbox.ops.core import Core
 from thurbox.ops.environment import prelude, write_script
 from thurbox.ops.keeper_launch import ensure_keeper
 from thurbox.ops.refs import reloaded, require_live
+from thurbox.ops.sessions.attach_typing import noting_drafts
 from thurbox.ops.sessions.commands import enter_and_exec, session_variables
 from thurbox.ops.sessions.launch import open_scripts
 from thurbox.ops.sessions.ordering import mark_used
@@ -31,7 +31,6 @@ MAX_CAPTURE_LINES = 10_000
 MAX_KEY_CHARACTERS = 4096
 _ANSWER_SECONDS = 2.0
 _MOVES = ("Up", "Down", "Left", "Right", "Tab")
-_COMPARED_CHARACTERS = 1000  # of the end of a screen, whose top a new width moves
 
 
 def capture(
@@ -87,25 +86,14 @@ def attach(core: Core, session: Session, shell: bool = False) -> None:
     if shell:
         return attach_window(core.tmux(session.host), key, f"{session.name} (shell)")
     with Viewing(core, session.id), core.lock(f"attached-{session.id}").held(shared=True):
-        before = _words_on_screen(core, session)
         try:
-            ensure_keeper(core)
-            attach_window(core.tmux(session.host), key, session.name)
+            with noting_drafts(core, session):
+                ensure_keeper(core)
+                attach_window(core.tmux(session.host), key, session.name)
         finally:
             refresh(core, [session])
             mark_used(session.id)
-            if _words_on_screen(core, session) != before:
-                note_typing(core, session.id)
     return None
-
-
-def _words_on_screen(core: Core, session: Session) -> str:
-    """The end of the screen without spaces and frames, which an attach's resizing redraws."""
-    try:
-        screen = windows.capture(core.tmux(session.host), session.id, DEFAULT_CAPTURE_LINES)
-    except ThurboxError:
-        return ""  # Its window has gone meanwhile.
-    return re.sub(r"[\s\u2500-\u259f=_|+-]", "", screen)[-_COMPARED_CHARACTERS:]
 
 
 def open_shell(core: Core, session: Session) -> str:
