@@ -95,6 +95,7 @@ class EventKind(StrEnum):
     AGENT_UNREACHABLE = "agent.unreachable"
 
     SESSION_CREATED = "session.created"
+    SESSION_TRUSTED = "session.trusted"
     SESSION_RENAMED = "session.renamed"
     SESSION_RESTARTED = "session.restarted"
     SESSION_NEEDS_YOU = "session.needs_you"

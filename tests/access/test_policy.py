@@ -106,9 +106,9 @@ VERBS = {
         project get, project create, request list, request show, role list, role get, vm list,
         containerfile list, containerfile get, vm get, vm-image list, agent list, host list,
         host check, lead-skill show, editor get, config validate, config show, doctor, version,
-        session checkpoints""",
+        session continue --all, session checkpoints""",
     held_as_itself: "session signal, message inbox",
-    prompting: "session send, session loop, schedule create",
+    prompting: "session send, session continue, session loop, schedule create",
     changing_a_prompt: "prompt edit, prompt release",
     not_if_held: "session exec, session attach, doctor --deep",
     read_only_for_its_own: """session restore, prompt cancel, schedule cancel, task edit,
@@ -289,6 +289,7 @@ def test_every_verb_of_the_cli_goes_through_the_table(core, no_rows, world, monk
     (file := world.home / "file").write_text("[]")
     special = {
         "session restart": ["x"],
+        "session continue": ["x"],
         "session delete": ["x"],
         "session restore": ["gone"],
         "session purge": ["gone"],

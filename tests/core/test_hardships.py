@@ -15,6 +15,7 @@ from tests.support.site import private_home
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
 from tests.support.world import BIN
+from thurbox.ops.prompts.continuing import AFTER_INTERRUPTION
 from thurbox.ops.sessions.deletion import delete_session
 from thurbox.store import database
 from thurbox.store.sessions import Session
@@ -189,7 +190,8 @@ def test_tmux_is_killed_with_its_keeper_and_no_prompt_is_lost(world, fleet):
     kill_tmux(fleet)
     assert fleet.wait(session, "stopped") and list_windows(fleet.site.tmux) == {}
     world.cli("session", "restart", "--all")
-    assert fleet.taken(session, 2) == [f"hold {gate}", "next"]
+    assert world.cli("session", "continue", "--all")[0]["session_id"] == session.id
+    assert fleet.taken(session, 3) == [f"hold {gate}", AFTER_INTERRUPTION, "next"]
 
 
 def test_text_is_whole_where_the_locale_is_not_utf8(world, fleet):

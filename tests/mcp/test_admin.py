@@ -52,7 +52,7 @@ def test_with_no_agent_it_says_what_to_install_and_takes_one_later(fleet):
     fleet.world.configure("agents.toml", '[[agents]]\nname = "mine"\ncommand = "cat"')
     session = started(fleet.core)
     fleet.wait_for_text(session, "session: claude, codex")
-    assert group_of(fleet.fresh(session)) == Group.READY
+    assert group_of(fleet.fresh(session)) == Group.UNUSED
     assert started(fleet.core).launch_id == session.launch_id
 
     doubles.install(fleet.world, "codex")

@@ -157,3 +157,31 @@ def test_each_repositorys_commands_get_its_own_variables(fleet):
     run_check(fleet.core, session)
     delete_session(fleet.core, session, force=True)
     assert fleet.site.sh("cat ran") == "check app\ncheck lib\nteardown app\nteardown lib\n"
+
+
+@pytest.mark.parametrize("waits", [False, True])
+def test_each_repository_hears_once_of_its_own_worktree_and_gets_its_ports(fleet, pulse, waits):
+    library, log_of = fleet.site.repo("lib"), 'echo "{}:$THURBOX_EVENT" >>~/log'.format
+    here = 'echo "lib:$(basename "$THURBOX_EVENT_REPO_PATH")" >>~/log'
+    write(fleet, hook("*.created", log_of("app")) + hook("before:session.*", log_of("app")))
+    hooks = hook("*.created", log_of("lib")) + hook("worktree.*", here)
+    fleet.site.write(f"{library}/.thurbox.toml", f"ports = 3\n{hooks}")
+    fleet.world.configure("settings.toml", hook("session.*ed", log_of("user")))
+    if not waits:
+        trust_project(fleet.core, library)
+    session = fleet.command("cat", add_repo=[library])
+    until(lambda: "user:session.created" in log(fleet))
+    if waits:
+        assert log(fleet) == ["user:session.created"]
+        trust_project(fleet.core, library)
+        until(lambda: "user:session.trusted" in log(fleet))
+    fleet.restart(fleet.wait(session, "running"))
+    delete_session(fleet.core, session, force=True)
+    until(lambda: "user:session.reaped" in log(fleet))
+    assert [line for line in log(fleet) if not line.startswith("user:")] == [
+        *("app:before:session.create", "app:worktree.created", "lib:worktree.created", "lib:lib"),
+        *("app:session.created", "lib:session.created", "app:before:session.delete", "lib:lib"),
+    ]
+    assert log(fleet).count("user:session.created") == 1
+    restore_session(fleet.core, session)
+    assert len(session.ports) == len(fleet.fresh(session).ports) == 3

@@ -211,6 +211,7 @@ class Claude(Double):
 
     def opened(self):
         self.hook("SessionStart")
+        self.show("idle")
 
     def show(self, state):
         status = {"working": "busy", "blocked": "waiting"}.get(state, state)

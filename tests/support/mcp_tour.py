@@ -111,6 +111,8 @@ async def _queue(tools, lead):
     assert (await tools.list_prompts(session="lead"))[-1] == cancelled
     assert [row["session_id"] for row in await tools.restart_stopped_sessions()] == [lead["id"]]
     await tools.wait_session(session="lead", timeout=30)
+    assert "no failed or interrupted" in await tools.refusal("continue_session", session="lead")
+    assert await tools.continue_all_sessions() == []
 
     task = await tools.new_task(prompt="Sweep", session="lead", later=True)
     assert (await tools.edit_task(task=task["id"], title="Mop"))["status"] == "todo"

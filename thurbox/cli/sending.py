@@ -7,7 +7,7 @@ import click
 
 from thurbox.cli.framework import REF, SECONDS, TEXT, core, find, verb
 from thurbox.cli.output import note, show
-from thurbox.errors import ThurboxError
+from thurbox.errors import ThurboxError, UsageError
 from thurbox.model import SIGNALLED
 
 
@@ -30,6 +30,24 @@ def send(ref: str, prompt: str, **how: Any) -> None:
         return show(result, f"Prompt {result['prompt_id']} is {status}.")
     detail = result.get("error") or result.get("question") or result["reply"]
     return show(result, "\n".join(filter(None, (f"[{result['state']}]", detail))))
+
+
+@verb("continue")
+@click.argument("ref", type=REF, required=False)
+@click.option("--all", "everything", is_flag=True, help="Every failed or interrupted session.")
+def continue_(ref: str | None, everything: bool) -> int:
+    """Tell a session to go on after a failed turn, or one that a reboot interrupted."""
+    from thurbox.ops.actions import prompts
+
+    if (ref is None) != everything:
+        raise UsageError("give either REF or --all")
+    if ref is not None:
+        result = prompts.continue_session(core(), find(ref))
+        show(result, f"Told {result['session_name']} to go on.")
+        return 0
+    results = prompts.continue_all(core())
+    show(results, columns=("session_name", "sent", "queued", "error"))
+    return 1 if any(result["error"] for result in results) else 0
 
 
 @verb(context_settings={"ignore_unknown_options": True})

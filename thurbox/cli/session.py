@@ -13,7 +13,7 @@ session = Group(
     lazy={
         "create": "creating",
         **dict.fromkeys(("list", "get", "capture"), "session"),
-        **dict.fromkeys(("send", "keys", "signal", "attach"), "sending"),
+        **dict.fromkeys(("send", "continue", "keys", "signal", "attach"), "sending"),
         **dict.fromkeys(("wait", "exec", "loop"), "waiting"),
         **dict.fromkeys(("rename", "stop", "restart", "delete", "restore", "purge"), "lifecycle"),
         **dict.fromkeys(("sync", "checkpoints", "revert"), "history"),

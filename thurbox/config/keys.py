@@ -66,7 +66,7 @@ ACTIONS = {
         ("queue", "P", "queue", "See, edit, release or cancel queued prompts"),
         ("mail", "m", "mail", "Read the session's mail, and reply"),
         ("write_mail", "", "send mail", "Send the session a message"),
-        ("go_on", "c", "go on", "Tell every failed session to go on"),
+        ("go_on", "c", "go on", "Tell every failed or interrupted session to go on"),
     ),
     **_topic(
         "Review",

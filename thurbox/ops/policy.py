@@ -84,6 +84,8 @@ TABLE: dict[str, tuple[Rule, ...]] = {
     "session wait": (READING,),
     "session signal": (AS_ITSELF,),
     "session send": (PROMPTING,),
+    "session continue": (PROMPTING,),
+    "session continue --all": (ANYONE,),  # and `session continue` for each
     "session send --raw": (UNCHECKED,),
     "session loop": (PROMPTING,),
     "session loop --check": (UNCHECKED,),

@@ -14,6 +14,9 @@ class AgentStatus(Model):
     started = IntegerField(default=0)
     ended = IntegerField(default=0)
     last_end = EnumField[TurnEnd | None](TurnEnd, null=True)
+    # What it was doing when a reboot or a kill ended it: working, blocked or done. Until its next
+    # turn, or until someone ends it on purpose.
+    lost_in = EnumField[State | None](State, null=True)
 
     # The conversation
     blank = BooleanField(default=False)  # it has had no turn

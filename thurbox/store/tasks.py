@@ -64,16 +64,16 @@ def mark_started_by(session: Session) -> None:
     """Mark a new session's task, if it has one, as started. Call inside a transaction."""
     if task := session.task_id and Task.get_or_none(Task.id == session.task_id):
         first = Prompt.select(Prompt.id).where(Prompt.session_id == session.id)
-        mark_started(task, session.id, first.order_by(Prompt.id).scalar())
+        mark_started(task, session.id, first.order_by(Prompt.id).scalar(), session.awaits_trust)
 
 
-def mark_started(task: Task, session_id: str, prompt_id: int) -> None:
+def mark_started(task: Task, session_id: str, prompt_id: int, awaits_trust: bool = False) -> None:
     """Record the session and the prompt that began a task. Call inside a transaction."""
     if task.step == Step.NEW:
-        emit(EventKind.TASK_CREATED, session_id, task_id=task.id)
+        emit(EventKind.TASK_CREATED, session_id, task_id=task.id, awaits_trust=awaits_trust)
     # A quick worker's result may be here already.
     done = Task.select(Task.status).where(Task.id == task.id).scalar() == "done"
     task.status, task.step = ("done", None) if done else ("in_progress", Step.FIRST_TURN)
     task.session_id, task.prompt_id, task.updated_at = session_id, prompt_id, now()
     task.save()
-    emit(EventKind.TASK_STARTED, session_id, task_id=task.id)
+    emit(EventKind.TASK_STARTED, session_id, task_id=task.id, awaits_trust=awaits_trust)

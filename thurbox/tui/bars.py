@@ -4,7 +4,7 @@ from collections import Counter
 
 from thurbox.config.keys import ACTIONS
 from thurbox.model import State
-from thurbox.ops.state.attention import Group
+from thurbox.ops.state.attention import INTERRUPTED, Group
 from thurbox.tui.look import ink
 from thurbox.tui.look.hints import Hint, hint_line, hint_parts
 from thurbox.tui.look.ink import Line, Part
@@ -44,7 +44,7 @@ def header(ui: Ui, current: str, width: int) -> Line:
 def _group_counts(counts: Counter[Group], *, words: bool) -> list[Part]:
     parts = []
     for group, look in GROUP_LOOKS.items():
-        if counts[group]:
+        if counts[group] and group != Group.UNUSED:
             word = look.word.lower().replace("needs", "needs" if counts[group] == 1 else "need")
             text = f"{look.glyph} {counts[group]}" + f" {word}" * words
             action = "next_waiting" if group == Group.NEEDS_YOU else "view_agents"
@@ -78,6 +78,9 @@ def banner(ui: Ui) -> Line | None:
     if lost := overview.lost():
         words = f"{count(len(lost), 'session')} stopped when the machine or tmux did."
         return _banner_with_key(ui, words, Hint("restart_all"))
+    if interrupted := [s for s in overview.sessions.values() if INTERRUPTED in s.attention]:
+        words = f"The work of {count(len(interrupted), 'session')} was interrupted."
+        return _banner_with_key(ui, words, Hint("go_on"))
     if held := overview.held_commands:
         words = f"Held back: {count(held, 'command')} of a deleted or stopped session."
         return _banner_with_key(ui, words, Hint("requests"))

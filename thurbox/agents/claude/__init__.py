@@ -167,10 +167,10 @@ class Claude(Agent):
 
     def observe(self, view: View) -> Observation:
         status = files.status(view)
-        conversation_id = status.get("sessionId")
-        # A file left by a killed process with the same pid is replaced before the box is drawn.
-        if status and conversation_id != view.conversation_id:
-            status = status if self.takes_input(view.screen()) else {}
+        # A killed process leaves its file, and its pid may be in use again. The new process has
+        # written its own by the time the box is drawn.
+        if status and (view.starting or status.get("sessionId") != view.conversation_id):
+            status = files.status(view) if self.takes_input(view.screen()) else {}
         if (seen := _STATUSES.get(status.get("status", ""))) is None:
             named = re.fullmatch("[✳◐◑] (?!Claude Code$)(.+)", view.title)
             return super().observe(view)._replace(title=named[1] if named else None)
@@ -178,7 +178,7 @@ class Claude(Agent):
             seen = seen._replace(question=status.get("waitingFor"))  # It is not drawn yet.
         return seen._replace(
             source="its status file",
-            conversation_id=conversation_id,
+            conversation_id=status.get("sessionId"),
             title=None if status.get("nameSource") == "derived" else status.get("name"),
         )
 

@@ -2,11 +2,11 @@
 
 from typing import Annotated
 
-from thurbox.errors import UsageError
+from thurbox.errors import ThurboxError, UsageError
 from thurbox.ops import policy
 from thurbox.ops.actions.framework import Json, Noted, Tell, action
 from thurbox.ops.core import Core
-from thurbox.ops.prompts import queue, sending, waiting
+from thurbox.ops.prompts import continuing, queue, sending, waiting
 from thurbox.ops.refs import reloaded
 from thurbox.ops.sessions import moving, sharing
 from thurbox.ops.tasks.checkout_requests import ask_to_move
@@ -45,6 +45,26 @@ def send(
     if wait:
         return Noted(waiting.wait_for_reply(core, prompt, session, timeout), notes)
     return Noted(queue.sent_object(prompt, session), notes)
+
+
+@action("session continue", tool="continue_session")
+def continue_session(core: Core, session: Session) -> Json:
+    """Tell a session to go on after a turn that failed, or that a reboot or a kill interrupted.
+    The prompts that were held for it follow."""
+    return queue.sent_object(continuing.tell_to_go_on(core, session), session)
+
+
+@action("session continue --all", tool="continue_all_sessions")
+def continue_all(core: Core) -> list[Json]:
+    """Tell every failed or interrupted session to go on. One that cannot be told has an `error`."""
+    results: list[Json] = []
+    for session in continuing.sessions_to_continue(core):
+        try:
+            results.append(continue_session(core, session) | {"error": None})
+        except ThurboxError as error:
+            named = {"session_id": session.id, "session_name": session.name}
+            results.append({"sent": False, "queued": False, **named, "error": str(error)})
+    return results
 
 
 @action("dashboard move")

@@ -5,13 +5,13 @@ from typing import cast
 from thurbox.agents.base import Agent
 from thurbox.agents.equipment import Access
 from thurbox.agents.registry import COMMAND, SHELL
-from thurbox.model import EventKind, PromptStatus, State, TurnEnd
+from thurbox.model import EventKind, PromptOrigin, PromptStatus, State, TurnEnd
 from thurbox.ops import policy
 from thurbox.ops.core import Core
 from thurbox.ops.prompts.queue import HELD
 from thurbox.ops.state.attention import set_attention
 from thurbox.ops.state.readiness import DRAFT, STATE_HOLDS, ready_for_prompt
-from thurbox.ops.state.turns import turns
+from thurbox.ops.state.turns import turns, was_cut_short
 from thurbox.store.database import db, now
 from thurbox.store.events import emit
 from thurbox.store.prompts import Prompt, Typing
@@ -24,9 +24,10 @@ FIRST_OUTPUT_MS = 10_000
 BEHIND = "an earlier prompt goes first"
 FAILED = "the last turn failed; release it, or send another prompt"
 INTERRUPTED = "the last turn was interrupted; it goes after your next turn, or `prompt release`"
+CUT_SHORT = "a reboot or a kill interrupted the last turn; it goes after `session continue`"
 MORE_ACCESS = "the session now has more access than the one that sent this; release or cancel it"
 TYPED = "keys were typed, so there may be a draft; it goes after your next turn, or when released"
-_PASSES_BY_ITSELF = (BEHIND, FAILED, *STATE_HOLDS.values())  # or is Needs you already
+_PASSES_BY_ITSELF = (BEHIND, FAILED, CUT_SHORT, *STATE_HOLDS.values())  # or is Needs you already
 
 
 def operator_hold(core: Core, session: Session, prompt: Prompt) -> str | None:
@@ -40,6 +41,10 @@ def operator_hold(core: Core, session: Session, prompt: Prompt) -> str | None:
         return FAILED
     if session.state == State.IDLE and turns(session.id).last_end == TurnEnd.INTERRUPTED:
         return INTERRUPTED
+    if session.state == State.IDLE and was_cut_short(session.id):
+        # Whoever has sent one since the restart knows. A schedule or a wake-up does not.
+        is_new = prompt.created_at > (session.launched_at or 0)
+        return None if is_new and prompt.origin == PromptOrigin.SEND else CUT_SHORT
     return None
 
 

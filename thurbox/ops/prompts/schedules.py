@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from thurbox.errors import NotFound, ThurboxError, UsageError
-from thurbox.model import EventKind, PromptStatus
+from thurbox.model import EventKind, PromptOrigin, PromptStatus
 from thurbox.ops import policy
 from thurbox.ops.core import Core
 from thurbox.ops.prompts.queue import check_text
@@ -120,7 +120,7 @@ def fire_due() -> None:
             # An agent that was busy or away for hours gets the prompt once, not a pile of them.
             if last != PromptStatus.QUEUED:
                 options = {
-                    "origin": "schedule",
+                    "origin": PromptOrigin.SCHEDULE,
                     "is_raw": schedule.is_raw,
                     "sender_level": schedule.sender_level,
                 }

@@ -145,7 +145,7 @@ def _record(core: Core, drafts: Sequence[Draft]) -> None:
             session.name = unused(session.name, names)
             names.add(session.name)
             if draft.worktrees:
-                session.ports = free_block(draft.files[0].file.ports, ports)
+                session.ports = free_block(max(found.file.ports for found in draft.files), ports)
                 ports.update(session.ports)
             if not session.project_id:
                 place = (session.host, session.repo_path)
@@ -194,11 +194,15 @@ def _complete(sessions: Sequence[Session], worktrees: Sequence[Worktree]) -> Non
     FormerName.delete().where(FormerName.name.in_([s.name for s in sessions])).execute()
     projects = Project.id.in_({session.project_id for session in sessions})
     Project.update(provisional=False).where(projects, Project.provisional).execute()
+    untrusted = {session.id for session in sessions if session.awaits_trust}
     for row in worktrees:
-        emit(EventKind.WORKTREE_CREATED, row.session_id, path=row.worktree_path, branch=row.branch)
+        place = {"path": row.worktree_path, "branch": row.branch}
+        waits = row.session_id in untrusted
+        emit(EventKind.WORKTREE_CREATED, row.session_id, **place, awaits_trust=waits)
     for session in sessions:
         session.phase = Phase.LIVE
-        emit(EventKind.SESSION_CREATED, session.id, name=session.name)
+        waits = session.awaits_trust
+        emit(EventKind.SESSION_CREATED, session.id, name=session.name, awaits_trust=waits)
         mark_started_by(session)
 
 

@@ -8,9 +8,11 @@ from thurbox.config.hooks import GATES, Hook
 from thurbox.config.project import ProjectFile
 from thurbox.errors import ThurboxError, TimedOut
 from thurbox.hosts.local import LOCAL
+from thurbox.model import EventKind
 from thurbox.ops.checkouts.repositories import locate
 from thurbox.ops.core import Core
 from thurbox.ops.environment import inherited
+from thurbox.ops.log import logged
 from thurbox.ops.project_files import last_trusted, repositories_of
 from thurbox.ops.sessions.commands import output_tail, run_in_folder, shell_command
 from thurbox.ops.sessions.held.consent import Command, Purpose, hold
@@ -28,6 +30,8 @@ def run_hooks(
     host_name: str,
     projects: Mapping[str, ProjectFile],
     details: Mapping[str, Any],
+    *,
+    with_users: bool = True,
 ) -> None:
     """Run the hooks that match an event, the user's first, and raise at the first that fails.
 
@@ -37,7 +41,8 @@ def run_hooks(
     details = {"event": event, "host": host_name, **details}
     repo = next(iter(projects), None)
     own_folder = repo if repo and host_name == LOCAL and core.host().kind(repo) else "/"
-    _run(core, event, core.config.settings.hooks, LOCAL, own_folder, details, {})
+    if with_users:
+        _run(core, event, core.config.settings.hooks, LOCAL, own_folder, details, {})
     for repo, project in projects.items():
         _run(core, event, project.hooks, host_name, repo, details, project.variables)
 
@@ -49,15 +54,54 @@ def run_session_hooks(core: Core, session: Session, event: str, details: Mapping
 
 
 def run_event_hooks(core: Core, event: Event) -> None:
-    details = {"event_id": event.id, "session_id": event.session_id, **event.data}
+    details = _event_details(event)
     if session := Session.get_or_none(Session.id == event.session_id):
-        return run_session_hooks(core, session, event.kind, details)
+        if event.kind == EventKind.SESSION_TRUSTED:
+            _run_deferred_hooks(core, session, event)
+        files, details = _files_and_details(session, event)
+        if event.data.get("awaits_trust"):  # The projects' hooks follow once they are trusted.
+            files = dict.fromkeys(files, ProjectFile())
+        return run_hooks(core, event.kind, session.host, files, details)
     host, files = LOCAL, {}
     if task := Task.get_or_none(Task.id == event.data.get("task_id")):
         host = task.request.get("host", LOCAL)
         repo = locate(core, host, task.request["repo_path"]).repo
         files = {repo: last_trusted(host, repo)}
     return run_hooks(core, event.kind, host, files, details)
+
+
+def _run_deferred_hooks(core: Core, session: Session, trusted: Event) -> None:
+    """Run the projects' hooks for the events of a creation that had to wait for trust."""
+    its = Event.select().where(Event.session_id == session.id, Event.id < trusted.id)
+    earlier = list(its.order_by(Event.id))
+    if any(event.kind == EventKind.SESSION_TRUSTED for event in earlier):
+        return
+    for event in (event for event in earlier if event.data.get("awaits_trust")):
+        files, details = _files_and_details(session, event)
+        with logged(core, "running a hook"):  # One that fails must not cost the others their turn.
+            run_hooks(core, event.kind, session.host, files, details, with_users=False)
+
+
+def _event_details(event: Event) -> dict[str, Any]:
+    return {"event_id": event.id, "session_id": event.session_id, **event.data}
+
+
+def _files_and_details(
+    session: Session, event: Event
+) -> tuple[dict[str, ProjectFile], dict[str, Any]]:
+    """The files whose hooks hear of an event, and what they are told.
+
+    An event about one worktree is for that worktree's repository only.
+    """
+    rows, repos = worktrees_of(session), repositories_of(session)
+    details = session_details(session, rows)
+    for row in rows:
+        if row.worktree_path == event.data.get("path"):
+            repos = [row.repo_path]
+            if row is not rows[0]:
+                details |= {"repo_path": row.repo_path, "cwd": row.worktree_path}
+    files = {repo: last_trusted(session.host, repo) for repo in repos}
+    return files, details | _event_details(event)
 
 
 def session_details(session: Session, worktrees: Sequence[Worktree]) -> dict[str, Any]:

@@ -49,7 +49,7 @@ def _bring_files_back(core: Core, session: Session) -> list[str]:
         return []
     busy = listening_ports(host)
     try:
-        count = read_project_file(core, session.host, session.repo_path).file.ports
+        count = max(read_project_file(core, session.host, row.repo_path).file.ports for row in rows)
     except ThurboxError:
         count = 1  # A mistake in that file must not keep anyone from their work.
     # Stored before the folder is rebuilt, so that `setup` also runs again after a crash.

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from enum import StrEnum
 from typing import Self, assert_never
 
-from thurbox.model import AWAY, EventKind, State
+from thurbox.model import AWAY, READY, EventKind, State
 from thurbox.ops.core import Core
 from thurbox.store.admin import is_untouched
 from thurbox.store.database import db
@@ -12,12 +12,15 @@ from thurbox.store.events import emit
 from thurbox.store.locks import FileLock
 from thurbox.store.sessions import Attention, Session
 
+INTERRUPTED = "interrupted"  # a source of attention
+
 
 class Group(StrEnum):
     NEEDS_YOU = "Needs you"
     WORKING = "Working"
     DONE = "Done"
     READY = "Ready"
+    UNUSED = "Not in use"  # Admin, away from its prompt before anyone has used it
     AWAY = "Not running"
 
 
@@ -25,7 +28,7 @@ def group_of(session: Session, attentions: Collection[object] = ()) -> Group:
     """The sidebar's group for a session. `attentions` are its own Attention rows."""
     if session.state not in AWAY:
         if is_untouched(session):
-            return Group.READY
+            return Group.READY if session.state in READY else Group.UNUSED
         if attentions:
             return Group.NEEDS_YOU
     match session.state:

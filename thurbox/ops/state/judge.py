@@ -6,7 +6,7 @@ from thurbox.agents.shapes import Observation, Transcript, View
 from thurbox.model import IN_TURN, State, TurnEnd, state_after
 from thurbox.ops.plain_text import printable
 from thurbox.ops.state.journal import Entry
-from thurbox.ops.state.turns import BY_PROCESS
+from thurbox.ops.state.turns import BY_PROCESS, note_loss
 from thurbox.store.agent_status import AgentStatus
 from thurbox.store.database import now
 from thurbox.store.sessions import Session
@@ -171,12 +171,11 @@ class Judge:
         return self._between_turns()
 
     def _first_rest(self) -> State:
-        """The state at rest before any turn. An unattended failure outlives its process."""
-        return (
-            State.FAILED
-            if self.status.error and self.status.last_end == TurnEnd.FAILED
-            else State.IDLE
-        )
+        """The state at its first prompt. An unseen failure or result outlives a reboot."""
+        status = self.status
+        if status.error and status.last_end == TurnEnd.FAILED:
+            return State.FAILED
+        return State.DONE if status.lost_in == State.DONE and not self.session.seen else State.IDLE
 
     def _between_turns(self) -> State:
         status = self.status
@@ -191,10 +190,13 @@ class Judge:
 
     # The process
 
-    def ended(self, state: State) -> State:
+    def ended(self, state: State, *, was_killed: bool = False) -> State:
+        """Close the turn of a program that is gone. `was_killed` if nobody meant to end it."""
         if self.status.ending:
             self._end_turn(self.status.ending)
-        elif self.in_turn:
+        if was_killed:
+            note_loss(self.status)
+        if self.in_turn:
             self.status.ended, self.status.last_end = self.status.started, TurnEnd.LOST
         return self._decide(state, BY_PROCESS)
 
@@ -211,7 +213,7 @@ class Judge:
         status = self.status
         status.started += 1
         status.blank = status.prompted = False
-        status.error = status.doubt_since = None
+        status.error = status.doubt_since = status.lost_in = None
         self.trail.append((State.WORKING, None))
 
     def _last_turn(self) -> Transcript | None:
@@ -245,7 +247,8 @@ class Judge:
         if self.session.agent_session_id:
             status.forked_from = self.session.title = self.session.tokens = None
             status.blank = self.agent.is_unsaved(self.view.place, conversation_id)
-            status.rest = status.rest and State.IDLE
+            if status.rest:
+                status.rest, status.lost_in = State.IDLE, None
         self.session.agent_session_id = conversation_id
 
     def _decide(self, state: State, source: str) -> State:

@@ -11,13 +11,14 @@ from thurbox.agents.hook import Edge
 from thurbox.agents.screen import Screen
 from thurbox.agents.shapes import View
 from thurbox.errors import HostUnreachable, ThurboxError, TimedOut
-from thurbox.model import State, state_event
+from thurbox.model import IN_TURN, EventKind, State, state_event
 from thurbox.ops.agents import agent_of, place_of
 from thurbox.ops.core import Core
 from thurbox.ops.names import name_after
+from thurbox.ops.state.attention import INTERRUPTED, set_attention
 from thurbox.ops.state.journal import Cursor, Entry, save_cursor
 from thurbox.ops.state.judge import Judge, storable
-from thurbox.ops.state.turns import begin_launch
+from thurbox.ops.state.turns import begin_launch, note_loss
 from thurbox.store.agent_status import AgentStatus, update_status
 from thurbox.store.database import Model, db, now
 from thurbox.store.events import emit
@@ -37,6 +38,7 @@ _EXIT_CODE_PAUSES = (0.005, 0.02, 0.1, 0.4)
 _UNTRUSTED = "This project's .thurbox.toml is not trusted yet"
 _LAST_WORDS = 300  # characters of the screen of an agent that did not start
 _HELD = "Its start waits for you, because a file that it runs has changed"
+_CUT_SHORT = "its turn was interrupted by a reboot or a kill; continue it, or send a prompt"
 _SETUP_FAILED = "setup failed; restart to try again"
 
 Trail = Sequence[tuple[State, str | None]]
@@ -59,6 +61,10 @@ def mark_unreachable(
             for session in list(Session.select().where(Session.id.in_(session_ids))):
                 _enter(session, session.state, [(state, str(error))], False)
                 session.save()
+                status = AgentStatus.get_or_none(AgentStatus.session_id == session.id)
+                if status and state == State.STOPPED and session.launch_id:  # Its box is off.
+                    note_loss(status)
+                    status.save()
 
 
 class Observer:
@@ -195,6 +201,8 @@ class Observer:
             if session.state != State.UNKNOWN:
                 logging.getLogger(__name__).info("cannot read %s", session.name, exc_info=True)
             judge.trail.append((State.UNKNOWN, storable(f"its state cannot be read: {error}")))
+        if window and not window.stage and session.gates_deferred:
+            session.gates_deferred = False
         if judge.trail and not judge.turn_ended:
             unchanged = all(step == (session.state, session.error) for step in judge.trail)
             judge.trail = [] if unchanged else judge.trail
@@ -236,25 +244,32 @@ class Observer:
             return
         if changes := _changes(judge.status, status_was):
             update_status(session.id, **changes)
+        if session_was["gates_deferred"] and not session.gates_deferred:
+            emit(EventKind.SESSION_TRUSTED, session.id, name=session.name)
         # Otherwise it was stopped meanwhile, by someone who knows better.
         if current.state == session_was["state"]:
             _enter(session, current.state, judge.trail[-MOST_ANNOUNCED:], judge.turn_ended)
         if changes := _changes(session, session_was):
             Session.update(changes).where(Session.id == session.id).execute()
+        if judge.status.lost_in or status_was.get("lost_in"):
+            is_back = judge.status.lost_in in IN_TURN and session.state == State.IDLE
+            set_attention(session.id, INTERRUPTED, _CUT_SHORT if is_back else None)
         if session.title and "title" in changes and not current.name_given:
             name_after(current, session.title)
 
 
 def _judge_gone(judge: Judge, window: Window | None, quiet: bool) -> None:
     if window is None:
-        judge.trail.append((judge.ended(State.STOPPED), None))
+        was_killed = judge.session.launch_id is not None  # A stop on purpose ends the launch.
+        judge.trail.append((judge.ended(State.STOPPED, was_killed=was_killed), None))
     # A program may close its terminal, and end only later.
     elif window.exit_code is not None or quiet:
         judge.session.exit_code = window.exit_code
         cause = _SETUP_FAILED if window.stage == "setup" else None
         if window.exit_code and not window.stage:
             cause = _why_it_did_not_start(judge)
-        judge.trail.append((judge.ended(State.EXITED), cause))
+        was_killed = (window.exit_code or 0) > 128  # by a signal
+        judge.trail.append((judge.ended(State.EXITED, was_killed=was_killed), cause))
 
 
 def _why_it_did_not_start(judge: Judge) -> str | None:

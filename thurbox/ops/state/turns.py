@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from thurbox.model import TurnEnd
+from thurbox.agents.hook import Edge
+from thurbox.model import ENDED, IN_TURN, State, TurnEnd
 from thurbox.ops.core import Core
 from thurbox.store.agent_status import AgentStatus
 from thurbox.store.prompts import Typing
@@ -40,13 +41,30 @@ def begin_launch(status: AgentStatus, launch_id: str | None, *, was_lost: bool =
     if status.started > status.ended:
         status.ended, status.last_end = status.started, status.ending or TurnEnd.LOST
     if not was_lost:
-        status.error = None
+        status.error = status.lost_in = None
         status.last_end = (
             TurnEnd.LOST if status.last_end == TurnEnd.INTERRUPTED else status.last_end
         )
     status.launch_id, status.prompted, status.nested = launch_id, False, []
     status.edge = status.ending = status.rest = None
     status.doubt_since = status.settled = status.decided_by = None
+
+
+def note_loss(status: AgentStatus) -> None:
+    """Remember what an agent was doing when a reboot or a kill ended it."""
+    # A dialog of its start, such as the one about trust, interrupts nothing and comes again.
+    if status.edge == Edge.BLOCKED and status.rest:
+        status.lost_in = State.BLOCKED
+    elif status.started > status.ended:
+        status.lost_in = State.DONE if status.ending == TurnEnd.DONE else State.WORKING
+    elif status.rest == State.DONE:
+        status.lost_in = State.DONE
+    status.decided_by = BY_PROCESS
+
+
+def was_cut_short(session_id: str) -> bool:
+    """Whether a reboot or a kill ended its last turn, and no turn has begun since."""
+    return status_of(session_id).lost_in in IN_TURN
 
 
 def note_typing(core: Core, session_id: str) -> None:
@@ -56,7 +74,7 @@ def note_typing(core: Core, session_id: str) -> None:
     """
 
     state = Session.select(Session.state).where(Session.id == session_id).scalar()
-    if state in (None, "blocked", "running", "exited", "stopped"):
+    if state in (None, State.BLOCKED, State.RUNNING, *ENDED):
         return
     turn = turns(session_id).started
     if not Typing.select().where(Typing.session_id == session_id, Typing.turn == turn).exists():

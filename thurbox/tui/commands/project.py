@@ -67,5 +67,7 @@ async def trust(ui: Ui) -> None:
         if not await ui.ask(TrustDialog(ui, found)):
             return
         digest = found.file.digest()
-        await ui.change(partial(projects.trust_project, ui.core, found.repo, host, digest=digest))
+        # Keys wait for it, since the next one is meant for a session that has started.
+        await ui.read(partial(projects.trust_project, ui.core, found.repo, host, digest=digest))
+        await ui.reload()
     ui.flash("Trusted.")

@@ -1,17 +1,11 @@
 """Commands that send prompts and mail, and show their queues."""
 
-from thurbox.model import State
-from thurbox.ops.actions.prompts import send
-from thurbox.ops.prompts.queue import on_its_way
-from thurbox.store.sessions import Session
-from thurbox.tui.commands.shared import each
+from thurbox.ops.actions.prompts import continue_all
 from thurbox.tui.dialogs.mail import MailDialog, write_to
 from thurbox.tui.dialogs.prompt import PromptForm
 from thurbox.tui.dialogs.queue import QueueDialog
 from thurbox.tui.look.sessions import named
 from thurbox.tui.ui import Ui, Unavailable
-
-_GO_ON = "Your last turn ended with an error. Carry on from where you stopped."
 
 
 async def prompt(ui: Ui) -> None:
@@ -39,18 +33,15 @@ async def write_mail(ui: Ui) -> None:
 
 
 async def go_on(ui: Ui) -> None:
-    if not (failed := [s for s in ui.overview.sessions.values() if s.state == State.FAILED]):
-        raise Unavailable("no session has failed")
-    held = []
-
-    def tell(session: Session) -> None:
-        earlier = on_its_way(session, _GO_ON)
-        why = (
-            earlier.held_reason if earlier else send(ui.core, session, _GO_ON).result["held_reason"]
-        )
-        if why:
-            held.append(f"the prompt for {session.name} is queued: {why}")
-
-    if told := await each(ui, failed, tell):
-        ui.flash(f"Told {named(told)} to go on.")
-        ui.tell(held)
+    if not (results := await ui.change(lambda: continue_all(ui.core))):
+        raise Unavailable("no session has failed or was interrupted")
+    told = {result["session_id"] for result in results if not result["error"]}
+    if sessions := [s for s in ui.overview.sessions.values() if s.id in told]:
+        ui.flash(f"Told {named(sessions)} to go on.")
+    notes = []
+    for result in results:
+        if result["error"]:
+            notes.append(f"{result['session_name']} was not told: {result['error']}")
+        elif result["queued"] and (why := result["held_reason"]):
+            notes.append(f"the prompt for {result['session_name']} is queued: {why}")
+    ui.tell(notes)

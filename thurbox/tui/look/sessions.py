@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from thurbox.config.keys import Keymap
-from thurbox.model import State
+from thurbox.model import AWAY, State
 from thurbox.ops.state.attention import Group
 from thurbox.ops.state.overview import SessionInfo
 from thurbox.tui.look import ink
@@ -50,6 +50,7 @@ GROUP_LOOKS = {
     Group.WORKING: _LOOKS["working"]._replace(word="Working"),
     Group.DONE: _LOOKS["done"]._replace(word="Done"),
     Group.READY: _LOOKS["ready"]._replace(word="Ready"),
+    Group.UNUSED: _LOOKS["starting"]._replace(word="Not in use", style=ink.MUTED),
     Group.AWAY: _LOOKS["stopped"]._replace(word="Not running"),
 }
 
@@ -77,7 +78,7 @@ def list_names(sessions: Sequence[SessionInfo]) -> str:
 def look_of(session: SessionInfo) -> Look:
     if session.state == State.EXITED and session.exit_code:
         return Look("■", f"exited {session.exit_code}", ink.ERROR)
-    if session.attention and session.state not in (State.BLOCKED, State.FAILED, State.UNREACHABLE):
+    if session.attention and session.state not in (State.BLOCKED, State.FAILED, *AWAY):
         return _LOOKS["waiting"]
     return _LOOKS["ready" if session.group == Group.READY else session.state]
 

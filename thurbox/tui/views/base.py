@@ -3,7 +3,7 @@
 from textual.widget import Widget
 
 from thurbox.model import OFFLINE, State
-from thurbox.ops.state.attention import Group
+from thurbox.ops.state.attention import INTERRUPTED, Group
 from thurbox.ops.state.overview import ProjectInfo, SessionInfo
 from thurbox.tui.look.hints import Hint
 from thurbox.tui.pane.terminal import TerminalPane
@@ -82,7 +82,7 @@ class View(Widget):
             Hint("fix"): "pull-request" in session.attention,
             Hint("view_review", "review"): session.state == State.DONE
             and bool(session.added or session.removed),
-            Hint("go_on"): session.state == State.FAILED,
+            Hint("go_on"): session.state == State.FAILED or INTERRUPTED in session.attention,
             Hint("explain"): session.state == State.UNKNOWN,
             Hint("queue"): session.queued > 0 or "prompt-unconfirmed" in session.attention,
             Hint("back", "clear filter"): bool(self.ui.filter),

@@ -121,7 +121,7 @@ def _paint(item: Item, width: int) -> Sequence[Line]:
 
 def _paint_session(item: SessionItem, width: int) -> Sequence[Line]:
     session, look = item.session, look_of(item.session)
-    calm = session.group in (Group.READY, Group.AWAY, Group.WORKING)
+    calm = session.group not in (Group.NEEDS_YOU, Group.DONE)
     name = Part(session.name, f"bold {ink.ACCENT}" if item.marked else "" if calm else ink.BOLD)
     first = [Part("✓" if item.marked else " ", ink.ACCENT), Part(item.branch, _TREE)]
     first += [Part(f"{look.glyph} ", look.style), name]
