@@ -129,6 +129,7 @@ ACTIONS = {
         ("define_agents", "", "add an agent", "Edit agents.toml"),
         ("define_hosts", "", "add a host", "Edit hosts.toml"),
         ("doctor", "", "doctor", "Check tmux, git, the configuration and the disk"),
+        ("deep_doctor", "", "trial", "Try a scratch session's whole life: doctor --deep"),
         ("list_agents", "", "installed", "List the agents, and which are installed"),
         ("hooks", "", "integrations", "Install or remove hooks for agents that need them"),
         ("lead_skill", "", "lead skill", "Teach your agents to lead workers"),

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
+from thurbox.errors import ThurboxError
 from thurbox.ops.actions import hosts
 from thurbox.ops.actions.hosts import install_lead_skill
-from thurbox.ops.actions.setup import diagnose, edit_config_file
+from thurbox.ops.actions.setup import diagnose, diagnose_deeply, edit_config_file
 from thurbox.ops.setup.integrations import ALL
 from thurbox.tui.commands.shared import in_editor
 from thurbox.tui.dialogs.choose import Choose
@@ -40,6 +41,17 @@ async def doctor(ui: Ui) -> None:
     checks = await ui.read(diagnose)
     rows = [(c["check"], _GOOD if c["ok"] else _BAD, short_path(c["detail"])) for c in checks]
     await _show(ui, "This installation", rows)
+
+
+async def deep_doctor(ui: Ui) -> None:
+    """Run `doctor --deep` on the selected project's host."""
+    host = ui.view.project.host if ui.view.project else "local"
+    ui.flash(f"Trying a scratch session on {host}…")
+    checks = await ui.call(lambda: diagnose_deeply(ui.core, host))
+    # No dialog, since the operator may be typing elsewhere by now.
+    if failed := [f"{check['check']}: {check['detail']}" for check in checks if not check["ok"]]:
+        raise ThurboxError("\n".join(failed))
+    ui.app.toast(", ".join(check["check"] for check in checks), f"Every step works on {host}")
 
 
 async def list_agents(ui: Ui) -> None:
