@@ -1,11 +1,14 @@
 """What the soak does to thurbox: turns, mail, creation and deletion, and keys in the dashboard."""
 
 import itertools
+import json
+import os
+import subprocess
 import sys
-import uuid
 from collections import Counter, deque
 from pathlib import Path
 
+from tests.support.fleet import HOOK_SCRIPT
 from thurbox.agents.hook import journal_path
 from thurbox.ops.checkouts import checkpoints
 from thurbox.ops.prompts import mail, sending
@@ -110,7 +113,11 @@ class Load:
         self._others.append(self._create(number % 2 == 0))
 
     def _call_tools(self):
-        """Real agents also fire a hook for each tool. These lines fill a journal in a minute."""
-        line = f"{uuid.uuid4()} 0 claude working - -\n"
-        with open(journal_path(self.core.host()), "a") as journal:
-            journal.write(line * (ROTATE_BYTES // 60 // len(line)))
+        """Real agents also fire a hook for each tool. These fill a journal in about a minute."""
+        longest = "x" * 100  # The longer a hook's identifiers, the fewer hooks it takes.
+        variables = {"THURBOX_SESSION": longest, "THURBOX_LAUNCH": longest}
+        variables |= {"THURBOX_JOURNAL": journal_path(self.core.host()), "PATH": os.environ["PATH"]}
+        command = ["sh", HOOK_SCRIPT, "claude", "working", "session_id"]
+        payload = json.dumps({"session_id": longest}).encode()
+        for _ in range(ROTATE_BYTES // 60 // (3 * len(longest))):
+            subprocess.run(command, input=payload, env=variables, check=True)

@@ -17,6 +17,12 @@ from thurbox.store.events import emit
 from thurbox.store.sessions import Phase, Session
 from thurbox.store.worktrees import Worktree
 
+_EVENTS = {
+    "open": EventKind.PR_OPEN,
+    "draft": EventKind.PR_DRAFT,
+    "merged": EventKind.PR_MERGED,
+    "closed": EventKind.PR_CLOSED,
+}
 ATTENTION = "pull-request"
 OPEN = ("open", "draft")
 PENDING_SECONDS, OPEN_SECONDS, QUIET_SECONDS = 60, 300, 900
@@ -96,7 +102,7 @@ def store(row: Worktree, pr: PullRequest | None) -> None:
         if is_live.exists():
             set_attention(row.session_id, ATTENTION, next(troubles, None))
         if pr and pr["state"] != (row.pr or {}).get("state"):
-            kind = EventKind(f"pr.{pr['state']}")
+            kind = _EVENTS[pr["state"]]
             emit(kind, row.session_id, number=pr["number"], url=pr["url"])
     row.pr = pr
 
