@@ -24,9 +24,10 @@ def choose(rig, session, menu, *keys):
     rig.answer(session, *keys)
 
 
-def restart(rig, session):
+def comes_back_with(rig, session, words):
+    """Restart it, and wait for its footer, which may be drawn after its input box."""
     rig.restart(session)
-    return footer(rig, rig.wait_ready(session))
+    rig.until(rig.wait_ready(session), lambda row: words in footer(rig, row))
 
 
 @only("claude")
@@ -41,23 +42,23 @@ def test_claude_code_keeps_plan_mode_and_its_new_model_and_effort(rig):
     rig.wait_for_text(session, "Set effort level to high")
     shift_tab_to(rig, session, "auto mode", "manual mode", "accept edits", "plan mode")
     for _ in range(2):
-        assert "plan mode" in restart(rig, session)
+        comes_back_with(rig, session, "plan mode")
         rig.turn(session, "again")
         request = json.loads(rig.last_request())
         assert ("sonnet" in request["model"], request["output_config"]["effort"]) == (True, "high")
     write(rig, session, "a")
     assert not Path(session.cwd, "a").exists()
     shift_tab_to(rig, session, "auto mode", "manual mode")
-    assert "manual mode" in restart(rig, session)
+    comes_back_with(rig, session, "manual mode")
     shift_tab_to(rig, session, "accept edits", "plan mode", "bypass permissions")
-    assert "bypass permissions" in restart(rig, session)
+    comes_back_with(rig, session, "bypass permissions")
 
 
 @only("claude")
 def test_claude_code_does_not_keep_a_mode_above_its_level(rig):
     session = rig.turn(rig.ready(access="ask"), "hello")
     shift_tab_to(rig, session, "accept edits")
-    assert "manual mode" in restart(rig, session)
+    comes_back_with(rig, session, "manual mode")
 
 
 @only("codex")
@@ -75,7 +76,7 @@ def test_codex_keeps_its_sandbox_and_model_and_is_not_sent_its_image_again(rig):
     choose(rig, session, "Update Model Permissions", "4")
     rig.wait_for_text(session, "Permission selection requested: Read Only")
     for turn in (2, 3):
-        assert "GPT-6.3-Astra high" in restart(rig, session)
+        comes_back_with(rig, session, "GPT-6.3-Astra high")
         rig.turn(session, "again")
         assert turns(session.id).started == turn
     last = json.loads(rig.log.with_suffix(".requests").read_text().splitlines()[-1])
@@ -89,6 +90,6 @@ def test_codex_keeps_a_lower_sandbox_and_not_a_higher_one(rig):
         rig.type(session, "/permissions ")
         choose(rig, session, "Update Model Permissions", key)
         rig.wait_for_text(session, f"Permission selection requested: {name}")
-        restart(rig, session)
+        rig.restart(session)
         run(rig, session, "touch a")
         assert not Path(session.cwd, "a").exists()

@@ -1,4 +1,4 @@
-"""For a CLI whose own fork stays in the source's folder, or hides the new conversation's id."""
+"""Forking by a copy, for a CLI whose own fork stays in the source's folder or hides its id."""
 
 from thurbox.agents.base import Agent
 from thurbox.agents.shapes import LaunchRequest, Place

@@ -18,7 +18,7 @@ class Edit(NamedTuple):
 
 
 class Integrated(Agent):
-    """Works from its title and screen alone until its hooks are installed."""
+    """A CLI whose hooks must be installed. Until then its title and screen give its state."""
 
     hooks = True
     hooks_inherited = True
@@ -27,7 +27,7 @@ class Integrated(Agent):
         raise NotImplementedError
 
     def with_hooks(self, place: Place, made: frozenset[str]) -> Edit:
-        """`made` is from the edit that installed them before, if there was one."""
+        """The edit that installs its hooks. `made` is from the last such edit, if any."""
         raise NotImplementedError
 
     def without_hooks(self, place: Place, made: frozenset[str]) -> Edit:
