@@ -185,3 +185,10 @@ def test_each_repository_hears_once_of_its_own_worktree_and_gets_its_ports(fleet
     assert log(fleet).count("user:session.created") == 1
     restore_session(fleet.core, session)
     assert len(session.ports) == len(fleet.fresh(session).ports) == 3
+
+
+def test_hooks_that_waited_for_trust_run_though_there_is_no_gate_or_setup(fleet, pulse):
+    write(fleet, hook("*.created", LOG), trust=False)
+    fleet.wait(fleet.command("cat", worktree=True), "blocked")
+    trust_project(fleet.core, fleet.repo)
+    until(lambda: log(fleet) == ["worktree.created", "session.created"])

@@ -298,6 +298,8 @@ def _setup_lines(host: Host, session: Session, steps: Sequence[_Step], launch_id
 def _record(item: _Prepared, mode: Mode) -> None:
     session, window = item.session, item.window
     reports = bool(item.by_agent and item.by_agent[0].reports)
+    # Nothing looks at a running program, and it is a look that ends a session's wait for trust.
+    needs_a_look = reports or window.stage or session.gates_deferred
     changes = {
         "launch_id": window.launch_id,
         "launched_at": now(),
@@ -306,7 +308,7 @@ def _record(item: _Prepared, mode: Mode) -> None:
         "never_ran": item.by_agent is None,
         "account_env": session.account_env,
         "awaits_trust": session.awaits_trust,
-        "state": State.STARTING if reports or window.stage else State.RUNNING,
+        "state": State.STARTING if needs_a_look else State.RUNNING,
         "state_since": now(),
         **dict.fromkeys(("error", "question", "exit_code")),
     }
