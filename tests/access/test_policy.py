@@ -117,7 +117,7 @@ VERBS = {
         integrations uninstall, lead-skill install, session fetch""",
     asks_for_a_stranger: "session stop, session restart, session delete, session rename, "
     "session link",
-    changing_files: "session sync, session revert",
+    changing_files: "session sync, session revert, session base",
     asks_unless_read_only: "project delete",
     always_asks: "session keys",
     only_with_full_access: """role add, role edit, role remove, role set, containerfile set,

@@ -78,4 +78,4 @@ def checkpoint(world):
         ours.append(timed(lambda: checkpoints.record(world.core, session, "prompt", "")))
     assert len(checkpoints.latest(session.id).folders[repo]["changed"]) == 26
     work, value, baseline = "Checkpoint of 50,000 files", median(ours), median(theirs)
-    yield Figure(work, 1000 * value, "ms", 2, None, 1000 * baseline, "git status")
+    yield Figure(work, 1000 * value, "ms", 3, None, 1000 * baseline, "git status")

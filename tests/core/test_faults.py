@@ -22,6 +22,7 @@ from tests.support.fleet import Fleet, processes, pulsing
 from tests.support.waiting import until
 from tests.support.world import STANDIN, World
 from thurbox.ops.checkouts.checkpoints import history
+from thurbox.ops.checkouts.storage import store_of
 from thurbox.ops.refs import deleted_sessions, live_sessions
 from thurbox.ops.sessions.deletion import delete_session
 from thurbox.ops.sessions.restore import restore_session
@@ -181,8 +182,10 @@ class Faults(RuleBasedStateMachine):
         return self.fleet.site.git(self.fleet.repo, *args)
 
     def no_file_is_lost(self, live):
-        in_git = self.git("rev-list", "--all", "--objects").split()
         for session in live:
+            kept = store_of(self.fleet.site.host, session.cwd).combined
+            trees = {row.folders[session.cwd]["tree"] for row in history(session.id)}
+            in_git = kept.rev_list("--objects", *trees, "HEAD").split() if self.reverted else ()
             for name in self.files[session.id]:
                 is_kept = name in self.reverted and name in in_git
                 assert is_kept or Path(session.cwd, name).read_text() == name

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.support.repos import add, clone, head, plan, state_of, with_submodule
+from tests.support.repos import add, clone, head, plan, record_session, state_of, with_submodule
 from thurbox.errors import ThurboxError
 from thurbox.ops.checkouts import worktrees
 from thurbox.ops.checkouts.repositories import locate
@@ -212,6 +212,8 @@ def test_many_processes_at_once_all_succeed(world, local, core):
         for branch in (sys.argv[2] + n for n in "123"):
             row, notes = worktrees.plan(core, "local", branch, sys.argv[1], branch, None)
             assert notes + worktrees.make(core, row) == [], notes"""
+    for name in (letter + number for letter in "abcd" for number in "123"):
+        record_session(local, repo, name)
     makers = [world.start([sys.executable, "-c", script, repo, name]) for name in "abcd"]
     assert [maker.wait() for maker in makers] == [0] * 4
     assert local.git(repo, "worktree", "list", "--porcelain").count(head(local, theirs)) == 12

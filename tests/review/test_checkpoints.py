@@ -45,7 +45,7 @@ def test_prompts_and_turns_are_recorded_and_a_turn_in_progress_is_not_reverted(a
 
 def test_a_checkpoint_that_fails_holds_no_prompt(fleet, monkeypatch):
     session = fleet.ready()
-    monkeypatch.setattr(snapshot, "_SCAN", "sleep 600")
+    monkeypatch.setattr(snapshot, "_HEAD", ("-c", "alias.stall=!sleep 600", "stall"))
     monkeypatch.setattr(checkpoints, "PATIENCE_SECONDS", 0.1)
     assert fleet.send(session, "hello").sent_at
     assert "taking a checkpoint" in fleet.core.paths.log.read_text()
@@ -116,7 +116,7 @@ def test_a_revert_never_changes_a_file_that_a_checkpoint_lacks(desk):
     outcome = revert(desk.core, session, start)
     assert desk.sh(session, unheld) == before
     assert outcome.files == [".gitignore", "b.txt"]
-    assert outcome.kept == [".env", "grows", "hidden", "shrinks", "x"]
+    assert outcome.kept == [".env", "a.txt", "grows", "hidden", "large", "shrinks", "x"]
 
 
 def test_a_file_that_was_ignored_at_the_checkpoint_stays_though_the_agent_added_it(desk):
@@ -252,10 +252,10 @@ def test_the_scopes_show_the_last_turn_and_what_is_new(desk):
 @pytest.mark.parametrize(
     ("verb", "step", "after"),
     [
-        ("approve --merge", "thurbox.git.moves:make", True),
+        ("approve --merge", "thurbox.ops.review.landing:advance_branch", True),
         ("approve --merge", "thurbox.ops.review.approval:_finish", False),
         ("discard", "thurbox.git.files:write_files", True),
-        ("discard", "thurbox.git.moves:make", True),
+        ("discard", "thurbox.git.moves:observe", True),
         ("undo", "thurbox.git.files:write_files", True),
         ("undo", "thurbox.git.index:write_index", True),
     ],

@@ -111,7 +111,10 @@ def test_a_new_clone_in_a_moved_repositorys_place_keeps_its_own_sessions(desk):
 
 def test_a_fork_outlives_its_base_but_not_its_folder(desk):
     session = desk.session()
-    desk.sh(desk.repo, "git branch -m main trunk")
+    desk.sh(
+        desk.repo,
+        "git checkout -q --orphan trunk; git rm -qf a.txt; git commit -qm 1; git branch -D main",
+    )
     with pytest.raises(ThurboxError, match="the base main is gone; make it again"):
         sync(desk.core, session)
     row, notes = plan(desk.site, desk.repo, "fork", "main", start_at=session.cwd)

@@ -9,7 +9,6 @@ from thurbox.git import patches
 from thurbox.git.command import HostGit
 from thurbox.git.diff import ADDED, CONTEXT, NOTE, REMOVED
 from thurbox.git.patches import read_diff
-from thurbox.ops.review.reading import LEFT_OUT
 from thurbox.ops.review.survey import list_reviews
 
 TRAPS = ["diff --git a/x b/x", "@@ -1 +1 @@", "-- a/x", "++ b/x", "\\ No newline", "", " ", "\r"]
@@ -103,7 +102,7 @@ def test_renames_binaries_and_huge_files_are_told_apart(desk, monkeypatch, most)
         "huge.log": ("added", "too large"),
         "logo.png": ("added", "binary"),
         "long": ("added", None if most > 100 else "too large"),
-        "over": ("added", LEFT_OUT),
+        "over": ("added", "too large"),
         "z*.txt": ("renamed", None),
     }
     assert (files["z*.txt"].old_path, files["z*.txt"].lines()[-1]) == ("a.txt", ("+", 0, 21, "21"))

@@ -6,9 +6,8 @@ import pytest
 from tests.support.world import BIN
 from thurbox.errors import ThurboxError
 from thurbox.git import patches
-from thurbox.ops.checkouts import checkpoints
+from thurbox.ops.checkouts import checkpoints, thinning
 from thurbox.ops.review.comments import comment_on_file
-from thurbox.ops.review.reading import LEFT_OUT
 from thurbox.ops.review.reverting import discard, revert
 from thurbox.ops.review.undo import undo
 
@@ -32,13 +31,13 @@ def test_huge_changes_are_named_under_a_cap_on_memory(desk):
     hidden = {file["path"]: file["hidden"] for file in shown["files"]}
     minified = [hidden.pop(f"{number}.min.js") for number in range(60)]
     assert (minified.count(None), minified.count("too large")) == (8, 52)
-    too_large = dict.fromkeys(("moved", "edited", "million"), "too large")
-    assert hidden == {"gigabyte": LEFT_OUT, "z.txt": None, **too_large}
+    too_large = dict.fromkeys(("moved", "edited", "million", "gigabyte"), "too large")
+    assert hidden == {"z.txt": None, **too_large}
     assert "+small\n" in shown["diff"] and len(shown["diff"]) < patches.MOST_BYTES
 
 
 def test_old_checkpoints_go_but_the_start_and_an_undo_stay(desk, monkeypatch):
-    monkeypatch.setattr(checkpoints, "MOST_KEPT", 4)
+    monkeypatch.setattr(thinning, "MOST_KEPT", 4)
     session = desk.session()
     for number in range(4):
         desk.turn(session, f"echo {number} >f{number}")
@@ -46,7 +45,7 @@ def test_old_checkpoints_go_but_the_start_and_an_undo_stay(desk, monkeypatch):
     assert [row.kind for row in rows] == ["start", *["prompt", "turn"] * 2]
     assert checkpoints.checkpoint_object(rows[1])["files"] == ["f0", "f1"]
     pinned = desk.sh(session, "git for-each-ref --format='%(objectname)' refs/thurbox").split()
-    assert set(pinned) == {row.folders[session.cwd]["tree"] for row in rows}
+    assert pinned == [rows[0].folders[session.cwd]["head"]]
     discard(desk.core, session)
     for _ in range(3):
         desk.turn(session, "true")

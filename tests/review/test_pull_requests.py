@@ -56,10 +56,7 @@ def default_of_gh(desk):
 
 def propose(desk, session, repo):
     """Approve with --pr-repo."""
-    with pytest.MonkeyPatch.context() as patch:
-        real = publishing.target_of
-        patch.setattr(publishing, "target_of", lambda *given, **_: real(*given[:3], repo=repo))
-        return approve(desk.core, session, "pr").repos[0]
+    return approve(desk.core, session, "pr", pr_repo=repo).repos[0]
 
 
 def refused(desk, session, how, match, repo=None, error=ThurboxError):
@@ -282,7 +279,9 @@ def test_the_pre_push_hook_runs_once_and_can_refuse(any_desk):
     session = desk.plain()
     desk.sh(session, "echo x >x")
     before = desk.state(session)
-    with pytest.raises(ThurboxError, match=r"the work is committed, but .*git push: Not yet"):
+    with pytest.raises(
+        ThurboxError, match=r"the work is committed, but .*the pre-push hook refused: Not yet"
+    ):
         approve(desk.core, session, "push")
     repos.push(desk.site, theirs, {"theirs": "t\n"})
     undo(desk.core, session)

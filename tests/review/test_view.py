@@ -85,6 +85,8 @@ async def test_a_conflict_and_a_failed_check_are_handed_over_with_one_key(fleet)
     fleet.site.commit(fleet.repo, {"README.md": "theirs\n"})
     async with dashboard(fleet.core) as operator:
         await operator.press("3")
+        await operator.sees("Check not run")
+        await operator.press("!")
         await operator.sees("Check failed", "  2 of 9 broke  ")
         await operator.press("s")
         await operator.sees("Conflicts with its base  README.md")

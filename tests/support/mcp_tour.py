@@ -132,6 +132,7 @@ async def _work(tools, fleet, lead):
     last = (await tools.list_checkpoints(session="lead"))[-1]
     assert (await tools.revert_session(session="lead", checkpoint=last["id"]))["files"] == ["new"]
     fleet.site.sh("echo x >upstream && git add upstream && git commit -qm more", fleet.repo)
+    assert (await tools.set_session_base(session="lead", branch="main"))["base_branch"] == "main"
     await tools.sync_session(session="lead")
     assert fleet.site.exists(f"{lead['cwd']}/upstream")
     assert "not in a box" in await tools.refusal("fetch_session", session="lead")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import os
 import re
 import signal
 import sys
@@ -120,6 +121,8 @@ def core() -> Core:
         from thurbox.ops.core import Core
 
         _core = Core()
+        if os.isatty(0):
+            _core.terminal = lambda program: program()
     return _core
 
 

@@ -1,10 +1,10 @@
-"""The `session` verbs that sync, list checkpoints and revert."""
+"""The `session` verbs that sync, change the base, list checkpoints and revert."""
 
 from dataclasses import asdict
 
 import click
 
-from thurbox.cli.framework import ID, REF, core, find, verb
+from thurbox.cli.framework import ID, REF, TEXT, core, find, verb
 from thurbox.cli.output import note, show, wants_text
 from thurbox.ops.actions import history
 
@@ -16,6 +16,16 @@ def sync(ref: str) -> None:
     outcome = history.sync_session(core(), find(ref))
     note(outcome.notes)
     show(asdict(outcome), outcome.summary)
+
+
+@verb()
+@click.argument("ref", type=REF)
+@click.argument("branch", type=TEXT)
+def base(ref: str, branch: str) -> None:
+    """Change the branch that a session's work lands on."""
+    outcome = history.change_base(core(), find(ref), branch)
+    note(outcome.notes)
+    show(asdict(outcome), f"The base of {outcome.session_name} is now {outcome.base_branch}.")
 
 
 @verb()

@@ -48,17 +48,32 @@ def show_(ref: str, scope: str) -> None:
 @click.option("--message", "-m", type=TEXT, help="The commit message; by default, its title.")
 @click.option("--merge", is_flag=True, help="Then merge it into its base.")
 @click.option("--squash", is_flag=True, help="Then add it to its base as one commit.")
+@click.option("--rebase", is_flag=True, help="Then add its commits to its base, in a line.")
 @click.option("--push", is_flag=True, help="Then push its branch.")
 @click.option("--pr", is_flag=True, help="Then push, and open a pull request with gh.")
 @click.option("--seen", metavar="FINGERPRINT", help="Only if the files are still these.")
-def approve(ref: str, message: str | None, seen: str | None, **ways: bool) -> None:
+@click.option(
+    "--include", multiple=True, metavar="PATH", help="Also commit a file that would stay apart."
+)
+@click.option("--pr-repo", metavar="OWNER/NAME", help="The repository for the pull request.")
+def approve(
+    ref: str,
+    message: str | None,
+    seen: str | None,
+    include: tuple[str, ...],
+    pr_repo: str | None,
+    **ways: bool,
+) -> None:
     """Commit the work as you last saw it."""
     from thurbox.ops.tasks.requests import approve_review
 
-    ways["merge"] &= not ways["squash"]
+    ways["merge"] &= not (ways["squash"] or ways["rebase"])
     if len(chosen := [way for way, is_chosen in ways.items() if is_chosen]) > 1:
-        raise UsageError("give only one of --merge, --squash, --push and --pr")
-    outcome = approve_review(core(), find(ref), next(iter(chosen), "commit"), message, seen)
+        raise UsageError("give only one of --merge, --squash, --rebase, --push and --pr")
+    how = next(iter(chosen), "commit")
+    outcome = approve_review(
+        core(), find(ref), how, message, seen, include=include, pr_repo=pr_repo
+    )
     note(outcome.notes)
     show(asdict(outcome), f"{outcome.summary} `review undo` takes it back.")
 
@@ -106,26 +121,26 @@ def uncomment(comment_id: int) -> None:
 @click.argument("words", metavar="[TEXT]", type=TEXT, default="")
 def send_back(ref: str, words: str) -> None:
     """Send the text and the comments to the agent, as one prompt."""
-    from thurbox.ops.prompts import prompts
+    from thurbox.ops.prompts.queue import sent_object
     from thurbox.ops.review import comments
 
     session = find(ref)
     sent = comments.send_back(core(), session, words)
     note(sent.notes)
-    show(prompts.sent_object(sent.prompt, session), f"Sent back to {session.name}.")
+    show(sent_object(sent.prompt, session), f"Sent back to {session.name}.")
 
 
 @review.command()
 @ref_argument
 def fix(ref: str) -> None:
     """Send the agent its conflict, its failed checks' logs and the changes asked of it."""
-    from thurbox.ops.prompts import prompts
+    from thurbox.ops.prompts.queue import sent_object
     from thurbox.ops.review import fixes
 
     session = find(ref)
     sent = fixes.hand_over(core(), session)
     note(sent.notes)
-    show(prompts.sent_object(sent.prompt, session), f"Handed to {session.name}.")
+    show(sent_object(sent.prompt, session), f"Handed to {session.name}.")
 
 
 @review.command()
@@ -149,6 +164,19 @@ def discard(ref: str) -> None:
     note(outcome.notes)
     done = f"Discarded the work of {outcome.session_name}. `review undo` brings it back."
     show({"discarded": True, **asdict(outcome)}, done)
+
+
+@review.command()
+@ref_argument
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+def drop(ref: str, paths: tuple[str, ...]) -> None:
+    """Take files or folders out of the work."""
+    from thurbox.ops.review import reverting
+
+    outcome = reverting.drop(core(), find(ref), paths)
+    note(outcome.notes)
+    done = f"Dropped {len(outcome.files)} file(s). `review undo` brings them back."
+    show({"dropped": True, **asdict(outcome)}, done)
 
 
 @review.command()

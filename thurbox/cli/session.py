@@ -16,7 +16,7 @@ session = Group(
         **dict.fromkeys(("send", "continue", "keys", "signal", "attach"), "sending"),
         **dict.fromkeys(("wait", "exec", "loop"), "waiting"),
         **dict.fromkeys(("rename", "stop", "restart", "delete", "restore", "purge"), "lifecycle"),
-        **dict.fromkeys(("sync", "checkpoints", "revert"), "history"),
+        **dict.fromkeys(("sync", "base", "checkpoints", "revert"), "history"),
         **dict.fromkeys(("fork", "link", "import", "explain"), "conversations"),
         "fetch": "boxes",
     },

@@ -70,7 +70,9 @@ ACTIONS = {
     ),
     **_topic(
         "Review",
-        ("approve", "A", "approve", "Commit the work; merge, squash, push or propose it"),
+        ("approve", "A", "approve", "Commit the work, and land, push or propose it"),
+        ("include", "I", "include", "Pick a file that would stay apart, or leave it out again"),
+        ("change_base", "", "change base", "Choose the branch that the work lands on"),
         ("comment", "C", "comment", "Comment on the line, the marked range or the file"),
         ("send_back", "B", "send back", "Send your comments to the agent"),
         ("discard", "D", "discard", "Throw the work away; undo brings it back"),

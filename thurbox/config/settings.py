@@ -14,6 +14,7 @@ class Settings(Table, frozen=True):
     scrollback_lines: Annotated[int, Meta(ge=0, le=1_000_000)] = 10_000
     reap_after_secs: Annotated[int, Meta(ge=0)] = 10
     trash_days: Annotated[int, Meta(ge=0)] = 14
+    checkpoint_budget_mib: Annotated[int, Meta(ge=1)] = 256
     share_checkouts: Literal["off", "ask", "on"] = "off"
     max_running_tasks: Annotated[int, Meta(ge=0)] = 0
     admin: bool = True

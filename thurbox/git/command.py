@@ -92,11 +92,6 @@ class HostGit:
             raise failure(self.host, self.folder, doing, result)
         return result.text.removesuffix("\n")
 
-    def script(self, script: str, *args: str, timeout: float | None = TIMEOUT) -> Result:
-        """Run a fixed sh script in the folder, with the environment that git gets."""
-        argv = ["sh", "-c", f'cd "$0" || exit\n{script}', self.folder, *args]
-        return self.host.run([*ENVIRONMENT, *argv], timeout=timeout, check=False)
-
     def commit_of(self, revision: str) -> str | None:
         return self.commits_of([revision]).get(revision)
 
@@ -114,6 +109,18 @@ class HostGit:
         """The repository's configuration, or that of `--file NAME`."""
         entries = (entry.partition("\n") for entry in fields(self.config(*source, "-z", "--list")))
         return {key: value for key, _, value in entries}
+
+
+def without_hooks(git: HostGit) -> HostGit:
+    """`git` for thurbox's own work at the top of a checkout, which no hook should hear of."""
+    events = ("post-index-change", "reference-transaction", "post-checkout")
+    return git.configured(
+        # Not /dev/null, since git-lfs installs its hooks in whatever this names.
+        f"core.hooksPath={git.host.data_dir}/git-hooks/none",
+        *(f"hook.{event}.enabled=false" for event in events),
+        # A checkout that has lost its .git must not pass for the repository above it.
+        GIT_CEILING_DIRECTORIES=os.path.dirname(git.folder),
+    )
 
 
 @cache

@@ -6,16 +6,12 @@ from typing import NamedTuple
 
 from thurbox.git.command import HostGit
 from thurbox.git.diff import changed_files
-from thurbox.git.invocation import fields
+from thurbox.git.invocation import fields, terminated
 from thurbox.git.merging import joined
+from thurbox.hosts.metadata import read_metadata
 
 MOST_UNTRACKED = 2000
-
-_UNTRACKED = "git -c core.fsmonitor= ls-files -z --others --exclude-standard | head -c 1000000"
-# Lines of text files up to 1 MiB.
-_COUNT_LINES = """
-cd "$1" && shift && LC_ALL=C find "$@" -prune -type f -size -2049 -exec grep -Ich '' {} +
-"""
+_LARGEST_COUNTED_BYTES = 1024 * 1024
 
 
 class Standing(NamedTuple):
@@ -34,26 +30,25 @@ class Count(NamedTuple):
 
 
 class Counter:
-    def __init__(self, git: HostGit, base_refs: Sequence[str], start_commit: str | None) -> None:
+    def __init__(self, git: HostGit, start_commit: str | None) -> None:
         # Threads would only add to the CPU time.
         self._git = git.configured("core.preloadIndex=false")
-        self._base_refs = base_refs
         self._start_commit = start_commit
         self._known: tuple[list[str], Standing] | None = None
 
-    def count(self, squashed: Sequence[str] = ()) -> Count:
-        """`squashed` are commits of its own that the base holds under another name."""
+    def count(self, base_refs: Sequence[str] = (), squashed: Sequence[str] = ()) -> Count:
+        """Count the work now. `squashed` are its commits that the base holds under another name."""
         branch = self._git.current_branch()
-        standing = self._standing(squashed)
-        paths = fields(self._git.script(_UNTRACKED).text)[:MOST_UNTRACKED]
+        standing = self._standing([*base_refs, *squashed])
+        paths = fields(self._git.ls_files("-z", "--others", "--exclude-standard"))[:MOST_UNTRACKED]
         files = changed_files(self._git, standing.fork_point, None)
         added = self._lines_in(paths) + sum(file.added for file in files)
         removed = sum(file.removed for file in files)
         paths += [path for file in files for path in (file.path, file.old_path) if path]
         return Count(branch, added, removed, standing.ahead, standing.behind, frozenset(paths))
 
-    def _standing(self, squashed: Sequence[str]) -> Standing:
-        commits = self._git.commits_of(["HEAD", *self._base_refs, *squashed])
+    def _standing(self, revisions: Sequence[str]) -> Standing:
+        commits = self._git.commits_of(["HEAD", *revisions])
         if not (head := commits.pop("HEAD", None)):
             return Standing(self._git.hash_object("-t", "tree", "--stdin"), 0, 0)
         bases = sorted(set(commits.values())) or [self._start_commit or head]
@@ -69,8 +64,11 @@ class Counter:
         return self._known[1]
 
     def _lines_in(self, paths: Sequence[str]) -> int:
-        if not paths:
+        """The lines of those files that are text and not large."""
+        host, folder = self._git.host, self._git.folder
+        found = read_metadata(host, folder, paths).items()
+        small = (p for p, facts in found if facts.is_file and facts.size <= _LARGEST_COUNTED_BYTES)
+        if not (names := terminated(f"{folder}/{path}" for path in small)):
             return 0
-        names = os.fsencode("".join(f"./{path}\0" for path in paths))
-        argv = ["xargs", "-0", "sh", "-c", _COUNT_LINES, "sh", self._git.folder]
-        return sum(map(int, self._git.host.run(argv, stdin=names, check=False).stdout.split()))
+        argv = ["env", "LC_ALL=C", "xargs", "-0", "grep", "-Ich", ""]
+        return sum(map(int, host.run(argv, stdin=os.fsencode(names), check=False).stdout.split()))

@@ -1,16 +1,12 @@
 """The difference between two trees, as files and numbered lines."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from thurbox.git.command import HostGit
 from thurbox.git.invocation import fields
-
-if TYPE_CHECKING:
-    from thurbox.git.command import HostGit
 
 LARGEST_SHOWN_BYTES = 2 * 1024 * 1024
 # To tell whether a file was moved and edited, git loads it whole.
@@ -45,10 +41,11 @@ class FileDiff:
     hidden: str | None = None  # why it has no patch: binary, too large, or left out
     patch: str = ""  # from its first hunk on
     sides: tuple[Side | None, Side | None] = (None, None)
+    apart: str | None = None  # why an approval leaves it out unless it is picked
 
     @property
     def modes(self) -> tuple[str, str] | None:
-        """If they differ."""
+        """The old and the new mode, if they differ."""
         old, new = self.sides
         return (old.mode, new.mode) if old and new and old.mode != new.mode else None
 
@@ -72,7 +69,7 @@ class FileDiff:
 
 
 def changed_files(git: HostGit, old: str, new: str | None) -> list[FileDiff]:
-    """Without their patches. With no `new`, against the tracked files as they are on disk."""
+    """The files that differ, without their patches. With no `new`, as they are on disk."""
     found = _listing(git, "-M100%", old, new)
     deleted = [file for file in found if file.status == "deleted"]
     if not (deleted and any(file.status == "added" for file in found)):
@@ -83,7 +80,7 @@ def changed_files(git: HostGit, old: str, new: str | None) -> list[FileDiff]:
 
 
 def sizes_of(git: HostGit, objects: Sequence[str]) -> dict[str, int]:
-    """Of those that the repository has."""
+    """The sizes of those objects that the repository has."""
     if not objects:
         return {}
     sizes = git.cat_file(batch_check="%(objectsize)", istream="\n".join(objects)).split("\n")

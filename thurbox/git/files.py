@@ -1,120 +1,210 @@
-"""Swapping single files in a checkout, and knowing beforehand what is in the way."""
+"""Comparing, saving and restoring single files of a checkout."""
 
+import os
 import posixpath
-from collections.abc import Collection, Iterable, Iterator, Mapping
+import stat
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 
 from thurbox.git.command import HostGit
-from thurbox.git.diff import SUBMODULE
-from thurbox.git.invocation import fields, privately, terminated
-from thurbox.git.submodules import move_submodule
+from thurbox.git.invocation import fields, terminated
+from thurbox.git.object_store import ObjectStore
 from thurbox.git.swaps import (
     ABSENT,
-    BLOCKED,
+    OTHER,
+    SAME_PERMISSIONS,
+    UNREAD,
     Swaps,
-    differences,
+    entries_of,
     index_info,
+    is_exact,
+    parents_of,
     parse_stage,
-    without_submodules,
+    without_permissions,
 )
+from thurbox.hosts.batch import Command, run_batch
+from thurbox.hosts.metadata import Metadata, read_metadata
 
-_FIND = """xargs -0 sh -c 'find "$@" $0 ! -type d -print0 2>/dev/null || :' "$1\""""
-# Starting from the expected entries gives the line endings and modes that `git add` would.
-_HASH = """git update-index -z --index-info; git ls-files -z >"$scratch/paths"
-git update-index -z --info-only --remove --stdin <"$scratch/paths"; git ls-files -z --stage"""
-_WRITE = "git update-index -z --index-info; git checkout-index --all --force"
-_IGNORED = """for rule; do printf '%s\\0' "$rule"; done | git update-index -z --index-info
-mkdir "$scratch/tree"; git checkout-index --all --prefix="$scratch/tree/"
-repository=$(git rev-parse --absolute-git-dir); cd "$scratch/tree"
-git --git-dir="$repository" --work-tree=. check-ignore -z --no-index --stdin || [ $? = 1 ]"""
+_LINK = "120000"
+_SET_ENTRIES = ("update-index", "-z", "--index-info")
+_LIST = ("ls-files", "-z", "--stage")
 
 
-def submodules_to_move(git: HostGit, swaps: Swaps) -> Swaps:
-    """Those that are filled, and that nobody has put at a commit of their own choice."""
-    found = {}
-    for path, (old, new) in swaps.items():
-        if new.startswith(SUBMODULE) and git.host.kind(f"{git.folder}/{path}/.git"):
-            now = f"{SUBMODULE} {git.at(f'{git.folder}/{path}').commit_of('HEAD')}"
-            if now != new and old in (now, ABSENT):
-                found[path] = now, new
-    return found
+def compare(store: ObjectStore, swaps: Swaps) -> dict[str, str]:
+    """Which of its two entries each path has on disk, the old one first; else OTHER or ABSENT.
 
+    A path is also OTHER if writing it would take the place of a file that is to stay.
+    """
+    found = _files_at_or_around(store, swaps)
+    present = [path for path in swaps if path in found]
+    converted = _hash_converted(store, {path: swaps[path] for path in present})
+    exact = hash_exact(store, [path for path in present if any(map(is_exact, swaps[path]))])
 
-def on_disk(git: HostGit, swaps: Swaps) -> dict[str, str]:
-    """What each path is now; BLOCKED where writing it would take another file's place."""
-    parents = {parent for path in swaps for parent in _parents(path)}
-    found = find(git, parents, "-prune") | find(git, swaps, "")
-    found -= {path for path in found if not found.isdisjoint(_parents(path))}
-    seeds = {path: swaps[path][0] or swaps[path][1] for path in found & swaps.keys()}
-    listing = privately(git.host, git.folder, _HASH, stdin=index_info(seeds)) if seeds else ""
-    state = dict.fromkeys(swaps, ABSENT) | {
-        path: entry for entry, path in map(parse_stage, fields(listing))
-    }
-    leaving = {path for path in seeds if (state[path], ABSENT) == swaps[path]}
+    def matches(path: str, entry: str) -> bool:
+        hashes = exact if is_exact(entry) else converted
+        return entry == UNREAD or hashes.get(path) == without_permissions(entry)
+
+    state = dict.fromkeys(swaps, ABSENT)
+    for path in present:
+        state[path] = next((entry for entry in swaps[path] if matches(path, entry)), OTHER)
+    leaving = {path for path in present if (state[path], ABSENT) == swaps[path]}
     staying = found - leaving
-    occupied = {parent for path in staying for parent in _parents(path)}
+    occupied = {parent for path in staying for parent in parents_of(path)}
     # Where case does not count, a file that is renamed from A to a is found under both names.
-    twins = {(path.casefold(), state[path]) for path in leaving}
+    twins = {path.casefold() for path in leaving}
+    is_one_file = bool(twins) and _ignores_case(store)
     for path in (path for path, (_, new) in swaps.items() if new):
-        if path in occupied or not staying.isdisjoint(_parents(path)):
-            state[path] = BLOCKED
-        elif (path.casefold(), state[path]) in twins and not swaps[path][0]:
+        if path in occupied or not staying.isdisjoint(parents_of(path)):
+            state[path] = OTHER
+        elif is_one_file and path.casefold() in twins and not swaps[path][0]:
             state[path] = ABSENT
     return state
 
 
-def write_files(git: HostGit, swaps: Swaps) -> None:
-    for path, pair in swaps.items():
-        if pair[1].startswith(SUBMODULE):
-            old, new = (entry.partition(" ")[2] for entry in pair)
-            move_submodule(git, path, new)
-            inner = differences(git.at(f"{git.folder}/{path}"), old, new)
-            write_files(git, submodules_to_move(git, {f"{path}/{p}": inner[p] for p in inner}))
-    swaps = without_submodules(swaps)
+def hash_exact(store: ObjectStore, paths: Collection[str], *, save: bool = False) -> dict[str, str]:
+    """The mode and object of these files, byte for byte. With `save`, the store keeps them."""
+    if not paths:
+        return {}
+    with store.scratch() as scratch:
+        git = scratch.exact(store.exact)
+        # What is saved may be the only copy by the time that the power fails.
+        durable = git.configured("core.fsync=loose-object", "core.fsyncMethod=batch")
+        add = ("update-index", "-z", "--add", "--remove", *([] if save else ["--info-only"]))
+        commands = [durable.command(*add, "--stdin", stdin=terminated(paths)), git.command(*_LIST)]
+        return dict(map(parse_stage, fields(store.run(commands)[-1])))
+
+
+def read_exact(store: ObjectStore, paths: Collection[str], *, save: bool) -> dict[str, str]:
+    """The exact entries of these paths, permissions included; ABSENT where there is no file."""
+    found = _reachable(store, paths)
+    hashes = hash_exact(
+        store, [p for p in paths if p in found and not found[p].is_folder], save=save
+    )
+    entries = {path: f"{hashes[path]} {stat.S_IMODE(found[path].mode):o}" for path in hashes}
+    return dict.fromkeys(paths, ABSENT) | entries
+
+
+def existing_folders(store: ObjectStore, paths: Collection[str]) -> list[str]:
+    """Those of the paths, and of the folders above them, that are folders."""
+    return sorted(path for path, facts in _reachable(store, paths).items() if facts.is_folder)
+
+
+def write_files(store: ObjectStore, swaps: Swaps, sources: Sequence[str]) -> None:
+    """Give each path its new entry. `sources` are the paths of other stores that hold them."""
+    if not swaps:
+        return
+    permissions = _permissions(swaps)
     if gone := [path for path, (_, new) in swaps.items() if not new]:
-        privately(git.host, git.folder, "xargs -0 rm -f --", stdin=terminated(gone))
-        on_folders(git, "rmdir", {posixpath.dirname(path) for path in gone} - {""})
-    if entries := {path: new for path, (_, new) in swaps.items() if new}:
-        privately(git.host, git.folder, _WRITE, stdin=index_info(entries))
+        store.run([_for_each(store, ["rm", "-f"], gone)])
+        on_folders(store, "rmdir", {posixpath.dirname(path) for path in gone} - {""})
+    wanted = {path: new for path, (_, new) in swaps.items() if new}
+    with store.scratch() as scratch:
+        exact = scratch.exact(store.exact).configured(**store.borrowing(*sources))
+        converting = scratch.with_index(store.reading_also(*sources))
+        commands = []
+        for git, kind in ((exact, True), (converting, False)):
+            if entries := {p: entry for p, entry in wanted.items() if is_exact(entry) == kind}:
+                commands.append(git.command(*_SET_ENTRIES, stdin=index_info(entries)))
+                commands.append(git.command("checkout-index", "--all", "--force"))
+        store.run(commands)
+    store.run([_for_each(store, ["chmod", octal], paths) for octal, paths in permissions.items()])
 
 
-def keep_verbatim(git: HostGit, swaps: Swaps) -> dict[str, str]:
-    """Stores the bytes of files that git would change on their way in, as by their line endings."""
-    paths = [path for path, (old, _) in swaps.items() if old.startswith("100")]
-    script = "xargs -0 git hash-object -w --no-filters --"
-    blobs = privately(git.host, git.folder, script, stdin=terminated(paths)) if paths else ""
-    found = zip(paths, blobs.split(), strict=True)
-    return {path: blob for path, blob in found if not swaps[path][0].endswith(blob)}
+def ignored_in(store: ObjectStore, git: HostGit, tree: str, paths: Collection[str]) -> set[str]:
+    """Those of the paths that the tree's own rules ignore. `git` can read that tree."""
+    above = {
+        ".gitignore",
+        *(f"{folder}/.gitignore" for path in paths for folder in parents_of(path)),
+    }
+    rules = {path: entry for path, entry in entries_of(git, tree).items() if path in above}
+    with store.scratch() as scratch:
+        folder, git = scratch.folder, scratch.converting(git)
+        git_dir = posixpath.dirname(store.locations.index_file)
+        store.run(
+            [
+                Command(["mkdir", folder]),
+                git.command(*_SET_ENTRIES, stdin=index_info(rules)),
+                git.command("checkout-index", "--all", f"--prefix={folder}/"),
+            ]
+        )
+        there = git.at(folder, f"--git-dir={git_dir}", "--work-tree=.")
+        # The ./ keeps a name that starts with a colon from being read as a pathspec's magic.
+        names = terminated(f"./{path}" for path in paths)
+        result = store.host.run(
+            there.argv("check-ignore", "-z", "--no-index", "--stdin"),
+            stdin=os.fsencode(names),
+            check=False,
+        )
+    # It exits with 1 if none is ignored.
+    return set() if result.code == 1 else {path[2:] for path in fields(there.output(result))}
 
 
-def write_verbatim(git: HostGit, blobs: Mapping[str, str]) -> None:
-    if pairs := terminated(word for pair in blobs.items() for word in pair):
-        script = """xargs -0 -n 2 sh -c 'git cat-file blob "$1" >"./$0"'"""
-        privately(git.host, git.folder, script, stdin=pairs)
-
-
-def ignored_in(git: HostGit, tree: str, paths: Collection[str]) -> set[str]:
-    """Those that the tree's own rules ignore."""
-    records = (record.split("\t", 1) for record in fields(git.ls_tree("-r", "-z", tree)))
-    above = {".gitignore", *(f"{parent}/.gitignore" for path in paths for parent in _parents(path))}
-    rules = [f"{facts}\t{path}" for facts, path in records if path in above]
-    # The ./ keeps a name that starts with a colon from being read as a pathspec's magic.
-    names = terminated(f"./{path}" for path in paths)
-    return {p[2:] for p in fields(privately(git.host, git.folder, _IGNORED, *rules, stdin=names))}
-
-
-def on_folders(git: HostGit, command: str, folders: Collection[str]) -> None:
-    """Make or remove them and their parents, as far as nothing is in the way."""
+def on_folders(store: ObjectStore, program: str, folders: Collection[str]) -> None:
+    """Run `mkdir -p` or `rmdir -p` on these folders, as far as nothing is in the way."""
     if folders:
-        script = 'xargs -0 "$1" -p -- 2>/dev/null || :'
-        privately(git.host, git.folder, script, command, stdin=terminated(sorted(folders)))
+        # From the top of the checkout, so that rmdir never climbs above it.
+        argv = ["sh", "-c", 'cd "$1" && xargs -0 "$2" -p --', "sh", store.folder, program]
+        run_batch(store.host, [[Command(argv, terminated(sorted(folders)))]], timeout=None)
 
 
-def find(git: HostGit, paths: Iterable[str], option: str) -> set[str]:
-    if not (names := terminated(f"./{path}" for path in paths)):
-        return set()
-    return {p[2:] for p in fields(privately(git.host, git.folder, _FIND, option, stdin=names))}
+def _reachable(store: ObjectStore, paths: Collection[str]) -> dict[str, Metadata]:
+    """What is at the paths and the folders above them, except behind a link."""
+    parents = {parent for path in paths for parent in parents_of(path)}
+    found = read_metadata(store.host, store.folder, {*paths, *parents})
+    links = {parent for parent in parents if parent in found and not found[parent].is_folder}
+    return {path: facts for path, facts in found.items() if links.isdisjoint(parents_of(path))}
 
 
-def _parents(path: str) -> Iterator[str]:
-    while path := path.rpartition("/")[0]:
-        yield path
+def _files_at_or_around(store: ObjectStore, swaps: Swaps) -> set[str]:
+    """The files at these paths, in place of a folder above one, or in a folder that is at one."""
+    reachable = _reachable(store, swaps)
+    found = {path for path, facts in reachable.items() if not facts.is_folder}
+    top = f"{store.folder}/"
+    folders = [top + path for path in swaps if path in reachable and path not in found]
+    if folders:
+        listing = store.host.run(["find", *folders, "!", "-type", "d", "-print0"], check=False)
+        found.update(path.removeprefix(top) for path in fields(listing.text))
+    return found
+
+
+def _hash_converted(store: ObjectStore, swaps: Swaps) -> dict[str, str]:
+    """The entries that `git add` would give those paths that are expected in git's own form."""
+    # Starting from an expected entry gives the line endings and modes that `git add` would.
+    seeds = {
+        path: entry
+        for path, pair in swaps.items()
+        for entry in reversed(pair)
+        if entry not in (ABSENT, UNREAD) and not is_exact(entry)
+    }
+    if not seeds:
+        return {}
+    with store.scratch() as scratch:
+        git = scratch.converting(store.combined)
+        read = ("update-index", "-z", "--info-only", "--remove", "--stdin")
+        commands = [
+            git.command(*_SET_ENTRIES, stdin=index_info(seeds)),
+            git.command(*read, stdin=terminated(seeds)),
+            git.command(*_LIST),
+        ]
+        return dict(map(parse_stage, fields(store.run(commands)[-1])))
+
+
+def _ignores_case(store: ObjectStore) -> bool:
+    return store.checkout.run("config", "--bool", "core.ignoreCase", check=False) == "true"
+
+
+def _permissions(swaps: Swaps) -> Mapping[str, list[str]]:
+    """By octal permissions, the files that are to have them. git knows only whether one runs."""
+    wanted = defaultdict(list)
+    for path, (old, new) in swaps.items():
+        if not new or new.startswith(_LINK):
+            continue
+        if is_exact(new) and not new.endswith(SAME_PERMISSIONS):
+            wanted[new.rpartition(" ")[2]].append(path)
+        elif is_exact(old) and old[:6] == new[:6] and not old.endswith(SAME_PERMISSIONS):
+            wanted[old.rpartition(" ")[2]].append(path)
+    return wanted
+
+
+def _for_each(store: ObjectStore, argv: Sequence[str], paths: Collection[str]) -> Command:
+    return Command(["xargs", "-0", *argv], terminated(f"{store.folder}/{path}" for path in paths))

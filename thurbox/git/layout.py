@@ -73,8 +73,9 @@ def holder(git: HostGit, git_dir: str, branch: str) -> str | None:
     folder = next((path for path, held in found.items() if held == branch), None)
     if not folder and None in found.values():
         folder = _rebasing(git.host, git_dir, branch)
-    # git names a main checkout by its repository when the two are kept apart.
-    return git.folder if folder == git_dir else folder
+    # git names a main checkout by its repository when the two are kept apart, or .git is a link.
+    is_main = folder is not None and folder in (git_dir, git.host.resolve(git_dir))
+    return git.folder if is_main else folder
 
 
 def _rebasing(host: Host, git_dir: str, branch: str) -> str | None:

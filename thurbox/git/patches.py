@@ -6,22 +6,18 @@ from collections.abc import Iterator, Sequence
 
 from thurbox.git.command import HostGit
 from thurbox.git.diff import LARGEST_SHOWN_BYTES, SUBMODULE, FileDiff, changed_files, sizes_of
-from thurbox.git.invocation import privately
 
 MOST_LINES_IN_FILE = 50_000
 MOST_LINES = 200_000
 MOST_BYTES = 16 * 1024 * 1024
 _BATCH_BYTES = 8 * 1024 * 1024
-_TOO_LARGE = "too large"
+TOO_LARGE = "too large"
 
-# Two trees of numbered files, so that git diffs just these pairs and no name needs parsing.
-_DIFF = """trees=$(git mktree --batch --missing)
-git -c diff.suppressBlankEmpty=false diff-tree -p --text --ignore-submodules=none $trees"""
 _SECTION = re.compile(r"^diff --git a/(\d+)", re.MULTILINE)
 
 
 def read_diff(git: HostGit, old: str, new: str) -> list[FileDiff]:
-    """Past a limit, the largest files go without their patches."""
+    """The files that differ between two trees. Past a limit, the largest get no patch."""
     found = changed_files(git, old, new)
     sizes = sizes_of(git, [side.object for file in found for side in file.sides if side])
     weighed = [([sizes.get(side.object, 0) for side in f.sides if side], f) for f in found]
@@ -29,9 +25,9 @@ def read_diff(git: HostGit, old: str, new: str) -> list[FileDiff]:
     for weights, file in sorted(weighed, key=lambda pair: sum(pair[0])):
         changed = file.added + file.removed
         if file.hidden:
-            file.hidden = _TOO_LARGE if max(weights) > LARGEST_SHOWN_BYTES else file.hidden
+            file.hidden = TOO_LARGE if max(weights) > LARGEST_SHOWN_BYTES else file.hidden
         elif changed > min(MOST_LINES - lines, MOST_LINES_IN_FILE):
-            file.hidden = _TOO_LARGE
+            file.hidden = TOO_LARGE
         elif changed:
             lines += changed
             wanted.append((sum(weights), file))
@@ -43,7 +39,7 @@ def read_diff(git: HostGit, old: str, new: str) -> list[FileDiff]:
             if room > 0:
                 file.patch = patch
             else:
-                file.hidden = _TOO_LARGE
+                file.hidden = TOO_LARGE
     return found
 
 
@@ -69,9 +65,11 @@ def _patches(git: HostGit, files: Sequence[FileDiff]) -> list[str]:
             if side:
                 kind = f"{SUBMODULE} commit" if side.mode == SUBMODULE else "100644 blob"
                 tree.append(f"{kind} {side.object}\t{name}\n")
-    output = privately(
-        git.host, git.folder, _DIFF, stdin="".join([*trees[0], "\n", *trees[1], "\n"])
-    )
+    # Two trees of numbered files, so that git diffs just these pairs and no name needs parsing.
+    listing = "".join([*trees[0], "\n", *trees[1], "\n"])
+    old, new = git.mktree("--batch", "--missing", istream=listing).split()
+    plain = git.configured("diff.suppressBlankEmpty=false")
+    output = plain.diff_tree("-p", "--text", "--ignore-submodules=none", old, new)
     patches = [""] * len(files)
     # Every line of content starts with a sign, so none can pass for a header.
     _, *words = _SECTION.split(f"{output}\n")

@@ -4,8 +4,8 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from thurbox.errors import ThurboxError, TimedOut
-from thurbox.git.command import HostGit
-from thurbox.git.invocation import NO_HOOKS, GitError, fields
+from thurbox.git.command import HostGit, without_hooks
+from thurbox.git.invocation import GitError, fields
 from thurbox.git.layout import checkouts
 from thurbox.hosts.base import Host
 from thurbox.store.locks import FileLock
@@ -46,7 +46,7 @@ def fill_submodules(
 
 def move_submodule(git: HostGit, path: str, commit: str) -> None:
     """Check out another commit in a submodule. Its uncommitted work stays, or stops the move."""
-    module = git.at(f"{git.folder}/{path}").configured(NO_HOOKS, "protocol.version=2")
+    module = without_hooks(git.at(f"{git.folder}/{path}")).configured("protocol.version=2")
     try:
         if not module.commit_of(commit):
             copies = (f"{folder}/{path}" for folder in checkouts(git))

@@ -3,7 +3,7 @@
 import copy
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from thurbox.config.files import Config
 from thurbox.config.paths import Paths
@@ -31,6 +31,8 @@ class Core:
         # What launches inherit.
         self.environment: Mapping[str, str] = dict(os.environ)
         self.is_operator = operator
+        # Set by a front end that has a terminal on which git can ask for a passphrase.
+        self.terminal: Callable[[Callable[[], int]], int] | None = None
         self.caller_id = None if operator else os.environ.get("THURBOX_SESSION") or None
         self._servers = {LOCAL: Tmux(LocalHost(self.paths))}
         self._connecting = threading.Lock()

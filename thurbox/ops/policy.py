@@ -105,6 +105,7 @@ TABLE: dict[str, tuple[Rule, ...]] = {
     "session purge": (OPERATOR,),
     "session sync": (REWRITING,),
     "session revert": (REWRITING,),
+    "session base": (REWRITING,),
     "session checkpoints": (READING,),
     "session fetch": (WRITING,),
     "review approve": (APPROVING,),

@@ -25,6 +25,8 @@ class Worktree(Model):
     base_refs = JSONField(default=list)
     # Set when the branch continues one of the same name on this remote.
     upstream_remote = TextField(null=True)
+    # The commit after which the branch's work is its own, whatever becomes of its base.
+    own_since = TextField(null=True)
     pr = JSONField(null=True)
 
 

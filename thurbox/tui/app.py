@@ -55,6 +55,7 @@ class Dashboard(App[None], inherit_bindings=False):
         textual_internals.disable_tooltips(self)
         textual_internals.give_stdout_an_encoding(self)
         self.screens = screens
+        core.terminal = self._lend_terminal
         self.loader = OverviewLoader()
         self.ui = Ui(self, core, self.loader.load())
         self.keyboard = Keyboard(self.ui)
@@ -206,6 +207,12 @@ class Dashboard(App[None], inherit_bindings=False):
     def write_to_terminal(self, sequence: str) -> None:
         if (driver := textual_internals.driver_of(self)) and not self.is_headless:
             driver.write(sequence)
+
+    def _lend_terminal(self, program: Callable[[], int]) -> int:
+        """`hand_over`, for an op on another thread. Returns the program's exit code."""
+        codes: list[int] = []
+        self.call_from_thread(self.hand_over, lambda: codes.append(program()))
+        return codes[0]
 
     def hand_over(self, program: Callable[[], object]) -> None:
         """Give the whole terminal to a program until it ends."""

@@ -17,6 +17,14 @@ def sync_session(core: Core, session: Session) -> sync.Synced:
     return sync.sync(core, session)
 
 
+@action("session base", tool="set_session_base")
+def change_base(
+    core: Core, session: Session, branch: Annotated[str, "The branch to land on."]
+) -> sync.NewBase:
+    """Give a session another base. Its files and commits stay, and only its own work lands."""
+    return sync.change_base(core, session, branch)
+
+
 @action("session checkpoints", tool="list_checkpoints")
 def list_checkpoints(core: Core, session: Session) -> list[Json]:
     """List the recorded states of a session's files, oldest first."""

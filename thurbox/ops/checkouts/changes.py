@@ -1,16 +1,17 @@
 """Each session's branch and lines changed, kept fresh for the sidebar within a CPU budget."""
 
-from __future__ import annotations
-
 import logging
 import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from thurbox.errors import HostUnreachable, ThurboxError, TimedOut
+from thurbox.git.command import HostGit
+from thurbox.git.counting import Count, Counter
+from thurbox.model import State
 from thurbox.ops.checkouts.following import follow_branch
 from thurbox.ops.checkouts.overlaps import Changed, overlaps
 from thurbox.ops.checkouts.repositories import locate
@@ -23,9 +24,6 @@ from thurbox.store.sessions import Phase, Session
 from thurbox.store.worktrees import Worktree
 from thurbox.tmux.windows import shell_key
 
-if TYPE_CHECKING:
-    from thurbox.git.counting import Count, Counter
-
 POLL_SECONDS = 1.0
 # Counting may take this share of the time, and save up this many seconds of it.
 DUTY_CYCLE = 0.007
@@ -36,12 +34,13 @@ RESERVE_SECONDS = 0.5
 SELECTED_RECOUNT_SECONDS = 15.0
 QUIET_RECOUNT_SECONDS = 900.0
 SELECTED_WEIGHT = 20
+_RECENT_STEPS = 100
 
 log = logging.getLogger(__name__)
 
 
 class Changes(NamedTuple):
-    """Summed over a session's worktrees."""
+    """How a session differs from its base, summed over its worktrees."""
 
     branch: str | None  # the primary's; None while HEAD is detached
     added: int
@@ -53,7 +52,7 @@ class Changes(NamedTuple):
 
 @dataclass
 class _Checkout:
-    """Counted once, however many sessions work in it."""
+    """A folder, which is counted once however many sessions work in it."""
 
     host: str
     folder: str
@@ -69,7 +68,7 @@ class _Checkout:
 
 
 class ChangeCounter:
-    """`on_change` is called on the counter's own thread after `counts` has changed."""
+    """Keeps `counts` fresh on a thread of its own, which calls `on_change` after a change."""
 
     def __init__(self, core: Core, on_change: Callable[[], object]) -> None:
         self.counts: Mapping[str, Changes] = {}
@@ -79,7 +78,7 @@ class ChangeCounter:
         self._work: list[Changed] = []
         self._overlaps: Mapping[str, tuple[str, ...]] = {}
         self._primaries: dict[str, str] = {}
-        self._last_step = 0
+        self._steps: set[tuple[int, str]] = set()
         self._selected: str | None = None
         self._credit = BURST_SECONDS
         self._credited_at = time.monotonic()
@@ -117,7 +116,7 @@ class ChangeCounter:
         db.close()
 
     def _count_due(self) -> None:
-        """For one poll's time at most, so that what happens meanwhile is noticed."""
+        """Count what is due, for one poll's time at most, so that news is noticed."""
         started, is_new = time.monotonic(), False
         while not (self._wake.is_set() or self._is_stopped) and (due := self._next()):
             self._count(due)
@@ -150,11 +149,11 @@ class ChangeCounter:
         self._publish()
 
     def _repositories_with_new_steps(self) -> set[str]:
-        """An approval or an undo may move the base of all that work there."""
-        new = (Step.id > self._last_step) & (Step.state != "doing")
-        steps = list(Step.select(Step.id, Step.session_id).where(new))
-        self._last_step = max((step.id for step in steps), default=self._last_step)
-        actors = {step.session_id for step in steps}
+        """The repositories in which an approval or an undo may have moved the base."""
+        ended = Step.select(Step.id, Step.session_id).where(Step.state != "doing")
+        steps = {(s.id, s.session_id) for s in ended.order_by(Step.id.desc()).limit(_RECENT_STEPS)}
+        actors = {session_id for _, session_id in steps - self._steps}
+        self._steps = steps
         return {c.repo for c in self._checkouts.values() if not actors.isdisjoint(c.states)}
 
     def _notice(self, newly_selected: str | None) -> None:
@@ -179,7 +178,7 @@ class ChangeCounter:
 
     def _claim(self, checkout: _Checkout, now: float) -> float:
         """How badly it needs a count; 0 if it does not."""
-        if "unreachable" in checkout.states.values():
+        if State.UNREACHABLE in checkout.states.values():
             return 0  # Waiting for its host would hold up all the others.
         is_selected = self._selected in checkout.states
         weight = SELECTED_WEIGHT if is_selected else 1
@@ -200,9 +199,11 @@ class ChangeCounter:
         try:
             checkout.counter = checkout.counter or self._counter(checkout)
             started = time.monotonic()
-            squashes = (a["tip"] for a in approvals_in(checkout.host, checkout.top) if a["squash"])
-            checkout.count = checkout.counter.count([*squashes][:1]) if checkout.counter else None
-            if checkout.count and (row := _row_of(checkout)):
+            row = _row_of(checkout)
+            squashes = [a["tip"] for a in approvals_in(checkout.host, checkout.top) if a["squash"]]
+            base = (row.base_refs, [*squashes[:1], *filter(None, [row.own_since])]) if row else ()
+            checkout.count = checkout.counter.count(*base) if checkout.counter else None
+            if checkout.count and row:
                 follow_branch(self._core, row, checkout.count.branch)
         except (HostUnreachable, TimedOut):
             return  # The last count is still the best there is.
@@ -218,13 +219,10 @@ class ChangeCounter:
         location = locate(self._core, checkout.host, checkout.folder)
         if not location.is_git:
             return None
-        from thurbox.git.command import HostGit
-        from thurbox.git.counting import Counter
-
         checkout.repo, checkout.top = location.repo, location.checkout
         git = HostGit(self._core.host(checkout.host), location.checkout)
         row = _row_of(checkout)
-        return Counter(git, row.base_refs, row.start_commit) if row else Counter(git, [], None)
+        return Counter(git, row.start_commit if row else None)
 
     def _publish(self) -> None:
         counted = [(c, c.count) for c in self._checkouts.values() if c.count]

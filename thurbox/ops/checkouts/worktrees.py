@@ -12,12 +12,15 @@ from thurbox.git.copying import carry, copy_included
 from thurbox.git.invocation import GitError
 from thurbox.git.layout import Layout, checkouts, find_layout
 from thurbox.git.repository import Repository, digest
+from thurbox.git.snapshot import take_snapshot
 from thurbox.git.start import Chooser
 from thurbox.git.submodules import fill_submodules
 from thurbox.git.trash import Trash
 from thurbox.git.worktree import LinkedWorktree
 from thurbox.hosts.base import Host
+from thurbox.ops.checkouts import storage
 from thurbox.ops.checkouts.following import follow_repository
+from thurbox.ops.checkouts.ownership import SharedCheckout, copied_in, note_copied
 from thurbox.ops.checkouts.repositories import locate
 from thurbox.ops.core import Core
 from thurbox.store.sessions import Phase, Session
@@ -75,6 +78,7 @@ def plan(
         base_branch=chosen.name,
         base_refs=chosen.refs,
         start_commit=start.commit,
+        own_since=chosen.commit if start.commit == chosen.commit else None,
         made_branch=start.is_new,
         upstream_remote=start.upstream_remote,
     )
@@ -94,8 +98,7 @@ def _furnish(tree: LinkedWorktree, row: Worktree) -> list[str]:
     """Give a fresh checkout its submodules and the files of .worktreeinclude. Gives notes."""
     source = row.source_path if row.source_path and tree.host.kind(row.source_path) else None
     notes = fill_submodules(tree.git, source, tree.repository.lock())
-    if source:
-        copy_included(tree.git.at(source), tree.git)
+    note_copied(row, copy_included(tree.git.at(source), tree.git) if source else [])
     return notes
 
 
@@ -111,7 +114,19 @@ def carry_work(core: Core, host_name: str, source_checkout: str, row: Worktree) 
     # The source's agent may have committed since the plan.
     if (head := source.rev_parse("HEAD")) != target.rev_parse("HEAD"):
         target.reset("--hard", "--quiet", head, kill_after_timeout=None)
-    carry(source, target)
+    carried = carry(source, target)
+    note_copied(row, _not_a_sessions_work(core, source).intersection(carried) if carried else [])
+
+
+def _not_a_sessions_work(core: Core, checkout: HostGit) -> set[str]:
+    """The files that an approval would leave out in a checkout, and so must in a fork of it."""
+    host, folder = checkout.host, checkout.folder
+    if row := Worktree.get_or_none(host=host.name, worktree_path=folder):
+        return set(copied_in(checkout, row))
+    store = storage.store_of(host, folder)
+    with storage.objects_lock(core, host, folder).held(shared=True):
+        snapshot = take_snapshot(store, storage.creation_lock(core, host, folder).held())
+        return SharedCheckout(store.combined, snapshot).changed_by_no_session()
 
 
 def refuse_if_damaged(core: Core, row: Worktree) -> None:

@@ -7,10 +7,11 @@ from thurbox.git.swaps import differences
 from thurbox.ops.checkouts.branch_history import MAKING
 from thurbox.ops.checkouts.checkouts import is_unused
 from thurbox.ops.review.work import Work
+from thurbox.store.review import LANDINGS
 from thurbox.store.worktrees import Worktree
 
 _BY_HAND = ("commit:", "commit (amend)", "cherry-pick", "revert", "am:", "reset")
-_LANDING = ("thurbox: merge", "thurbox: squash")
+_LANDING = tuple(f"thurbox: {how}" for how in LANDINGS)
 
 
 def came_with(work: Work, row: Worktree) -> str | None:

@@ -8,9 +8,12 @@ from thurbox.agents.registry import SHELL
 from thurbox.errors import NotFound, ThurboxError, UsageError
 from thurbox.git.diff import ADDED, CONTEXT, REMOVED, DiffLine
 from thurbox.git.repository import digest
+from thurbox.hosts.scripts import script_beside
+from thurbox.model import EventKind
 from thurbox.ops.checkouts.checkouts import checkouts_of
 from thurbox.ops.core import Core
-from thurbox.ops.prompts import prompts
+from thurbox.ops.prompts import sending
+from thurbox.ops.prompts.queue import check_text
 from thurbox.ops.review.work import Work, read_work
 from thurbox.store.database import db
 from thurbox.store.events import emit
@@ -18,10 +21,7 @@ from thurbox.store.review import Comment
 from thurbox.store.sessions import Session
 
 _MOST_QUOTED_LINES, _LONGEST_QUOTED_LINE = 12, 200
-# Streamed, since the file may be of any size.
-_EXCERPT = f"""git -c core.bigFileThreshold=1m cat-file blob "$1" |
-LC_ALL=C cut -b 1-{_LONGEST_QUOTED_LINE * 4} | LC_ALL=C awk -v from="$2" -v to="$3" -v last="$4" \
-    'NR >= from && NR <= to || NR == last {{ print NR, $0 }} END {{ print NR }}'"""
+_EXCERPT = script_beside(__file__, "excerpt")
 
 
 def comments_of(session_id: str) -> list[Comment]:
@@ -35,8 +35,8 @@ def comment_object(comment: Comment) -> dict[str, Any]:
 
 
 def comment_on_diff(session_id: str, path: str, lines: Sequence[DiffLine], text: str) -> Comment:
-    """On lines of a diff; with none, on the file as a whole."""
-    prompts.check_text(text, "comment")
+    """Keep a comment on lines of a diff; with none, on the file as a whole."""
+    check_text(text, "comment")
     lines = [line for line in lines if line.kind in (ADDED, REMOVED, CONTEXT)]
     new = [line.new for line in lines if line.new]
     numbers = new or [line.old for line in lines] or [0]
@@ -57,20 +57,20 @@ def comment_on_diff(session_id: str, path: str, lines: Sequence[DiffLine], text:
 def comment_on_file(
     core: Core, session: Session, path: str, first: int, last: int, text: str
 ) -> Comment:
-    """On lines of the file as it is now; with 0 for both, on the whole of it."""
+    """Keep a comment on lines of the file as it is now; with 0 for both, on the whole of it."""
     path = os.path.normpath(path)  # As the diff names it.
     works = (work for work in read_work(core, session) if path.startswith(work.checkout.prefix))
     for work in works:
         name = path.removeprefix(work.checkout.prefix)
-        for tree in (work.tree, *[work.fork_tree] * (not first)):
-            if work.git.cat_file("-t", f"{tree}:{name}", with_exceptions=False) == "blob":
+        for tree in (work.disk_tree, *[work.fork_tree] * (not first)):
+            if work.objects.cat_file("-t", f"{tree}:{name}", with_exceptions=False) == "blob":
                 lines = _lines_of(work, f"{tree}:{name}", path, first, last) if first else []
                 return comment_on_diff(session.id, path, lines, text)
     raise NotFound(f"{session.name} has no file {path!r}; name it as `review show` does")
 
 
 def edit_comment(comment_id: int, text: str) -> None:
-    prompts.check_text(text, "comment")
+    check_text(text, "comment")
     Comment.update(text=text).where(Comment.id == _find(comment_id).id).execute()
 
 
@@ -84,7 +84,7 @@ def refuse_a_shell(session: Session) -> None:
         raise ThurboxError(f"{session.name} is a shell, which would run the words as commands")
 
 
-def send_back(core: Core, session: Session, text: str = "") -> prompts.Sent:
+def send_back(core: Core, session: Session, text: str = "") -> sending.Sent:
     refuse_a_shell(session)
     comments = comments_of(session.id)
     if not (comments or text.strip()):
@@ -98,10 +98,10 @@ def send_back(core: Core, session: Session, text: str = "") -> prompts.Sent:
     ids = [comment.id for comment in comments]
     # After a crash, the same comments are not sent twice.
     key = f"review-{digest(prompt, *map(str, ids))[:16]}" if comments else None
-    sent = prompts.send(core, session, prompt, key=key)
+    sent = sending.send(core, session, prompt, key=key)
     with db.atomic():
         Comment.delete().where(Comment.id.in_(ids)).execute()
-        emit("review.sent_back", session.id, name=session.name, prompt_id=sent.prompt.id)
+        emit(EventKind.REVIEW_SENT_BACK, session.id, name=session.name, prompt_id=sent.prompt.id)
     return sent
 
 
@@ -111,9 +111,10 @@ def place_of(comment: Comment) -> str:
 
 
 def _lines_of(work: Work, blob: str, path: str, first: int, last: int) -> list[DiffLine]:
-    """As many as a quote takes, and the last."""
+    """As many lines of a range as a quote takes, and its last."""
     bounds = (first, min(first + _MOST_QUOTED_LINES, last - 1), last)
-    result = work.git.script(_EXCERPT, blob, *map(str, bounds))
+    show = work.objects.configured("core.bigFileThreshold=1m").argv("cat-file", "blob", blob)
+    result = work.git.host.sh(_EXCERPT, *map(str, (_LONGEST_QUOTED_LINE * 4, *bounds)), *show)
     *found, total = result.text.removesuffix("\n").split("\n")
     if last > int(total or 0):
         raise UsageError(f"{path} has only {total} lines")

@@ -29,7 +29,7 @@ def conflicts_noted(session: Session, work: Work) -> Iterator[None]:
         tips = work.git.commits_of([ref for ref in refs if ref != work.ref])
         bases = {tip: ref.split("/", 2)[-1] for ref, tip in reversed(tips.items())}
         noted = {"folder": work.folder, "bases": sorted(bases.values(), key=len), "files": paths}
-        set_finding(session.id, "conflict", {**noted, "tree": work.tree, "head": work.head})
+        set_finding(session.id, "conflict", {**noted, "tree": work.disk_tree, "head": work.head})
         raise Conflicted(
             f"{session.name} conflicts with {work.base[0]} in {named(paths)}, so nothing was "
             "changed; hand it to the agent with `review fix`, or F in the dashboard"
@@ -37,9 +37,9 @@ def conflicts_noted(session: Session, work: Work) -> Iterator[None]:
 
 
 def conflict_in(session: Session, works: Sequence[Work]) -> dict[str, Any] | None:
-    """The last one, unless the work has changed since."""
+    """The session's last conflict, unless the work has changed since."""
     noted: dict[str, Any] | None = get_finding(session.id, "conflict")
-    states = [(work.tree, work.head) for work in works]
+    states = [(work.disk_tree, work.head) for work in works]
     return noted if noted and (noted["tree"], noted.get("head")) in states else None
 
 

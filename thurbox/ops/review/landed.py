@@ -4,9 +4,10 @@ import time
 from itertools import compress
 
 from thurbox.errors import ThurboxError
+from thurbox.git.swaps import RAW
+from thurbox.model import BUSY, State
 from thurbox.ops.checkouts.branch_history import is_in_base
 from thurbox.ops.checkouts.checkouts import (
-    IN_A_TURN,
     is_unused,
     own_worktrees,
     several_at_a_time,
@@ -15,19 +16,20 @@ from thurbox.ops.checkouts.checkouts import (
 from thurbox.ops.core import Core
 from thurbox.ops.refs import live_sessions
 from thurbox.ops.review import pull_requests
+from thurbox.ops.review.work import fetch_bases, read_commits, read_work
+from thurbox.ops.state.refresh import refresh
 from thurbox.store.sessions import Session
 
 
 def landed_sessions(core: Core) -> tuple[list[Session], list[str]]:
-    """Those with nothing left that their base lacks, and notes."""
-    from thurbox.ops.state.refresh import refresh
+    """The sessions with nothing left that their base lacks, and notes."""
 
     def has_landed(session: Session) -> bool:
         try:
-            if session.state == "unreachable":
+            if session.state == State.UNREACHABLE:
                 raise ThurboxError(f"{session.host} does not answer")
             is_in = _has_landed(core, session, asked_at, notes[session.id])
-            if is_in and session.state in IN_A_TURN:
+            if is_in and session.state in BUSY:
                 raise ThurboxError(f"it has landed, but is {session.state}")
         except ThurboxError as error:
             notes[session.id].append(f"{session.name} stays: {error}")
@@ -43,17 +45,14 @@ def landed_sessions(core: Core) -> tuple[list[Session], list[str]]:
 
 
 def _has_landed(core: Core, session: Session, asked_at: float, notes: list[str]) -> bool:
-    """The cheap questions come first."""
-    from thurbox.git.snapshot import index_tree
-    from thurbox.ops.review.work import fetch_bases, read_commits, read_work
-
+    """Whether all of a session's work is in its base. The cheap questions come first."""
     rows = zip(read_commits(core, session), own_worktrees(session), strict=True)
     if all(is_unused(row, work.head) and not row.pr for work, row in rows):
         return False
     works = read_work(core, session)
-    if any(work.tree != work.head_tree or work.left_out for work in works):
+    if any(work.has_uncommitted or work.left_out for work in works):
         return False
-    if any(index_tree(work.git.host, work.folder) != work.head_tree for work in works):
+    if any(work.git.diff_index("--cached", *RAW, work.head_tree, "--") for work in works):
         return False
     pull_requests.refresh(core, session)
     notes += fetch_bases(core, session, works, asked_at)

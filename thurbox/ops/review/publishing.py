@@ -5,13 +5,15 @@ from typing import Any, NamedTuple
 
 from thurbox.errors import ThurboxError
 from thurbox.git.command import HostGit
+from thurbox.git.hooks import UserGit
 from thurbox.git.invocation import GitError
+from thurbox.git.layout import find_layout
 from thurbox.ops.core import Core
 from thurbox.ops.review import proposing, pull_requests
 from thurbox.ops.review.github import Gh
 from thurbox.ops.review.proposing import Proposal
 from thurbox.ops.review.remotes import Remotes, Repository, without_credentials
-from thurbox.ops.review.work import Work, hook_environment
+from thurbox.ops.review.work import Work
 from thurbox.store.review import Step
 from thurbox.store.sessions import Session
 
@@ -255,5 +257,5 @@ def _remote_tip(git: HostGit, remote: str, ref: str) -> str:
 
 def _push_refspec(core: Core, git: HostGit, remote: str, refspec: str, *options: str) -> None:
     """Run `git push`, and with it the user's pre-push hook, by which git-lfs uploads."""
-    command = ["git", "push", "--quiet", "--no-follow-tags", *options, "--", remote, refspec]
-    git.execute(command, kill_after_timeout=PUSH_SECONDS, env=hook_environment(core, git))
+    words = ("push", "--quiet", "--no-follow-tags", *options, "--", remote, refspec)
+    UserGit(git, find_layout(git).repo, core.terminal).run(*words, timeout=PUSH_SECONDS)

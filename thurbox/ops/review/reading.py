@@ -1,33 +1,35 @@
 """Reading one session's work."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from thurbox.errors import UsageError
 from thurbox.git.diff import FileDiff
+from thurbox.git.invocation import GitError
 from thurbox.git.merging import Conflict, merge_trees
 from thurbox.git.patches import read_diff
-from thurbox.git.snapshot import LARGEST_FILE_MIB, pin_only
+from thurbox.git.snapshot import keeping_tree
 from thurbox.ops.checkouts import checkpoints
 from thurbox.ops.core import Core
-from thurbox.ops.review.work import Work, fingerprint, read_work
+from thurbox.ops.review.work import COPIED, Work, fingerprint, read_work
 from thurbox.store.review import get_finding, set_finding
 from thurbox.store.sessions import Session
 
 SCOPES = ("branch", "turn", "unseen")
-LEFT_OUT = f"left out: over {LARGEST_FILE_MIB} MiB, unreadable, or a repository of its own"
+LEFT_OUT = "left out: unreadable, or a repository of its own"
 
 
 class Review:
     """The work at one moment. Every scope shows that moment, however the files change."""
 
     def __init__(self, core: Core, session: Session, earlier: "Review | None" = None) -> None:
-        """`earlier` is the one on screen: reading the same files again is no second look."""
+        """Read the work. `earlier` is on screen; the same files again are no second look."""
         self.session = session
         self._viewer = seen_kind(core)
-        checkpoints.catch_up(core, session)
+        with checkpoints.shown_if_missed(core, session):
+            checkpoints.catch_up(core, session)
         self.works = read_work(core, session)
         self.fingerprint = fingerprint(self.works)
         self._last_seen: dict[str, Any] = get_finding(session.id, self._viewer) or {"folders": {}}
@@ -35,40 +37,60 @@ class Review:
             self._last_seen = earlier._last_seen
 
     def files(self, scope: str = "branch") -> list[FileDiff]:
+        """The changed files with their patches, less those that stay apart."""
         if scope not in SCOPES:
             raise UsageError(f"no scope {scope!r}; there are: {', '.join(SCOPES)}")
         found = []
         for work in self.works:
-            files = read_diff(work.git, *getattr(self, f"_{scope}")(work))
-            if scope == "branch":
-                listed = {file.path for file in files}
-                unlisted = (path.rstrip("/") for path in work.left_out if path not in listed)
-                files += [FileDiff(path, "added", hidden=LEFT_OUT) for path in unlisted]
+            files = self._branch_files(work) if scope == "branch" else self._recent(work, scope)
             found += _prefixed(work, files)
+        return found
+
+    def apart(self) -> list[FileDiff]:
+        """The uncommitted changes that an approval leaves out unless they are picked."""
+        found = []
+        for work in (work for work in self.works if work.apart):
+            large = [path for path in work.all_large if path in work.apart]
+            files = work.with_large(read_diff(work.objects, work.tree, work.disk_tree), large)
+            found += _prefixed(work, [_set_apart(file, work.apart) for file in files])
         return found
 
     def files_of(self, checkpoint_id: int) -> list[FileDiff]:
         """What changed between the checkpoint before it and this one."""
         rows = [row for row in checkpoints.history(self.session.id) if row.id <= checkpoint_id]
         found = []
-        for work in self.works:
+        for work in self.works if rows and rows[-1].id == checkpoint_id else ():
             trees = [
                 row.folders[work.folder]["tree"] for row in rows[-2:] if work.folder in row.folders
             ]
-            if len(trees) == len(work.still_held(*trees)) == 2:
-                found += _prefixed(work, read_diff(work.git, *trees))
+            with suppress(GitError):  # The repository was cloned anew.
+                if len(trees) == 2:
+                    found += _prefixed(work, read_diff(work.objects, *trees))
         return found
 
     def mark_seen(self) -> None:
-        for work in self.works:
-            keeper = f"{self.session.id}/{self._viewer}"
-            pin_only(work.git.host, work.folder, keeper, [work.tree, work.fork_tree])
+        """Note that these files have been looked at, and keep them for the scope `unseen`."""
         folders = {work.folder: [work.fork_tree, work.tree] for work in self.works}
         seen = {"fingerprint": self.fingerprint, "folders": folders}
-        set_finding(self.session.id, self._viewer, seen)
+        if get_finding(self.session.id, self._viewer) != seen:
+            set_finding(self.session.id, self._viewer, seen)
+            for work in (work for work in self.works if work.tree != work.fork_tree):
+                work.store.run([keeping_tree(work.store, work.tree, work.fork_tree)])
 
-    def _branch(self, work: Work) -> tuple[str, str]:
-        return work.fork_tree, work.tree
+    def _branch_files(self, work: Work) -> list[FileDiff]:
+        files = work.with_large(read_diff(work.objects, work.fork_tree, work.tree), work.large)
+        listed = {file.path for file in files}
+        unlisted = (path.rstrip("/") for path in work.left_out if path not in listed)
+        files += [FileDiff(path, "added", hidden=LEFT_OUT) for path in unlisted]
+        removed_again = (path for path in work.committed_apart if path not in listed)
+        files += [FileDiff(path, "deleted") for path in removed_again]
+        return [_set_apart(file, work.committed_apart) for file in files]
+
+    def _recent(self, work: Work, scope: str) -> list[FileDiff]:
+        try:
+            return read_diff(work.objects, *(self._turn if scope == "turn" else self._unseen)(work))
+        except GitError:  # What it is compared with was lost with a repository that is now a clone.
+            return self._branch_files(work)
 
     def _turn(self, work: Work) -> tuple[str, str]:
         rows = [row for row in checkpoints.history(self.session.id) if work.folder in row.folders]
@@ -78,21 +100,28 @@ class Review:
         # A prompt that steered the turn did not begin it.
         while len(rows) > 1 and end and rows[-1].kind == "prompt" and rows[-1].is_own:
             rows.pop()
-        trees = rows[-1].folders[work.folder]["tree"] if rows else work.fork_tree, end or work.tree
-        return trees if work.still_held(*trees) == set(trees) else self._branch(work)
+        start = rows[-1].folders[work.folder]["tree"] if rows else work.fork_tree
+        return start, end or work.disk_tree
 
     def _unseen(self, work: Work) -> tuple[str, str]:
         fork, tree = self._last_seen["folders"].get(work.folder, [work.fork_tree] * 2)
-        if work.still_held(fork, tree) != {fork, tree}:
-            return self._branch(work)
         with suppress(Conflict):  # What a sync has brought in is nobody's work.
-            tree = merge_trees(work.git, fork, tree, work.fork_tree)
+            tree = merge_trees(work.objects, fork, tree, work.fork_tree)
         return tree, work.tree
 
 
 def seen_kind(core: Core) -> str:
-    """An agent that reads a review does not stand in for the operator."""
+    """The kind of finding that holds what the caller saw. An agent's look is not the operator's."""
     return f"seen-{core.caller_id or 'operator'}"
+
+
+def _set_apart(file: FileDiff, reasons: Mapping[str, str]) -> FileDiff:
+    if not (reason := reasons.get(file.path)):
+        return file
+    if not reason.startswith(COPIED):
+        return replace(file, apart=reason)
+    # These are often secrets, and a diff is often handed to an agent.
+    return replace(file, apart=reason, patch="", hidden="its content is not shown")
 
 
 def _prefixed(work: Work, files: Sequence[FileDiff]) -> list[FileDiff]:

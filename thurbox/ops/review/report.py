@@ -3,6 +3,7 @@
 from typing import Any
 
 from thurbox.git.diff import FileDiff
+from thurbox.ops.checkouts import checkpoints
 from thurbox.ops.core import Core
 from thurbox.ops.review import pull_requests
 from thurbox.ops.review.check import check_of
@@ -16,13 +17,14 @@ from thurbox.store.sessions import Session
 
 
 def report(core: Core, session: Session, scope: str) -> dict[str, Any]:
-    """It counts as having looked."""
+    """A session's review as scripts get it. That counts as having looked."""
     refresh(core, [session])
     pull_requests.refresh(core, session)
     review = Review(core, session)
     files, check = review.files(scope), check_of(core, session, review.fingerprint)
     review.mark_seen()
     step, conflict = last_step(session.id), conflict_in(session, review.works)
+    missed = checkpoints.recently_missed(session.id)
     fields = ("path", "old_path", "status", "added", "removed", "hidden")
     return {
         "session_id": session.id,
@@ -36,6 +38,12 @@ def report(core: Core, session: Session, scope: str) -> dict[str, Any]:
         "last_step": step and step.kind,
         "comments": [comment_object(comment) for comment in comments_of(session.id)],
         "files": [{field: getattr(file, field) for field in fields} for file in files],
+        "apart": [
+            {"path": work.checkout.shown(path), "reason": reason}
+            for work in review.works
+            for path, reason in (work.apart | work.committed_apart).items()
+        ],
+        "missed_checkpoint": missed and missed.label,
         "diff": "".join(map(_patch, files)),
     }
 
@@ -52,6 +60,11 @@ def report_text(found: dict[str, Any]) -> str:
         lines.append(f"Check: `{check['command']}` {check['status']}")
     if found["conflict"]:
         lines.append(f"Conflicts: {', '.join(found['conflict'])}")
+    if found["missed_checkpoint"]:
+        lines.append(f"A checkpoint was missed: {found['missed_checkpoint']}")
+    if found["apart"]:
+        lines.append("Apart, unless picked with --include:")
+        lines += [f"  {each['path']}: {each['reason']}" for each in found["apart"]]
     return "\n".join([*lines, "", found["diff"].rstrip("\n") or "No changes."])
 
 

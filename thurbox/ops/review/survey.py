@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from thurbox.errors import ThurboxError
+from thurbox.model import BUSY, State
 from thurbox.ops.checkouts import checkpoints
 from thurbox.ops.checkouts.checkouts import (
-    IN_A_TURN,
     checkouts_of,
     is_unused,
     several_at_a_time,
@@ -18,6 +18,7 @@ from thurbox.ops.checkouts.overlaps import Changed, overlaps
 from thurbox.ops.core import Core
 from thurbox.ops.refs import live_sessions
 from thurbox.ops.review.work import Work
+from thurbox.ops.state.refresh import refresh
 from thurbox.store.review import Step
 from thurbox.store.sessions import Session
 
@@ -42,8 +43,6 @@ class Entry:
 
 def list_reviews(core: Core, *, everything: bool = False) -> list[Entry]:
     """Finished work that has not landed; with `everything`, all that has changes or an undo."""
-    from thurbox.ops.state.refresh import refresh
-
     sessions = live_sessions()
     refresh(core, sessions)
     entries = survey(core, sessions)
@@ -54,7 +53,7 @@ def list_reviews(core: Core, *, everything: bool = False) -> list[Entry]:
 
 
 def survey(core: Core, sessions: Sequence[Session]) -> list[Entry]:
-    """Each checkout is read once, however many sessions share it."""
+    """The entries of those sessions that have work. Each checkout is read only once."""
 
     def look(group: Sequence[Session]) -> Sequence[Entry | None]:
         try:
@@ -66,11 +65,11 @@ def survey(core: Core, sessions: Sequence[Session]) -> list[Entry]:
     owners, groups = worktree_owners(), defaultdict(list)
     steps = dict(_undoable().select(Step.session_id, Step.kind).order_by(Step.id).tuples())
     starts = checkpoints.starts_of([s.id for s in sessions if s.id not in owners])
-    for s in (session for session in sessions if session.state != "unreachable"):
+    for s in (session for session in sessions if session.state != State.UNREACHABLE):
         groups[s.host, s.project_id, s.cwd, *s.extra_dirs, s.id in owners and s.id].append(s)
     entries = several_at_a_time(look, groups.values())
     found = {entry.session_id: entry for some in entries for entry in some if entry}
-    for s in (s for s in sessions if s.state == "unreachable" and s.id in owners):
+    for s in (s for s in sessions if s.state == State.UNREACHABLE and s.id in owners):
         found[s.id] = Entry(s.id, s.name, s.host, "error", error=f"{s.host} does not answer")
     return [found[session.id] for session in sessions if session.id in found]
 
@@ -81,7 +80,7 @@ def entry_object(entry: Entry) -> dict[str, Any]:
 
 
 def last_step(session_id: str) -> Step | None:
-    """The one that an undo would take back."""
+    """The step that an undo would take back."""
     its = _undoable().where(Step.session_id == session_id)
     step: Step | None = its.order_by(Step.id.desc()).first()
     return step
@@ -94,9 +93,9 @@ def _undoable() -> Any:
 def _entry(
     session: Session, works: Sequence[Work], step: str | None, start: Mapping[str, Any]
 ) -> Entry | None:
-    """`works` may have been read for another session there. `start` is its first checkpoint's."""
+    """A session's entry. `start` is the folders of its first checkpoint."""
     touched = (w.seen_from(session) for w in works if _had_a_hand_in(session, w, start))
-    changed = [work for work in touched if work.has_changes]
+    changed = [work for work in touched if work.has_changes or work.may_have_changes]
     if not (changed or (step and works)):
         return None
     entry = Entry(session.id, session.name, session.host, "settled", works[0].branch)
@@ -110,17 +109,23 @@ def _entry(
         where = (session.name, session.host, work.checkout.repo, work.folder)
         paths = frozenset(file.path for file in work.files)
         entry.changed = [*entry.changed, Changed(*where, paths)]
-    at_rest = "approved" if all(work.is_approved for work in changed) else "ready"
-    entry.status = "working" if session.state in IN_A_TURN else at_rest
+    at_rest = (
+        "approved" if all(work.is_approved and work.has_changes for work in changed) else "ready"
+    )
+    entry.status = "working" if session.state in BUSY else at_rest
     return entry
 
 
 def _had_a_hand_in(session: Session, work: Work, start: Mapping[str, Any]) -> bool:
-    """What was in a shared folder before the session came is not its work."""
+    """Whether anything has changed in a checkout that could be this session's doing."""
     if (row := work.checkout.row) and work.checkout.is_own:
-        return not (is_unused(row, work.head) and work.tree == work.head_tree)
+        return not (is_unused(row, work.head) and not work.has_uncommitted)
     if row:
         own = (each.folders for each in checkpoints.history(session.id) if each.is_own)
         return any(folders[work.folder]["changed"] for folders in own if work.folder in folders)
     first = start.get(work.folder) or checkpoints.first_in(session.id, work.folder)
-    return not first or first["tree"] != work.tree
+    return (
+        not first
+        or first["tree"] != work.disk_tree
+        or first.get("large", {}).keys() != work.all_large
+    )

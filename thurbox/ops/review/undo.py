@@ -1,4 +1,4 @@
-"""Taking back a session's last approval, discard, sync or revert."""
+"""Taking back a session's last step, by restoring what was recorded before it."""
 
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -6,11 +6,17 @@ from dataclasses import dataclass
 from thurbox.errors import ThurboxError
 from thurbox.git import moves
 from thurbox.git.command import HostGit
+from thurbox.git.diff import SUBMODULE
 from thurbox.git.moves import Move
+from thurbox.git.object_store import ObjectStore
 from thurbox.git.repository import Repository
-from thurbox.ops.access import callers
+from thurbox.git.submodules import fill_submodules
+from thurbox.git.swaps import differences
+from thurbox.ops.checkouts import bases
 from thurbox.ops.core import Core
 from thurbox.ops.review import publishing, steps
+from thurbox.ops.review.advancing import holder_of
+from thurbox.ops.review.steps import OpenStep
 from thurbox.ops.review.survey import last_step
 from thurbox.ops.sessions.boxes.box_work import bring_back, send_base
 from thurbox.store.database import now
@@ -28,12 +34,10 @@ class Undone:
 
 
 def undo(core: Core, session: Session) -> Undone:
-    """In full, or not at all if something has been built on the step or edited since."""
+    """Undo the last step in full, or not at all if something has been built on it or edited."""
     with steps.acting(core, session) as session:
         if not (step := last_step(session.id)):
             raise ThurboxError(f"{session.name} has no approval, discard, sync or revert to undo")
-        if step.kind in APPROVALS:
-            callers.require_full(core, "undoing an approval")
         _undo(core, session, step)
         # A box's work was committed in one step, and landed on this machine in another.
         if step.host != session.host and (commit := last_step(session.id)):
@@ -48,35 +52,64 @@ def _undo(core: Core, session: Session, step: Step) -> None:
     changes_files = step.kind not in APPROVALS
     if changes_files:
         steps.refuse_in_mid_turn(core, session, "undo")
-    if step.pushes:
-        _plan(core, step)  # The remote is not touched if the rest cannot follow.
-        publishing.withdraw(core, session, step)
     label, is_own = f"of the {step.kind}", step.kind != "sync"
     timeline = steps.in_timeline(core, session, "undo", label, is_own=is_own)
-    with steps.alone(core, step.host):
-        planned = _plan(core, step)
+    with steps.taking(core, session, "undo", step.host) as undoing:
+        # In the step's own order, as another step would take these locks.
+        planned = [_plan(core, undoing, step, move) for move in map(Move.load, step.moves)]
+        # The remote is touched only now that the rest is known to follow.
+        publishing.withdraw(core, session, step)
         with timeline if changes_files else nullcontext():
-            steps.perform(core, session, "undo", planned, lambda: _finish(session, step), step.host)
+            for record, back, made in reversed(planned):
+                moves.restore_objects(record.checkout, made)
+                with undoing.making(record, back) as saved:
+                    moves.restore(record, saved, made)
+                    moves.set_ref(record.checkout.at(record.folder), saved, "undo")
+            undoing.finish(lambda: _finish(session, step))
+    for record, _, made in planned:
+        _fill_removed_submodules(core, record.checkout.at(record.folder), made)
+    for each in (step, undoing.row):
+        undoing.host.remove(steps.records_of(undoing.host, each))
 
 
-def _plan(core: Core, step: Step) -> list[Move]:
-    host, planned = core.host(step.host), []
-    for move in map(Move.load, reversed(step.moves)):
-        git, back = HostGit(host, move.folder), move.reversed()
-        if move.git_dir:
-            git = git.at(git.folder if host.kind(git.folder) else move.git_dir)
-        if move.ref:
-            _refuse_if_built_on(git, step, move, move.ref)
-        if move.git_dir and move.ref:
-            repository = Repository(host, git.folder, move.git_dir, core.paths.locks)
-            planned.append(moves.branch_move(repository, move.ref, back.old, back.new))
-            continue
-        moves.refuse_if_under_way(git)
+def _plan(core: Core, undoing: OpenStep, step: Step, made: Move) -> tuple[ObjectStore, Move, Move]:
+    """A record for taking a move back, the part of that which is still to do, and the move."""
+    host = undoing.host
+    git = HostGit(host, made.folder)
+    if made.git_dir and not host.kind(made.folder):
+        git = git.at(made.git_dir)
+    if made.ref and made.old != made.new:
+        _refuse_if_built_on(git, step, made, made.ref)
+    if made.git_dir and made.ref:
+        repository = Repository(host, git.folder, made.git_dir, core.paths.locks)
+        made = _where_it_is_now(git, made, holder_of(repository, made.ref))
+    else:
         branch = git.current_branch()
-        if move.ref not in (None, f"refs/heads/{branch}" if branch else "HEAD"):
-            raise ThurboxError(f"{move.folder} is no longer on {_short(move.ref)}; switch back")
-        planned.append(moves.whole(git, back))
-    return planned
+        if made.ref not in (None, f"refs/heads/{branch}" if branch else "HEAD"):
+            raise ThurboxError(f"{made.folder} is no longer on {_short(made.ref)}; switch back")
+    record, back = undoing.new_record(made.folder), made.reversed()
+    if made.git_dir and not (back.files or back.staged):
+        return record, back, made
+    moves.refuse_if_under_way(record.checkout)
+    if step.kind not in APPROVALS:  # The submodules that it added were filled afterwards.
+        added = (
+            p for p, (old, new) in back.staged.items() if old.startswith(SUBMODULE) and not new
+        )
+        back.files.update({path: back.staged[path] for path in added})
+    return record, moves.whole(record, back), made
+
+
+def _where_it_is_now(git: HostGit, made: Move, holder: str | None) -> Move:
+    """A move of a base, for the checkout that has that branch now."""
+    had_checkout = bool(made.files or made.staged)
+    if had_checkout and holder == made.folder:
+        return made
+    if made.had_own_changes:
+        raise ThurboxError(f"{made.folder} is no longer on {_short(made.ref)}; switch back")
+    if holder and not made.old:
+        raise ThurboxError(git.host.located(f"{made.ref} is checked out in {holder}; switch away"))
+    swaps = differences(git, made.old, made.new) if holder else {}
+    return Move(holder or git.folder, swaps, swaps, made.ref, made.old, made.new, made.git_dir)
 
 
 def _refuse_if_built_on(git: HostGit, step: Step, move: Move, ref: str) -> None:
@@ -84,10 +117,9 @@ def _refuse_if_built_on(git: HostGit, step: Step, move: Move, ref: str) -> None:
     if (tip := git.commit_of(ref) or "") != move.new:
         later = Step.select().where(Step.id > step.id, Step.state == "done", Step.kind != "undo")
         for other in later.order_by(Step.id.desc()):
-            if any((m.ref, m.new) == (ref, tip) for m in map(Move.load, other.moves)):
-                way_out = (
-                    f"undo the {other.kind} of {Session.get_by_id(other.session_id).name} first"
-                )
+            if any((each["ref"], each["new"]) == (ref, tip) for each in other.moves):
+                owner = Session.get_by_id(other.session_id).name
+                way_out = f"undo the {other.kind} of {owner} first"
                 break
         raise ThurboxError(f"{name} has moved on since the {step.kind}; {way_out}")
     is_withdrawn = any(push["new"] == move.new for push in step.pushes)
@@ -98,8 +130,19 @@ def _refuse_if_built_on(git: HostGit, step: Step, move: Move, ref: str) -> None:
             raise ThurboxError(f"{name} has been pushed since the {step.kind}; {way_out}")
 
 
+def _fill_removed_submodules(core: Core, git: HostGit, made: Move) -> None:
+    paths = [p for p, (old, new) in made.files.items() if old.startswith(SUBMODULE) and not new]
+    if paths:
+        git_dir = git.rev_parse("--path-format=absolute", "--git-common-dir")
+        fill_submodules(
+            git, None, Repository(git.host, git.folder, git_dir, core.paths.locks).lock(), paths
+        )
+
+
 def _finish(session: Session, step: Step) -> None:
     Step.update(state="undone").where(Step.id == step.id).execute()
+    for approved in step.approved.values():
+        bases.put_back(approved.get("followers", ()))
     if step.task_status:
         marked = (Task.id == session.task_id) & (Task.status == "done")
         Task.update(status=step.task_status, updated_at=now()).where(marked).execute()

@@ -7,6 +7,7 @@ from thurbox.hosts.local import LOCAL
 from thurbox.ops.checkouts.worktrees import park_entries
 from thurbox.ops.core import Core
 from thurbox.ops.log import logged
+from thurbox.ops.review.format_8 import move_checkpoints
 from thurbox.ops.sessions.running import exclusively
 from thurbox.store.database import now
 from thurbox.store.host_upgrades import HostUpgrade, hosts_due
@@ -37,7 +38,7 @@ def _move_trashed_entries(core: Core, host: str) -> None:
 
 
 # Each is given a host's name, must be safe to repeat, and raises if it could not finish.
-STEPS: list[Callable[[Core, str], None]] = [_move_trashed_entries]
+STEPS: list[Callable[[Core, str], None]] = [_move_trashed_entries, move_checkpoints]
 
 
 def upgrade_host(core: Core, host: str) -> None:

@@ -6,7 +6,6 @@ from functools import partial
 from thurbox.model import EventKind, State
 from thurbox.ops.checkouts import checkpoints
 from thurbox.ops.core import Core
-from thurbox.ops.log import logged
 from thurbox.ops.project_files import has_event_hooks
 from thurbox.ops.prompts.mail import report_endings
 from thurbox.ops.prompts.queue import UNCONFIRMED
@@ -83,7 +82,7 @@ def _record_turn(core: Core, session_id: str) -> None:
     """Take the checkpoints that a turn's start or end calls for, and look for a pull request."""
     if not (session := Session.get_or_none(Session.id == session_id, Session.phase == Phase.LIVE)):
         return
-    with logged(core, f"taking a checkpoint of {session.name}"):
+    with checkpoints.shown_if_missed(core, session):
         checkpoints.catch_up(core, session)
         checkpoints.at_turn_start(core, session)
     if session.state == State.DONE:

@@ -10,7 +10,7 @@ from thurbox.agents.shapes import Mode
 from thurbox.errors import ThurboxError
 from thurbox.hosts.ports import listening_ports
 from thurbox.model import EventKind, PromptOrigin
-from thurbox.ops.checkouts import checkpoints
+from thurbox.ops.checkouts import checkpoints, thinning
 from thurbox.ops.checkouts.worktrees import carry_work, make, unmake
 from thurbox.ops.core import Core
 from thurbox.ops.log import logged
@@ -119,7 +119,7 @@ def undo_creation(core: Core, session: Session) -> None:
     if rows := worktrees_of(session):
         for row in rows:
             unmake(core, row)
-    checkpoints.prune(core, session)
+    thinning.free_session(core, session)
     remove_support_files(core, session)
     with db.atomic():
         session.delete_instance()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from thurbox.config.paths import Paths
 from thurbox.errors import ThurboxError
 from thurbox.model import EventKind
-from thurbox.ops.checkouts import checkpoints, worktrees
+from thurbox.ops.checkouts import thinning, worktrees
 from thurbox.ops.checkouts.worktrees import drop_caches, trash_size
 from thurbox.ops.clock import follow_clock
 from thurbox.ops.core import Core
@@ -119,7 +119,7 @@ def destroy(
         for row in [] if is_box(session.host) else rows:  # Those go with their box.
             notes += [f"{session.name}: {note}" for note in worktrees.purge(core, row)]
         delete_spent_branches(core, session)
-        checkpoints.prune(core, session)
+        thinning.free_session(core, session)
         remove_support_files(core, session)
         _forget(session)
     # Last, or a tick would take the purge for abandoned.

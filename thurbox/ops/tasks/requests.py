@@ -106,6 +106,7 @@ def approve_review(
     how: str = "commit",
     message: str | None = None,
     seen: str | None = None,
+    **options: Any,
 ) -> Any:
     """Approve a session's work, or ask to, for the files as they are now."""
     from thurbox.ops import policy
@@ -113,8 +114,10 @@ def approve_review(
     from thurbox.ops.review.work import fingerprint, read_work
 
     if policy.check(core, "review approve") == policy.YES:
-        return approve(core, session, how, message, seen)
+        return approve(core, session, how, message, seen, **options)
     seen = seen or fingerprint(read_work(core, session))
     arguments = {"session_id": session.id, "how": how, "message": message, "seen": seen}
     facts = {"session": session.name, "how": how, "message": message}
-    return ask(core, "approve", f"approve the work of {session.name} ({how})", facts, arguments)
+    facts |= {"include": ", ".join(options.get("include", ())), "pr_repo": options.get("pr_repo")}
+    summary = f"approve the work of {session.name} ({how})"
+    return ask(core, "approve", summary, facts, arguments | options)

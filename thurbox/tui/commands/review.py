@@ -1,24 +1,33 @@
-"""What can be done to a session's work from any view. Ops are imported off the UI thread."""
+"""What can be done to a session's work from any view."""
 
 from collections.abc import Callable
-from importlib import import_module
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
-from thurbox.ops.overview import SessionInfo
+from thurbox.errors import ThurboxError
+from thurbox.ops.actions import checking, history
+from thurbox.ops.checkouts.repositories import branches
+from thurbox.ops.project_files import project_check
 from thurbox.ops.refs import find_session
-from thurbox.tui.commands.shared import each, may_interrupt, named
+from thurbox.ops.review import fixes, reverting
+from thurbox.ops.review import undo as undoing
+from thurbox.ops.review.comments import comments_of
+from thurbox.ops.review.sync import Synced
+from thurbox.ops.state.overview import SessionInfo
+from thurbox.ops.tasks.checking import DEFAULT_ROUNDS
+from thurbox.tui.commands.shared import each, named
+from thurbox.tui.dialogs.choose import Choose
 from thurbox.tui.dialogs.confirm import confirm
+from thurbox.tui.dialogs.review import send_back_form
+from thurbox.tui.dialogs.typing import Option
+from thurbox.tui.look.sessions import list_names
 from thurbox.tui.look.words import count
 from thurbox.tui.ui import Ui, Unavailable, Undo
-
-if TYPE_CHECKING:
-    from thurbox.ops.review.reverting import Reverted
 
 T = TypeVar("T")
 
 
 async def approve(ui: Ui) -> None:
-    """Only what has been seen can be approved."""
+    """Show the work in the Review view, since only what has been seen can be approved."""
     await _open(ui)
     ui.flash(f"This is what you would approve. Press {ui.keymap.face('approve')} again.")
 
@@ -34,18 +43,16 @@ async def check(ui: Ui) -> None:
 
 
 async def loop(ui: Ui) -> None:
-    from thurbox.ops.tasks import checking
-
     info = ui.session
     session = await ui.read(lambda: find_session(info.id))
-    command = await ui.read(lambda: checking.project_check(ui.core, session))
+    command = await ui.read(lambda: project_check(ui.core, session))
     outcome = (
-        f"Each failure of `{command}` goes to the agent, up to {checking.DEFAULT_ROUNDS} times. "
+        f"Each failure of `{command}` goes to the agent, up to {DEFAULT_ROUNDS} times. "
         "Quitting the dashboard ends the loop."
     )
     if await confirm(ui, f"Loop {info.name} until the check passes?", outcome, "start"):
         ui.flash(f"Checking {info.name}…")
-        result = await ui.call(lambda: checking.loop(ui.core, session, None, None))
+        result = await ui.call(lambda: checking.loop(ui.core, session))
         rounds = count(result["rounds"], "round")
         if result["passed"]:
             ui.app.toast(f"The check passes, after {rounds}.", info.name)
@@ -54,15 +61,13 @@ async def loop(ui: Ui) -> None:
 
 
 async def fetch(ui: Ui) -> None:
-    from thurbox.ops.sessions.boxes.box_work import fetch_work
-
     session = ui.session
-    fetched = await ui.change(lambda: fetch_work(ui.core, find_session(session.id)))
+    fetched = await ui.change(lambda: history.fetch(ui.core, find_session(session.id)))
     ui.flash(f"Fetched into {', '.join(work['branch'] for work in fetched)}.")
 
 
 async def undo_review(ui: Ui) -> None:
-    """Unlike `undo`, this also reaches what a script or an earlier dashboard did."""
+    """Undo the session's last step, even one that a script or an earlier dashboard took."""
     await take_back(ui, ui.session)
 
 
@@ -71,45 +76,36 @@ def _only_in_the_view(ui: Ui) -> None:
 
 
 comment = scope = side_by_side = next_panel = next_hunk = previous_hunk = _only_in_the_view
-reload = _only_in_the_view
+reload = include = _only_in_the_view
 
 
 async def send_back(ui: Ui) -> None:
     info = ui.session
-    await load(ui, "thurbox.tui.review.forms")
-    from thurbox.ops.review.comments import comments_of
-    from thurbox.tui.review import forms
-
     session, kept = await ui.read(lambda: (find_session(info.id), comments_of(info.id)))
-    if sent := await ui.ask(forms.send_back_form(ui, session, kept)):
+    if sent := await ui.ask(send_back_form(ui, session, kept)):
         ui.flash(f"Sent back to {info.name}.")
         ui.tell(sent.notes)
         _changed(ui)
 
 
 async def fix(ui: Ui) -> None:
-    def hand_over() -> list[str]:
-        from thurbox.ops.review.fixes import hand_over
-
-        return hand_over(ui.core, find_session(session.id)).notes
-
     session = ui.session
     ui.flash(f"Gathering it for {session.name}…")
-    ui.tell(await _changing(ui, hand_over))
+    ui.tell((await _changing(ui, lambda: fixes.hand_over(ui.core, find_session(session.id)))).notes)
     ui.flash(f"Handed to {session.name}.")
 
 
 async def sync(ui: Ui) -> None:
-    sessions = ui.targets
-    outcome = "The base's new commits are merged in, and uncommitted work stays."
-    if not await may_interrupt(ui, sessions, "sync", outcome):
+    sessions, selected = ui.targets, ui.view.session
+    outcome = (
+        f"The base's new commits are merged into {list_names(sessions)}. Uncommitted work stays."
+    )
+    is_selected = selected is not None and [each.id for each in sessions] == [selected.id]
+    if not (is_selected or await confirm(ui, f"Sync {named(sessions)}?", outcome, "sync")):
         return
-    await load(ui, "thurbox.ops.review.sync")
-    from thurbox.ops.review import sync as ops
-
-    results: list[ops.Synced] = []
+    results: list[Synced] = []
     ui.flash(f"Syncing {named(sessions)}…")
-    done = await each(ui, sessions, lambda session: results.append(ops.sync(ui.core, session)))
+    done = await each(ui, sessions, lambda row: results.append(history.sync_session(ui.core, row)))
     _changed(ui)
     ui.app.main.end_flash()
     for session, result in zip(done, results, strict=True):
@@ -120,54 +116,64 @@ async def sync(ui: Ui) -> None:
             ui.flash(result.summary)
 
 
+async def change_base(ui: Ui) -> None:
+    info = ui.session
+    session = await ui.read(lambda: find_session(info.id))
+    names = await ui.read(lambda: branches(ui.core, session.host, session.repo_path))
+    options = [Option(n, n, "now" * (n == info.base_branch)) for n in names if n != info.branch]
+    if not options:
+        raise ThurboxError(f"{session.repo_path} has no other branch")
+    if name := await ui.ask(Choose(ui, f"The base of {info.name}", options)):
+        ui.tell((await _changing(ui, lambda: history.change_base(ui.core, session, name))).notes)
+        ui.flash(f"{info.name} now lands on {name}.")
+
+
 async def discard(ui: Ui) -> None:
-    def throw_away() -> list[str]:
-        from thurbox.ops.review.reverting import discard
-
-        return discard(ui.core, find_session(session.id)).notes
-
     session = ui.session
     what = "Its commits and edits go" if session.base_branch else "What its own turns changed goes"
     outcome = f"{what}; ignored files and the session stay. Undo brings it all back."
     if await confirm(ui, f"Discard the work of {session.name}?", outcome, "discard"):
-        ui.tell(await _changing(ui, throw_away))
+        ui.tell(
+            (
+                await _changing(ui, lambda: reverting.discard(ui.core, find_session(session.id)))
+            ).notes
+        )
         offer_undo(ui, session, "discard", f"Discarded the work of {session.name}.")
 
 
+async def drop(ui: Ui, path: str) -> None:
+    """Take one file out of the selected session's work."""
+    session = ui.session
+    dropped = await _changing(ui, lambda: reverting.drop(ui.core, find_session(session.id), [path]))
+    ui.tell(dropped.notes)
+    offer_undo(ui, session, "drop", f"Dropped {path}.")
+
+
 async def revert(ui: Ui, checkpoint_id: int, when: str) -> None:
-    def go_back() -> "Reverted":
-        from thurbox.ops.review.reverting import revert
-
-        return revert(ui.core, find_session(session.id), checkpoint_id)
-
     session = ui.session
     outcome = (
         "Its files go back to how they were then. Commits stay, and so does a checkpoint of now."
     )
     if await confirm(ui, f"Revert {session.name} to {when}?", outcome, "revert"):
-        reverted = await _changing(ui, go_back)
-        ui.tell(reverted.notes)
-        news = f"Reverted {count(len(reverted.files), 'file')}."
-        offer_undo(ui, session, "revert", news if reverted.files else "Nothing had changed since.")
+        reverted = await _changing(
+            ui, lambda: history.revert(ui.core, find_session(session.id), checkpoint_id)
+        )
+        ui.tell(reverted["notes"])
+        files = reverted["files"]
+        news = f"Reverted {count(len(files), 'file')}." if files else "Nothing had changed since."
+        offer_undo(ui, session, "revert", news)
 
 
 async def take_back(ui: Ui, session: SessionInfo) -> None:
-    def undo() -> str:
-        from thurbox.ops.review.undo import undo
-
-        return undo(ui.core, find_session(session.id)).step
-
-    ui.flash(f"Undid the {await _changing(ui, undo)} of {session.name}.")
+    """Undo a session's last step, and say so."""
+    undone = await _changing(ui, lambda: undoing.undo(ui.core, find_session(session.id)))
+    ui.flash(f"Undid the {undone.step} of {session.name}.")
 
 
 def offer_undo(ui: Ui, session: SessionInfo, step: str, news: str) -> None:
+    """Say what was done, and let the undo key take it back."""
     ui.undoable.append(Undo(step, lambda: take_back(ui, session)))
     ui.flash(f"{news} Press {ui.keymap.face('undo')} to undo.")
-
-
-async def load(ui: Ui, module: str) -> None:
-    """Import it, while the screen stays alive."""
-    await ui.read(lambda: import_module(module))
 
 
 async def _changing(ui: Ui, op: Callable[[], T]) -> T:
@@ -185,9 +191,6 @@ def _changed(ui: Ui) -> None:
 
 
 async def _open(ui: Ui) -> None:
-    from thurbox.tui.review.view import ReviewView
-
     session = ui.session
     await ui.app.main.switch("review")
-    if isinstance(ui.view, ReviewView):
-        ui.view.insist_on(session.id)
+    ui.view.insist_on(session.id)

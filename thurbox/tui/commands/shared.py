@@ -33,7 +33,7 @@ async def may_interrupt(
     def look() -> dict[str, str]:
         rows = [find_session(session.id) for session in sessions]
         resting = [row for row in rows if is_safe_to_end(row) and row.state != State.STOPPED]
-        in_shell = () if verb == "sync" else with_busy_shells(ui.core, resting)
+        in_shell = with_busy_shells(ui.core, resting)
         found = {row.id: f"It is {row.state}" for row in rows if not is_safe_to_end(row)}
         return found | dict.fromkeys(in_shell, "Something is running in its shell")
 

@@ -1,19 +1,16 @@
 """The lines under the diff: what stands between this work and its base."""
 
-from __future__ import annotations
+from collections.abc import Collection, Iterator
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
-
-from thurbox.ops.overview import SessionInfo
+from thurbox.git.moves import named
+from thurbox.ops.review.sheet import Sheet
+from thurbox.ops.review.work import COMMITTED
+from thurbox.ops.state.overview import SessionInfo
 from thurbox.tui.look import ink
 from thurbox.tui.look.hints import Hint, hint_parts
 from thurbox.tui.look.ink import Line, Part
 from thurbox.tui.look.words import count
 from thurbox.tui.ui import Ui
-
-if TYPE_CHECKING:
-    from thurbox.ops.review.sheet import Sheet
 
 _FAILURE_LINES = 3
 _CHECK_LOOKS = {
@@ -25,7 +22,13 @@ _CHECK_LOOKS = {
 
 
 def facts(
-    ui: Ui, session: SessionInfo, sheet: Sheet, *, is_checking: bool, is_stale: bool
+    ui: Ui,
+    session: SessionInfo,
+    sheet: Sheet,
+    picks: Collection[str],
+    *,
+    is_checking: bool,
+    is_stale: bool,
 ) -> Iterator[Line]:
     def fact(glyph: str, style: str, what: str, detail: str, *hints: Hint) -> Line:
         keys = ink.joined((hint_parts(ui.keymap, hint) for hint in hints), "  ")
@@ -37,6 +40,16 @@ def facts(
         yield fact(
             "✗", ink.ERROR, "Conflicts with its base", ", ".join(sheet.conflict), Hint("fix")
         )
+    apart = [file for file in sheet.files if file.apart and file.path not in picks]
+    if committed := [file.path for file in apart if str(file.apart).endswith(COMMITTED)]:
+        keys = Hint("include"), Hint("delete", "drop file")
+        yield fact(
+            "✗", ink.ERROR, "The agent committed what is not its own", named(committed), *keys
+        )
+    if others := [file.path for file in apart if file.path not in committed]:
+        yield fact("○", ink.MUTED, "Stays out", named(others), Hint("include"))
+    if sheet.missed:
+        yield fact("!", ink.WARNING, "A checkpoint was missed", sheet.missed)
     if check := sheet.check:
         status = "running" if is_checking else check.status
         hints = {

@@ -1,15 +1,15 @@
 """The three lists beside the diff: the work, its files, and its checkpoints."""
 
-from __future__ import annotations
-
-import posixpath
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+from itertools import takewhile
+from typing import Generic, NamedTuple, TypeVar
 
 from thurbox.git.diff import FileDiff
-from thurbox.ops.overview import SessionInfo
+from thurbox.ops.review.sheet import Sheet
+from thurbox.ops.review.survey import Entry
+from thurbox.ops.state.overview import SessionInfo
 from thurbox.tui.look import ink
 from thurbox.tui.look.ink import Line, Part
 from thurbox.tui.look.sessions import Look, look_of, standing
@@ -17,10 +17,6 @@ from thurbox.tui.look.words import clock, count
 from thurbox.tui.review.painting import STATUS_MARKS, counts, shared_start
 from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.rows import Row, RowList
-
-if TYPE_CHECKING:
-    from thurbox.ops.review.sheet import Sheet
-    from thurbox.ops.review.survey import Entry
 
 T = TypeVar("T")
 
@@ -31,13 +27,21 @@ _SECTIONS = {
     "working": "Still working",
     "settled": "Nothing left",
 }
-_STEPS = {"merge": "merged", "squash": "squashed", "discard": "discarded", "push": "pushed"}
+_STEPS = {
+    "merge": "merged",
+    "squash": "squashed",
+    "rebase": "rebased",
+    "drop": "dropped",
+    "discard": "discarded",
+    "push": "pushed",
+}
 _MOMENTS = {
     "start": Look("○", "the start", ink.MUTED),
     "prompt": Look("○", "before the prompt", ink.MUTED),
     "turn": Look("●", "a turn", ink.SUCCESS),
     "saved": Look("○", "", ink.MUTED),
     "move": Look("→", "moved", ink.WARNING),
+    "missed": Look("✗", "missed:", ink.WARNING),
     "sync": Look("↓", "sync", ink.SECONDARY),
 }
 
@@ -49,17 +53,22 @@ class Item(NamedTuple, Generic[T]):
 
 @dataclass(slots=True)
 class _FileLine:
-    """Drawn only when it is on screen, since a diff may have tens of thousands."""
+    """A file's line, drawn only when it is on screen, since a diff may have tens of thousands."""
 
     file: FileDiff
+    name: str
     indent: str
     comments: int
+    is_picked: bool
 
     def __iter__(self) -> Iterator[Line]:
-        file, name = self.file, posixpath.basename(self.file.path)
+        file, name = self.file, self.name
         notes = [Part(f"✎{self.comments}", ink.ACCENT)] * bool(self.comments)
         tally = ink.joined([notes, counts(file.added, file.removed)], " ")
-        yield Line([Part(self.indent), STATUS_MARKS[file.status], Part(f" {name}")], tally)
+        if file.apart and not self.is_picked:
+            yield Line([Part(f"{self.indent}○ {name}", ink.MUTED)], tally)
+        else:
+            yield Line([Part(self.indent), STATUS_MARKS[file.status], Part(f" {name}")], tally)
 
 
 class Panel(RowList[Item[T]], can_focus=True, inherit_bindings=False):
@@ -75,7 +84,7 @@ def paint(item: Item[T], width: int) -> Sequence[Line]:
 def work_rows(
     ui: Ui, entries: Mapping[str, Entry | None], also: str | None
 ) -> list[Row[Item[str]]]:
-    """`also` is listed even if it has nothing to review."""
+    """The sessions with work, by section. `also` is listed even if it has nothing to review."""
     sections: dict[str, list[Row[Item[str]]]] = {status: [] for status in _SECTIONS}
     for session in ui.overview.sessions.values():
         entry = entries.get(session.id)
@@ -90,17 +99,32 @@ def work_rows(
     return rows
 
 
-def file_rows(sheet: Sheet) -> list[Row[Item[int]]]:
-    """A tree in which a folder that holds only another shares its row."""
+def file_rows(sheet: Sheet, picks: Collection[str]) -> list[Row[Item[int]]]:
+    """The work's files as a tree, and below them those that stay apart unless they are picked."""
     commented = Counter(comment.path for comment in sheet.comments)
-    paths = [tuple(file.path.split("/")) for file in sheet.files]
+    apart = len(list(takewhile(lambda file: file.apart, reversed(sheet.files))))
+    rows = _tree_rows(sheet.files[: len(sheet.files) - apart], commented, picks)
+    if apart:
+        heading = Line([Part("Apart", ink.KEY)], [Part(str(apart), ink.MUTED)])
+        rows.append(Row("apart", Item(None, [heading]), selectable=False))
+    for index, file in list(enumerate(sheet.files))[len(sheet.files) - apart :]:
+        line = _FileLine(file, file.path, "", commented[file.path], file.path in picks)
+        rows.append(Row(index, Item(index, line)))
+    return rows
+
+
+def _tree_rows(
+    files: Sequence[FileDiff], commented: Counter[str], picks: Collection[str]
+) -> list[Row[Item[int]]]:
+    """A tree in which a folder that holds only another shares its row."""
+    paths = [tuple(file.path.split("/")) for file in files]
     children: dict[tuple[str, ...], set[str]] = {}
     for path in paths:
         for depth, name in enumerate(path):
             children.setdefault(path[:depth], set()).add(name)
     rows: list[Row[Item[int]]] = []
     previous: tuple[str, ...] = ()
-    for index, (file, path) in enumerate(zip(sheet.files, paths, strict=True)):
+    for index, (file, path) in enumerate(zip(files, paths, strict=True)):
         known, indent, start = shared_start(previous[:-1], path[:-1]), "", 0
         for depth in range(1, len(path)):
             if depth == len(path) - 1 or len(children[path[:depth]]) > 1:
@@ -108,7 +132,8 @@ def file_rows(sheet: Sheet) -> list[Row[Item[int]]]:
                     folder = Line([Part(f"{indent}{'/'.join(path[start:depth])}/", ink.MUTED)])
                     rows.append(Row((index, depth), Item(None, [folder]), selectable=False))
                 indent, start = f"{indent} ", depth
-        rows.append(Row(index, Item(index, _FileLine(file, indent, commented[file.path]))))
+        line = _FileLine(file, path[-1], indent, commented[file.path], file.path in picks)
+        rows.append(Row(index, Item(index, line)))
         previous = path
     return rows
 

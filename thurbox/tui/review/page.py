@@ -118,6 +118,8 @@ class Page:
         room = max(layout.width // (1 + is_split) - self.digits - 4, 4)
         below = self._comments_by_line()
         yield Row(TITLE)
+        if self.file.apart:
+            yield Row(NOTE, text=f"apart: {self.file.apart}", is_stop=False)
         yield from self._comment_rows(below.get(None, ()), layout)
         for sides in self._side_by_side if is_split else zip(range(len(lines))):
             line = lines[sides[0] or sides[-1] or 0]

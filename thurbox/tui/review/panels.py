@@ -4,7 +4,8 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.widget import Widget
 
-from thurbox.ops.overview import SessionInfo
+from thurbox.ops.state.overview import SessionInfo
+from thurbox.store.review import LANDINGS
 from thurbox.tui.look import ink
 from thurbox.tui.look.hints import invitation
 from thurbox.tui.look.ink import Line, Part
@@ -44,6 +45,7 @@ class Panels(View):
         self._drawn_session: object = None
         self._is_following = False
         self._usual_scope = self.reading.scope
+        self._picks: set[tuple[str | None, str]] = set()  # by session, files that would stay apart
 
     def compose(self) -> ComposeResult:
         panels = (panel.add_class("panel") for panel in (self.work, self.files, self.timeline))
@@ -57,6 +59,23 @@ class Panels(View):
     @property
     def home(self) -> Widget:
         return self.current
+
+    @property
+    def picks(self) -> set[str]:
+        """The selected session's files that are to be approved although they are apart."""
+        apart = (
+            [file.path for file in self.reading.sheet.files if file.apart]
+            if self.reading.sheet
+            else []
+        )
+        return {path for path in apart if (self.work.subject, path) in self._picks}
+
+    def toggle_pick(self, path: str) -> None:
+        self._picks ^= {(self.work.subject, path)}
+        if sheet := self.reading.sheet:
+            self.files.show(lists.file_rows(sheet, self.picks))
+        self._draw_sheet()
+        self.ui.app.main.moved()
 
     def redraw(self) -> None:
         self._draw()
@@ -222,7 +241,7 @@ class Panels(View):
             self._drawn, self._drawn_session = sheet, sheet and sheet.review.session.id
             if is_other:
                 self.diff.show([], [])
-            self.files.show(lists.file_rows(sheet) if sheet else [])
+            self.files.show(lists.file_rows(sheet, self.picks) if sheet else [])
             self.timeline.show(lists.timeline_rows(sheet) if sheet else [])
             self.diff.show(sheet.files if sheet else [], sheet.comments if sheet else [])
             if is_other or not isinstance(reading.scope, int):
@@ -236,7 +255,12 @@ class Panels(View):
         if session and sheet:
             is_checking = session.id in self.checking
             lines += facts(
-                self.ui, session, sheet, is_checking=is_checking, is_stale=reading.is_stale
+                self.ui,
+                session,
+                sheet,
+                self.picks,
+                is_checking=is_checking,
+                is_stale=reading.is_stale,
             )
         self._facts.styles.height = len(lines)
         self._facts.show(*lines)
@@ -266,7 +290,7 @@ class Panels(View):
         if words := _NOTHING.get(str(reading.sheet.scope)):
             return Emptiness(words, "", invitation(keymap, "scope", "see more"))
         entry = reading.entries.get(self.session.id)
-        if not (entry and entry.last_step in ("merge", "squash") and reading.scope == "branch"):
+        if not (entry and entry.last_step in LANDINGS and reading.scope == "branch"):
             return Emptiness("No changes")
         keys = invitation(keymap, "delete", "delete the session")
         return Emptiness(f"Merged into {entry.base_branch}", "None of it is left to review.", keys)

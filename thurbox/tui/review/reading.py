@@ -1,19 +1,15 @@
 """Reading in the background: which sessions have work, and the selected one's diff."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Callable, Coroutine, Hashable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from thurbox.ops.overview import SessionInfo
 from thurbox.ops.refs import live_sessions
+from thurbox.ops.review.sheet import Scope, Sheet, read_sheet, sheet_of
+from thurbox.ops.review.survey import Entry, survey
+from thurbox.ops.state.overview import SessionInfo
 from thurbox.tui.ui import Ui
-
-if TYPE_CHECKING:
-    from thurbox.ops.review.sheet import Scope, Sheet
-    from thurbox.ops.review.survey import Entry
 
 _KEPT_SHEETS = 8
 # Folders in the first round of a survey, and in any. Each round redraws the list.
@@ -98,8 +94,6 @@ class Reading:
         core, scope, shown = self._ui.core, self.scope, self.sheet
 
         def read() -> Sheet:
-            from thurbox.ops.review.sheet import read_sheet, sheet_of
-
             if is_anew or not shown:
                 return read_sheet(core, session_id, scope, shown)
             return sheet_of(core, shown.review, scope, shown.files if shown.scope == scope else ())
@@ -143,8 +137,6 @@ class Reading:
 
 
 def _entries(ui: Ui, ids: set[str]) -> list[Entry]:
-    from thurbox.ops.review.survey import survey
-
     return survey(ui.core, [session for session in live_sessions() if session.id in ids])
 
 

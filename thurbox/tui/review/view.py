@@ -1,24 +1,25 @@
 """The Review view: what can be done to the work that its panels show."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from textual.timer import Timer
 
+from thurbox.model import BUSY
 from thurbox.ops.refs import find_session
+from thurbox.ops.review import approval
+from thurbox.ops.review.check import check_of, run_check
+from thurbox.ops.review.comments import remove_comment
+from thurbox.ops.review.sheet import Sheet, destinations_of
+from thurbox.ops.sessions.unasked import may_check_unasked
 from thurbox.tui.commands import review as commands
 from thurbox.tui.commands import trash
+from thurbox.tui.dialogs import review as forms
 from thurbox.tui.dialogs.confirm import confirm
+from thurbox.tui.dialogs.reader import Reader
 from thurbox.tui.look import ink
 from thurbox.tui.look.hints import Hint
 from thurbox.tui.look.words import clock, count
 from thurbox.tui.review.panels import Panels
 from thurbox.tui.ui import Ui, Unavailable
 from thurbox.tui.widgets.rows import RowClicked
-
-if TYPE_CHECKING:
-    from thurbox.ops.review.sheet import Sheet
 
 # Work that the cursor only passes over has not been looked at.
 LOOK_SECONDS = 1.5
@@ -29,6 +30,7 @@ class ReviewView(Panels):
         super().__init__(ui)
         self._look: Timer | None = None
         self._usual_way = "commit"
+        self._unfinished: dict[str, forms.Wish] = {}  # approvals that were turned back, by session
 
     @property
     def sheet(self) -> Sheet:
@@ -48,6 +50,8 @@ class ReviewView(Panels):
             return [Hint("comment"), Hint("back", "cancel")]
         entry, has_files = self.reading.entries.get(self.session.id), bool(sheet.files)
         is_settled = entry is not None and entry.status == "settled"
+        file = self.diff.file
+        is_picked = bool(file and file.path in self.picks)
         offers = {
             Hint("delete"): is_settled and not has_files and self.current is self.work,
             Hint("open", "read"): has_files and not in_diff,
@@ -55,6 +59,8 @@ class ReviewView(Panels):
             Hint("delete", "remove"): in_diff and on_comment,
             Hint("mark", "range"): in_diff and has_files and not on_comment,
             Hint("approve"): has_files,
+            Hint("include", "leave out" * is_picked): bool(file and file.apart),
+            Hint("delete", "drop file"): self.current is self.files and bool(file),
             Hint("send_back", f"send {count(len(sheet.comments), 'comment')}"): bool(
                 sheet.comments
             ),
@@ -101,9 +107,6 @@ class ReviewView(Panels):
         if not file:
             raise Unavailable("there is nothing to comment on")
         lines = self.diff.marked_lines() if self.current is self.diff else []
-        await commands.load(self.ui, "thurbox.tui.review.forms")
-        from thurbox.tui.review import forms
-
         if comment and self.current is self.diff and not self.diff.range_start:
             await self.ui.ask(forms.edit_form(self.ui, comment))
         elif await self.ui.ask(forms.comment_form(self.ui, session.id, file.path, lines)):
@@ -114,12 +117,26 @@ class ReviewView(Panels):
         if self.current is self.work:
             await trash.delete(self.ui)
         elif self.current is self.diff and (comment := self.diff.comment):
-            from thurbox.ops.review.comments import remove_comment
-
             await self.ui.read(lambda: remove_comment(comment.id))
             self.reading.reload_facts()
+        elif self.current is not self.timeline and (file := self.diff.file):
+            await commands.drop(self.ui, file.path)
         else:
-            raise Unavailable("there is no comment here to remove")
+            raise Unavailable("there is no file or comment here to remove")
+
+    def do_include(self) -> None:
+        apart = [file.path for file in self.sheet.files if file.apart]
+        here = self.diff.file.path if self.diff.file else None
+        if not apart:
+            raise Unavailable("no file stays apart; all of these are approved together")
+        if here not in apart:
+            # What is picked has been on screen.
+            self.enter(self.files)
+            self.files.select(next(n for n, file in enumerate(self.sheet.files) if file.apart))
+            raise Unavailable(
+                f"this one stays apart; press {self.ui.keymap.face('include')} to pick it"
+            )
+        self.toggle_pick(str(here))
 
     async def do_approve(self) -> None:
         ui, sheet, session = self.ui, self.sheet, self.ui.session
@@ -128,18 +145,26 @@ class ReviewView(Panels):
             raise Unavailable(
                 f"the files had changed; look, then press {ui.keymap.face('approve')}"
             )
-        await commands.load(ui, "thurbox.tui.review.forms")
-        from thurbox.ops.review.approval import Approval, default_message
-        from thurbox.tui.review.forms import ApproveForm
+        picks = sorted(self.picks)
 
-        message = await ui.read(lambda: default_message(find_session(session.id)))
-        verdict = await ui.ask(ApproveForm(ui, sheet, message, self._usual_way))
-        if isinstance(verdict, Approval):
+        def prepare() -> forms.Wish:
+            waiting = approval.unsigned_wish(session.id)
+            wish = self._unfinished.get(session.id) or (waiting and forms.Wish(**waiting))
+            return wish or forms.Wish(
+                self._usual_way, approval.default_message(find_session(session.id))
+            )
+
+        wish, places = await ui.read(lambda: (prepare(), destinations_of(ui.core, sheet)))
+        form = forms.ApproveForm(ui, sheet, wish._replace(include=picks), places)
+        verdict = await ui.ask(form)
+        if isinstance(verdict, approval.Approval):
+            self._unfinished.pop(session.id, None)
             self._usual_way = verdict.how
             self.enter(self.work)
             commands.offer_undo(ui, session, verdict.how, verdict.summary)
             ui.tell(verdict.notes)
         elif verdict:
+            self._unfinished[session.id] = form.wish
             ui.report(verdict)
         if verdict:
             self.reading.reload()
@@ -163,8 +188,6 @@ class ReviewView(Panels):
 
     async def do_check(self) -> None:
         def run() -> None:
-            from thurbox.ops.review.check import check_of, run_check
-
             row = find_session(session.id)
             if check_of(self.ui.core, row, "") is None:
                 raise Unavailable("no trusted .thurbox.toml here sets a check")
@@ -181,8 +204,6 @@ class ReviewView(Panels):
             self.reading.reload_facts()
 
     async def do_details(self) -> None:
-        from thurbox.tui.dialogs.reader import Reader
-
         if not (check := self.sheet.check) or check.status == "not run":
             raise Unavailable("no check has run on these files")
         output = ink.long_text(check.output or "It printed nothing.")
@@ -193,6 +214,11 @@ class ReviewView(Panels):
             return
         await self.ui.call(sheet.review.mark_seen)
         is_due = sheet.files and sheet.check and sheet.check.status == "not run"
-        is_quiet = not self.checking and session.state not in ("starting", "working", "blocked")
-        if is_due and is_quiet and sheet is self.reading.sheet and not self.reading.is_stale:
+        is_quiet = not self.checking and session.state not in BUSY
+        if not (is_due and is_quiet):
+            return
+        is_allowed = await self.ui.read(
+            lambda: may_check_unasked(self.ui.core, sheet.review.session)
+        )
+        if is_allowed and sheet is self.reading.sheet and not self.reading.is_stale:
             await self.do_check()

@@ -1,11 +1,15 @@
 """The dialogs for approving, commenting and sending back."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from thurbox.git.diff import DiffLine
-from thurbox.ops.prompts import prompts
+from thurbox.git.moves import named
+from thurbox.ops.prompts import sending
 from thurbox.ops.review import approval, comments
+from thurbox.ops.review.committing import Outdated
 from thurbox.ops.review.conflicts import Conflicted
+from thurbox.ops.review.publishing import Destination
 from thurbox.ops.review.sheet import Sheet
 from thurbox.store.review import Comment
 from thurbox.store.sessions import Session
@@ -17,40 +21,87 @@ from thurbox.tui.look import ink
 from thurbox.tui.look.words import count
 from thurbox.tui.ui import Ui
 
-Verdict = approval.Approval | Conflicted | approval.Outdated
+Verdict = approval.Approval | Conflicted | Outdated
 
 _MOST_QUOTED = 4
 
 
+class Wish(NamedTuple):
+    """What an approval begins with."""
+
+    how: str
+    message: str
+    include: Sequence[str] = ()
+
+
 class ApproveForm(Form[Verdict]):
-    def __init__(self, ui: Ui, sheet: Sheet, message: str, usual: str) -> None:
-        """`usual` is the way that is offered first."""
-        self._review, base = sheet.review, sheet.review.works[0].base[0]
+    """Asks how to approve, and says where the work will go and what stays out."""
+
+    def __init__(
+        self, ui: Ui, sheet: Sheet, wish: Wish, destinations: Sequence[Destination]
+    ) -> None:
+        self._review, self._include = sheet.review, wish.include
+        self._destinations, base = destinations, sheet.review.works[0].base[0]
         ways = [
             Option("commit", "Commit", "stays on its branch"),
             Option("merge", "Merge", f"goes into {base}, with its commits"),
             Option("squash", "Squash", f"goes into {base}, as one commit"),
+            Option("rebase", "Rebase", f"goes onto {base}, commit by commit"),
             Option("push", "Push", "its branch goes to the remote"),
             Option("pr", "Pull request", f"is pushed, and proposed for {base}"),
         ]
-        self._how = Pick("How", sorted(ways, key=lambda way: way.value != usual))
-        self._message = Paragraphs("Message", message)
+        self._how = Pick("How", sorted(ways, key=lambda way: way.value != wish.how))
+        choices = [Option(name, name) for each in destinations[:1] for name in each.choices]
+        self._repo = Pick("Propose to", choices, advice="Asked once, and kept as gh's default.")
+        self._message = Paragraphs("Message", wish.message)
+        self._explained = ""
         unsent = f", with {count(len(sheet.comments), 'comment')} not sent" * bool(sheet.comments)
         heading = f"Approve {sheet.review.session.name}{unsent}"
-        super().__init__(ui, heading, "approve", [self._how, self._message], self._prepare_approval)
+        fields = [self._how, self._repo, self._message]
+        super().__init__(ui, heading, "approve", fields, self._prepare_approval)
+        apart = [file.path for file in sheet.files if file.apart]
+        picks = {
+            "Picked": [path for path in apart if path in wish.include],
+            "Stays out": [path for path in apart if path not in wish.include],
+        }
+        self.quote([f"{words}: {named(paths)}" for words, paths in picks.items() if paths])
+
+    @property
+    def wish(self) -> Wish:
+        """What has been chosen and typed so far."""
+        how = self._how.chosen.value if self._how.chosen else "commit"
+        return Wish(how, self._message.value, self._include)
 
     def choosing(self) -> bool:
         return False
 
+    def redraw(self) -> None:
+        how = self.wish.how
+        self._repo.display = how == "pr" and bool(self._repo.options)
+        self._repo.disabled = not self._repo.display
+        words = [each.push_words if how == "push" else each.pr_words for each in self._destinations]
+        where = " ".join(f"It {each}." for each in words) if how in ("push", "pr") else ""
+        if where != self._explained or (where and not self._note.display):
+            self.say(where)
+        self._explained = where
+        super().redraw()
+
     def _prepare_approval(self) -> Callable[[], Verdict]:
         how, message, review = self._how.value, self._message.value, self._review
+        pr_repo = self._repo.value if self._repo.display else None
 
         def approve() -> Verdict:
             try:
                 return approval.approve(
-                    self.ui.core, review.session, how, message, review.fingerprint
+                    self.ui.core,
+                    review.session,
+                    how,
+                    message,
+                    review.fingerprint,
+                    include=self._include,
+                    pr_repo=pr_repo,
                 )
-            except (Conflicted, approval.Outdated) as refusal:
+            except (Conflicted, Outdated) as refusal:
                 return refusal  # Nothing in this form would help.
 
         return approve
@@ -80,7 +131,7 @@ def edit_form(ui: Ui, comment: Comment) -> Form[object]:
     return Form(ui, f"Comment on {comments.place_of(comment)}", "keep", [text], prepare)
 
 
-def send_back_form(ui: Ui, session: Session, kept: Sequence[Comment]) -> Form[prompts.Sent]:
+def send_back_form(ui: Ui, session: Session, kept: Sequence[Comment]) -> Form[sending.Sent]:
     places = ", ".join(map(comments.place_of, kept))
     about = (
         f"Anything to add? It goes with your comments on {places}."
@@ -89,7 +140,7 @@ def send_back_form(ui: Ui, session: Session, kept: Sequence[Comment]) -> Form[pr
     )
     text = Paragraphs("", placeholder=ink.printable(about))
 
-    def prepare() -> Callable[[], prompts.Sent]:
+    def prepare() -> Callable[[], sending.Sent]:
         words = text.value
         return lambda: comments.send_back(ui.core, session, words)
 
