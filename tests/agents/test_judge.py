@@ -30,9 +30,9 @@ def play(monkeypatch):
             if isinstance(step, int):
                 clock[0] += step
             elif verb == "sees":
-                session.state = judge.see(Observation(rest or None), quiet=False)
+                session.state = judge.apply_observation(Observation(rest or None), quiet=False)
             else:
-                judge.hear(Entry("s", "l", "hooked", Edge(verb), rest or "own"))
+                judge.apply_hook(Entry("s", "l", "hooked", Edge(verb), rest or "own"))
         return session.state, judge.status.started, judge.status.ended
 
     play.judge = judge

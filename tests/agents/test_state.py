@@ -85,7 +85,7 @@ def test_a_draft_holds_prompts_and_a_placeholder_does_not(cli):
 
 def test_an_idle_agent_is_not_looked_at_again(claude, monkeypatch):
     session = claude.turn(claude.ready(), "hello")
-    claude.until(session, lambda row: status_of(row.id).settled)
+    claude.until(session, lambda row: status_of(row.id).quiet_stamp)
     feed = ChangeFeed()
     feed.changed()
     monkeypatch.setattr("thurbox.ops.state.refresh.Observer", None)

@@ -31,12 +31,13 @@ class AgentStatus(Model):
     error = TextField(null=True)
     nested = JSONField(default=list)  # conversations of agents that this one ran
     doubt_since = IntegerField(null=True)
-    settled = TextField(null=True)  # while the window matches this, there is nothing new to see
+    # While the rules and the window's last output match this, there is nothing new to see.
+    quiet_stamp = TextField(null=True, column_name="settled")
     decided_by = TextField(null=True)
 
 
 def watched(host: str) -> list[tuple[str, State, str | None, int | None, str | None]]:
-    """Id, state, launch id, exit code and `settled` of each session that may have a window.
+    """Id, state, launch id, exit code and `quiet_stamp` of each session that may have a window.
 
     Plain SQL, because this runs every second however idle the agents are.
     """

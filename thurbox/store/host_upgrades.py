@@ -23,5 +23,5 @@ DUE = f"""SELECT host FROM host_upgrade WHERE retry_at <= :now OR EXISTS (
 
 
 def hosts_due() -> list[str]:
-    """Those that should be tried now."""
+    """The hosts whose upgrade should be tried now."""
     return [host for (host,) in db.execute_sql(DUE, {"now": now()}).fetchall()]

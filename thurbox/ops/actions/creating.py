@@ -89,6 +89,6 @@ def import_conversation(
 def _create(core: Core, requests: Sequence[SessionRequest]) -> list[Created]:
     drafter = Drafter(core)
     drafts = creation.draft_all(drafter, requests)
-    if any(sharing.needs_approval(core, draft.pins) for draft in drafts):
+    if any(sharing.needs_approval(core, draft.shares) for draft in drafts):
         ask_to_create(core, drafter, drafts)
     return creation.create_drafted(core, drafts)

@@ -106,9 +106,9 @@ def _moved_for(core: Core, session: Session, checkout: str, text: str, how: Json
     queue.check_text(text)
     key = how["key"]
     if not (key and Prompt.get_or_none(Prompt.session_id == session.id, Prompt.key == key)):
-        pin = moving.destination(core, session, checkout)
-        if sharing.needs_approval(core, [pin]):
-            moving.check_movable(core, session, pin)
-            ask_to_move(core, session, pin, text, how)
-        moving.move(core, session, pin)
+        share = moving.destination(core, session, checkout)
+        if sharing.needs_approval(core, [share]):
+            moving.check_movable(core, session, share)
+            ask_to_move(core, session, share, text, how)
+        moving.move(core, session, share)
     return reloaded(session)

@@ -117,7 +117,7 @@ def _call(core: Core, verb: str, options: Json, session_id: str = "", project_id
 def _create(core: Core, sessions: list[Any]) -> Any:
     drafter = Drafter(core)
     drafts = [
-        drafter.draft(request, Decisions(sharing.approved(decided.pins), decided.limits))
+        drafter.draft(request, Decisions(sharing.approved(decided.shares), decided.limits))
         for request, decided in msgspec.convert(sessions, list[tuple[SessionRequest, Decisions]])
     ]
     made = session_objects(core, [created.session for created in create_drafted(core, drafts)])
@@ -129,7 +129,7 @@ def _run_task(core: Core, task_id: int) -> Any:
 
 
 def _move(core: Core, session_id: str, pin: Any, text: str, options: Json) -> Any:
-    (place,) = sharing.approved([msgspec.convert(pin, sharing.Pin)])
+    (place,) = sharing.approved([msgspec.convert(pin, sharing.SharedCheckout)])
     sharing.refuse_while_working(core, place)
     moving.move(core, find_session(session_id), place)
     session = find_session(session_id)

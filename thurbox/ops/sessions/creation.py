@@ -77,7 +77,7 @@ def create_drafted(core: Core, drafts: Sequence[Draft]) -> list[Created]:
         _record(core, drafts)
         try:
             for draft in drafts:  # Only now does its row keep the folder from the trash.
-                sharing.confirm(core, draft.pins)
+                sharing.confirm(core, draft.shares)
             _make_worktrees(core, drafts)
             untouched = {draft.session.id for draft in drafts if not draft.source_checkouts}
             checkpoints.at_creation(core, [draft.session for draft in drafts], untouched)

@@ -32,7 +32,7 @@ from thurbox.ops.sessions.deletion import reap
 from thurbox.ops.sessions.host_checks import require_agent
 from thurbox.ops.sessions.projects import find_project
 from thurbox.ops.sessions.request import SessionRequest
-from thurbox.ops.sessions.sharing import Pin
+from thurbox.ops.sessions.sharing import SharedCheckout
 from thurbox.store.sessions import Phase, Session
 from thurbox.store.worktrees import Worktree, worktrees_of
 
@@ -40,7 +40,7 @@ from thurbox.store.worktrees import Worktree, worktrees_of
 class Decisions(msgspec.Struct, omit_defaults=True):
     """What was decided when a session was asked for, and holds whenever it is made."""
 
-    pins: list[Pin] = []
+    shares: list[SharedCheckout] = msgspec.field(default_factory=list, name="pins")  # as stored
     limits: dict[str, Any] = {}
 
 
@@ -51,14 +51,14 @@ class Draft:
     request: SessionRequest
     session: Session
     files: list[CurrentProjectFile]  # of each repository, the primary first
-    pins: list[Pin]  # the checkouts of other sessions that it works in
+    shares: list[SharedCheckout]  # the checkouts of other sessions that it works in
     source_checkouts: dict[str, str] = field(default_factory=dict)  # of a fork, by repository
     worktrees: list[Worktree] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     @property
-    def settled(self) -> Decisions:
-        return Decisions(self.pins, self.session.limits)
+    def decisions(self) -> Decisions:
+        return Decisions(self.shares, self.session.limits)
 
 
 class Drafter:
@@ -68,7 +68,7 @@ class Drafter:
         self._core = core
         self._locate = cache(lambda host, path: locate(core, host, path))
         self._file = cache(lambda host, repo: read_project_file(core, host, repo))
-        self._pin = cache(partial(sharing.pin_folder, core))
+        self._checkout_around = cache(partial(sharing.checkout_around, core))
         self._default_agent = cache(
             lambda host: registry.default_name(core.host(host), core.config.agents)
         )
@@ -76,9 +76,9 @@ class Drafter:
         self._drafted: dict[str, str] = {}  # ids by name, for a later line of the batch
         self._planner = WorktreePlanner(core, self._locate)
 
-    def draft(self, request: SessionRequest, settled: Decisions | None = None) -> Draft:
+    def draft(self, request: SessionRequest, decisions: Decisions | None = None) -> Draft:
         """Check a request, and plan its name and its worktrees."""
-        draft = self.check(request, settled)
+        draft = self.check(request, decisions)
         request, session, host = draft.request, draft.session, self._core.host(request.host)
         admin.refuse_second_session(self._core, session)
         where = self._where(request)
@@ -88,7 +88,7 @@ class Drafter:
             draft.notes.append("the base branch has no effect without a worktree")
         if request.add_repo or request.add_dir:
             session.workspace = f"{host.data_dir}/workspaces/{session.id}"
-        session.name = request.name or session.name or _birth_name(draft)
+        session.name = request.name or session.name or _default_name(draft)
         if request.name:
             self._drafted[request.name] = session.id
         for found in (found for found in draft.files if not found.trusted):
@@ -99,13 +99,13 @@ class Drafter:
             )
         return draft
 
-    def check(self, request: SessionRequest, settled: Decisions | None = None) -> Draft:
+    def check(self, request: SessionRequest, decisions: Decisions | None = None) -> Draft:
         """Make as much of a draft as needs neither git nor the network."""
         _check(request)
         if request.wants_box or request.share_login:
             check_request(self._core, request)
         host = self._core.host(request.host)
-        request, pins = self._shared(request, settled)
+        request, shares = self._shared(request, decisions)
         where = self._where(request)
         found = self._file(host.name, where.repo)
         agent = self._agent(request, host.name)
@@ -128,12 +128,12 @@ class Drafter:
             command=request.command,
             agent_args=request.agent_arg,
             agent_session_id=request.conversation_id,
-            guest_of=next((pin.owner_id for pin in pins if not pin.is_extra), None),
-            limits=settled.limits if settled else {},
+            guest_of=next((share.owner_id for share in shares if not share.is_extra), None),
+            limits=decisions.limits if decisions else {},
         )
         # The operator's own choice of a folder is only noted; nothing about it is refused.
-        is_checked = self._core.caller_id or request.checkout or settled
-        draft = Draft(request, session, [found], pins if is_checked else [])
+        is_checked = self._core.caller_id or request.checkout or decisions
+        draft = Draft(request, session, [found], shares if is_checked else [])
         source = find_session(request.fork_of) if request.fork_of else None
         if source:
             session.name = as_name(f"{source.name[:54]}-fork")
@@ -150,11 +150,11 @@ class Drafter:
         session.gates_deferred = session.awaits_trust
         return draft
 
-    def within_reach(self, request: SessionRequest) -> SessionRequest:
+    def with_worktree_if_possible(self, request: SessionRequest) -> SessionRequest:
         """Drop the request's worktree if its folder has no git, where it is only a default."""
         return replace(request, worktree=request.worktree and self._where(request).is_git)
 
-    def pinned(self, draft: Draft) -> SessionRequest:
+    def resolved_request(self, draft: Draft) -> SessionRequest:
         """The request with its paths and names resolved, to mean the same whoever starts it."""
         request, session = draft.request, draft.session
         added = [self._planner.added(request.host, text) for text in request.add_repo]
@@ -169,20 +169,20 @@ class Drafter:
         )
 
     def _shared(
-        self, request: SessionRequest, settled: Decisions | None
-    ) -> tuple[SessionRequest, list[Pin]]:
+        self, request: SessionRequest, decisions: Decisions | None
+    ) -> tuple[SessionRequest, list[SharedCheckout]]:
         """The request with a named checkout turned into its folders, and all that it shares."""
         core, host = self._core, request.host
-        if settled:
-            sharing.confirm(core, settled.pins, may_wait=True)
-            for pin in settled.pins:
-                sharing.refuse_while_working(core, pin)
-            return request, settled.pins
+        if decisions:
+            sharing.confirm(core, decisions.shares, may_wait=True)
+            for share in decisions.shares:
+                sharing.refuse_while_working(core, share)
+            return request, decisions.shares
         folders = [self._locate(host, path).folder for path in request.add_dir]
-        pins = [self._pin(host, folder, is_extra=True) for folder in folders]
+        shares = [self._checkout_around(host, folder, is_extra=True) for folder in folders]
         if request.checkout is not None:
             _check_for_checkout(request)
-            named = sharing.pin_named(core, request.checkout, host)
+            named = sharing.checkout_named(core, request.checkout, host)
             if (
                 request.repo_path
                 and self._where(request).repo != self._locate(host, named.folder).repo
@@ -190,10 +190,10 @@ class Drafter:
                 raise UsageError("--checkout says where it works; leave --repo-path out")
             others = list(dict.fromkeys([*named.others, *folders]))
             request = replace(request, repo_path=named.folder, add_dir=others)
-            pins.insert(0, named)
+            shares.insert(0, named)
         elif not request.wants_worktree:
-            pins.insert(0, self._pin(host, self._where(request).folder))
-        return request, list(filter(None, pins))
+            shares.insert(0, self._checkout_around(host, self._where(request).folder))
+        return request, list(filter(None, shares))
 
     def _equip(
         self, request: SessionRequest, session: Session, agent: Agent, source: Session | None
@@ -228,48 +228,6 @@ class Drafter:
     def _where(self, request: SessionRequest) -> Location:
         default = "." if self._core.host(request.host).is_local else "~"
         return self._locate(request.host, request.repo_path or default)
-
-
-def _checkouts(source: Session) -> dict[str, str]:
-    own = {row.repo_path: row.worktree_path for row in worktrees_of(source)}
-    return own if own and not source.guest_of else {source.repo_path: source.cwd}
-
-
-def _check(request: SessionRequest) -> None:
-    if request.name is not None:
-        check_name(request.name)
-    if request.prompt is not None:
-        check_text(request.prompt)
-    if request.command and request.agent:
-        raise UsageError("give either an agent or a command, not both")
-    if request.agent == registry.COMMAND:
-        raise UsageError("give the command itself, after --")
-    texts = (request.repo_path, request.worktree_branch, request.base_branch, request.checkout)
-    lists = (*request.command, *request.agent_arg, *request.add_repo, *request.add_dir)
-    if any("\0" in text for text in (*texts, *lists) if text):
-        raise UsageError("a path, branch or argument has a NUL character, which none can hold")
-    # An unset variable must not drop a role, or add this folder.
-    for name, value in asdict(request).items():
-        values = value if isinstance(value, list) else [value]
-        if "" in values and name not in ("agent_arg", "command"):
-            raise UsageError(f"{name} is empty; give it a value, or leave it out")
-
-
-def _check_for_checkout(request: SessionRequest) -> None:
-    if request.wants_worktree or request.base_branch:
-        raise UsageError(
-            "--checkout makes no worktree, branch or box; leave out the options that ask for one"
-        )
-
-
-def _birth_name(draft: Draft) -> str:
-    """A name for a session that was given none, from where it runs and what it runs."""
-    session = draft.session
-    what = posixpath.basename(session.command[0]) if session.command else session.agent
-    where = [posixpath.basename(session.repo_path if draft.worktrees else session.cwd)]
-    if draft.worktrees and not draft.worktrees[0].branch.startswith(what):
-        where.append(posixpath.basename(draft.worktrees[0].branch))
-    return as_name(f"{'-'.join(where)[:44]}-{what}")
 
 
 class WorktreePlanner:
@@ -324,6 +282,48 @@ class WorktreePlanner:
             problem = f"{where.folder} is not a git repository, so it can have no worktree"
             raise ThurboxError(self._core.host(host).located(problem))
         return where.repo
+
+
+def _checkouts(source: Session) -> dict[str, str]:
+    own = {row.repo_path: row.worktree_path for row in worktrees_of(source)}
+    return own if own and not source.guest_of else {source.repo_path: source.cwd}
+
+
+def _check(request: SessionRequest) -> None:
+    if request.name is not None:
+        check_name(request.name)
+    if request.prompt is not None:
+        check_text(request.prompt)
+    if request.command and request.agent:
+        raise UsageError("give either an agent or a command, not both")
+    if request.agent == registry.COMMAND:
+        raise UsageError("give the command itself, after --")
+    texts = (request.repo_path, request.worktree_branch, request.base_branch, request.checkout)
+    lists = (*request.command, *request.agent_arg, *request.add_repo, *request.add_dir)
+    if any("\0" in text for text in (*texts, *lists) if text):
+        raise UsageError("a path, branch or argument has a NUL character, which none can hold")
+    # An unset variable must not drop a role, or add this folder.
+    for name, value in asdict(request).items():
+        values = value if isinstance(value, list) else [value]
+        if "" in values and name not in ("agent_arg", "command"):
+            raise UsageError(f"{name} is empty; give it a value, or leave it out")
+
+
+def _check_for_checkout(request: SessionRequest) -> None:
+    if request.wants_worktree or request.base_branch:
+        raise UsageError(
+            "--checkout makes no worktree, branch or box; leave out the options that ask for one"
+        )
+
+
+def _default_name(draft: Draft) -> str:
+    """A name for a session that was given none, from where it runs and what it runs."""
+    session = draft.session
+    what = posixpath.basename(session.command[0]) if session.command else session.agent
+    where = [posixpath.basename(session.repo_path if draft.worktrees else session.cwd)]
+    if draft.worktrees and not draft.worktrees[0].branch.startswith(what):
+        where.append(posixpath.basename(draft.worktrees[0].branch))
+    return as_name(f"{'-'.join(where)[:44]}-{what}")
 
 
 def _free_branch(core: Core, host: str, repo: str, branch: str) -> None:

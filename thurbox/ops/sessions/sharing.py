@@ -17,7 +17,7 @@ from thurbox.store.worktrees import Worktree, worktrees_of
 SELF = "self"
 
 
-class Pin(msgspec.Struct):
+class SharedCheckout(msgspec.Struct):
     """A checkout as it was found when it was asked for."""
 
     named_id: str  # the session that it was named by, which may itself be a guest there
@@ -29,7 +29,7 @@ class Pin(msgspec.Struct):
     is_approved: bool = False
 
 
-def pin_named(core: Core, ref: str, host: str) -> Pin:
+def checkout_named(core: Core, ref: str, host: str) -> SharedCheckout:
     if ref == SELF and core.caller_id is None:
         raise UsageError("--checkout self works only inside a session; name the session")
     if "/" in ref or ref.startswith("."):
@@ -43,10 +43,14 @@ def pin_named(core: Core, ref: str, host: str) -> Pin:
     rows = [] if named.guest_of else worktrees_of(named)
     others = [*(row.worktree_path for row in rows[1:]), *named.extra_dirs]
     top = locate(core, host, named.cwd).checkout
-    return _permitted(core, Pin(named.id, named.guest_of or named.id, named.cwd, top, others))
+    return _permitted(
+        core, SharedCheckout(named.id, named.guest_of or named.id, named.cwd, top, others)
+    )
 
 
-def pin_folder(core: Core, host: str, folder: str, *, is_extra: bool = False) -> Pin | None:
+def checkout_around(
+    core: Core, host: str, folder: str, *, is_extra: bool = False
+) -> SharedCheckout | None:
     """The checkout around a path in a session's worktree. The operator's is noted, not checked."""
     rows = Worktree.select(Worktree.session_id, Worktree.worktree_path).where(Worktree.host == host)
     parents = [folder[:end] for end, character in enumerate(f"{folder}/") if character == "/"]
@@ -56,40 +60,40 @@ def pin_folder(core: Core, host: str, folder: str, *, is_extra: bool = False) ->
         return None
     caller = Session.get_or_none(Session.id == core.caller_id)
     named_id = caller.id if caller and caller.guest_of == row.session_id else row.session_id
-    pin = Pin(named_id, row.session_id, folder, row.worktree_path, is_extra=is_extra)
-    return _permitted(core, pin) if core.caller_id else pin
+    share = SharedCheckout(named_id, row.session_id, folder, row.worktree_path, is_extra=is_extra)
+    return _permitted(core, share) if core.caller_id else share
 
 
-def needs_approval(core: Core, pins: Sequence[Pin]) -> bool:
-    waiting = core.caller_id and not all(pin.is_approved for pin in pins)
+def needs_approval(core: Core, shares: Sequence[SharedCheckout]) -> bool:
+    waiting = core.caller_id and not all(share.is_approved for share in shares)
     return bool(waiting) and _setting(core) == "ask"
 
 
-def approved(pins: Sequence[Pin]) -> list[Pin]:
-    return [msgspec.structs.replace(pin, is_approved=True) for pin in pins]
+def approved(shares: Sequence[SharedCheckout]) -> list[SharedCheckout]:
+    return [msgspec.structs.replace(share, is_approved=True) for share in shares]
 
 
-def confirm(core: Core, pins: Sequence[Pin], *, may_wait: bool = False) -> None:
+def confirm(core: Core, shares: Sequence[SharedCheckout], *, may_wait: bool = False) -> None:
     """Check shared checkouts again at set-up, which may be long after the asking.
 
     With `may_wait`, an approval that is still to come is no obstacle.
     """
-    if not may_wait and needs_approval(core, pins):
+    if not may_wait and needs_approval(core, shares):
         raise ThurboxError('share_checkouts is now "ask"; ask again, for the operator to approve')
-    for pin in pins:
-        named = _named(pin)
+    for share in shares:
+        named = _named(share)
         if core.caller_id:
             _check_setting(core, named)
-        where = locate(core, named.host, pin.folder)
-        if where.checkout != pin.top:
-            raise ThurboxError(f"{pin.top} is no longer the checkout of {named.name}; ask again")
+        where = locate(core, named.host, share.folder)
+        if where.checkout != share.top:
+            raise ThurboxError(f"{share.top} is no longer the checkout of {named.name}; ask again")
 
 
-def refuse_while_working(core: Core, pin: Pin) -> None:
+def refuse_while_working(core: Core, share: SharedCheckout) -> None:
     """Refuse a checkout whose files another agent is in the middle of writing."""
-    if pin.named_id == core.caller_id:
+    if share.named_id == core.caller_id:
         return
-    both = Session.id.in_({pin.named_id, pin.owner_id} - {core.caller_id})
+    both = Session.id.in_({share.named_id, share.owner_id} - {core.caller_id})
     sessions = list(Session.select().where(both, Session.phase == Phase.LIVE))
     refresh(core, sessions)
     for session in (session for session in sessions if session.state in IN_TURN):
@@ -102,21 +106,21 @@ def is_callers_child(core: Core, session: Session) -> bool:
     return core.caller_id in (session.creator_id, session.parent_id)
 
 
-def owner_name(pin: Pin) -> str:
-    return str(Session.select(Session.name).where(Session.id == pin.owner_id).scalar() or "")
+def owner_name(share: SharedCheckout) -> str:
+    return str(Session.select(Session.name).where(Session.id == share.owner_id).scalar() or "")
 
 
-def _permitted(core: Core, pin: Pin) -> Pin:
+def _permitted(core: Core, share: SharedCheckout) -> SharedCheckout:
     if core.caller_id:
-        named = _named(pin)
+        named = _named(share)
         _check_setting(core, named)
         if named.id != core.caller_id and not is_callers_child(core, named):
             raise ThurboxError(
                 f"an agent may share only its own checkout (`self`) or that of a session it "
                 f"started, and {named.name} is neither; ask the operator"
             )
-    refuse_while_working(core, pin)
-    return pin
+    refuse_while_working(core, share)
+    return share
 
 
 def _check_setting(core: Core, named: Session) -> None:
@@ -132,8 +136,8 @@ def _setting(core: Core) -> str:
     return Config(core.paths.config_dir).settings.share_checkouts
 
 
-def _named(pin: Pin) -> Session:
-    named: Session | None = Session.get_or_none(Session.id == pin.named_id)
+def _named(share: SharedCheckout) -> Session:
+    named: Session | None = Session.get_or_none(Session.id == share.named_id)
     if named is None:
         raise NotFound("the session whose checkout this was no longer exists")
     if named.phase not in (Phase.LIVE, Phase.CREATING):

@@ -8,7 +8,6 @@ from contextlib import closing
 from typing import Any
 
 import msgspec
-import tomlkit
 from peewee import SqliteDatabase
 
 from thurbox.config.agents import AgentEntry
@@ -30,7 +29,7 @@ _QUIET_SETTINGS = {"admin": False, "notifications": {"on": []}}
 
 
 class Scratch:
-    """It is reached through thurbox-cli, because a process has only one store."""
+    """The trial's installation, reached through thurbox-cli since a process has only one store."""
 
     def __init__(self, core: Core, host: Host) -> None:
         # Always the same for a host, so that the next trial finds what a killed one left.
@@ -62,6 +61,8 @@ class Scratch:
         return log.decode(errors="replace").strip().rpartition("\n")[2]
 
     def install(self, agent: AgentEntry) -> None:
+        import tomlkit
+
         self.remove()
         files: dict[str, dict[str, Any]] = {
             "settings.toml": _QUIET_SETTINGS,

@@ -34,7 +34,7 @@ _GIT_SETTINGS = {
 
 
 class Trial:
-    """Each step builds on those before it, looks at its own result, and says what it found."""
+    """The steps of a trial. Each builds on those before it, and says what it found."""
 
     def __init__(self, scratch: Scratch) -> None:
         self._scratch = scratch

@@ -34,7 +34,7 @@ class Judge:
     def __init__(self, agent: Agent, session: Session, status: AgentStatus, view: View) -> None:
         self.agent, self.session, self.status = agent, session, status
         self._view = view
-        self.trail: list[tuple[State, str | None]] = []  # states, each with its error
+        self.states: list[tuple[State, str | None]] = []  # passed through, with errors
         self.turn_ended = False
         self._transcripts: dict[str | None, Transcript | None] = {}
 
@@ -48,7 +48,7 @@ class Judge:
 
     # Hooks
 
-    def hear(self, entry: Entry) -> None:
+    def apply_hook(self, entry: Entry) -> None:
         """Take in one report of a hook or a signal."""
         status, cause = self.status, entry.detail
         if entry.adapter is None:
@@ -68,9 +68,9 @@ class Judge:
             if not (self.in_turn and status.edge in (None, Edge.START)):
                 self._begin_turn()
         elif edge is Edge.BLOCKED and status.edge == Edge.WORKING:
-            self.trail.append((State.WORKING, None))  # So that a second dialog is news again.
+            self.states.append((State.WORKING, None))  # So that a second dialog is announced.
         elif edge in _ENDS:
-            self._hear_end(edge, entry._replace(detail=cause))
+            self._apply_end(edge, entry._replace(detail=cause))
         status.edge, status.doubt_since = edge, None
 
     def _signalled(self, edge: Edge) -> Edge:
@@ -99,7 +99,7 @@ class Judge:
         self._bind(named)
         return True
 
-    def _hear_end(self, edge: Edge, entry: Entry) -> None:
+    def _apply_end(self, edge: Edge, entry: Entry) -> None:
         status = self.status
         if not self.in_turn:
             repeated = (
@@ -115,7 +115,7 @@ class Judge:
 
     # The display
 
-    def see(self, observed: Observation, quiet: bool) -> State:
+    def apply_observation(self, observed: Observation, quiet: bool) -> State:
         """The state of a live agent. `quiet` means that it has printed nothing for a while."""
         status = self.status
         if observed.conversation_id and observed.conversation_id != self.session.agent_session_id:
@@ -202,7 +202,7 @@ class Judge:
 
     # Bookkeeping
 
-    def note(self, transcript: Transcript | None) -> None:
+    def apply_transcript(self, transcript: Transcript | None) -> None:
         if transcript:
             self.session.tokens = transcript.tokens or self.session.tokens
             self.session.title = storable(transcript.title, MAX_TITLE) or self.session.title
@@ -214,7 +214,7 @@ class Judge:
         status.started += 1
         status.blank = status.prompted = False
         status.error = status.doubt_since = status.lost_in = None
-        self.trail.append((State.WORKING, None))
+        self.states.append((State.WORKING, None))
 
     def _last_turn(self) -> Transcript | None:
         """The transcript's last turn, read once: a journal may end thousands of turns at a time."""
@@ -238,8 +238,8 @@ class Judge:
         status.error = (status.error or "the turn failed") if ending == TurnEnd.FAILED else None
         if status.edge == Edge.BLOCKED:
             status.edge = Edge.WORKING
-        self.note(transcript)
-        self.trail.append((state_after(ending), status.error))
+        self.apply_transcript(transcript)
+        self.states.append((state_after(ending), status.error))
         self.turn_ended = True
 
     def _bind(self, conversation_id: str) -> None:

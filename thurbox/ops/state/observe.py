@@ -1,4 +1,4 @@
-"""Look at the sessions of one host that may have news, and store what is found."""
+"""Look at the sessions of one host that may have changed, and store what is found."""
 
 import logging
 import time
@@ -41,7 +41,7 @@ _HELD = "Its start waits for you, because a file that it runs has changed"
 _CUT_SHORT = "its turn was interrupted by a reboot or a kill; continue it, or send a prompt"
 _SETUP_FAILED = "setup failed; restart to try again"
 
-Trail = Sequence[tuple[State, str | None]]
+States = Sequence[tuple[State, str | None]]
 
 
 def capture_screens(tmux: Tmux, keys: Sequence[str]) -> dict[str, Screen]:
@@ -108,9 +108,9 @@ class Observer:
             status = statuses.get(session.id) or AgentStatus(session_id=session.id)
             before = dict(session.__data__), dict(status.__data__)
             judge = self._judge(session, status, heard.get(session.id, ()), free, clock)
-            if (session.id in heard or session.id in awaited) and _lags(judge):
+            if (session.id in heard or session.id in awaited) and _display_lags(judge):
                 expected.add(session.id)
-            if judge.trail or _changes(session, before[0]) or _changes(status, before[1]):
+            if judge.states or _changes(session, before[0]) or _changes(status, before[1]):
                 outcomes.append((judge, *before))
         if outcomes or cursor:
             with db.atomic():
@@ -190,7 +190,7 @@ class Observer:
         try:
             for entry in entries:
                 if entry.launch_id == session.launch_id:
-                    judge.hear(entry)
+                    judge.apply_hook(entry)
             if window and not window.dead:
                 self._judge_alive(judge, window, quiet)
             elif session.id in free and session.phase in (Phase.LIVE, Phase.DELETED):
@@ -200,12 +200,12 @@ class Observer:
         except Exception as error:  # One agent's damaged files must not hide the others' states.
             if session.state != State.UNKNOWN:
                 logging.getLogger(__name__).info("cannot read %s", session.name, exc_info=True)
-            judge.trail.append((State.UNKNOWN, storable(f"its state cannot be read: {error}")))
+            judge.states.append((State.UNKNOWN, storable(f"its state cannot be read: {error}")))
         if window and not window.stage and session.gates_deferred:
             session.gates_deferred = False
-        if judge.trail and not judge.turn_ended:
-            unchanged = all(step == (session.state, session.error) for step in judge.trail)
-            judge.trail = [] if unchanged else judge.trail
+        if judge.states and not judge.turn_ended:
+            unchanged = all(step == (session.state, session.error) for step in judge.states)
+            judge.states = [] if unchanged else judge.states
         return judge
 
     def _judge_alive(self, judge: Judge, window: Window, quiet: bool) -> None:
@@ -213,27 +213,29 @@ class Observer:
         if window.stage:
             awaited = _UNTRUSTED if session.awaits_trust else _HELD
             session.question = awaited if window.stage == "trust" else None
-            judge.trail.append((State.BLOCKED if window.stage == "trust" else State.STARTING, None))
+            judge.states.append(
+                (State.BLOCKED if window.stage == "trust" else State.STARTING, None)
+            )
             return
         if not (agent.reports or status.edge):
-            judge.trail.append((State.RUNNING, None))
+            judge.states.append((State.RUNNING, None))
             return
         observed = agent.observe(judge.view)
-        state = judge.see(observed, quiet)
+        state = judge.apply_observation(observed, quiet)
         question = None
         if state == State.BLOCKED:
             question = storable(observed.question or agent.question(self._screen(session)))
         session.question = question
         on_a_timer = status.doubt_since and state != State.UNKNOWN
-        status.settled = None
+        status.quiet_stamp = None
         if not (agent.adapter or agent.rules or on_a_timer or state == State.BLOCKED):
-            status.settled = self.stamp  # Nothing that it prints can matter.
+            status.quiet_stamp = self.stamp  # Nothing that it prints can matter.
         elif quiet and not on_a_timer:
-            status.settled = f"{self.stamp} {window.last_output}"
+            status.quiet_stamp = f"{self.stamp} {window.last_output}"
             # By now the CLI has saved what it had not when the turn ended.
-            judge.note(agent.last_turn(judge.view))
+            judge.apply_transcript(agent.last_turn(judge.view))
         errors = {State.FAILED: status.error, State.UNKNOWN: status.decided_by}
-        judge.trail.append((state, errors.get(state)))
+        judge.states.append((state, errors.get(state)))
 
     def _store(
         self, judge: Judge, session_was: Mapping[str, Any], status_was: Mapping[str, Any]
@@ -248,7 +250,7 @@ class Observer:
             emit(EventKind.SESSION_TRUSTED, session.id, name=session.name)
         # Otherwise it was stopped meanwhile, by someone who knows better.
         if current.state == session_was["state"]:
-            _enter(session, current.state, judge.trail[-MOST_ANNOUNCED:], judge.turn_ended)
+            _enter(session, current.state, judge.states[-MOST_ANNOUNCED:], judge.turn_ended)
         if changes := _changes(session, session_was):
             Session.update(changes).where(Session.id == session.id).execute()
         if judge.status.lost_in or status_was.get("lost_in"):
@@ -261,7 +263,7 @@ class Observer:
 def _judge_gone(judge: Judge, window: Window | None, quiet: bool) -> None:
     if window is None:
         was_killed = judge.session.launch_id is not None  # A stop on purpose ends the launch.
-        judge.trail.append((judge.ended(State.STOPPED, was_killed=was_killed), None))
+        judge.states.append((judge.ended(State.STOPPED, was_killed=was_killed), None))
     # A program may close its terminal, and end only later.
     elif window.exit_code is not None or quiet:
         judge.session.exit_code = window.exit_code
@@ -269,7 +271,7 @@ def _judge_gone(judge: Judge, window: Window | None, quiet: bool) -> None:
         if window.exit_code and not window.stage:
             cause = _why_it_did_not_start(judge)
         was_killed = (window.exit_code or 0) > 128  # by a signal
-        judge.trail.append((judge.ended(State.EXITED, was_killed=was_killed), cause))
+        judge.states.append((judge.ended(State.EXITED, was_killed=was_killed), cause))
 
 
 def _why_it_did_not_start(judge: Judge) -> str | None:
@@ -294,8 +296,8 @@ def _why_it_did_not_start(judge: Judge) -> str | None:
     return storable(f"{agent.name} did not start: {said}{advice}")
 
 
-def _lags(judge: Judge) -> bool:
-    status, state = judge.status, judge.trail[-1][0] if judge.trail else judge.session.state
+def _display_lags(judge: Judge) -> bool:
+    status, state = judge.status, judge.states[-1][0] if judge.states else judge.session.state
     if status.edge == Edge.START:
         return state == State.STARTING and not status.prompted
     return bool(status.ending) or (status.edge == Edge.BLOCKED and state == State.WORKING)
@@ -306,12 +308,12 @@ def _changes(row: Model, before: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in row.__data__.items() if value != before.get(name)}
 
 
-def _enter(session: Session, previous: State, trail: Trail, turn_ended: bool) -> None:
-    for state, error in trail:
+def _enter(session: Session, previous: State, states: States, turn_ended: bool) -> None:
+    for state, error in states:
         session.error = error
         if state != previous:
             session.state, session.state_since = state, now()
-            if state != State.BLOCKED and (state, error) == trail[-1]:
+            if state != State.BLOCKED and (state, error) == states[-1]:
                 session.question = None
             emit(
                 state_event(state),

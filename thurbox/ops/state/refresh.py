@@ -1,6 +1,6 @@
 """Bring the stored state of sessions up to date. Every reader of state calls `refresh` first.
 
-This module finds the few sessions about which there may be news; ops.state.observe looks at those.
+This module finds the few sessions that may have changed; ops.state.observe looks at those.
 """
 
 import os
@@ -67,7 +67,7 @@ def refresh(core: Core, sessions: Sequence[Session] | None = None, host: str | N
 
 def refresh_one(core: Core, session: Session) -> None:
     """Refresh one session, and look at no other unless the journal has new entries."""
-    if session.host == LOCAL and _look_alone(core, session.id):
+    if session.host == LOCAL and _refresh_one_cheaply(core, session.id):
         reload_states([session])
     else:
         refresh(core, [session])
@@ -106,13 +106,26 @@ def refresh_host(
     """
     if name != LOCAL and not _serve_host(core, name, routine=routine):
         return False
-    expected = _round(core, name, force)
+    expected = _observe_due(core, name, force)
     for pause in _SECOND_LOOKS:
         if not expected:
             break
         time.sleep(pause)
-        expected = _round(core, name, expected, only=True) or set()
+        expected = _observe_due(core, name, expected, only=True) or set()
     return expected is None
+
+
+def observer_lock(core: Core, name: str) -> FileLock:
+    """The lock for observing a host, so that an older observation never lands on a newer one."""
+    return core.lock(f"state-{name.encode().hex()}")
+
+
+def rules_stamp(core: Core) -> str:
+    """A stamp that changes with agents.toml, so that a new rule applies to a quiet screen too."""
+    try:
+        return str(os.stat(core.config.folder / "agents.toml").st_mtime_ns)
+    except OSError:
+        return "-"
 
 
 def _refresh_together(core: Core, hosts: Collection[str]) -> None:
@@ -124,25 +137,22 @@ def _refresh_together(core: Core, hosts: Collection[str]) -> None:
         list(pool.map(work, hosts))
 
 
-def observer_lock(core: Core, name: str) -> FileLock:
-    """The lock for observing a host, so that an older observation never lands on a newer one."""
-    return core.lock(f"state-{name.encode().hex()}")
-
-
-def _look_alone(core: Core, session_id: str) -> bool:
+def _refresh_one_cheaply(core: Core, session_id: str) -> bool:
     """Read one session's state without listing every pane. False if a full refresh is needed."""
     tmux, stamp = core.tmux(), rules_stamp(core)
     with observer_lock(core, LOCAL).held():
         row = next((row for row in watched(LOCAL) if row[0] == session_id), None)
-        _, news = read_journal(tmux.host)
-        if not row or news or not (window := find_window(tmux, session_id)) or window.dead:
+        _, new_cursor = read_journal(tmux.host)
+        if not row or new_cursor or not (window := find_window(tmux, session_id)) or window.dead:
             return False
         if _is_due(*row[1:], window, stamp):
             Observer(core, tmux, {session_id: window}, stamp).run([session_id], [], None, ())
     return True
 
 
-def _round(core: Core, name: str, force: Collection[str], only: bool = False) -> set[str] | None:
+def _observe_due(
+    core: Core, name: str, force: Collection[str], only: bool = False
+) -> set[str] | None:
     """Observe the sessions of a host that may have changed.
 
     Returns those whose display is expected to change in a moment, or None if nothing was new.
@@ -175,7 +185,7 @@ def _is_due(
     state: State,
     launch_id: str | None,
     exit_code: int | None,
-    settled: str | None,
+    quiet_stamp: str | None,
     window: Window | None,
     stamp: str,
 ) -> bool:
@@ -187,15 +197,7 @@ def _is_due(
         return state != (State.BLOCKED if window.stage == "trust" else State.STARTING)
     if state in OFFLINE or state == State.RUNNING:
         return state != State.RUNNING
-    return settled != stamp and settled != f"{stamp} {window.last_output}"
-
-
-def rules_stamp(core: Core) -> str:
-    """A stamp that changes with agents.toml, so that a new rule applies to a quiet screen too."""
-    try:
-        return str(os.stat(core.config.folder / "agents.toml").st_mtime_ns)
-    except OSError:
-        return "-"
+    return quiet_stamp != stamp and quiet_stamp != f"{stamp} {window.last_output}"
 
 
 def _serve_host(core: Core, name: str, *, routine: bool = False) -> bool:

@@ -47,7 +47,7 @@ def begin_launch(status: AgentStatus, launch_id: str | None, *, was_lost: bool =
         )
     status.launch_id, status.prompted, status.nested = launch_id, False, []
     status.edge = status.ending = status.rest = None
-    status.doubt_since = status.settled = status.decided_by = None
+    status.doubt_since = status.quiet_stamp = status.decided_by = None
 
 
 def note_loss(status: AgentStatus) -> None:

@@ -71,7 +71,7 @@ def _create(core: Core) -> None:
         mcp_servers=servers_for(agent),
     )
 
-    draft = Draft(SessionRequest(), session, [read_project_file(core, LOCAL, folder)], pins=[])
+    draft = Draft(SessionRequest(), session, [read_project_file(core, LOCAL, folder)], shares=[])
     create_drafted(core, [draft])
 
 

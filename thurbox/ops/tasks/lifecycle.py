@@ -33,7 +33,8 @@ from thurbox.store.tasks import Step, Task, mark_done, mark_started
 STATUSES = ("todo", "in_progress", "done")
 MAX_TITLE = 200
 
-_SETTLED, _FOR_A_SESSION = "settled", "for_a_session"  # beside the options in a task's request
+# Stored beside the options in a task's request.
+_DECISIONS, _FOR_A_SESSION = "settled", "for_a_session"
 _BESIDE_A_SESSION = {"prompt", "repo_path", "host"}  # The others describe a new session.
 _TAKING_A_SLOT = (Step.NEW, Step.STARTING, Step.FIRST_TURN)
 
@@ -77,10 +78,10 @@ def create_task(
     if target:
         checked.session.agent = target.agent
     pass_gate(core, checked, "before:task.create", title=title)
-    stored = msgspec.to_builtins(replace(drafter.pinned(checked), prompt=None))
-    stored[_SETTLED] = msgspec.to_builtins(checked.settled)
+    stored = msgspec.to_builtins(replace(drafter.resolved_request(checked), prompt=None))
+    stored[_DECISIONS] = msgspec.to_builtins(checked.decisions)
     stored[_FOR_A_SESSION] = target is not None
-    must_ask = start and sharing.needs_approval(core, checked.pins)
+    must_ask = start and sharing.needs_approval(core, checked.shares)
     start = start and not must_ask
     task = Task(title=title, description=request.prompt or "", request=stored)
     task.creator_id, task.session_id = core.caller_id, target.id if target else None
@@ -106,9 +107,9 @@ def create_task(
 def run_approved_task(core: Core, task_id: int) -> Outcome:
     """Start a task whose shared checkout the operator has approved, for this one start."""
     task = find_task(task_id)
-    settled, this = _stored(task)[1], Task.id == task_id
-    settled.pins = sharing.approved(settled.pins)
-    Task.update(request={**task.request, _SETTLED: msgspec.to_builtins(settled)}).where(
+    decisions, this = _stored(task)[1], Task.id == task_id
+    decisions.shares = sharing.approved(decisions.shares)
+    Task.update(request={**task.request, _DECISIONS: msgspec.to_builtins(decisions)}).where(
         this
     ).execute()
     try:
@@ -141,7 +142,7 @@ def advance_tasks(core: Core) -> None:
     for task in list(Task.select().where(Task.step == Step.FIRST_TURN)):
         if _first_turn_is_over(task):
             this = (Task.id == task.id) & (Task.step == Step.FIRST_TURN)
-            Task.update(step=None, error=_mishap(task)).where(this).execute()
+            Task.update(step=None, error=_first_turn_error(task)).where(this).execute()
     waiting = Task.select().where(Task.step == Step.WAITING).order_by(Task.id)
     while waiting.exists() and _has_free_slot(core, for_the_list=True):
         with core.lock(CREATING_LOCK).held(shared=True):
@@ -159,99 +160,12 @@ def advance_tasks(core: Core) -> None:
 def recover_tasks() -> None:
     """Undo the start of tasks whose creator was killed. Call when nobody is creating anything."""
     # While its half-made session is there, a new attempt would meet that one's branch.
-    unsettled = Session.select(Session.task_id).where(
+    half_made = Session.select(Session.task_id).where(
         Session.phase == Phase.CREATING, Session.task_id.is_null(False)
     )
-    cut_off = Task.id.not_in(unsettled)
+    cut_off = Task.id.not_in(half_made)
     Task.delete().where(Task.step == Step.NEW, cut_off).execute()
     Task.update(step=Step.WAITING).where(Task.step == Step.STARTING, cut_off).execute()
-
-
-def _start_recorded(core: Core, task: Task) -> Outcome:
-    try:
-        outcome = _start(core, task)
-    except Exception as error:
-        cause = str(expected(error) or repr(error))
-        with db.atomic():
-            Task.update(step=None, error=cause).where(Task.id == task.id).execute()
-            emit(EventKind.TASK_FAILED, task.creator_id, task_id=task.id, error=cause)
-        raise
-    finally:
-        core.host().remove(environment_file(core, task.id))
-    return outcome
-
-
-def _start(core: Core, task: Task) -> Outcome:
-    text = task.description or task.title
-    if task.session_id:
-        with db.atomic():
-            session = require_live(Session.get_by_id(task.session_id))
-            prompt = enqueue(session.id, text, sender_level=policy.held_level(core))
-            mark_started(task, session.id, prompt.id)
-        return Outcome(task, [])
-    if task.request.get(_FOR_A_SESSION):
-        raise ThurboxError(
-            f"task {task.id} was for a session that has been purged; make a new task"
-        )
-    request, settled = _stored(task)
-    name = request.name or unused(as_name(task.title), names_in_use())
-    drafter = Drafter(core)
-    draft = drafter.draft(drafter.within_reach(replace(request, name=name, prompt=text)), settled)
-    draft.session.task_id = task.id
-    (created,) = create_drafted(core, [draft])
-    return Outcome(find_task(task.id), created.notes)
-
-
-def _first_turn_is_over(task: Task) -> bool:
-    session = Session.get_or_none(Session.id == task.session_id, Session.phase == Phase.LIVE)
-    if session is None or session.state in ENDED:
-        return True
-    # A program that reports nothing has only the one turn, which ends when it does.
-    is_open = Prompt.select(Prompt.open).where(Prompt.id == task.prompt_id).scalar()
-    return not is_open and session.state not in (State.STARTING, State.RUNNING)
-
-
-def _mishap(task: Task) -> str | None:
-    session = Session.get_or_none(Session.id == task.session_id, Session.phase == Phase.LIVE)
-    if session is None:
-        return "its session was deleted in its first turn"
-    if session.exit_code:
-        return f"its agent exited with code {session.exit_code}"
-    return f"its first turn failed: {session.error}" if session.state == State.FAILED else None
-
-
-def _has_free_slot(core: Core, *, for_the_list: bool = False) -> bool:
-    """Whether another task may start. A new one does not pass those that already wait."""
-    cap = core.config.settings.max_running_tasks
-    steps = _TAKING_A_SLOT if for_the_list else (*_TAKING_A_SLOT, Step.WAITING)
-    return not cap or Task.select().where(Task.step.in_(steps)).count() < cap
-
-
-def _waiting_note(core: Core) -> str:
-    cap = core.config.settings.max_running_tasks
-    return f"it waits for a slot, since max_running_tasks is {cap}"
-
-
-def _keep_environment(core: Core, task: Task) -> None:
-    core.host().write(environment_file(core, task.id), json.dumps(core.environment).encode())
-
-
-def _stored(task: Task) -> tuple[SessionRequest, Decisions]:
-    options = {key: value for key, value in task.request.items() if key != _FOR_A_SESSION}
-    settled = msgspec.convert(options.pop(_SETTLED, {}), Decisions)
-    return msgspec.convert(options, SessionRequest), settled
-
-
-def _ask_first(core: Core, task: Task) -> None:
-    """A task that shares a checkout stays recorded until the operator has approved it."""
-    request, settled = _stored(task)
-    if sharing.needs_approval(core, settled.pins):
-        ask_to_run(core, task, Drafter(core).check(request, settled))
-
-
-def _shortened(line: str) -> str:
-    short = textwrap.shorten(line[:200], 60, placeholder="…")
-    return short if short != "…" else f"{line[:59]}…"
 
 
 def list_tasks(status: str | None = None) -> list[dict[str, Any]]:
@@ -338,6 +252,95 @@ def remove_task(core: Core, task_id: int) -> Task:
 def environment_file(core: Core, task_id: int) -> str:
     """The file that holds, while a task waits, the environment of whoever asked for it."""
     return f"{core.paths.data_dir}/launch/task-{task_id}.json"
+
+
+def _start_recorded(core: Core, task: Task) -> Outcome:
+    try:
+        outcome = _start(core, task)
+    except Exception as error:
+        cause = str(expected(error) or repr(error))
+        with db.atomic():
+            Task.update(step=None, error=cause).where(Task.id == task.id).execute()
+            emit(EventKind.TASK_FAILED, task.creator_id, task_id=task.id, error=cause)
+        raise
+    finally:
+        core.host().remove(environment_file(core, task.id))
+    return outcome
+
+
+def _start(core: Core, task: Task) -> Outcome:
+    text = task.description or task.title
+    if task.session_id:
+        with db.atomic():
+            session = require_live(Session.get_by_id(task.session_id))
+            prompt = enqueue(session.id, text, sender_level=policy.held_level(core))
+            mark_started(task, session.id, prompt.id)
+        return Outcome(task, [])
+    if task.request.get(_FOR_A_SESSION):
+        raise ThurboxError(
+            f"task {task.id} was for a session that has been purged; make a new task"
+        )
+    request, decisions = _stored(task)
+    name = request.name or unused(as_name(task.title), names_in_use())
+    drafter = Drafter(core)
+    draft = drafter.draft(
+        drafter.with_worktree_if_possible(replace(request, name=name, prompt=text)), decisions
+    )
+    draft.session.task_id = task.id
+    (created,) = create_drafted(core, [draft])
+    return Outcome(find_task(task.id), created.notes)
+
+
+def _first_turn_is_over(task: Task) -> bool:
+    session = Session.get_or_none(Session.id == task.session_id, Session.phase == Phase.LIVE)
+    if session is None or session.state in ENDED:
+        return True
+    # A program that reports nothing has only the one turn, which ends when it does.
+    is_open = Prompt.select(Prompt.open).where(Prompt.id == task.prompt_id).scalar()
+    return not is_open and session.state not in (State.STARTING, State.RUNNING)
+
+
+def _first_turn_error(task: Task) -> str | None:
+    session = Session.get_or_none(Session.id == task.session_id, Session.phase == Phase.LIVE)
+    if session is None:
+        return "its session was deleted in its first turn"
+    if session.exit_code:
+        return f"its agent exited with code {session.exit_code}"
+    return f"its first turn failed: {session.error}" if session.state == State.FAILED else None
+
+
+def _has_free_slot(core: Core, *, for_the_list: bool = False) -> bool:
+    """Whether another task may start. A new one does not pass those that already wait."""
+    cap = core.config.settings.max_running_tasks
+    steps = _TAKING_A_SLOT if for_the_list else (*_TAKING_A_SLOT, Step.WAITING)
+    return not cap or Task.select().where(Task.step.in_(steps)).count() < cap
+
+
+def _waiting_note(core: Core) -> str:
+    cap = core.config.settings.max_running_tasks
+    return f"it waits for a slot, since max_running_tasks is {cap}"
+
+
+def _keep_environment(core: Core, task: Task) -> None:
+    core.host().write(environment_file(core, task.id), json.dumps(core.environment).encode())
+
+
+def _stored(task: Task) -> tuple[SessionRequest, Decisions]:
+    options = {key: value for key, value in task.request.items() if key != _FOR_A_SESSION}
+    decisions = msgspec.convert(options.pop(_DECISIONS, {}), Decisions)
+    return msgspec.convert(options, SessionRequest), decisions
+
+
+def _ask_first(core: Core, task: Task) -> None:
+    """Put a task to the operator if the checkout that it shares needs approval."""
+    request, decisions = _stored(task)
+    if sharing.needs_approval(core, decisions.shares):
+        ask_to_run(core, task, Drafter(core).check(request, decisions))
+
+
+def _shortened(line: str) -> str:
+    short = textwrap.shorten(line[:200], 60, placeholder="…")
+    return short if short != "…" else f"{line[:59]}…"
 
 
 def _objects(condition: Any) -> list[dict[str, Any]]:

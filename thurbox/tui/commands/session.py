@@ -38,7 +38,9 @@ from thurbox.tui.ui import Ui, Unavailable
 async def new(ui: Ui) -> None:
     def create(request: SessionRequest) -> Session:
         # The form may be sent before it has heard that the folder has no git.
-        (made,), notes = create_sessions(ui.core, [Drafter(ui.core).within_reach(request)])
+        (made,), notes = create_sessions(
+            ui.core, [Drafter(ui.core).with_worktree_if_possible(request)]
+        )
         return show_creation_notes(ui, Noted(made, notes))
 
     await reveal_new_session(ui, await ui.ask(SessionForm(ui, "New session", "start", create)))
