@@ -12,10 +12,10 @@ from thurbox.hosts.jobs import has_jobs
 from thurbox.hosts.local import LocalHost
 from thurbox.hosts.ports import listening_ports
 from thurbox.hosts.process_table import process_table
-from thurbox.ops.checkouts.project_files import trust_project
 from thurbox.ops.checkouts.repositories import locate, nearby_repositories
 from thurbox.ops.runtime import notify
 from thurbox.ops.sessions.deletion import delete_session
+from thurbox.ops.sessions.trust import trust_project
 from thurbox.store.sessions import Project
 from thurbox.tmux.windows import list_windows
 

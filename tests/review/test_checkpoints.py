@@ -15,7 +15,7 @@ from thurbox.ops.review.reverting import discard, revert
 from thurbox.ops.review.survey import list_reviews
 from thurbox.ops.review.sync import sync
 from thurbox.ops.review.undo import undo
-from thurbox.ops.runtime.keeper import KEEPER_LOCK
+from thurbox.store.locks import KEEPER_LOCK
 from thurbox.store.review import Step
 
 LARGE = "dd if=/dev/zero bs=1048576 count=11 2>/dev/null"

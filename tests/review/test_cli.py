@@ -1,4 +1,4 @@
-from thurbox.ops.checkouts.project_files import trust_project
+from thurbox.ops.sessions.trust import trust_project
 from thurbox.ops.state.turns import turns
 
 

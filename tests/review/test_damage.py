@@ -7,15 +7,16 @@ import pytest
 from tests.support.repos import plan
 from thurbox.errors import ThurboxError
 from thurbox.ops.checkouts import worktrees
-from thurbox.ops.checkouts.following import glance_at
-from thurbox.ops.checkouts.project_files import last_trusted, trust_project
-from thurbox.ops.describe import worktrees_of
+from thurbox.ops.checkouts.following import follow_local_worktrees
+from thurbox.ops.project_files import last_trusted
 from thurbox.ops.refs import reloaded
 from thurbox.ops.review.approval import approve
 from thurbox.ops.review.reverting import discard
 from thurbox.ops.review.survey import list_reviews
 from thurbox.ops.review.sync import sync
+from thurbox.ops.sessions.trust import trust_project
 from thurbox.store.sessions import Project
+from thurbox.store.worktrees import worktrees_of
 
 WORK = "echo c >c; git add c; git commit -qm c; echo x >>a.txt; echo new >new"
 ENTRY = '"$(git rev-parse --git-dir)"'
@@ -64,7 +65,7 @@ def test_a_repaired_repository_takes_its_project_trust_and_trash_along(desk):
     before, moved = desk.state(trashed), f"{desk.site.home}/moved"
     worktrees.put_in_trash(desk.core, worktrees_of(trashed)[0])
     desk.site.sh("mv app moved; git -C moved worktree repair")
-    glance_at(desk.core, worktrees_of(live))
+    follow_local_worktrees(desk.core, worktrees_of(live))
     assert (reloaded(live).repo_path, Project.get().repos) == (moved, [moved])
     assert last_trusted("local", moved).check == "true"
     assert worktrees.take_from_trash(desk.core, worktrees_of(trashed)[0]) == []
@@ -90,7 +91,7 @@ def test_a_renamed_or_switched_branch_is_followed_without_a_turn(desk):
 
     def after(command):
         desk.sh(session, f"git {command}")
-        glance_at(desk.core, worktrees_of(session))
+        follow_local_worktrees(desk.core, worktrees_of(session))
         return [(row.branch, row.made_branch) for row in worktrees_of(session)]
 
     assert after("branch -m better") == [("better", True)]

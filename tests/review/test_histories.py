@@ -7,12 +7,12 @@ import pytest
 from tests.support import repos
 from thurbox.errors import ThurboxError
 from thurbox.ops.checkouts import worktrees
-from thurbox.ops.describe import worktrees_of
 from thurbox.ops.review.approval import approve
 from thurbox.ops.review.landed import landed_sessions
 from thurbox.ops.review.reading import Review
 from thurbox.ops.review.reverting import discard, revert
 from thurbox.ops.review.sync import sync
+from thurbox.store.worktrees import worktrees_of
 
 COMMIT = "echo x >x; git add x; git commit -qm x"
 

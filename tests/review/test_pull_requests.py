@@ -5,7 +5,6 @@ from tests.support import repos
 from tests.support.fleet import no_keeper
 from tests.support.gh import APP, FORK, SERVER, check_run, commit_status, remark, thread, url_of
 from thurbox.errors import Ambiguous, ThurboxError, UsageError
-from thurbox.ops.describe import worktrees_of
 from thurbox.ops.review import publishing, pull_requests
 from thurbox.ops.review.approval import approve
 from thurbox.ops.review.fixes import hand_over
@@ -16,6 +15,7 @@ from thurbox.ops.review.undo import undo
 from thurbox.ops.review.work import read_work
 from thurbox.ops.sessions import deletion, trash
 from thurbox.store.sessions import Attention
+from thurbox.store.worktrees import worktrees_of
 
 
 @pytest.fixture(autouse=True)

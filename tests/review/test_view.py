@@ -4,8 +4,8 @@ from tests.support.admin import turn_off_admin
 from tests.support.operator import dashboard
 from tests.support.terminal import Terminal
 from tests.support.world import BIN
-from thurbox.ops.checkouts.project_files import trust_project
 from thurbox.ops.review.comments import comments_of
+from thurbox.ops.sessions.trust import trust_project
 from thurbox.tui.review import view
 
 EDIT = "sed -i.bak '2s/2/two/;19s/19/nineteen/' a.txt; rm a.txt.bak; echo new >new.txt"

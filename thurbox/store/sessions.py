@@ -61,7 +61,7 @@ class Session(Model):
     access = TextField(null=True)
     mcp_servers = JSONField(default=list)
     skills = JSONField(default=list)
-    limits = JSONField(default=dict)  # ops.access.limits.Limits
+    limits = JSONField(default=dict)  # ops.sessions.access.limits.Limits
     agent_session_id = TextField(null=True)
 
     # Its life

@@ -19,7 +19,7 @@ from thurbox.store.worktrees import Worktree
 _ON_BRANCH = "ref: refs/heads/"
 
 
-def glance_at(core: Core, rows: Iterable[Worktree]) -> list[Worktree]:
+def follow_local_worktrees(core: Core, rows: Iterable[Worktree]) -> list[Worktree]:
     """Update the records of those on this machine, at the cost of one small read for each.
 
     Gives those that have a folder, but no entry in their repository.

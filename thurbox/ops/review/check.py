@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 from thurbox.errors import TimedOut
 from thurbox.ops.checkouts.checkouts import checkouts_of
-from thurbox.ops.checkouts.project_files import last_trusted
 from thurbox.ops.core import Core
+from thurbox.ops.project_files import last_trusted, project_check
 from thurbox.ops.review.work import fingerprint, read_work
 from thurbox.ops.sessions.commands import output_tail, run_in_session, shell_command
-from thurbox.ops.tasks.checking import project_check
 from thurbox.store.review import get_finding, set_finding
 from thurbox.store.sessions import Session
 

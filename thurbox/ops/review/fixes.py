@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from thurbox.errors import ThurboxError
 from thurbox.hosts.base import Result
 from thurbox.ops.core import Core
-from thurbox.ops.describe import worktrees_of
-from thurbox.ops.prompts import prompts
+from thurbox.ops.prompts import sending
 from thurbox.ops.review import pull_requests
 from thurbox.ops.review.check import check_of
 from thurbox.ops.review.comments import refuse_a_shell
@@ -18,7 +17,7 @@ from thurbox.ops.review.remotes import Repository
 from thurbox.ops.review.work import fingerprint, read_work
 from thurbox.ops.sessions.commands import output_tail
 from thurbox.store.sessions import Session
-from thurbox.store.worktrees import Worktree
+from thurbox.store.worktrees import Worktree, worktrees_of
 
 _LOG_CHARACTERS, _COMMENT_CHARACTERS = 8000, 4000
 _MOST_LOGS, _MOST_COMMENTS = 5, 60
@@ -41,7 +40,7 @@ _LIST = """query($owner: String!, $name: String!, $number: Int!, $after: String)
 }"""
 
 
-def hand_over(core: Core, session: Session) -> prompts.Sent:
+def hand_over(core: Core, session: Session) -> sending.Sent:
     """Send the agent one prompt with all of it."""
     refuse_a_shell(session)
     pull_requests.refresh(core, session)
@@ -56,7 +55,7 @@ def hand_over(core: Core, session: Session) -> prompts.Sent:
     if not any(sections):
         raise ThurboxError(f"{session.name} has no conflict, failed check or requested change")
     text = "\n\n".join(filter(None, sections)).encode(errors="replace").decode()
-    sent = prompts.send(core, session, text)
+    sent = sending.send(core, session, text)
     for row in troubled:
         pull_requests.store(row, {**row.pr, "handed": pull_requests.signature(row.pr)})
     return sent

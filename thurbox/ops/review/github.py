@@ -8,9 +8,9 @@ from typing import Any
 from thurbox.errors import NotFound, ThurboxError
 from thurbox.hosts.base import NOT_FOUND, Result
 from thurbox.ops.core import Core
+from thurbox.ops.environment import inherited
 from thurbox.ops.review.remotes import GITHUB, Repository
 from thurbox.ops.sessions.commands import login_variables, run_in_folder, shell_command
-from thurbox.ops.sessions.environment import inherited
 
 ANSWER_SECONDS = 60.0
 

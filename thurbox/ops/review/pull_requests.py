@@ -7,7 +7,6 @@ from contextlib import suppress
 from thurbox.errors import NotFound, ThurboxError
 from thurbox.model import EventKind, State
 from thurbox.ops.core import Core
-from thurbox.ops.describe import worktrees_of
 from thurbox.ops.review.github import Gh, Node
 from thurbox.ops.review.pull_request_status import PullRequest, current, proposals, read_status
 from thurbox.ops.review.remotes import Remotes, Repository, distinct
@@ -15,7 +14,7 @@ from thurbox.ops.state.attention import set_attention
 from thurbox.store.database import db
 from thurbox.store.events import emit
 from thurbox.store.sessions import Phase, Session
-from thurbox.store.worktrees import Worktree
+from thurbox.store.worktrees import Worktree, worktrees_of
 
 _EVENTS = {
     "open": EventKind.PR_OPEN,

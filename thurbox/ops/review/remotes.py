@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from thurbox.git.branches import Branches
+from thurbox.git.command import HostGit
 from thurbox.hosts.base import Host
 
 GITHUB = "github.com"
@@ -46,8 +47,6 @@ class Remotes:
     """Read once, with no use of the network. git lets a URL stand for a remote, and so do these."""
 
     def __init__(self, host: Host, folder: str) -> None:
-        from thurbox.git.command import HostGit  # GitPython is slow to import.
-
         self.git = git = HostGit(host, folder)
         self.branches = Branches(git)
         self.settings = self.branches.settings

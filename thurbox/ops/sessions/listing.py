@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from thurbox.ops.checkouts.following import glance_at
+from thurbox.ops.checkouts.following import follow_local_worktrees
 from thurbox.ops.checkouts.worktrees import finish_restore
 from thurbox.ops.core import Core
 from thurbox.ops.log import logged
@@ -66,7 +66,7 @@ def session_objects(core: Core, sessions: Sequence[Session]) -> list[dict[str, A
 def _follow_worktrees(core: Core, which: Any) -> bool:
     """Note branches that were renamed in a shell. Returns whether there are any worktrees."""
     if rows := list(Worktree.select().where(which)):
-        for row in glance_at(core, rows):
+        for row in follow_local_worktrees(core, rows):
             with logged(core, f"restoring {row.worktree_path}"):
                 finish_restore(core, row)
     return bool(rows)

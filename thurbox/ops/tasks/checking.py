@@ -7,7 +7,7 @@ from thurbox.errors import ThurboxError, UsageError
 from thurbox.model import READY, State
 from thurbox.ops.agents import agent_of
 from thurbox.ops.core import Core
-from thurbox.ops.project_files import project_check as project_check
+from thurbox.ops.project_files import project_check
 from thurbox.ops.prompts import sending
 from thurbox.ops.prompts.waiting import wait_for_state, wait_for_turn
 from thurbox.ops.sessions.commands import output_tail, run_in_session, shell_command

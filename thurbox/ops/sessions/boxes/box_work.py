@@ -12,15 +12,17 @@ from typing import NamedTuple
 from thurbox.errors import ThurboxError
 from thurbox.git.branches import slug
 from thurbox.git.command import HostGit
+from thurbox.git.merging import is_ancestor
 from thurbox.git.repository import Repository
+from thurbox.git.start import Chooser
 from thurbox.hosts.base import Host
+from thurbox.ops.checkouts.worktrees import make
 from thurbox.ops.core import Core
-from thurbox.ops.describe import worktrees_of
 from thurbox.ops.names import unused
-from thurbox.ops.sessions.boxes.boxes import folder_of
+from thurbox.ops.sessions.boxes.lifecycle import folder_of
 from thurbox.store.boxes import Box, is_box
 from thurbox.store.sessions import Session
-from thurbox.store.worktrees import Worktree
+from thurbox.store.worktrees import Worktree, worktrees_of
 
 TRANSFER_SECONDS = 3600.0
 _FETCH = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
@@ -36,8 +38,6 @@ class Returned(NamedTuple):
 
 def make_clones(core: Core, box: Box) -> list[Worktree]:
     """Returns the rows, not yet saved, of the worktrees that it made. Safe to repeat."""
-    from thurbox.ops.checkouts.worktrees import make
-
     host, rows = core.host(box.host), []
     for name, origin in _origins(box).items():
         here, clone = HostGit(core.host(), origin.repo_path), HostGit(host, _clone(host, name))
@@ -68,8 +68,6 @@ def send_base(core: Core, session: Session, asked_at: float | None = None) -> li
 
     Returns notes.
     """
-    from thurbox.git.start import Chooser
-
     notes = []
     for box, name, origin, _ in _members(core, session):
         if asked_at:
@@ -110,8 +108,6 @@ def fetch_work(core: Core, session: Session) -> list[dict[str, str]]:
 
 def _place(repository: Repository, names: Sequence[str], before: str, commit: str) -> str:
     """Move the first of these branches that is not checked out, and has nobody else's commits."""
-    from thurbox.git.merging import is_ancestor
-
     git = repository.git
     with repository.lock().held():
         for name in names:

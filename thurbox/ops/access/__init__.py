@@ -1,1 +1,0 @@
-"""What a session may do: levels, roles, shared checkouts and requests to the operator."""
