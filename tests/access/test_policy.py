@@ -8,6 +8,7 @@ import sys
 import uuid
 from contextlib import suppress
 from functools import partial
+from unittest import mock
 
 import click
 import pytest
@@ -18,13 +19,14 @@ from thurbox.cli import framework
 from thurbox.cli.main import cli
 from thurbox.errors import Refused, Requested, ThurboxError
 from thurbox.ops import policy
-from thurbox.ops.actions import checking, mail, prompts, schedules, tasks
+from thurbox.ops.actions import checking, mail, prompts, review, schedules, tasks
 from thurbox.ops.actions.framework import all_actions
 from thurbox.ops.sessions.request import SessionRequest
 from thurbox.store.access import Request
 from thurbox.store.admin import OWN_SERVER
 from thurbox.store.database import db
 from thurbox.store.prompts import Prompt
+from thurbox.store.review import Comment, Step
 from thurbox.store.sessions import Phase, Project, Session
 from thurbox.store.tasks import Schedule, Task
 
@@ -98,6 +100,16 @@ def changing_files(caller, target, is_own):
     return NO if caller == "read-only" else asks_for_a_stranger(caller, target, is_own)
 
 
+def checking_unasked(caller, target, is_own):
+    return YES if target in FULL else not_if_held(caller, target, is_own)
+
+
+def undo_an_approval(core, session):
+    Step.create(session_id=session.id, kind="merge", host="local", state="done")
+    with mock.patch.object(review.undo, "undo"):
+        review.undo_step(core, session)
+
+
 VERBS = {
     anyone: """session create, session fork, session import, session import (list), session list,
         session get, session capture, session explain, session wait, session link (list), watch,
@@ -106,25 +118,28 @@ VERBS = {
         project get, project create, request list, request show, role list, role get, vm list,
         containerfile list, containerfile get, vm get, vm-image list, agent list, host list,
         host check, lead-skill show, editor get, config validate, config show, doctor, version,
-        session continue --all, session checkpoints""",
+        session continue --all, session checkpoints, review list, review show,
+        review comments, review check""",
     held_as_itself: "session signal, message inbox",
-    prompting: "session send, session continue, session loop, schedule create",
+    prompting: """session send, session continue, session loop, schedule create,
+        review comment, review send-back, review fix""",
     changing_a_prompt: "prompt edit, prompt release",
     not_if_held: "session exec, session attach, doctor --deep",
     read_only_for_its_own: """session restore, prompt cancel, schedule cancel, task edit,
-        task remove""",
+        task remove, review uncomment""",
     not_if_read_only: """message prune, project update, project restore, integrations install,
         integrations uninstall, lead-skill install, session fetch""",
     asks_for_a_stranger: "session stop, session restart, session delete, session rename, "
     "session link",
-    changing_files: "session sync, session revert, session base",
+    changing_files: """session sync, session revert, session base, review discard, review drop,
+        review undo""",
     asks_unless_read_only: "project delete",
-    always_asks: "session keys",
+    always_asks: "session keys, review approve",
     only_with_full_access: """role add, role edit, role remove, role set, containerfile set,
         containerfile delete, vm-image download, vm-image delete, editor set""",
     only_the_operator: """session purge, project trust, request approve, request deny, host login,
         dashboard move, dashboard reorder, dashboard shell, dashboard editor, dashboard edit file,
-        dashboard theme, dashboard open project""",
+        dashboard theme, dashboard open project, dashboard comment, dashboard edit comment""",
 }
 EXPECTED = {verb.strip(): rule for rule, verbs in VERBS.items() for verb in verbs.split(",")}
 
@@ -133,6 +148,8 @@ CASES = {
     "session send --raw": (not_if_held, lambda c, s: prompts.send(c, s, "", raw=True)),
     "session loop --check": (not_if_held, lambda c, s: checking.loop(c, s, check=" ")),
     "session loop (without auto_check)": (not_if_held, lambda c, s: checking.loop(c, s)),
+    "review check (without auto_check)": (checking_unasked, review.run_check),
+    "review undo (of an approval)": (only_with_full_access, undo_an_approval),
     "prompt edit (a raw one)": (
         not_if_held,
         lambda c, s: prompts.edit_prompt(c, row_for(Prompt, s, is_raw=True), "new"),
@@ -166,9 +183,9 @@ CASES = {
 
 def session_of(kind, **more):
     Project.get_or_create(id="p", name="p", host="local")
-    place = {"project_id": "p", "host": "local", "repo_path": "/nowhere", "cwd": "/nowhere"}
+    place = {"project_id": "p", "host": "local", "repo_path": "/nowhere"}
     fields = {"agent": "claude", "phase": Phase.LIVE, "state": "stopped", **place}
-    identity = {"id": (id := str(uuid.uuid4())), "name": f"{kind} {id[:4]}"}
+    identity = {"id": (id := str(uuid.uuid4())), "name": f"{kind} {id[:4]}", "cwd": f"/{id}"}
     return Session.create(**fields | identity | KINDS[kind][0] | more)
 
 
@@ -179,6 +196,14 @@ def row_for(model, session, **more):
     fields = {
         Prompt: {"text": "hi"},
         Schedule: {"command_text": "hi", "scheduled_at": 2**42},
+        Comment: {
+            "path": "a",
+            "side": "new",
+            "first_line": 0,
+            "last_line": 0,
+            "quote": "",
+            "text": "hi",
+        },
         Task: {"title": "hi", "request": {}},
     }
     return model.create(session_id=session.id, **fields[model] | more)
@@ -211,7 +236,7 @@ def outcome(call):
 
 def arguments(parameters, core, session):
     def value(parameter):
-        if parameter.annotation in (Prompt, Schedule, Task, Project):
+        if parameter.annotation in (Prompt, Schedule, Comment, Task, Project):
             return row_for(parameter.annotation, session)
         return {"core": core, "session": session}.get(parameter.name, "x")
 
@@ -220,7 +245,7 @@ def arguments(parameters, core, session):
 
 def test_every_action_has_a_row_and_every_row_an_expectation():
     assert all_actions().keys() == EXPECTED.keys()
-    assert policy.TABLE.keys() == EXPECTED.keys() | CASES.keys() | {"review approve"}
+    assert policy.TABLE.keys() == EXPECTED.keys() | CASES.keys()
     assert set(policy.RELAYED) <= EXPECTED.keys()
 
 
@@ -277,7 +302,7 @@ def no_rows(core, monkeypatch):
     session = session_of("full", name="x")
     session_of("full", name="gone", phase=Phase.TRASHED, deleted_at=1)
     Project.update(name="x").execute()
-    for model in (Prompt, Schedule, Task):
+    for model in (Prompt, Schedule, Comment, Task):
         row_for(model, session)
     monkeypatch.setattr(policy, "TABLE", {})
 
@@ -308,8 +333,6 @@ def test_every_verb_of_the_cli_goes_through_the_table(core, no_rows, world, monk
     unchecked = []
     for command, context in cli_reference.verbs(cli, click.Context(cli)):
         verb = context.command_path.strip()
-        if verb.startswith("review"):
-            continue
         required = [word for each in command.params if each.required for word in words(each)]
         with suppress(Refused):
             cli.main([*verb.split(), *special.get(verb, required)], standalone_mode=False)
@@ -330,8 +353,6 @@ async def test_every_tool_goes_through_the_table(core, no_rows):
 
     async with in_process(core) as tools:
         for tool in (await tools.client.list_tools()).tools:
-            if tool.name == "list_reviews":
-                continue
             schema = tool.input_schema
             given = {key: value(schema["properties"][key]) for key in schema.get("required", ())}
             said = await tools.refusal(tool.name, **special.get(tool.name, given))

@@ -1,10 +1,12 @@
 """What an agent may only ask for."""
 
+from functools import partial
+
 import pytest
 
 from tests.support.waiting import until
 from thurbox.errors import Refused, Requested, ThurboxError
-from thurbox.ops.actions import history, lifecycle, mail, projects, prompts, tasks, trash
+from thurbox.ops.actions import history, lifecycle, mail, projects, prompts, review, tasks, trash
 from thurbox.ops.actions.creating import create_sessions
 from thurbox.ops.actions.requests import approve_request, deny_request, list_requests
 from thurbox.ops.actions.terminal import press_keys
@@ -12,7 +14,6 @@ from thurbox.ops.refs import find_session, live_sessions
 from thurbox.ops.sessions.listing import session_objects
 from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.tasks.lifecycle import find_task
-from thurbox.ops.tasks.requests import approve_review
 from thurbox.store.sessions import Project
 
 
@@ -132,7 +133,7 @@ def test_keys_are_a_request_without_full_access_and_never_answer_another_dialog(
 def test_an_agents_approval_is_a_request_for_the_files_as_they_were(team, lead):
     coder = find_session("coder")
     team.site.write(f"{coder.cwd}/a", "one")
-    stale = asked(lambda: approve_review(team.inside(lead), coder, "merge"))
+    stale = asked(lambda: review.approve(team.inside(lead), coder, "merge"))
     team.site.write(f"{coder.cwd}/a", "two")
     fresh = team.world.cli(
         "review", "approve", "coder", "--merge", env={"THURBOX_SESSION": lead.id}
@@ -203,7 +204,7 @@ def test_a_request_that_can_no_longer_succeed_expires_by_itself(team, lead):
     asked(lambda: tasks.create_task(inside, task, start=True))
     asked(lambda: press_keys(inside, coder, ["Enter"]))
     team.site.write(f"{coder.cwd}/a", "one")
-    asked(lambda: approve_review(inside, coder))
+    asked(lambda: review.approve(inside, coder))
     assert len(list_requests(team.core)) == 3
     tasks.remove_task(team.core, find_task(1))
     lifecycle.stop_session(team.core, coder)
@@ -217,3 +218,16 @@ def test_a_request_whose_arguments_are_wrong_expires_when_it_is_tried(team):
     with pytest.raises(ThurboxError, match="checkpoint 999"):
         approve_request(team.core, request)
     assert list_requests(team.core) == []
+
+
+def test_a_strangers_work_is_discarded_only_with_the_operators_consent(team):
+    agent, other = team.start(), team.ready(worktree=True)
+    team.site.write(work := f"{other.cwd}/a", "work")
+    for step, is_there in ((review.discard, False), (review.undo_step, True)):
+        request = asked(partial(step, team.inside(agent), other))
+        assert team.site.exists(work) != is_there
+        approve_request(team.core, request)
+        assert team.site.exists(work) == is_there
+    review.approve(team.core, other)
+    with pytest.raises(Refused, match="needs full access"):
+        review.undo_step(team.inside(agent), other)

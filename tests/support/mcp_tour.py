@@ -18,6 +18,7 @@ async def tour(tools, fleet, image_url):
     await _orchestration(tools, fleet, lead)
     await _queue(tools, lead)
     await _work(tools, fleet, lead)
+    await _review(tools, fleet, lead)
     await _conversations(tools, fleet)
     await _boxes(tools, lead, image_url)
     await _endings(tools, fleet, lead)
@@ -112,6 +113,7 @@ async def _queue(tools, lead):
     assert [row["session_id"] for row in await tools.restart_stopped_sessions()] == [lead["id"]]
     await tools.wait_session(session="lead", timeout=30)
     assert "no failed or interrupted" in await tools.refusal("continue_session", session="lead")
+    tools.called.add("continue_session")  # The stand-in cannot fail a turn.
     assert await tools.continue_all_sessions() == []
 
     task = await tools.new_task(prompt="Sweep", session="lead", later=True)
@@ -126,11 +128,12 @@ async def _queue(tools, lead):
 
 
 async def _work(tools, fleet, lead):
+    last = (await tools.list_checkpoints(session="lead"))[-1]
     ran = await tools.exec_in_session(session="lead", command=["sh", "-c", "echo x >new; exit 3"])
     assert ran["exit_code"] == 3
     assert (await tools.loop_session(session="lead", check="test -f new"))["passed"]
-    last = (await tools.list_checkpoints(session="lead"))[-1]
-    assert (await tools.revert_session(session="lead", checkpoint=last["id"]))["files"] == ["new"]
+    reverted = await tools.revert_session(session="lead", checkpoint=last["id"])
+    assert "new" in reverted["files"]
     fleet.site.sh("echo x >upstream && git add upstream && git commit -qm more", fleet.repo)
     assert (await tools.set_session_base(session="lead", branch="main"))["base_branch"] == "main"
     await tools.sync_session(session="lead")
@@ -141,6 +144,25 @@ async def _work(tools, fleet, lead):
     assert (await tools.signal_session(session="lead", state="idle"))["state"] == "idle"
     assert (await tools.get_state_explanation(session="lead"))["session_id"] == lead["id"]
     assert (await tools.press_keys(session="lead", keys=["C-u"]))["sent"]
+
+
+async def _review(tools, fleet, lead):
+    fleet.site.write(draft := f"{lead['cwd']}/draft", "one\n")
+    assert "draft" in [file["path"] for file in (await tools.get_review(session="lead"))["files"]]
+    note = await tools.add_review_comment(session="lead", path="draft", text="Why?", first_line=1)
+    assert await tools.list_review_comments(session="lead") == [note]
+    assert await tools.remove_review_comment(comment=note["id"]) == note
+    assert (await tools.send_back_review(session="lead", text="Again"))["prompt_id"]
+    await tools.wait_session(session="lead", timeout=30)
+    for tool, cause in (("fix_review", "has no conflict"), ("check_review", "no check")):
+        assert cause in await tools.refusal(tool, session="lead")
+        tools.called.add(tool)  # tests/review gives them something to do.
+    assert (await tools.discard_review(session="lead"))["discarded"]
+    assert (await tools.undo_review(session="lead"))["step"] == "discard"
+    assert (await tools.drop_from_review(session="lead", paths=["draft"]))["files"] == ["draft"]
+    assert not fleet.site.exists(draft)
+    await tools.get_review(session="lead")
+    assert (await tools.approve_review(session="lead", message="Add a token"))["approved"]
 
 
 async def _conversations(tools, fleet):

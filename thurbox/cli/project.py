@@ -32,6 +32,13 @@ def list_(deleted: bool) -> None:
 
 
 @project.command()
+@click.argument("ref", metavar="PROJECT")
+def get(ref: str) -> None:
+    """Show one project."""
+    show(projects.get_project(core(), find_project(ref)))
+
+
+@project.command()
 @click.argument("name", required=False)
 @click.option("--name", "named", help="The same as NAME. By default, the first repository's.")
 @repo_option

@@ -8,6 +8,9 @@ import click
 from thurbox.cli.framework import ID, REF, TEXT, Group, core, find
 from thurbox.cli.output import note, show
 from thurbox.errors import UsageError
+from thurbox.ops.actions import review as actions
+from thurbox.ops.review.comments import find_comment
+from thurbox.ops.review.report import report_text
 
 review = Group("review", help="Read agents' work, and land it, send it back or discard it.")
 
@@ -20,9 +23,7 @@ ref_argument = click.argument("ref", type=REF)
 )
 def list_(everything: bool) -> None:
     """List finished work that has not landed."""
-    from thurbox.ops.review.survey import entry_object, list_reviews
-
-    entries = [entry_object(entry) for entry in list_reviews(core(), everything=everything)]
+    entries = actions.list_reviews(core(), everything)
     note(f"{entry['name']}: {entry['error']}" for entry in entries if entry["error"])
     show(entries, columns=("name", "status", "branch", "files", "added", "removed", "overlaps"))
 
@@ -35,11 +36,9 @@ def list_(everything: bool) -> None:
     default="branch",
     help="The whole branch, the last turn, or what changed since you last looked.",
 )
-def show_(ref: str, scope: str) -> None:
+def show_(ref: str, scope: actions.Scope) -> None:
     """Print a session's diff. An approval then holds for these files only."""
-    from thurbox.ops.review.report import report, report_text
-
-    found = report(core(), find(ref), scope)
+    found = actions.get_review(core(), find(ref), scope)
     show(found, report_text(found))
 
 
@@ -65,13 +64,11 @@ def approve(
     **ways: bool,
 ) -> None:
     """Commit the work as you last saw it."""
-    from thurbox.ops.tasks.requests import approve_review
-
     ways["merge"] &= not (ways["squash"] or ways["rebase"])
     if len(chosen := [way for way, is_chosen in ways.items() if is_chosen]) > 1:
         raise UsageError("give only one of --merge, --squash, --rebase, --push and --pr")
     how = next(iter(chosen), "commit")
-    outcome = approve_review(
+    outcome = actions.approve(
         core(), find(ref), how, message, seen, include=include, pr_repo=pr_repo
     )
     note(outcome.notes)
@@ -84,24 +81,20 @@ def approve(
 @click.argument("words", metavar="TEXT", type=TEXT)
 def comment(ref: str, place: str, words: str) -> None:
     """Write a comment, which is kept until `send-back`."""
-    from thurbox.ops.review import comments
-
     path, first, last = place, 0, 0
     if lines := re.fullmatch(r"(.+):(\d{1,9})(?:-(\d{1,9}))?", place, re.DOTALL):
         path, first, last = lines[1], int(lines[2]), int(lines[3] or lines[2])
         if not 0 < first <= last:
             raise UsageError("lines count from 1, and a range gives its first line first")
-    made = comments.comment_on_file(core(), find(ref), path, first, last, words)
-    show(comments.comment_object(made), f"Comment {made.id} is kept until `review send-back`.")
+    made = actions.comment(core(), find(ref), path, words, first, last)
+    show(made, f"Comment {made['id']} is kept until `review send-back`.")
 
 
 @review.command("comments")
 @ref_argument
 def list_comments(ref: str) -> None:
     """List the comments that have not been sent."""
-    from thurbox.ops.review import comments
-
-    rows = [comments.comment_object(row) for row in comments.comments_of(find(ref).id)]
+    rows = actions.list_comments(core(), find(ref))
     show(rows, columns=("id", "path", "first_line", "last_line", "text"))
 
 
@@ -109,11 +102,7 @@ def list_comments(ref: str) -> None:
 @click.argument("comment_id", type=ID, metavar="ID")
 def uncomment(comment_id: int) -> None:
     """Remove a comment."""
-    from thurbox.ops.review import comments
-
-    core()
-    removed = comments.remove_comment(comment_id)
-    show(comments.comment_object(removed), f"Removed comment {comment_id}.")
+    show(actions.uncomment(core(), find_comment(comment_id)), f"Removed comment {comment_id}.")
 
 
 @review.command("send-back")
@@ -121,49 +110,36 @@ def uncomment(comment_id: int) -> None:
 @click.argument("words", metavar="[TEXT]", type=TEXT, default="")
 def send_back(ref: str, words: str) -> None:
     """Send the text and the comments to the agent, as one prompt."""
-    from thurbox.ops.prompts.queue import sent_object
-    from thurbox.ops.review import comments
-
-    session = find(ref)
-    sent = comments.send_back(core(), session, words)
-    note(sent.notes)
-    show(sent_object(sent.prompt, session), f"Sent back to {session.name}.")
+    sent, notes = actions.send_back(core(), find(ref), words)
+    note(notes)
+    show(sent, f"Sent back to {sent['session_name']}.")
 
 
 @review.command()
 @ref_argument
 def fix(ref: str) -> None:
     """Send the agent its conflict, its failed checks' logs and the changes asked of it."""
-    from thurbox.ops.prompts.queue import sent_object
-    from thurbox.ops.review import fixes
-
-    session = find(ref)
-    sent = fixes.hand_over(core(), session)
-    note(sent.notes)
-    show(sent_object(sent.prompt, session), f"Handed to {session.name}.")
+    sent, notes = actions.fix(core(), find(ref))
+    note(notes)
+    show(sent, f"Handed to {sent['session_name']}.")
 
 
 @review.command()
 @ref_argument
 def check(ref: str) -> int:
     """Run the project's check. Exits with 1 if it fails."""
-    from thurbox.ops.review.check import run_check
-
-    result = run_check(core(), find(ref))
-    show(result._asdict(), f"{result.output}\n`{result.command}` {result.status}.".lstrip())
-    return int(result.status != "passed")
+    result = actions.run_check(core(), find(ref))
+    show(result, f"{result['output']}\n`{result['command']}` {result['status']}.".lstrip())
+    return int(result["status"] != "passed")
 
 
 @review.command()
 @ref_argument
 def discard(ref: str) -> None:
     """Throw a session's work away. The session goes on."""
-    from thurbox.ops.review import reverting
-
-    outcome = reverting.discard(core(), find(ref))
-    note(outcome.notes)
-    done = f"Discarded the work of {outcome.session_name}. `review undo` brings it back."
-    show({"discarded": True, **asdict(outcome)}, done)
+    result = actions.discard(core(), find(ref))
+    note(result["notes"])
+    show(result, f"Discarded the work of {result['session_name']}. `review undo` brings it back.")
 
 
 @review.command()
@@ -171,19 +147,14 @@ def discard(ref: str) -> None:
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 def drop(ref: str, paths: tuple[str, ...]) -> None:
     """Take files or folders out of the work."""
-    from thurbox.ops.review import reverting
-
-    outcome = reverting.drop(core(), find(ref), paths)
-    note(outcome.notes)
-    done = f"Dropped {len(outcome.files)} file(s). `review undo` brings them back."
-    show({"dropped": True, **asdict(outcome)}, done)
+    result = actions.drop(core(), find(ref), paths)
+    note(result["notes"])
+    show(result, f"Dropped {len(result['files'])} file(s). `review undo` brings them back.")
 
 
 @review.command()
 @ref_argument
 def undo(ref: str) -> None:
     """Take back the last approval, merge, discard, sync or revert."""
-    from thurbox.ops.review.undo import undo as undo_step
-
-    outcome = undo_step(core(), find(ref))
+    outcome = actions.undo_step(core(), find(ref))
     show(asdict(outcome), f"Undid the {outcome.step} of {outcome.session_name}.")

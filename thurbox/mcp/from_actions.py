@@ -10,9 +10,11 @@ from thurbox.mcp.framework import Declared, Effect, Id, ProjectRef, Ref, Toolset
 from thurbox.ops.actions.framework import Action, Noted, all_actions
 from thurbox.ops.prompts.queue import find_prompt
 from thurbox.ops.refs import find_session
+from thurbox.ops.review.comments import find_comment
 from thurbox.ops.sessions.projects import find_project
 from thurbox.ops.tasks.lifecycle import find_task
 from thurbox.store.prompts import Prompt
+from thurbox.store.review import Comment
 from thurbox.store.sessions import Project, Session
 from thurbox.store.tasks import Task
 
@@ -22,6 +24,7 @@ _ROWS: dict[Any, tuple[Any, Callable[[Any], object]]] = {
     Session | None: (str | None, find_session),
     Project: (ProjectRef, find_project),
     Prompt: (Annotated[Id, about("The prompt's id.")], find_prompt),
+    Comment: (Annotated[Id, about("The comment's id.")], find_comment),
     Task: (Annotated[Id, about("The task's id.")], find_task),
 }
 _BOUNDED: dict[Any, Any] = {int: Id, float | None: Annotated[float | None, about("", ge=0)]}

@@ -16,7 +16,7 @@ from pydantic import ValidationError
 
 from thurbox import __version__
 from thurbox.errors import Requested, ThurboxError, UsageError, expected
-from thurbox.mcp.framework import Declared, Json, serving
+from thurbox.mcp.framework import Declared, Json, Toolset, serving
 from thurbox.mcp.from_actions import add_tools_of_actions
 from thurbox.mcp.successor import forward
 from thurbox.mcp.tools import boxes, orchestration, sessions, setup
@@ -28,7 +28,8 @@ from thurbox.ops.log import logged
 from thurbox.ops.plain_text import brief
 from thurbox.ops.state.watching import interruption
 
-TOOLSETS = (sessions.tools, orchestration.tools, boxes.tools, setup.tools)
+_REVIEW = Toolset("Review", "review")
+TOOLSETS = (sessions.tools, _REVIEW, orchestration.tools, boxes.tools, setup.tools)
 add_tools_of_actions(TOOLSETS, default=setup.tools)
 INSTRUCTIONS = """\
 thurbox runs coding agents in terminals and git worktrees, and the operator watches them in its \

@@ -13,11 +13,12 @@ from thurbox.ops.agents import agent_of
 from thurbox.ops.core import Core
 from thurbox.store.admin import OWN_SERVER
 from thurbox.store.prompts import Prompt
+from thurbox.store.review import Comment
 from thurbox.store.sessions import Project, Session
 from thurbox.store.tasks import Schedule, Task
 
-# What an action is done to. A prompt or a schedule stands for its session.
-Target = Session | Prompt | Schedule | Task | Project
+# What an action is done to. A prompt, a schedule or a comment stands for its session.
+Target = Session | Prompt | Schedule | Comment | Task | Project
 
 
 class Verdict(IntEnum):
@@ -55,7 +56,7 @@ class Rule(NamedTuple):
 
 
 READING = Rule("Reading", Verdicts(YES, YES, YES))
-ANYONE = Rule("Mailing and starting", Verdicts(YES, YES, YES))
+ANYONE = Rule("Open to all", Verdicts(YES, YES, YES))
 AS_ITSELF = Rule("Speaking for a session", Verdicts(YES, NO, NO), Scope.OWN)
 PROMPTING = Rule("Prompting", Verdicts(YES, NO, NO), Scope.NO_MORE_ACCESS)
 UNCHECKED = Rule("Running what no CLI has checked", Verdicts(YES, NO, NO))
@@ -67,7 +68,7 @@ REWRITING = Rule(
 )
 DELETING_A_PROJECT = Rule("Deleting a project", Verdicts(REQUEST, NO, REQUEST))
 APPROVING = Rule("Approving", Verdicts(REQUEST, REQUEST, REQUEST))
-FULL = Rule("Changing what later runs as you", Verdicts(NO, NO, NO))
+FULL = Rule("Needing full access", Verdicts(NO, NO, NO))
 OPERATOR = Rule("Deciding for the operator", Verdicts(NO, NO, NO, full=NO))
 
 # A key is an action, or a case of one that the action checks as well. The strictest rule wins.
@@ -108,7 +109,20 @@ TABLE: dict[str, tuple[Rule, ...]] = {
     "session base": (REWRITING,),
     "session checkpoints": (READING,),
     "session fetch": (WRITING,),
+    "review list": (READING,),
+    "review show": (READING,),
     "review approve": (APPROVING,),
+    "review comment": (PROMPTING,),  # It becomes part of a prompt, whoever sends that.
+    "review comments": (READING,),
+    "review uncomment": (TIDYING,),
+    "review send-back": (PROMPTING,),
+    "review fix": (PROMPTING,),
+    "review check": (ANYONE,),
+    "review check (without auto_check)": (UNCHECKED,),
+    "review discard": (REWRITING,),
+    "review drop": (REWRITING,),
+    "review undo": (REWRITING,),
+    "review undo (of an approval)": (FULL,),
     "watch": (READING,),
     "prompt list": (READING,),
     "prompt edit": (PROMPTING, TIDYING),
@@ -184,6 +198,8 @@ TABLE: dict[str, tuple[Rule, ...]] = {
     "dashboard shell": (OPERATOR,),
     "dashboard editor": (OPERATOR,),
     "dashboard edit file": (OPERATOR,),
+    "dashboard comment": (OPERATOR,),
+    "dashboard edit comment": (OPERATOR,),
     "dashboard theme": (OPERATOR,),
     "dashboard open project": (OPERATOR,),
 }
@@ -292,7 +308,7 @@ def why_out_of_reach(core: Core, session: Session, level: Access) -> str | None:
 def _check_rule(core: Core, row: str, rule: Rule, target: Target | None) -> Verdict:
     if rule.scope and target is None:
         raise Refused(f"`{row}` was given no target, so thurbox's policy refuses it")
-    if isinstance(target, Prompt | Schedule):
+    if isinstance(target, Prompt | Schedule | Comment):
         target = Session.get_by_id(target.session_id)
     is_own = rule.scope == Scope.OWN and _is_own(core, target)
     verdicts = rule.in_scope if is_own else rule.verdicts

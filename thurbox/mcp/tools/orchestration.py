@@ -7,7 +7,6 @@ from thurbox.ops.actions import mail, schedules, tasks
 from thurbox.ops.prompts.mail import message_object
 from thurbox.ops.prompts.schedules import find_schedule
 from thurbox.ops.refs import find_session, given_or_caller
-from thurbox.ops.review import survey
 from thurbox.ops.times import parse_duration, parse_time
 
 tools = Toolset("Tasks, mail, schedules and requests", "task", "message", "schedule", "request")
@@ -34,15 +33,6 @@ def new_task(
     request = request_from(options, needs_place=session is None)
     target = None if session is None else find_session(session)
     return noted(*tasks.create_task(core(), request, title, session=target, start=not later))
-
-
-@tools.tool("reads")
-def list_reviews(
-    everything: Annotated[bool, about("Also unfinished and settled work.", alias="all")] = False,
-) -> list[Json]:
-    """List finished work that has not landed: each session's branch, how much it changed, and
-    which other sessions changed the same files."""
-    return [survey.entry_object(e) for e in survey.list_reviews(core(), everything=everything)]
 
 
 @tools.tool("adds")

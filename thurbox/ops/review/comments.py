@@ -71,11 +71,11 @@ def comment_on_file(
 
 def edit_comment(comment_id: int, text: str) -> None:
     check_text(text, "comment")
-    Comment.update(text=text).where(Comment.id == _find(comment_id).id).execute()
+    Comment.update(text=text).where(Comment.id == find_comment(comment_id).id).execute()
 
 
 def remove_comment(comment_id: int) -> Comment:
-    (comment := _find(comment_id)).delete_instance()
+    (comment := find_comment(comment_id)).delete_instance()
     return comment
 
 
@@ -135,7 +135,7 @@ def _readable(text: str) -> str:
     return os.fsencode(text).decode(errors="replace").replace("\r\n", "\n")
 
 
-def _find(comment_id: int) -> Comment:
+def find_comment(comment_id: int) -> Comment:
     comment: Comment | None = Comment.get_or_none(Comment.id == comment_id)
     if comment is None:
         raise NotFound(f"no comment {comment_id}; it may have been sent")

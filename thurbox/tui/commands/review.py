@@ -4,12 +4,10 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from thurbox.errors import ThurboxError
-from thurbox.ops.actions import checking, history
+from thurbox.ops.actions import checking, history, review
 from thurbox.ops.checkouts.repositories import branches
 from thurbox.ops.project_files import project_check
 from thurbox.ops.refs import find_session
-from thurbox.ops.review import fixes, reverting
-from thurbox.ops.review import undo as undoing
 from thurbox.ops.review.comments import comments_of
 from thurbox.ops.review.sync import Synced
 from thurbox.ops.state.overview import SessionInfo
@@ -91,7 +89,7 @@ async def send_back(ui: Ui) -> None:
 async def fix(ui: Ui) -> None:
     session = ui.session
     ui.flash(f"Gathering it for {session.name}…")
-    ui.tell((await _changing(ui, lambda: fixes.hand_over(ui.core, find_session(session.id)))).notes)
+    ui.tell((await _changing(ui, lambda: review.fix(ui.core, find_session(session.id)))).notes)
     ui.flash(f"Handed to {session.name}.")
 
 
@@ -133,19 +131,16 @@ async def discard(ui: Ui) -> None:
     what = "Its commits and edits go" if session.base_branch else "What its own turns changed goes"
     outcome = f"{what}; ignored files and the session stay. Undo brings it all back."
     if await confirm(ui, f"Discard the work of {session.name}?", outcome, "discard"):
-        ui.tell(
-            (
-                await _changing(ui, lambda: reverting.discard(ui.core, find_session(session.id)))
-            ).notes
-        )
+        done = await _changing(ui, lambda: review.discard(ui.core, find_session(session.id)))
+        ui.tell(done["notes"])
         offer_undo(ui, session, "discard", f"Discarded the work of {session.name}.")
 
 
 async def drop(ui: Ui, path: str) -> None:
     """Take one file out of the selected session's work."""
     session = ui.session
-    dropped = await _changing(ui, lambda: reverting.drop(ui.core, find_session(session.id), [path]))
-    ui.tell(dropped.notes)
+    dropped = await _changing(ui, lambda: review.drop(ui.core, find_session(session.id), [path]))
+    ui.tell(dropped["notes"])
     offer_undo(ui, session, "drop", f"Dropped {path}.")
 
 
@@ -166,7 +161,7 @@ async def revert(ui: Ui, checkpoint_id: int, when: str) -> None:
 
 async def take_back(ui: Ui, session: SessionInfo) -> None:
     """Undo a session's last step, and say so."""
-    undone = await _changing(ui, lambda: undoing.undo(ui.core, find_session(session.id)))
+    undone = await _changing(ui, lambda: review.undo_step(ui.core, find_session(session.id)))
     ui.flash(f"Undid the {undone.step} of {session.name}.")
 
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from thurbox.git.diff import DiffLine
 from thurbox.git.moves import named
-from thurbox.ops.prompts import sending
+from thurbox.ops.actions import review as actions
+from thurbox.ops.actions.framework import Json, Noted
 from thurbox.ops.review import approval, comments
 from thurbox.ops.review.committing import Outdated
 from thurbox.ops.review.conflicts import Conflicted
@@ -92,7 +93,7 @@ class ApproveForm(Form[Verdict]):
 
         def approve() -> Verdict:
             try:
-                return approval.approve(
+                return actions.approve(
                     self.ui.core,
                     review.session,
                     how,
@@ -112,7 +113,7 @@ def comment_form(ui: Ui, session_id: str, path: str, lines: Sequence[DiffLine]) 
 
     def prepare() -> Callable[[], object]:
         words = text.value
-        return lambda: comments.comment_on_diff(session_id, path, lines, words)
+        return lambda: actions.comment_on_diff(ui.core, session_id, path, lines, words)
 
     where = path if len(lines) < 2 else f"{count(len(lines), 'line')} of {path}"
     line = f":{lines[0].new or lines[0].old}" if len(lines) == 1 else ""
@@ -126,12 +127,12 @@ def edit_form(ui: Ui, comment: Comment) -> Form[object]:
 
     def prepare() -> Callable[[], object]:
         words = text.value
-        return lambda: comments.edit_comment(comment.id, words)
+        return lambda: actions.edit_comment(ui.core, comment, words)
 
     return Form(ui, f"Comment on {comments.place_of(comment)}", "keep", [text], prepare)
 
 
-def send_back_form(ui: Ui, session: Session, kept: Sequence[Comment]) -> Form[sending.Sent]:
+def send_back_form(ui: Ui, session: Session, kept: Sequence[Comment]) -> Form[Noted[Json]]:
     places = ", ".join(map(comments.place_of, kept))
     about = (
         f"Anything to add? It goes with your comments on {places}."
@@ -140,9 +141,9 @@ def send_back_form(ui: Ui, session: Session, kept: Sequence[Comment]) -> Form[se
     )
     text = Paragraphs("", placeholder=ink.printable(about))
 
-    def prepare() -> Callable[[], sending.Sent]:
+    def prepare() -> Callable[[], Noted[Json]]:
         words = text.value
-        return lambda: comments.send_back(ui.core, session, words)
+        return lambda: actions.send_back(ui.core, session, words)
 
     heading = f"Send {count(len(kept), 'comment') if kept else 'it'} back to {session.name}"
     return Form(ui, heading, "send", [text], prepare)

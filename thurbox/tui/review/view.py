@@ -3,10 +3,10 @@
 from textual.timer import Timer
 
 from thurbox.model import BUSY
+from thurbox.ops.actions.review import run_check, uncomment
 from thurbox.ops.refs import find_session
 from thurbox.ops.review import approval
-from thurbox.ops.review.check import check_of, run_check
-from thurbox.ops.review.comments import remove_comment
+from thurbox.ops.review.check import check_of
 from thurbox.ops.review.sheet import Sheet, destinations_of
 from thurbox.ops.sessions.unasked import may_check_unasked
 from thurbox.tui.commands import review as commands
@@ -117,7 +117,7 @@ class ReviewView(Panels):
         if self.current is self.work:
             await trash.delete(self.ui)
         elif self.current is self.diff and (comment := self.diff.comment):
-            await self.ui.read(lambda: remove_comment(comment.id))
+            await self.ui.read(lambda: uncomment(self.ui.core, comment))
             self.reading.reload_facts()
         elif self.current is not self.timeline and (file := self.diff.file):
             await commands.drop(self.ui, file.path)

@@ -1,0 +1,170 @@
+"""Reading a session's work, and landing it, sending it back or discarding it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Annotated, Literal, NoReturn
+
+from thurbox.errors import UsageError
+from thurbox.git.diff import DiffLine
+from thurbox.ops import policy
+from thurbox.ops.actions.framework import Json, Noted, action, ask_for
+from thurbox.ops.core import Core
+from thurbox.ops.prompts.queue import sent_object
+from thurbox.ops.review import approval, check, comments, fixes, reverting, survey, undo
+from thurbox.ops.review.report import report
+from thurbox.ops.review.work import fingerprint, read_work
+from thurbox.ops.sessions.unasked import may_check_unasked
+from thurbox.ops.tasks import requests
+from thurbox.store.review import APPROVALS, Comment
+from thurbox.store.sessions import Session
+
+Scope = Literal["branch", "turn", "unseen"]
+
+
+@action("review list", tool="list_reviews")
+def list_reviews(
+    core: Core, everything: Annotated[bool, "Also unfinished and settled work."] = False
+) -> list[Json]:
+    """List finished work that has not landed: each session's branch, how much it changed, and
+    which other sessions changed the same files."""
+    return list(map(survey.entry_object, survey.list_reviews(core, everything=everything)))
+
+
+@action("review show", tool="get_review")
+def get_review(
+    core: Core,
+    session: Session,
+    scope: Annotated[Scope, "The whole branch, the last turn, or what is new to you."] = "branch",
+) -> Json:
+    """Get a session's diff. An approval then holds for these files only."""
+    return report(core, session, scope)
+
+
+def _ask_to_approve(
+    core: Core,
+    session: Session,
+    how: str = "commit",
+    message: str | None = None,
+    seen: str | None = None,
+    *,
+    include: Sequence[str] = (),
+    pr_repo: str | None = None,
+) -> NoReturn:
+    """Ask for the files as they are now."""
+    chosen = {"how": how, "message": message, "pr_repo": pr_repo}
+    facts = {"session": session.name, **chosen, "include": ", ".join(include)}
+    seen = seen or fingerprint(read_work(core, session))
+    arguments = {"session_id": session.id, **chosen, "seen": seen, "include": list(include)}
+    requests.ask(core, "approve", f"approve the work of {session.name} ({how})", facts, arguments)
+
+
+@action("review approve", tool="approve_review", ask=_ask_to_approve)
+def approve(
+    core: Core,
+    session: Session,
+    how: Annotated[str, f"One of: {', '.join(APPROVALS)}."] = "commit",
+    message: Annotated[str | None, "The commit message. By default, the session's title."] = None,
+    seen: Annotated[str | None, "Only if the files still have this `fingerprint`."] = None,
+    *,
+    include: Annotated[Sequence[str], "Also commit these files, which would stay apart."] = (),
+    pr_repo: Annotated[str | None, "OWNER/NAME of the repository for a pull request."] = None,
+) -> approval.Approval:
+    """Commit a session's work, and land, push or propose it as `how` says. Do it only for work
+    that the operator has agreed to. undo_review takes it back."""
+    return approval.approve(core, session, how, message, seen, include=include, pr_repo=pr_repo)
+
+
+@action("review comment", tool="add_review_comment", only_adds=True)
+def comment(
+    core: Core,
+    session: Session,
+    path: Annotated[str, "The file, as the diff names it."],
+    text: Annotated[str, "What is to change."],
+    first_line: Annotated[int, "By default, it is on the whole file."] = 0,
+    last_line: Annotated[int, "By default, the first line."] = 0,
+) -> Json:
+    """Write a comment on a session's work. It is kept until send_back_review."""
+    last_line = last_line or first_line
+    if last_line and not 0 < first_line <= last_line:
+        raise UsageError("lines count from 1, and a range gives its first line first")
+    made = comments.comment_on_file(core, session, path, first_line, last_line, text)
+    return comments.comment_object(made)
+
+
+@action("dashboard comment")
+def comment_on_diff(
+    core: Core, session_id: str, path: str, lines: Sequence[DiffLine], text: str
+) -> Comment:
+    return comments.comment_on_diff(session_id, path, lines, text)
+
+
+@action("dashboard edit comment")
+def edit_comment(core: Core, comment: Comment, text: str) -> None:
+    comments.edit_comment(comment.id, text)
+
+
+@action("review comments", tool="list_review_comments")
+def list_comments(core: Core, session: Session) -> list[Json]:
+    """List the comments on a session's work that have not been sent."""
+    return list(map(comments.comment_object, comments.comments_of(session.id)))
+
+
+@action("review uncomment", tool="remove_review_comment")
+def uncomment(core: Core, comment: Comment) -> Json:
+    """Remove a comment that has not been sent."""
+    return comments.comment_object(comments.remove_comment(comment.id))
+
+
+@action("review send-back", tool="send_back_review")
+def send_back(
+    core: Core, session: Session, text: Annotated[str, "What to say before the comments."] = ""
+) -> Noted[Json]:
+    """Send the text and the kept comments to the agent, as one prompt."""
+    prompt, notes = comments.send_back(core, session, text)
+    return Noted(sent_object(prompt, session), notes)
+
+
+@action("review fix", tool="fix_review")
+def fix(core: Core, session: Session) -> Noted[Json]:
+    """Send the agent its conflict, its failed checks' logs and the changes asked of it."""
+    prompt, notes = fixes.hand_over(core, session)
+    return Noted(sent_object(prompt, session), notes)
+
+
+@action("review check", tool="check_review")
+def run_check(core: Core, session: Session) -> Json:
+    """Run the project's check on a session's files, and return its `status` and `output`."""
+    if core.caller_id and not may_check_unasked(core, session):
+        policy.require(core, "review check (without auto_check)")
+    return check.run_check(core, session)._asdict()
+
+
+@action("review discard", tool="discard_review")
+def discard(core: Core, session: Session) -> Json:
+    """Throw a session's work away. The session goes on, and undo_review brings the work back."""
+    return {"discarded": True, **asdict(reverting.discard(core, session))}
+
+
+@action("review drop", tool="drop_from_review")
+def drop(
+    core: Core, session: Session, paths: Annotated[Sequence[str], "Files or folders."]
+) -> Json:
+    """Take files out of a session's work. undo_review brings them back."""
+    return {"dropped": True, **asdict(reverting.drop(core, session, paths))}
+
+
+def _check_step(core: Core, session: Session) -> None:
+    if (step := survey.last_step(session.id)) and step.kind in APPROVALS:
+        policy.require(core, "review undo (of an approval)")
+
+
+def _ask_to_undo(core: Core, session: Session) -> NoReturn:
+    _check_step(core, session)
+    ask_for(core, "review undo", session)
+
+
+@action("review undo", tool="undo_review", ask=_ask_to_undo)
+def undo_step(core: Core, session: Session) -> undo.Undone:
+    """Take back a session's last approval, merge, discard, drop, sync or revert."""
+    _check_step(core, session)
+    return undo.undo(core, session)
