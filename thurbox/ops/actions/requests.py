@@ -7,12 +7,11 @@ from typing import Annotated, Any
 
 import msgspec
 
-from thurbox.errors import Ambiguous, NotFound, ThurboxError, UsageError
+from thurbox.errors import Ambiguous, NotFound, Refused, ThurboxError, UsageError
 from thurbox.ops.actions.framework import Json, Noted, action, all_actions
 from thurbox.ops.core import Core
 from thurbox.ops.prompts import queue, sending
 from thurbox.ops.refs import find_session
-from thurbox.ops.review.approval import approve
 from thurbox.ops.review.work import fingerprint, read_work
 from thurbox.ops.sessions import moving, sharing
 from thurbox.ops.sessions.creation import create_drafted
@@ -109,7 +108,7 @@ def _call(core: Core, verb: str, options: Json, session_id: str = "", project_id
     target = find_session(session_id) if session_id else find_project(project_id)
     try:
         result = all_actions()[verb].unchecked(core, target, **options)
-    except (Ambiguous, NotFound, UsageError) as error:  # Its arguments will never be better.
+    except (Ambiguous, NotFound, Refused, UsageError) as error:  # Waiting will not help.
         raise Expired(str(error)) from None
     return msgspec.to_builtins(result.result if isinstance(result, Noted) else result)
 
@@ -141,7 +140,7 @@ def _press(core: Core, session_id: str, keys: list[str], moment: list[Any]) -> A
 
 
 def _approve(core: Core, session_id: str, **options: Any) -> Any:
-    return msgspec.to_builtins(approve(core, find_session(session_id), **options))
+    return _call(core, "review approve", options, session_id)
 
 
 # Any other kind is the verb of an action, which is called as it was asked for.

@@ -98,26 +98,3 @@ def environment_file(core: Core, row: Request) -> str:
 def _pending(asker_id: str) -> Any:
     own = (Request.asker_id == asker_id) & (Request.kind != HELD_COMMAND)
     return Request.select().where(own, Request.status == "pending")
-
-
-def approve_review(
-    core: Core,
-    session: Session,
-    how: str = "commit",
-    message: str | None = None,
-    seen: str | None = None,
-    **options: Any,
-) -> Any:
-    """Approve a session's work, or ask to, for the files as they are now."""
-    from thurbox.ops import policy
-    from thurbox.ops.review.approval import approve
-    from thurbox.ops.review.work import fingerprint, read_work
-
-    if policy.check(core, "review approve") == policy.YES:
-        return approve(core, session, how, message, seen, **options)
-    seen = seen or fingerprint(read_work(core, session))
-    arguments = {"session_id": session.id, "how": how, "message": message, "seen": seen}
-    facts = {"session": session.name, "how": how, "message": message}
-    facts |= {"include": ", ".join(options.get("include", ())), "pr_repo": options.get("pr_repo")}
-    summary = f"approve the work of {session.name} ({how})"
-    return ask(core, "approve", summary, facts, arguments | options)
