@@ -1,7 +1,10 @@
 """The code and the docs spell states, prompt statuses and events only as thurbox.model has them."""
 
+import ast
 import re
 from pathlib import Path
+
+import pytest
 
 import thurbox
 from thurbox.config.hooks import Hook
@@ -49,3 +52,33 @@ def test_a_kind_from_a_newer_release_is_read_as_text(core):
     known, unknown = Event.select().order_by(Event.id)
     assert known.kind is EventKind.AGENT_DONE
     assert unknown.kind == "agent.future"
+
+
+def bare_strings(source):
+    """mypy lets a StrEnum be compared with any string, a misspelt one too."""
+    typed = re.compile(r"(?i)(session|\bs|row)\.state$|prompt\.(status|origin)$|event\.kind$")
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Compare) and typed.search(ast.unparse(node.left)):
+            operands = node.comparators
+        elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith(".in_"):
+            operands = node.args if typed.search(ast.unparse(node.func.value)) else []
+        else:
+            continue
+        for operand in operands:
+            items = getattr(operand, "elts", [operand])
+            if any(isinstance(getattr(item, "value", None), str) for item in items):
+                yield ast.unparse(node)
+
+
+@pytest.mark.parametrize("bad", ["session.state == 'idel'", "Prompt.status.in_(['sent'])"])
+def test_a_bare_string_is_found(bad):
+    assert list(bare_strings(bad)) == [bad]
+
+
+def test_no_state_status_or_kind_is_compared_with_a_bare_string():
+    found = {
+        str(path.relative_to(SOURCE)): strings
+        for path in SOURCE.rglob("*.py")
+        if (strings := list(bare_strings(path.read_text())))
+    }
+    assert found == {}

@@ -113,7 +113,6 @@ async def _queue(tools, lead):
     assert [row["session_id"] for row in await tools.restart_stopped_sessions()] == [lead["id"]]
     await tools.wait_session(session="lead", timeout=30)
     assert "no failed or interrupted" in await tools.refusal("continue_session", session="lead")
-    tools.called.add("continue_session")  # The stand-in cannot fail a turn.
     assert await tools.continue_all_sessions() == []
 
     task = await tools.new_task(prompt="Sweep", session="lead", later=True)
@@ -169,6 +168,9 @@ async def _conversations(tools, fleet):
     doubles.install(fleet.world, "claude")
     await tools.create_session(name="talk", repo_path=fleet.repo, agent="claude")
     await tools.send_prompt(session="talk", text="hello", wait=True, timeout=30)
+    await tools.send_prompt(session="talk", text="FAIL", wait=True, timeout=30)
+    assert (await tools.continue_session(session="talk"))["session_name"] == "talk"
+    assert (await tools.wait_session(session="talk", timeout=30))["state"] == "done"
     talk = (await tools.get_session(session="talk"))["agent_session_id"]
     fork = await tools.fork_session(session="talk", name="fork")
     await tools.wait_session(session="fork", timeout=30)

@@ -29,7 +29,7 @@ class Event(Model):
     created_at = IntegerField(default=now)
 
 
-def emit(kind: str, session_id: str | None = None, **data: Any) -> None:
+def emit(kind: EventKind, session_id: str | None = None, **data: Any) -> None:
     """Log an event. Call inside the transaction that makes the change, or one may exist alone."""
     Event.insert(kind=kind, session_id=session_id, data=data).execute()
 
