@@ -2,7 +2,7 @@ import gc
 
 import pytest
 
-from tests.support.fixtures import anywhere, fleet, pulse  # noqa: F401
+from tests.support.fixtures import anywhere, fleet, tick_loop  # noqa: F401
 from tests.support.site import hidden_site
 from tests.support.world import World, fast_folder
 

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from tests.support.fleet import no_keeper, pulsing
+from tests.support.fleet import no_keeper, running_tick_loop
 from tests.support.waiting import until
 from thurbox.ops import clock
 from thurbox.ops.prompts import delivery, schedules
@@ -70,12 +70,12 @@ def test_the_trash_keeps_work_for_days_that_really_passed(fleet, machine, histor
 @pytest.mark.parametrize("days", [400, -400])
 def test_timers_go_on_as_if_the_clock_had_not_been_set(fleet, machine, days):
     with no_keeper(fleet.core):  # It would go by the real clock.
-        with pulsing(fleet.core):
+        with running_tick_loop(fleet.core):
             session = fleet.ready()
         prompt = enqueue(session.id, "never pasted")
         mark_sent(prompt, session.launch_id, 1)
         machine.is_set(days)
-        with pulsing(fleet.core):
+        with running_tick_loop(fleet.core):
             until(lambda: 0 <= now() - fleet.session(session.id).state_since < 60_000)
             delivery.advance(fleet.core, session.id)
             assert Prompt.get_by_id(prompt.id).status == "sent"

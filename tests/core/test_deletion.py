@@ -91,7 +91,7 @@ def test_a_worker_outlives_the_lead_that_created_it(fleet):
     assert fleet.fresh(worker).state == "running"
 
 
-def test_no_session_loses_its_folder_because_another_was_deleted(fleet, pulse):
+def test_no_session_loses_its_folder_because_another_was_deleted(fleet, tick_loop):
     owner = fleet.command("cat", worktree_branch="work")
     other = fleet.command("cat", add_dir=[owner.cwd])
     outcome = delete_session(fleet.core, owner, force=True)

@@ -18,7 +18,7 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from tests.support.fleet import Fleet, processes, pulsing
+from tests.support.fleet import Fleet, processes, running_tick_loop
 from tests.support.waiting import until
 from tests.support.world import STANDIN, World
 from thurbox.ops.checkouts.checkpoints import history
@@ -167,7 +167,7 @@ class Faults(RuleBasedStateMachine):
 
     @invariant()
     def nothing_is_lost_doubled_or_orphaned(self):
-        with pulsing(self.fleet.core):
+        with running_tick_loop(self.fleet.core):
             until(self.is_settled, explain=lambda: (pending_work(), self.log()))
         assert "Traceback" not in self.log(), self.log()
         live = live_sessions()

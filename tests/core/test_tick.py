@@ -24,7 +24,7 @@ from thurbox.store.tasks import Schedule
 from thurbox.tmux.paste import Paste
 
 
-def test_a_good_session_is_served_among_bad_ones(world, fleet, pulse):
+def test_a_good_session_is_served_among_bad_ones(world, fleet, tick_loop):
     world.configure("settings.toml", "reap_after_secs = 0")
     good, homeless = fleet.ready(worktree=True), fleet.start(worktree=True)
     stuck, odd, astray, doomed = (fleet.command("cat") for _ in range(4))

@@ -57,7 +57,7 @@ def test_every_kind_of_work_comes_back_from_a_forced_delete(anywhere):
 
 
 @pytest.mark.parametrize(("how", "is_ours"), [("branch -m", True), ("switch -c", False)])
-def test_the_branch_on_record_follows_the_agent(fleet, pulse, how, is_ours):
+def test_the_branch_on_record_follows_the_agent(fleet, tick_loop, how, is_ours):
     session = fleet.start(worktree_branch="work", prompt=f"sh git {how} other")
     assert until(lambda: Worktree.get_or_none(branch="other")).made_branch == is_ours
     delete_session(fleet.core, session, force=True)

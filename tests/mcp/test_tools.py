@@ -114,7 +114,7 @@ async def test_saved_settings_are_seen(core):
         assert await tools.set_editor_command(command="") == {"command": ""}
 
 
-async def test_status_is_working_while_a_prompt_is_on_its_way(fleet, pulse):
+async def test_status_is_working_while_a_prompt_is_on_its_way(fleet, tick_loop):
     gate, open_gate = fleet.gate()
     fleet.world.add_standin("sleepy", "--signals", "--asleep-until", gate, signals=True)
     async with in_process(fleet.core) as tools:

@@ -205,7 +205,7 @@ def test_a_held_gate_refuses_until_it_is_approved(anywhere):
     assert log(anywhere) == ["users-own", "users-own", "theirs"]
 
 
-def test_the_users_own_hook_is_held_with_its_events(world, fleet, pulse):
+def test_the_users_own_hook_is_held_with_its_events(world, fleet, tick_loop):
     project(fleet, "", {"Makefile": "all:\n\ttrue\n", "x.sh": "true\n"})
     world.configure("settings.toml", hook("agent.done", 'cd "$THURBOX_EVENT_CWD" && sh x.sh'))
     fleet.core.config.reload()

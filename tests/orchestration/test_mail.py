@@ -79,7 +79,7 @@ def test_a_claim_that_cannot_be_printed_is_taken_back(world, fleet):
     assert [message.body for message in mail.read_inbox(fleet.core, lead)] == ["new"]
 
 
-def test_wake_ups_carry_no_body_and_coalesce(fleet, pulse):
+def test_wake_ups_carry_no_body_and_coalesce(fleet, tick_loop):
     held, release = fleet.gate()
     lead = fleet.wait(fleet.start(prompt=f"hold {held}"), "working")
     for number in range(5):
@@ -90,7 +90,7 @@ def test_wake_ups_carry_no_body_and_coalesce(fleet, pulse):
     assert fleet.site.turns(lead.id)[1:] == [mailbox.WAKE_UP, "last"]
 
 
-def test_mail_that_was_read_in_time_wakes_nobody(fleet, pulse):
+def test_mail_that_was_read_in_time_wakes_nobody(fleet, tick_loop):
     held, _ = fleet.gate()
     lead = fleet.wait(fleet.start(prompt=f"hold {held}"), "working")
     mail.send_message(fleet.core, lead, "result", "hello")

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import doubles
 from tests.support.driver import Driver
-from tests.support.fleet import keepers, no_keeper, pulsing, ticking
+from tests.support.fleet import keepers, no_keeper, running_tick_loop, ticking
 from tests.support.waiting import until
 from thurbox.ops.keeper_launch import ensure_keeper
 from thurbox.ops.names import set_name
@@ -66,9 +66,9 @@ def test_a_turn_that_begins_after_the_keeper_has_left_is_announced(world, local,
 def test_notices_go_to_the_dashboard_that_is_in_use(fleet):
     left, used = [], []
     core = fleet.core
-    with no_keeper(core), pulsing(core, dashboard=True, on_notice=left.append) as first:
+    with no_keeper(core), running_tick_loop(core, dashboard=True, on_notice=left.append) as first:
         until(lambda: first._tick_lock.is_held)
-        with pulsing(core, dashboard=True, on_notice=used.append) as second:
+        with running_tick_loop(core, dashboard=True, on_notice=used.append) as second:
             second.is_attended = True
             until(lambda: second._tick_lock.is_held)
             fleet.start(prompt="ask")

@@ -68,7 +68,7 @@ def test_an_edit_cannot_lift_a_gate_or_add_a_teardown(fleet):
     assert log(fleet) == []
 
 
-def test_a_task_passes_the_gates_in_order_and_then_is_announced(fleet, pulse):
+def test_a_task_passes_the_gates_in_order_and_then_is_announced(fleet, tick_loop):
     write(fleet, hook("before:*", LOG) + hook("task.created", LOG))
     request = SessionRequest(repo_path=fleet.repo, command=["cat"])
     create_task(fleet.core, request, "Tidy", start=True)
@@ -91,7 +91,7 @@ def test_the_users_own_event_hooks_run_with_no_dashboard(world, fleet):
     assert until(lambda: log(fleet)) == ["$(id)"]
 
 
-def test_a_failed_setup_needs_you_and_a_retry_still_has_the_prompt(anywhere, pulse):
+def test_a_failed_setup_needs_you_and_a_retry_still_has_the_prompt(anywhere, tick_loop):
     write(anywhere, "setup = 'echo installing; [ -e ~/online ]'")
     session = anywhere.start(worktree_branch="work", prompt="hello")
     failed = anywhere.until(session, lambda row: row.exit_code == 1)
@@ -160,7 +160,7 @@ def test_each_repositorys_commands_get_its_own_variables(fleet):
 
 
 @pytest.mark.parametrize("waits", [False, True])
-def test_each_repository_hears_once_of_its_own_worktree_and_gets_its_ports(fleet, pulse, waits):
+def test_each_repository_hears_once_of_its_own_worktree_and_gets_its_ports(fleet, tick_loop, waits):
     library, log_of = fleet.site.repo("lib"), 'echo "{}:$THURBOX_EVENT" >>~/log'.format
     here = 'echo "lib:$(basename "$THURBOX_EVENT_REPO_PATH")" >>~/log'
     write(fleet, hook("*.created", log_of("app")) + hook("before:session.*", log_of("app")))
@@ -187,7 +187,7 @@ def test_each_repository_hears_once_of_its_own_worktree_and_gets_its_ports(fleet
     assert len(session.ports) == len(fleet.fresh(session).ports) == 3
 
 
-def test_hooks_that_waited_for_trust_run_though_there_is_no_gate_or_setup(fleet, pulse):
+def test_hooks_that_waited_for_trust_run_though_there_is_no_gate_or_setup(fleet, tick_loop):
     write(fleet, hook("*.created", LOG), trust=False)
     fleet.wait(fleet.command("cat", worktree=True), "blocked")
     trust_project(fleet.core, fleet.repo)

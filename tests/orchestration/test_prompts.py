@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.fleet import killed_at, no_keeper, pulsing
+from tests.support.fleet import killed_at, no_keeper, running_tick_loop
 from tests.support.waiting import TIMEOUT, until
 from thurbox.errors import ThurboxError
 from thurbox.ops import mailbox
@@ -21,7 +21,7 @@ def sized(kilobytes):
     return (AWKWARD * (kilobytes * 1000 // len(AWKWARD.encode()))) + "end;"
 
 
-def test_a_dialog_gets_no_bytes_and_then_each_prompt_arrives_once_in_order(anywhere, pulse):
+def test_a_dialog_gets_no_bytes_and_then_each_prompt_arrives_once_in_order(anywhere, tick_loop):
     session = anywhere.wait(anywhere.start(prompt="ask"), "blocked")
     first = anywhere.send(session, "by the CLI")
     mail.send_message(anywhere.core, session, "note", "by mail")
@@ -33,7 +33,7 @@ def test_a_dialog_gets_no_bytes_and_then_each_prompt_arrives_once_in_order(anywh
     assert anywhere.taken(session, 4) == ["ask", "by the CLI", mailbox.WAKE_UP, "by schedule"]
 
 
-def test_a_draft_is_neither_sent_nor_lost(fleet, pulse, monkeypatch):
+def test_a_draft_is_neither_sent_nor_lost(fleet, tick_loop, monkeypatch):
     monkeypatch.setattr(holds, "NEEDS_YOU_AFTER_MS", 0)
     session = fleet.ready()
     press_keys(fleet.core, session, ["half a sen"])
@@ -47,7 +47,7 @@ def test_a_draft_is_neither_sent_nor_lost(fleet, pulse, monkeypatch):
 
 
 def test_an_agent_that_takes_a_quick_enter_for_a_newline_gets_whole_turns(
-    world, fleet, pulse, monkeypatch
+    world, fleet, tick_loop, monkeypatch
 ):
     monkeypatch.setattr(delivery, "ECHO_SECONDS", TIMEOUT)  # It reads nothing while it signals.
     world.add_standin("slow", "--signals", "--slow-paste", signals=True)
@@ -67,7 +67,7 @@ def test_only_a_program_that_reads_whole_lines_is_spared_the_pause(world, anywhe
         assert delivery._needs_pause(anywhere.core, session, agent) == (name == "keys")
 
 
-def test_an_unconfirmed_prompt_is_reported_and_not_sent_again(fleet, world, pulse, monkeypatch):
+def test_an_unconfirmed_prompt_is_reported_and_not_sent_again(fleet, world, tick_loop, monkeypatch):
     monkeypatch.setattr(delivery, "CONFIRM_MS", 100)
     world.add_standin("mute", signals=True)
     session = fleet.start(agent="mute")
@@ -82,7 +82,7 @@ def test_an_unconfirmed_prompt_is_reported_and_not_sent_again(fleet, world, puls
     assert not Attention.select().exists()
 
 
-def test_a_prompt_sent_at_once_waits_out_the_start_and_the_trust_question(world, fleet, pulse):
+def test_a_prompt_sent_at_once_waits_out_the_start_and_the_trust_question(world, fleet, tick_loop):
     asleep, wake = fleet.gate()
     world.add_standin("late", "--signals", "--asleep-until", asleep, "--trust", signals=True)
     session = fleet.start(agent="late")
@@ -96,7 +96,7 @@ def test_a_prompt_sent_at_once_waits_out_the_start_and_the_trust_question(world,
 
 
 @pytest.mark.parametrize("kilobytes", [2, 20, 200])
-def test_a_first_prompt_of_any_size_arrives_whole(anywhere, pulse, kilobytes):
+def test_a_first_prompt_of_any_size_arrives_whole(anywhere, tick_loop, kilobytes):
     session = anywhere.start(prompt=sized(kilobytes))
     assert anywhere.taken(session, 1) == [sized(kilobytes)]
 
@@ -116,14 +116,14 @@ def test_escape_sequences_cannot_end_the_paste(fleet):
     assert fleet.taken(session, 1) == ["one[201~\nexit 1\n201~two"]
 
 
-def test_a_leading_bang_or_slash_is_a_command_only_when_raw(world, fleet, pulse):
+def test_a_leading_bang_or_slash_is_a_command_only_when_raw(world, fleet, tick_loop):
     session = fleet.start(prompt="/first")
     assert "--raw" in world.run("session", "send", session.id, "!rm -r .").stderr
     fleet.send(session, "/clear", raw=True)
     assert fleet.taken(session, 3) == ["\u200b/first", "\u200b!rm -r .", "/clear"]
 
 
-def test_a_retry_with_the_same_key_sends_nothing_new(fleet, pulse):
+def test_a_retry_with_the_same_key_sends_nothing_new(fleet, tick_loop):
     session = fleet.ready()
     fleet.prompt(fleet.send(session, "once", key="k"), outcome="done")
     fleet.prompt(fleet.send(session, "later"), outcome="done")
@@ -147,7 +147,7 @@ def test_a_prompt_that_is_stored_is_never_reported_as_a_failure(fleet):
     assert fleet.taken(session, 1) == ["once"]
 
 
-def test_the_queue_can_be_edited_and_steered_past(fleet, pulse):
+def test_the_queue_can_be_edited_and_steered_past(fleet, tick_loop):
     held, release = fleet.gate()
     session = fleet.wait(fleet.start(prompt=f"hold {held}"), "working")
     typo, unwanted = fleet.send(session, "tpyo"), fleet.send(session, "unwanted")
@@ -163,7 +163,7 @@ def test_the_queue_can_be_edited_and_steered_past(fleet, pulse):
         sending.cancel_prompt(fleet.core, typo.id)
 
 
-def test_an_agent_known_only_by_its_screen_takes_one_prompt_after_another(world, fleet, pulse):
+def test_an_agent_known_only_by_its_screen_takes_one_prompt_after_another(world, fleet, tick_loop):
     turn = 'echo Thinking; until [ -e "$gate" ]; do sleep 0.02; done'
     script = f'while printf "> "; read gate; do {turn}; done'
     table = f"name = 'mine'\ncommand = 'sh'\nargs = ['-c', '{script}']"
@@ -185,7 +185,7 @@ def test_a_shell_gets_its_text_at_once_and_never_a_wake_up(anywhere):
     assert Prompt.select().count() == 1
 
 
-def test_a_prompt_for_an_agent_that_has_exited_waits_for_its_restart(fleet, pulse):
+def test_a_prompt_for_an_agent_that_has_exited_waits_for_its_restart(fleet, tick_loop):
     bystander, session = fleet.command("cat"), fleet.wait(fleet.start(prompt="exit 1"), "exited")
     prompt = fleet.send(session, "later")
     assert (prompt.status, prompt.held_reason) == ("queued", "it has exited")
@@ -211,7 +211,7 @@ def test_a_sender_killed_at_any_step_neither_loses_nor_doubles(world, fleet, ste
     with no_keeper(fleet.core):  # Or it might get to the prompt first.
         session = fleet.ready()
         killed_at(world, step, "session", "send", session.id, "one\ntwo", after=after)
-        with pulsing(fleet.core):
+        with running_tick_loop(fleet.core):
             fleet.prompt(fleet.send(session, "next"), outcome="done")
     assert fleet.site.turns(session.id) == ["one\ntwo", "next"]
     assert {prompt.status for prompt in Prompt.select()} == {"confirmed"}
@@ -224,6 +224,6 @@ def test_a_paste_that_the_server_died_under_is_unconfirmed(world, fleet):
         fleet.site.tmux.run("kill-server")
         fleet.wait(session, "stopped")
         fleet.restart(session)
-        with pulsing(fleet.core):
+        with running_tick_loop(fleet.core):
             fleet.prompt(Prompt.get(), status="unconfirmed")
     assert fleet.site.turns(session.id) == []

@@ -4,7 +4,7 @@ import os
 import pytest
 
 from tests.support.driver import Driver
-from tests.support.fleet import killed_at, no_keeper, pulsing, ticking
+from tests.support.fleet import killed_at, no_keeper, running_tick_loop, ticking
 from tests.support.waiting import until
 from thurbox.errors import ThurboxError
 from thurbox.ops.sessions.deletion import delete_session
@@ -44,7 +44,7 @@ def test_result_mail_completes_the_task(world, fleet):
     assert world.cli("task", "show", task["id"])["status"] == "done"
 
 
-def test_a_task_whose_agent_dies_says_so(fleet, pulse):
+def test_a_task_whose_agent_dies_says_so(fleet, tick_loop):
     task = new(fleet, "exit 3")
     assert until(lambda: find_task(task.id).error) == "its agent exited with code 3"
 
@@ -64,7 +64,7 @@ def test_a_killed_task_new_leaves_nothing_unless_its_agent_has_started(world, fl
     with no_keeper(fleet.core):  # Or it might look before the agent has begun.
         killed_at(world, "thurbox.ops.sessions.launch:open_scripts", *command, after=True)
         until(lambda: fleet.site.turns(Session.get().id))
-        with pulsing(fleet.core):
+        with running_tick_loop(fleet.core):
             (task,) = until(list_tasks)
     assert (task["status"], Session.get_by_id(task["session_id"]).phase) == ("in_progress", "live")
 
@@ -81,14 +81,14 @@ def test_a_recorded_task_means_the_same_wherever_it_is_run(world, fleet):
     assert world.cli("task", "list") == []
 
 
-def test_a_task_can_go_to_a_session_that_exists(fleet, pulse):
+def test_a_task_can_go_to_a_session_that_exists(fleet, tick_loop):
     session = fleet.ready()
     task = create_task(fleet.core, SessionRequest(), "Tidy up", session=session.id).task
     assert run_task(fleet.core, task.id).task.session_id == session.id
     assert fleet.taken(session, 1) == ["Tidy up"]
 
 
-def test_the_next_task_starts_when_one_ends_its_first_turn(world, fleet, pulse):
+def test_the_next_task_starts_when_one_ends_its_first_turn(world, fleet, tick_loop):
     world.configure("settings.toml", "max_running_tasks = 1")
     held, release = fleet.gate()
     first = new(fleet, f"hold {held}")

@@ -30,7 +30,7 @@ def test_waiting_ends_with_that_prompts_own_turn(world, fleet):
     assert result["reply"] == "> mine\n● reply: mine\n>"
 
 
-def test_a_finished_agent_that_is_slow_to_begin_does_not_end_a_wait(world, fleet, pulse):
+def test_a_finished_agent_that_is_slow_to_begin_does_not_end_a_wait(world, fleet, tick_loop):
     world.add_standin("mute", signals=True)
     session = fleet.start(agent="mute")
     fleet.wait_for_text(session, "ready")
@@ -52,7 +52,7 @@ def test_a_finished_agent_that_is_slow_to_begin_does_not_end_a_wait(world, fleet
     assert wait_for_turn(fleet.core, prompt)["state"] == "done"
 
 
-def test_a_wait_ends_at_a_dialog_and_at_the_end_of_the_program(fleet, pulse):
+def test_a_wait_ends_at_a_dialog_and_at_the_end_of_the_program(fleet, tick_loop):
     asker, quitter = fleet.ready(), fleet.ready()
     assert wait_for_turn(fleet.core, fleet.send(asker, "ask"))["state"] == "blocked"
     press_keys(fleet.core, asker, ["1"])
@@ -70,7 +70,7 @@ def test_waits_have_their_own_exit_codes(world, fleet):
     assert world.run("session", "exec", running.id, "--", "sh", "-c", "exit 9").returncode == 9
 
 
-def test_a_loop_sends_the_failure_back_until_the_check_passes(fleet, pulse):
+def test_a_loop_sends_the_failure_back_until_the_check_passes(fleet, tick_loop):
     session = fleet.ready(worktree_branch="work")
     check = "printf '\\033[31mnot yet\\n'; [ $(cat tries | wc -l) = 2 ]"
     result = loop(fleet.core, session, check, "sh echo >>tries; exit", 5)
@@ -105,7 +105,7 @@ def test_a_wait_that_could_never_end_is_refused(fleet):
         wait_for_mail(core, session, 0)
 
 
-def test_a_wait_names_what_came_between(world, fleet, pulse):
+def test_a_wait_names_what_came_between(world, fleet, tick_loop):
     held, _ = fleet.gate()
     session = fleet.ready()
     cut_short = fleet.prompt(fleet.send(session, f"hold {held}"), status="confirmed")

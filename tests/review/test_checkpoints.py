@@ -26,7 +26,7 @@ def timeline(session):
     return [(row["kind"], *row["files"]) for row in rows]
 
 
-def test_prompts_and_turns_are_recorded_and_a_turn_in_progress_is_not_reverted(anywhere, pulse):
+def test_prompts_and_turns_are_recorded_and_a_turn_in_progress_is_not_reverted(anywhere, tick_loop):
     session = anywhere.ready(worktree_branch="work")
     path, release = anywhere.gate()
     for text in ("sh echo 1 >one", "sh echo 2 >two", f"hold {path}"):

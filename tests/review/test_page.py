@@ -1,7 +1,7 @@
 import pytest
 
 from thurbox.git.diff import FileDiff
-from thurbox.tui.look import ink
+from thurbox.tui.look import styled
 from thurbox.tui.review import syntax
 from thurbox.tui.review.page import CODE, Layout, Page
 
@@ -35,4 +35,4 @@ def test_long_lines_wrap_at_spaces_where_they_can(line, rows):
 def test_code_after_a_string_or_comment_is_coloured_as_code(path, lines):
     page = page_of(path, *lines)
     spans = dict(syntax._coloured(page, range(len(page.lines)), syntax._lexer(path)))
-    assert spans[len(lines)][0][1] == ink.ACCENT
+    assert spans[len(lines)][0][1] == styled.ACCENT

@@ -40,11 +40,11 @@ def tick():
     from thurbox.ops.runtime.loop import TickLoop
     from thurbox.store.pending import pending_work
 
-    pulse = TickLoop(Core(), dashboard=False)
-    pulse.start()
-    while any(pending_work()._replace(agents=False)) or pulse.background.busy:
+    tick_loop = TickLoop(Core(), dashboard=False)
+    tick_loop.start()
+    while any(pending_work()._replace(agents=False)) or tick_loop.background.busy:
         time.sleep(0.02)
-    pulse.stop()
+    tick_loop.stop()
 
 
 sys.addaudithook(audit)

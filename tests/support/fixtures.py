@@ -15,6 +15,6 @@ def anywhere(site):
 
 
 @pytest.fixture
-def pulse(core):
+def tick_loop(core):
     with ticking(core) as running:
         yield running

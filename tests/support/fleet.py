@@ -81,8 +81,8 @@ class Fleet(Driver):
 @contextmanager
 def ticking(core, **callbacks):
     """Tick in this process, where a test's patches apply, and let no keeper start."""
-    with no_keeper(core), pulsing(core, **callbacks) as pulse:
-        yield pulse
+    with no_keeper(core), running_tick_loop(core, **callbacks) as tick_loop:
+        yield tick_loop
 
 
 def no_keeper(core):
@@ -91,15 +91,15 @@ def no_keeper(core):
 
 
 @contextmanager
-def pulsing(core, dashboard=False, **callbacks):
-    pulse = TickLoop(core, dashboard=dashboard, **callbacks)
-    pulse.start()
+def running_tick_loop(core, dashboard=False, **callbacks):
+    tick_loop = TickLoop(core, dashboard=dashboard, **callbacks)
+    tick_loop.start()
     try:
-        yield pulse
+        yield tick_loop
     finally:
-        pulse.stop()  # It waits only a second for its threads, which may yet add a job.
-        until(lambda: not any(thread.is_alive() for thread in pulse._threads))
-        until(lambda: not pulse.background.busy)
+        tick_loop.stop()  # It waits only a second for its threads, which may yet add a job.
+        until(lambda: not any(thread.is_alive() for thread in tick_loop._threads))
+        until(lambda: not tick_loop.background.busy)
 
 
 def processes(world, text, name=""):

@@ -22,7 +22,7 @@ from thurbox.ops.state.overview import Overview, OverviewLoader
 from thurbox.tui import textual_internals
 from thurbox.tui.driver import TerminalDriver
 from thurbox.tui.keyboard import Keyboard
-from thurbox.tui.look import ink
+from thurbox.tui.look import styled
 from thurbox.tui.look.themes import OWN_THEMES, in_256_colours, shades, stylesheet
 from thurbox.tui.notifications import Notifier
 from thurbox.tui.screen import MainScreen
@@ -183,9 +183,9 @@ class Dashboard(App[None], inherit_bindings=False):
         """Show a toast, from any thread. One that is `about` something replaces the last."""
         if not text:
             text, title = title, ""
-        text = ink.printable(text[:_LONGEST_TOAST] + "…" * (len(text) > _LONGEST_TOAST))
+        text = styled.printable(text[:_LONGEST_TOAST] + "…" * (len(text) > _LONGEST_TOAST))
         timeout = _TOAST_SECONDS[severity]
-        toast = Notification(text, ink.printable(title), severity, timeout, markup=False)
+        toast = Notification(text, styled.printable(title), severity, timeout, markup=False)
         if about:
             self.withdraw_toast(about)
             self._toasts[about] = toast

@@ -5,10 +5,10 @@ from collections import Counter
 from thurbox.config.keys import ACTIONS
 from thurbox.model import State
 from thurbox.ops.state.attention import INTERRUPTED, Group
-from thurbox.tui.look import ink
+from thurbox.tui.look import styled
 from thurbox.tui.look.hints import Hint, hint_line, hint_parts
-from thurbox.tui.look.ink import Line, Part
 from thurbox.tui.look.sessions import GROUP_LOOKS
+from thurbox.tui.look.styled import Line, Part
 from thurbox.tui.look.words import count, size
 from thurbox.tui.ui import Ui
 from thurbox.tui.views.base import VIEWS
@@ -27,16 +27,16 @@ _SCROLLBACK_KEYS = (
 
 def header(ui: Ui, current: str, width: int) -> Line:
     """The views' tabs, and how many sessions each group has."""
-    tabs = [Part("thurbox  ", f"bold {ink.ACCENT}")]
+    tabs = [Part("thurbox  ", f"bold {styled.ACCENT}")]
     for name in VIEWS if width >= _ROOM_FOR_ALL_TABS else [current]:
         action = f"view_{name}"
-        ground = " on $cursor" if name == current else ""
+        background = " on $cursor" if name == current else ""
         words = f" {ACTIONS[action].label} "
-        tabs.append(Part(f" {ui.keymap.face(action)}", ink.KEY + ground, action))
-        tabs.append(Part(words, f"bold{ground}" if ground else ink.MUTED, action))
+        tabs.append(Part(f" {ui.keymap.face(action)}", styled.KEY + background, action))
+        tabs.append(Part(words, f"bold{background}" if background else styled.MUTED, action))
     counts = Counter(session.group for session in ui.overview.sessions.values())
     tally = _group_counts(counts, words=True)
-    if ink.width_of([*tabs, *tally]) + 2 > width:
+    if styled.width_of([*tabs, *tally]) + 2 > width:
         tally = _group_counts(counts, words=False)
     return Line(tabs, tally)
 
@@ -49,7 +49,7 @@ def _group_counts(counts: Counter[Group], *, words: bool) -> list[Part]:
             text = f"{look.glyph} {counts[group]}" + f" {word}" * words
             action = "next_waiting" if group == Group.NEEDS_YOU else "view_agents"
             parts.append([Part(text, look.style, action)])
-    return ink.joined(parts, "  ")
+    return styled.joined(parts, "  ")
 
 
 def footer(ui: Ui, width: int) -> Line:
@@ -60,7 +60,7 @@ def footer(ui: Ui, width: int) -> Line:
         note, session = "Every other key goes to this pane.", ui.view.session
         if pane.id != "shell" and session and session.state == State.EXITED:
             note = f"It has exited. From the list, {ui.keymap.face('restart')} restarts it."
-        return Line([*hint_parts(ui.keymap, Hint("leave")), Part(f"   {note}", ink.MUTED)])
+        return Line([*hint_parts(ui.keymap, Hint("leave")), Part(f"   {note}", styled.MUTED)])
     pinned = [Hint("palette")] * (width >= _ROOM_FOR_ALL_KEYS) + [Hint("help")]
     pinned += [Hint("quit")] * (width >= _ROOM_FOR_QUIT)
     return hint_line(ui.keymap, ui.view.hints(), pinned, width)
@@ -71,7 +71,7 @@ def banner(ui: Ui) -> Line | None:
     overview = ui.overview
     if ui.config_errors:
         words = f"{ui.config_errors[0]} (the last good settings stay in force)"
-        return Line([Part(words, ink.ERROR)])
+        return Line([Part(words, styled.ERROR)])
     if overview.trash.crowding:
         words = f"The disk is nearly full, and the trash holds {size(overview.trash.bytes)}."
         return _banner_with_key(ui, words, Hint("purge"))
@@ -88,4 +88,4 @@ def banner(ui: Ui) -> Line | None:
 
 
 def _banner_with_key(ui: Ui, words: str, hint: Hint) -> Line:
-    return Line([Part(words, ink.WARNING)], hint_parts(ui.keymap, hint))
+    return Line([Part(words, styled.WARNING)], hint_parts(ui.keymap, hint))

@@ -5,7 +5,7 @@ import os
 from textual.notifications import SeverityLevel
 
 from thurbox.ops.runtime.notify import Notice
-from thurbox.tui.look import ink
+from thurbox.tui.look import styled
 from thurbox.tui.ui import Ui
 
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
@@ -45,7 +45,9 @@ class Notifier:
         if wanted.bell:
             app.bell()
         if wanted.terminal:
-            words = ink.printable(": ".join(filter(None, ("thurbox", notice.title, notice.body))))
+            words = styled.printable(
+                ": ".join(filter(None, ("thurbox", notice.title, notice.body)))
+            )
             sequence = f"\x1b]9;{words}\a"
             if "TMUX" in os.environ:
                 sequence = f"\x1bPtmux;\x1b{sequence}\x1b\\"

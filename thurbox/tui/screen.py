@@ -10,8 +10,8 @@ from textual.timer import Timer
 from thurbox.model import State
 from thurbox.ops.state.overview import SessionInfo
 from thurbox.tui import bars
-from thurbox.tui.look import ink
-from thurbox.tui.look.ink import Line, Part
+from thurbox.tui.look import styled
+from thurbox.tui.look.styled import Line, Part
 from thurbox.tui.pane.terminal import TerminalPane
 from thurbox.tui.textual_internals import QuickScreen
 from thurbox.tui.ui import Ui, Unavailable
@@ -37,7 +37,7 @@ class MainScreen(QuickScreen, inherit_bindings=False):
         super().__init__()
         self.ui = ui
         self._opening_project = opening_project
-        self.view_name = VIEWS[0]
+        self.view_name = "sessions"
         self.typing: TerminalPane | None = None
         self.typing_into: SessionInfo | None = None
         self.sessions_view = SessionsView(ui)
@@ -59,7 +59,7 @@ class MainScreen(QuickScreen, inherit_bindings=False):
         self.redraw()
         last = self.ui.overview.last_used(self._opening_project)
         self.view.select(last.id if last else self._opening_project or "")
-        self.set_focus(self.view.home)
+        self.set_focus(self.view.default_focus)
 
     def on_resize(self) -> None:
         self._draw_bars()
@@ -76,7 +76,7 @@ class MainScreen(QuickScreen, inherit_bindings=False):
         self.ui.app.viewing.update()
         self.ui.app.notifier.update_title()
 
-    def moved(self) -> None:
+    def cursor_moved(self) -> None:
         """Update the footer and the viewing record after the view's cursor has moved."""
         self._draw_footer()
         self.ui.app.viewing.update()
@@ -90,10 +90,10 @@ class MainScreen(QuickScreen, inherit_bindings=False):
             self._views[name] = _make_view(name, self.ui)
             await self.mount(self._views[name], after=self.view)
         self.view.display = False
-        self.view.rest()
+        self.view.pause()
         self.view_name = name
         self.view.display = True
-        self.set_focus(self.view.home)
+        self.set_focus(self.view.default_focus)
         self.redraw()
         if session:
             self.view.select(session.id)
@@ -121,7 +121,7 @@ class MainScreen(QuickScreen, inherit_bindings=False):
             self.ui.filter = ""
             self.redraw()
         if not self.view.select(session_id):
-            await self.switch(VIEWS[0])
+            await self.switch("sessions")
             self.view.select(session_id)
 
     def enter(self) -> None:
@@ -157,13 +157,13 @@ class MainScreen(QuickScreen, inherit_bindings=False):
 
     def leave(self) -> None:
         """Stop typing into a pane."""
-        self.set_focus(self.view.home)
+        self.set_focus(self.view.default_focus)
 
     def flash(self, text: str) -> None:
         """Show a message in the footer for a few seconds."""
         self.end_flash()
         self._flash = self.set_timer(_FLASH_SECONDS, self.end_flash)
-        self._footer.show(Line([Part(text, ink.ACCENT)]))
+        self._footer.show(Line([Part(text, styled.ACCENT)]))
 
     def end_flash(self) -> None:
         if self._flash:
@@ -213,5 +213,5 @@ class MainScreen(QuickScreen, inherit_bindings=False):
 
 def _make_view(name: str, ui: Ui) -> View:
     """Import a view, which the first frame does not need, and make it."""
-    view: View = getattr(import_module(f"thurbox.tui.views.{name}"), f"{name.title()}View")(ui)
+    view: View = getattr(import_module(VIEWS[name]), f"{name.title()}View")(ui)
     return view

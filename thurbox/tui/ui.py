@@ -188,7 +188,7 @@ class Ui:
         """Say something in the footer."""
         self.app.main.flash(sentence(text))
 
-    def tell(self, notes: Sequence[str]) -> None:
+    def show_notes(self, notes: Sequence[str]) -> None:
         """Show an op's notes in a warning toast, if it has any."""
         if notes:
             self.app.toast("\n".join(map(sentence, notes)), severity="warning")

@@ -18,9 +18,9 @@ from thurbox.tui.dialogs.paragraphs import Paragraphs
 from thurbox.tui.dialogs.places import choose_folder
 from thurbox.tui.dialogs.reader import Reader
 from thurbox.tui.dialogs.typing import Option
-from thurbox.tui.look import ink
-from thurbox.tui.look.ink import Part
+from thurbox.tui.look import styled
 from thurbox.tui.look.sessions import look_of
+from thurbox.tui.look.styled import Part
 from thurbox.tui.look.words import ago, short_path
 from thurbox.tui.ui import Ui, Unavailable
 from thurbox.tui.widgets.facts import GAP, Fact, fact_table
@@ -87,9 +87,9 @@ async def explain(ui: Ui) -> None:
         (label, " ".join(str(facts[key] or "").split())) for key, label in _FACTS.items()
     ]
     if facts["rules"]:
-        rows += [GAP, ("Screen rules", [Part("agents.toml can override these", ink.MUTED)])]
+        rows += [GAP, ("Screen rules", [Part("agents.toml can override these", styled.MUTED)])]
     for rule in facts["rules"]:
-        verdict = Part("✓ ", ink.SUCCESS) if rule["matches"] else Part("✗ ", ink.MUTED)
+        verdict = Part("✓ ", styled.SUCCESS) if rule["matches"] else Part("✗ ", styled.MUTED)
         rows.append(("", [verdict, Part(rule["name"])]))
     await ui.ask(
         Reader(ui, f"Why {session.name} is {look_of(session).word}", fact_table(ui.app, rows))

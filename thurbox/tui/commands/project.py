@@ -46,7 +46,7 @@ async def restore_project(ui: Ui, project_id: str) -> None:
             return []  # It has been restored some other way since.
         return projects.restore_project(ui.core, project_id).notes
 
-    ui.tell(await ui.change(restore))
+    ui.show_notes(await ui.change(restore))
     session = ui.overview.last_used(project_id)
     await ui.app.main.reveal(session.id if session else project_id)
     ui.flash("Restored the project.")

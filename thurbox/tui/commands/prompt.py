@@ -4,7 +4,7 @@ from thurbox.ops.actions.prompts import continue_all
 from thurbox.tui.dialogs.mail import MailDialog, write_to
 from thurbox.tui.dialogs.prompt import PromptForm
 from thurbox.tui.dialogs.queue import QueueDialog
-from thurbox.tui.look.sessions import named
+from thurbox.tui.look.sessions import name_or_count
 from thurbox.tui.ui import Ui, Unavailable
 
 
@@ -13,9 +13,13 @@ async def prompt(ui: Ui) -> None:
     if sent := await ui.ask(PromptForm(ui, sessions)):
         held = [one["held_reason"] for one in sent if one["queued"]]
         if len(sent) == 1 and held:
-            ui.flash(f"Queued for {named(sessions)}" + (f": {held[0]}." if held[0] else "."))
+            ui.flash(
+                f"Queued for {name_or_count(sessions)}" + (f": {held[0]}." if held[0] else ".")
+            )
         else:
-            ui.flash(f"Sent to {named(sessions)}" + (f"; {len(held)} queued." if held else "."))
+            ui.flash(
+                f"Sent to {name_or_count(sessions)}" + (f"; {len(held)} queued." if held else ".")
+            )
 
 
 async def queue(ui: Ui) -> None:
@@ -37,11 +41,11 @@ async def go_on(ui: Ui) -> None:
         raise Unavailable("no session has failed or was interrupted")
     told = {result["session_id"] for result in results if not result["error"]}
     if sessions := [s for s in ui.overview.sessions.values() if s.id in told]:
-        ui.flash(f"Told {named(sessions)} to go on.")
+        ui.flash(f"Told {name_or_count(sessions)} to go on.")
     notes = []
     for result in results:
         if result["error"]:
             notes.append(f"{result['session_name']} was not told: {result['error']}")
         elif result["queued"] and (why := result["held_reason"]):
             notes.append(f"the prompt for {result['session_name']} is queued: {why}")
-    ui.tell(notes)
+    ui.show_notes(notes)

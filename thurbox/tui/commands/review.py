@@ -12,12 +12,12 @@ from thurbox.ops.review.comments import comments_of
 from thurbox.ops.review.sync import Synced
 from thurbox.ops.state.overview import SessionInfo
 from thurbox.ops.tasks.checking import DEFAULT_ROUNDS
-from thurbox.tui.commands.shared import each, named
+from thurbox.tui.commands.shared import for_each_session
 from thurbox.tui.dialogs.choose import Choose
 from thurbox.tui.dialogs.confirm import confirm
 from thurbox.tui.dialogs.review import send_back_form
 from thurbox.tui.dialogs.typing import Option
-from thurbox.tui.look.sessions import list_names
+from thurbox.tui.look.sessions import list_names, name_or_count
 from thurbox.tui.look.words import count
 from thurbox.tui.ui import Ui, Unavailable, Undo
 
@@ -82,14 +82,16 @@ async def send_back(ui: Ui) -> None:
     session, kept = await ui.read(lambda: (find_session(info.id), comments_of(info.id)))
     if sent := await ui.ask(send_back_form(ui, session, kept)):
         ui.flash(f"Sent back to {info.name}.")
-        ui.tell(sent.notes)
+        ui.show_notes(sent.notes)
         _changed(ui)
 
 
 async def fix(ui: Ui) -> None:
     session = ui.session
     ui.flash(f"Gathering it for {session.name}…")
-    ui.tell((await _changing(ui, lambda: review.fix(ui.core, find_session(session.id)))).notes)
+    ui.show_notes(
+        (await _changing(ui, lambda: review.fix(ui.core, find_session(session.id)))).notes
+    )
     ui.flash(f"Handed to {session.name}.")
 
 
@@ -98,16 +100,20 @@ async def sync(ui: Ui) -> None:
     outcome = (
         f"The base's new commits are merged into {list_names(sessions)}. Uncommitted work stays."
     )
-    is_selected = selected is not None and [each.id for each in sessions] == [selected.id]
-    if not (is_selected or await confirm(ui, f"Sync {named(sessions)}?", outcome, "sync")):
+    is_selected = selected is not None and [
+        for_each_session.id for for_each_session in sessions
+    ] == [selected.id]
+    if not (is_selected or await confirm(ui, f"Sync {name_or_count(sessions)}?", outcome, "sync")):
         return
     results: list[Synced] = []
-    ui.flash(f"Syncing {named(sessions)}…")
-    done = await each(ui, sessions, lambda row: results.append(history.sync_session(ui.core, row)))
+    ui.flash(f"Syncing {name_or_count(sessions)}…")
+    done = await for_each_session(
+        ui, sessions, lambda row: results.append(history.sync_session(ui.core, row))
+    )
     _changed(ui)
     ui.app.main.end_flash()
     for session, result in zip(done, results, strict=True):
-        ui.tell(result.notes)
+        ui.show_notes(result.notes)
         if result.commits:
             offer_undo(ui, session, "sync", result.summary)
         else:
@@ -122,7 +128,9 @@ async def change_base(ui: Ui) -> None:
     if not options:
         raise ThurboxError(f"{session.repo_path} has no other branch")
     if name := await ui.ask(Choose(ui, f"The base of {info.name}", options)):
-        ui.tell((await _changing(ui, lambda: history.change_base(ui.core, session, name))).notes)
+        ui.show_notes(
+            (await _changing(ui, lambda: history.change_base(ui.core, session, name))).notes
+        )
         ui.flash(f"{info.name} now lands on {name}.")
 
 
@@ -132,7 +140,7 @@ async def discard(ui: Ui) -> None:
     outcome = f"{what}; ignored files and the session stay. Undo brings it all back."
     if await confirm(ui, f"Discard the work of {session.name}?", outcome, "discard"):
         done = await _changing(ui, lambda: review.discard(ui.core, find_session(session.id)))
-        ui.tell(done["notes"])
+        ui.show_notes(done["notes"])
         offer_undo(ui, session, "discard", f"Discarded the work of {session.name}.")
 
 
@@ -140,7 +148,7 @@ async def drop(ui: Ui, path: str) -> None:
     """Take one file out of the selected session's work."""
     session = ui.session
     dropped = await _changing(ui, lambda: review.drop(ui.core, find_session(session.id), [path]))
-    ui.tell(dropped["notes"])
+    ui.show_notes(dropped["notes"])
     offer_undo(ui, session, "drop", f"Dropped {path}.")
 
 
@@ -153,7 +161,7 @@ async def revert(ui: Ui, checkpoint_id: int, when: str) -> None:
         reverted = await _changing(
             ui, lambda: history.revert(ui.core, find_session(session.id), checkpoint_id)
         )
-        ui.tell(reverted["notes"])
+        ui.show_notes(reverted["notes"])
         files = reverted["files"]
         news = f"Reverted {count(len(files), 'file')}." if files else "Nothing had changed since."
         offer_undo(ui, session, "revert", news)

@@ -20,7 +20,7 @@ from thurbox.ops.state.overview import SessionInfo
 from thurbox.store.sessions import Session
 from thurbox.tui.commands.project import edit_project
 from thurbox.tui.commands.shared import (
-    each,
+    for_each_session,
     in_editor,
     may_interrupt,
     reveal_new_session,
@@ -31,7 +31,7 @@ from thurbox.tui.dialogs.confirm import confirm
 from thurbox.tui.dialogs.fields import Text
 from thurbox.tui.dialogs.form import Form
 from thurbox.tui.dialogs.new_session import SessionForm
-from thurbox.tui.look.sessions import list_names, named
+from thurbox.tui.look.sessions import list_names, name_or_count
 from thurbox.tui.ui import Ui, Unavailable
 
 
@@ -87,7 +87,7 @@ async def edit(ui: Ui) -> None:
         text = name.value
         return lambda: rename_session(ui.core, find_session(session.id), text).notes
 
-    ui.tell(await ui.ask(Form(ui, "Rename session", "rename", [name], prepare)) or [])
+    ui.show_notes(await ui.ask(Form(ui, "Rename session", "rename", [name], prepare)) or [])
     return None
 
 
@@ -115,15 +115,19 @@ async def move_up(ui: Ui) -> None:
 async def restart(ui: Ui, sessions: Sequence[SessionInfo] = ()) -> None:
     sessions = sessions or ui.targets
     if await may_interrupt(ui, sessions, "restart", "The conversation carries on."):
-        ui.flash(f"Restarting {named(sessions)}…")
-        if done := await each(ui, sessions, lambda session: restart_session(ui.core, session)):
-            ui.flash(f"Restarted {named(done)}.")
+        ui.flash(f"Restarting {name_or_count(sessions)}…")
+        if done := await for_each_session(
+            ui, sessions, lambda session: restart_session(ui.core, session)
+        ):
+            ui.flash(f"Restarted {name_or_count(done)}.")
 
 
 async def restart_fresh(ui: Ui) -> None:
     sessions, outcome = ui.targets, "A new conversation begins. The files stay."
     if await may_interrupt(ui, sessions, "restart", outcome, always=True):
-        await each(ui, sessions, lambda session: restart_session(ui.core, session, fresh=True))
+        await for_each_session(
+            ui, sessions, lambda session: restart_session(ui.core, session, fresh=True)
+        )
 
 
 async def restart_all(ui: Ui) -> None:
@@ -132,9 +136,9 @@ async def restart_all(ui: Ui) -> None:
     if not stopped:
         raise Unavailable("no session is stopped")
     outcome = f"Stopped on purpose: {list_names(stopped)}."
-    if not lost and not await confirm(ui, f"Resume {named(stopped)}?", outcome, "resume"):
+    if not lost and not await confirm(ui, f"Resume {name_or_count(stopped)}?", outcome, "resume"):
         return
-    ui.flash(f"Bringing back {named(stopped)}…")
+    ui.flash(f"Bringing back {name_or_count(stopped)}…")
     outcomes = await ui.change(lambda: lifecycle.restart_all(ui.core, only_lost=bool(lost)))
     for result in outcomes:
         if not result["restarted"]:
@@ -144,7 +148,7 @@ async def restart_all(ui: Ui) -> None:
 async def stop(ui: Ui) -> None:
     sessions = unprotected(ui.targets, "closed")
     if await may_interrupt(ui, sessions, "stop", "The files and the conversation are kept."):
-        await each(ui, sessions, lambda session: stop_session(ui.core, session))
+        await for_each_session(ui, sessions, lambda session: stop_session(ui.core, session))
 
 
 def command_for_verb(verb: str) -> Callable[[Ui], Awaitable[None]]:
@@ -152,8 +156,8 @@ def command_for_verb(verb: str) -> Callable[[Ui], Awaitable[None]]:
 
     async def command(ui: Ui) -> None:
         sessions, action = ui.targets, all_actions()[f"session {verb}"]
-        if done := await each(ui, sessions, lambda session: action(ui.core, session)):
-            ui.flash(f"{ACTIONS[verb].label.capitalize()}: done for {named(done)}.")
+        if done := await for_each_session(ui, sessions, lambda session: action(ui.core, session)):
+            ui.flash(f"{ACTIONS[verb].label.capitalize()}: done for {name_or_count(done)}.")
 
     return command
 

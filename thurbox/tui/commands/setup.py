@@ -12,13 +12,13 @@ from thurbox.tui.dialogs.choose import Choose
 from thurbox.tui.dialogs.confirm import confirm
 from thurbox.tui.dialogs.reader import Reader
 from thurbox.tui.dialogs.typing import Option
-from thurbox.tui.look import ink
-from thurbox.tui.look.ink import Part
+from thurbox.tui.look import styled
+from thurbox.tui.look.styled import Part
 from thurbox.tui.look.words import short_path
 from thurbox.tui.ui import Ui, Unavailable
 from thurbox.tui.widgets.facts import fact_table
 
-_GOOD, _BAD, _NONE = Part("✓ ", ink.SUCCESS), Part("✗ ", ink.ERROR), Part("· ", ink.MUTED)
+_GOOD, _BAD, _NONE = Part("✓ ", styled.SUCCESS), Part("✗ ", styled.ERROR), Part("· ", styled.MUTED)
 _HOOK_CHOICES = (
     Option("install", "Install", "for the agents on PATH that need it"),
     Option("uninstall", "Uninstall", "leaves their configuration as it was"),

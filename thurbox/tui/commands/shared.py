@@ -13,8 +13,7 @@ from thurbox.ops.setup.editor import needs_terminal
 from thurbox.ops.state.overview import SessionInfo
 from thurbox.store.sessions import Session
 from thurbox.tui.dialogs.confirm import confirm
-from thurbox.tui.look.sessions import list_names
-from thurbox.tui.look.sessions import named as named
+from thurbox.tui.look.sessions import list_names, name_or_count
 from thurbox.tui.ui import Ui
 
 
@@ -50,10 +49,12 @@ async def may_interrupt(
         )
     else:
         state = f"{why[busy[0].id]}, and this interrupts it. " if busy else ""
-    return await confirm(ui, f"{verb.capitalize()} {named(sessions)}?", state + outcome, verb)
+    return await confirm(
+        ui, f"{verb.capitalize()} {name_or_count(sessions)}?", state + outcome, verb
+    )
 
 
-async def each(
+async def for_each_session(
     ui: Ui, sessions: Sequence[SessionInfo], op: Callable[[Session], object]
 ) -> list[SessionInfo]:
     """Do an op to each session, and return those for which it worked. The rest are reported."""
@@ -89,7 +90,7 @@ def show_creation_notes(ui: Ui, created: Noted[Json]) -> Session:
 
     The op's thread calls this, so that the notes show even if its form has been closed.
     """
-    ui.tell([note for note in created.notes if "thurbox-cli project trust" not in note])
+    ui.show_notes([note for note in created.notes if "thurbox-cli project trust" not in note])
     return find_session(created.result["id"], deleted=True)
 
 

@@ -37,7 +37,7 @@ async def create(ui: Ui) -> int | None:
     def record(request: SessionRequest) -> int:
         unnamed = replace(request, name=None)
         task, notes = tasks.create_task(ui.core, unnamed, request.name, start=when.value == "now")
-        ui.tell(notes)
+        ui.show_notes(notes)
         return int(task["id"])
 
     title = Text("Title", "", "The prompt's first line")
@@ -45,7 +45,7 @@ async def create(ui: Ui) -> int | None:
 
 
 async def run(ui: Ui, task: TaskInfo) -> None:
-    ui.tell((await ui.change(lambda: tasks.run_task(ui.core, find_task(task.id)))).notes)
+    ui.show_notes((await ui.change(lambda: tasks.run_task(ui.core, find_task(task.id)))).notes)
 
 
 async def edit(ui: Ui, task: TaskInfo) -> None:

@@ -10,10 +10,10 @@ from thurbox.ops.review.landed import landed_sessions
 from thurbox.ops.state.overview import SessionInfo
 from thurbox.store.sessions import Session
 from thurbox.tui.commands.project import delete_project, restore_project
-from thurbox.tui.commands.shared import each, may_interrupt, unprotected
+from thurbox.tui.commands.shared import for_each_session, may_interrupt, unprotected
 from thurbox.tui.dialogs.confirm import confirm
 from thurbox.tui.dialogs.trash import TrashDialog
-from thurbox.tui.look.sessions import named
+from thurbox.tui.look.sessions import name_or_count
 from thurbox.tui.look.words import ago, count, size
 from thurbox.tui.ui import Ui, Unavailable, Undo
 
@@ -32,7 +32,7 @@ async def delete_merged(ui: Ui) -> None:
     ui.flash("Looking for merged work…")
     landed, notes = await ui.read(lambda: landed_sessions(ui.core))
     ui.app.main.end_flash()
-    ui.tell(notes)
+    ui.show_notes(notes)
     if not (sessions := [s for row in landed if (s := ui.overview.sessions.get(row.id))]):
         raise Unavailable("no session's work has all been merged")
     await _delete(ui, sessions, always_ask=True)
@@ -43,9 +43,11 @@ async def _delete(ui: Ui, sessions: Sequence[SessionInfo], *, always_ask: bool) 
     outcome = f"You can undo this, with every file, for {days}."
     if await may_interrupt(ui, sessions, "delete", outcome, always=always_ask):
         async with ui.undo_lock:
-            if done := await each(ui, sessions, lambda session: delete_session(ui.core, session)):
+            if done := await for_each_session(
+                ui, sessions, lambda session: delete_session(ui.core, session)
+            ):
                 ui.undoable.append(Undo("delete", lambda: restore(ui, [s.id for s in done])))
-                ui.flash(f"Deleted {named(done)}. Press {ui.keymap.face('undo')} to undo.")
+                ui.flash(f"Deleted {name_or_count(done)}. Press {ui.keymap.face('undo')} to undo.")
 
 
 async def undo(ui: Ui) -> None:
@@ -72,13 +74,13 @@ async def restore(ui: Ui, session_ids: Sequence[str]) -> None:
     restored: list[SessionInfo] = []
     for session_id in session_ids:
         try:
-            ui.tell(await ui.change(partial(bring_back, session_id)))
+            ui.show_notes(await ui.change(partial(bring_back, session_id)))
         except Exception as error:
             ui.report(error)
         restored += filter(None, [ui.overview.sessions.get(session_id)])
     if restored:
         await ui.app.main.reveal(restored[0].id)
-        ui.flash(f"Restored {named(restored)}.")
+        ui.flash(f"Restored {name_or_count(restored)}.")
 
 
 async def deleted(ui: Ui) -> None:
@@ -101,4 +103,4 @@ async def purge(ui: Ui, sessions: Sequence[Session] = ()) -> None:
         ui.undoable.clear()  # Or `undo` would seem to apply to this, and reach something older.
         done, _ = await ui.change(lambda: trash.purge(ui.core, sessions))
         ui.flash(f"Purged {count(len(done['purged']), 'session')}: {size(done['freed_bytes'])}.")
-        ui.tell(done["errors"])
+        ui.show_notes(done["errors"])

@@ -10,9 +10,9 @@ from textual.containers import Vertical
 from textual.widget import Widget
 from textual.widgets import Static
 
-from thurbox.tui.look import ink
+from thurbox.tui.look import styled
 from thurbox.tui.look.hints import Hint, hint_line
-from thurbox.tui.look.ink import Part
+from thurbox.tui.look.styled import Part
 from thurbox.tui.look.themes import stylesheet
 from thurbox.tui.look.words import sentence
 from thurbox.tui.ui import Ui
@@ -37,7 +37,7 @@ class Dialog(Overlay, Generic[T], inherit_bindings=False):
         self.answer: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
         self.closing: Callable[[], None] = lambda: None
         self.frame = Vertical(id="frame")
-        self.frame.border_title = ink.title([Part(heading)])
+        self.frame.border_title = styled.title([Part(heading)])
         self._hints = Lines(id="hints")
         self._note = Static(id="note")
 
@@ -70,9 +70,9 @@ class Dialog(Overlay, Generic[T], inherit_bindings=False):
             self.answer.set_result(answer)
             self.app.pop_screen()
 
-    def say(self, text: str, style: str = ink.MUTED) -> None:
+    def say(self, text: str, style: str = styled.MUTED) -> None:
         """Show a note under the dialog's body."""
-        self._note.update(ink.content([Part(text, style)]))
+        self._note.update(styled.content([Part(text, style)]))
         self._note.display = bool(text)
 
     def complain(self, error: BaseException) -> None:
@@ -80,7 +80,7 @@ class Dialog(Overlay, Generic[T], inherit_bindings=False):
         if self.answer.done():
             self.ui.report(error)
         else:
-            self.say(sentence(self.ui.explain(error)), ink.ERROR)
+            self.say(sentence(self.ui.explain(error)), styled.ERROR)
 
     async def press(self, key: str, event: events.Key) -> None:
         if action := self.KEYS.get(key) or self.ui.keymap.actions.get(key):

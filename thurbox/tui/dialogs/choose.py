@@ -13,9 +13,9 @@ from thurbox.tui.dialogs.typing import (
     ranked,
     text_input,
 )
-from thurbox.tui.look import ink
+from thurbox.tui.look import styled
 from thurbox.tui.look.hints import Hint
-from thurbox.tui.look.ink import Line, Part
+from thurbox.tui.look.styled import Line, Part
 from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.rows import ListMoves, RowList
 
@@ -55,7 +55,7 @@ class Choose(ListMoves, TypingDialog[str]):
 
     def _narrow(self) -> None:
         query = self._query.value
-        nothing = Line([Part("Nothing matches. Press Backspace.", ink.MUTED)])
+        nothing = Line([Part("Nothing matches. Press Backspace.", styled.MUTED)])
         self.rows.show(match_rows(ranked(self._options, query), query), [nothing])
         self.rows.jump(-1)
         self._moved()

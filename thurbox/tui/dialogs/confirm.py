@@ -7,7 +7,7 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from thurbox.tui.dialogs.base import Dialog
-from thurbox.tui.look import ink
+from thurbox.tui.look import styled
 from thurbox.tui.look.hints import Hint
 from thurbox.tui.ui import Ui
 
@@ -23,7 +23,7 @@ class Confirm(Dialog[bool]):
         self._verb = verb
 
     def body(self) -> Iterable[Widget]:
-        yield Static(ink.content([ink.Part(self._consequence)]))
+        yield Static(styled.content([styled.Part(self._consequence)]))
 
     def hints(self) -> list[Hint]:
         return [Hint("yes", self._verb, "y"), Hint("back", "cancel", "any other key")]

@@ -8,9 +8,9 @@ from textual.widgets import Input
 
 from thurbox.errors import UsageError
 from thurbox.tui.dialogs.typing import Option, ranked, text_input
-from thurbox.tui.look import ink
+from thurbox.tui.look import styled
 from thurbox.tui.look.hints import Hint
-from thurbox.tui.look.ink import Line, Part
+from thurbox.tui.look.styled import Line, Part
 from thurbox.tui.widgets.lines import Lines
 
 # Offers options for the text typed so far, beyond those in the fixed list.
@@ -187,7 +187,7 @@ class PickMany(Pick):
 
     def _show_picked(self) -> None:
         names = (option.label.rstrip("/").rpartition("/")[2] for option in self.picked)
-        parts = [Part(f"{name}  ", ink.ACCENT) for name in names]
+        parts = [Part(f"{name}  ", styled.ACCENT) for name in names]
         self._chips.show(Line(parts))
-        self._chips.styles.width = ink.width_of(parts)
+        self._chips.styles.width = styled.width_of(parts)
         self.control.placeholder = "" if parts else "none"

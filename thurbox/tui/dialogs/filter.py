@@ -4,9 +4,9 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 
 from thurbox.tui.dialogs.typing import TypingDialog, text_input
-from thurbox.tui.look import ink
+from thurbox.tui.look import styled
 from thurbox.tui.look.hints import Hint, hint_line
-from thurbox.tui.look.ink import Line, Part
+from thurbox.tui.look.styled import Line, Part
 from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.lines import Lines
 
@@ -29,7 +29,7 @@ class FilterBar(TypingDialog[bool]):
 
     def compose(self) -> ComposeResult:
         hints = [Hint("open", "keep", "Enter"), Hint("back", "clear", "Esc")]
-        sign = Lines(Line([Part("Filter", ink.KEY)]), id="sign")
+        sign = Lines(Line([Part("Filter", styled.KEY)]), id="sign")
         yield Horizontal(sign, self._query, Lines(hint_line(self.ui.keymap, hints), id="keys"))
 
     def begin(self) -> None:

@@ -9,9 +9,9 @@ from textual.widget import Widget
 
 from thurbox.tui.dialogs.fields import Field, Pick
 from thurbox.tui.dialogs.typing import LIST_KEYS, Match, TypingDialog, match_rows, paint_match
-from thurbox.tui.look import ink
+from thurbox.tui.look import styled
 from thurbox.tui.look.hints import Hint
-from thurbox.tui.look.ink import Line, Part
+from thurbox.tui.look.styled import Line, Part
 from thurbox.tui.look.themes import stylesheet
 from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.lines import Lines
@@ -54,7 +54,8 @@ class Form(TypingDialog[T]):
     def quote(self, lines: Sequence[str]) -> None:
         """Show, above the fields, what the form is about and may be covering."""
         self._quoted = [
-            Lines(Line([Part(line.expandtabs(4), ink.MUTED)]), classes="quoted") for line in lines
+            Lines(Line([Part(line.expandtabs(4), styled.MUTED)]), classes="quoted")
+            for line in lines
         ]
 
     def body(self) -> Iterable[Widget]:
@@ -82,7 +83,7 @@ class Form(TypingDialog[T]):
     async def chose(self, field: Field) -> None:
         """React to a field being left or its choice accepted. Submitting calls this too."""
 
-    def say(self, text: str, style: str = ink.MUTED) -> None:
+    def say(self, text: str, style: str = styled.MUTED) -> None:
         super().say(text, style)
         self._note_rows = 2 + len(text) // _TEXT_WIDTH if text else 0
         self._fit()
@@ -100,11 +101,11 @@ class Form(TypingDialog[T]):
         super().redraw()
         self._fit()
         field = self.field
-        words = [Part(f"{field.advice} ", ink.MUTED)] if field.advice else []
-        self._advice.show(Line(words, filler=Part("─", ink.FAINT)))
+        words = [Part(f"{field.advice} ", styled.MUTED)] if field.advice else []
+        self._advice.show(Line(words, filler=Part("─", styled.FAINT)))
         self._listing = True
         if isinstance(field, Pick):
-            nothing = [Line([Part(" Nothing matches.", ink.MUTED)])] if field.query_text else []
+            nothing = [Line([Part(" Nothing matches.", styled.MUTED)])] if field.query_text else []
             self._matches.show(match_rows(field.matches(), field.query_text), nothing)
             self._matches.select((field.query_text, field.chosen and field.chosen.value))
         else:
@@ -133,7 +134,9 @@ class Form(TypingDialog[T]):
     async def accept(self) -> None:
         if isinstance(self.field, Pick):
             if self.field.query_text and not self.field.chosen:
-                self.say("Change the text, or clear it with Ctrl+U to see the list.", ink.WARNING)
+                self.say(
+                    "Change the text, or clear it with Ctrl+U to see the list.", styled.WARNING
+                )
             self.field.accept()
         await self._apply_choice()
         self.redraw()

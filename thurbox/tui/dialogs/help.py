@@ -4,9 +4,9 @@ from itertools import groupby
 
 from thurbox.config.keys import ACTIONS, key_face
 from thurbox.tui.dialogs.reader import Reader
-from thurbox.tui.look import ink
-from thurbox.tui.look.ink import Part
+from thurbox.tui.look import styled
 from thurbox.tui.look.sessions import BADGE_LEGEND, LEGEND
+from thurbox.tui.look.styled import Part
 from thurbox.tui.ui import Ui
 
 _ROOM_FOR_NAMES = 100
@@ -30,21 +30,23 @@ class Help(Reader):
         names = "use its grey name" if has_room else "set it"
         parts.append(Part(f"To change a key, {names} under [keys] in settings.toml.\n"))
         for topic, actions in groupby(ACTIONS.values(), lambda action: action.topic):
-            parts.append(Part(f"\n{topic}\n", f"bold {ink.ACCENT}"))
+            parts.append(Part(f"\n{topic}\n", f"bold {styled.ACCENT}"))
             for action in actions:
                 keys = " ".join(map(key_face, ui.keymap.keys[action.id]))
                 parts += [
-                    ink.column(keys or "palette", _KEYS_WIDTH, ink.KEY if keys else ink.MUTED),
-                    ink.column(action.description, _WORDS_WIDTH)
+                    styled.column(
+                        keys or "palette", _KEYS_WIDTH, styled.KEY if keys else styled.MUTED
+                    ),
+                    styled.column(action.description, _WORDS_WIDTH)
                     if has_room
                     else Part(action.description),
-                    Part(f"{action.id * has_room}\n", ink.MUTED),
+                    Part(f"{action.id * has_room}\n", styled.MUTED),
                 ]
-        parts.append(Part("\nSigns", f"bold {ink.ACCENT}"))
+        parts.append(Part("\nSigns", f"bold {styled.ACCENT}"))
         for look, meaning in (*LEGEND, *BADGE_LEGEND):
-            sign = ink.column(f"{look.glyph} {look.word}", _KEYS_WIDTH, look.style)
+            sign = styled.column(f"{look.glyph} {look.word}", _KEYS_WIDTH, look.style)
             parts += [Part("\n"), sign, Part(meaning)]
-        super().__init__(ui, "Keys", ink.content(parts))
+        super().__init__(ui, "Keys", styled.content(parts))
 
     def do_help(self) -> None:
         self.close()

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 from textual.widget import Widget
 
 from thurbox.tui.dialogs.base import Dialog
-from thurbox.tui.look.ink import Line, Part
+from thurbox.tui.look.styled import Line, Part
 from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.rows import ListMoves, Row, RowClicked, RowList
 

@@ -11,9 +11,9 @@ from thurbox.tui.dialogs.form import Form
 from thurbox.tui.dialogs.listing import Listing
 from thurbox.tui.dialogs.paragraphs import Paragraphs
 from thurbox.tui.dialogs.reader import Reader
-from thurbox.tui.look import ink
-from thurbox.tui.look.hints import Hint, invitation
-from thurbox.tui.look.ink import Line, Part
+from thurbox.tui.look import styled
+from thurbox.tui.look.hints import Hint, press_to
+from thurbox.tui.look.styled import Line, Part
 from thurbox.tui.look.words import clock
 from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.rows import Row
@@ -21,7 +21,7 @@ from thurbox.tui.widgets.rows import Row
 
 class MailDialog(Listing[MessageInfo]):
     def __init__(self, ui: Ui, session: SessionInfo) -> None:
-        empty = [Part("No messages. "), *invitation(ui.keymap, "new", "write one")]
+        empty = [Part("No messages. "), *press_to(ui.keymap, "new", "write one")]
         super().__init__(ui, f"Mail to and from {session.name}", empty)
         self._session = session
 
@@ -29,10 +29,10 @@ class MailDialog(Listing[MessageInfo]):
         return [Row(item.id, item, 2) for item in messages_of(self._session.id)]
 
     def paint(self, item: MessageInfo, width: int) -> Sequence[Line]:
-        sign = Part("● " if item.is_unread else "  ", ink.ACCENT)
-        heading = [sign, Part(_route(item), ink.BOLD), Part(f"  {item.kind}", ink.SECONDARY)]
-        when = Part(f"{'unread · ' * item.is_unread}{clock(item.created_at)}", ink.MUTED)
-        return Line(heading, [when]), Line([Part(f"  {item.summary}", ink.MUTED)])
+        sign = Part("● " if item.is_unread else "  ", styled.ACCENT)
+        heading = [sign, Part(_route(item), styled.BOLD), Part(f"  {item.kind}", styled.SECONDARY)]
+        when = Part(f"{'unread · ' * item.is_unread}{clock(item.created_at)}", styled.MUTED)
+        return Line(heading, [when]), Line([Part(f"  {item.summary}", styled.MUTED)])
 
     def hints(self) -> list[Hint]:
         item = self.rows.current
@@ -51,7 +51,9 @@ class MailDialog(Listing[MessageInfo]):
     async def do_open(self) -> None:
         if item := self.rows.current:
             body = await self.ui.read(lambda: message_body(item.id))
-            await self.ui.ask(Reader(self.ui, f"{_route(item)} · {item.kind}", ink.long_text(body)))
+            await self.ui.ask(
+                Reader(self.ui, f"{_route(item)} · {item.kind}", styled.long_text(body))
+            )
 
 
 async def write_to(ui: Ui, session: SessionInfo) -> bool:

@@ -22,7 +22,7 @@ from thurbox.tui.dialogs.places import (
     selected_repositories,
 )
 from thurbox.tui.dialogs.typing import Option, ranked
-from thurbox.tui.look import ink
+from thurbox.tui.look import styled
 from thurbox.tui.look.agents import no_agent_advice
 from thurbox.tui.ui import Ui
 
@@ -155,7 +155,7 @@ class SessionForm(Form[T]):
             for field in (self.repo, self.repos, self.folders):
                 field.offer(folder_options(self.ui, [*near, *paths]))
             self.agent.offer([Option(name, name) for name in agents])
-            self.say(no_agent_advice(agents), ink.WARNING)
+            self.say(no_agent_advice(agents), styled.WARNING)
             self.redraw()
 
     async def _load_repository(self, host: str, repo: str) -> None:

@@ -14,9 +14,9 @@ from thurbox.tui.dialogs.form import Form
 from thurbox.tui.dialogs.listing import Listing
 from thurbox.tui.dialogs.paragraphs import Paragraphs
 from thurbox.tui.dialogs.typing import Option
-from thurbox.tui.look import ink
-from thurbox.tui.look.hints import Hint, invitation
-from thurbox.tui.look.ink import Line, Part
+from thurbox.tui.look import styled
+from thurbox.tui.look.hints import Hint, press_to
+from thurbox.tui.look.styled import Line, Part
 from thurbox.tui.look.words import count, short_path
 from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.rows import Row
@@ -38,7 +38,7 @@ _Fields = tuple[list[Field], Callable[[], Entry]]
 
 class PresetList(Listing[Entry]):
     def __init__(self, ui: Ui, kind: Kind) -> None:
-        empty = [Part(f"No {kind.noun}s yet. "), *invitation(ui.keymap, "new", "add one")]
+        empty = [Part(f"No {kind.noun}s yet. "), *press_to(ui.keymap, "new", "add one")]
         super().__init__(ui, f"{kind.noun[0].upper()}{kind.noun[1:]}s", empty)
         self._kind = kind
 
@@ -56,9 +56,12 @@ class PresetList(Listing[Entry]):
             item.get("append_system_prompt") and "instructions",
             item.get("env") and count(len(item["env"]), "variable"),
         )
-        first = [ink.column(item["name"], _NAME_WIDTH, ink.BOLD), Part(about)]
-        second = [ink.column("", _NAME_WIDTH), Part(" · ".join(filter(None, facts)), ink.MUTED)]
-        return Line(first, [Part(item.get("permission_mode", ""), ink.ACCENT)]), Line(second)
+        first = [styled.column(item["name"], _NAME_WIDTH, styled.BOLD), Part(about)]
+        second = [
+            styled.column("", _NAME_WIDTH),
+            Part(" · ".join(filter(None, facts)), styled.MUTED),
+        ]
+        return Line(first, [Part(item.get("permission_mode", ""), styled.ACCENT)]), Line(second)
 
     def hints(self) -> list[Hint]:
         chosen = [Hint("open", "edit"), Hint("delete", "remove")] * bool(self.rows.current)

@@ -10,7 +10,7 @@ from thurbox.ops.refs import find_session
 from thurbox.ops.state.overview import SessionInfo
 from thurbox.tui.dialogs.form import Form
 from thurbox.tui.dialogs.paragraphs import Paragraphs
-from thurbox.tui.look.sessions import list_names, named
+from thurbox.tui.look.sessions import list_names, name_or_count
 from thurbox.tui.ui import Ui
 
 
@@ -21,7 +21,9 @@ class PromptForm(Form[list[Json]]):
         self._text = Paragraphs("", ui.drafts.pop(self._ids, ""), placeholder)
         self._sessions = sessions
         self._sent: dict[str, Json] = {}
-        super().__init__(ui, f"Prompt {named(sessions)}", "send", [self._text], self._prepare_send)
+        super().__init__(
+            ui, f"Prompt {name_or_count(sessions)}", "send", [self._text], self._prepare_send
+        )
 
     def begin(self) -> None:
         super().begin()

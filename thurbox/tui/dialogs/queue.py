@@ -11,23 +11,23 @@ from thurbox.tui.dialogs.listing import Listing
 from thurbox.tui.dialogs.paragraphs import Paragraphs
 from thurbox.tui.dialogs.prompt import PromptForm
 from thurbox.tui.dialogs.reader import Reader
-from thurbox.tui.look import ink
-from thurbox.tui.look.hints import Hint, invitation
-from thurbox.tui.look.ink import Line, Part
+from thurbox.tui.look import styled
+from thurbox.tui.look.hints import Hint, press_to
+from thurbox.tui.look.styled import Line, Part
 from thurbox.tui.look.words import clock, sentence
 from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.rows import Row
 
 _STYLES = {
-    PromptStatus.QUEUED: ink.ACCENT,
-    PromptStatus.UNCONFIRMED: ink.WARNING,
-    PromptStatus.CONFIRMED: ink.SUCCESS,
+    PromptStatus.QUEUED: styled.ACCENT,
+    PromptStatus.UNCONFIRMED: styled.WARNING,
+    PromptStatus.CONFIRMED: styled.SUCCESS,
 }
 
 
 class QueueDialog(Listing[PromptInfo]):
     def __init__(self, ui: Ui, session: SessionInfo) -> None:
-        empty = [Part("No prompts yet. "), *invitation(ui.keymap, "prompt", "write one")]
+        empty = [Part("No prompts yet. "), *press_to(ui.keymap, "prompt", "write one")]
         super().__init__(ui, f"Prompts for {session.name}", empty)
         self._session = session
 
@@ -35,10 +35,10 @@ class QueueDialog(Listing[PromptInfo]):
         return [Row(item.id, item, 2) for item in prompts_of(self._session.id)]
 
     def paint(self, item: PromptInfo, width: int) -> Sequence[Line]:
-        status = ink.column(item.status, 13, _STYLES.get(item.status, ink.MUTED))
-        why = Part(sentence(item.held_reason or ""), ink.WARNING)
-        first = Line([status, Part(item.summary)], [Part(clock(item.created_at), ink.MUTED)])
-        return first, Line([ink.column(item.origin.replace("send", ""), 13, ink.MUTED), why])
+        status = styled.column(item.status, 13, _STYLES.get(item.status, styled.MUTED))
+        why = Part(sentence(item.held_reason or ""), styled.WARNING)
+        first = Line([status, Part(item.summary)], [Part(clock(item.created_at), styled.MUTED)])
+        return first, Line([styled.column(item.origin.replace("send", ""), 13, styled.MUTED), why])
 
     def hints(self) -> list[Hint]:
         item, hints = self.rows.current, []
@@ -54,7 +54,7 @@ class QueueDialog(Listing[PromptInfo]):
 
     async def do_open(self) -> None:
         if item := self.rows.current:
-            text = ink.long_text(await self._text_of(item))
+            text = styled.long_text(await self._text_of(item))
             await self.ui.ask(Reader(self.ui, f"Prompt {item.id}", text))
 
     async def do_prompt(self) -> None:
@@ -76,7 +76,7 @@ class QueueDialog(Listing[PromptInfo]):
                 lambda: prompts.release_prompt(self.ui.core, find_prompt(item.id))
             )
             why = prompt["held_reason"]
-            self.say(f"Released, but it cannot go yet: {why}." if why else "", ink.WARNING)
+            self.say(f"Released, but it cannot go yet: {why}." if why else "", styled.WARNING)
 
     async def do_delete(self) -> None:
         if item := self.rows.current:

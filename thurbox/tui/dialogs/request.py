@@ -10,9 +10,9 @@ from thurbox.store.access import HELD_COMMAND
 from thurbox.tui.dialogs.fields import Text
 from thurbox.tui.dialogs.form import Form
 from thurbox.tui.dialogs.reader import Reader
-from thurbox.tui.look import ink
+from thurbox.tui.look import styled
 from thurbox.tui.look.hints import Hint
-from thurbox.tui.look.ink import Part
+from thurbox.tui.look.styled import Part
 from thurbox.tui.look.words import short_path
 from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.facts import GAP, Fact, fact_table
@@ -45,7 +45,7 @@ class RequestCard(Reader):
         self._is_command = request["kind"] == HELD_COMMAND
         if self._is_command:
             heading = f"Run this as you, with the changes of {request['from_session_name']}?"
-        super().__init__(ui, heading, ink.content([]))
+        super().__init__(ui, heading, styled.content([]))
         self._request = request
         self._is_busy = False
         self._readable_at = time.monotonic() + _SEEN_AFTER_SECONDS * follows
@@ -66,7 +66,7 @@ class RequestCard(Reader):
             text = short_path(value) if key == "folder" else value
             if (rest := len(text) - _LONGEST_VALUE) > 0:
                 text = f"{text[:_LONGEST_VALUE]}… and {rest} more characters"
-            style = f"bold {ink.WARNING}" if key in _DECISIVE else ""
+            style = f"bold {styled.WARNING}" if key in _DECISIVE else ""
             facts.append(
                 (_LABELS.get(key, key.capitalize().replace("_", " ")), [Part(text, style)])
             )
@@ -90,7 +90,7 @@ class RequestCard(Reader):
         else:
             self.ui.flash(f"Approved: {self._request['summary']}.")
             if self._is_command:
-                self.ui.tell(answer["result"]["notes"])
+                self.ui.show_notes(answer["result"]["notes"])
             self.close(True)
 
     async def do_no(self) -> None:
@@ -113,4 +113,6 @@ class RequestCard(Reader):
 
 
 def _diff_line(line: str) -> Part:
-    return Part(f"{line}\n", {"+": ink.SUCCESS, "-": ink.ERROR, "@": ink.MUTED}.get(line[:1], ""))
+    return Part(
+        f"{line}\n", {"+": styled.SUCCESS, "-": styled.ERROR, "@": styled.MUTED}.get(line[:1], "")
+    )

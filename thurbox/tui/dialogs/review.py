@@ -18,7 +18,7 @@ from thurbox.tui.dialogs.fields import Pick
 from thurbox.tui.dialogs.form import Form
 from thurbox.tui.dialogs.paragraphs import Paragraphs
 from thurbox.tui.dialogs.typing import Option
-from thurbox.tui.look import ink
+from thurbox.tui.look import styled
 from thurbox.tui.look.words import count
 from thurbox.tui.ui import Ui
 
@@ -139,7 +139,7 @@ def send_back_form(ui: Ui, session: Session, kept: Sequence[Comment]) -> Form[No
         if kept
         else "What is to change?"
     )
-    text = Paragraphs("", placeholder=ink.printable(about))
+    text = Paragraphs("", placeholder=styled.printable(about))
 
     def prepare() -> Callable[[], Noted[Json]]:
         words = text.value

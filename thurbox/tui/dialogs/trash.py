@@ -8,9 +8,9 @@ from thurbox.ops.sessions.projects import list_projects
 from thurbox.ops.sessions.trash import trash_report
 from thurbox.store.sessions import Project, Session
 from thurbox.tui.dialogs.listing import Listing
-from thurbox.tui.look import ink
-from thurbox.tui.look.hints import Hint, invitation
-from thurbox.tui.look.ink import Line, Part
+from thurbox.tui.look import styled
+from thurbox.tui.look.hints import Hint, press_to
+from thurbox.tui.look.styled import Line, Part
 from thurbox.tui.look.words import ago, count, size
 from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.frames import label
@@ -20,7 +20,7 @@ from thurbox.tui.widgets.rows import Row
 class TrashDialog(Listing[Session | Project]):
     def __init__(self, ui: Ui, purge: Callable[[Sequence[Session]], Awaitable[None]]) -> None:
         """`purge` is the command that destroys some sessions; given none, all of them."""
-        empty = [Part("Nothing is deleted. "), *invitation(ui.keymap, "back", "go back")]
+        empty = [Part("Nothing is deleted. "), *press_to(ui.keymap, "back", "go back")]
         super().__init__(ui, "Deleted", empty)
         self._purge = purge
         self._free: int | None = None
@@ -41,9 +41,11 @@ class TrashDialog(Listing[Session | Project]):
             weight = "" if item.trash_bytes is None else size(item.trash_bytes)
         else:
             about, weight = "project", ""
-        left = [ink.column(item.name, width * 2 // 5), Part(about, ink.MUTED)]
+        left = [styled.column(item.name, width * 2 // 5), Part(about, styled.MUTED)]
         return [
-            Line(left, [Part(f"{ago(item.deleted_at or 0):>9}", ink.MUTED), Part(f"{weight:>10}")])
+            Line(
+                left, [Part(f"{ago(item.deleted_at or 0):>9}", styled.MUTED), Part(f"{weight:>10}")]
+            )
         ]
 
     def hints(self) -> list[Hint]:

@@ -5,22 +5,22 @@ import json
 from thurbox.config.project import AUTO_CHECK_WARNING
 from thurbox.ops.project_files import CurrentProjectFile
 from thurbox.tui.dialogs.reader import Reader
-from thurbox.tui.look import ink
-from thurbox.tui.look.ink import Part
+from thurbox.tui.look import styled
+from thurbox.tui.look.styled import Part
 from thurbox.tui.look.words import short_path
 from thurbox.tui.ui import Ui
 
 
 class TrustDialog(Reader):
     def __init__(self, ui: Ui, found: CurrentProjectFile) -> None:
-        parts = [Part(short_path(found.repo), ink.BOLD), Part(" asks to run this, as you:")]
+        parts = [Part(short_path(found.repo), styled.BOLD), Part(" asks to run this, as you:")]
         for key, value in found.file.would_run().items():
-            parts.append(Part(f"\n\n{key}", f"bold {ink.WARNING}"))
+            parts.append(Part(f"\n\n{key}", f"bold {styled.WARNING}"))
             parts += [Part(f"\n  {line}") for line in _lines(value)]
             if key == "auto_check":
                 parts.append(Part(f"\n  {AUTO_CHECK_WARNING}"))
-        parts.append(Part("\n\nIf any of it changes, you are asked again.", ink.MUTED))
-        super().__init__(ui, "Trust this .thurbox.toml?", ink.content(parts), "trust")
+        parts.append(Part("\n\nIf any of it changes, you are asked again.", styled.MUTED))
+        super().__init__(ui, "Trust this .thurbox.toml?", styled.content(parts), "trust")
 
 
 def _lines(value: object) -> list[str]:

@@ -10,9 +10,9 @@ from textual.widgets import Input
 
 from thurbox.tui import textual_internals
 from thurbox.tui.dialogs.base import Dialog
-from thurbox.tui.look import ink
-from thurbox.tui.look.ink import Line, Part
+from thurbox.tui.look import styled
 from thurbox.tui.look.matching import highlighted, match
+from thurbox.tui.look.styled import Line, Part
 from thurbox.tui.widgets.rows import Row
 
 T = TypeVar("T")
@@ -54,8 +54,8 @@ def match_rows(options: Iterable[Option], query: str) -> list[Row[Match]]:
 
 def paint_match(found: Match, width: int) -> Sequence[Line]:
     _, positions = match(found.query, found.option.label) or (0, frozenset())
-    label = highlighted(found.option.label, positions, ink.KEY)
-    return [Line(label, [Part(found.option.note, ink.MUTED)])]
+    label = highlighted(found.option.label, positions, styled.KEY)
+    return [Line(label, [Part(found.option.note, styled.MUTED)])]
 
 
 class PlainControl(Widget):
@@ -64,7 +64,7 @@ class PlainControl(Widget):
     Its text may come from an agent or a paste. That is kept whole, and drawn harmless.
     """
 
-    FILTER = ink.WithoutControls()
+    FILTER = styled.WithoutControls()
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         return [*super().get_line_filters(), self.FILTER]

@@ -1,6 +1,6 @@
 """Fuzzy matching for the pickers, in time linear in the text."""
 
-from thurbox.tui.look.ink import Part
+from thurbox.tui.look.styled import Part
 
 
 def match(query: str, text: str) -> tuple[int, frozenset[int]] | None:

@@ -7,8 +7,8 @@ from thurbox.config.keys import Keymap
 from thurbox.model import AWAY, State
 from thurbox.ops.state.attention import Group
 from thurbox.ops.state.overview import SessionInfo
-from thurbox.tui.look import ink
-from thurbox.tui.look.ink import Part
+from thurbox.tui.look import styled
+from thurbox.tui.look.styled import Part
 from thurbox.tui.look.words import count, short_number
 
 _MOST_NAMES = 8
@@ -24,24 +24,24 @@ class Look(NamedTuple):
 
 # Each state has a shape of its own, so that none is told apart by colour alone.
 LEGEND = (
-    (Look("◆", "blocked", ink.WARNING), "It asks a question, or for permission"),
-    (Look("✗", "failed", ink.ERROR), "Its turn died of an API, login or usage error"),
-    (Look("?", "unknown", ink.WARNING), "Its signals are missing or disagree"),
-    (Look("!", "waiting", ink.WARNING), "Something else needs you; its frame says what"),
-    (Look("◌", "starting", ink.SECONDARY), "It is not at its prompt yet"),
-    (Look("◐", "working", ink.SECONDARY), "It is in a turn"),
-    (Look("▸", "running", ink.SECONDARY), "A shell or command, which reports no state"),
-    (Look("●", "done", ink.SUCCESS), "A turn ended, and you have not looked yet"),
-    (Look("○", "ready", ink.MUTED), "It is at its prompt"),
-    (Look("■", "exited", ink.MUTED), "The program ended; its screen is kept"),
-    (Look("□", "stopped", ink.MUTED), "It has no window, and can be resumed"),
-    (Look("⊘", "unreachable", ink.ERROR), "Its host does not answer"),
+    (Look("◆", "blocked", styled.WARNING), "It asks a question, or for permission"),
+    (Look("✗", "failed", styled.ERROR), "Its turn died of an API, login or usage error"),
+    (Look("?", "unknown", styled.WARNING), "Its signals are missing or disagree"),
+    (Look("!", "waiting", styled.WARNING), "Something else needs you; its frame says what"),
+    (Look("◌", "starting", styled.SECONDARY), "It is not at its prompt yet"),
+    (Look("◐", "working", styled.SECONDARY), "It is in a turn"),
+    (Look("▸", "running", styled.SECONDARY), "A shell or command, which reports no state"),
+    (Look("●", "done", styled.SUCCESS), "A turn ended, and you have not looked yet"),
+    (Look("○", "ready", styled.MUTED), "It is at its prompt"),
+    (Look("■", "exited", styled.MUTED), "The program ended; its screen is kept"),
+    (Look("□", "stopped", styled.MUTED), "It has no window, and can be resumed"),
+    (Look("⊘", "unreachable", styled.ERROR), "Its host does not answer"),
 )
 BADGE_LEGEND = (
-    (Look("✉", "2", ink.ACCENT), "Messages that it has not read"),
-    (Look("≡", "2", ink.ACCENT), "Prompts that are queued for it"),
-    (Look("↑2", "↓2", ink.MUTED), "Commits ahead of its base, and behind it"),
-    (Look("≈", "", ink.WARNING), "Another session changed the same files"),
+    (Look("✉", "2", styled.ACCENT), "Messages that it has not read"),
+    (Look("≡", "2", styled.ACCENT), "Prompts that are queued for it"),
+    (Look("↑2", "↓2", styled.MUTED), "Commits ahead of its base, and behind it"),
+    (Look("≈", "", styled.WARNING), "Another session changed the same files"),
 )
 _LOOKS = {look.word: look for look, _ in LEGEND}
 
@@ -50,21 +50,21 @@ GROUP_LOOKS = {
     Group.WORKING: _LOOKS["working"]._replace(word="Working"),
     Group.DONE: _LOOKS["done"]._replace(word="Done"),
     Group.READY: _LOOKS["ready"]._replace(word="Ready"),
-    Group.UNUSED: _LOOKS["starting"]._replace(word="Not in use", style=ink.MUTED),
+    Group.UNUSED: _LOOKS["starting"]._replace(word="Not in use", style=styled.MUTED),
     Group.AWAY: _LOOKS["stopped"]._replace(word="Not running"),
 }
 
 _PULL_REQUEST_LOOKS = {
-    "merged": (" merged", ink.ACCENT),
-    "closed": (" closed", ink.MUTED),
-    "passed": ("✓", ink.SUCCESS),
-    "failed": ("✗", ink.ERROR),
-    "pending": ("…", ink.SECONDARY),
-    None: ("", ink.SECONDARY),
+    "merged": (" merged", styled.ACCENT),
+    "closed": (" closed", styled.MUTED),
+    "passed": ("✓", styled.SUCCESS),
+    "failed": ("✗", styled.ERROR),
+    "pending": ("…", styled.SECONDARY),
+    None: ("", styled.SECONDARY),
 }
 
 
-def named(sessions: Sequence[SessionInfo]) -> str:
+def name_or_count(sessions: Sequence[SessionInfo]) -> str:
     """One session's name, or else how many there are."""
     return sessions[0].name if len(sessions) == 1 else count(len(sessions), "session")
 
@@ -77,7 +77,7 @@ def list_names(sessions: Sequence[SessionInfo]) -> str:
 
 def look_of(session: SessionInfo) -> Look:
     if session.state == State.EXITED and session.exit_code:
-        return Look("■", f"exited {session.exit_code}", ink.ERROR)
+        return Look("■", f"exited {session.exit_code}", styled.ERROR)
     if session.attention and session.state not in (State.BLOCKED, State.FAILED, *AWAY):
         return _LOOKS["waiting"]
     return _LOOKS["ready" if session.group == Group.READY else session.state]
@@ -87,17 +87,17 @@ def headline(session: SessionInfo) -> list[Part]:
     """A session's sign, name and state."""
     look = look_of(session)
     name = [Part(f"{look.glyph} ", look.style), Part(session.name, "bold $foreground")]
-    return ink.joined([name, [Part(look.word, look.style)]])
+    return styled.joined([name, [Part(look.word, look.style)]])
 
 
 def attention_reason(session: SessionInfo) -> list[Part]:
     """What a session needs the operator for, if anything."""
     if session.state == State.BLOCKED and session.question:
-        return [Part(_question_on_one_line(session.question), ink.WARNING)]
+        return [Part(_question_on_one_line(session.question), styled.WARNING)]
     if session.state == State.FAILED and session.error:
-        return [Part(session.error, ink.ERROR)]
+        return [Part(session.error, styled.ERROR)]
     reason = session.reason or session.error
-    return [Part(reason, ink.WARNING)] if reason else []
+    return [Part(reason, styled.WARNING)] if reason else []
 
 
 def _question_on_one_line(question: str) -> str:
@@ -109,31 +109,31 @@ def _question_on_one_line(question: str) -> str:
 def lines_changed(session: SessionInfo) -> list[Part]:
     if not (session.added or session.removed):
         return []
-    added = Part(f"+{short_number(session.added)}", ink.SUCCESS)
-    return [added, Part(f" -{short_number(session.removed)}", ink.ERROR)]
+    added = Part(f"+{short_number(session.added)}", styled.SUCCESS)
+    return [added, Part(f" -{short_number(session.removed)}", styled.ERROR)]
 
 
-def standing(session: SessionInfo) -> list[Part]:
+def branch_status(session: SessionInfo) -> list[Part]:
     """How its branch stands to its base, to other sessions and to its pull request."""
     distances = (("↑", session.ahead), ("↓", session.behind))
-    groups = [[Part(f"{arrow}{commits}", ink.MUTED)] for arrow, commits in distances if commits]
-    groups.append([Part("≈", ink.WARNING)] * bool(session.overlaps))
+    groups = [[Part(f"{arrow}{commits}", styled.MUTED)] for arrow, commits in distances if commits]
+    groups.append([Part("≈", styled.WARNING)] * bool(session.overlaps))
     if pr := session.pr:
         verdict = pr.checks if pr.review != "changes_requested" else "failed"
         sign, style = _PULL_REQUEST_LOOKS.get(pr.state) or _PULL_REQUEST_LOOKS[verdict]
         groups.append([Part(f"#{pr.number}{sign}", style)])
-    return ink.joined(groups, " ")
+    return styled.joined(groups, " ")
 
 
 def work_summary(session: SessionInfo) -> list[Part]:
     """How a session's branch stands, and how many lines it has changed."""
-    return ink.joined([standing(session), lines_changed(session)], " ")
+    return styled.joined([branch_status(session), lines_changed(session)], " ")
 
 
 def badges(session: SessionInfo) -> list[Part]:
     """Unread mail and queued prompts."""
     counts = (("✉", session.unread), ("≡", session.queued))
-    return ink.joined(([Part(f"{sign} {n}", ink.ACCENT)] for sign, n in counts if n), " ")
+    return styled.joined(([Part(f"{sign} {n}", styled.ACCENT)] for sign, n in counts if n), " ")
 
 
 def agent_and_host(session: SessionInfo) -> str:
@@ -144,7 +144,7 @@ def agent_and_host(session: SessionInfo) -> str:
 def shared_worktree_note(session: SessionInfo) -> list[Part]:
     if not session.guest_of:
         return []
-    return [Part(f"Shared worktree of {session.owner or 'a purged session'}", ink.ACCENT)]
+    return [Part(f"Shared worktree of {session.owner or 'a purged session'}", styled.ACCENT)]
 
 
 def no_window_text(session: SessionInfo, keymap: Keymap) -> str:

@@ -65,10 +65,10 @@ def in_256_colours(theme: Theme) -> Theme:
 def shades(theme: Theme, *, true_colour: bool) -> dict[str, str]:
     """Opaque mixes of a theme's colours, so that painting a row blends nothing."""
     variables = theme.to_color_system().generate()
-    ground = Color.parse(variables["background"])
+    background = Color.parse(variables["background"])
 
     def mix(name: str, amount: float) -> str:
-        return ground.blend(Color.parse(variables[name]), amount, 1).hex
+        return background.blend(Color.parse(variables[name]), amount, 1).hex
 
     found = {
         "muted": mix("foreground", 0.75),

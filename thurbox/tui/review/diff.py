@@ -14,11 +14,11 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from thurbox.git.diff import CONTEXT, DiffLine, FileDiff
-from thurbox.tui.look.ink import Line
+from thurbox.tui.look.styled import Line
 from thurbox.tui.review.page import CODE, Layout, Page, Row
 from thurbox.tui.review.painting import Emptiness, paint_row
 from thurbox.tui.review.syntax import Colours
-from thurbox.tui.widgets.lines import Painter
+from thurbox.tui.widgets.lines import LinePainter
 
 if TYPE_CHECKING:
     from thurbox.store.review import Comment
@@ -50,7 +50,7 @@ class DiffPanel(Widget, can_focus=True, inherit_bindings=False):
         self._on_screen: list[Place] = []
         self._empty = Emptiness()
         self._strips: dict[tuple[Place, bool], Strip] = {}
-        self._painter = Painter(self)
+        self._painter = LinePainter(self)
         self._colours = Colours(lambda: self.post_message(Coloured()))
 
     @property
@@ -148,7 +148,7 @@ class DiffPanel(Widget, can_focus=True, inherit_bindings=False):
 
     def notify_style_update(self) -> None:
         super().notify_style_update()
-        self._painter = Painter(self)
+        self._painter = LinePainter(self)
         self._strips.clear()
 
     def on_coloured(self) -> None:

@@ -6,18 +6,18 @@ from thurbox.git.moves import named
 from thurbox.ops.review.sheet import Sheet
 from thurbox.ops.review.work import COMMITTED
 from thurbox.ops.state.overview import SessionInfo
-from thurbox.tui.look import ink
+from thurbox.tui.look import styled
 from thurbox.tui.look.hints import Hint, hint_parts
-from thurbox.tui.look.ink import Line, Part
+from thurbox.tui.look.styled import Line, Part
 from thurbox.tui.look.words import count
 from thurbox.tui.ui import Ui
 
 _FAILURE_LINES = 3
 _CHECK_LOOKS = {
-    "passed": ("✓", ink.SUCCESS),
-    "failed": ("✗", ink.ERROR),
-    "running": ("◐", ink.SECONDARY),
-    "not run": ("○", ink.MUTED),
+    "passed": ("✓", styled.SUCCESS),
+    "failed": ("✗", styled.ERROR),
+    "running": ("◐", styled.SECONDARY),
+    "not run": ("○", styled.MUTED),
 }
 
 
@@ -31,25 +31,29 @@ def facts(
     is_stale: bool,
 ) -> Iterator[Line]:
     def fact(glyph: str, style: str, what: str, detail: str, *hints: Hint) -> Line:
-        keys = ink.joined((hint_parts(ui.keymap, hint) for hint in hints), "  ")
-        return Line([Part(f"{glyph} {what}", style), Part(f"  {detail}", ink.MUTED)], keys)
+        keys = styled.joined((hint_parts(ui.keymap, hint) for hint in hints), "  ")
+        return Line([Part(f"{glyph} {what}", style), Part(f"  {detail}", styled.MUTED)], keys)
 
     if is_stale:
-        yield fact("!", ink.WARNING, "The files have changed since", "", Hint("reload"))
+        yield fact("!", styled.WARNING, "The files have changed since", "", Hint("reload"))
     if sheet.conflict:
         yield fact(
-            "✗", ink.ERROR, "Conflicts with its base", ", ".join(sheet.conflict), Hint("fix")
+            "✗", styled.ERROR, "Conflicts with its base", ", ".join(sheet.conflict), Hint("fix")
         )
     apart = [file for file in sheet.files if file.apart and file.path not in picks]
     if committed := [file.path for file in apart if str(file.apart).endswith(COMMITTED)]:
         keys = Hint("include"), Hint("delete", "drop file")
         yield fact(
-            "✗", ink.ERROR, "The agent committed what is not its own", named(committed), *keys
+            "✗",
+            styled.ERROR,
+            "The agent committed what is not its own",
+            named(committed),
+            *keys,
         )
     if others := [file.path for file in apart if file.path not in committed]:
-        yield fact("○", ink.MUTED, "Stays out", named(others), Hint("include"))
+        yield fact("○", styled.MUTED, "Stays out", named(others), Hint("include"))
     if sheet.missed:
-        yield fact("!", ink.WARNING, "A checkpoint was missed", sheet.missed)
+        yield fact("!", styled.WARNING, "A checkpoint was missed", sheet.missed)
     if check := sheet.check:
         status = "running" if is_checking else check.status
         hints = {
@@ -59,15 +63,15 @@ def facts(
         yield fact(*_CHECK_LOOKS[status], f"Check {status}", check.command, *hints.get(status, ()))
         if status == "failed":
             for line in [*filter(str.strip, check.output.split("\n"))][-_FAILURE_LINES:]:
-                yield Line([Part(f"  {line}", ink.MUTED)])
+                yield Line([Part(f"  {line}", styled.MUTED)])
     if pr := session.pr:
         review = (pr.review or "").replace("_", " ")
         words = ", ".join(filter(None, (pr.state, pr.checks and f"checks {pr.checks}", review)))
         is_troubled = "pull-request" in session.attention
-        look = ("✗", ink.ERROR) if is_troubled else ("◇", ink.SECONDARY)
+        look = ("✗", styled.ERROR) if is_troubled else ("◇", styled.SECONDARY)
         yield fact(*look, f"#{pr.number} {words}", pr.url, *[Hint("fix")] * is_troubled)
     if rivals := [s.name for id in session.overlaps if (s := ui.overview.sessions.get(id))]:
-        yield fact("≈", ink.WARNING, "Changes the same files as", ", ".join(rivals))
+        yield fact("≈", styled.WARNING, "Changes the same files as", ", ".join(rivals))
     if session.behind and sheet.files:
         behind = f"{count(session.behind, 'commit')} behind {session.base_branch}"
-        yield fact("↓", ink.MUTED, behind, "", Hint("sync"))
+        yield fact("↓", styled.MUTED, behind, "", Hint("sync"))

@@ -10,9 +10,9 @@ from thurbox.git.diff import FileDiff
 from thurbox.ops.review.sheet import Sheet
 from thurbox.ops.review.survey import Entry
 from thurbox.ops.state.overview import SessionInfo
-from thurbox.tui.look import ink
-from thurbox.tui.look.ink import Line, Part
-from thurbox.tui.look.sessions import Look, look_of, standing
+from thurbox.tui.look import styled
+from thurbox.tui.look.sessions import Look, branch_status, look_of
+from thurbox.tui.look.styled import Line, Part
 from thurbox.tui.look.words import clock, count
 from thurbox.tui.review.painting import STATUS_MARKS, counts, shared_start
 from thurbox.tui.ui import Ui
@@ -36,13 +36,13 @@ _STEPS = {
     "push": "pushed",
 }
 _MOMENTS = {
-    "start": Look("○", "the start", ink.MUTED),
-    "prompt": Look("○", "before the prompt", ink.MUTED),
-    "turn": Look("●", "a turn", ink.SUCCESS),
-    "saved": Look("○", "", ink.MUTED),
-    "move": Look("→", "moved", ink.WARNING),
-    "missed": Look("✗", "missed:", ink.WARNING),
-    "sync": Look("↓", "sync", ink.SECONDARY),
+    "start": Look("○", "the start", styled.MUTED),
+    "prompt": Look("○", "before the prompt", styled.MUTED),
+    "turn": Look("●", "a turn", styled.SUCCESS),
+    "saved": Look("○", "", styled.MUTED),
+    "move": Look("→", "moved", styled.WARNING),
+    "missed": Look("✗", "missed:", styled.WARNING),
+    "sync": Look("↓", "sync", styled.SECONDARY),
 }
 
 
@@ -63,10 +63,10 @@ class _FileLine:
 
     def __iter__(self) -> Iterator[Line]:
         file, name = self.file, self.name
-        notes = [Part(f"✎{self.comments}", ink.ACCENT)] * bool(self.comments)
-        tally = ink.joined([notes, counts(file.added, file.removed)], " ")
+        notes = [Part(f"✎{self.comments}", styled.ACCENT)] * bool(self.comments)
+        tally = styled.joined([notes, counts(file.added, file.removed)], " ")
         if file.apart and not self.is_picked:
-            yield Line([Part(f"{self.indent}○ {name}", ink.MUTED)], tally)
+            yield Line([Part(f"{self.indent}○ {name}", styled.MUTED)], tally)
         else:
             yield Line([Part(self.indent), STATUS_MARKS[file.status], Part(f" {name}")], tally)
 
@@ -94,7 +94,9 @@ def work_rows(
             sections[status].append(Row(session.id, Item(session.id, lines), 2))
     rows: list[Row[Item[str]]] = []
     for status, members in sections.items():
-        heading = Line([Part(_SECTIONS[status], ink.KEY)], [Part(str(len(members)), ink.MUTED)])
+        heading = Line(
+            [Part(_SECTIONS[status], styled.KEY)], [Part(str(len(members)), styled.MUTED)]
+        )
         rows += [Row(status, Item(None, [heading]), selectable=False), *members] if members else []
     return rows
 
@@ -105,7 +107,7 @@ def file_rows(sheet: Sheet, picks: Collection[str]) -> list[Row[Item[int]]]:
     apart = len(list(takewhile(lambda file: file.apart, reversed(sheet.files))))
     rows = _tree_rows(sheet.files[: len(sheet.files) - apart], commented, picks)
     if apart:
-        heading = Line([Part("Apart", ink.KEY)], [Part(str(apart), ink.MUTED)])
+        heading = Line([Part("Apart", styled.KEY)], [Part(str(apart), styled.MUTED)])
         rows.append(Row("apart", Item(None, [heading]), selectable=False))
     for index, file in list(enumerate(sheet.files))[len(sheet.files) - apart :]:
         line = _FileLine(file, file.path, "", commented[file.path], file.path in picks)
@@ -129,7 +131,7 @@ def _tree_rows(
         for depth in range(1, len(path)):
             if depth == len(path) - 1 or len(children[path[:depth]]) > 1:
                 if depth > known:
-                    folder = Line([Part(f"{indent}{'/'.join(path[start:depth])}/", ink.MUTED)])
+                    folder = Line([Part(f"{indent}{'/'.join(path[start:depth])}/", styled.MUTED)])
                     rows.append(Row((index, depth), Item(None, [folder]), selectable=False))
                 indent, start = f"{indent} ", depth
         line = _FileLine(file, path[-1], indent, commented[file.path], file.path in picks)
@@ -143,17 +145,17 @@ def timeline_rows(sheet: Sheet) -> list[Row[Item[int]]]:
     for moment in sheet.timeline:
         if moment.kind == "prompt" and not moment.files:
             continue  # It is the same as the one before.
-        look = _MOMENTS.get(moment.kind) or Look("↺", moment.kind, ink.ACCENT)
+        look = _MOMENTS.get(moment.kind) or Look("↺", moment.kind, styled.ACCENT)
         words = f"{look.word} {moment.label}".strip()
         if moment.kind in ("turn", "prompt"):
             words = moment.label if moment.kind == "turn" and moment.label else look.word
-        said = Part(words, ink.MUTED if look.style == ink.MUTED else "")
+        said = Part(words, styled.MUTED if look.style == styled.MUTED else "")
         left = [
             Part(f"{look.glyph} ", look.style),
-            Part(f"{clock(moment.created_at)} ", ink.MUTED),
+            Part(f"{clock(moment.created_at)} ", styled.MUTED),
             said,
         ]
-        right = [Part(count(moment.files, "file"), ink.MUTED)] * bool(moment.files)
+        right = [Part(count(moment.files, "file"), styled.MUTED)] * bool(moment.files)
         rows.append(Row(moment.id, Item(moment.id, [Line(left, right)])))
     return rows
 
@@ -161,12 +163,12 @@ def timeline_rows(sheet: Sheet) -> list[Row[Item[int]]]:
 def _work_lines(session: SessionInfo, entry: Entry | None, project: str) -> tuple[Line, Line]:
     look = look_of(session)
     if entry and entry.status in ("approved", "settled"):
-        look = Look("✓", "", ink.MUTED if entry.status == "settled" else ink.SUCCESS)
+        look = Look("✓", "", styled.MUTED if entry.status == "settled" else styled.SUCCESS)
     tally = counts(entry.added, entry.removed) if entry else []
     if entry and entry.status == "settled":
-        tally = [Part(_STEPS.get(entry.last_step or "", ""), ink.MUTED)]
+        tally = [Part(_STEPS.get(entry.last_step or "", ""), styled.MUTED)]
     host = session.host.partition("@")[0]  # A box has its id after that.
     where = project if host == "local" else f"{project}@{host}"
     about = f"{where} · {count(entry.files, 'file')}" if entry and entry.files else where
     first = Line([Part(f"{look.glyph} ", look.style), Part(session.name)], tally)
-    return first, Line([Part(f"  {about}", ink.MUTED)], standing(session))
+    return first, Line([Part(f"  {about}", styled.MUTED)], branch_status(session))

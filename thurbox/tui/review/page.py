@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from rich.cells import chop_cells
 
 from thurbox.git.diff import ADDED, CONTEXT, HUNK, NOTE, REMOVED, DiffLine, FileDiff
-from thurbox.tui.look import ink
+from thurbox.tui.look import styled
 
 if TYPE_CHECKING:
     from thurbox.store.review import Comment
@@ -75,7 +75,7 @@ class Page:
             text = f"{text[:LONGEST_LINE]}… ({len(text) - LONGEST_LINE} more characters)"
         if text.isascii() and text.isprintable():
             return text
-        return ink.printable(text.expandtabs(4).replace("\r", "␍")).translate(_INVISIBLE)
+        return styled.printable(text.expandtabs(4).replace("\r", "␍")).translate(_INVISIBLE)
 
     def is_split(self, layout: Layout) -> bool:
         """A file that has only one side needs only one."""
@@ -160,7 +160,7 @@ class Page:
         room = max(layout.width - self.digits - 7, 4)
         for comment in comments:
             first, last = comment.first_line, comment.last_line
-            text = f"{first}-{last}: " * (first != last) + ink.printable(comment.text)
+            text = f"{first}-{last}: " * (first != last) + styled.printable(comment.text)
             lines = (line or " " for line in text.split("\n"))
             pieces = (line[a:b] for line in lines for a, b in pairwise(_breaks(line, room)))
             for number, piece in enumerate(pieces):

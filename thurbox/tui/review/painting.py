@@ -6,17 +6,17 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from thurbox.git.diff import ADDED, HUNK, NOTE, REMOVED, FileDiff
-from thurbox.tui.look import ink
-from thurbox.tui.look.ink import Line, Part
+from thurbox.tui.look import styled
+from thurbox.tui.look.styled import Line, Part
 from thurbox.tui.look.words import short_number
 from thurbox.tui.review.page import CODE, COMMENT, TITLE, Cell, Page, Row
 from thurbox.tui.review.syntax import Colours
 
 STATUS_MARKS = {
-    "added": Part("A", ink.SUCCESS),
-    "deleted": Part("D", ink.ERROR),
-    "modified": Part("M", ink.WARNING),
-    "renamed": Part("R", ink.SECONDARY),
+    "added": Part("A", styled.SUCCESS),
+    "deleted": Part("D", styled.ERROR),
+    "modified": Part("M", styled.WARNING),
+    "renamed": Part("R", styled.SECONDARY),
 }
 _TONES = {ADDED: "success", REMOVED: "error"}
 _WORDS = re.compile(r"\w+|.")
@@ -31,14 +31,18 @@ class Emptiness(NamedTuple):
 
     def lines(self, width: int) -> list[Line]:
         reason = textwrap.wrap(self.reason, max(width - 4, 1), break_on_hyphens=False)
-        rows = [[Part(self.heading, ink.BOLD)], [], *([Part(row, ink.MUTED)] for row in reason)]
+        rows = [
+            [Part(self.heading, styled.BOLD)],
+            [],
+            *([Part(row, styled.MUTED)] for row in reason),
+        ]
         rows += [[]] * bool(reason)
         return [Line([Part("  "), *row]) for row in ([], *rows, self.keys)]
 
 
 def counts(added: int, removed: int) -> list[Part]:
-    numbers = (("+", added, ink.SUCCESS), ("-", removed, ink.ERROR))
-    return ink.joined(
+    numbers = (("+", added, styled.SUCCESS), ("-", removed, styled.ERROR))
+    return styled.joined(
         ([Part(sign + short_number(n), style)] for sign, n, style in numbers if n), " "
     )
 
@@ -51,13 +55,13 @@ def shared_start(ours: Sequence[str], theirs: Sequence[str]) -> int:
 
 def paint_row(page: Page, row: Row, width: int, colours: Colours, *, is_lit: bool) -> Line:
     """`is_lit` is for the cursor, and the range that is marked."""
-    edge = Part("▌", ink.PRIMARY) if is_lit else Part(" ")
+    edge = Part("▌", styled.PRIMARY) if is_lit else Part(" ")
     margin, lit = Part(" " * (page.digits + 2)), "on $cursor" * is_lit
     if row.kind == CODE:
         parts, half = [], width // len(row.cells)
         for side, cell in enumerate(row.cells):
             numbered = "old" if not side and len(row.cells) > 1 else "new"
-            start = [Part("│", ink.FAINT) if side else edge]
+            start = [Part("│", styled.FAINT) if side else edge]
             parts += _code(
                 page, cell, numbered, colours, start, width - half * side if side else half, lit
             )
@@ -67,21 +71,25 @@ def paint_row(page: Page, row: Row, width: int, colours: Colours, *, is_lit: boo
         return Line([edge, *title_of(page.file)], tally, lit or "on $panel")
     if row.kind == COMMENT:
         return Line(
-            [edge, margin, Part("┃ ", ink.ACCENT), Part(row.text)], (), lit or "on $accent 14%"
+            [edge, margin, Part("┃ ", styled.ACCENT), Part(row.text)], (), lit or "on $accent 14%"
         )
     if row.kind == HUNK:
         function = row.text.partition(" @@")[2].strip()
-        rule = Part("┄" * (page.digits + 3), ink.FAINT)
-        within = [Part(f" {function} ", f"italic {ink.MUTED}")] * bool(function)
-        return Line([rule, *within], filler=Part("┄", ink.FAINT))
-    return Line([edge, margin, Part(f" {row.text}", f"italic {ink.MUTED}")] * (row.kind == NOTE))
+        rule = Part("┄" * (page.digits + 3), styled.FAINT)
+        within = [Part(f" {function} ", f"italic {styled.MUTED}")] * bool(function)
+        return Line([rule, *within], filler=Part("┄", styled.FAINT))
+    return Line([edge, margin, Part(f" {row.text}", f"italic {styled.MUTED}")] * (row.kind == NOTE))
 
 
 def title_of(file: FileDiff) -> list[Part]:
     folder, slash, name = file.path.rpartition("/")
-    parts = [STATUS_MARKS[file.status], Part(f" {folder}{slash}", ink.MUTED), Part(name, ink.BOLD)]
-    parts += [Part(f"  ← {file.old_path}", ink.MUTED)] * bool(file.old_path)
-    return [*parts, Part(f"  mode {' → '.join(file.modes)}", ink.MUTED)] if file.modes else parts
+    parts = [
+        STATUS_MARKS[file.status],
+        Part(f" {folder}{slash}", styled.MUTED),
+        Part(name, styled.BOLD),
+    ]
+    parts += [Part(f"  ← {file.old_path}", styled.MUTED)] * bool(file.old_path)
+    return [*parts, Part(f"  mode {' → '.join(file.modes)}", styled.MUTED)] if file.modes else parts
 
 
 def _code(
@@ -94,15 +102,15 @@ def _code(
     lit: str,
 ) -> list[Part]:
     if cell is None:
-        return ink.lay_out(Line(parts, filler=Part(" ", lit)), width)
+        return styled.lay_out(Line(parts, filler=Part(" ", lit)), width)
     line, text = page.lines[cell.line], page.text(cell.line)
     tone = _TONES.get(line.kind)
-    ground = f"on ${tone}-{'lit' if lit else 'line'}" if tone else lit
+    background = f"on ${tone}-{'lit' if lit else 'line'}" if tone else lit
     # One column holds one side's numbers, so a removed line has none in a unified diff.
     number = (line.old if side == "old" or page.file.status == "deleted" else line.new) or ""
     gutter = f"{'' if cell.start else number:>{page.digits}} {'' if cell.start else line.kind:1} "
-    parts[0] = parts[0]._replace(style=f"{parts[0].style} {ground}")
-    parts.append(Part(gutter, f"{f'$text-{tone}' if tone else ink.MUTED} {ground}"))
+    parts[0] = parts[0]._replace(style=f"{parts[0].style} {background}")
+    parts.append(Part(gutter, f"{f'$text-{tone}' if tone else styled.MUTED} {background}"))
     first, last = _changed_stretch(page, cell.line, text)
     start = cell.start
     for end, style in (*colours.of(page, cell.line), (len(text), "")):
@@ -110,10 +118,10 @@ def _code(
             {min(end, cell.end), *(at for at in (first, last) if at < min(end, cell.end))}
         ):
             if stop > start:
-                behind = f"on ${tone}-words" if first <= start < last else ground
+                behind = f"on ${tone}-words" if first <= start < last else background
                 parts.append(Part(text[start:stop], f"{style} {behind}"))
                 start = stop
-    return ink.lay_out(Line(parts, filler=Part(" ", ground)), width)
+    return styled.lay_out(Line(parts, filler=Part(" ", background)), width)
 
 
 def _changed_stretch(page: Page, index: int, text: str) -> tuple[int, int]:

@@ -6,9 +6,9 @@ from textual.widget import Widget
 
 from thurbox.ops.state.overview import SessionInfo
 from thurbox.store.review import LANDINGS
-from thurbox.tui.look import ink
-from thurbox.tui.look.hints import invitation
-from thurbox.tui.look.ink import Line, Part
+from thurbox.tui.look import styled
+from thurbox.tui.look.hints import press_to
+from thurbox.tui.look.styled import Line, Part
 from thurbox.tui.look.themes import stylesheet
 from thurbox.tui.look.words import sentence
 from thurbox.tui.review import lists
@@ -57,7 +57,7 @@ class Panels(View):
         return self.ui.overview.sessions.get(self.work.subject or "")
 
     @property
-    def home(self) -> Widget:
+    def default_focus(self) -> Widget:
         return self.current
 
     @property
@@ -75,13 +75,13 @@ class Panels(View):
         if sheet := self.reading.sheet:
             self.files.show(lists.file_rows(sheet, self.picks))
         self._draw_sheet()
-        self.ui.app.main.moved()
+        self.ui.app.main.cursor_moved()
 
     def redraw(self) -> None:
         self._draw()
         self.reading.catch_up()
 
-    def rest(self) -> None:
+    def pause(self) -> None:
         self.reading.forget()
         self._also = None
         self.enter(self.work)
@@ -119,7 +119,7 @@ class Panels(View):
             self.set_scope(self._usual_scope)
         if panel is self.work and self.reading.is_stale:
             self.reading.reload()
-        self.ui.app.main.moved()
+        self.ui.app.main.cursor_moved()
 
     def set_scope(self, scope: str | int) -> None:
         self.reading.scope = scope
@@ -166,7 +166,7 @@ class Panels(View):
     def do_back(self) -> None:
         if self.diff.range_start:
             self.diff.toggle_range()
-            self.ui.app.main.moved()
+            self.ui.app.main.cursor_moved()
         elif self.current is self.work:
             super().do_back()
         else:
@@ -203,7 +203,7 @@ class Panels(View):
     def _work_moved(self) -> None:
         self.reading.choose(self.work.subject)
         self._draw_sheet()
-        self.ui.app.main.moved()
+        self.ui.app.main.cursor_moved()
 
     def _file_moved(self) -> None:
         if self.files.subject is not None and not self._is_following:
@@ -218,17 +218,17 @@ class Panels(View):
         self.files.select(self.diff.file_number - 1)
         self._is_following = False
         self._label_diff()
-        self.ui.app.main.moved()
+        self.ui.app.main.cursor_moved()
 
     def _draw(self) -> None:
         reading = self.reading
         nothing = "Looking…" if reading.is_surveying else "No match." if self.ui.filter else "None."
         rows = lists.work_rows(self.ui, reading.entries, self._also)
-        self.work.show(rows, [Line([Part(f" {nothing}", ink.MUTED)])])
+        self.work.show(rows, [Line([Part(f" {nothing}", styled.MUTED)])])
         label(
             self.work,
             [Part("Work")],
-            [Part(f"/{self.ui.filter}", ink.ACCENT)] * bool(self.ui.filter),
+            [Part(f"/{self.ui.filter}", styled.ACCENT)] * bool(self.ui.filter),
         )
         self._work_moved()
 
@@ -271,8 +271,8 @@ class Panels(View):
             return label(self.diff, [Part("Diff")])
         scope = SCOPES.get(str(sheet.scope)) or f"checkpoint {sheet.scope}"
         name = [Part(session.name, "bold $foreground")]
-        title = ink.joined(
-            [name, [Part(scope, ink.MUTED if sheet.scope == "branch" else ink.ACCENT)]]
+        title = styled.joined(
+            [name, [Part(scope, styled.MUTED if sheet.scope == "branch" else styled.ACCENT)]]
         )
         where = f"{file.path} · {self.diff.file_number}/{len(sheet.files)}" if file else ""
         return label(self.diff, title, [Part(where)] * bool(where))
@@ -281,16 +281,16 @@ class Panels(View):
         reading, keymap = self.reading, self.ui.keymap
         if not self.session:
             why = "An agent's work is listed here once it has changed a file."
-            return Emptiness("Nothing to review", why, invitation(keymap, "new", "start one"))
+            return Emptiness("Nothing to review", why, press_to(keymap, "new", "start one"))
         if reading.error:
-            retry = invitation(keymap, "reload", "try again")
+            retry = press_to(keymap, "reload", "try again")
             return Emptiness("It could not be read", sentence(reading.error), retry)
         if not reading.sheet:
             return Emptiness()
         if words := _NOTHING.get(str(reading.sheet.scope)):
-            return Emptiness(words, "", invitation(keymap, "scope", "see more"))
+            return Emptiness(words, "", press_to(keymap, "scope", "see more"))
         entry = reading.entries.get(self.session.id)
         if not (entry and entry.last_step in LANDINGS and reading.scope == "branch"):
             return Emptiness("No changes")
-        keys = invitation(keymap, "delete", "delete the session")
+        keys = press_to(keymap, "delete", "delete the session")
         return Emptiness(f"Merged into {entry.base_branch}", "None of it is left to review.", keys)

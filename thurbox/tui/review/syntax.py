@@ -11,7 +11,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from thurbox.git.diff import HUNK
-from thurbox.tui.look import ink
+from thurbox.tui.look import styled
 from thurbox.tui.review.page import Page
 
 # Where a stretch of a line ends, and its style.
@@ -22,25 +22,25 @@ _LONGEST_COLOURED = 500  # Some lexers take minutes over one minified line.
 _QUOTES = '"""'
 _OPENS = re.compile(r"([:=(,]|\A)\s*[a-z]{0,2}\Z")
 _STYLES = {
-    "Keyword": ink.ACCENT,
-    "Keyword.Constant": ink.WARNING,
-    "Keyword.Type": ink.SECONDARY,
-    "Operator.Word": ink.ACCENT,
-    "Name.Function": ink.PRIMARY,
-    "Name.Class": ink.PRIMARY,
-    "Name.Tag": ink.PRIMARY,
-    "Name.Attribute": ink.SECONDARY,
-    "Name.Builtin": ink.SECONDARY,
-    "Name.Decorator": ink.SECONDARY,
-    "Name.Exception": ink.SECONDARY,
-    "Name.Constant": ink.WARNING,
-    "Literal.String": ink.SUCCESS,
-    "Literal.Number": ink.WARNING,
-    "Comment": ink.MUTED,
-    "Comment.Preproc": ink.ACCENT,
-    "Generic.Heading": ink.KEY,
-    "Generic.Subheading": ink.KEY,
-    "Generic.Strong": ink.BOLD,
+    "Keyword": styled.ACCENT,
+    "Keyword.Constant": styled.WARNING,
+    "Keyword.Type": styled.SECONDARY,
+    "Operator.Word": styled.ACCENT,
+    "Name.Function": styled.PRIMARY,
+    "Name.Class": styled.PRIMARY,
+    "Name.Tag": styled.PRIMARY,
+    "Name.Attribute": styled.SECONDARY,
+    "Name.Builtin": styled.SECONDARY,
+    "Name.Decorator": styled.SECONDARY,
+    "Name.Exception": styled.SECONDARY,
+    "Name.Constant": styled.WARNING,
+    "Literal.String": styled.SUCCESS,
+    "Literal.Number": styled.WARNING,
+    "Comment": styled.MUTED,
+    "Comment.Preproc": styled.ACCENT,
+    "Generic.Heading": styled.KEY,
+    "Generic.Subheading": styled.KEY,
+    "Generic.Strong": styled.BOLD,
 }
 
 

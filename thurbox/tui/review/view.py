@@ -14,7 +14,7 @@ from thurbox.tui.commands import trash
 from thurbox.tui.dialogs import review as forms
 from thurbox.tui.dialogs.confirm import confirm
 from thurbox.tui.dialogs.reader import Reader
-from thurbox.tui.look import ink
+from thurbox.tui.look import styled
 from thurbox.tui.look.hints import Hint
 from thurbox.tui.look.words import clock, count
 from thurbox.tui.review.panels import Panels
@@ -100,7 +100,7 @@ class ReviewView(Panels):
         if self.current is not self.diff:
             raise Unavailable("go into the diff to mark lines")
         self.diff.toggle_range()
-        self.ui.app.main.moved()
+        self.ui.app.main.cursor_moved()
 
     async def do_comment(self) -> None:
         session, file, comment = self.ui.session, self.diff.file, self.diff.comment
@@ -162,7 +162,7 @@ class ReviewView(Panels):
             self._usual_way = verdict.how
             self.enter(self.work)
             commands.offer_undo(ui, session, verdict.how, verdict.summary)
-            ui.tell(verdict.notes)
+            ui.show_notes(verdict.notes)
         elif verdict:
             self._unfinished[session.id] = form.wish
             ui.report(verdict)
@@ -206,7 +206,7 @@ class ReviewView(Panels):
     async def do_details(self) -> None:
         if not (check := self.sheet.check) or check.status == "not run":
             raise Unavailable("no check has run on these files")
-        output = ink.long_text(check.output or "It printed nothing.")
+        output = styled.long_text(check.output or "It printed nothing.")
         await self.ui.ask(Reader(self.ui, f"{check.command}: {check.status}", output))
 
     async def _looked(self) -> None:

@@ -8,8 +8,7 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from thurbox.ops.state.overview import SessionInfo
-from thurbox.tui.look import ink
-from thurbox.tui.look.ink import Line, Part
+from thurbox.tui.look import styled
 from thurbox.tui.look.sessions import (
     GROUP_LOOKS,
     agent_and_host,
@@ -19,6 +18,7 @@ from thurbox.tui.look.sessions import (
     no_window_text,
     work_summary,
 )
+from thurbox.tui.look.styled import Line, Part
 from thurbox.tui.look.words import short_number, since
 from thurbox.tui.pane.terminal import TerminalTile
 from thurbox.tui.ui import Ui
@@ -57,14 +57,14 @@ class AgentTile(Widget):
         self._heading.show(Line(words * bool(count), filler=Part("─", f"{look.style} 40%")))
         project = self.ui.overview.projects[session.project_id].name
         where = " · ".join(filter(None, (project, session.branch)))
-        self._caption.show(Line([Part(where, ink.MUTED)], work_summary(session)))
+        self._caption.show(Line([Part(where, styled.MUTED)], work_summary(session)))
         if (words := attention_reason(session)) != self._shown_reason:
             self._shown_reason, self._reason.display = words, bool(words)
-            self._reason.update(ink.content(words))
-        mark = [Part("✓ ", ink.ACCENT)] * (session.id in self.ui.marked)
-        age = Part(f" · {since(session.waiting_since)}", ink.MUTED)
+            self._reason.update(styled.content(words))
+        mark = [Part("✓ ", styled.ACCENT)] * (session.id in self.ui.marked)
+        age = Part(f" · {since(session.waiting_since)}", styled.MUTED)
         tokens = [Part(f"{short_number(session.tokens)} tokens")] if session.tokens else []
-        facts = ink.joined([badges(session), tokens, [Part(agent_and_host(session))]])
+        facts = styled.joined([badges(session), tokens, [Part(agent_and_host(session))]])
         label(self._frame, [*mark, *headline(session), age], facts)
         self._frame.set_class(current, "-current")
         is_typed_into = current and self.ui.app.main.typing is not None

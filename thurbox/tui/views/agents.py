@@ -7,17 +7,17 @@ from textual.widget import Widget
 from thurbox.model import State
 from thurbox.ops.state.attention import Group
 from thurbox.ops.state.overview import SessionInfo
-from thurbox.tui.look import ink
-from thurbox.tui.look.hints import Hint, invitation
-from thurbox.tui.look.ink import Line, Part
+from thurbox.tui.look import styled
+from thurbox.tui.look.hints import Hint, press_to
 from thurbox.tui.look.sessions import GROUP_LOOKS
+from thurbox.tui.look.styled import Line, Part
 from thurbox.tui.look.themes import stylesheet
 from thurbox.tui.pane.terminal import TerminalPane
 from thurbox.tui.ui import Ui
 from thurbox.tui.views.agent_tile import AgentTile
 from thurbox.tui.views.base import View
 from thurbox.tui.views.grid import Grid, arranged, grid_for
-from thurbox.tui.widgets.frames import Notice
+from thurbox.tui.widgets.frames import EmptyState
 from thurbox.tui.widgets.lines import Lines
 
 _CLOCK_SECONDS = 20
@@ -38,11 +38,11 @@ class AgentsView(View, can_focus=True):
         self._grid = Grid(1, 1)
         self._top_row = 0
         self._board = Widget(id="board")
-        self._notice = Notice(classes="panel")
+        self._empty_state = EmptyState(classes="panel")
         self._rest = Lines(id="rest")
 
     def compose(self) -> ComposeResult:
-        yield from (self._board, self._notice, self._rest)
+        yield from (self._board, self._empty_state, self._rest)
 
     def on_mount(self) -> None:
         self._clock = self.set_interval(_CLOCK_SECONDS, self.redraw)
@@ -70,7 +70,7 @@ class AgentsView(View, can_focus=True):
             self._fit_grid()
         self._fill(stopped=len(listed) - len(running))
 
-    def rest(self) -> None:
+    def pause(self) -> None:
         self._clock.pause()
         self.order, self._selected, self._hovered, self._top_row = [], None, None, 0
         for tile in self.tiles:
@@ -180,21 +180,21 @@ class AgentsView(View, can_focus=True):
             else:
                 count = "continued" * (place % self._grid.columns == 0)
             tile.show(session, count, current=session.id == self._selected)
-        self._board.display, self._notice.display = bool(shown), not shown
+        self._board.display, self._empty_state.display = bool(shown), not shown
         if not shown:
-            self._show_notice(stopped)
+            self._show_empty_state(stopped)
         self._rest.show(
             _off_screen_counts(sessions[:first], sessions[first + len(shown) :], stopped)
         )
 
-    def _show_notice(self, stopped: int) -> None:
+    def _show_empty_state(self, stopped: int) -> None:
         keymap = self.ui.keymap
         if self.ui.filter:
-            self._notice.show("No agent matches", invitation(keymap, "back", "clear the filter"))
+            self._empty_state.show("No agent matches", press_to(keymap, "back", "clear the filter"))
         else:
-            resume = [invitation(keymap, "restart_all", "resume the stopped ones")] * bool(stopped)
-            self._notice.show(
-                "No agent is running", invitation(keymap, "new", "start one"), *resume
+            resume = [press_to(keymap, "restart_all", "resume the stopped ones")] * bool(stopped)
+            self._empty_state.show(
+                "No agent is running", press_to(keymap, "new", "start one"), *resume
             )
 
 
@@ -213,9 +213,9 @@ def _off_screen_counts(above: list[SessionInfo], below: list[SessionInfo], stopp
             if n
         ]
         sides.append(
-            [Part(f"{len(sessions)} {words}", ink.MUTED, action), *counts] * bool(sessions)
+            [Part(f"{len(sessions)} {words}", styled.MUTED, action), *counts] * bool(sessions)
         )
     return Line(
-        ink.joined(sides),
-        [Part(f"□ {stopped} stopped", ink.MUTED, "view_sessions")] * bool(stopped),
+        styled.joined(sides),
+        [Part(f"□ {stopped} stopped", styled.MUTED, "view_sessions")] * bool(stopped),
     )

@@ -9,8 +9,13 @@ from thurbox.tui.look.hints import Hint
 from thurbox.tui.pane.terminal import TerminalPane
 from thurbox.tui.ui import Ui
 
-# Each is a module here with a class NameView, and has an action view_NAME in config.keys.
-VIEWS = ("sessions", "agents", "review", "tasks")
+# The module that has each one's class NameView. Each has an action view_NAME in config.keys.
+VIEWS = {
+    "sessions": "thurbox.tui.views.sessions",
+    "agents": "thurbox.tui.views.agents",
+    "review": "thurbox.tui.review.view",
+    "tasks": "thurbox.tui.views.tasks",
+}
 
 
 class View(Widget):
@@ -34,7 +39,7 @@ class View(Widget):
         return None
 
     @property
-    def home(self) -> Widget:
+    def default_focus(self) -> Widget:
         """What has the focus when no pane does."""
         return self
 
@@ -42,7 +47,7 @@ class View(Widget):
         """Catch up with the overview, the filter and the marks."""
         raise NotImplementedError
 
-    def rest(self) -> None:
+    def pause(self) -> None:
         """Let go of panes and timers while the view is hidden, until the next `redraw`."""
 
     def select(self, session_id: str) -> bool:

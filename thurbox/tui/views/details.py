@@ -3,9 +3,9 @@
 from textual.widgets import Static
 
 from thurbox.ops.state.overview import Overview, ProjectInfo, SessionInfo
-from thurbox.tui.look import ink
-from thurbox.tui.look.ink import Part
+from thurbox.tui.look import styled
 from thurbox.tui.look.sessions import attention_reason, lines_changed, look_of, shared_worktree_note
+from thurbox.tui.look.styled import Part
 from thurbox.tui.look.words import clock, count, short_number, short_path
 from thurbox.tui.widgets.facts import GAP, Fact, fact_table
 
@@ -22,7 +22,7 @@ class Details(Static):
         if isinstance(subject, SessionInfo):
             facts = _session_facts(subject, overview)
         elif subject:
-            facts = [("Name", [Part(subject.name, ink.BOLD)]), ("Host", subject.host)]
+            facts = [("Name", [Part(subject.name, styled.BOLD)]), ("Host", subject.host)]
             facts += [("Repo", short_path(repo)) for repo in subject.repos]
         if (self.app.theme, facts) != self._shown:
             self._shown = self.app.theme, facts
@@ -31,14 +31,14 @@ class Details(Static):
 
 def _session_facts(session: SessionInfo, overview: Overview) -> list[Fact]:
     look = look_of(session)
-    since = Part(f" since {clock(session.state_since)}", ink.MUTED)
+    since = Part(f" since {clock(session.state_since)}", styled.MUTED)
     lead = overview.sessions.get(session.parent_id or "")
     workers = [s.name for s in overview.sessions.values() if s.parent_id == session.id]
     rivals = ", ".join(s.name for s in overview.sessions.values() if s.id in session.overlaps)
     guests = [s.name for s in overview.sessions.values() if s.guest_of == session.id]
     pr = session.pr
     return [
-        ("Name", [Part(session.name, ink.BOLD)]),
+        ("Name", [Part(session.name, styled.BOLD)]),
         ("State", [Part(f"{look.glyph} {look.word}", look.style), since]),
         ("Needs", attention_reason(session)),
         ("Title", session.title if session.title != session.name else None),
@@ -67,12 +67,12 @@ def _session_facts(session: SessionInfo, overview: Overview) -> list[Fact]:
             "Commits",
             f"{session.ahead} ahead, {session.behind} behind" if session.base_branch else None,
         ),
-        ("Overlap", [Part(f"same files as {rivals}", ink.WARNING)] if rivals else None),
+        ("Overlap", [Part(f"same files as {rivals}", styled.WARNING)] if rivals else None),
         ("PR", " · ".join(filter(None, (pr.url, pr.state, pr.checks, pr.review))) if pr else None),
         ("Ports", ", ".join(map(str, session.ports))),
         ("Repo", short_path(session.repo_path) if session.cwd != session.repo_path else None),
         ("Folder", short_path(session.cwd)),
         *(("Also", short_path(folder)) for folder in session.other_folders),
         GAP,
-        ("Id", [Part(session.id, ink.MUTED)]),
+        ("Id", [Part(session.id, styled.MUTED)]),
     ]

@@ -11,9 +11,8 @@ from thurbox.model import State
 from thurbox.ops.state.overview import SessionInfo
 from thurbox.tmux.frames import Frame
 from thurbox.tmux.view import Watch
-from thurbox.tui.look import ink
+from thurbox.tui.look import styled
 from thurbox.tui.look.hints import Hint, hint_parts
-from thurbox.tui.look.ink import Part
 from thurbox.tui.look.sessions import (
     agent_and_host,
     attention_reason,
@@ -22,9 +21,10 @@ from thurbox.tui.look.sessions import (
     shared_worktree_note,
     work_summary,
 )
+from thurbox.tui.look.styled import Part
 from thurbox.tui.pane.terminal import TerminalPane
 from thurbox.tui.ui import Ui
-from thurbox.tui.widgets.frames import Notice, label
+from thurbox.tui.widgets.frames import EmptyState, label
 
 
 class ShellPane(TerminalPane):
@@ -51,29 +51,29 @@ class PaneArea(Widget):
         self.pane = TerminalPane(ui.app.screens, id="agent", classes="panel")
         self.shells: dict[str, str] = {}  # the window of each session whose shell is shown
         self._shell: TerminalPane | None = None
-        self._notice = Notice(classes="panel")
+        self._empty_state = EmptyState(classes="panel")
 
     def compose(self) -> ComposeResult:
         yield self.pane
-        yield self._notice
+        yield self._empty_state
 
     def show(self, session: SessionInfo) -> None:
-        self._notice.display, self.pane.display = False, True
+        self._empty_state.display, self.pane.display = False, True
         self.pane.show(session.host, session.id, no_window_text(session, self.ui.keymap))
         about = [agent_and_host(session), session.role, session.access, session.branch]
-        facts = ink.joined([*([Part(fact)] for fact in about if fact), work_summary(session)])
+        facts = styled.joined([*([Part(fact)] for fact in about if fact), work_summary(session)])
         # A question is in the pane already.
         reason = attention_reason(session) if session.state != State.BLOCKED else []
-        title = ink.joined([headline(session), shared_worktree_note(session)])
+        title = styled.joined([headline(session), shared_worktree_note(session)])
         label(self.pane, title, self._leave_hint(self.pane) or reason or facts)
         self._show_shell(session)
 
-    def show_notice(self, heading: str, lines: Sequence[Sequence[Part]]) -> None:
-        self._notice.display, self.pane.display = True, False
-        self._notice.show(heading, *lines)
-        self.rest()
+    def show_empty_state(self, heading: str, lines: Sequence[Sequence[Part]]) -> None:
+        self._empty_state.display, self.pane.display = True, False
+        self._empty_state.show(heading, *lines)
+        self.pause()
 
-    def rest(self) -> None:
+    def pause(self) -> None:
         """Let go of the windows on show."""
         self.pane.clear()
         self._show_shell(None)

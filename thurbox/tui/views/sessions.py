@@ -5,9 +5,9 @@ from textual.app import ComposeResult
 from textual.widget import Widget
 
 from thurbox.ops.state.overview import ProjectInfo, SessionInfo
-from thurbox.tui.look import ink
-from thurbox.tui.look.hints import Hint, invitation
-from thurbox.tui.look.ink import Line, Part
+from thurbox.tui.look import styled
+from thurbox.tui.look.hints import Hint, press_to
+from thurbox.tui.look.styled import Line, Part
 from thurbox.tui.look.themes import stylesheet
 from thurbox.tui.look.words import count
 from thurbox.tui.pane.terminal import TerminalPane
@@ -53,25 +53,25 @@ class SessionsView(ListMoves, View):
         return self.pane_area.pane
 
     @property
-    def home(self) -> Widget:
+    def default_focus(self) -> Widget:
         return self.rows
 
     def redraw(self) -> None:
         ui = self.ui
         self.set_class(ui.app.main.typing is not None, "-typing")
         action, purpose = ("back", "clear") if ui.filter else ("new", "start one")
-        empty = [Part("No match." if ui.filter else "No sessions yet.", ink.MUTED)]
-        self.rows.redraw([Line(), *map(_indented, (empty, invitation(ui.keymap, action, purpose)))])
+        empty = [Part("No match." if ui.filter else "No sessions yet.", styled.MUTED)]
+        self.rows.redraw([Line(), *map(_indented, (empty, press_to(ui.keymap, action, purpose)))])
         status = [
-            [Part(f"/{ui.filter}", ink.ACCENT)] * bool(ui.filter),
-            [Part(f"{len(ui.marked)} marked", ink.ACCENT)] * bool(ui.marked),
+            [Part(f"/{ui.filter}", styled.ACCENT)] * bool(ui.filter),
+            [Part(f"{len(ui.marked)} marked", styled.ACCENT)] * bool(ui.marked),
             [Part(f"{ui.overview.trash.size} in trash")] * bool(ui.overview.trash.size),
         ]
-        label(self.rows, [Part("Sessions")], ink.joined(status))
+        label(self.rows, [Part("Sessions")], styled.joined(status))
         self._show_selection()
 
-    def rest(self) -> None:
-        self.pane_area.rest()
+    def pause(self) -> None:
+        self.pane_area.pause()
 
     def select(self, session_id: str) -> bool:
         session = self.ui.overview.sessions.get(session_id)
@@ -136,7 +136,7 @@ class SessionsView(ListMoves, View):
     def do_details(self) -> None:
         self._details_wanted = not (self._details and self._details.display)
         self._show_details()
-        self.ui.app.main.moved()
+        self.ui.app.main.cursor_moved()
 
     def do_back(self) -> None:
         if self._details_cover_pane:
@@ -146,7 +146,7 @@ class SessionsView(ListMoves, View):
 
     def do_zoom(self) -> None:
         self.toggle_class("-zoomed")
-        self.ui.app.main.moved()
+        self.ui.app.main.cursor_moved()
 
     def on_row_clicked(self, event: RowClicked) -> None:
         if event.twice:
@@ -161,30 +161,30 @@ class SessionsView(ListMoves, View):
 
     def _moved(self) -> None:
         self._show_selection()
-        self.ui.app.main.moved()
+        self.ui.app.main.cursor_moved()
 
     def _show_selection(self) -> None:
         if session := self.session:
             self.pane_area.show(session)
         else:
-            self.pane_area.show_notice(*self._notice())
+            self.pane_area.show_empty_state(*self._empty_state())
         self._show_details()
 
-    def _notice(self) -> tuple[str, list[list[Part]]]:
+    def _empty_state(self) -> tuple[str, list[list[Part]]]:
         keymap = self.ui.keymap
         if isinstance(item := self.rows.current, ProjectItem):
             return f"{item.project.name} · {count(item.size, 'session')}", [
-                invitation(keymap, "new", "start one here"),
-                invitation(keymap, "edit", "edit the project"),
+                press_to(keymap, "new", "start one here"),
+                press_to(keymap, "edit", "edit the project"),
             ]
         if self.ui.filter:
-            return "No session matches", [invitation(keymap, "back", "clear the filter")]
+            return "No session matches", [press_to(keymap, "back", "clear the filter")]
         lines = [
-            invitation(keymap, "new", "start a session"),
-            invitation(keymap, "help", "see every key"),
+            press_to(keymap, "new", "start a session"),
+            press_to(keymap, "help", "see every key"),
         ]
         if advice := self.ui.no_agent_advice:
-            lines.append([Part(f"\n{advice}", ink.WARNING)])
+            lines.append([Part(f"\n{advice}", styled.WARNING)])
         return "Run your coding agents side by side", lines
 
     def _show_details(self) -> None:

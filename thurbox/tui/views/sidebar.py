@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from thurbox.ops.state.attention import Group
 from thurbox.ops.state.overview import ProjectInfo, SessionInfo
-from thurbox.tui.look import ink
-from thurbox.tui.look.ink import Line, Part
+from thurbox.tui.look import styled
 from thurbox.tui.look.sessions import (
     GROUP_LOOKS,
     agent_and_host,
@@ -15,12 +14,13 @@ from thurbox.tui.look.sessions import (
     shared_worktree_note,
     work_summary,
 )
+from thurbox.tui.look.styled import Line, Part
 from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.rows import Row, RowList
 
 _DEEPEST_INDENT = 4
 _SHORTEST_BRANCH = 7  # Fewer of its letters would say nothing.
-_TREE = f"{ink.MUTED} 60%"
+_TREE = f"{styled.MUTED} 60%"
 
 
 class ProjectItem(NamedTuple):
@@ -109,39 +109,41 @@ def _paint(item: Item, width: int) -> Sequence[Line]:
     if item is None:
         return [Line()]
     project = item.project
-    name = [Part("▸ " if item.folded else "▾ ", ink.MUTED), Part(project.name, ink.KEY)]
+    name = [Part("▸ " if item.folded else "▾ ", styled.MUTED), Part(project.name, styled.KEY)]
     if project.is_admin:
-        name.insert(1, Part("⚙ ", ink.WARNING))
+        name.insert(1, Part("⚙ ", styled.WARNING))
     if project.host != "local":
-        name.append(Part(f" @{project.host}", ink.MUTED))
+        name.append(Part(f" @{project.host}", styled.MUTED))
     look = GROUP_LOOKS[Group.NEEDS_YOU]
     waiting = [Part(f"{look.glyph} {item.waiting}  ", look.style)] if item.waiting else []
-    return [Line(name, [*waiting * item.folded, Part(str(item.size), ink.MUTED)])]
+    return [Line(name, [*waiting * item.folded, Part(str(item.size), styled.MUTED)])]
 
 
 def _paint_session(item: SessionItem, width: int) -> Sequence[Line]:
     session, look = item.session, look_of(item.session)
     calm = session.group not in (Group.NEEDS_YOU, Group.DONE)
-    name = Part(session.name, f"bold {ink.ACCENT}" if item.marked else "" if calm else ink.BOLD)
-    first = [Part("✓" if item.marked else " ", ink.ACCENT), Part(item.branch, _TREE)]
+    name = Part(
+        session.name, f"bold {styled.ACCENT}" if item.marked else "" if calm else styled.BOLD
+    )
+    first = [Part("✓" if item.marked else " ", styled.ACCENT), Part(item.branch, _TREE)]
     first += [Part(f"{look.glyph} ", look.style), name]
-    state = ink.joined([badges(session), [Part(look.word, look.style)]], " ")
+    state = styled.joined([badges(session), [Part(look.word, look.style)]], " ")
     # The glyph says the same, so the word gives way to a long name.
-    if ink.width_of([*first, *state]) >= width:
+    if styled.width_of([*first, *state]) >= width:
         state = badges(session)
-    second = [Part(f" {item.trunk}", _TREE), Part(agent_and_host(session), ink.MUTED)]
+    second = [Part(f" {item.trunk}", _TREE), Part(agent_and_host(session), styled.MUTED)]
     changed, branch = work_summary(session), session.branch or ""
     # Branches often share a prefix, so that is what goes first.
-    room = width - ink.width_of([*second, Part(" ·  "), *changed])
+    room = width - styled.width_of([*second, Part(" ·  "), *changed])
     if len(branch) > room:
         branch = branch.rpartition("/")[2]
     if room < min(len(branch), _SHORTEST_BRANCH):
         branch = ""
-    second += [Part(f" · {branch}", ink.MUTED)] * bool(branch)
+    second += [Part(f" · {branch}", styled.MUTED)] * bool(branch)
     lines = [Line(first, state), Line(second, changed)]
     if session.guest_of:
         indent = Part(f" {item.trunk}", _TREE)
-        short = [Part(f"Shared worktree: {session.owner}", ink.ACCENT)]
-        fits = ink.width_of([indent, *shared_worktree_note(session)]) <= width
+        short = [Part(f"Shared worktree: {session.owner}", styled.ACCENT)]
+        fits = styled.width_of([indent, *shared_worktree_note(session)]) <= width
         lines.append(Line([indent, *(shared_worktree_note(session) if fits else short)]))
     return lines

@@ -9,9 +9,8 @@ from textual.widget import Widget
 
 from thurbox.ops.state.overview import ScheduleInfo, SessionInfo, TaskInfo
 from thurbox.tui.commands import task as commands
-from thurbox.tui.look import ink
-from thurbox.tui.look.hints import Hint, invitation
-from thurbox.tui.look.ink import Line, Part
+from thurbox.tui.look import styled
+from thurbox.tui.look.hints import Hint, press_to
 from thurbox.tui.look.sessions import (
     Look,
     attention_reason,
@@ -20,18 +19,19 @@ from thurbox.tui.look.sessions import (
     look_of,
     no_window_text,
 )
+from thurbox.tui.look.styled import Line, Part
 from thurbox.tui.look.themes import stylesheet
 from thurbox.tui.look.words import clock
 from thurbox.tui.pane.terminal import TerminalPane, TerminalTile
 from thurbox.tui.ui import Ui, Unavailable
 from thurbox.tui.views.base import View
-from thurbox.tui.widgets.frames import Notice, label
+from thurbox.tui.widgets.frames import EmptyState, label
 from thurbox.tui.widgets.rows import ListMoves, Row, RowClicked, RowList
 
 _SECTIONS = (("in_progress", "In progress"), ("todo", "To do"), ("done", "Done"))
 _STEP_LOOKS = {
-    "waiting": Look("◌", "waits for a slot", ink.SECONDARY),
-    "starting": Look("◌", "starting", ink.SECONDARY),
+    "waiting": Look("◌", "waits for a slot", styled.SECONDARY),
+    "starting": Look("◌", "starting", styled.SECONDARY),
 }
 
 
@@ -52,10 +52,10 @@ class TasksView(ListMoves, View):
         super().__init__(ui)
         self.rows = TaskList(_paint, self._moved).add_class("panel")
         self._tile = TerminalTile(ui.app.screens, classes="panel")
-        self._notice = Notice(classes="panel")
+        self._empty_state = EmptyState(classes="panel")
 
     def compose(self) -> ComposeResult:
-        yield from (self.rows, self._tile, self._notice)
+        yield from (self.rows, self._tile, self._empty_state)
 
     @property
     def subject(self) -> TaskInfo | ScheduleInfo | None:
@@ -70,7 +70,7 @@ class TasksView(ListMoves, View):
         return self._tile
 
     @property
-    def home(self) -> Widget:
+    def default_focus(self) -> Widget:
         return self.rows
 
     def redraw(self) -> None:
@@ -82,18 +82,18 @@ class TasksView(ListMoves, View):
         sections.insert(2, ("Schedules", overview.schedules))
         rows: list[Row[Entry | Line]] = []
         for name, subjects in (section for section in sections if section[1]):
-            heading = Line([Part(name, ink.KEY)], [Part(str(len(subjects)), ink.MUTED)])
+            heading = Line([Part(name, styled.KEY)], [Part(str(len(subjects)), styled.MUTED)])
             rows += [Row((name, "gap"), Line(), selectable=False)] if rows else []
             rows.append(Row(name, heading, selectable=False))
             for subject in subjects:
                 entry = Entry(subject, overview.sessions.get(subject.session_id or ""))
                 rows.append(Row((type(subject).__name__, subject.id), entry, 2))
-        empty = [Line(), Line([Part(" No match." if words else " No tasks yet.", ink.MUTED)])]
+        empty = [Line(), Line([Part(" No match." if words else " No tasks yet.", styled.MUTED)])]
         self.rows.show(rows, empty)
-        label(self.rows, [Part("Tasks")], [Part(f"/{self.ui.filter}", ink.ACCENT)] * bool(words))
+        label(self.rows, [Part("Tasks")], [Part(f"/{self.ui.filter}", styled.ACCENT)] * bool(words))
         self._show_selection()
 
-    def rest(self) -> None:
+    def pause(self) -> None:
         self._tile.clear()
 
     def hints(self) -> list[Hint]:
@@ -141,26 +141,26 @@ class TasksView(ListMoves, View):
 
     def _moved(self) -> None:
         self._show_selection()
-        self.ui.app.main.moved()
+        self.ui.app.main.cursor_moved()
 
     def _show_selection(self) -> None:
         subject, session, keymap = self.subject, self.session, self.ui.keymap
-        self._tile.display, self._notice.display = session is not None, session is None
+        self._tile.display, self._empty_state.display = session is not None, session is None
         if session:
             self._tile.show(session.host, session.id, no_window_text(session, keymap))
             label(self._tile, headline(session), attention_reason(session))
             return
         self._tile.clear()
         if isinstance(subject, TaskInfo):
-            lines = [[Part(f"{subject.summary}\n", ink.MUTED)]] * (
+            lines = [[Part(f"{subject.summary}\n", styled.MUTED)]] * (
                 subject.summary not in ("", subject.title)
             )
-            lines += [[Part(f"{subject.error}\n", ink.ERROR)]] * bool(subject.error)
+            lines += [[Part(f"{subject.error}\n", styled.ERROR)]] * bool(subject.error)
             step = ("open", "run it") if self._can_run() else ("delete", "remove it")
-            self._notice.show(subject.title, *lines, invitation(keymap, *step))
+            self._empty_state.show(subject.title, *lines, press_to(keymap, *step))
         else:
             what = "A task is a worktree, an agent and a prompt in one step"
-            self._notice.show(what, invitation(keymap, "new", "write one"))
+            self._empty_state.show(what, press_to(keymap, "new", "write one"))
 
 
 def _paint(entry: Entry | Line, width: int) -> Sequence[Line]:
@@ -168,23 +168,23 @@ def _paint(entry: Entry | Line, width: int) -> Sequence[Line]:
         return [entry]
     subject, session = entry
     if isinstance(subject, ScheduleInfo):
-        when = [Part(clock(subject.scheduled_at), ink.SECONDARY)]
+        when = [Part(clock(subject.scheduled_at), styled.SECONDARY)]
         about = f"   {session.name if session else ''} · {subject.cron or 'once'}"
-        first = Line([Part(" ◷ ", ink.SECONDARY), Part(subject.summary)], when)
-        return first, Line([Part(about, ink.MUTED)])
+        first = Line([Part(" ◷ ", styled.SECONDARY), Part(subject.summary)], when)
+        return first, Line([Part(about, styled.MUTED)])
     look = _task_look(subject, session)
-    title = Part(subject.title, ink.MUTED if subject.status == "done" else "")
+    title = Part(subject.title, styled.MUTED if subject.status == "done" else "")
     where = (basename(subject.repo_path or ""), session.branch if session else None)
     about = " · ".join(filter(None, (f"   #{subject.id}", *where)))
     first = Line([Part(f" {look.glyph} ", look.style), title], [Part(look.word, look.style)])
-    return first, Line([Part(about, ink.MUTED)], lines_changed(session) if session else [])
+    return first, Line([Part(about, styled.MUTED)], lines_changed(session) if session else [])
 
 
 def _task_look(task: TaskInfo, session: SessionInfo | None) -> Look:
     if task.status == "done":
-        return Look("✓", "", ink.SUCCESS)
+        return Look("✓", "", styled.SUCCESS)
     if task.error:
-        return Look("✗", "could not start", ink.ERROR)
+        return Look("✗", "could not start", styled.ERROR)
     if task.status == "in_progress":
-        return look_of(session) if session else Look("□", "session deleted", ink.MUTED)
-    return _STEP_LOOKS.get(task.step or "", Look("○", "", ink.MUTED))
+        return look_of(session) if session else Look("□", "session deleted", styled.MUTED)
+    return _STEP_LOOKS.get(task.step or "", Look("○", "", styled.MUTED))

@@ -7,8 +7,8 @@ from rich.table import Table
 from rich.text import Text
 from textual.app import App
 
-from thurbox.tui.look import ink
-from thurbox.tui.look.ink import Part
+from thurbox.tui.look import styled
+from thurbox.tui.look.styled import Part
 
 # A fact with no value is left out.
 Fact = tuple[str, str | Sequence[Part] | None]
@@ -18,7 +18,9 @@ GAP: Fact = ("", " ")
 def fact_table(app: App[Any], facts: Iterable[Fact]) -> Table:
     def text(parts: Sequence[Part]) -> Text:
         style = app.stylesheet.parse_style
-        return Text.assemble(*((ink.printable(p.text), style(p.style).rich_style) for p in parts))
+        return Text.assemble(
+            *((styled.printable(p.text), style(p.style).rich_style) for p in parts)
+        )
 
     table = Table.grid(padding=(0, 2))
     table.add_column(no_wrap=True)
@@ -26,5 +28,5 @@ def fact_table(app: App[Any], facts: Iterable[Fact]) -> Table:
     for label, value in facts:
         if value:
             parts = [Part(value)] if isinstance(value, str) else value
-            table.add_row(text([Part(label, ink.MUTED)]), text(parts))
+            table.add_row(text([Part(label, styled.MUTED)]), text(parts))
     return table

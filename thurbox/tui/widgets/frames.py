@@ -6,14 +6,14 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Static
 
-from thurbox.tui.look import ink
-from thurbox.tui.look.ink import Part
+from thurbox.tui.look import styled
+from thurbox.tui.look.styled import Part
 from thurbox.tui.textual_internals import border_titles
 
 
 def label(panel: Widget, title: Sequence[Part], subtitle: Sequence[Part] = ()) -> None:
     """Set a panel's title and subtitle, if they differ: setting either repaints the whole panel."""
-    top, bottom = ink.title(title), ink.title(subtitle)
+    top, bottom = styled.title(title), styled.title(subtitle)
     shown_top, shown_bottom = border_titles(panel)
     if not _same(shown_top, top):
         panel.border_title = top or None
@@ -25,9 +25,9 @@ def _same(shown: object, wanted: Content) -> bool:
     return wanted.is_same(shown) if isinstance(shown, Content) else not wanted
 
 
-class Notice(Static):
+class EmptyState(Static):
     """An empty state: a heading, and which key to press next."""
 
     def show(self, heading: str, *lines: Sequence[Part]) -> None:
-        parts = ink.joined([[Part(f"{heading}\n", ink.BOLD)], *lines], "\n")
-        self.update(ink.content(parts), layout=False)
+        parts = styled.joined([[Part(f"{heading}\n", styled.BOLD)], *lines], "\n")
+        self.update(styled.content(parts), layout=False)

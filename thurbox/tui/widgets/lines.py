@@ -10,8 +10,8 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from thurbox.tui.look import ink
-from thurbox.tui.look.ink import Line
+from thurbox.tui.look import styled
+from thurbox.tui.look.styled import Line
 
 
 @dataclass
@@ -19,7 +19,7 @@ class ActionClicked(Message):
     action: str
 
 
-class Painter:
+class LinePainter:
     """Turns lines into strips on a widget's own background. Drop it when styles change."""
 
     def __init__(self, widget: Widget) -> None:
@@ -27,7 +27,7 @@ class Painter:
         self._styles: dict[str, Style] = {}
 
     def strip(self, line: Line, width: int) -> Strip:
-        return ink.strip(line, width, self._resolve)
+        return styled.strip(line, width, self._resolve)
 
     def _resolve(self, style: str) -> Style:
         if style not in self._styles:
@@ -45,7 +45,7 @@ class Lines(Widget):
     def __init__(self, *lines: Line, id: str | None = None, classes: str | None = None) -> None:
         super().__init__(id=id, classes=classes)
         self._lines: Sequence[Line] = lines
-        self._painter = Painter(self)
+        self._painter = LinePainter(self)
 
     def show(self, *lines: Line) -> None:
         if lines != self._lines:
@@ -54,7 +54,7 @@ class Lines(Widget):
 
     def notify_style_update(self) -> None:
         super().notify_style_update()
-        self._painter = Painter(self)
+        self._painter = LinePainter(self)
 
     def render_line(self, y: int) -> Strip:
         return self._painter.strip(self._line(y), self.size.width)
@@ -63,7 +63,7 @@ class Lines(Widget):
         if (offset := event.get_content_offset(self)) is None:
             return
         x = offset.x
-        for part in ink.lay_out(self._line(offset.y), self.size.width):
+        for part in styled.lay_out(self._line(offset.y), self.size.width):
             if (x := x - cell_len(part.text)) < 0:
                 if part.action:
                     event.stop()

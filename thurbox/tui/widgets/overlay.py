@@ -35,8 +35,8 @@ class Overlay(QuickScreen, ModalScreen[None], inherit_bindings=False):
 @lru_cache(maxsize=1024)
 def _dimmed(style: Style | None, tint: Color) -> Style:
     style = style.clear_meta_and_links() if style else Style()
-    color, ground = (
+    color, background = (
         each and (Color.from_rich_color(each) + tint).rich_color
         for each in (style.color, style.bgcolor)
     )
-    return style + Style.from_color(color, ground)
+    return style + Style.from_color(color, background)

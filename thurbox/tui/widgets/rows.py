@@ -12,8 +12,8 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from thurbox.tui.look.ink import PRIMARY, Line, Part
-from thurbox.tui.widgets.lines import Painter
+from thurbox.tui.look.styled import PRIMARY, Line, Part
+from thurbox.tui.widgets.lines import LinePainter
 
 T = TypeVar("T")
 
@@ -55,7 +55,7 @@ class RowList(ScrollView, Generic[T], can_focus=False, inherit_bindings=False):
         self._tops = [0]
         self._indexes: dict[Hashable, int] = {}
         self._cursor: int | None = None
-        self._painter = Painter(self)
+        self._painter = LinePainter(self)
         self._empty: Sequence[Line] = ()
 
     @property
@@ -111,7 +111,7 @@ class RowList(ScrollView, Generic[T], can_focus=False, inherit_bindings=False):
 
     def notify_style_update(self) -> None:
         super().notify_style_update()
-        self._painter = Painter(self)
+        self._painter = LinePainter(self)
 
     def render_line(self, y: int) -> Strip:
         width = self.scrollable_content_region.width
@@ -121,11 +121,13 @@ class RowList(ScrollView, Generic[T], can_focus=False, inherit_bindings=False):
             return self._painter.strip(line, width)
         index = self._index_at(y)
         line = self._paint(self.rows[index].value, width - 2)[y - self._tops[index]]
-        edge, ground = Part(" "), line.ground
+        edge, background = Part(" "), line.background
         if index == self._cursor:
-            ground = "on $cursor-blurred" if self.can_focus and not self.has_focus else "on $cursor"
+            background = (
+                "on $cursor-blurred" if self.can_focus and not self.has_focus else "on $cursor"
+            )
             edge = Part("▌", PRIMARY)
-        line = Line((edge, *line.left), (*line.right, Part(" ")), ground, line.filler)
+        line = Line((edge, *line.left), (*line.right, Part(" ")), background, line.filler)
         return self._painter.strip(line, width)
 
     def on_resize(self) -> None:

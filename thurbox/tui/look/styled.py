@@ -33,6 +33,8 @@ _IN_LINE = _IN_TEXT | dict.fromkeys([*b"\n\t", 0x2028, 0x2029], " ")
 
 
 class Part(NamedTuple):
+    """A piece of text in one style."""
+
     text: str
     style: str = ""
     action: str = ""  # performed by a click
@@ -43,7 +45,7 @@ class Line(NamedTuple):
 
     left: Sequence[Part] = ()
     right: Sequence[Part] = ()
-    ground: str = ""
+    background: str = ""
     filler: Part = Part(" ")
 
 
@@ -53,7 +55,7 @@ def printable(text: str) -> str:
 
 
 class WithoutControls(LineFilter):
-    """For a widget that draws its own text. Controls take no cells, so nothing moves."""
+    """Drops control characters from what a widget draws. They take no cells, so nothing moves."""
 
     def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
         return [Segment(text.translate(_LEFT_OUT), style) for text, style, _ in segments]
@@ -64,7 +66,7 @@ def content(parts: Iterable[Part]) -> Content:
 
 
 def long_text(text: str) -> Content:
-    """As much as can be wrapped without a stall."""
+    """As much of a text as can be wrapped without a stall, and a note of what is left out."""
     rest = len(text) - _LONGEST_TEXT
     return content(
         [Part(text[:_LONGEST_TEXT]), Part(f"\n… and {rest} more characters" * (rest > 0), MUTED)]
@@ -72,7 +74,7 @@ def long_text(text: str) -> Content:
 
 
 def title(parts: Iterable[Part]) -> Content:
-    """For a border, which has one line."""
+    """Content for a border, which has one line."""
     return content(_one_line(parts))
 
 
@@ -81,7 +83,7 @@ def width_of(parts: Iterable[Part]) -> int:
 
 
 def column(text: str, width: int, style: str = "") -> Part:
-    """Exactly `width` cells, the last of them blank."""
+    """Text cut or padded to exactly `width` cells, the last of them blank."""
     text = text.translate(_IN_LINE)
     if cell_len(text) >= width:
         text = set_cell_size(text, max(width - 2, 0)) + "…"
@@ -105,7 +107,7 @@ def lay_out(line: Line, width: int) -> list[Part]:
 
 def strip(line: Line, width: int, resolve: Callable[[str], Style]) -> Strip:
     parts = (part for part in lay_out(line, width) if part.text)
-    return Strip([Segment(p.text, resolve(f"{p.style} {line.ground}")) for p in parts], width)
+    return Strip([Segment(p.text, resolve(f"{p.style} {line.background}")) for p in parts], width)
 
 
 def _one_line(parts: Iterable[Part]) -> list[Part]:

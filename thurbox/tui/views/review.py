@@ -1,3 +1,0 @@
-from thurbox.tui.review.view import ReviewView
-
-__all__ = ["ReviewView"]
