@@ -1,6 +1,7 @@
 import json
 import shlex
 import subprocess
+import sys
 
 import click
 import pytest
@@ -157,3 +158,10 @@ def test_text_that_starts_with_a_dash_is_never_an_option(world, fleet):
 def test_a_stray_option_or_an_unset_variable_is_no_success(world, capsys, line, advice):
     assert exit_code_of(lambda: cli.main(shlex.split(line), standalone_mode=False)) == 2
     assert advice in capsys.readouterr().err
+
+
+def test_the_verbs_that_scripts_call_most_load_no_launching_or_checkpoints():
+    probe = "import sys; from thurbox.ops.actions import sessions, states; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", probe], text=True).split()
+    assert "thurbox.ops.policy" in loaded
+    assert not [name for name in loaded if name.endswith((".sessions.launch", ".checkpoints"))]

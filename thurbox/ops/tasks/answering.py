@@ -8,6 +8,7 @@ from thurbox.model import ENDED, EventKind, State
 from thurbox.ops.core import Core
 from thurbox.ops.prompts.mail import send_message
 from thurbox.ops.refs import find_session
+from thurbox.ops.sessions.held import consent
 from thurbox.ops.state.turns import turns
 from thurbox.ops.tasks.requests import (
     environment_file,
@@ -42,6 +43,7 @@ def decide(request_id: int, status: str) -> Request:
         row.status, row.decided_at = status, now()
         row.save()
         note_attention(row.asker_id)
+        consent.note_attention(row.asker_id)
     return row
 
 
@@ -50,6 +52,7 @@ def reopen(row: Request) -> None:
     with db.atomic():
         Request.update(status="pending", decided_at=None).where(Request.id == row.id).execute()
         note_attention(row.asker_id)
+        consent.note_attention(row.asker_id)
 
 
 def close(core: Core, row: Request, detail: str) -> None:

@@ -6,7 +6,6 @@ from typing import Any, NoReturn
 from thurbox.errors import NotFound, Requested, ThurboxError
 from thurbox.model import EventKind
 from thurbox.ops.core import Core
-from thurbox.ops.sessions.held import consent
 from thurbox.ops.state.attention import set_attention
 from thurbox.store.access import HELD_COMMAND, Request
 from thurbox.store.database import db
@@ -83,7 +82,6 @@ def request_object(row: Request) -> dict[str, Any]:
 
 def note_attention(asker_id: str) -> None:
     """Mark a session as Needs you while it has a request waiting. Call inside a transaction."""
-    consent.note_attention(asker_id)
     waiting = _pending(asker_id).order_by(Request.id)
     first, count = waiting.first(), waiting.count()
     more = f" (+{count - 1} more)" if count > 1 else ""
