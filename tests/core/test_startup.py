@@ -35,7 +35,14 @@ def test_the_frequent_calls_load_no_heavy_library(world, fleet):
 def test_a_listing_loads_no_layer_that_it_does_not_use(fleet):
     fleet.fresh(fleet.command("cat"))
     modules = imported(BIN / "thurbox-cli", "session", "list")
-    unused = ("runtime", "tasks.lifecycle", "review", "prompts", "sessions.launch")
+    unused = (
+        "runtime",
+        "tasks.lifecycle",
+        "review",
+        "prompts",
+        "sessions.launch",
+        "checkouts.checkpoints",
+    )
     assert not modules & {f"thurbox.ops.{name}" for name in unused}
 
 
