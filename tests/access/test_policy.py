@@ -119,7 +119,7 @@ VERBS = {
         containerfile list, containerfile get, vm get, vm-image list, agent list, host list,
         host check, lead-skill show, editor get, config validate, config show, doctor, version,
         session continue --all, session checkpoints, review list, review show,
-        review comments, review check""",
+        review comments, review check, review read""",
     held_as_itself: "session signal, message inbox",
     prompting: """session send, session continue, session loop, schedule create,
         review comment, review send-back, review fix""",
@@ -134,12 +134,13 @@ VERBS = {
     changing_files: """session sync, session revert, session base, review discard, review drop,
         review undo""",
     asks_unless_read_only: "project delete",
-    always_asks: "session keys, review approve",
+    always_asks: "session keys, review approve, review push",
     only_with_full_access: """role add, role edit, role remove, role set, containerfile set,
         containerfile delete, vm-image download, vm-image delete, editor set""",
     only_the_operator: """session purge, project trust, request approve, request deny, host login,
         dashboard move, dashboard reorder, dashboard shell, dashboard editor, dashboard edit file,
-        dashboard theme, dashboard open project, dashboard comment, dashboard edit comment""",
+        dashboard theme, dashboard open project, dashboard comment, dashboard edit comment,
+        dashboard editor at line, dashboard mark read""",
 }
 EXPECTED = {verb.strip(): rule for rule, verbs in VERBS.items() for verb in verbs.split(",")}
 

@@ -64,7 +64,7 @@ def landing(world):
 
 @benchmark
 def worktree_fleet(world):
-    """Every session has changed the same file."""
+    """Every session conflicts with every other."""
     desk, sessions, costs = Desk(world.local), [], {}
     desk.repo = repository(world, tree(10))
     for size in (20, 200):
@@ -75,8 +75,8 @@ def worktree_fleet(world):
         counter.start()
         counting = timed(lambda c=counter, n=size: eagerly(lambda: len(c.counts) == n, 120))
         counter.stop()
-        assert len(counter.counts[sessions[0].id].overlaps) == size - 1
         costs[size] = counting, timed(lambda: list_reviews(world.core))
+        assert all(entry.conflicts_with for entry in list_reviews(world.core))
     script = "git status; git diff --numstat --merge-base main"
     bare = sum(git(script, session.cwd) for session in sessions[:20])
     for work, few, many in zip(("Sidebar counts", "Review list"), *costs.values(), strict=True):

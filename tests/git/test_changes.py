@@ -81,12 +81,12 @@ def test_a_new_state_output_or_selection_brings_a_recount(local, counter):
 def test_past_the_budget_only_new_and_selected_sessions_are_counted(local, counter, monkeypatch):
     monkeypatch.setattr(changes, "BURST_SECONDS", 0)
     rounds = itertools.count(1)
-    monkeypatch.setattr(Counter, "count", lambda *_: Count("b", next(rounds), 0, 0, 0, frozenset()))
+    monkeypatch.setattr(Counter, "count", lambda *_: Count("b", next(rounds), 0, 0, 0))
     waiting, selected = (record_session(local, local.repo(name)).id for name in "ab")
     counter.prioritise(selected)
     counter.start()
     shows(counter, waiting, Changes("b", 2, 0, 0, 0))
-    Session.update(state="done").execute()
+    Session.update(state="working").execute()
     shows(counter, selected, Changes("b", 3, 0, 0, 0))
     assert counter.counts[waiting].added == 2
     monkeypatch.setattr(changes, "BURST_SECONDS", 1)
@@ -94,7 +94,23 @@ def test_past_the_budget_only_new_and_selected_sessions_are_counted(local, count
     shows(counter, waiting, Changes("b", 4, 0, 0, 0))
 
 
-def test_every_repository_of_a_session_counts_and_can_overlap(local, counter):
+def test_twenty_turns_that_end_together_are_counted_past_the_budget(local, counter, monkeypatch):
+    monkeypatch.setattr(changes, "BURST_SECONDS", 0)
+    repos = [f"{local.home}/{number}" for number in range(20)]
+    local.sh("for number in $(seq 0 19); do git init -q $number; done")
+    ids = [record_session(local, repo).id for repo in repos]
+    Session.update(state="done").execute()
+    counter.start()
+    until(lambda: len(counter.counts) == len(ids))
+    for repo in repos:
+        local.write(f"{repo}/new", "1\n2\n")
+    # A short turn is seen only by when its state began.
+    Session.update(state_since=Session.state_since + 1).execute()
+    for id in ids:
+        shows(counter, id, Changes("main", 2, 0, 0, 0))
+
+
+def test_every_repository_of_a_session_counts(local, counter):
     desk, library = Desk(local), local.repo("library")
     both = desk.session("both", library)
     other = add(local, library, "other")
@@ -102,7 +118,7 @@ def test_every_repository_of_a_session_counts_and_can_overlap(local, counter):
     for folder in (both.folders[1], other.worktree_path):
         desk.sh(folder, "echo changed >README.md")
     counter.start()
-    shows(counter, both.id, Changes("renamed", 3, 1, 0, 0, (other.session_id,)))
+    shows(counter, both.id, Changes("renamed", 3, 1, 0, 0))
     assert [row.branch for row in worktrees_of(both)] == ["renamed", "both"]
     approve(desk.core, both, "merge")
     shows(counter, both.id, Changes("renamed", 0, 0, 0, 0))

@@ -9,7 +9,6 @@ from thurbox.git import patches
 from thurbox.git.command import HostGit
 from thurbox.git.diff import ADDED, CONTEXT, NOTE, REMOVED
 from thurbox.git.patches import read_diff
-from thurbox.ops.review.survey import list_reviews
 
 TRAPS = ["diff --git a/x b/x", "@@ -1 +1 @@", "-- a/x", "++ b/x", "\\ No newline", "", " ", "\r"]
 TRAPS += ["diff --git a/0 b/0", "crlf\r"]
@@ -107,12 +106,3 @@ def test_renames_binaries_and_huge_files_are_told_apart(desk, monkeypatch, most)
     }
     assert (files["z*.txt"].old_path, files["z*.txt"].lines()[-1]) == ("a.txt", ("+", 0, 21, "21"))
     assert files["b.txt"].modes == ("100644", "100755")
-
-
-def test_sessions_that_changed_the_same_file_name_each_other(desk):
-    sessions = [desk.session(name) for name in ("one", "two", "three")]
-    desk.guest(sessions[0])
-    for session, name in zip(sessions, ("b.txt", "b.txt", "a.txt"), strict=True):
-        desk.sh(session, f"echo x >>{name}")
-    found = {entry.session_name: entry.overlaps for entry in list_reviews(desk.core)}
-    assert found == {"one": ("two",), "two": ("one",), "three": ()}

@@ -116,15 +116,24 @@ async def test_the_timeline_shows_each_turn_and_reverts(desk):
     assert desk.sh(session, "git status -s") == "?? one"
 
 
-async def test_the_sidebar_warns_of_sessions_that_changed_the_same_file(desk):
+async def test_the_sidebar_marks_real_conflicts_for_as_long_as_they_last(desk):
+    def marked():
+        sessions = operator.app.ui.overview.sessions.values()
+        return {session.name for session in sessions if session.conflicts.sessions}
+
     sessions = [desk.session(name) for name in ("one", "two", "three")]
-    for session, name in zip(sessions, ("new", "new", "other"), strict=True):
-        desk.sh(session, f"echo x >{name}")
+    for session, line in zip(sessions, (2, 2, 9), strict=True):
+        desk.sh(session, f"sed '{line}s/.*/{session.name}/' a.txt >tmp; mv tmp a.txt")
     async with dashboard(desk.core) as operator:
-        await operator.until(lambda: operator.screen.count("≈") >= 2)
-        await operator.select("one")
+        await operator.until(lambda: marked() == {"one", "two"} and "≈" in operator.screen)
+        await operator.select("two")
+        await operator.press("d")
+        await operator.until(lambda: not marked())
+        await operator.press("u")
+        await operator.sees("Restored two")
+        await operator.until(lambda: marked() == {"one", "two"})
         await operator.press("3")
-        await operator.sees("Changes the same files as  two ")
+        await operator.sees("Conflicts with one  a.txt")
 
 
 def test_in_a_real_terminal_odd_content_stays_text_at_any_size(desk):

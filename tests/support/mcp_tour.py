@@ -148,12 +148,14 @@ async def _work(tools, fleet, lead):
 async def _review(tools, fleet, lead):
     fleet.site.write(draft := f"{lead['cwd']}/draft", "one\n")
     assert "draft" in [file["path"] for file in (await tools.get_review(session="lead"))["files"]]
+    assert await tools.mark_files_read(session="lead", paths=["draft"]) == {"read": ["draft"]}
     note = await tools.add_review_comment(session="lead", path="draft", text="Why?", first_line=1)
     assert await tools.list_review_comments(session="lead") == [note]
     assert await tools.remove_review_comment(comment=note["id"]) == note
     assert (await tools.send_back_review(session="lead", text="Again"))["prompt_id"]
     await tools.wait_session(session="lead", timeout=30)
-    for tool, cause in (("fix_review", "has no conflict"), ("check_review", "no check")):
+    idle = {"fix_review": "has no conflict", "check_review": "no check", "push_base": "not ahead"}
+    for tool, cause in idle.items():
         assert cause in await tools.refusal(tool, session="lead")
         tools.called.add(tool)  # tests/review gives them something to do.
     assert (await tools.discard_review(session="lead"))["discarded"]

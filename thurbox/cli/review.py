@@ -25,7 +25,14 @@ def list_(everything: bool) -> None:
     """List finished work that has not landed."""
     entries = actions.list_reviews(core(), everything)
     note(f"{entry['name']}: {entry['error']}" for entry in entries if entry["error"])
-    show(entries, columns=("name", "status", "branch", "files", "added", "removed", "overlaps"))
+    note(
+        f"{entry['name']} has left work in its own worktree; "
+        "`session send --checkout` with its own name moves it back"
+        for entry in entries
+        if entry["left_behind"]
+    )
+    sizes = ("files", "added", "removed")
+    show(entries, columns=("name", "status", "branch", *sizes, "check", "conflicts_with", "flags"))
 
 
 @review.command("show")
@@ -36,9 +43,10 @@ def list_(everything: bool) -> None:
     default="branch",
     help="The whole branch, the last turn, or what changed since you last looked.",
 )
-def show_(ref: str, scope: actions.Scope) -> None:
+@click.option("--context", type=ID, default=3, metavar="LINES", help="Around each change.")
+def show_(ref: str, scope: actions.Scope, context: int) -> None:
     """Print a session's diff. An approval then holds for these files only."""
-    found = actions.get_review(core(), find(ref), scope)
+    found = actions.get_review(core(), find(ref), scope, context)
     show(found, report_text(found))
 
 
@@ -145,11 +153,33 @@ def discard(ref: str) -> None:
 @review.command()
 @ref_argument
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
-def drop(ref: str, paths: tuple[str, ...]) -> None:
-    """Take files or folders out of the work."""
-    result = actions.drop(core(), find(ref), paths)
+@click.option("--line", type=ID, help="Only the hunk that holds this line of the file.")
+@click.option("--seen", metavar="FINGERPRINT", help="With --line: only if the files are these.")
+def drop(ref: str, paths: tuple[str, ...], line: int | None, seen: str | None) -> None:
+    """Take files, folders or one hunk out of the work."""
+    result = actions.drop(core(), find(ref), paths, line, seen)
     note(result["notes"])
-    show(result, f"Dropped {len(result['files'])} file(s). `review undo` brings them back.")
+    what = f"{len(result['files'])} file(s)" if line is None else f"a hunk of {paths[0]}"
+    show(result, f"Dropped {what}. `review undo` takes that back.")
+
+
+@review.command()
+@ref_argument
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@click.option("--unread", is_flag=True, help="Take the marks off.")
+def read(ref: str, paths: tuple[str, ...], unread: bool) -> None:
+    """Mark files or folders as read, until they change."""
+    result = actions.mark_read(core(), find(ref), paths, unread)
+    show(result, f"{len(result['read'])} file(s) are marked as read.")
+
+
+@review.command()
+@ref_argument
+def push(ref: str) -> None:
+    """Push the session's base, with all that has landed on it."""
+    pushed = actions.push_base(core(), find(ref))
+    lines = (f"Pushed {p['commits']} commit(s) of {p['branch']} to {p['remote']}." for p in pushed)
+    show(pushed, "\n".join(lines))
 
 
 @review.command()

@@ -26,7 +26,6 @@ class Count(NamedTuple):
     removed: int
     ahead: int
     behind: int
-    paths: frozenset[str]
 
 
 class Counter:
@@ -44,8 +43,7 @@ class Counter:
         files = changed_files(self._git, standing.fork_point, None)
         added = self._lines_in(paths) + sum(file.added for file in files)
         removed = sum(file.removed for file in files)
-        paths += [path for file in files for path in (file.path, file.old_path) if path]
-        return Count(branch, added, removed, standing.ahead, standing.behind, frozenset(paths))
+        return Count(branch, added, removed, standing.ahead, standing.behind)
 
     def _standing(self, revisions: Sequence[str]) -> Standing:
         commits = self._git.commits_of(["HEAD", *revisions])

@@ -16,7 +16,7 @@ SUBMODULE = "160000"
 HUNK, CONTEXT, ADDED, REMOVED, NOTE = "@", " ", "+", "-", "\\"
 
 _STATUSES = {"A": "added", "D": "deleted", "R": "renamed"}
-_HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@")
+_HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 
 
 class DiffLine(NamedTuple):
@@ -24,6 +24,16 @@ class DiffLine(NamedTuple):
     old: int  # 0 where it has no number on that side
     new: int
     text: str
+
+
+class Hunk(NamedTuple):
+    """The numbers of a hunk's lines on each side, context included."""
+
+    old: range
+    new: range
+
+    def holds(self, line: DiffLine) -> bool:
+        return line.new in self.new if line.new else line.old in self.old
 
 
 class Side(NamedTuple):
@@ -49,6 +59,9 @@ class FileDiff:
         old, new = self.sides
         return (old.mode, new.mode) if old and new and old.mode != new.mode else None
 
+    def hunks(self) -> list[Hunk]:
+        return [Hunk(_numbers(*h[:2]), _numbers(*h[2:])) for h in _HUNK.findall(self.patch)]
+
     def lines(self) -> list[DiffLine]:
         lines: list[DiffLine] = []
         add, make, old, new = lines.append, tuple.__new__, 0, 0
@@ -61,7 +74,7 @@ class FileDiff:
             elif kind == CONTEXT:
                 add(make(DiffLine, (kind, old := old + 1, new := new + 1, line[1:])))
             elif header := _HUNK.match(line):
-                old, new = int(header[1]) - 1, int(header[2]) - 1
+                old, new = int(header[1]) - 1, int(header[3]) - 1
                 add(DiffLine(HUNK, 0, 0, line))
             else:
                 add(DiffLine(NOTE, 0, 0, line[2:]))
@@ -85,6 +98,12 @@ def sizes_of(git: HostGit, objects: Sequence[str]) -> dict[str, int]:
         return {}
     sizes = git.cat_file(batch_check="%(objectsize)", istream="\n".join(objects)).split("\n")
     return {name: int(size) for name, size in zip(objects, sizes, strict=True) if size.isdigit()}
+
+
+def _numbers(first: str, count: str) -> range:
+    # A side without lines names the line before it.
+    start = int(first) + (count == "0")
+    return range(start, start + int(count or 1))
 
 
 def _listing(git: HostGit, renames: str, old: str, new: str | None) -> list[FileDiff]:

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from thurbox.errors import ThurboxError
 from thurbox.git.command import HostGit
 from thurbox.git.invocation import TIMEOUT, fields
+from thurbox.hosts.base import Result
+from thurbox.hosts.batch import run_batch
 
 _NOBODY = {
     f"GIT_{who}_{key}": value
@@ -22,6 +25,13 @@ class Conflict(ThurboxError):
         self.paths = paths
 
 
+class Trial(NamedTuple):
+    """What a merge would give. A file in conflict has git's markers in the tree."""
+
+    tree: str
+    conflicts: list[str]
+
+
 def is_ancestor(git: HostGit, older: str, newer: str) -> bool:
     return not git.rev_list("-1", older, "--not", newer, "--")
 
@@ -35,14 +45,28 @@ def tree_of(git: HostGit, commit: str) -> str:
 
 def merge_commits(git: HostGit, ours: str, theirs: str) -> str:
     """The tree that merging two commits would give. Raises Conflict."""
-    words = ("merge-tree", "-z", "--write-tree", "--name-only", "--no-messages", ours, theirs)
-    result = git.host.run(git.argv(*words), timeout=TIMEOUT, check=False)
+    [trial] = trial_merges(git, [(ours, theirs)])
+    if trial.conflicts:
+        raise Conflict(trial.conflicts)
+    return trial.tree
+
+
+def trial_merges(git: HostGit, pairs: Sequence[tuple[str, str]]) -> list[Trial]:
+    """Merge each pair of commits in memory, in one round trip."""
+    words = ("merge-tree", "-z", "--write-tree", "--name-only", "--no-messages")
+    commands = [git.command(*words, *pair) for pair in pairs]
+    return [_trial(git, result) for result in run_batch(git.host, [commands], timeout=TIMEOUT)]
+
+
+def _trial(git: HostGit, result: Result) -> Trial:
     if result.code == 1 and result.stdout:
-        raise Conflict(sorted(set(filter(None, fields(result.text)[1:]))))
+        tree, *paths = fields(result.text)
+        # git names no file if, say, a folder was moved to two places.
+        return Trial(tree, sorted(set(filter(None, paths))) or ["a folder that was moved"])
     if result.code and (version := git.version_info[:2]) < (2, 38):
         found = ".".join(map(str, version))
         raise ThurboxError(git.host.located(f"merging needs git 2.38, not {found}"))
-    return fields(git.output(result, "git merge-tree"))[0]
+    return Trial(fields(git.output(result, "git merge-tree"))[0], [])
 
 
 def merge_trees(git: HostGit, base: str, ours: str, theirs: str) -> str:

@@ -1,17 +1,20 @@
 """Reading the patches of changed files, in bounded memory however large the change is."""
 
+import io
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
 from thurbox.git.command import HostGit
-from thurbox.git.diff import LARGEST_SHOWN_BYTES, SUBMODULE, FileDiff, changed_files, sizes_of
+from thurbox.git.diff import LARGEST_SHOWN_BYTES, SUBMODULE, FileDiff, Hunk, changed_files, sizes_of
+from thurbox.git.invocation import TIMEOUT
 
 MOST_LINES_IN_FILE = 50_000
 MOST_LINES = 200_000
 MOST_BYTES = 16 * 1024 * 1024
 _BATCH_BYTES = 8 * 1024 * 1024
 TOO_LARGE = "too large"
+USUAL_CONTEXT = 3
 
 _SECTION = re.compile(r"^diff --git a/(\d+)", re.MULTILINE)
 
@@ -33,7 +36,7 @@ def read_diff(git: HostGit, old: str, new: str) -> list[FileDiff]:
             wanted.append((sum(weights), file))
     room = MOST_BYTES
     for batch in _batches(wanted):
-        patches = _patches(git, batch) if room > 0 else [""] * len(batch)
+        patches = _patches(git, batch, USUAL_CONTEXT) if room > 0 else [""] * len(batch)
         for file, patch in zip(batch, patches, strict=True):
             room -= len(patch)
             if room > 0:
@@ -41,6 +44,24 @@ def read_diff(git: HostGit, old: str, new: str) -> list[FileDiff]:
             else:
                 file.hidden = TOO_LARGE
     return found
+
+
+def wider_patch(git: HostGit, file: FileDiff, context: int) -> str:
+    """A file's patch, with this many lines around each change."""
+    return _patches(git, [file], context)[0]
+
+
+def without_hunk(git: HostGit, old_blob: str, new_blob: str, hunk: Hunk) -> str:
+    """Write a blob that is the new one, with the old one's lines in place of a hunk's."""
+
+    def lines_of(blob: str) -> list[bytes]:
+        printed = git.host.run(git.argv("cat-file", "blob", blob), timeout=TIMEOUT)
+        return io.BytesIO(printed.stdout).readlines()
+
+    old, new = lines_of(old_blob), lines_of(new_blob)
+    new[hunk.new.start - 1 : hunk.new.stop - 1] = old[hunk.old.start - 1 : hunk.old.stop - 1]
+    writing = git.argv("hash-object", "-w", "--no-filters", "--stdin")
+    return git.output(git.host.run(writing, stdin=b"".join(new), timeout=TIMEOUT, check=False))
 
 
 def _batches(weighed: Sequence[tuple[int, FileDiff]]) -> Iterator[list[FileDiff]]:
@@ -55,7 +76,7 @@ def _batches(weighed: Sequence[tuple[int, FileDiff]]) -> Iterator[list[FileDiff]
     yield from filter(None, [batch])
 
 
-def _patches(git: HostGit, files: Sequence[FileDiff]) -> list[str]:
+def _patches(git: HostGit, files: Sequence[FileDiff], context: int) -> list[str]:
     trees: tuple[list[str], list[str]] = [], []
     for number, file in enumerate(files):
         # With its ending, by which .gitattributes says how to name the function of a hunk.
@@ -69,7 +90,7 @@ def _patches(git: HostGit, files: Sequence[FileDiff]) -> list[str]:
     listing = "".join([*trees[0], "\n", *trees[1], "\n"])
     old, new = git.mktree("--batch", "--missing", istream=listing).split()
     plain = git.configured("diff.suppressBlankEmpty=false")
-    output = plain.diff_tree("-p", "--text", "--ignore-submodules=none", old, new)
+    output = plain.diff_tree(f"-U{context}", "--text", "--ignore-submodules=none", old, new)
     patches = [""] * len(files)
     # Every line of content starts with a sign, so none can pass for a header.
     _, *words = _SECTION.split(f"{output}\n")

@@ -9,6 +9,7 @@ from thurbox.errors import HostUnreachable, ThurboxError
 from thurbox.git import parking
 from thurbox.git.branches import numbered
 from thurbox.git.caches import find_caches
+from thurbox.git.command import HostGit
 from thurbox.git.folders import can_rename
 from thurbox.git.invocation import GitError
 from thurbox.git.layout import linked_dir
@@ -93,6 +94,14 @@ class Trash:
     def has_files(self) -> bool:
         """Whether the worktree's folder is in the trash or at its own path."""
         return bool(self._stored() or self._host.kind(self._tree.folder))
+
+    def git(self) -> HostGit:
+        """git for reading the worktree, whether or not it is in the trash."""
+        if not (stored := self._stored()) and not self._entry.is_parked:
+            return self._tree.git
+        if not (self._entry.is_parked or self._entry.is_live):
+            raise GitError(self._host.located(f"git no longer knows {self._tree.folder}"))
+        return self._entry.git(stored or self._tree.folder)
 
     def awaits_entry(self) -> bool:
         """Whether the folder is back without its entry, and the repository can now take that."""

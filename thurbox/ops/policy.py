@@ -111,6 +111,8 @@ TABLE: dict[str, tuple[Rule, ...]] = {
     "session fetch": (WRITING,),
     "review list": (READING,),
     "review show": (READING,),
+    "review read": (ANYONE,),  # Each caller has marks of its own.
+    "review push": (APPROVING,),
     "review approve": (APPROVING,),
     "review comment": (PROMPTING,),  # It becomes part of a prompt, whoever sends that.
     "review comments": (READING,),
@@ -197,6 +199,8 @@ TABLE: dict[str, tuple[Rule, ...]] = {
     "dashboard reorder": (OPERATOR,),
     "dashboard shell": (OPERATOR,),
     "dashboard editor": (OPERATOR,),
+    "dashboard editor at line": (OPERATOR,),
+    "dashboard mark read": (OPERATOR,),
     "dashboard edit file": (OPERATOR,),
     "dashboard comment": (OPERATOR,),
     "dashboard edit comment": (OPERATOR,),

@@ -4,8 +4,10 @@ import threading
 from collections.abc import Callable
 
 from thurbox.errors import ConfigError
+from thurbox.model import BUSY
 from thurbox.ops.checkouts.changes import ChangeCounter
 from thurbox.ops.log import logged
+from thurbox.ops.review.forecast import follow_counts
 from thurbox.ops.runtime.loop import TickLoop
 from thurbox.ops.runtime.notify import Notice
 from thurbox.ops.sessions.choices import agent_choices
@@ -65,6 +67,8 @@ class Watchers:
         before, self._latest = self._latest, self._ui.app.loader.load()
         if before.trash.unweighed != self._latest.trash.unweighed:
             self._trash_changed.set()
+        if _rests(self._latest) - _rests(before):
+            self.counter.wake()
         # One at a time, or they would pile up while the terminal is attached elsewhere.
         if not self._is_posted:
             self._is_posted = True
@@ -78,6 +82,10 @@ class Watchers:
         counts = self.counter.counts.items()
         self._ui.app.loader.checkouts = {id: Checkout(**c._asdict()) for id, c in counts}
         self._load()
+        self._loop.background.ensure("forecast", "foreseeing conflicts", self._foresee)
+
+    def _foresee(self) -> None:
+        follow_counts(self._ui.core, self.counter.counts)
 
     def _failed(self, message: str) -> None:
         self._ui.app.toast(sentence(message), severity="error")
@@ -125,3 +133,8 @@ class Watchers:
                     loader.disk_is_low = trash_report(self._ui.core).disk_is_low
                     self._load()
             self._trash_changed.wait(_DISK_CHECK_SECONDS)
+
+
+def _rests(overview: Overview) -> set[tuple[str, int]]:
+    """The sessions that are at rest, and since when."""
+    return {(s.id, s.state_since) for s in overview.sessions.values() if s.state not in BUSY}

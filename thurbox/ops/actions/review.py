@@ -6,13 +6,25 @@ from typing import Annotated, Literal, NoReturn
 
 from thurbox.errors import UsageError
 from thurbox.git.diff import DiffLine
+from thurbox.git.patches import USUAL_CONTEXT
 from thurbox.ops import policy
 from thurbox.ops.actions.framework import Json, Noted, action, ask_for
 from thurbox.ops.core import Core
 from thurbox.ops.prompts.queue import sent_object
-from thurbox.ops.review import approval, check, comments, fixes, reverting, survey, undo
+from thurbox.ops.review import (
+    approval,
+    check,
+    comments,
+    fixes,
+    read_marks,
+    reverting,
+    survey,
+    undo,
+    unpushed,
+)
+from thurbox.ops.review.reading import Review
 from thurbox.ops.review.report import report
-from thurbox.ops.review.work import fingerprint, read_work
+from thurbox.ops.review.work import fingerprint, read_commits, read_work
 from thurbox.ops.sessions.unasked import may_check_unasked
 from thurbox.ops.tasks import requests
 from thurbox.store.review import APPROVALS, Comment
@@ -20,13 +32,15 @@ from thurbox.store.sessions import Session
 
 Scope = Literal["branch", "turn", "unseen"]
 
+_MOST_CONTEXT = 1_000_000
+
 
 @action("review list", tool="list_reviews")
 def list_reviews(
     core: Core, everything: Annotated[bool, "Also unfinished and settled work."] = False
 ) -> list[Json]:
-    """List finished work that has not landed: each session's branch, how much it changed, and
-    which other sessions changed the same files."""
+    """List finished work that has not landed: each session's branch, its changed `paths`, its
+    `check`, the agent's `reply`, `flags` that deserve a look, and what it `conflicts_with`."""
     return list(map(survey.entry_object, survey.list_reviews(core, everything=everything)))
 
 
@@ -35,9 +49,48 @@ def get_review(
     core: Core,
     session: Session,
     scope: Annotated[Scope, "The whole branch, the last turn, or what is new to you."] = "branch",
+    context: Annotated[int, "How many lines to show around each change."] = USUAL_CONTEXT,
 ) -> Json:
     """Get a session's diff. An approval then holds for these files only."""
-    return report(core, session, scope)
+    if not 0 <= context <= _MOST_CONTEXT:
+        raise UsageError(f"the context is 0 to {_MOST_CONTEXT} lines")
+    return report(core, session, scope, context)
+
+
+@action("review read", tool="mark_files_read", only_adds=True)
+def mark_read(
+    core: Core,
+    session: Session,
+    paths: Annotated[Sequence[str], "Files or folders."],
+    unread: Annotated[bool, "Take the marks off."] = False,
+) -> Json:
+    """Mark a session's files as read, until they change. get_review shows the marks."""
+    works = read_work(core, session)
+    files = read_marks.files_named(session, works, paths)
+    read_marks.mark(core, session, works, files, is_read=not unread)
+    return {"read": sorted(read_marks.read_files(core, session, works))}
+
+
+@action("dashboard mark read")
+def mark_read_as_shown(core: Core, review: Review, path: str, is_read: bool) -> None:
+    read_marks.mark(core, review.session, review.works, [path], is_read=is_read)
+
+
+def _ask_to_push(core: Core, session: Session, seen: Sequence[str] = ()) -> NoReturn:
+    """Ask for the commits that the bases are at now."""
+    bases = unpushed.unpushed_bases(core, session, read_commits(core, session))
+    ask_for(core, "review push", session, seen=[*seen] or [base.commit for base in bases] or [""])
+
+
+@action("review push", tool="push_base", ask=_ask_to_push)
+def push_base(
+    core: Core,
+    session: Session,
+    seen: Annotated[Sequence[str], "Only if the base is still at the `commit` in `unpushed`."] = (),
+) -> list[Json]:
+    """Push a session's base branch, with all that has landed on it, to its remote. This cannot be
+    undone, so do it only if the operator has agreed."""
+    return [base._asdict() for base in unpushed.push_bases(core, session, seen)]
 
 
 def _ask_to_approve(
@@ -147,10 +200,18 @@ def discard(core: Core, session: Session) -> Json:
 
 @action("review drop", tool="drop_from_review")
 def drop(
-    core: Core, session: Session, paths: Annotated[Sequence[str], "Files or folders."]
+    core: Core,
+    session: Session,
+    paths: Annotated[Sequence[str], "Files or folders."],
+    line: Annotated[int | None, "Drop only the hunk that holds this line of the one file."] = None,
+    seen: Annotated[str | None, "With `line`: only if the files have this `fingerprint`."] = None,
 ) -> Json:
-    """Take files out of a session's work. undo_review brings them back."""
-    return {"dropped": True, **asdict(reverting.drop(core, session, paths))}
+    """Take files, or one hunk, out of a session's work. undo_review brings them back."""
+    if line is None and seen is None:
+        return {"dropped": True, **asdict(reverting.drop(core, session, paths))}
+    if len(paths) != 1 or line is None:
+        raise UsageError("a hunk is named by one file and one of its lines")
+    return {"dropped": True, **asdict(reverting.drop_hunk(core, session, paths[0], line, seen))}
 
 
 def _check_step(core: Core, session: Session) -> None:

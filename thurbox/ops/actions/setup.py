@@ -67,6 +67,11 @@ def open_in_editor(core: Core, session: Session) -> None:
     editor.open_in_editor(core, session)
 
 
+@action("dashboard editor at line")
+def open_at_line(core: Core, session: Session, folder: str, path: str, line: int) -> None:
+    editor.open_at_line(core, session.host, folder, path, line)
+
+
 @action("dashboard edit file")
 def edit_config_file(core: Core, name: str) -> None:
     """Open a configuration file in the editor. A new one starts with examples."""

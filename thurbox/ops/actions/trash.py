@@ -9,6 +9,7 @@ from thurbox.ops.actions.framework import Json, Noted, action, ask_for
 from thurbox.ops.core import Core
 from thurbox.ops.refs import reloaded
 from thurbox.ops.review.landed import landed_sessions
+from thurbox.ops.review.unlanded import unlanded_words, unlanded_work
 from thurbox.ops.sessions import deletion, restore, trash
 from thurbox.ops.sessions.deletion import Deletion
 from thurbox.store.sessions import Session
@@ -63,11 +64,12 @@ def restore_session(core: Core, session: Session) -> Noted[Restored]:
 @action("session purge")
 def purge(core: Core, sessions: Sequence[Session], *, dry_run: bool = False) -> Noted[Purged]:
     """Destroy deleted sessions and their uncommitted work for good."""
+    held = unlanded_work(core, sessions)
     outcome = trash.purge(core, sessions, dry_run=dry_run)
     result = Purged(
         freed_bytes=outcome.freed_bytes,
-        purged=[{"id": session.id, "name": session.name} for session in outcome.sessions],
+        purged=[{"id": s.id, "name": s.name, "unlanded": held.get(s.id)} for s in outcome.sessions],
         dry_run=dry_run,
         errors=outcome.errors,
     )
-    return Noted(result, outcome.notes)
+    return Noted(result, unlanded_words(outcome.sessions, held) + outcome.notes)

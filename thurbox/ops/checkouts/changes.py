@@ -1,4 +1,7 @@
-"""Each session's branch and lines changed, kept fresh for the sidebar within a CPU budget."""
+"""Each session's branch and lines changed, kept fresh for the sidebar within a CPU budget.
+
+The end of a turn and a step of thurbox's own are counted at once, whatever is left of the budget.
+"""
 
 import logging
 import threading
@@ -11,9 +14,9 @@ from typing import NamedTuple
 from thurbox.errors import HostUnreachable, ThurboxError, TimedOut
 from thurbox.git.command import HostGit
 from thurbox.git.counting import Count, Counter
-from thurbox.model import State
+from thurbox.model import BUSY, State
+from thurbox.ops.checkouts.checkouts import several_at_a_time
 from thurbox.ops.checkouts.following import follow_branch
-from thurbox.ops.checkouts.overlaps import Changed, overlaps
 from thurbox.ops.checkouts.repositories import locate
 from thurbox.ops.core import Core
 from thurbox.store.admin import ADMIN_PROJECT
@@ -35,6 +38,9 @@ SELECTED_RECOUNT_SECONDS = 15.0
 QUIET_RECOUNT_SECONDS = 900.0
 SELECTED_WEIGHT = 20
 _RECENT_STEPS = 100
+_AWAITED_IN_A_ROUND = 8
+# A change to one of these states does not say that the files have come to rest.
+_UNSETTLED = {*BUSY, State.RUNNING, State.UNKNOWN, State.UNREACHABLE}
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +53,6 @@ class Changes(NamedTuple):
     removed: int
     ahead: int
     behind: int
-    overlaps: tuple[str, ...] = ()  # the sessions that changed the same files elsewhere
 
 
 @dataclass
@@ -56,7 +61,7 @@ class _Checkout:
 
     host: str
     folder: str
-    states: dict[str, str] = field(default_factory=dict)
+    states: dict[str, tuple[str, int]] = field(default_factory=dict)  # each with its start
     counter: Counter | None = None
     repo: str = ""
     top: str = ""
@@ -65,6 +70,11 @@ class _Checkout:
     last_output: int = 0
     printed_at: float = 0.0
     is_urgent: bool = True
+    is_awaited: bool = False  # which is outside the budget
+
+    @property
+    def is_unreachable(self) -> bool:
+        return any(state == State.UNREACHABLE for state, _ in self.states.values())
 
 
 class ChangeCounter:
@@ -75,11 +85,10 @@ class ChangeCounter:
         self._core = core
         self._on_change = on_change
         self._checkouts: dict[tuple[str, str], _Checkout] = {}
-        self._work: list[Changed] = []
-        self._overlaps: Mapping[str, tuple[str, ...]] = {}
         self._primaries: dict[str, str] = {}
         self._steps: set[tuple[int, str]] = set()
         self._selected: str | None = None
+        self._edited: set[str] = set()
         self._credit = BURST_SECONDS
         self._credited_at = time.monotonic()
         self._wake = threading.Event()
@@ -98,6 +107,15 @@ class ChangeCounter:
             self._selected = session_id
             self._wake.set()
 
+    def wake(self) -> None:
+        """Look at the store now, since a turn or a step has ended."""
+        self._wake.set()
+
+    def recount(self, session_id: str) -> None:
+        """Count this session now, since the operator may have edited its files."""
+        self._edited.add(session_id)
+        self._wake.set()
+
     def _run(self) -> None:
         feed, selected = ChangeFeed(), None
         while not self._is_stopped:
@@ -108,12 +126,23 @@ class ChangeCounter:
                 if feed.changed():
                     self._load()
                 self._notice(newly_selected)
+                self._count_awaited()
                 self._count_due()
             except Exception:
                 log.exception("could not count changes")
             self._wake.wait(POLL_SECONDS)
         feed.close()
         db.close()
+
+    def _count_awaited(self) -> None:
+        """Count some of what the operator is waiting for, and come back at once for the rest."""
+        due = [c for c in self._checkouts.values() if c.is_awaited and not c.is_unreachable]
+        due.sort(key=lambda c: (self._selected not in c.states, c.counted_at or 0))
+        if due:
+            several_at_a_time(self._count, due[:_AWAITED_IN_A_ROUND])
+            self._publish()
+        if len(due) > _AWAITED_IN_A_ROUND:
+            self._wake.set()
 
     def _count_due(self) -> None:
         """Count what is due, for one poll's time at most, so that news is noticed."""
@@ -129,10 +158,11 @@ class ChangeCounter:
             self._publish()
 
     def _load(self) -> None:
-        columns = (Session.id, Session.host, Session.cwd, Session.state, Session.guest_of)
+        columns = [Session.id, Session.host, Session.cwd, Session.guest_of]
+        columns += [Session.state, Session.state_since]
         counted = (Session.phase == Phase.LIVE) & (Session.project_id != ADMIN_PROJECT)
-        sessions = list(Session.select(*columns).where(counted))
-        states: dict[tuple[str, str], dict[str, str]] = {}
+        sessions = list(Session.select(*columns).where(counted).namedtuples())
+        states: dict[tuple[str, str], dict[str, tuple[str, int]]] = {}
         further = defaultdict(list)
         rows = Worktree.select(Worktree.session_id, Worktree.worktree_path).where(Worktree.position)
         for row in rows:
@@ -140,11 +170,15 @@ class ChangeCounter:
         self._primaries = {session.id: session.cwd for session in sessions}
         for session in sessions:
             for folder in (session.cwd, *(() if session.guest_of else further[session.id])):
-                states.setdefault((session.host, folder), {})[session.id] = session.state
+                since = session.state, session.state_since
+                states.setdefault((session.host, folder), {})[session.id] = since
         self._checkouts = {key: self._checkouts.get(key) or _Checkout(*key) for key in states}
         stepped = self._repositories_with_new_steps()
         for key, checkout in self._checkouts.items():
-            checkout.is_urgent |= checkout.states != states[key] or checkout.repo in stepped
+            new = {state for _, (state, _) in states[key].items() - checkout.states.items()}
+            checkout.is_urgent |= checkout.states != states[key]
+            if checkout.counted_at is not None:
+                checkout.is_awaited |= bool(new - _UNSETTLED) or checkout.repo in stepped
             checkout.states = states[key]
         self._publish()
 
@@ -157,8 +191,11 @@ class ChangeCounter:
         return {c.repo for c in self._checkouts.values() if not actors.isdisjoint(c.states)}
 
     def _notice(self, newly_selected: str | None) -> None:
+        edited = set(self._edited)
+        self._edited -= edited
         for checkout in self._checkouts.values():
             checkout.is_urgent |= newly_selected in checkout.states
+            checkout.is_awaited |= not edited.isdisjoint(checkout.states)
             try:
                 windows = self._core.tmux(checkout.host).windows
             except ThurboxError:
@@ -178,7 +215,7 @@ class ChangeCounter:
 
     def _claim(self, checkout: _Checkout, now: float) -> float:
         """How badly it needs a count; 0 if it does not."""
-        if State.UNREACHABLE in checkout.states.values():
+        if checkout.is_unreachable:
             return 0  # Waiting for its host would hold up all the others.
         is_selected = self._selected in checkout.states
         weight = SELECTED_WEIGHT if is_selected else 1
@@ -194,8 +231,9 @@ class ChangeCounter:
 
     def _count(self, checkout: _Checkout) -> None:
         # The budget is for keeping counts fresh. Within it, a full sidebar would take minutes.
-        is_charged = checkout.counted_at is not None
-        checkout.is_urgent, checkout.counted_at = False, time.monotonic()
+        is_charged = checkout.counted_at is not None and not checkout.is_awaited
+        checkout.is_urgent = checkout.is_awaited = False
+        checkout.counted_at = time.monotonic()
         try:
             checkout.counter = checkout.counter or self._counter(checkout)
             started = time.monotonic()
@@ -226,9 +264,6 @@ class ChangeCounter:
 
     def _publish(self) -> None:
         counted = [(c, c.count) for c in self._checkouts.values() if c.count]
-        work = [Changed(id, c.host, c.repo, c.top, n.paths) for c, n in counted for id in c.states]
-        if work != self._work:
-            self._work, self._overlaps = work, overlaps(work)
         counts: dict[str, Changes] = {}
         for checkout, count in counted:
             for id in checkout.states:
@@ -240,7 +275,6 @@ class ChangeCounter:
                     so_far.removed + count.removed,
                     so_far.ahead + count.ahead,
                     so_far.behind + count.behind,
-                    self._overlaps.get(id, ()),
                 )
         if counts != self.counts and not self._is_stopped:
             self.counts = counts

@@ -218,6 +218,11 @@ def drop_caches(core: Core, row: Worktree) -> bool:
     return _trash(core, row).drop_caches()
 
 
+def git_wherever(core: Core, row: Worktree) -> HostGit:
+    """git for reading a worktree, whether or not it is in the trash."""
+    return _trash(core, row).git()
+
+
 def trash_size(core: Core, row: Worktree) -> int:
     return _trash(core, row).size()
 

@@ -1,17 +1,30 @@
-"""Which of a checkout's commits are the session's own, going by the log of its HEAD."""
+"""Which of a checkout's changes and commits are the session's own."""
 
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from typing import Any
 
 from thurbox.git.merging import contains, is_ancestor
 from thurbox.git.swaps import differences
+from thurbox.ops.checkouts import checkpoints
 from thurbox.ops.checkouts.branch_history import MAKING
 from thurbox.ops.checkouts.checkouts import is_unused
 from thurbox.ops.review.work import Work
 from thurbox.store.review import LANDINGS
+from thurbox.store.sessions import Session
 from thurbox.store.worktrees import Worktree
 
 _BY_HAND = ("commit:", "commit (amend)", "cherry-pick", "revert", "am:", "reset")
 _LANDING = tuple(f"thurbox: {how}" for how in LANDINGS)
+
+
+def changed_by(session: Session, works: Sequence[Work], start: Mapping[str, Any]) -> list[Work]:
+    """The works, as the session's own, in which it may have changed something.
+
+    `start` is the folders of its first checkpoint, if they are at hand.
+    """
+    touched = (w.seen_from(session) for w in works if _had_a_hand_in(session, w, start))
+    return [work for work in touched if work.has_changes or work.may_have_changes]
 
 
 def came_with(work: Work, row: Worktree) -> str | None:
@@ -56,6 +69,21 @@ def brought_in(work: Work, old: str, new: str) -> set[str]:
     way = log[began[-1] :] if began else [[old, ""], [new, ""]]
     jumps = ((a, b) for (a, _), (b, reason) in pairwise(way) if not reason.startswith(_BY_HAND))
     return {path for jump in jumps for path in differences(work.git, *jump)}
+
+
+def _had_a_hand_in(session: Session, work: Work, start: Mapping[str, Any]) -> bool:
+    """Whether anything has changed in a checkout that could be this session's doing."""
+    if (row := work.checkout.row) and work.checkout.is_own:
+        return not (is_unused(row, work.head) and not work.has_uncommitted)
+    if row:
+        own = (each.folders for each in checkpoints.history(session.id) if each.is_own)
+        return any(folders[work.folder]["changed"] for folders in own if work.folder in folders)
+    first = start.get(work.folder) or checkpoints.first_in(session.id, work.folder)
+    return (
+        not first
+        or first["tree"] != work.disk_tree
+        or first.get("large", {}).keys() != work.all_large
+    )
 
 
 def _log(work: Work) -> list[list[str]]:

@@ -9,7 +9,7 @@ from thurbox.errors import UsageError
 from thurbox.git.diff import FileDiff
 from thurbox.git.invocation import GitError
 from thurbox.git.merging import Conflict, merge_trees
-from thurbox.git.patches import read_diff
+from thurbox.git.patches import USUAL_CONTEXT, read_diff, wider_patch
 from thurbox.git.snapshot import keeping_tree
 from thurbox.ops.checkouts import checkpoints
 from thurbox.ops.core import Core
@@ -36,7 +36,7 @@ class Review:
         if earlier and earlier.fingerprint == self.fingerprint:
             self._last_seen = earlier._last_seen
 
-    def files(self, scope: str = "branch") -> list[FileDiff]:
+    def files(self, scope: str = "branch", context: int = USUAL_CONTEXT) -> list[FileDiff]:
         """The changed files with their patches, less those that stay apart."""
         if scope not in SCOPES:
             raise UsageError(f"no scope {scope!r}; there are: {', '.join(SCOPES)}")
@@ -44,7 +44,19 @@ class Review:
         for work in self.works:
             files = self._branch_files(work) if scope == "branch" else self._recent(work, scope)
             found += _prefixed(work, files)
-        return found
+        if context == USUAL_CONTEXT:
+            return found
+        return [self.widened(file, context) for file in found]
+
+    def widened(self, file: FileDiff, context: int) -> FileDiff:
+        """One of its files, with this many lines around each change."""
+        if not (file.patch and all(file.sides)):
+            return file
+        return replace(file, patch=wider_patch(self.work_of(file.path).objects, file, context))
+
+    def work_of(self, path: str) -> Work:
+        """The work that holds a file, by the path that the diff shows."""
+        return next(work for work in self.works if path.startswith(work.checkout.prefix))
 
     def apart(self) -> list[FileDiff]:
         """The uncommitted changes that an approval leaves out unless they are picked."""

@@ -1,4 +1,4 @@
-"""Taking work away: going back to a checkpoint, discarding all of it, or dropping some files."""
+"""Taking work away: going back to a checkpoint, discarding all of it, or dropping a part."""
 
 import posixpath
 from collections.abc import Callable, Collection, Sequence
@@ -7,17 +7,19 @@ from itertools import pairwise
 
 from thurbox.errors import NotFound, ThurboxError
 from thurbox.git import files, index, lfs, moves
-from thurbox.git.diff import sizes_of
+from thurbox.git.diff import FileDiff, Hunk, sizes_of
 from thurbox.git.merging import Conflict, is_ancestor, merge_trees, tree_of
 from thurbox.git.moves import Move
 from thurbox.git.object_store import ObjectStore
+from thurbox.git.patches import read_diff, without_hunk
 from thurbox.git.swaps import ABSENT, SAME_PERMISSIONS, UNREAD, Swaps, entries_of, object_of
 from thurbox.ops.checkouts import checkpoints
 from thurbox.ops.core import Core
 from thurbox.ops.review import steps
 from thurbox.ops.review.authorship import before_catching_up, brought_in, came_with
+from thurbox.ops.review.committing import Outdated
 from thurbox.ops.review.steps import OpenStep
-from thurbox.ops.review.work import Work, read_work
+from thurbox.ops.review.work import Work, fingerprint, read_work
 from thurbox.store.review import APPROVALS, Checkpoint, Step, set_finding
 from thurbox.store.sessions import Session
 
@@ -111,6 +113,48 @@ def drop(core: Core, session: Session, names: Sequence[str]) -> Reverted:
         elif not any(_droppable(work, name) for work in works):
             raise NotFound(f"{session.name} has no changed file {name!r}; see `review show`")
     return _take_away(core, session, "drop", moves.named(names), take_out)
+
+
+def drop_hunk(
+    core: Core, session: Session, name: str, line: int, seen: str | None = None
+) -> Reverted:
+    """Take out of the work the hunk that holds a line, by its number in the file as it is now.
+
+    With `seen`, only if the files still have that fingerprint.
+    """
+
+    def take_out(step: OpenStep, work: Work, outcome: Reverted) -> None:
+        if work.folder == chosen.folder:
+            # A file that has changed since it was read is in the way, and so stays.
+            _carry_out(step, work, _Plan({file.path: (before, after)}), outcome)
+
+    works = read_work(core, session)
+    if seen not in (None, fingerprint(works)):
+        raise Outdated(f"the files of {session.name} have changed since you looked; look again")
+    chosen, file, hunk = _find_hunk(session, works, name, line)
+    old, new = file.sides
+    if not (old and new and old.mode[:3] == new.mode[:3] == "100"):
+        return drop(core, session, [name])  # The hunk is the whole file.
+    blob = without_hunk(chosen.objects, old.object, new.object, hunk)
+    before, after = f"{new.mode} {new.object}", f"{new.mode} {blob}"
+    return _take_away(core, session, "drop", f"a hunk of {name}", take_out)
+
+
+def _find_hunk(
+    session: Session, works: Sequence[Work], name: str, line: int
+) -> tuple[Work, FileDiff, Hunk]:
+    path = posixpath.normpath(name)
+    for work in (work for work in works if path.startswith(work.checkout.prefix)):
+        for file in read_diff(work.objects, work.fork_tree, work.tree):
+            if work.checkout.shown(file.path) != path:
+                continue
+            if file.path in work.committed_apart or not (hunks := file.hunks()):
+                raise ThurboxError(f"{name} can only be dropped whole")
+            if found := [hunk for hunk in hunks if line in (hunk.new or [hunk.new.start])]:
+                return work, file, found[0]
+            starts = moves.named([str(hunk.new.start) for hunk in hunks])
+            raise NotFound(f"line {line} of {name} is in no hunk; hunks start at {starts}")
+    raise NotFound(f"{session.name} has no changed file {name!r}; see `review show`")
 
 
 def _take_away(

@@ -1,6 +1,6 @@
 """All that the dashboard shows of one session's work, read in one go off its thread."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -13,8 +13,11 @@ from thurbox.ops.refs import find_session
 from thurbox.ops.review.check import Check, check_of
 from thurbox.ops.review.comments import comments_of
 from thurbox.ops.review.conflicts import conflict_in
+from thurbox.ops.review.messages import closing_message
 from thurbox.ops.review.publishing import Destination, destination_of
+from thurbox.ops.review.read_marks import read_files
 from thurbox.ops.review.reading import Review
+from thurbox.ops.review.unpushed import Unpushed, unpushed_bases
 from thurbox.store.boxes import box_of
 from thurbox.store.review import Comment
 
@@ -39,6 +42,9 @@ class Sheet(NamedTuple):
     check: Check | None
     conflict: Sequence[str]
     missed: str | None  # why a recent checkpoint could not be taken
+    reply: str | None
+    read: Collection[str]  # the files that are marked as read
+    unpushed: Sequence[Unpushed]
 
 
 def read_sheet(core: Core, session_id: str, scope: Scope, earlier: Sheet | None) -> Sheet:
@@ -62,6 +68,9 @@ def sheet_of(core: Core, review: Review, scope: Scope, files: Sequence[FileDiff]
         check_of(core, session, review.fingerprint),
         (conflict_in(session, review.works) or {"files": []})["files"],
         missed.label if missed else None,
+        closing_message(core, session),
+        read_files(core, session, review.works),
+        unpushed_bases(core, session, review.works),
     )
 
 

@@ -2,25 +2,30 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from thurbox.errors import ThurboxError
 from thurbox.model import BUSY, State
 from thurbox.ops.checkouts import checkpoints
 from thurbox.ops.checkouts.checkouts import (
+    Checkout,
     checkouts_of,
-    is_unused,
     several_at_a_time,
     worktree_owners,
 )
-from thurbox.ops.checkouts.overlaps import Changed, overlaps
 from thurbox.ops.core import Core
 from thurbox.ops.refs import live_sessions
-from thurbox.ops.review.work import Work
+from thurbox.ops.review import forecast
+from thurbox.ops.review.authorship import changed_by
+from thurbox.ops.review.check import check_of
+from thurbox.ops.review.flags import flags_of
+from thurbox.ops.review.messages import closing_message
+from thurbox.ops.review.work import Work, fingerprint
 from thurbox.ops.state.refresh import refresh
 from thurbox.store.review import Step
 from thurbox.store.sessions import Session
+from thurbox.store.worktrees import worktrees_of
 
 
 @dataclass
@@ -28,7 +33,8 @@ class Entry:
     session_id: str
     session_name: str
     host: str
-    # ready, approved (and not in its base yet), working, settled (with a step to undo) or error
+    # ready, approved (and not in its base yet), working, settled (with a step to undo), error,
+    # or left (in a worktree that it has moved out of)
     status: str
     branch: str | None = None
     base_branch: str | None = None
@@ -37,28 +43,45 @@ class Entry:
     removed: int = 0
     last_step: str | None = None
     error: str | None = None
-    overlaps: Sequence[str] = ()
-    changed: Sequence[Changed] = ()
+    paths: Sequence[str] = ()
+    check: str | None = None  # its status; None if the project has none
+    flagged: Mapping[str, list[str]] = field(default_factory=dict)  # each flag's paths
+    left_behind: Sequence[str] = ()  # changed in its own worktree, while it works in another's
+    # Only `list_reviews` fills these in.
+    reply: str | None = None
+    conflicts_with: Sequence[str] = ()  # its base, and other sessions' names
 
 
 def list_reviews(core: Core, *, everything: bool = False) -> list[Entry]:
     """Finished work that has not landed; with `everything`, all that has changes or an undo."""
-    sessions = live_sessions()
-    refresh(core, sessions)
-    entries = survey(core, sessions)
-    rivals = overlaps(changed for entry in entries for changed in entry.changed)
-    for entry in entries:
-        entry.overlaps = rivals.get(entry.session_name, ())
-    return [e for e in entries if everything or e.status in ("ready", "approved", "error")]
+    sessions = {session.id: session for session in live_sessions()}
+    refresh(core, list(sessions.values()))
+    entries = survey(core, list(sessions.values()))
+    entries = [e for e in entries if everything or e.status not in ("working", "settled")]
+    replies = several_at_a_time(lambda e: closing_message(core, sessions[e.session_id]), entries)
+    foreseen = forecast.forecasts()
+    for entry, reply in zip(entries, replies, strict=True):
+        entry.reply = reply
+        if found := foreseen.get(entry.session_id):
+            entry.conflicts_with = [name for name, _ in found.by_name()]
+    return entries
 
 
 def survey(core: Core, sessions: Sequence[Session]) -> list[Entry]:
-    """The entries of those sessions that have work. Each checkout is read only once."""
+    """The entries of those sessions that have work. Their conflicts are brought up to date too.
+
+    Each checkout is read only once.
+    """
+
+    def entry_of(session: Session, works: Sequence[Work]) -> Entry | None:
+        changed = changed_by(session, works, starts.get(session.id, {}))
+        forecast.outline(session, changed)
+        return _entry(core, session, works, changed, steps.get(session.id))
 
     def look(group: Sequence[Session]) -> Sequence[Entry | None]:
         try:
             works = [Work.read(core, group[0], each) for each in checkouts_of(core, group[0])]
-            return [_entry(s, works, steps.get(s.id), starts.get(s.id, {})) for s in group]
+            return [entry_of(session, works) for session in group]
         except ThurboxError as error:
             return [Entry(s.id, s.name, s.host, "error", error=str(error)) for s in group]
 
@@ -68,6 +91,7 @@ def survey(core: Core, sessions: Sequence[Session]) -> list[Entry]:
     for s in (session for session in sessions if session.state != State.UNREACHABLE):
         groups[s.host, s.project_id, s.cwd, *s.extra_dirs, s.id in owners and s.id].append(s)
     entries = several_at_a_time(look, groups.values())
+    forecast.compare(core, {group[0].host for group in groups.values()})
     found = {entry.session_id: entry for some in entries for entry in some if entry}
     for s in (s for s in sessions if s.state == State.UNREACHABLE and s.id in owners):
         found[s.id] = Entry(s.id, s.name, s.host, "error", error=f"{s.host} does not answer")
@@ -75,8 +99,8 @@ def survey(core: Core, sessions: Sequence[Session]) -> list[Entry]:
 
 
 def entry_object(entry: Entry) -> dict[str, Any]:
-    facts = {key: value for key, value in vars(entry).items() if key != "changed"}
-    return {"id": entry.session_id, "name": entry.session_name, **facts}
+    names = {"id": entry.session_id, "name": entry.session_name}
+    return {**names, **vars(entry), "flags": list(entry.flagged)}
 
 
 def last_step(session_id: str) -> Step | None:
@@ -91,24 +115,24 @@ def _undoable() -> Any:
 
 
 def _entry(
-    session: Session, works: Sequence[Work], step: str | None, start: Mapping[str, Any]
+    core: Core, session: Session, works: Sequence[Work], changed: Sequence[Work], step: str | None
 ) -> Entry | None:
-    """A session's entry. `start` is the folders of its first checkpoint."""
-    touched = (w.seen_from(session) for w in works if _had_a_hand_in(session, w, start))
-    changed = [work for work in touched if work.has_changes or work.may_have_changes]
-    if not (changed or (step and works)):
+    """A session's entry. `changed` are those of the works in which it has changed something."""
+    left = left_behind(core, session)
+    if not (changed or left or (step and works)):
         return None
-    entry = Entry(session.id, session.name, session.host, "settled", works[0].branch)
-    entry.base_branch, entry.last_step = works[0].base[0], step
+    entry = Entry(session.id, session.name, session.host, "left" if left else "settled")
+    entry.last_step, entry.left_behind = step, left
+    if works:
+        entry.branch, entry.base_branch = works[0].branch, works[0].base[0]
     if not changed:
         return entry
-    for work in changed:
-        entry.files += len(work.files)
-        entry.added += sum(file.added for file in work.files)
-        entry.removed += sum(file.removed for file in work.files)
-        where = (session.name, session.host, work.checkout.repo, work.folder)
-        paths = frozenset(file.path for file in work.files)
-        entry.changed = [*entry.changed, Changed(*where, paths)]
+    files = [(work.checkout, file) for work in changed for file in work.files]
+    entry.files, entry.paths = len(files), [checkout.shown(file.path) for checkout, file in files]
+    entry.added = sum(file.added for _, file in files)
+    entry.removed = sum(file.removed for _, file in files)
+    check = check_of(core, session, fingerprint(works))
+    entry.check, entry.flagged = check.status if check else None, flags_of(changed)
     at_rest = (
         "approved" if all(work.is_approved and work.has_changes for work in changed) else "ready"
     )
@@ -116,16 +140,9 @@ def _entry(
     return entry
 
 
-def _had_a_hand_in(session: Session, work: Work, start: Mapping[str, Any]) -> bool:
-    """Whether anything has changed in a checkout that could be this session's doing."""
-    if (row := work.checkout.row) and work.checkout.is_own:
-        return not (is_unused(row, work.head) and not work.has_uncommitted)
-    if row:
-        own = (each.folders for each in checkpoints.history(session.id) if each.is_own)
-        return any(folders[work.folder]["changed"] for folders in own if work.folder in folders)
-    first = start.get(work.folder) or checkpoints.first_in(session.id, work.folder)
-    return (
-        not first
-        or first["tree"] != work.disk_tree
-        or first.get("large", {}).keys() != work.all_large
-    )
+def left_behind(core: Core, session: Session) -> list[str]:
+    """The changed files in the worktrees of its own that a session has moved out of."""
+    rows = worktrees_of(session) if session.guest_of else []
+    homes = (Checkout(row.worktree_path, row.repo_path, row, is_own=True) for row in rows)
+    works = changed_by(session, [Work.read(core, session, home) for home in homes], {})
+    return [file.path for work in works for file in work.files]

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 
-from thurbox.model import EventKind, State
+from thurbox.model import BUSY, EventKind, State
 from thurbox.ops.checkouts import checkpoints
 from thurbox.ops.core import Core
 from thurbox.ops.project_files import has_event_hooks
 from thurbox.ops.prompts.mail import report_endings
 from thurbox.ops.prompts.queue import UNCONFIRMED
-from thurbox.ops.review import pull_requests
+from thurbox.ops.review import forecast, pull_requests
 from thurbox.ops.runtime import notify
 from thurbox.ops.runtime.background import Background
 from thurbox.ops.sessions.gates import run_event_hooks
@@ -50,7 +50,13 @@ class Reactor:
         set_attention(str(event.session_id), UNCONFIRMED, None)
 
     def _follow_turn(self, event: Event) -> None:
-        work = partial(_record_turn, self._core, str(event.session_id))
+        def work() -> None:
+            if session := _record_turn(self._core, str(event.session_id)):
+                # One at a time, since the counts of twenty that end together come first.
+                foresee = partial(forecast.foresee, self._core, [session])
+                doing = f"foreseeing the conflicts of {session.name} ({session.id[:8]})"
+                self._background.ensure(f"forecast-{session.host}", doing, foresee)
+
         doing = f"following a turn of {event.data['name']}"
         self._background.ensure(f"turn-{event.session_id}", doing, work)
 
@@ -78,12 +84,16 @@ def _claim_events() -> list[Event]:
     return events
 
 
-def _record_turn(core: Core, session_id: str) -> None:
-    """Take the checkpoints that a turn's start or end calls for, and look for a pull request."""
+def _record_turn(core: Core, session_id: str) -> Session | None:
+    """Take the checkpoints that a turn's start or end calls for, and look for a pull request.
+
+    Gives the session if it is at rest.
+    """
     if not (session := Session.get_or_none(Session.id == session_id, Session.phase == Phase.LIVE)):
-        return
+        return None
     with checkpoints.shown_if_missed(core, session):
         checkpoints.catch_up(core, session)
         checkpoints.at_turn_start(core, session)
     if session.state == State.DONE:
         pull_requests.refresh(core, session)  # The agent may have opened one, or pushed.
+    return None if session.state in BUSY else session

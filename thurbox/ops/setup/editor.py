@@ -14,6 +14,16 @@ _WINDOWED = {
     *("idea", "pycharm", "webstorm", "goland", "clion", "rustrover", "gvim", "mvim", "mate"),
     *("kate", "gedit"),
 }
+# How each is told the line. Any other terminal editor takes `+LINE`, as vi, emacs and nano do.
+_AT_LINE = {
+    **dict.fromkeys(("code", "code-insiders", "codium", "windsurf"), ("--goto", "{path}:{line}")),
+    **dict.fromkeys(("zed", "zeditor", "subl", "hx", "helix"), ("{path}:{line}",)),
+    **dict.fromkeys(
+        ("idea", "pycharm", "webstorm", "goland", "clion", "rustrover", "kate", "mate"),
+        ("--line", "{line}", "{path}"),
+    ),
+    **dict.fromkeys(("open", "xdg-open"), ("{path}",)),
+}
 
 
 def get_editor(core: Core) -> str:
@@ -37,12 +47,21 @@ def open_in_editor(core: Core, session: Session) -> None:
     _open(core, core.host(session.host), folder, folder)
 
 
+def open_at_line(core: Core, host_name: str, folder: str, path: str, line: int) -> None:
+    """Open a file of a checkout at a line. `path` is relative to the checkout's `folder`."""
+    host, whole = core.host(host_name), f"{folder}/{path}"
+    if host.kind(folder) and not host.kind(whole):
+        raise ThurboxError(host.located(f"{path} is no longer there"))
+    words = _AT_LINE.get(posixpath.basename(_command(core)[0]), ("+{line}", "{path}"))
+    _open(core, host, folder, *(word.format(path=whole, line=line) for word in words))
+
+
 def open_file_in_editor(core: Core, path: str) -> None:
     """Open a file that is on this machine."""
     _open(core, core.host(), posixpath.dirname(path), path)
 
 
-def _open(core: Core, host: Host, folder: str, path: str) -> None:
+def _open(core: Core, host: Host, folder: str, *what: str) -> None:
     argv = _command(core)
     if not (needs_terminal(core) or host.is_local):
         raise ThurboxError(f"{argv[0]} cannot open a folder on {host.name}; use a terminal editor")
@@ -52,10 +71,10 @@ def _open(core: Core, host: Host, folder: str, path: str) -> None:
     if not host.kind(folder):
         raise ThurboxError(host.located(f"{folder} is gone; put it back first"))
     if needs_terminal(core):
-        inside = [*argv, "." if path == folder else path]
+        inside = [*argv, *("." if word == folder else word for word in what)]
         host.run_on_terminal(["sh", "-c", 'cd "$1" && shift && exec "$@"', "sh", folder, *inside])
     else:
-        host.sh('"$@" </dev/null >/dev/null 2>&1 &', *argv, path)
+        host.sh('"$@" </dev/null >/dev/null 2>&1 &', *argv, *what)
 
 
 def _command(core: Core) -> list[str]:

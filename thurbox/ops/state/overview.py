@@ -39,6 +39,14 @@ class PullRequest(NamedTuple):
     review: str | None  # approved or changes_requested
 
 
+class Conflicts(NamedTuple):
+    """What a session's work would conflict with, each with the paths."""
+
+    bases: Mapping[str, list[str]] = {}  # by name
+    sessions: Mapping[str, list[str]] = {}  # by id
+    problem: str | None = None  # why that is not known
+
+
 class SessionInfo(NamedTuple):
     id: str
     name: str
@@ -75,7 +83,7 @@ class SessionInfo(NamedTuple):
     removed: int
     ahead: int
     behind: int
-    overlaps: tuple[str, ...]
+    conflicts: Conflicts
     pr: PullRequest | None
     ports: tuple[int, ...]
     other_folders: tuple[str, ...]
@@ -124,7 +132,6 @@ class Checkout(NamedTuple):
     removed: int = 0
     ahead: int = 0
     behind: int = 0
-    overlaps: tuple[str, ...] = ()  # the other sessions that changed the same files
 
 
 class Overview(NamedTuple):
@@ -140,6 +147,10 @@ class Overview(NamedTuple):
         """Whether the two would be drawn the same."""
         order = [*self.projects, *self.sessions] == [*other.projects, *other.sessions]
         return order and self[1:] == other[1:]
+
+    def rivals_of(self, session: SessionInfo) -> list[SessionInfo]:
+        """The sessions whose work would conflict with this one's."""
+        return [self.sessions[id] for id in session.conflicts.sessions if id in self.sessions]
 
     def waiting(self) -> list[SessionInfo]:
         """The sessions that need the operator, the longest waiting first."""
@@ -167,6 +178,7 @@ _QUERIES = {
         WHERE phase = 'live' ORDER BY display_order, created_at""",
     "attention": "SELECT session_id, source, reason, since FROM attention ORDER BY since",
     "worktrees": "SELECT session_id, branch, worktree_path, pr FROM worktree ORDER BY position",
+    "conflicts": "SELECT session_id, value FROM finding WHERE kind = 'forecast'",
     "unread": "SELECT to_session_id, count(*) FROM message WHERE read_at IS NULL GROUP BY 1",
     "queued": f"""SELECT session_id, count(*) FROM prompt
         WHERE open = 1 AND status = '{PromptStatus.QUEUED}' GROUP BY 1""",
@@ -223,10 +235,11 @@ class OverviewLoader:
         attention, worktrees = _by_session(rows["attention"]), _by_session(rows["worktrees"])
         unread: dict[str, int] = dict(rows["unread"])
         queued: dict[str, int] = dict(rows["queued"])
+        conflicts: dict[str, str] = dict(rows["conflicts"])
         built = {}
         for row, depth in _in_tree_order(rows["sessions"], projects):
             id = row[0]
-            facts = (row, depth, attention.get(id, ()), worktrees.get(id, ()))
+            facts = (row, depth, attention.get(id, ()), worktrees.get(id, ()), conflicts.get(id))
             key = (*facts, self.checkouts.get(id), unread.get(id, 0), queued.get(id, 0))
             built[key] = self._built.get(key) or _session_info(*key)
         self._built = built
@@ -262,6 +275,7 @@ def _session_info(
     depth: int,
     attention: tuple[_Row, ...],
     worktrees: tuple[_Row, ...],
+    conflicts: str | None,
     checkout: Checkout | None,
     unread: int,
     queued: int,
@@ -282,6 +296,7 @@ def _session_info(
         attention=sources,
         reason=reasons[0] if reasons else None,
         depth=depth,
+        conflicts=Conflicts(**json.loads(conflicts or "{}")),
         pr=PullRequest(*map(pr.get, PullRequest._fields)) if pr else None,
         ports=tuple(json.loads(ports)),
         other_folders=(*(path for _, path, _ in worktrees[1:]), *json.loads(extra_dirs)),

@@ -41,7 +41,8 @@ BADGE_LEGEND = (
     (Look("✉", "2", styled.ACCENT), "Messages that it has not read"),
     (Look("≡", "2", styled.ACCENT), "Prompts that are queued for it"),
     (Look("↑2", "↓2", styled.MUTED), "Commits ahead of its base, and behind it"),
-    (Look("≈", "", styled.WARNING), "Another session changed the same files"),
+    (Look("≈", "", styled.WARNING), "Its work conflicts with another session's"),
+    (Look("≠", "", styled.ERROR), "Its work conflicts with its base"),
 )
 _LOOKS = {look.word: look for look, _ in LEGEND}
 
@@ -117,7 +118,8 @@ def branch_status(session: SessionInfo) -> list[Part]:
     """How its branch stands to its base, to other sessions and to its pull request."""
     distances = (("↑", session.ahead), ("↓", session.behind))
     groups = [[Part(f"{arrow}{commits}", styled.MUTED)] for arrow, commits in distances if commits]
-    groups.append([Part("≈", styled.WARNING)] * bool(session.overlaps))
+    groups.append([Part("≠", styled.ERROR)] * bool(session.conflicts.bases))
+    groups.append([Part("≈", styled.WARNING)] * bool(session.conflicts.sessions))
     if pr := session.pr:
         verdict = pr.checks if pr.review != "changes_requested" else "failed"
         sign, style = _PULL_REQUEST_LOOKS.get(pr.state) or _PULL_REQUEST_LOOKS[verdict]

@@ -70,8 +70,10 @@ def facts(
         is_troubled = "pull-request" in session.attention
         look = ("✗", styled.ERROR) if is_troubled else ("◇", styled.SECONDARY)
         yield fact(*look, f"#{pr.number} {words}", pr.url, *[Hint("fix")] * is_troubled)
-    if rivals := [s.name for id in session.overlaps if (s := ui.overview.sessions.get(id))]:
-        yield fact("≈", styled.WARNING, "Changes the same files as", ", ".join(rivals))
+    if rivals := ui.overview.rivals_of(session):
+        paths = {path for rival in rivals for path in session.conflicts.sessions[rival.id]}
+        names = named([rival.name for rival in rivals])
+        yield fact("≈", styled.WARNING, f"Conflicts with {names}", named(sorted(paths)))
     if session.behind and sheet.files:
         behind = f"{count(session.behind, 'commit')} behind {session.base_branch}"
         yield fact("↓", styled.MUTED, behind, "", Hint("sync"))

@@ -34,7 +34,7 @@ def _session_facts(session: SessionInfo, overview: Overview) -> list[Fact]:
     since = Part(f" since {clock(session.state_since)}", styled.MUTED)
     lead = overview.sessions.get(session.parent_id or "")
     workers = [s.name for s in overview.sessions.values() if s.parent_id == session.id]
-    rivals = ", ".join(s.name for s in overview.sessions.values() if s.id in session.overlaps)
+    rivals = ", ".join([*session.conflicts.bases, *(s.name for s in overview.rivals_of(session))])
     guests = [s.name for s in overview.sessions.values() if s.guest_of == session.id]
     pr = session.pr
     return [
@@ -67,7 +67,7 @@ def _session_facts(session: SessionInfo, overview: Overview) -> list[Fact]:
             "Commits",
             f"{session.ahead} ahead, {session.behind} behind" if session.base_branch else None,
         ),
-        ("Overlap", [Part(f"same files as {rivals}", styled.WARNING)] if rivals else None),
+        ("Conflict", [Part(f"with {rivals}", styled.WARNING)] if rivals else None),
         ("PR", " · ".join(filter(None, (pr.url, pr.state, pr.checks, pr.review))) if pr else None),
         ("Ports", ", ".join(map(str, session.ports))),
         ("Repo", short_path(session.repo_path) if session.cwd != session.repo_path else None),
