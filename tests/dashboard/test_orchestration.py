@@ -16,7 +16,7 @@ async def test_a_prompt_goes_to_all_the_marked_and_no_others(fleet):
         await you.press("space", "j", "space", "p", "enter")
         await you.sees("Prompt 2 sessions", "The prompt is empty")
         await you.press(*"first", "shift+enter", *"second", "enter")
-        await you.sees("Sent to 2 sessions")
+        await you.sees("Queued for 2 sessions")
         await you.until(lambda: fleet.turns(one) == fleet.turns(two) == ["first\nsecond"])
     assert fleet.input(three) == b""
 

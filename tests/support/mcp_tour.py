@@ -217,6 +217,7 @@ async def _boxes(tools, lead, image_url):
 
 
 async def _endings(tools, fleet, lead):
+    assert [s["name"] for s in await tools.wait_sessions(sessions=["lead"], any=True)] == ["lead"]
     restarted = {"restarted": True, "session_id": lead["id"], "session_name": "lead"}
     assert await tools.restart_session(session="lead") == restarted
     assert (await tools.delete_session(session="lead", force=True))["removed_worktrees"]

@@ -61,7 +61,8 @@ class Verb(click.Command):
         try:
             return super().parse_args(ctx, args)
         except click.NoSuchOption as error:
-            if not error.possibilities and any(p.nargs == -1 for p in self.params):
+            takes_a_command = any(p.nargs == -1 and p.type is not REF for p in self.params)
+            if not error.possibilities and takes_a_command:
                 advice = "Put -- before a command that has options of its own."
                 raise click.UsageError(f"{error.message} {advice}", ctx) from None
             raise

@@ -3,13 +3,18 @@
 import sys
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from thurbox.cli.framework import DURATION, REF, core, find, outlive_the_pane, verb
 from thurbox.cli.output import note, show, size
+from thurbox.cli.several import find_all, show_each
 from thurbox.errors import ThurboxError, UsageError
+
+if TYPE_CHECKING:
+    from thurbox.store.sessions import Session
 
 
 @verb()
@@ -25,29 +30,34 @@ def rename(ref: str, name: str) -> None:
 
 
 @verb()
-@click.argument("ref", type=REF)
-def stop(ref: str) -> None:
+@click.argument("refs", type=REF, nargs=-1, required=True, metavar="REF...")
+def stop(refs: tuple[str, ...]) -> int:
     """End all that a session runs. Its files stay, and `restart` resumes it."""
     from thurbox.ops.actions.lifecycle import stop_session
 
     outlive_the_pane()
-    result = stop_session(core(), find(ref))
+    if len(refs) > 1:
+        return show_each(find_all(refs), "stopped", partial(stop_session, core()))
+    result = stop_session(core(), find(refs[0]))
     show(result, f"Stopped {result['session_name']}.")
+    return 0
 
 
 @verb()
-@click.argument("ref", type=REF, required=False)
+@click.argument("refs", type=REF, nargs=-1, metavar="[REF]...")
 @click.option("--all", "everything", is_flag=True, help="Every stopped session, as after a reboot.")
 @click.option("--fresh", is_flag=True, help="Start a new conversation.")
-def restart(ref: str | None, everything: bool, fresh: bool) -> int:
+def restart(refs: tuple[str, ...], everything: bool, fresh: bool) -> int:
     """Start a session's program again, in the same conversation."""
     from thurbox.ops.actions.lifecycle import restart_all, restart_session
 
-    if (ref is None) != everything or (everything and fresh):
+    if bool(refs) == everything or (everything and fresh):
         raise UsageError("give either REF, with --fresh if you like, or --all")
     outlive_the_pane()
-    if ref is not None:
-        result = restart_session(core(), find(ref), fresh)
+    if len(refs) > 1:
+        return show_each(find_all(refs), "restarted", partial(restart_session, core(), fresh=fresh))
+    if refs:
+        result = restart_session(core(), find(refs[0]), fresh)
         show(result, f"Restarted {result['session_name']}.")
         return 0
     results = restart_all(core())
@@ -56,25 +66,33 @@ def restart(ref: str | None, everything: bool, fresh: bool) -> int:
 
 
 @verb()
-@click.argument("ref", type=REF, required=False)
+@click.argument("refs", type=REF, nargs=-1, metavar="[REF]...")
 @click.option("--merged", is_flag=True, help="Every session whose work is all in its base.")
 @click.option("--force", is_flag=True, help="Reap it now. It can still be restored.")
-def delete(ref: str | None, merged: bool, force: bool) -> None:
+def delete(refs: tuple[str, ...], merged: bool, force: bool) -> int:
     """Delete a session. Its work goes to the trash, and its branch stays."""
     from thurbox.ops.actions.trash import delete_merged, delete_session
     from thurbox.ops.sessions.trash import make_room
 
-    if (ref is None) != merged:
+    def delete_one(session: "Session") -> dict[str, Any]:
+        outcome = delete_session(core(), session, force)
+        note(outcome.worktree_errors)
+        return asdict(outcome)
+
+    if bool(refs) == merged:
         raise UsageError("give either REF or --merged")
     make_room()
     outlive_the_pane()
-    if ref is None:
+    if len(refs) > 1:
+        return show_each(find_all(refs, deleted=force), "deleted", delete_one, ("id", "name"))
+    if refs:
+        result = delete_one(find(refs[0], deleted=force))
+        show(result, f"Deleted {result['name']}. `session restore` brings it back.")
+    else:
         outcomes, notes = delete_merged(core(), force)
         note(notes)
-        return show([asdict(outcome) for outcome in outcomes], columns=("id", "name"))
-    outcome = delete_session(core(), find(ref, deleted=force), force)
-    note(outcome.worktree_errors)
-    return show(asdict(outcome), f"Deleted {outcome.name}. `session restore` brings it back.")
+        show([asdict(outcome) for outcome in outcomes], columns=("id", "name"))
+    return 0
 
 
 @verb()

@@ -8,12 +8,14 @@ import click
 
 from thurbox.cli.framework import ID, REF, SECONDS, TEXT, core, find, verb
 from thurbox.cli.output import show, wants_text
+from thurbox.cli.several import find_all
 
 timeout_option = click.option("--timeout", type=SECONDS, help="Give up after this many seconds.")
 
 
 @verb()
-@click.argument("ref", type=REF)
+@click.argument("refs", type=REF, nargs=-1, required=True, metavar="REF...")
+@click.option("--any", "any_one", is_flag=True, help="Return as soon as one of them is there.")
 @click.option(
     "--for",
     "states",
@@ -23,12 +25,13 @@ timeout_option = click.option("--timeout", type=SECONDS, help="Give up after thi
     help="`finished` means `done`, and `waiting` means `blocked`.",
 )
 @timeout_option
-def wait(ref: str, states: str, timeout: float | None) -> None:
-    """Wait until a session is in one of some states."""
+def wait(refs: tuple[str, ...], any_one: bool, states: str, timeout: float | None) -> None:
+    """Wait until a session, or each of several, is in one of some states."""
     from thurbox.ops.actions import waiting
 
-    session = waiting.wait(core(), find(ref), states.split(","), timeout)
-    show(session, f"{session['name']} is {session['state']}.")
+    found = waiting.wait_for_several(core(), find_all(refs), states.split(","), timeout, any_one)
+    text = "\n".join(f"{session['name']} is {session['state']}." for session in found)
+    show(found[0] if len(refs) == 1 else found, text)
 
 
 @verb("exec")

@@ -83,8 +83,10 @@ TABLE: dict[str, tuple[Rule, ...]] = {
     "session capture": (READING,),
     "session explain": (READING,),
     "session wait": (READING,),
+    "session wait (for several)": (READING,),
     "session signal": (AS_ITSELF,),
     "session send": (PROMPTING,),
+    "session send (to several)": (ANYONE,),  # and `session send` for each
     "session continue": (PROMPTING,),
     "session continue --all": (ANYONE,),  # and `session continue` for each
     "session send --raw": (UNCHECKED,),

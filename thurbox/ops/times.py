@@ -45,6 +45,20 @@ def parse_time(text: str) -> int:
         ) from None
 
 
+def parse_past(text: str) -> int:
+    """Read a time that has passed: a duration ago, the last 9:30, or what `parse_time` reads."""
+    with suppress(UsageError):
+        return round(datetime.now().timestamp() * 1000) - parse_duration(text)
+    try:
+        moment = parse_time(text)
+    except UsageError:
+        advice = "write one like 2h, 9:30 or 2030-01-31T09:30, or Unix milliseconds"
+        raise UsageError(f"{text!r} is not a time; {advice}") from None
+    if re.fullmatch(r"\d\d?:\d\d", text):
+        return round((datetime.fromtimestamp(moment / 1000) - timedelta(days=1)).timestamp() * 1000)
+    return min(moment, _LONGEST_MS)
+
+
 def time_zone(variable: str | None) -> tzinfo:
     """The zone that a value of TZ means, read as tzset(3) reads it. None is the system's own."""
     from zoneinfo import TZPATH, ZoneInfo

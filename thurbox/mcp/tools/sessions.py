@@ -74,6 +74,20 @@ def wait_session(
 
 
 @tools.tool("reads")
+def wait_sessions(
+    sessions: Annotated[list[str], about("Their ids or names.")],
+    any_one: Annotated[bool, about("Return as soon as one is there.", alias="any")] = False,
+    states: Annotated[str | list[str], about("The states to wait for.", alias="for")] = _SETTLED,
+    timeout: Timeout = None,
+) -> list[Json]:
+    """Wait as wait_session does, for all of several sessions or for any one of them. Returns those
+    that are there."""
+    wanted = states.split(",") if isinstance(states, str) else states
+    rows = list(map(find_session, sessions))
+    return with_status(core(), waiting.wait_for_several(core(), rows, wanted, timeout, any_one))
+
+
+@tools.tool("reads")
 def capture_session_output(
     session: Ref,
     lines: Annotated[int, about("How many; at most 10000.")] = DEFAULT_CAPTURE_LINES,

@@ -1,5 +1,6 @@
 """Sending a prompt, and changing the queue."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 from thurbox.errors import ThurboxError, UsageError
@@ -10,6 +11,7 @@ from thurbox.ops.prompts import continuing, queue, sending, waiting
 from thurbox.ops.refs import reloaded
 from thurbox.ops.sessions import moving, sharing
 from thurbox.ops.tasks.checkout_requests import ask_to_move
+from thurbox.store.database import db
 from thurbox.store.prompts import Prompt
 from thurbox.store.sessions import Session
 
@@ -47,6 +49,25 @@ def send(
     return Noted(queue.sent_object(prompt, session), notes)
 
 
+@action("session send (to several)")
+def send_to_several(core: Core, sessions: Sequence[Session], text: str) -> list[Json]:
+    """Queue a prompt for each session in one transaction, and leave the delivery to a tick.
+
+    A session that cannot be given it has an `error`.
+    """
+    queue.check_text(text)
+    results: list[Json] = []
+    with db.atomic():
+        for session in sessions:
+            try:
+                policy.require(core, "session send", session)
+                prompt = sending.send(core, session, text, only_store=True).prompt
+                results.append(queue.sent_object(prompt, session) | {"error": None})
+            except ThurboxError as error:
+                results.append(_not_sent(session, error))
+    return results
+
+
 @action("session continue", tool="continue_session")
 def continue_session(core: Core, session: Session) -> Json:
     """Tell a session to go on after a turn that failed, or that a reboot or a kill interrupted.
@@ -62,8 +83,7 @@ def continue_all(core: Core) -> list[Json]:
         try:
             results.append(continue_session(core, session) | {"error": None})
         except ThurboxError as error:
-            named = {"session_id": session.id, "session_name": session.name}
-            results.append({"sent": False, "queued": False, **named, "error": str(error)})
+            results.append(_not_sent(session, error))
     return results
 
 
@@ -99,6 +119,11 @@ def cancel_prompt(core: Core, prompt: Prompt) -> Json:
 def release_prompt(core: Core, prompt: Prompt) -> Json:
     """Let a prompt go that is held after a failed or interrupted turn. A dialog still holds it."""
     return sending.prompt_object(sending.release_prompt(core, prompt.id))
+
+
+def _not_sent(session: Session, error: ThurboxError) -> Json:
+    named = {"session_id": session.id, "session_name": session.name}
+    return {"sent": False, "queued": False, **named, "error": str(error)}
 
 
 def _moved_for(core: Core, session: Session, checkout: str, text: str, how: Json) -> Session:

@@ -14,6 +14,19 @@ def wait(core: Core, session: Session, states: Sequence[str], timeout: float | N
     return session_objects(core, [waiting.wait_for_state(core, session, states, timeout)])[0]
 
 
+@action("session wait (for several)")
+def wait_for_several(
+    core: Core,
+    sessions: Sequence[Session],
+    states: Sequence[str],
+    timeout: float | None,
+    any_one: bool = False,
+) -> list[Json]:
+    """Wait for all of the sessions, or for any one, and return those that are there."""
+    found = waiting.wait_for_states(core, sessions, states, timeout, any_one=any_one)
+    return session_objects(core, found)
+
+
 @action("watch")
 def watch(
     core: Core, session: Session | None, after: int | None, timeout: float | None

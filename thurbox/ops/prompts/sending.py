@@ -41,8 +41,12 @@ def send(
     key: str | None = None,
     wants_reply: bool = False,
     released: bool = False,
+    only_store: bool = False,
 ) -> Sent:
-    """Store a prompt, and deliver it at once if the session can take it."""
+    """Store a prompt, and deliver it at once if the session can take it.
+
+    With `only_store` no host is asked anything, and a tick delivers it.
+    """
     check_text(text)
     if key is not None and not 0 < len(key) <= MAX_KEY_CHARACTERS:
         raise UsageError(f"a key has 1 to {MAX_KEY_CHARACTERS} characters; or leave it out")
@@ -50,7 +54,8 @@ def send(
     notes: list[str] = []
     if wants_reply and not agent.reports:
         raise ThurboxError(f"{session.name} reports no state, so it has no turn to wait for")
-    refresh_one(core, session)
+    if not only_store:
+        refresh_one(core, session)
     with db.atomic():
         session = require_live(session)
         prompt = _earlier(session, key, text)
@@ -72,6 +77,8 @@ def send(
                 wants_reply=wants_reply or key is not None,  # A retry may ask for it, however late.
                 released=released or core.is_operator,  # In the dashboard, it is their next turn.
             )
+    if only_store:
+        return Sent(prompt, notes)
     try:
         advance(core, session.id)
         prompt = find_prompt(prompt.id)

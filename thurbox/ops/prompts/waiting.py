@@ -1,6 +1,6 @@
 """Waiting for a state, for a prompt's turn, or for events."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from thurbox.errors import SessionEnded, ThurboxError, TimedOut, UsageError
@@ -25,23 +25,61 @@ def wait_for_state(
     timeout: float | None = None,
 ) -> Session:
     """Wait until a session is in one of these states, with no prompt still to come."""
+    return wait_for_states(core, [session], states, timeout)[0]
+
+
+def wait_for_states(
+    core: Core,
+    sessions: Sequence[Session],
+    states: Collection[str],
+    timeout: float | None,
+    *,
+    any_one: bool = False,
+) -> list[Session]:
+    """Wait until each session has come to one of these states, or with `any_one` until one has.
+
+    Returns those that have, in the order given, and each as it was at that moment.
+    """
     wanted = {_ALIASES.get(state.strip(), state.strip()) for state in states or [""]}
     if unknown := wanted - set(State):
         raise UsageError(f"no state {min(unknown)!r}; there are: {', '.join(State)}")
-    for _ in changes(core, [session], timeout):
-        advance(core, session.id, deliver=False)
-        # Prompts first: one that closes in between has already moved the state on.
-        coming = open_prompts(session)
-        session = _still_there(session)
-        if session.state == State.FAILED:
-            if all(held_by_failure(prompt, session.state_since) for prompt in coming):
-                return session
-        elif session.state in wanted and not (coming and session.state in READY):
-            return session
-        elif session.state in ENDED:
-            raise _ended(session)
+    if not sessions:
+        raise UsageError("name at least one session to wait for")
+    arrived: dict[str, Session] = {}
+    for _ in changes(core, sessions, timeout):
+        reasons, ended = [], []
+        for session in (session for session in sessions if session.id not in arrived):
+            try:
+                current, reason = _look_at(core, session, wanted)
+            except SessionEnded as error:
+                ended.append(error)
+                continue
+            if reason:
+                reasons.append(reason)
+            else:
+                arrived[session.id] = current
+        if (any_one and arrived) or not (reasons or ended):
+            return [arrived[session.id] for session in sessions if session.id in arrived]
+        if ended:
+            raise ended[0]
+    raise TimedOut(f"timed out after {timeout:g} s; {'; '.join(reasons)}")
+
+
+def _look_at(core: Core, session: Session, wanted: Collection[str]) -> tuple[Session, str | None]:
+    """The session as it is now, and why the wait for it goes on, if it does."""
+    advance(core, session.id, deliver=False)
+    # Prompts first: one that closes in between has already moved the state on.
+    coming = open_prompts(session)
+    session = _still_there(session)
+    if session.state == State.FAILED:
+        if all(held_by_failure(prompt, session.state_since) for prompt in coming):
+            return session, None
+    elif session.state in wanted and not (coming and session.state in READY):
+        return session, None
+    elif session.state in ENDED:
+        raise _ended(session)
     more = f", and {_status_text(coming[0])}" if coming and session.state in wanted else ""
-    raise TimedOut(f"timed out after {timeout:g} s; {session.name} is {session.state}{more}")
+    return session, f"{session.name} is {session.state}{more}"
 
 
 def wait_for_turn(

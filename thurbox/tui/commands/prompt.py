@@ -11,15 +11,13 @@ from thurbox.tui.ui import Ui, Unavailable
 async def prompt(ui: Ui) -> None:
     sessions = ui.targets
     if sent := await ui.ask(PromptForm(ui, sessions)):
-        held = [one["held_reason"] for one in sent if one["queued"]]
-        if len(sent) == 1 and held:
-            ui.flash(
-                f"Queued for {name_or_count(sessions)}" + (f": {held[0]}." if held[0] else ".")
-            )
+        who, reason = name_or_count(sessions), sent[0]["held_reason"]
+        if len(sent) > 1:
+            ui.flash(f"Queued for {who}. Each gets it as soon as it can.")
+        elif sent[0]["queued"]:
+            ui.flash(f"Queued for {who}" + (f": {reason}." if reason else "."))
         else:
-            ui.flash(
-                f"Sent to {name_or_count(sessions)}" + (f"; {len(held)} queued." if held else ".")
-            )
+            ui.flash(f"Sent to {who}.")
 
 
 async def queue(ui: Ui) -> None:

@@ -40,14 +40,13 @@ class PromptForm(Form[list[Json]]):
 
     def _send(self, text: str) -> list[Json]:
         """Send the prompt to each session that an earlier try did not reach."""
-        problems = []
-        for session in (s for s in self._sessions if s.id not in self._sent):
-            try:
-                self._sent[session.id], _ = prompts.send(
-                    self.ui.core, find_session(session.id), text
-                )
-            except ThurboxError as error:
-                problems.append(str(error))
+        if len(self._sessions) == 1:
+            return [prompts.send(self.ui.core, find_session(self._sessions[0].id), text).result]
+        ids = [session.id for session in self._sessions if session.id not in self._sent]
+        rows = [find_session(session_id, deleted=True) for session_id in ids]
+        results = prompts.send_to_several(self.ui.core, rows, text)
+        self._sent |= {result["session_id"]: result for result in results if not result["error"]}
+        problems = [result["error"] for result in results if result["error"]]
         if problems:
             reached = f"It went to {len(self._sent)}, but: " if self._sent else ""
             raise ThurboxError(reached + "; ".join(problems))
