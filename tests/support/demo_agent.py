@@ -20,6 +20,7 @@ parser.add_argument("prompt", nargs="?")
 options = parser.parse_args()
 
 BOLD, DIM, RED, GREEN, YELLOW, BLUE, PINK = "1", "90", "31", "32", "33", "34", "35"
+RULES = RULE, DASHES = "─", "╌"
 transcript = []  # of (sign, its style, text, its style)
 footer = []
 
@@ -35,7 +36,7 @@ def draw(*_):
         wrapped = textwrap.wrap(text, max(width - len(sign) - 1, 8), drop_whitespace=True) or [""]
         signs = [ink(sign, sign_style), *[" " * len(sign)] * len(wrapped)]
         rows += [sign + ink(line, style) for sign, line in zip(signs, wrapped, strict=False)]
-    rows += ["", ink("─" * width, DIM), *footer]
+    rows += ["", *(ink(line * width, DIM) if line in RULES else line for line in footer)]
     os.write(1, ("\x1b[H" + "\x1b[K\r\n".join(rows[-height:]) + "\x1b[J").encode())
 
 
@@ -46,6 +47,14 @@ def say(text="", style="", sign="", sign_style=""):
 def show(*lines):
     footer[:] = lines
     draw()
+
+
+def show_input(draft="", above=(), hint="? for shortcuts"):
+    """The input box, with as many hints around it as the real CLIs have."""
+    typed = draft.replace("\n", "\x1b[K\r\n  ") or ink("Try “explain this file”", DIM)
+    status = f"demo-1 · {Path.cwd().name} · {4 + len(transcript) // 3}% of context"
+    hints = [f"  {line}" for line in (f"⏸ manual mode on · {hint}", status)]
+    show(*above, RULE, ink("❯ ", BLUE) + typed, RULE, *(ink(line, DIM) for line in hints))
 
 
 def report(state):
@@ -64,7 +73,8 @@ def step(tool, subject, result, pause):
     say()
     say(f"{tool} {subject}", BOLD, "● ", GREEN)
     say(result, DIM, "  └ ", DIM)
-    show(ink("* Working…", PINK) + ink("  Esc to interrupt", DIM))
+    spinner = ink("* Working…", PINK) + ink(f" (↓ {len(transcript) * 37} tokens)", DIM)
+    show_input(above=[spinner, ""], hint="esc to interrupt")
     return keys(pause) == "\x1b"
 
 
@@ -86,13 +96,18 @@ def edit(prompt):
 
 def permitted():
     say()
-    say("Run `make migrate` on the dev database?", BOLD, "● ", YELLOW)
-    show(ink("❯ 1. Yes", BLUE), "  2. No, and tell me what to do")
+    say("The new column needs a migration of the dev database.", "", "● ")
+    show(
+        *(RULE, ink(" Bash command", BOLD), ink(" Apply the migration", DIM), ""),
+        *(DASHES, " make migrate DATABASE=dev", DASHES, "", " Do you want to proceed?"),
+        *(ink(" ❯ 1. Yes", BLUE), "   2. Yes, and always allow make in this project", "   3. No"),
+        *("", ink(" tab to amend · esc to cancel", DIM)),
+    )
     report("blocked")
-    while (answer := keys()) not in ("1", "2", "\r", "\x1b"):
+    while (answer := keys()) not in ("1", "2", "3", "\r", "\x1b"):
         pass
     report("working")
-    return answer in ("1", "\r")
+    return answer in ("1", "2", "\r")
 
 
 def turn(prompt, ending, pause):
@@ -123,7 +138,7 @@ def turn(prompt, ending, pause):
 def read_prompt():
     draft, pasting = "", False
     while True:
-        show(ink("> ", BLUE) + draft.replace("\n", "\x1b[K\r\n  "))
+        show_input(draft)
         for key in re.findall(r"\x1b\[[\d;]*.|.", keys(), re.DOTALL):
             if key in ("\x1b[200~", "\x1b[201~"):
                 pasting = key == "\x1b[200~"
@@ -147,7 +162,7 @@ def main():
     say("It follows a script. Ask it anything; say migrate to see it ask back.", DIM, "  ")
     state = turn(options.prompt, options.ending, 0) if options.prompt else "idle"
     while True:
-        show(ink("> ", BLUE))
+        show_input()
         report(state)
         prompt = read_prompt()
         state = turn(prompt, "done", 1)

@@ -166,7 +166,12 @@ class LiveScreen(DirectWidget):
                 margin = " " * ((painter.width - cell_len(line)) // 2)
                 strips.append(painter.text(margin + line, Style(dim=True)))
             return (strips + [blank] * height)[:height], None
-        strips = painter.strips(frame.rows)
+        return self._draw_frame(frame, painter, height)
+
+    def _draw_frame(
+        self, frame: Frame, painter: RowPainter, height: int
+    ) -> tuple[list[Strip], tuple[int, int] | None]:
+        blank, strips = painter.blank, painter.strips(frame.rows)
         x, y = frame.cursor
         self._first_row = 0
         if len(strips) > height:

@@ -4,10 +4,15 @@ import asyncio
 from functools import partial
 
 from textual import events
+from textual.strip import Strip
 
+from thurbox.agents.content import content_rows
+from thurbox.model import State
+from thurbox.tmux.frames import Frame
 from thurbox.tui import raw_keys
 from thurbox.tui.pane import mouse
 from thurbox.tui.pane.browsable import BrowsableScreen
+from thurbox.tui.pane.painter import RowPainter
 from thurbox.tui.pane.scrollback import Scrollback
 
 _WHEEL_ROWS = 3
@@ -140,3 +145,18 @@ class TerminalTile(TerminalPane):
 
     SETS_SIZE = False
     UNFOCUSED_RATE = 0.2
+
+    # The state of the agent whose content it shows until it has the focus; None shows the screen.
+    agent_state: State | None = None
+
+    def _draw_frame(
+        self, frame: Frame, painter: RowPainter, height: int
+    ) -> tuple[list[Strip], tuple[int, int] | None]:
+        if self.agent_state is None or self.has_focus:
+            return super()._draw_frame(frame, painter, height)
+        strips, has_dialog = painter.strips(frame.rows), self.agent_state == State.BLOCKED
+        rows = content_rows([strip.text for strip in strips], height, has_dialog=has_dialog)
+        return ([strips[row] for row in rows] + [painter.blank] * height)[:height], None
+
+    def on_blur(self) -> None:
+        self.call_later(self.repaint)

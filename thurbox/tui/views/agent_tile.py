@@ -7,6 +7,7 @@ from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Static
 
+from thurbox.model import State
 from thurbox.ops.state.overview import SessionInfo
 from thurbox.tui.look import styled
 from thurbox.tui.look.sessions import (
@@ -26,6 +27,7 @@ from thurbox.tui.widgets.frames import label
 from thurbox.tui.widgets.lines import Lines
 
 _ENLARGED_HEIGHT = 26  # Enough for the whole of an agent's question.
+_NOT_AN_AGENT = (State.RUNNING, State.EXITED)  # Their screens are shown as they are.
 
 
 class AgentTile(Widget):
@@ -76,6 +78,10 @@ class AgentTile(Widget):
             self._frame.set_class(is_enlarged, "-enlarged")
             height = min(_ENLARGED_HEIGHT, self.app.size.height - 2)
             self._frame.styles.min_height = height if is_enlarged else None
+        state = None if session.state in _NOT_AN_AGENT else session.state
+        if state != self.pane.agent_state:
+            self.pane.agent_state = state
+            self.pane.call_later(self.pane.repaint)
         self.pane.show(session.host, session.id, no_window_text(session, self.ui.keymap))
 
     def clear(self) -> None:
