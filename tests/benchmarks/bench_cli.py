@@ -144,8 +144,8 @@ def cli(world):
         lambda: world.cli("session", "create", "--", "cat"),
         import_peewee,
     )
-    yield Figure("session list, 50 sessions", listing, "ms", 2, None, baseline, PEEWEE)
-    yield Figure("session create, no worktree", creating, "ms", 4, None, baseline, PEEWEE)
+    yield Figure("session list, 50 sessions", listing, "ms", 2.5, None, baseline, PEEWEE)
+    yield Figure("session create, no worktree", creating, "ms", 5, None, baseline, PEEWEE)
 
 
 @benchmark

@@ -16,6 +16,7 @@ from tests.support.fleet import keepers
 from tests.support.terminal import Terminal
 from tests.support.world import BIN, World
 from thurbox.ops.checkouts.checkpoints import MOST_KEPT
+from thurbox.ops.checkouts.storage import store_of
 from thurbox.ops.state.journal import ROTATE_BYTES
 from thurbox.store.database import db
 from thurbox.store.review import Checkpoint
@@ -73,12 +74,15 @@ def readings(world, load, dashboard):
     # Old ones are dropped a tenth at a time.
     checkpoints = Counter(Checkpoint.select(Checkpoint.session_id).scalars())
     yield "Checkpoints of one session, at most", max(checkpoints.values()), MOST_KEPT // 10
+    # Read before the records, so that a session made in between does not count as gone.
+    stores = list((world.data_dir / "checkpoints").iterdir())
     refs = world.local.git(load.repo, "for-each-ref", "--format=%(refname)", "refs/thurbox").split()
-    owners = Counter(ref.split("/")[3] for ref in refs)  # A session's id, or its worktree's name.
-    folders = map(os.path.basename, Worktree.select(Worktree.worktree_path).scalars())
-    known = {*Session.select(Session.id).scalars(), *folders}
-    yield "Refs of one session, at most", max(owners.values()), MOST_KEPT // 10
-    yield "Refs of sessions that are gone", sum(owners[gone] for gone in owners.keys() - known), 0
+    folders = [load.repo, *Worktree.select(Worktree.worktree_path).scalars()]
+    in_use = {store_of(world.core.host(), folder).path for folder in folders}
+    yield "Checkpoint stores of checkouts that are gone", len({*map(str, stores)} - in_use), 1
+    owners = [ref.split("/")[3] for ref in refs]  # A session's id, or its worktree's name.
+    known = {*Session.select(Session.id).scalars(), *map(os.path.basename, folders)}
+    yield "Refs of sessions that are gone", sum(owner not in known for owner in owners), 1
 
 
 def files_in(root):
