@@ -21,7 +21,6 @@ from thurbox.ops.sessions.access.presets import McpServer, Skill, load
 from thurbox.store.admin import OWN_SERVER
 from thurbox.store.sessions import Session
 
-_READING_REVIEWS = ("review list", "review show")
 MAX_SKILL_BYTES = 32 * 1024 * 1024
 
 
@@ -32,7 +31,7 @@ def equip(core: Core, session: Session, agent: Agent, request: LaunchRequest) ->
     """
     host, role = core.host(session.host), role_of(session)
     servers = [_server(core, name) for name in session.mcp_servers]
-    reading = [f"thurbox-cli {verb}" for verb in (*policy.reading_commands(), *_READING_REVIEWS)]
+    reading = [f"thurbox-cli {verb}" for verb in policy.reading_commands()]
     equipment = equipment_of(session, role)._replace(servers=servers, reading_commands=reading)
     agent.check_equipment(equipment)
     place = Place(host, with_account({**request.env, **role.env}, session), request.cwd)
