@@ -322,6 +322,35 @@ def test_a_purge_keeps_the_commits_of_a_submodule_that_the_main_checkout_lacks(
     assert local.sh(f"git status -s; cat {changed}/only-here", repo) == "yes"
 
 
+@pytest.mark.parametrize(
+    ("mishap", "remedy"),
+    [
+        ("mv app away", "mv away app"),
+        ("git -C app/lib config receive.hideRefs refs/thurbox", "true"),
+    ],
+)
+def test_a_purge_keeps_submodule_commits_that_the_repository_cannot_take(
+    local, core, mishap, remedy
+):
+    row = add(local, repo := with_submodule(local))
+    commit = local.commit(f"{row.worktree_path}/lib", {"only-here": "yes"})
+    put_in_trash(core, row)
+    local.sh(mishap)
+    [note] = purge(core, row)
+    assert trash_size(core, row) == 0
+    local.sh(remedy)
+    local.git(f"{repo}/lib", "fetch", "-q", note.rpartition(" from ")[2])
+    assert local.git(f"{repo}/lib", "rev-parse", "FETCH_HEAD") == commit
+
+
+def test_a_purge_without_the_repository_keeps_no_submodule_that_has_nothing_new(local, core):
+    row = add(local, with_submodule(local))
+    put_in_trash(core, row)
+    local.sh("rm -rf app")
+    assert purge(core, row) == []
+    assert local.sh("find . -name objects", local.host.data_dir) == ""
+
+
 def test_purge_keeps_the_branch_and_nothing_else(site, core):
     repo, row = worktree(site, f"{WORK}; git worktree add -q --detach inner")
     tip = head(site, row.worktree_path)

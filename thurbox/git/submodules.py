@@ -4,6 +4,7 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from thurbox.errors import ThurboxError, TimedOut
+from thurbox.git.branches import numbered
 from thurbox.git.command import HostGit, without_hooks
 from thurbox.git.invocation import GitError, fields
 from thurbox.git.layout import checkouts
@@ -77,32 +78,67 @@ def _clone_nearby(git: HostGit, section: str, path: str, local: str) -> None:
         module.fetch("--quiet", "--prune", "--no-tags", local, theirs, with_exceptions=False)
 
 
-def keep_submodule_commits(entry: HostGit, git_dir: str, name: str) -> None:
-    """Hand commits made in a worktree's submodules to the main checkout's copies of them.
+def keep_submodule_commits(entry: HostGit, git_dir: str, name: str) -> list[str]:
+    """Save the unpushed commits of a worktree's submodules before its entry goes. Gives notes.
 
-    The worktree's branch outlives it, and may point at these commits. Where the main checkout has
-    no copy it inherits the worktree's, which `git submodule update` then uses.
+    The worktree's branch outlives it, and may point at these commits. They go to the main
+    checkout's copies of the submodules or, if those cannot take them, to the data folder.
     """
-    modules = _submodule_repositories(entry.host, entry.folder)
+    host = entry.host
+    modules = _submodule_repositories(host, entry.folder)
+    stranded = [module for module in modules if _has_unpushed_commits(entry, module)]
+    if host.kind(git_dir):
+        stranded = _hand_over(entry, modules, stranded, git_dir, name)
+    if not stranded:
+        return []
+    refuge = next(path for path in numbered(f"{host.data_dir}/kept/{name}") if not host.kind(path))
+    host.move(f"{entry.folder}/modules", refuge)
+    return [
+        "the repository could not take a submodule's unpushed commits; "
+        f"`git fetch` them from {refuge}/{module.removeprefix('modules/')}"
+        for module in stranded
+    ]
+
+
+def _has_unpushed_commits(entry: HostGit, module: str) -> bool:
+    git = _git_of(entry, module)
+    # Its files are gone, and git would refuse to run. A broken submodule must not stop a purge.
+    git.config("--unset", "core.worktree", with_exceptions=False)
+    return bool(git.rev_list("HEAD", "--branches", "--not", "--remotes", with_exceptions=False))
+
+
+def _hand_over(
+    entry: HostGit, modules: list[str], unpushed: list[str], git_dir: str, name: str
+) -> list[str]:
+    """Give the main checkout the commits of the `unpushed` modules. Gives those that failed.
+
+    Where the main checkout has no copy it inherits the worktree's, which `git submodule update`
+    then uses.
+    """
     lacking = [module for module in modules if not entry.host.kind(f"{git_dir}/{module}")]
-    inherited = set()
-    for module in modules:
-        git = entry.at("/", f"--git-dir={entry.folder}/{module}", "--work-tree=/")
-        # Nothing here may stop a purge, which is how a full disk is cleared.
-        git.config("--unset", "core.worktree", with_exceptions=False)
-        if git.rev_list("HEAD", "--branches", "--not", "--remotes", with_exceptions=False):
-            kept = f"refs/thurbox/kept/{name}"
-            refspecs = (f"+HEAD:{kept}/HEAD", f"+refs/heads/*:{kept}/heads/*")
-            options = ("--quiet", "--no-verify", "--no-follow-tags", "--recurse-submodules=no")
-            heir = f"{entry.folder if module in lacking else git_dir}/{module}"
-            git.configured("protocol.file.allow=always").push(
-                *options, heir, *refspecs, with_exceptions=False
-            )
-            around = [outer for outer in lacking if f"{module}/".startswith(f"{outer}/")]
-            inherited.update(around[:1])
+    kept = f"refs/thurbox/kept/{name}"
+    refspecs = (f"+HEAD:{kept}/HEAD", f"+refs/heads/*:{kept}/heads/*")
+    options = ("--quiet", "--no-verify", "--no-follow-tags", "--recurse-submodules=no")
+    failed, inherited = [], set()
+    for module in unpushed:
+        git = _git_of(entry, module).configured("protocol.file.allow=always")
+        heir = f"{entry.folder if module in lacking else git_dir}/{module}"
+        try:
+            git.push(*options, heir, *refspecs)
+        except GitError:
+            failed.append(module)
+        around = [outer for outer in lacking if f"{module}/".startswith(f"{outer}/")]
+        inherited.update(around[:1])
     for module in inherited:
-        with suppress(ThurboxError, OSError):
+        try:
             entry.host.move(f"{entry.folder}/{module}", f"{git_dir}/{module}")
+        except (ThurboxError, OSError):
+            failed += [inner for inner in unpushed if f"{inner}/".startswith(f"{module}/")]
+    return sorted({module for module in failed if entry.host.kind(f"{entry.folder}/{module}")})
+
+
+def _git_of(entry: HostGit, module: str) -> HostGit:
+    return entry.at("/", f"--git-dir={entry.folder}/{module}", "--work-tree=/")
 
 
 def _submodule_repositories(host: Host, entry: str) -> list[str]:

@@ -136,6 +136,9 @@ class Trash:
             for entry in parking.entries_of(tree):
                 notes += self._purge_entry(entry)
             parking.unpin(tree)
+        else:
+            for entry in parking.entries_of(tree):
+                notes += self._keep_submodule_commits(entry.in_trash)
         host.remove(in_repository, in_trash, parking.parked_entries_dir(tree))
         return notes
 
@@ -145,12 +148,15 @@ class Trash:
         if is_live and entry.in_repository != tree.entry and host.kind(tree.folder):
             return []  # Whatever is at the old path by now is someone else's.
         notes = entry.keep_detached_commits(self._branch)
-        place = entry.in_repository if is_live else entry.in_trash
-        keep_submodule_commits(tree.git.at(place), tree.repository.git_dir, tree.name)
+        notes += self._keep_submodule_commits(entry.in_repository if is_live else entry.in_trash)
         # Not `git worktree remove`, which would delete whatever is at the old path by now.
         with tree.repository.lock().held():
             entry.remove()
         return notes
+
+    def _keep_submodule_commits(self, entry: str) -> list[str]:
+        tree = self._tree
+        return keep_submodule_commits(tree.git.at(entry), tree.repository.git_dir, tree.name)
 
     def _is_own_repository(self) -> bool:
         """Whether the agent has replaced the worktree's .git file by a repository."""
