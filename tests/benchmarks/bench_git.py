@@ -1,11 +1,16 @@
 import subprocess
 import time
+from statistics import median
 
 from tests.benchmarks.bench_review import repository, write
+from tests.benchmarks.console import Console
 from tests.benchmarks.figures import Figure, benchmark
-from tests.benchmarks.fleet import timed
+from tests.benchmarks.fleet import SETTLE_SECONDS, timed
 from tests.review.desk import Desk
+from tests.support.admin import turn_off_admin
+from tests.support.fleet import Fleet
 from tests.support.waiting import eagerly
+from tests.support.world import BIN
 from thurbox.ops.checkouts import worktrees
 from thurbox.ops.checkouts.changes import ChangeCounter
 from thurbox.ops.review.approval import approve
@@ -82,3 +87,33 @@ def worktree_fleet(world):
     for work, few, many in zip(("Sidebar counts", "Review list"), *costs.values(), strict=True):
         yield Figure(f"{work}, 20 worktrees", few, "s", None, None, bare, "git status, diff")
         yield Figure(f"{work}, 200 worktrees", many, "s", 12, None, few, "20 worktrees")
+
+
+@benchmark
+def turn_counts(world):
+    """From the moment that twenty turns may end, until the sidebar has each one's new count."""
+    turn_off_admin(world)
+    fleet = Fleet(world.local)
+    write(fleet.repo, tree(10_000))
+    git("git add -A; git -c gc.auto=0 commit -qm files; git repack -qad", fleet.repo)
+    sessions = [fleet.ready(name=f"s{n}", worktree_branch=f"s{n}") for n in range(20)]
+    ours, theirs = [], []
+    with Console(world, [BIN / "thurbox"], size=(160, 60)) as console:
+        for turn in range(1, 6):
+            gate, open_gate = fleet.gate(f"gate{turn}")
+            for session in sessions:
+                git("git status", session.cwd)  # As an agent would, which refreshes the index.
+                fleet.send(session, f"hold {gate}")
+            for session in sessions:
+                fleet.wait(session, "working")
+            console.drain(SETTLE_SECONDS)
+            theirs.append(sum(git("git status", session.cwd) for session in sessions))
+            lines = [100 * turn + number for number in range(len(sessions))]
+            for session, count in zip(sessions, lines, strict=True):
+                write(session.cwd, [("part0/file0.py", f"{session.name}\n" * count)])
+            started = time.perf_counter()
+            open_gate()
+            ours.append(console.wait_for_all([f"+{count}" for count in lines], 120) - started)
+            console.drain(SETTLE_SECONDS)
+    work = "Counts on screen after a turn, 20 sessions ending together"
+    yield Figure(work, median(ours), "s", 4, 2, median(theirs), "git status in each")

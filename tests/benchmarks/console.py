@@ -39,11 +39,15 @@ class Console:
 
     def wait_for(self, text, timeout=15):
         """Read until the program writes `text`, and return the time at which it did."""
-        wanted, seen, deadline = text.encode(), b"", time.monotonic() + timeout
-        while wanted not in seen:
+        return self.wait_for_all([text], timeout)
+
+    def wait_for_all(self, texts, timeout=15):
+        """`wait_for`, with several texts in any order."""
+        wanted, seen, deadline = [text.encode() for text in texts], b"", time.monotonic() + timeout
+        while wanted := [text for text in wanted if text not in seen]:
             left = deadline - time.monotonic()
             if left < 0 or not select.select([self._master], [], [], left)[0]:
-                raise TimeoutError(f"no {text!r} after {seen!r}")
+                raise TimeoutError(f"no {wanted!r} after {seen!r}")
             seen = seen[-500:] + os.read(self._master, 1 << 16)
         return time.perf_counter()
 

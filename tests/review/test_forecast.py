@@ -17,7 +17,9 @@ from thurbox.ops.actions import review, trash
 from thurbox.ops.checkouts.storage import store_of
 from thurbox.ops.review import forecast, messages
 from thurbox.ops.review.approval import approve
+from thurbox.ops.review.conflicts import conflict_prompt
 from thurbox.ops.review.unlanded import unlanded_work
+from thurbox.ops.review.work import read_work
 from thurbox.ops.sessions.deletion import delete_session
 from thurbox.store.sessions import Session
 from thurbox.store.tasks import Task
@@ -51,6 +53,7 @@ def test_a_conflict_passes_to_the_base_when_the_rival_lands(desk):
     approve(desk.core, one, "squash", "One")
     assert listed(desk) == {"two": ["main"], "far": []}
     assert review.get_review(desk.core, two)["foreseen"] == [{"with": "main", "paths": ["a.txt"]}]
+    assert "`git merge main`" in conflict_prompt(two, read_work(desk.core, two))
     desk.sh(one, edit(2, "again"))  # Its own squash is no conflict.
     desk.sh(two, "git checkout a.txt; echo more >>b.txt")
     assert listed(desk) == {"one": [], "two": [], "far": []}
@@ -209,4 +212,4 @@ def test_deleting_and_purging_know_which_sessions_hold_unlanded_work(desk):
         delete_session(desk.core, session, True)
     result, notes = trash.purge(desk.core, sessions)
     assert {row["name"]: row["unlanded"] for row in result["purged"] if row["unlanded"]} == expected
-    assert notes[0] == "work that has not landed: edited (uncommitted files), committed (commits)"
+    assert notes[0] == "work that has not landed: edited (uncommitted files); committed (commits)"

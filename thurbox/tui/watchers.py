@@ -135,6 +135,7 @@ class Watchers:
             self._trash_changed.wait(_DISK_CHECK_SECONDS)
 
 
-def _rests(overview: Overview) -> set[tuple[str, int]]:
-    """The sessions that are at rest, and since when."""
-    return {(s.id, s.state_since) for s in overview.sessions.values() if s.state not in BUSY}
+def _rests(overview: Overview) -> set[tuple[str, int, int]]:
+    """For each session at rest, what changes when a turn or a step of its ends."""
+    at_rest = (session for session in overview.sessions.values() if session.state not in BUSY)
+    return {(session.id, session.state_since, session.review_serial) for session in at_rest}

@@ -8,6 +8,7 @@ from typing import Any
 from thurbox.errors import ThurboxError
 from thurbox.git.merging import Conflict
 from thurbox.git.moves import named
+from thurbox.ops.review.forecast import base_conflicts
 from thurbox.ops.review.work import Work
 from thurbox.store.review import get_finding, set_finding
 from thurbox.store.sessions import Session
@@ -25,10 +26,7 @@ def conflicts_noted(session: Session, work: Work) -> Iterator[None]:
         yield
     except Conflict as conflict:
         paths = [work.checkout.shown(path) for path in conflict.paths]
-        refs = [f"refs/heads/{work.base_branch}", *work.base[1]]
-        tips = work.git.commits_of([ref for ref in refs if ref != work.ref])
-        bases = {tip: ref.split("/", 2)[-1] for ref, tip in reversed(tips.items())}
-        noted = {"folder": work.folder, "bases": sorted(bases.values(), key=len), "files": paths}
+        noted = _described(work, paths)
         set_finding(session.id, "conflict", {**noted, "tree": work.disk_tree, "head": work.head})
         raise Conflicted(
             f"{session.name} conflicts with {work.base[0]} in {named(paths)}, so nothing was "
@@ -44,7 +42,7 @@ def conflict_in(session: Session, works: Sequence[Work]) -> dict[str, Any] | Non
 
 
 def conflict_prompt(session: Session, works: Sequence[Work]) -> str | None:
-    if not (noted := conflict_in(session, works)):
+    if not (noted := conflict_in(session, works) or _foreseen(works)):
         return None
     listing = "".join(f"- {path}\n" for path in noted["files"][:_MOST_LISTED])
     commands = " and ".join(f"`git merge {shlex.quote(base)}`" for base in noted["bases"])
@@ -53,3 +51,18 @@ def conflict_prompt(session: Session, works: Sequence[Work]) -> str | None:
         f"Commit what you have, run {commands}, resolve the conflicts so that both sides' intent "
         "is kept, and commit the merge."
     )
+
+
+def _foreseen(works: Sequence[Work]) -> dict[str, Any] | None:
+    """The first conflict that a landing would meet."""
+    for work in works:
+        if paths := base_conflicts(work):
+            return _described(work, [work.checkout.shown(path) for path in paths])
+    return None
+
+
+def _described(work: Work, paths: list[str]) -> dict[str, Any]:
+    refs = [f"refs/heads/{work.base_branch}", *work.base[1]]
+    tips = work.git.commits_of([ref for ref in refs if ref != work.ref])
+    bases = {tip: ref.split("/", 2)[-1] for ref, tip in reversed(tips.items())}
+    return {"folder": work.folder, "bases": sorted(bases.values(), key=len), "files": paths}

@@ -95,6 +95,11 @@ def forecast_of(session_id: str) -> Forecast:
     return Forecast(**get_finding(session_id, FORECAST) or {})
 
 
+def base_conflicts(work: Work) -> list[str]:
+    """The paths in which a work, as it was read, conflicts with its base."""
+    return list(_outline_of(work, {})["base_conflicts"]) if work.head and work.has_changes else []
+
+
 def foresee(core: Core, sessions: Sequence[Session]) -> None:
     """Read these sessions' files, and bring the forecast up to date."""
     for session in sessions:

@@ -2,7 +2,6 @@
 
 import re
 import textwrap
-from collections.abc import Iterator
 from contextlib import suppress
 
 from thurbox.errors import ThurboxError
@@ -21,6 +20,7 @@ from thurbox.store.tasks import Task
 _MOST_CHARACTERS = 8000
 _SUBJECT_WIDTH = 72
 _MOST_NAMED = 3
+_FEWEST_WORDS = 3
 # A CLI may save a turn a moment after it reports its end.
 _SAVED_AFTER_MS = 3000
 _REPLY = "reply"
@@ -49,34 +49,43 @@ def closing_message(core: Core, session: Session) -> str | None:
 def default_message(core: Core, session: Session) -> str:
     """A commit message: what the agent was asked for, and below that what it said it did."""
     reply = closing_message(core, session) or ""
-    subjects = (_subject(text) for text in (*_requests(session), reply))
+    titles, said = map(_subject, _titles(session)), _telling(*_prompts(session), reply)
+    # After an approval, the titles speak of work that has been committed.
+    subjects = [*said, *titles] if _approved_at(session) else [*titles, *said]
     subject = next((each for each in subjects if each and each != session.name), None)
     subject = subject or _from_files(core, session)
-    return subject if _subject(reply) == subject == reply else f"{subject}\n\n{reply}".strip()
+    return subject if reply.rstrip(".") == subject else f"{subject}\n\n{reply}".strip()
 
 
-def _requests(session: Session) -> Iterator[str]:
-    """What the work may be named after, the best first.
-
-    The task and the conversation's title speak only of the work up to the first approval.
-    """
-    done = (Step.session_id == session.id) & (Step.state == "done") & Step.kind.in_(APPROVALS)
-    approved_at = max(Step.select(Step.created_at).where(done).scalars(), default=0)
-    turns_since = (
-        row
-        for row in checkpoints.history(session.id)
-        if row.kind == "turn" and row.created_at > approved_at
-    )
-    prompts = [row.label for row in turns_since if any(e["changed"] for e in row.folders.values())]
+def _titles(session: Session) -> list[str]:
+    """Its task's, and its conversation's."""
     task = Task.get_or_none(Task.id == session.task_id)
-    titles = [task.title if task else "", session.title or ""]
-    yield from [*prompts, *titles] if approved_at else [*titles, *prompts]
+    return [task.title if task else "", session.title or ""]
+
+
+def _prompts(session: Session) -> list[str]:
+    """How the prompts began whose turns have changed a file since the last approval."""
+    since = _approved_at(session)
+    ended = (
+        r for r in checkpoints.history(session.id) if r.kind == "turn" and r.created_at > since
+    )
+    return [row.label for row in ended if any(entry["changed"] for entry in row.folders.values())]
+
+
+def _approved_at(session: Session) -> int:
+    done = (Step.session_id == session.id) & (Step.state == "done") & Step.kind.in_(APPROVALS)
+    return int(max(Step.select(Step.created_at).where(done).scalars(), default=0))
+
+
+def _telling(*texts: str) -> list[str]:
+    """The subjects of those texts that say more than "Go on" or "Done"."""
+    return [each for each in map(_subject, texts) if len(each.split()) >= _FEWEST_WORDS]
 
 
 def _subject(text: str) -> str:
     """A text's first sentence, fit for a commit's first line."""
     line = next(filter(None, (line.strip("#*- \t") for line in text.split("\n"))), "")
-    sentence = re.split(r"(?<=\w{3})[.:](?: +(?=[A-Z])|$)", line, maxsplit=1)[0]
+    sentence = re.split(r"(?<=\w{3})\. +(?=[A-Z])", line, maxsplit=1)[0].rstrip(".:")
     shortened = textwrap.shorten(sentence, _SUBJECT_WIDTH, placeholder="…")
     return sentence[:_SUBJECT_WIDTH] if shortened == "…" else shortened
 

@@ -1,5 +1,6 @@
 """Which sessions hold work that their base lacks, to say so before a delete or a purge."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from thurbox.errors import ThurboxError
@@ -39,8 +40,11 @@ def unlanded_work(core: Core, sessions: Sequence[Session]) -> dict[str, str]:
 
 def unlanded_words(sessions: Sequence[Session], held: dict[str, str]) -> list[str]:
     """The warning about these sessions, if there is one to give."""
-    named = [f"{session.name} ({held[session.id]})" for session in sessions if session.id in held]
-    return [f"work that has not landed: {', '.join(named)}"] if named else []
+    names = defaultdict(list)
+    for session in (session for session in sessions if session.id in held):
+        names[held[session.id]].append(session.name)
+    groups = "; ".join(f"{', '.join(some)} ({kind})" for kind, some in names.items())
+    return [f"work that has not landed: {groups}"] if groups else []
 
 
 def _held_in(core: Core, row: Worktree) -> list[str]:

@@ -84,6 +84,7 @@ class SessionInfo(NamedTuple):
     ahead: int
     behind: int
     conflicts: Conflicts
+    review_serial: int  # changes with each step on its work, and each run of its check
     pr: PullRequest | None
     ports: tuple[int, ...]
     other_folders: tuple[str, ...]
@@ -179,6 +180,9 @@ _QUERIES = {
     "attention": "SELECT session_id, source, reason, since FROM attention ORDER BY since",
     "worktrees": "SELECT session_id, branch, worktree_path, pr FROM worktree ORDER BY position",
     "conflicts": "SELECT session_id, value FROM finding WHERE kind = 'forecast'",
+    "reviewed": """SELECT session_id, sum(serial) FROM (
+        SELECT session_id, rowid AS serial FROM finding WHERE kind = 'check' UNION ALL
+        SELECT session_id, max(id) FROM step WHERE state != 'doing' GROUP BY 1) GROUP BY 1""",
     "unread": "SELECT to_session_id, count(*) FROM message WHERE read_at IS NULL GROUP BY 1",
     "queued": f"""SELECT session_id, count(*) FROM prompt
         WHERE open = 1 AND status = '{PromptStatus.QUEUED}' GROUP BY 1""",
@@ -236,10 +240,18 @@ class OverviewLoader:
         unread: dict[str, int] = dict(rows["unread"])
         queued: dict[str, int] = dict(rows["queued"])
         conflicts: dict[str, str] = dict(rows["conflicts"])
+        reviewed: dict[str, int] = dict(rows["reviewed"])
         built = {}
         for row, depth in _in_tree_order(rows["sessions"], projects):
             id = row[0]
-            facts = (row, depth, attention.get(id, ()), worktrees.get(id, ()), conflicts.get(id))
+            facts = (
+                row,
+                depth,
+                attention.get(id, ()),
+                worktrees.get(id, ()),
+                conflicts.get(id),
+                reviewed.get(id, 0),
+            )
             key = (*facts, self.checkouts.get(id), unread.get(id, 0), queued.get(id, 0))
             built[key] = self._built.get(key) or _session_info(*key)
         self._built = built
@@ -276,6 +288,7 @@ def _session_info(
     attention: tuple[_Row, ...],
     worktrees: tuple[_Row, ...],
     conflicts: str | None,
+    review_serial: int,
     checkout: Checkout | None,
     unread: int,
     queued: int,
@@ -296,6 +309,7 @@ def _session_info(
         attention=sources,
         reason=reasons[0] if reasons else None,
         depth=depth,
+        review_serial=review_serial,
         conflicts=Conflicts(**json.loads(conflicts or "{}")),
         pr=PullRequest(*map(pr.get, PullRequest._fields)) if pr else None,
         ports=tuple(json.loads(ports)),

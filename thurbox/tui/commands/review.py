@@ -74,6 +74,7 @@ def _only_in_the_view(ui: Ui) -> None:
 
 
 comment = scope = side_by_side = next_panel = next_hunk = previous_hunk = _only_in_the_view
+widen = narrow = mark_read = closing_message = push_base = _only_in_the_view
 reload = include = _only_in_the_view
 
 
@@ -144,12 +145,14 @@ async def discard(ui: Ui) -> None:
         offer_undo(ui, session, "discard", f"Discarded the work of {session.name}.")
 
 
-async def drop(ui: Ui, path: str) -> None:
-    """Take one file out of the selected session's work."""
+async def drop(ui: Ui, path: str, line: int | None = None, seen: str | None = None) -> None:
+    """Take a file, or the hunk that holds a line of it, out of the selected session's work."""
     session = ui.session
-    dropped = await _changing(ui, lambda: review.drop(ui.core, find_session(session.id), [path]))
+    dropped = await _changing(
+        ui, lambda: review.drop(ui.core, find_session(session.id), [path], line, seen)
+    )
     ui.show_notes(dropped["notes"])
-    offer_undo(ui, session, "drop", f"Dropped {path}.")
+    offer_undo(ui, session, "drop", f"Dropped {'a hunk of ' * (line is not None)}{path}.")
 
 
 async def revert(ui: Ui, checkpoint_id: int, when: str) -> None:

@@ -83,6 +83,8 @@ async def in_editor(ui: Ui, what: str, open_it: Callable[[], object]) -> None:
     else:
         await ui.call(open_it)
         ui.flash(f"Opened {what} in your editor.")
+    if session := ui.view.session:
+        ui.app.watchers.counter.recount(session.id)
 
 
 def show_creation_notes(ui: Ui, created: Noted[Json]) -> Session:

@@ -7,6 +7,7 @@ from thurbox.ops.actions import trash
 from thurbox.ops.actions.trash import delete_session, restore_session
 from thurbox.ops.refs import deleted_sessions, find_deleted, find_session
 from thurbox.ops.review.landed import landed_sessions
+from thurbox.ops.review.unlanded import unlanded_words, unlanded_work
 from thurbox.ops.state.overview import SessionInfo
 from thurbox.store.sessions import Session
 from thurbox.tui.commands.project import delete_project, restore_project
@@ -14,7 +15,7 @@ from thurbox.tui.commands.shared import for_each_session, may_interrupt, unprote
 from thurbox.tui.dialogs.confirm import confirm
 from thurbox.tui.dialogs.trash import TrashDialog
 from thurbox.tui.look.sessions import name_or_count
-from thurbox.tui.look.words import ago, count, size
+from thurbox.tui.look.words import ago, count, sentence, size
 from thurbox.tui.ui import Ui, Unavailable, Undo
 
 # Pressed from habit, for whatever runs in the pane.
@@ -41,6 +42,9 @@ async def delete_merged(ui: Ui) -> None:
 async def _delete(ui: Ui, sessions: Sequence[SessionInfo], *, always_ask: bool) -> None:
     days = count(ui.core.config.settings.trash_days, "day")
     outcome = f"You can undo this, with every file, for {days}."
+    if len(sessions) > 1:
+        rows = await ui.read(lambda: [find_session(session.id) for session in sessions])
+        outcome = await _unlanded_warning(ui, rows) + outcome
     if await may_interrupt(ui, sessions, "delete", outcome, always=always_ask):
         async with ui.undo_lock:
             if done := await for_each_session(
@@ -99,8 +103,15 @@ async def purge(ui: Ui, sessions: Sequence[Session] = ()) -> None:
     outcome = "Uncommitted and ignored files are destroyed. Branches with unmerged work are kept."
     outcome += " This cannot be undone."
     outcome += f" It frees {size(weight)}." * bool(weight)
+    outcome = await _unlanded_warning(ui, sessions) + outcome
     if await confirm(ui, f"Purge {what} for good?", outcome, "purge"):
         ui.undoable.clear()  # Or `undo` would seem to apply to this, and reach something older.
         done, _ = await ui.change(lambda: trash.purge(ui.core, sessions))
         ui.flash(f"Purged {count(len(done['purged']), 'session')}: {size(done['freed_bytes'])}.")
         ui.show_notes(done["errors"])
+
+
+async def _unlanded_warning(ui: Ui, sessions: Sequence[Session]) -> str:
+    """A paragraph that names those that hold work which has not landed, if any do."""
+    held = await ui.read(lambda: unlanded_work(ui.core, sessions))
+    return "".join(f"{sentence(words)}.\n\n" for words in unlanded_words(sessions, held))

@@ -1,9 +1,12 @@
 """The lines under the diff: what stands between this work and its base."""
 
 from collections.abc import Collection, Iterator
+from itertools import chain
 
 from thurbox.git.moves import named
+from thurbox.ops.review.flags import FLAGS
 from thurbox.ops.review.sheet import Sheet
+from thurbox.ops.review.survey import Entry
 from thurbox.ops.review.work import COMMITTED
 from thurbox.ops.state.overview import SessionInfo
 from thurbox.tui.look import styled
@@ -13,7 +16,7 @@ from thurbox.tui.look.words import count
 from thurbox.tui.ui import Ui
 
 _FAILURE_LINES = 3
-_CHECK_LOOKS = {
+CHECK_LOOKS = {
     "passed": ("✓", styled.SUCCESS),
     "failed": ("✗", styled.ERROR),
     "running": ("◐", styled.SECONDARY),
@@ -25,6 +28,7 @@ def facts(
     ui: Ui,
     session: SessionInfo,
     sheet: Sheet,
+    entry: Entry | None,
     picks: Collection[str],
     *,
     is_checking: bool,
@@ -39,6 +43,23 @@ def facts(
     if sheet.conflict:
         yield fact(
             "✗", styled.ERROR, "Conflicts with its base", ", ".join(sheet.conflict), Hint("fix")
+        )
+    for base, paths in () if sheet.conflict else session.conflicts.bases.items():
+        yield fact("≠", styled.ERROR, f"Conflicts with {base}", named(paths), Hint("fix"))
+    if rivals := ui.overview.rivals_of(session):
+        shared = {path for rival in rivals for path in session.conflicts.sessions[rival.id]}
+        names = named([rival.name for rival in rivals])
+        yield fact("≈", styled.WARNING, f"Conflicts with {names}", named(sorted(shared)))
+    if session.conflicts.problem:
+        yield fact("!", styled.WARNING, "Its conflicts are not known", session.conflicts.problem)
+    if entry and (flagged := entry.flagged):
+        first, *others = (FLAGS[flag] for flag in flagged)
+        what = ", ".join([first, *(words[0].lower() + words[1:] for words in others)])
+        yield fact("⚑", styled.WARNING, what, named([*dict.fromkeys(chain(*flagged.values()))]))
+    if entry and entry.left_behind:
+        left = named(entry.left_behind)
+        yield fact(
+            "→", styled.WARNING, "Left in its own worktree", left, Hint("share", "move back")
         )
     apart = [file for file in sheet.files if file.apart and file.path not in picks]
     if committed := [file.path for file in apart if str(file.apart).endswith(COMMITTED)]:
@@ -60,7 +81,7 @@ def facts(
             "failed": [Hint("details", "output"), Hint("fix")],
             "not run": [Hint("check", "run")],
         }
-        yield fact(*_CHECK_LOOKS[status], f"Check {status}", check.command, *hints.get(status, ()))
+        yield fact(*CHECK_LOOKS[status], f"Check {status}", check.command, *hints.get(status, ()))
         if status == "failed":
             for line in [*filter(str.strip, check.output.split("\n"))][-_FAILURE_LINES:]:
                 yield Line([Part(f"  {line}", styled.MUTED)])
@@ -70,10 +91,9 @@ def facts(
         is_troubled = "pull-request" in session.attention
         look = ("✗", styled.ERROR) if is_troubled else ("◇", styled.SECONDARY)
         yield fact(*look, f"#{pr.number} {words}", pr.url, *[Hint("fix")] * is_troubled)
-    if rivals := ui.overview.rivals_of(session):
-        paths = {path for rival in rivals for path in session.conflicts.sessions[rival.id]}
-        names = named([rival.name for rival in rivals])
-        yield fact("≈", styled.WARNING, f"Conflicts with {names}", named(sorted(paths)))
-    if session.behind and sheet.files:
+    if session.behind and sheet.files and not (sheet.conflict or session.conflicts.bases):
         behind = f"{count(session.behind, 'commit')} behind {session.base_branch}"
         yield fact("↓", styled.MUTED, behind, "", Hint("sync"))
+    for ahead in sheet.unpushed:
+        words = f"{ahead.branch} is {count(ahead.commits, 'commit')} ahead of {ahead.remote}"
+        yield fact("↑", styled.SECONDARY, words, "", Hint("push_base"))

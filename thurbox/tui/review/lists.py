@@ -9,11 +9,12 @@ from typing import Generic, NamedTuple, TypeVar
 from thurbox.git.diff import FileDiff
 from thurbox.ops.review.sheet import Sheet
 from thurbox.ops.review.survey import Entry
-from thurbox.ops.state.overview import SessionInfo
+from thurbox.ops.state.overview import Conflicts, SessionInfo
 from thurbox.tui.look import styled
 from thurbox.tui.look.sessions import Look, branch_status, look_of
 from thurbox.tui.look.styled import Line, Part
 from thurbox.tui.look.words import clock, count
+from thurbox.tui.review.facts import CHECK_LOOKS
 from thurbox.tui.review.painting import STATUS_MARKS, counts, shared_start
 from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.rows import Row, RowList
@@ -23,6 +24,7 @@ T = TypeVar("T")
 _SECTIONS = {
     "ready": "To review",
     "error": "Could not be read",
+    "left": "Left in its own worktree",
     "approved": "Approved",
     "working": "Still working",
     "settled": "Nothing left",
@@ -34,6 +36,13 @@ _STEPS = {
     "drop": "dropped",
     "discard": "discarded",
     "push": "pushed",
+}
+_FLAG_WORDS = {
+    "tests-deleted": "tests",
+    "tests-skipped": "skips",
+    "ci": "CI",
+    "thurbox-toml": ".thurbox.toml",
+    "lock-file": "lock",
 }
 _MOMENTS = {
     "start": Look("○", "the start", styled.MUTED),
@@ -60,6 +69,7 @@ class _FileLine:
     indent: str
     comments: int
     is_picked: bool
+    is_read: bool = False
 
     def __iter__(self) -> Iterator[Line]:
         file, name = self.file, self.name
@@ -67,6 +77,10 @@ class _FileLine:
         tally = styled.joined([notes, counts(file.added, file.removed)], " ")
         if file.apart and not self.is_picked:
             yield Line([Part(f"{self.indent}○ {name}", styled.MUTED)], tally)
+        elif self.is_read:
+            yield Line(
+                [Part(f"{self.indent}✓", styled.SUCCESS), Part(f" {name}", styled.MUTED)], tally
+            )
         else:
             yield Line([Part(self.indent), STATUS_MARKS[file.status], Part(f" {name}")], tally)
 
@@ -82,16 +96,16 @@ def paint(item: Item[T], width: int) -> Sequence[Line]:
 
 
 def work_rows(
-    ui: Ui, entries: Mapping[str, Entry | None], also: str | None
+    ui: Ui, entries: Mapping[str, Entry | None], also: str | None, checking: Collection[str]
 ) -> list[Row[Item[str]]]:
     """The sessions with work, by section. `also` is listed even if it has nothing to review."""
     sections: dict[str, list[Row[Item[str]]]] = {status: [] for status in _SECTIONS}
     for session in ui.overview.sessions.values():
         entry = entries.get(session.id)
         if (entry or session.id == also) and ui.listed(session):
-            lines = _work_lines(session, entry, ui.overview.projects[session.project_id].name)
+            lines = _work_lines(ui, session, entry, is_checking=session.id in checking)
             status = entry.status if entry else "settled" if session.id in entries else "ready"
-            sections[status].append(Row(session.id, Item(session.id, lines), 2))
+            sections[status].append(Row(session.id, Item(session.id, lines), len(lines)))
     rows: list[Row[Item[str]]] = []
     for status, members in sections.items():
         heading = Line(
@@ -105,7 +119,7 @@ def file_rows(sheet: Sheet, picks: Collection[str]) -> list[Row[Item[int]]]:
     """The work's files as a tree, and below them those that stay apart unless they are picked."""
     commented = Counter(comment.path for comment in sheet.comments)
     apart = len(list(takewhile(lambda file: file.apart, reversed(sheet.files))))
-    rows = _tree_rows(sheet.files[: len(sheet.files) - apart], commented, picks)
+    rows = _tree_rows(sheet.files[: len(sheet.files) - apart], commented, picks, sheet.read)
     if apart:
         heading = Line([Part("Apart", styled.KEY)], [Part(str(apart), styled.MUTED)])
         rows.append(Row("apart", Item(None, [heading]), selectable=False))
@@ -116,7 +130,10 @@ def file_rows(sheet: Sheet, picks: Collection[str]) -> list[Row[Item[int]]]:
 
 
 def _tree_rows(
-    files: Sequence[FileDiff], commented: Counter[str], picks: Collection[str]
+    files: Sequence[FileDiff],
+    commented: Counter[str],
+    picks: Collection[str],
+    read: Collection[str],
 ) -> list[Row[Item[int]]]:
     """A tree in which a folder that holds only another shares its row."""
     paths = [tuple(file.path.split("/")) for file in files]
@@ -134,7 +151,9 @@ def _tree_rows(
                     folder = Line([Part(f"{indent}{'/'.join(path[start:depth])}/", styled.MUTED)])
                     rows.append(Row((index, depth), Item(None, [folder]), selectable=False))
                 indent, start = f"{indent} ", depth
-        line = _FileLine(file, path[-1], indent, commented[file.path], file.path in picks)
+        line = _FileLine(
+            file, path[-1], indent, commented[file.path], file.path in picks, file.path in read
+        )
         rows.append(Row(index, Item(index, line)))
         previous = path
     return rows
@@ -160,8 +179,10 @@ def timeline_rows(sheet: Sheet) -> list[Row[Item[int]]]:
     return rows
 
 
-def _work_lines(session: SessionInfo, entry: Entry | None, project: str) -> tuple[Line, Line]:
-    look = look_of(session)
+def _work_lines(
+    ui: Ui, session: SessionInfo, entry: Entry | None, *, is_checking: bool
+) -> list[Line]:
+    look, project = look_of(session), ui.overview.projects[session.project_id].name
     if entry and entry.status in ("approved", "settled"):
         look = Look("✓", "", styled.MUTED if entry.status == "settled" else styled.SUCCESS)
     tally = counts(entry.added, entry.removed) if entry else []
@@ -171,4 +192,25 @@ def _work_lines(session: SessionInfo, entry: Entry | None, project: str) -> tupl
     where = project if host == "local" else f"{project}@{host}"
     about = f"{where} · {count(entry.files, 'file')}" if entry and entry.files else where
     first = Line([Part(f"{look.glyph} ", look.style), Part(session.name)], tally)
-    return first, Line([Part(f"  {about}", styled.MUTED)], branch_status(session))
+    # The conflicts are named on a line of their own.
+    standing = [branch_status(session._replace(conflicts=Conflicts()))]
+    if entry and entry.check:
+        glyph, style = CHECK_LOOKS["running" if is_checking else entry.check]
+        standing.append([Part(f"{glyph} check", style)])
+    lines = [first, Line([Part(f"  {about}", styled.MUTED)], styled.joined(standing, " "))]
+    return lines + [Line([Part("  "), *parts]) for parts in _warnings(ui, session, entry) if parts]
+
+
+def _warnings(ui: Ui, session: SessionInfo, entry: Entry | None) -> tuple[list[Part], list[Part]]:
+    """What a session's work conflicts with, and its flags."""
+
+    def group(glyph: str, words: Iterable[str], style: str) -> list[Part]:
+        return [Part(f"{glyph} {text}", style)] if (text := ", ".join(words)) else []
+
+    rivals = (rival.name for rival in ui.overview.rivals_of(session))
+    conflicts = (
+        group("≠", session.conflicts.bases, styled.ERROR),
+        group("≈", rivals, styled.WARNING),
+    )
+    flags = (_FLAG_WORDS.get(flag, flag) for flag in (entry.flagged if entry else ()))
+    return styled.joined(conflicts, " "), group("⚑", flags, styled.WARNING)

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import pairwise, zip_longest
+from itertools import chain, pairwise, zip_longest
 from typing import TYPE_CHECKING, NamedTuple
 
 from rich.cells import chop_cells
 
-from thurbox.git.diff import ADDED, CONTEXT, HUNK, NOTE, REMOVED, DiffLine, FileDiff
+from thurbox.git.diff import ADDED, CONTEXT, HUNK, NOTE, REMOVED, DiffLine, FileDiff, Hunk
+from thurbox.git.patches import USUAL_CONTEXT
 from thurbox.tui.look import styled
 
 if TYPE_CHECKING:
@@ -45,14 +47,23 @@ class Layout(NamedTuple):
 
 
 class Page:
-    def __init__(self, file: FileDiff) -> None:
-        self.file = file
+    def __init__(
+        self, file: FileDiff, wider: FileDiff | None = None, context: int = USUAL_CONTEXT
+    ) -> None:
+        """`wider` is the same file with `context` lines around each change."""
+        self.file, self.shown, self.context = file, wider or file, context
+        self.is_read = False
         self.comments: Sequence[Comment] = ()
         self._laid_out: tuple[object, list[Row]] | None = None
 
     @cached_property
     def lines(self) -> list[DiffLine]:
-        return self.file.lines()
+        return self.shown.lines()
+
+    @cached_property
+    def hunks(self) -> list[Hunk]:
+        """As they are with the usual context."""
+        return self.file.hunks()
 
     @cached_property
     def digits(self) -> int:
@@ -76,6 +87,18 @@ class Page:
         if text.isascii() and text.isprintable():
             return text
         return styled.printable(text.expandtabs(4).replace("\r", "␍")).translate(_INVISIBLE)
+
+    def count(self, sought: re.Pattern[str]) -> int:
+        """How many of its lines match, and its name."""
+        patch = self.shown.patch
+        lines = patch.split("\n") if sought.search(patch) else ()
+        code = (line[1:] for line in lines if line[:1] in (ADDED, REMOVED, CONTEXT))
+        return sum(1 for text in (self.file.path, *code) if sought.search(text))
+
+    def number_near(self, index: int) -> int:
+        """A line's number in the file as it is now. A removed line has that of the next one."""
+        near = chain(self.lines[index:], reversed(self.lines[:index]))
+        return next((line.new for line in near if line.new), 1)
 
     def is_split(self, layout: Layout) -> bool:
         """A file that has only one side needs only one."""

@@ -19,6 +19,7 @@ STATUS_MARKS = {
     "renamed": Part("R", styled.SECONDARY),
 }
 _TONES = {ADDED: "success", REMOVED: "error"}
+_MATCH = "bold $background on $text-warning"
 _WORDS = re.compile(r"\w+|.")
 
 
@@ -53,7 +54,15 @@ def shared_start(ours: Sequence[str], theirs: Sequence[str]) -> int:
     return next(differing, min(len(ours), len(theirs)))
 
 
-def paint_row(page: Page, row: Row, width: int, colours: Colours, *, is_lit: bool) -> Line:
+def paint_row(
+    page: Page,
+    row: Row,
+    width: int,
+    colours: Colours,
+    sought: re.Pattern[str] | None,
+    *,
+    is_lit: bool,
+) -> Line:
     """`is_lit` is for the cursor, and the range that is marked."""
     edge = Part("▌", styled.PRIMARY) if is_lit else Part(" ")
     margin, lit = Part(" " * (page.digits + 2)), "on $cursor" * is_lit
@@ -62,13 +71,13 @@ def paint_row(page: Page, row: Row, width: int, colours: Colours, *, is_lit: boo
         for side, cell in enumerate(row.cells):
             numbered = "old" if not side and len(row.cells) > 1 else "new"
             start = [Part("│", styled.FAINT) if side else edge]
-            parts += _code(
-                page, cell, numbered, colours, start, width - half * side if side else half, lit
-            )
+            room = width - half * side if side else half
+            parts += _code(page, cell, numbered, colours, sought, start, room, lit)
         return Line(parts)
     if row.kind == TITLE:
         tally = [*counts(page.file.added, page.file.removed), Part(" ")]
-        return Line([edge, *title_of(page.file)], tally, lit or "on $panel")
+        read = [Part("✓ read  ", styled.SUCCESS)] * page.is_read
+        return Line([edge, *title_of(page.file)], read + tally, lit or "on $panel")
     if row.kind == COMMENT:
         return Line(
             [edge, margin, Part("┃ ", styled.ACCENT), Part(row.text)], (), lit or "on $accent 14%"
@@ -97,6 +106,7 @@ def _code(
     cell: Cell | None,
     side: str,
     colours: Colours,
+    sought: re.Pattern[str] | None,
     parts: list[Part],
     width: int,
     lit: str,
@@ -112,14 +122,14 @@ def _code(
     parts[0] = parts[0]._replace(style=f"{parts[0].style} {background}")
     parts.append(Part(gutter, f"{f'$text-{tone}' if tone else styled.MUTED} {background}"))
     first, last = _changed_stretch(page, cell.line, text)
-    start = cell.start
+    matches = [found.span() for found in sought.finditer(text)] if sought else []
+    start, edges = cell.start, [first, last, *(at for span in matches for at in span)]
     for end, style in (*colours.of(page, cell.line), (len(text), "")):
-        for stop in sorted(
-            {min(end, cell.end), *(at for at in (first, last) if at < min(end, cell.end))}
-        ):
+        for stop in sorted({min(end, cell.end), *(at for at in edges if at < min(end, cell.end))}):
             if stop > start:
                 behind = f"on ${tone}-words" if first <= start < last else background
-                parts.append(Part(text[start:stop], f"{style} {behind}"))
+                is_match = matches and any(a <= start < b for a, b in matches)
+                parts.append(Part(text[start:stop], _MATCH if is_match else f"{style} {behind}"))
                 start = stop
     return styled.lay_out(Line(parts, filler=Part(" ", background)), width)
 

@@ -10,13 +10,14 @@ from thurbox.tui.look import styled
 from thurbox.tui.look.hints import press_to
 from thurbox.tui.look.styled import Line, Part
 from thurbox.tui.look.themes import stylesheet
-from thurbox.tui.look.words import sentence
+from thurbox.tui.look.words import count, sentence
 from thurbox.tui.review import lists
 from thurbox.tui.review.diff import DiffPanel
 from thurbox.tui.review.facts import facts
 from thurbox.tui.review.lists import Panel
 from thurbox.tui.review.painting import Emptiness
 from thurbox.tui.review.reading import Reading
+from thurbox.tui.review.reply import ReplyLines
 from thurbox.tui.ui import Ui
 from thurbox.tui.views.base import View
 from thurbox.tui.widgets.frames import label
@@ -39,7 +40,7 @@ class Panels(View):
         self.timeline: Panel[int] = Panel(lists.paint, self._moment_moved, "timeline")
         self.diff = DiffPanel(self._line_moved)
         self.current: Panel[str] | Panel[int] | DiffPanel = self.work
-        self._facts = Lines(id="facts")
+        self._facts, self._reply = Lines(id="facts"), ReplyLines(ui)
         self._also: str | None = None
         self._drawn: object = None
         self._drawn_session: object = None
@@ -50,7 +51,7 @@ class Panels(View):
     def compose(self) -> ComposeResult:
         panels = (panel.add_class("panel") for panel in (self.work, self.files, self.timeline))
         yield Vertical(*panels, id="lists")
-        yield Vertical(self.diff, self._facts, id="reading")
+        yield Vertical(self._reply, self.diff, self._facts, id="reading")
 
     @property
     def session(self) -> SessionInfo | None:
@@ -111,6 +112,8 @@ class Panels(View):
         self.set_class(panel is self.diff, "-in-diff")
         if panel is not self.diff:
             self.remove_class("-zoomed")
+            if self.diff.sought:
+                self.diff.search("", self.diff.cursor)
         if self.display:
             self.screen.set_focus(panel)
         if panel is self.timeline:
@@ -223,7 +226,7 @@ class Panels(View):
     def _draw(self) -> None:
         reading = self.reading
         nothing = "Looking…" if reading.is_surveying else "No match." if self.ui.filter else "None."
-        rows = lists.work_rows(self.ui, reading.entries, self._also)
+        rows = lists.work_rows(self.ui, reading.entries, self._also, self.checking)
         self.work.show(rows, [Line([Part(f" {nothing}", styled.MUTED)])])
         label(
             self.work,
@@ -241,14 +244,18 @@ class Panels(View):
             self._drawn, self._drawn_session = sheet, sheet and sheet.review.session.id
             if is_other:
                 self.diff.show([], [])
+            self._reply.say(sheet.reply if sheet else None)
+            self._is_following = True
             self.files.show(lists.file_rows(sheet, self.picks) if sheet else [])
+            self._is_following = False
             self.timeline.show(lists.timeline_rows(sheet) if sheet else [])
-            self.diff.show(sheet.files if sheet else [], sheet.comments if sheet else [])
+            self.diff.show(*((sheet.files, sheet.comments, sheet.read) if sheet else ([], [])))
             if is_other or not isinstance(reading.scope, int):
                 self.timeline.jump(-1)
             self._moment_moved()
             self.drawn()
-        label(self.files, [Part("Files")])
+        read = sum(file.path in sheet.read for file in sheet.files) if sheet else 0
+        label(self.files, [Part("Files")], [Part(f"{read} read")] * bool(read))
         label(self.timeline, [Part("Checkpoints")])
         self._label_diff()
         lines: list[Line] = []
@@ -258,6 +265,7 @@ class Panels(View):
                 self.ui,
                 session,
                 sheet,
+                reading.entries.get(session.id),
                 self.picks,
                 is_checking=is_checking,
                 is_stale=reading.is_stale,
@@ -275,7 +283,10 @@ class Panels(View):
             [name, [Part(scope, styled.MUTED if sheet.scope == "branch" else styled.ACCENT)]]
         )
         where = f"{file.path} · {self.diff.file_number}/{len(sheet.files)}" if file else ""
-        return label(self.diff, title, [Part(where)] * bool(where))
+        found = f"/{self.diff.sought}: {count(self.diff.matches, 'line')}"
+        search = [Part(found, styled.ACCENT if self.diff.matches else styled.ERROR)]
+        below = [search * bool(self.diff.sought), [Part(where)] * bool(where)]
+        return label(self.diff, title, styled.joined(below))
 
     def _emptiness(self) -> Emptiness:
         reading, keymap = self.reading, self.ui.keymap
@@ -290,6 +301,11 @@ class Panels(View):
         if words := _NOTHING.get(str(reading.sheet.scope)):
             return Emptiness(words, "", press_to(keymap, "scope", "see more"))
         entry = reading.entries.get(self.session.id)
+        if entry and entry.left_behind:
+            why = f"It works in the worktree of {self.session.owner or 'another session'} now."
+            return Emptiness(
+                "Its work is in its own worktree", why, press_to(keymap, "share", "move it back")
+            )
         if not (entry and entry.last_step in LANDINGS and reading.scope == "branch"):
             return Emptiness("No changes")
         keys = press_to(keymap, "delete", "delete the session")

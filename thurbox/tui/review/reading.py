@@ -1,7 +1,7 @@
 """Reading in the background: which sessions have work, and the selected one's diff."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Hashable
+from collections.abc import Callable, Collection, Coroutine, Hashable
 from functools import partial
 from typing import Any
 
@@ -57,6 +57,14 @@ class Reading:
         """Comments and the like, but not the files."""
         self._has_new_facts = True
         self.catch_up()
+
+    def note_read(self, sheet: Sheet, read: Collection[str]) -> None:
+        """Show at once which of a sheet's files are marked as read."""
+        if sheet is self.sheet:
+            self._sheets[sheet.review.session.id] = sheet._replace(read=read)
+            self._on_change()
+        # A reading that is under way may have the marks from before.
+        self.reload_facts()
 
     def forget(self) -> None:
         self._surveyed.clear()
@@ -143,4 +151,4 @@ def _entries(ui: Ui, ids: set[str]) -> list[Entry]:
 def _stamp(session: SessionInfo) -> Hashable:
     """Changes when its work may have."""
     counted = (session.added, session.removed, session.ahead, session.behind)
-    return session.state, session.state_since, session.cwd, counted
+    return session.state, session.state_since, session.cwd, session.review_serial, counted

@@ -7,7 +7,7 @@ from thurbox.ops.actions.review import run_check, uncomment
 from thurbox.ops.refs import find_session
 from thurbox.ops.review import approval
 from thurbox.ops.review.check import check_of
-from thurbox.ops.review.sheet import Sheet, destinations_of
+from thurbox.ops.review.sheet import destinations_of
 from thurbox.ops.sessions.unasked import may_check_unasked
 from thurbox.tui.commands import review as commands
 from thurbox.tui.commands import trash
@@ -17,7 +17,7 @@ from thurbox.tui.dialogs.reader import Reader
 from thurbox.tui.look import styled
 from thurbox.tui.look.hints import Hint
 from thurbox.tui.look.words import clock, count
-from thurbox.tui.review.panels import Panels
+from thurbox.tui.review.diff_keys import DiffKeys
 from thurbox.tui.ui import Ui, Unavailable
 from thurbox.tui.widgets.rows import RowClicked
 
@@ -25,20 +25,12 @@ from thurbox.tui.widgets.rows import RowClicked
 LOOK_SECONDS = 1.5
 
 
-class ReviewView(Panels):
+class ReviewView(DiffKeys):
     def __init__(self, ui: Ui) -> None:
         super().__init__(ui)
         self._look: Timer | None = None
         self._usual_way = "commit"
         self._unfinished: dict[str, forms.Wish] = {}  # approvals that were turned back, by session
-
-    @property
-    def sheet(self) -> Sheet:
-        if not self.session:
-            raise Unavailable("there is no work to review")
-        if sheet := self.reading.sheet:
-            return sheet
-        raise Unavailable(self.reading.error or "its work is still being read")
 
     def hints(self) -> list[Hint]:
         if not (self.session and (sheet := self.reading.sheet)):
@@ -66,6 +58,7 @@ class ReviewView(Panels):
             ),
             Hint("send_back"): has_files and not sheet.comments,
             self.ui.undo_hint: bool(self.ui.undoable or (entry and entry.last_step)),
+            **dict.fromkeys(self.reading_hints(), True),
             Hint("discard"): has_files and not in_diff,
             Hint("move_down", "next file"): len(sheet.files) > 1,
             Hint("scope"): True,
@@ -73,7 +66,7 @@ class ReviewView(Panels):
             Hint("checkpoints"): True,
             Hint("zoom"): has_files,
         }
-        return [hint for hint, applies in offers.items() if applies]
+        return self.search_hints() + [hint for hint, applies in offers.items() if applies]
 
     def drawn(self) -> None:
         if self._look:
@@ -120,7 +113,7 @@ class ReviewView(Panels):
             await self.ui.read(lambda: uncomment(self.ui.core, comment))
             self.reading.reload_facts()
         elif self.current is not self.timeline and (file := self.diff.file):
-            await commands.drop(self.ui, file.path)
+            await self.drop_here(file)
         else:
             raise Unavailable("there is no file or comment here to remove")
 
