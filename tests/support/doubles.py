@@ -2,7 +2,7 @@
 
 `install(world, "claude")` puts one on PATH. A prompt's first word scripts its turn:
 
-    SLOW      work until Esc          RUN COMMAND   ask for permission; Enter or Esc answers
+    SLOW      work until Esc          RUN COMMAND   ask to run it; 1, Enter or Esc answers
     FAIL      die of an API error     SAY TEXT      print it, with \\n as a line break
     HOLD FILE work until FILE exists
     AGENT FILE  (Claude Code) stop, while a subagent works in the background until FILE exists
@@ -100,13 +100,13 @@ class Double:
         if verb == "AGENT":
             self.hook("UserPromptSubmit", prompt="<task-notification>")
         if verb == "RUN":
-            self.hook("PermissionRequest", tool_input={"command": rest})
-            write(f"\r\x1b[J{BORDER}\n  Do you want to run {rest}?\n  {self.marker} 1. Yes\n")
+            self.hook("PermissionRequest", tool_name="Bash", tool_input={"command": rest})
+            write("\r\x1b[J" + self.dialog(rest.split("\n")))
             self.show("blocked")
-            while (answer := self.key()) not in ("\r", "\x1b"):
+            while (answer := self.key()) not in ("\r", "1", "\x1b"):
                 pass
             self.show("working")
-            if answer == "\r":
+            if answer != "\x1b":
                 subprocess.run(rest, shell=True, capture_output=True)
                 self.hook("PostToolUse")
             else:
@@ -179,6 +179,14 @@ class Claude(Double):
         for ending in (signal.SIGHUP, signal.SIGTERM):
             signal.signal(ending, self.leave)
         self.run(" ".join(options.words))
+
+    def dialog(self, command):
+        dashes, shown = "╌" * 60, "".join(f" {line}\n" for line in command)
+        return (
+            f"{BORDER}\n Bash command\n{dashes}\n{shown}{dashes}\n Do you want to proceed?\n"
+            f" ❯ 1. Yes\n   2. Yes, and always allow access to {os.getcwd()}\n   3. No\n"
+            " esc to cancel\n"
+        )
 
     def leave(self, *_):
         """Only now does a change of mode reach the transcript."""
@@ -268,6 +276,16 @@ class Codex(Double):
 
     def saved(self, conversation):
         return next(self.home.glob(f"sessions/*/*/*/rollout-*-{conversation}.jsonl"), None)
+
+    def dialog(self, command):
+        if len(command) > 20:
+            command = [*command[:20], f"[… {len(command)} lines] ^a view all"]
+        return (
+            "• Running\n  Would you like to run the following command?\n\n  $ "
+            + "\n  ".join(command)
+            + "\n\n› 1. Yes, proceed (y)\n  2. No, and tell Codex what to do differently (esc)\n"
+            "\n  Press enter to confirm or esc to cancel\n"
+        )
 
     def rollout(self):
         if not self.saved(self.id):

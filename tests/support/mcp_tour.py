@@ -143,6 +143,11 @@ async def _work(tools, fleet, lead):
     assert (await tools.signal_session(session="lead", state="idle"))["state"] == "idle"
     assert (await tools.get_state_explanation(session="lead"))["session_id"] == lead["id"]
     assert (await tools.press_keys(session="lead", keys=["C-u"]))["sent"]
+    await tools.send_prompt(session="lead", text="ask", wait=True, timeout=30)
+    (question,) = await tools.list_questions()
+    (answered,) = await tools.answer_questions(question_ids=[question["id"]], answer="deny")
+    assert answered["option"] == "No"
+    await tools.wait_session(session="lead", timeout=30, **{"for": "done"})
 
 
 async def _review(tools, fleet, lead):

@@ -23,6 +23,11 @@ def journal_path(host: Host) -> str:
     return f"{host.data_dir}/journal"
 
 
+def tool_calls_path(host: Host, session_id: str) -> str:
+    """The file in which the hook keeps a turn's requests for permission, one JSON object a line."""
+    return f"{host.data_dir}/sessions/{session_id}/tool-calls"
+
+
 def hook_command(
     adapter: str, edge: Edge, id_key: str, detail_key: str = "", detail_values: str = ""
 ) -> str:

@@ -26,6 +26,7 @@ cli = Group(
         "session": "session",
         "project": "project",
         "prompt": "prompt",
+        "question": "question",
         "message": "message",
         "task": "task",
         "schedule": "schedule",

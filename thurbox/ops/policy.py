@@ -96,6 +96,8 @@ TABLE: dict[str, tuple[Rule, ...]] = {
     "session exec": (UNCHECKED,),
     "session attach": (UNCHECKED,),
     "session keys": (APPROVING,),
+    "question list": (READING,),
+    "question answer": (APPROVING,),
     "session rename": (DISRUPTING,),
     "session stop": (DISRUPTING,),
     "session restart": (DISRUPTING,),

@@ -3,7 +3,7 @@
 import json
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice
@@ -36,6 +36,12 @@ def _rollout(place: Place, id_prefix: str) -> str | None:
                 return f"{day}/{name}"
     found = glob(place.host, folder, f"*/*/*/rollout-*-{id_prefix}*.jsonl")
     return f"{folder}/{found[0]}" if found else None
+
+
+def records(place: Place, conversation_id: str) -> Iterator[dict[str, Any]]:
+    """The records of a conversation, newest first."""
+    path = _rollout(place, conversation_id)
+    return newest_first(place.host, path) if path else iter(())
 
 
 def _id_of(path: str) -> str:
@@ -101,8 +107,7 @@ def conversations(place: Place) -> list[Conversation]:
 
 def last_settings(place: Place, conversation_id: str) -> dict[str, Any]:
     """The model, sandbox and so on that a conversation last had. Empty if none is recorded."""
-    path = _rollout(place, conversation_id)
-    for record in newest_first(place.host, path) if path else ():
+    for record in records(place, conversation_id):
         match record:
             case {"payload": {"type": "thread_settings_applied", "thread_settings": dict(found)}}:
                 return found

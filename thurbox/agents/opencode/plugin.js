@@ -1,6 +1,7 @@
 // Loaded by OpenCode's terminal interface, which knows what its server's events do not: which
 // conversation is on screen, and whether a dialog covers it. opencode.py reads what this writes.
 import { appendFileSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs"
+import { dirname } from "node:path"
 
 const POLL_MS = 100
 // Under --auto a permission is asked for and given at once, with nobody waited for.
@@ -95,7 +96,7 @@ async function tui(api, { records, name, mailOnly }) {
     }
 
     // A request is dropped without an answer when its turn, or its subagent's, is interrupted.
-    for (const [request, { by }] of asked) if (!isBusy(by)) asked.delete(request)
+    for (const [request, { by }] of asked) if (!isBusy(by)) answer({ requestID: request })
     const isWaitedFor = ({ at, by }) => rootOf(by) === current && Date.now() - at >= ASKED_MS
     const wasBlocked = blocked
     blocked = api.ui.dialog.open || [...asked.values()].some(isWaitedFor)
@@ -106,8 +107,24 @@ async function tui(api, { records, name, mailOnly }) {
     if (inTurn && blocked !== wasBlocked) report(blocked ? "blocked" : "working")
   }
 
-  const ask = ({ id, sessionID }) => asked.set(id, { at: Date.now(), by: sessionID })
-  const answer = ({ requestID }) => asked.delete(requestID)
+  // The dialog shows only the start of a long command or edit, so thurbox reads it from here.
+  function saveRequests() {
+    const path = `${dirname(THURBOX_JOURNAL)}/sessions/${THURBOX_SESSION}/tool-calls`
+    const lines = [...asked.values()].map(({ request }) => `${JSON.stringify(request)}\n`)
+    if (!lines.length) return rmSync(path, { force: true })
+    writeFileSync(`${path}.draft`, lines.join(""), PRIVATE)
+    renameSync(`${path}.draft`, path)
+  }
+
+  function ask(request) {
+    asked.set(request.id, { at: Date.now(), by: request.sessionID, request })
+    saveRequests()
+  }
+
+  function answer({ requestID }) {
+    if (asked.delete(requestID)) saveRequests()
+  }
+
   const handlers = {
     // The interface turns to a new conversation only after it has sent the first prompt.
     "session.created": ({ info }) => {

@@ -10,7 +10,7 @@ import msgspec
 from thurbox.errors import Ambiguous, NotFound, Refused, ThurboxError, UsageError
 from thurbox.ops.actions.framework import Json, Noted, action, all_actions
 from thurbox.ops.core import Core
-from thurbox.ops.prompts import queue, sending
+from thurbox.ops.prompts import answers, queue, sending
 from thurbox.ops.refs import find_session
 from thurbox.ops.review.work import fingerprint, read_work
 from thurbox.ops.sessions import moving, sharing
@@ -139,6 +139,13 @@ def _press(core: Core, session_id: str, keys: list[str], moment: list[Any]) -> A
     return _call(core, "session keys", {"keys": keys}, session_id)
 
 
+def _answer(core: Core, question_ids: list[int], answer: str, text: str) -> Any:
+    try:
+        return answers.answer_questions(core, question_ids, answer, text)
+    except answers.Stale as error:
+        raise Expired(str(error)) from None
+
+
 def _approve(core: Core, session_id: str, **options: Any) -> Any:
     return _call(core, "review approve", options, session_id)
 
@@ -149,5 +156,6 @@ _BY_KIND: dict[str, Callable[..., Any]] = {
     "task": _run_task,
     "move": _move,
     "keys": _press,
+    "answer": _answer,
     "approve": _approve,
 }

@@ -18,10 +18,12 @@ from thurbox.ops.names import name_after
 from thurbox.ops.state.attention import INTERRUPTED, set_attention
 from thurbox.ops.state.journal import Cursor, Entry, save_cursor
 from thurbox.ops.state.judge import Judge, storable
+from thurbox.ops.state.questions import Replacement, follow_dialog, store_question
 from thurbox.ops.state.turns import begin_launch, note_loss
 from thurbox.store.agent_status import AgentStatus, update_status
 from thurbox.store.database import Model, db, now
 from thurbox.store.events import emit
+from thurbox.store.questions import Question
 from thurbox.store.sessions import Phase, Session
 from thurbox.tmux.server import NoServer, Tmux
 from thurbox.tmux.windows import Window, capture_command, list_windows
@@ -74,6 +76,8 @@ class Observer:
         self.core, self.tmux, self.windows, self.stamp = core, tmux, windows, stamp
         self._agents: dict[tuple[str, str], Agent] = {}
         self._screens: dict[str, Screen] = {}
+        self._questions: dict[str, Question] = {}
+        self._replacements: dict[str, Replacement] = {}
         self._remaining: tuple[Sequence[Session], int] = (), 0
 
     def run(
@@ -100,6 +104,8 @@ class Observer:
         sessions = list(Session.select().where(Session.id.in_(ids), Session.host == host))
         rows = AgentStatus.select().where(AgentStatus.session_id.in_(ids))
         statuses = {status.session_id: status for status in rows}
+        asked = Question.select().where(Question.session_id.in_(ids))
+        self._questions = {question.session_id: question for question in asked}
         free = self._really_gone(sessions)
         clock = self._clock() if sessions else 0
         expected, outcomes = set(), []
@@ -110,7 +116,8 @@ class Observer:
             judge = self._judge(session, status, heard.get(session.id, ()), free, clock)
             if (session.id in heard or session.id in awaited) and _display_lags(judge):
                 expected.add(session.id)
-            if judge.states or _changes(session, before[0]) or _changes(status, before[1]):
+            is_news = judge.states or session.id in self._replacements
+            if is_news or _changes(session, before[0]) or _changes(status, before[1]):
                 outcomes.append((judge, *before))
         if outcomes or cursor:
             with db.atomic():
@@ -193,8 +200,11 @@ class Observer:
                     judge.apply_hook(entry)
             if window and not window.dead:
                 self._judge_alive(judge, window, quiet)
+                self._follow_dialog(judge, window, {entry.edge for entry in entries})
             elif session.id in free and session.phase in (Phase.LIVE, Phase.DELETED):
                 _judge_gone(judge, window, quiet)
+                if session.id in self._questions:
+                    self._replacements[session.id] = Replacement(None)
         except (HostUnreachable, TimedOut):
             raise
         except Exception as error:  # One agent's damaged files must not hide the others' states.
@@ -237,6 +247,16 @@ class Observer:
         errors = {State.FAILED: status.error, State.UNKNOWN: status.decided_by}
         judge.states.append((state, errors.get(state)))
 
+    def _follow_dialog(self, judge: Judge, window: Window, heard: Collection[Edge]) -> None:
+        session_id = judge.session.id
+        # The wait for trust in .thurbox.toml is thurbox's own, and no dialog of the agent's.
+        state = State.STARTING if window.stage else judge.states[-1][0]
+        stored = self._questions.get(session_id)
+        if replacement := follow_dialog(judge, state, stored, heard):
+            self._replacements[session_id] = replacement
+        elif stored and stored.answered_at:
+            judge.status.quiet_stamp = None  # It is asked again if its keys have had no effect.
+
     def _store(
         self, judge: Judge, session_was: Mapping[str, Any], status_was: Mapping[str, Any]
     ) -> None:
@@ -253,6 +273,8 @@ class Observer:
             _enter(session, current.state, judge.states[-MOST_ANNOUNCED:], judge.turn_ended)
         if changes := _changes(session, session_was):
             Session.update(changes).where(Session.id == session.id).execute()
+        if replacement := self._replacements.get(session.id):
+            store_question(session, replacement)
         if judge.status.lost_in or status_was.get("lost_in"):
             is_back = judge.status.lost_in in IN_TURN and session.state == State.IDLE
             set_attention(session.id, INTERRUPTED, _CUT_SHORT if is_back else None)

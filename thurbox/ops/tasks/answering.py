@@ -9,6 +9,7 @@ from thurbox.ops.core import Core
 from thurbox.ops.prompts.mail import send_message
 from thurbox.ops.refs import find_session
 from thurbox.ops.sessions.held import consent
+from thurbox.ops.state.questions import open_questions
 from thurbox.ops.state.turns import turns
 from thurbox.ops.tasks.requests import (
     environment_file,
@@ -91,6 +92,10 @@ def why_hopeless(row: Request) -> str | None:
         session = Session.get_by_id(arguments["session_id"])
         if session.state in ENDED or moment_of(session) != arguments["moment"]:
             return f"{session.name} has moved on since, so the keys were not pressed"
+    if row.kind == "answer" and not {q.id for q in open_questions()} >= {
+        *arguments["question_ids"]
+    }:
+        return "the dialog has gone or changed since, so it was not answered"
     if "project_id" in arguments:
         project = Project.get_or_none(Project.id == arguments["project_id"])
         if project is None or project.deleted_at is not None:
