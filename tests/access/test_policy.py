@@ -21,6 +21,7 @@ from thurbox.errors import Refused, Requested, ThurboxError
 from thurbox.ops import policy
 from thurbox.ops.actions import checking, mail, prompts, review, schedules, tasks
 from thurbox.ops.actions.framework import all_actions
+from thurbox.ops.review.from_pull_request import require_consent
 from thurbox.ops.sessions.request import SessionRequest
 from thurbox.store.access import Request
 from thurbox.store.admin import OWN_SERVER
@@ -120,14 +121,15 @@ VERBS = {
         containerfile list, containerfile get, vm get, vm-image list, agent list, host list,
         host check, lead-skill show, editor get, config validate, config show, doctor, version,
         session continue --all, session checkpoints, review list, review show,
-        question list, review comments, review check, review read""",
+        question list, review comments, review check, review read, task create (its issue),
+        task compare, task diff, task diff (its files), task compare --check""",
     held_as_itself: "session signal, message inbox",
     prompting: """session send, session continue, session loop, schedule create,
         review comment, review send-back, review fix""",
     changing_a_prompt: "prompt edit, prompt release",
     not_if_held: "session exec, session attach, doctor --deep",
     read_only_for_its_own: """session restore, prompt cancel, schedule cancel, task edit,
-        task remove, review uncomment""",
+        task remove, review uncomment, task pick, task unpick""",
     not_if_read_only: """message prune, project update, project restore, integrations install,
         integrations uninstall, lead-skill install, session fetch""",
     asks_for_a_stranger: "session stop, session restart, session delete, session rename, "
@@ -141,7 +143,7 @@ VERBS = {
     only_the_operator: """session purge, project trust, request approve, request deny, host login,
         dashboard move, dashboard reorder, dashboard shell, dashboard editor, dashboard edit file,
         dashboard theme, dashboard open project, dashboard comment, dashboard edit comment,
-        dashboard editor at line, dashboard mark read""",
+        dashboard editor at line, dashboard mark read, dashboard issues, dashboard pull requests""",
 }
 EXPECTED = {verb.strip(): rule for rule, verbs in VERBS.items() for verb in verbs.split(",")}
 
@@ -175,6 +177,14 @@ CASES = {
     "task run (for a session)": (
         prompting,
         lambda c, s: tasks.run_task(c, row_for(Task, s, status="done")),
+    ),
+    "task run --now": (
+        changing_a_prompt,
+        lambda c, s: tasks.run_task(c, row_for(Task, s, status="done"), now=True),
+    ),
+    "session create --pr (from a fork)": (
+        only_the_operator,
+        lambda c, s: require_consent(c, SessionRequest(container="box"), mock.Mock()),
     ),
     "task edit (its words)": (
         changing_a_prompt,

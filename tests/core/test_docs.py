@@ -120,9 +120,13 @@ def test_a_pages_shell_examples_run_in_order(world, local, page, request):
     repo = local.repo("code/app", files={"app.py": "pass\n" * 20})
     if page.name == "hosts.md":
         hidden_site(world, "devbox").repo("src/app")
-    if page.name == "pull-requests.md":
-        url = request.getfixturevalue("github").create()
-        local.sh(f"git remote add origin {url}; git push -qu origin main", repo)
+    if page.name in ("pull-requests.md", "tasks.md"):
+        github = request.getfixturevalue("github")
+        local.sh(f"git remote add origin {github.create()}; git push -qu origin main", repo)
+    if page.name == "tasks.md":
+        doubles.install(world, "codex")
+        for title in ("Total is wrong", "Show the tax"):
+            github.report(title, association="MEMBER")
     script = [GIVEN.get(page.name, "")]
     for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
         if re.search(NEEDS_MORE, line):

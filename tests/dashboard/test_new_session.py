@@ -60,6 +60,23 @@ async def test_a_cancelled_prompt_comes_back_only_when_asked_for(fleet):
         assert you.dialog.prompt.value == "worth keeping"
 
 
+async def test_the_form_remembers_agent_model_and_prompts_and_keeps_rare_fields_back(fleet):
+    fleet.world.add_standin("other", model_flag="--model=")
+    async with dashboard(fleet.core) as you:
+        await you.press("n", *"~/app", "enter", *"one", "ctrl+j", *"two", "tab", "tab", *"o:big")
+        await you.sees("other:big", "Ctrl+O        branch, base, host")
+        assert "More folders" not in you.screen
+        await you.press("enter", "ctrl+o")
+        await you.sees("More folders")
+        await you.press("enter")
+        await you.until(lambda: len(you.listed) == 1 and not you.dialog)
+        await you.press("n", "enter", "tab", "tab", *"shell", "enter", "enter")
+        await you.until(lambda: len(you.listed) == 2 and not you.dialog)
+        await you.press("n", "enter", "ctrl+r", *"two", "enter")
+        assert (you.dialog.prompt.value, you.dialog.agent.value) == ("one\ntwo", "other:big")
+    assert [(s.agent, s.model) for s in live_sessions()] == [("other", "big"), ("shell", None)]
+
+
 async def test_a_key_is_not_lost_to_options_that_come_with_it(fleet):
     async with dashboard(fleet.core) as you:
         await you.press("n")

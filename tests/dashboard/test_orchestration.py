@@ -65,7 +65,7 @@ async def test_mail_is_counted_and_reading_it_does_not_claim_it(fleet):
 
 async def test_a_task_is_written_kept_edited_run_and_followed(fleet):
     async with dashboard(fleet.core) as you:
-        await you.press("4", "n", "enter", *"Tidy up", "shift+tab", "shift+tab", *"lat")
+        await you.press("4", "n", "enter", *"Tidy up", *["tab"] * 5, *"lat")
         await you.press("enter", "enter")
         await you.sees("To do", "Tidy up", "Press Enter to run it")
         await you.press("e", *" docs", "enter")

@@ -33,7 +33,8 @@ async def test_each_tool_is_described_typed_and_hinted(core):
         assert len(tool.description) > 30, name
         for schema in tool.input_schema["properties"].values():
             assert schema["description"] and schema.keys() & {"type", "anyOf"}, name
-    flags = {parameter.name for parameter in create.params} - {"batch"}
+    # A client's model must not vouch for a fork.
+    flags = {parameter.name for parameter in create.params} - {"batch", "trust_fork"}
     offered = listed["create_session"].input_schema["properties"]
     assert {SPELLINGS.get(flag, flag) for flag in flags} <= offered.keys()
 

@@ -64,16 +64,18 @@ def all_clis():
 
 
 class Rig(Driver):
-    def __init__(self, world, cli):
+    def __init__(self, world, cli, repo=None):
+        """With `repo`, it joins another CLI's rig in the same world."""
         interfaces = [name for _, name in socket.if_nameindex()]
         assert interfaces == ["lo"], "run these through tests/real/run.sh, which cuts the network"
-        self.cli, self.log = cli, world.root / "model.log"
+        self.cli, self.log = cli, world.root / f"{cli.name}.log"
         self.log.touch()
         mock = world.start([sys.executable, *cli.mock_argv(self.log)], stdout=subprocess.PIPE)
         self.port = int(mock.stdout.readline())
         (world.bin / cli.name).symlink_to(INSTALLED / cli.name / "node_modules/.bin" / cli.name)
-        (world.bin / "node").symlink_to(NODE)
-        repo = world.local.repo()
+        if repo is None:
+            (world.bin / "node").symlink_to(NODE)
+            repo = world.local.repo()
         world.env.update(cli.prepare(world, self.port, [repo]))
         os.environ.update(world.env)
         super().__init__(world.local, cli.name, repo)

@@ -1,9 +1,9 @@
 import pytest
 
 from thurbox.git.diff import FileDiff
+from thurbox.tui.diff import syntax
+from thurbox.tui.diff.page import CODE, Layout, Page
 from thurbox.tui.look import styled
-from thurbox.tui.review import syntax
-from thurbox.tui.review.page import CODE, Layout, Page
 
 
 def page_of(path, *lines):

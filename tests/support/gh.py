@@ -18,7 +18,6 @@ from pathlib import Path
 
 from graphql import GraphQLError, build_schema, graphql_sync
 
-GH = shutil.which("gh")  # A world's PATH has none.
 SERVER = "github.localhost"
 APP, FORK = "shop/app", "me/app"
 TOKEN = "dummy"
@@ -75,10 +74,12 @@ class GitHub:
     """Use as a context manager. Inside it, gh is on the world's PATH and logged in."""
 
     def __init__(self, world):
-        assert GH, "these tests need gh; `make test` installs it"
+        self._gh = shutil.which("gh", path=world.outside["PATH"])  # A world's PATH has none.
+        assert self._gh, "these tests need gh; `make test` installs it"
         self._world, self._root = world, world.root / "github"
         self.repositories = {}  # by OWNER/NAME, and by the names that they had before
         self.prs = []
+        self.issues = []  # of shop/app
         self.logs = {}  # by job
         self.requests = []  # (host, path, variables)
         self.is_down = False
@@ -98,7 +99,8 @@ class GitHub:
             "GH_TELEMETRY": 0,
             "DO_NOT_TRACK": 1,
         }
-        command = shlex.join(["env", *(f"{name}={value}" for name, value in settings.items()), GH])
+        variables = (f"{name}={value}" for name, value in settings.items())
+        command = shlex.join(["env", *variables, self._gh])
         for name, script in {"gh": f'#!/bin/sh\nexec {command} "$@"\n', "ssh": _SSH}.items():
             (self._world.bin / name).write_text(script)
             (self._world.bin / name).chmod(0o755)
@@ -124,6 +126,8 @@ class GitHub:
             "ref": partial(self._ref, name),
             "pullRequest": partial(self._pull_request, name),
             "pullRequests": partial(self._pull_requests, name),
+            "issue": self._issue,
+            "issues": self._issues,
         }
         return url_of(name)
 
@@ -169,6 +173,7 @@ class GitHub:
             "baseRefName": "main",
             "headRefName": branch,
             "title": branch,
+            "author": {"__typename": "User", "login": (head or base).partition("/")[0]},
             "state": "OPEN",
             "isDraft": False,
             "commit": commit,
@@ -177,6 +182,15 @@ class GitHub:
         }
         self.prs.append(pr)
         return pr
+
+    def report(self, title, body="", login="passer-by", association="NONE", labels=()):
+        """Add an issue to shop/app, and return it for the test to change."""
+        number = 101 + len(self.issues)
+        issue = remark(login, body, "OPEN", association, number=number, title=title)
+        issue["url"] = f"http://{SERVER}/{APP}/issues/{number}"
+        issue["labels"] = _paged([{"name": name} for name in labels])
+        self.issues.append(issue)
+        return issue
 
     def close(self, pr, state="CLOSED"):
         pr.update(state=state, closedAt=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"))
@@ -201,17 +215,29 @@ class GitHub:
         return tip and {"name": name, "target": {"oid": tip}}
 
     def _pull_request(self, repository, _, number):
-        [pr] = [pr for pr in self.prs if (pr["base"], pr["number"]) == (repository, number)]
-        return self._node(pr)
+        for pr in self.prs:
+            if (pr["base"], pr["number"]) == (repository, number):
+                return self._node(pr)
+        raise GraphQLError(f"Could not resolve to a PullRequest with the number of {number}.")
 
-    def _pull_requests(self, repository, info, headRefName, first, states=None, orderBy=None):
+    def _issue(self, _, number):
+        for issue in self.issues:
+            if issue["number"] == number:
+                return issue
+        raise GraphQLError(f"Could not resolve to an Issue with the number of {number}.")
+
+    def _issues(self, info, states, orderBy, **page):
+        return _paged([each for each in self.issues[::-1] if each["state"] in states])(info, **page)
+
+    def _pull_requests(self, repository, info, headRefName=None, states=None, orderBy=None, **page):
         found = [
             self._node(pr)
             for pr in (reversed(self.prs) if orderBy else self.prs)
-            if (pr["base"], pr["headRefName"]) == (repository, headRefName)
+            if pr["base"] == repository
+            and headRefName in (None, pr["headRefName"])
             and pr["state"] in (states or [pr["state"]])
         ]
-        return _paged(found)(info, first)
+        return _paged(found)(info, **page)
 
     def _create_pull_request(self, _, input):
         base = input["repositoryId"]

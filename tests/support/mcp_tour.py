@@ -19,6 +19,7 @@ async def tour(tools, fleet, image_url):
     await _queue(tools, lead)
     await _work(tools, fleet, lead)
     await _review(tools, fleet, lead)
+    await _attempts(tools, fleet)
     await _conversations(tools, fleet)
     await _boxes(tools, lead, image_url)
     await _endings(tools, fleet, lead)
@@ -169,6 +170,17 @@ async def _review(tools, fleet, lead):
     assert not fleet.site.exists(draft)
     await tools.get_review(session="lead")
     assert (await tools.approve_review(session="lead", message="Add a token"))["approved"]
+
+
+async def _attempts(tools, fleet):
+    task = await tools.new_task(prompt="Try", repo_path=fleet.repo, attempt=["standin"] * 2)
+    first, second = task["attempts"]
+    fleet.site.write(f"{(await tools.get_session(session=second))['cwd']}/idea", "one\n")
+    assert [row["added"] for row in await tools.list_attempts(task=task["id"])] == [0, 1]
+    assert [row["check"] for row in await tools.check_attempts(task=task["id"])] == [None, None]
+    assert "+one" in (await tools.get_attempts_diff(task=task["id"], old=first, new=second))["diff"]
+    assert (await tools.pick_attempt(task=task["id"], session=second))["session_id"] == second
+    assert (await tools.unpick_attempt(task=task["id"]))["restored"][0]["id"] == first
 
 
 async def _conversations(tools, fleet):

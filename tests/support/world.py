@@ -64,7 +64,7 @@ class World:
         self._children = []
 
     def __enter__(self):
-        self._outside = dict(os.environ)
+        self.outside = dict(os.environ)
         os.environ.clear()
         os.environ.update(self.env)
         return self
@@ -74,7 +74,7 @@ class World:
             db.close()
         self._end_processes()
         os.environ.clear()
-        os.environ.update(self._outside)
+        os.environ.update(self.outside)
         shutil.rmtree(self.root, ignore_errors=True)
         if self.root.exists():  # A test took permissions away.
             subprocess.run(["chmod", "-R", "u+rwX", self.root], capture_output=True)

@@ -43,6 +43,8 @@ class Agent:
     resume_args: Sequence[str] = ()
     fork_args: Sequence[str] = ()
     prompt_flag: str | None = None  # one that ends in "=" is joined to the prompt
+    model_flag: str | None = None  # likewise, for a model's name
+    short_model_flag: str | None = None  # which the user's own arguments may have instead
     opening_options: Sequence[Option] = ()  # they begin a conversation, so a resume leaves them out
 
     signals = False  # reports by `session signal`
@@ -74,7 +76,7 @@ class Agent:
         self.name = name
         self.adapter = adapter  # its package; empty for an agent that only agents.toml describes
         for entry in entries:
-            for key in (*_OVERRIDABLE, "signals", "enter_pause"):
+            for key in (*_OVERRIDABLE, "model_flag", "signals", "enter_pause"):
                 if (value := getattr(entry, key)) is not None:
                     setattr(self, key, value)
             self.rules = {**self.rules, **entry.rules}
@@ -117,11 +119,30 @@ class Agent:
 
     def own_args(self, request: LaunchRequest) -> list[str]:
         """The user's arguments: those of agents.toml, then the session's."""
-        args = [*self.args, *request.args]
+        defaults = list(self.args)
+        if self.model_in(request.args):  # Some CLIs refuse the option twice.
+            defaults = options.without_option(self._model_option, defaults)
+        args = [*defaults, *request.args]
         if request.mode != "new" and not request.blank:
             for option in self.opening_options:
                 args = options.without_option(option, args)
         return args
+
+    def model_args(self, model: str) -> list[str]:
+        """The arguments that choose a model."""
+        if not (flag := self.model_flag):
+            advice = "leave the model out, or give it a model_flag in agents.toml"
+            raise ThurboxError(f"{self.name} has no option for a model; {advice}")
+        return [flag + model] if flag.endswith("=") else [flag, model]
+
+    def model_in(self, args: Sequence[str]) -> str | None:
+        """The model that these arguments choose."""
+        return options.last_value(self._model_option, args) if self.model_flag else None
+
+    @property
+    def _model_option(self) -> Option:
+        flags = filter(None, (self.model_flag, self.short_model_flag))
+        return Option("|".join(re.escape(flag.removesuffix("=")) for flag in flags), 1)
 
     def open_conversation(
         self, place: Place, request: LaunchRequest

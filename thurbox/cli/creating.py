@@ -29,6 +29,7 @@ def session_options(*, for_task: bool = False) -> Decorator:
         click.option("--name", help="By default, where it runs and what it runs."),
         click.option(*names("--repo-path", "--repo"), type=folder, help="By default, this folder."),
         click.option("--agent", help="From `agent list`; `shell` is your shell."),
+        click.option("--model", metavar="NAME", help="The agent's model, as its CLI names it."),
         click.option("--agent-arg", multiple=True, help="An argument for the agent. Repeatable."),
         click.option(*names("--prompt", "--description"), type=TEXT, help="The first prompt."),
         click.option(
@@ -91,6 +92,10 @@ def request_from(options: dict[str, Any]) -> SessionRequest:
 @verb()
 @session_options()
 @click.option("--worktree", is_flag=True, help="Work in a new worktree, on a branch named for you.")
+@click.option("--pr", metavar="N|URL", help="Work on this pull request's branch, through gh.")
+@click.option(
+    "--trust-fork", metavar="COMMIT", help="Let a fork's pull request run as you, at this commit."
+)
 @click.option(
     "--batch", type=click.File("rb"), help="JSON lines keyed like these options. All or none."
 )

@@ -30,6 +30,7 @@ class AgentEntry(Table, frozen=True):
     resume_args: tuple[str, ...] | None = None
     fork_args: tuple[str, ...] | None = None
     prompt_flag: str | None = None
+    model_flag: str | None = None
     adapter: str | None = None
     signals: bool | None = None
     enter_pause: Annotated[float, Meta(ge=0, le=5)] | None = None

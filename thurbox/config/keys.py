@@ -101,6 +101,15 @@ ACTIONS = {
         ("schedule", "S", "schedule", "Schedule a prompt, once or by cron"),
     ),
     **_topic(
+        "Attempts",
+        ("compare", "=", "compare", "Compare the attempts at a task, and keep one"),
+    ),
+    **_topic(
+        "Backlog",
+        ("from_issues", "#", "issues", "Start tasks from GitHub issues"),
+        ("from_pull_request", "", "pull request", "Start a session from a GitHub pull request"),
+    ),
+    **_topic(
         "Conversation",
         ("fork", "f", "fork", "Fork the conversation into a new session"),
         ("link", "", "link", "Link the session to one of the agent's conversations"),

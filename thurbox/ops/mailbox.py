@@ -12,7 +12,7 @@ from thurbox.store.events import emit
 from thurbox.store.mail import Message
 from thurbox.store.prompts import Prompt, enqueue
 from thurbox.store.sessions import Session
-from thurbox.store.tasks import Task, mark_done
+from thurbox.store.tasks import Task, is_undecided, mark_done
 
 MAX_UNREAD = 500
 WAKE_UP = "You have mail. Read it with: thurbox-cli message inbox --claim"
@@ -45,7 +45,7 @@ def post(
         from_session_id=from_id,
         message_kind=kind,
     )
-    if kind == "result" and task_id is not None:
+    if kind == "result" and task_id is not None and not is_undecided(task_id):
         mark_done(task_id)
     if wake and not queued_wake_ups(to.id):
         enqueue(to.id, WAKE_UP, origin=PromptOrigin.MAIL)

@@ -75,6 +75,7 @@ OPERATOR = Rule("Deciding for the operator", Verdicts(NO, NO, NO, full=NO))
 TABLE: dict[str, tuple[Rule, ...]] = {
     # What a new session may be given is worked out in `limits`, and where it may work in `sharing`.
     "session create": (ANYONE,),
+    "session create --pr (from a fork)": (OPERATOR,),
     "session fork": (ANYONE,),
     "session import": (ANYONE,),
     "session import (list)": (READING,),
@@ -149,13 +150,21 @@ TABLE: dict[str, tuple[Rule, ...]] = {
     "message prune": (WRITING,),
     "task create": (ANYONE,),
     "task create --session": (PROMPTING,),
+    "task create (its issue)": (READING,),
     "task run": (ANYONE,),
+    "task run --now": (TIDYING,),
     "task run (for a session)": (PROMPTING,),
     "task list": (READING,),
     "task show": (READING,),
     "task edit": (TIDYING,),
     "task edit (its words)": (PROMPTING,),
     "task remove": (TIDYING,),
+    "task compare": (READING,),
+    "task compare --check": (ANYONE,),  # and `review check` for each
+    "task diff": (READING,),
+    "task diff (its files)": (READING,),
+    "task pick": (TIDYING,),  # and `session delete` for each of the others
+    "task unpick": (TIDYING,),  # and `session restore` for each
     "project list": (READING,),
     "project get": (READING,),
     "project create": (ANYONE,),
@@ -199,6 +208,8 @@ TABLE: dict[str, tuple[Rule, ...]] = {
     "doctor --deep": (UNCHECKED,),
     "version": (READING,),
     # Only the dashboard has these.
+    "dashboard issues": (OPERATOR,),
+    "dashboard pull requests": (OPERATOR,),
     "dashboard move": (OPERATOR,),
     "dashboard reorder": (OPERATOR,),
     "dashboard shell": (OPERATOR,),

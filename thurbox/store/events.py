@@ -18,6 +18,7 @@ REACTED_TO = (
     EventKind.AGENT_BLOCKED,
     EventKind.AGENT_UNKNOWN,
     EventKind.SESSION_NEEDS_YOU,
+    EventKind.TASK_FAILED,
 )
 
 

@@ -17,6 +17,7 @@ class Pending(NamedTuple):
     deleted: bool
     prompts: bool
     tasks: bool
+    dependents: bool  # tasks that wait for the work of others to land
     schedules: bool
     agents: bool  # one whose next change of state someone should hear about
     events: bool
@@ -33,6 +34,7 @@ _QUERY = f"""SELECT
         AND (status != '{PromptStatus.QUEUED}' OR loaded_in NOT NULL
             OR state NOT IN {sql_list(ENDED)})),
     EXISTS (SELECT 1 FROM task WHERE step IN ('waiting', 'first_turn')),
+    EXISTS (SELECT 1 FROM task WHERE step = 'after'),
     EXISTS (SELECT 1 FROM schedule WHERE status = 'pending'),
     EXISTS (SELECT 1 FROM session WHERE phase = 'live' AND (
         state IN {sql_list(BUSY)} AND NOT {DORMANT}

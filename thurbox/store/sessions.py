@@ -56,6 +56,7 @@ class Session(Model):
     agent = TextField()
     command = JSONField(default=list)
     agent_args = JSONField(default=list)
+    model = TextField(null=True)  # Only to be shown: a launch goes by its arguments.
     account_env = JSONField(default=dict)
     role = TextField(null=True)
     access = TextField(null=True)

@@ -8,13 +8,14 @@ from thurbox.model import EventKind
 from thurbox.store.database import JSONField, Model, now
 from thurbox.store.events import emit
 from thurbox.store.prompts import Prompt
-from thurbox.store.sessions import Session
+from thurbox.store.sessions import Phase, Session
 
 
 class Step(StrEnum):
     """What a task is in the middle of. The last three each take one of `max_running_tasks`."""
 
-    WAITING = "waiting"
+    AFTER = "after"  # waiting for other tasks' work to land
+    WAITING = "waiting"  # for a slot
     NEW = "new"  # being made by `task new`; unlisted, and removed if that fails
     STARTING = "starting"
     FIRST_TURN = "first_turn"
@@ -33,6 +34,10 @@ class Task(Model):
     created_at = IntegerField(default=now)
     updated_at = IntegerField(default=now)
     description = TextField(default="")
+    attempts = JSONField(default=list)  # AGENT[:MODEL] for each. Their sessions have its id.
+    after_ids = JSONField(default=list)  # The tasks whose work must land first.
+    landed_ids = JSONField(default=list)  # Those of them that were last seen to have landed.
+    issue = TextField(null=True)  # The URL of the issue that it was made from.
 
 
 class Schedule(Model):
@@ -55,14 +60,21 @@ def mark_done(task_id: int) -> None:
     task = Task.get_or_none(Task.id == task_id)
     if task is not None and task.status != "done":
         task.status, task.error, task.updated_at = "done", None, now()
-        task.step = None if task.step in (Step.WAITING, Step.FIRST_TURN) else task.step
+        task.step = task.step if task.step in (Step.NEW, Step.STARTING) else None
         task.save()
         emit(EventKind.TASK_DONE, task.session_id, task_id=task.id)
 
 
+def is_undecided(task_id: int) -> bool:
+    """Whether several attempts at a task are live, so that none speaks for it."""
+    live = Session.select().where(Session.task_id == task_id, Session.phase == Phase.LIVE)
+    return bool(live.count() > 1)
+
+
 def mark_started_by(session: Session) -> None:
     """Mark a new session's task, if it has one, as started. Call inside a transaction."""
-    if task := session.task_id and Task.get_or_none(Task.id == session.task_id):
+    task = session.task_id and Task.get_or_none(Task.id == session.task_id)
+    if task and not task.session_id:  # Of several attempts, the first stands for the task.
         first = Prompt.select(Prompt.id).where(Prompt.session_id == session.id)
         mark_started(task, session.id, first.order_by(Prompt.id).scalar(), session.awaits_trust)
 

@@ -84,6 +84,10 @@ def banner(ui: Ui) -> Line | None:
     if held := overview.held_commands:
         words = f"Held back: {count(held, 'command')} of a deleted or stopped session."
         return _banner_with_key(ui, words, Hint("requests"))
+    if stuck := [task for task in overview.tasks if task.needs_you]:
+        more = f" (+{len(stuck) - 1} more)" * (len(stuck) > 1)
+        words = f"Task {stuck[0].id} needs you{more}: {stuck[0].error}."
+        return _banner_with_key(ui, words, Hint("view_tasks"))
     return None
 
 

@@ -61,6 +61,7 @@ class Claude(Agent):
     resume_args = ("--resume", "{id}")
     fork_args = ("--resume", "{id}", "--fork-session", "--session-id", "{new_id}")
     prompt_flag = "--"
+    model_flag = "--model="
     opening_options = (Option("--file", inf),)
     hooks = done_is_final = True
     account_variables = ("CLAUDE_CONFIG_DIR",)

@@ -46,6 +46,7 @@ class Codex(Agent):
     resume_args = ("resume", "{id}")
     fork_args = ("fork", "{id}")
     prompt_flag = "--"
+    model_flag, short_model_flag = "--model=", "-m"
     opening_options = (Option("-i|--image", inf),)  # On a resume it would start a turn.
     hooks = done_is_final = True
     account_variables = ("CODEX_HOME",)

@@ -52,6 +52,7 @@ class Copilot(ForksByCopy):
     # --session-id would resume too, but start afresh without a word if the id is unknown.
     resume_args = ("--resume={id}",)
     prompt_flag = "--interactive="
+    model_flag = "--model="
     account_variables = ("COPILOT_HOME",)
     login_variables = ("COPILOT_GITHUB_TOKEN",)
     command_prefixes = "/!$&?"

@@ -36,6 +36,7 @@ class Cursor(Integrated):
     done_is_final = True
     resumes_anywhere = False
     new_session_args = resume_args = ("--resume", "{id}")
+    model_flag = "--model="
     account_variables = ("CURSOR_CONFIG_DIR", "CURSOR_DATA_DIR", "XDG_CONFIG_HOME")
     login_variables = ("CURSOR_API_KEY",)
     command_prefixes = "/!&"

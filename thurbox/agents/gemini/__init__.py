@@ -64,6 +64,7 @@ _PATHS_LIKE = script_beside(__file__, "paths_like")
 class Gemini(ForksByCopy, Integrated):
     new_session_args = ("--session-id", "{id}")
     resume_args = ("--resume", "{id}")
+    model_flag, short_model_flag = "--model=", "-m"
     account_variables = ("GEMINI_CLI_HOME",)
     login_variables = ("GEMINI_API_KEY",)
     login_files = (("GEMINI_CLI_HOME", "", ".gemini/oauth_creds.json"),)

@@ -44,6 +44,7 @@ class OpenCode(ForksByCopy):
     done_is_final = True
     resume_args = ("--session", "{id}")
     prompt_flag = "--prompt="
+    model_flag, short_model_flag = "--model=", "-m"
     account_variables = ("XDG_DATA_HOME", "OPENCODE_DB")
     login_files = (("XDG_DATA_HOME", ".local/share", "opencode/auth.json"),)
     command_words = ("exit", "quit", ":q")

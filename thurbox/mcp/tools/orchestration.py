@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 from thurbox.mcp.framework import Id, Json, Raw, Ref, Timeout, Toolset, about, core, noted
 from thurbox.mcp.options import SPELLINGS, request_from, session_options
-from thurbox.ops.actions import mail, schedules, tasks
+from thurbox.ops.actions import backlog, mail, schedules, tasks
 from thurbox.ops.prompts.mail import message_object
 from thurbox.ops.prompts.schedules import find_schedule
 from thurbox.ops.refs import find_session, given_or_caller
@@ -21,18 +21,31 @@ _TASK_SPELLINGS = {
 
 
 @tools.tool("destroys", **SPELLINGS, **_TASK_SPELLINGS)
-@session_options("worktree")
+@session_options("worktree", "pr")
 def new_task(
     title: Annotated[str | None, about("By default, the start of the prompt.")] = None,
     session: Annotated[str | None, about("Give it to this session, and make no new one.")] = None,
     later: Annotated[bool, about("Only record it, for run_task to start.")] = False,
+    attempts: Annotated[
+        list[str] | None, about("AGENT[:MODEL] for each agent that is to try it.", alias="attempt")
+    ] = None,
+    after: Annotated[list[Id] | None, about("Start when these tasks' work has landed.")] = None,
+    issue: Annotated[
+        int | str | None,
+        about("A GitHub issue's number or URL. A stranger's is only recorded, for you to read."),
+    ] = None,
     **options: Any,
 ) -> Json:
     """Record a task, give it a worktree and an agent of its own, and prompt that agent. If too
     many tasks are running, it is `waiting` and starts by itself later."""
     request = request_from(options, needs_place=session is None)
     target = None if session is None else find_session(session)
-    return noted(*tasks.create_task(core(), request, title, session=target, start=not later))
+    more: Json = {"attempts": attempts or (), "after": after or ()}
+    if issue is not None:
+        more["issue"] = backlog.get_issue(core(), str(issue), request, target)
+    return noted(
+        *tasks.create_task(core(), request, title, session=target, start=not later, **more)
+    )
 
 
 @tools.tool("adds")

@@ -6,6 +6,7 @@ from typing import Annotated
 from thurbox.hosts.local import LOCAL
 from thurbox.ops.actions.framework import Json, Noted, Tell, action
 from thurbox.ops.core import Core
+from thurbox.ops.review.from_pull_request import source_of
 from thurbox.ops.sessions import conversations, creation, sharing
 from thurbox.ops.sessions.boxes.box_requests import wait_until_boxed
 from thurbox.ops.sessions.creation import Created
@@ -88,7 +89,14 @@ def import_conversation(
 
 def _create(core: Core, requests: Sequence[SessionRequest]) -> list[Created]:
     drafter = Drafter(core)
+    sources = {n: source_of(core, each) for n, each in enumerate(requests) if each.pr is not None}
+    requests = [sources[n].request if n in sources else each for n, each in enumerate(requests)]
     drafts = creation.draft_all(drafter, requests)
     if any(sharing.needs_approval(core, draft.shares) for draft in drafts):
         ask_to_create(core, drafter, drafts)
-    return creation.create_drafted(core, drafts)
+    for number, source in sources.items():
+        source.settle(drafts[number])
+    created = creation.create_drafted(core, drafts)
+    for number, source in sources.items():
+        source.follow(core, drafts[number])
+    return created

@@ -10,12 +10,14 @@ from thurbox.git.invocation import GitError
 from thurbox.git.layout import find_layout
 from thurbox.ops.core import Core
 from thurbox.ops.review import proposing, pull_requests
+from thurbox.ops.review.backlog import closing_line
 from thurbox.ops.review.github import Gh
 from thurbox.ops.review.proposing import Proposal
 from thurbox.ops.review.remotes import Remotes, Repository, without_credentials
 from thurbox.ops.review.work import Work
 from thurbox.store.review import Step
 from thurbox.store.sessions import Session
+from thurbox.store.tasks import Task
 
 PUSH_SECONDS = 600.0
 
@@ -217,11 +219,23 @@ def _push(core: Core, step: Step, target: Target, commit: str) -> None:
 
 def _propose(core: Core, step: Step, work: Work, proposal: Proposal, message: str) -> str:
     if not (address := proposal.address):
+        message += _link_to_issue(step.session_id, proposal.repository)
         address = proposing.create(Gh(core, step.host, work.git.folder), proposal, message)
         _record(step, [*step.pushes[:-1], {**step.pushes[-1], "pr": address}])
     if (row := work.checkout.row) and row.id:  # That of a box is not saved.
         pull_requests.follow(core, row, address)
     return address
+
+
+def _link_to_issue(session_id: str, repository: Repository) -> str:
+    """What a pull request's text ends with, if the session's task was made from an issue."""
+    started_it = Session.select(Session.task_id).where(Session.id == session_id)
+    its = Task.id.in_(started_it) | ((Task.session_id == session_id) & (Task.status != "todo"))
+    issues = Task.select(Task.issue).where(its, Task.issue.is_null(False)).order_by(Task.id)
+    there = (
+        u for u in issues.scalars() if Repository.of_pull_request(u).server == repository.server
+    )
+    return "".join(f"\n\n{closing_line(url)}" for url in there)
 
 
 def _record(step: Step, pushes: list[dict[str, Any]]) -> None:

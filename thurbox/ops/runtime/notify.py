@@ -13,6 +13,7 @@ from thurbox.store.admin import is_untouched
 from thurbox.store.database import now
 from thurbox.store.events import Event
 from thurbox.store.sessions import Phase, Project, Session
+from thurbox.store.tasks import Task
 
 STALE_MS = 5 * 60_000
 OCCASIONS: dict[EventKind, Occasion] = {
@@ -22,13 +23,14 @@ OCCASIONS: dict[EventKind, Occasion] = {
     EventKind.AGENT_DONE: "done",
     EventKind.AGENT_EXITED: "done",
     EventKind.AGENT_FAILED: "failed",
+    EventKind.TASK_FAILED: "needs-you",
 }
 _WORDS = {"needs-you": "needs you", "done": "is done", "failed": "failed"}
 _MAC_SCRIPT = "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend"
 
 
 class Notice(NamedTuple):
-    session_id: str
+    session_id: str  # or, for a task that has none, `task-` and its id
     occasion: Occasion
     title: str
     body: str
@@ -40,6 +42,8 @@ def notice_for(core: Core, event: Event) -> Notice | None:
     occasion = OCCASIONS.get(event.kind)
     if occasion is None or event.data.get("repeated") or now() - event.created_at > STALE_MS:
         return None
+    if event.kind == EventKind.TASK_FAILED:
+        return _task_notice(core, event, occasion)
     session = Session.get_or_none(Session.id == event.session_id, Session.phase == Phase.LIVE)
     if session is None or is_untouched(session):
         return None
@@ -60,10 +64,23 @@ def notice_for(core: Core, event: Event) -> Notice | None:
         if (event.kind, occasion) == (EventKind.AGENT_EXITED, "done")
         else _WORDS[occasion]
     )
-    body = " ".join("".join(c if c.isprintable() else " " for c in body).split())[:300]
+    title = f"{session.name} {words}"
+    return Notice(session.id, occasion, title, _one_line(body), f"{project}: {discreet} {words}")
+
+
+def _task_notice(core: Core, event: Event, occasion: Occasion) -> Notice | None:
+    """That a task cannot start. It has no session, so the notice is about the task."""
+    task = Task.get_or_none(Task.id == event.data["task_id"])
+    if not (task and task.error and occasion in core.config.settings.notifications.on):
+        return None
+    title = f"Task {task.id} {_WORDS[occasion]}"
     return Notice(
-        session.id, occasion, f"{session.name} {words}", body, f"{project}: {discreet} {words}"
+        f"task-{task.id}", occasion, title, _one_line(f"{task.title}: {task.error}"), title
     )
+
+
+def _one_line(text: str) -> str:
+    return " ".join("".join(c if c.isprintable() else " " for c in text).split())[:300]
 
 
 def to_desktop(core: Core, notice: Notice) -> None:

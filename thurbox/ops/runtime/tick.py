@@ -18,6 +18,7 @@ from thurbox.ops.runtime.recovery import abandoned_creations, finish
 from thurbox.ops.runtime.tidying import tidy
 from thurbox.ops.sessions.deletion import due_for_reaping, reap
 from thurbox.ops.sessions.trash import expire
+from thurbox.ops.tasks.dependencies import DependencyWatcher
 from thurbox.ops.tasks.lifecycle import advance_tasks
 from thurbox.store.history import is_tidying_overdue
 from thurbox.store.host_upgrades import hosts_due
@@ -40,6 +41,7 @@ class Ticker:
         self._core, self._background, self._on_notice = core, background, on_notice
         self._next_tidy = self._next_poll = time.monotonic() + _FIRST_TIDY_SECONDS
         self._is_first = True
+        self._dependencies = DependencyWatcher(core)
         self._handled: dict[str, str | None] = {}
 
     def tick(self, pending: Pending) -> None:
@@ -50,6 +52,7 @@ class Ticker:
             (pending.schedules, "firing schedules", self._fire_schedules),
             (pending.events, "reacting to events", self._react),
             (pending.prompts, "finding prompts", self._deliver),
+            (pending.dependents, "finding news of landed work", self._follow_dependencies),
             (pending.tasks, "finding tasks", self._start_tasks),
             (pending.deleted or pending.unfinished, "finding what to reap", self._reap),
             (pending.unfinished, "finding unfinished work", self._recover),
@@ -86,6 +89,11 @@ class Ticker:
 
     def _start_tasks(self) -> None:
         self._background.ensure("tasks", "starting a task", partial(advance_tasks, self._core))
+
+    def _follow_dependencies(self) -> None:
+        if self._dependencies.is_due():
+            doing = "looking for landed work"
+            self._background.ensure("dependencies", doing, self._dependencies.look)
 
     def _reap(self) -> None:
         def reap_and_report(session: Session) -> None:

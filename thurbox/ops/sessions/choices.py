@@ -5,10 +5,18 @@ import os
 from thurbox.agents import registry
 from thurbox.errors import ThurboxError
 from thurbox.hosts.local import LOCAL
+from thurbox.model import PromptOrigin
 from thurbox.ops.checkouts.repositories import locate, nearby_repositories
 from thurbox.ops.core import Core
 from thurbox.ops.project_files import read_project_file
 from thurbox.ops.sessions.projects import list_projects
+from thurbox.store.database import db
+from thurbox.store.prompts import Prompt
+from thurbox.store.sessions import Session
+from thurbox.store.values import get_value, set_value
+
+_RECENT_AGENTS = "recent_agents"
+_MOST_AGENTS, _MOST_PROMPTS = 5, 200
 
 
 def repository_choices(core: Core, host_name: str) -> list[str]:
@@ -34,3 +42,27 @@ def agent_choices(core: Core, host_name: str, path: str | None = None) -> list[s
     defined = (entry.name for entry in entries)
     names = [registry.default_name(host, file), *installed, *defined, registry.SHELL]
     return list(dict.fromkeys(names))
+
+
+def with_recent_agents(names: list[str]) -> list[str]:
+    """The agents, after those of them that a form last chose, each as AGENT[:MODEL]."""
+    recent = (text for text in get_value(_RECENT_AGENTS, []) if text.partition(":")[0] in names)
+    return list(dict.fromkeys([*recent, *names]))
+
+
+def remember_agent(text: str) -> None:
+    """Note a form's AGENT[:MODEL]. Never the shell, which would run the next prompt."""
+    if text and text != registry.SHELL:
+        with db.atomic():
+            recent = dict.fromkeys([text, *get_value(_RECENT_AGENTS, [])])
+            set_value(_RECENT_AGENTS, list(recent)[:_MOST_AGENTS])
+
+
+def earlier_prompts() -> list[str]:
+    """The first prompts of the sessions that the operator has started, the latest first."""
+    own = Session.select(Session.id).where(
+        Session.creator_id.is_null(), Session.agent != registry.SHELL
+    )
+    first = (Prompt.origin == PromptOrigin.FIRST) & Prompt.session_id.in_(own)
+    latest = Prompt.select(Prompt.text).where(first).order_by(Prompt.id.desc())
+    return list(dict.fromkeys(latest.limit(_MOST_PROMPTS).scalars()))

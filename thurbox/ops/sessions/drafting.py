@@ -1,6 +1,7 @@
 """Checking a request for a session and working out its rows, before anything is changed."""
 
 import posixpath
+import re
 import time
 import uuid
 from collections.abc import Callable
@@ -114,6 +115,7 @@ class Drafter:
         if not (host.is_local or found.content or (host.name, agent) in self._installed):
             require_agent(host, resolved)
             self._installed.add((host.name, agent))
+        agent_args = _agent_args(request, resolved)
         session = Session(
             id=str(uuid.uuid4()),
             name_given=request.name is not None,
@@ -126,7 +128,8 @@ class Drafter:
             extra_dirs=[self._locate(host.name, path).folder for path in request.add_dir],
             agent=agent,
             command=request.command,
-            agent_args=request.agent_arg,
+            agent_args=agent_args,
+            model=resolved.model_in([*resolved.args, *agent_args]),
             agent_session_id=request.conversation_id,
             guest_of=next((share.owner_id for share in shares if not share.is_extra), None),
             limits=decisions.limits if decisions else {},
@@ -296,6 +299,12 @@ def _check(request: SessionRequest) -> None:
         check_text(request.prompt)
     if request.command and request.agent:
         raise UsageError("give either an agent or a command, not both")
+    if request.pr is not None or request.trust_fork is not None:
+        raise UsageError("only `session create` takes --pr, and --trust-fork goes with that")
+    if request.model and not (
+        re.fullmatch(r"[^\s-]\S*", request.model) and request.model.isprintable()
+    ):
+        raise UsageError(f"{request.model!r} is not a model's name, which is one word")
     if request.agent == registry.COMMAND:
         raise UsageError("give the command itself, after --")
     texts = (request.repo_path, request.worktree_branch, request.base_branch, request.checkout)
@@ -307,6 +316,17 @@ def _check(request: SessionRequest) -> None:
         values = value if isinstance(value, list) else [value]
         if "" in values and name not in ("agent_arg", "command"):
             raise UsageError(f"{name} is empty; give it a value, or leave it out")
+
+
+def _agent_args(request: SessionRequest, agent: Agent) -> list[str]:
+    """The session's own arguments. Its model is among them, so that a fork or a restart has it."""
+    if request.model is None:
+        return request.agent_arg
+    if request.command:
+        raise UsageError("--model is for an agent; give a command its own options, after --")
+    if agent.model_in(request.agent_arg):
+        raise UsageError("an --agent-arg chooses a model too; leave one of them out")
+    return [*agent.model_args(request.model), *request.agent_arg]
 
 
 def _check_for_checkout(request: SessionRequest) -> None:

@@ -22,7 +22,7 @@ _COPIED = (
     *("id", "name", "title", "agent", "state", "error", "exit_code", "agent_session_id", "cwd"),
     *("repo_path", "workspace", "display_order", "role", "access", "guest_of", "base_branch"),
     *("ports", "host", "task_id", "project_id", "question", "tokens", "state_since"),
-    *("mcp_servers", "skills", "created_at", "deleted_at", "parent_id"),
+    *("mcp_servers", "skills", "created_at", "deleted_at", "parent_id", "model"),
 )
 _LISTS = ("ports", "mcp_servers", "skills")
 _OF_A_WORKTREE = ("session_id", "repo_path", "worktree_path", "branch", "base_branch", "pr")

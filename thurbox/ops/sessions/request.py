@@ -21,12 +21,15 @@ class SessionRequest(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, o
     vm: str | None = None  # an image
     share_login: bool = False
     agent: str | None = None
+    model: str | None = None
     agent_arg: list[str] = []
     command: list[str] = []
     prompt: str | None = None
     worktree: bool = False  # a worktree on a branch that thurbox names
     worktree_branch: str | None = None
     base_branch: str | None = None
+    pr: str | None = None  # the number or URL of a pull request, whose branch it works on
+    trust_fork: str | None = None  # that one's commit, if it is from a fork
     add_repo: list[str] = []
     add_dir: list[str] = []
     parent: str | None = None
@@ -57,6 +60,14 @@ class SessionRequest(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, o
             or self.worktree_branch is not None
             or bool(self.add_repo)
         )
+
+
+def agent_and_model(text: str) -> tuple[str, str | None]:
+    """Split AGENT[:MODEL]. A model's name may have colons of its own."""
+    agent, colon, model = text.partition(":")
+    if not agent or (colon and not model):
+        raise UsageError(f"{text!r} is not AGENT or AGENT:MODEL, such as claude:opus")
+    return agent, model or None
 
 
 def parse_batch(source: str, content: bytes) -> list[SessionRequest]:

@@ -56,6 +56,7 @@ class SessionInfo(NamedTuple):
     task_id: int | None
     host: str
     agent: str
+    model: str | None
     repo_path: str
     cwd: str
     base_branch: str | None
@@ -108,6 +109,14 @@ class TaskInfo(NamedTuple):
     error: str | None
     summary: str
     repo_path: str | None
+    attempts: int
+    after: tuple[int, ...]  # the tasks that it starts after
+    landed: tuple[int, ...]  # those of them whose work has landed
+
+    @property
+    def needs_you(self) -> bool:
+        """Whether it could not start, or waits for work that is not going to land."""
+        return self.status == "todo" and bool(self.error)
 
 
 class ScheduleInfo(NamedTuple):
@@ -187,7 +196,8 @@ _QUERIES = {
     "queued": f"""SELECT session_id, count(*) FROM prompt
         WHERE open = 1 AND status = '{PromptStatus.QUEUED}' GROUP BY 1""",
     "tasks": """SELECT id, title, status, step, session_id, error, substr(description, 1, 600),
-        json_extract(request, '$.repo_path') FROM task WHERE step IS NOT 'new' ORDER BY id""",
+        json_extract(request, '$.repo_path'), json_array_length(attempts), after_ids, landed_ids
+        FROM task WHERE step IS NOT 'new' ORDER BY id""",
     "schedules": """SELECT id, session_id, cron, scheduled_at, substr(command_text, 1, 200)
         FROM schedule WHERE status = 'pending' ORDER BY scheduled_at""",
     "held": f"""SELECT count(*) FROM request JOIN session ON session.id = asker_id
@@ -227,7 +237,7 @@ class OverviewLoader:
                 next(self._serials),
                 projects,
                 self._sessions(rows, projects),
-                tuple(map(TaskInfo._make, rows["tasks"])),
+                tuple(map(_task_info, rows["tasks"])),
                 tuple(map(ScheduleInfo._make, rows["schedules"])),
                 TrashInfo(size, weight, unweighed, self.disk_is_low and weight > 0),
                 rows["held"][0][0],
@@ -256,6 +266,11 @@ class OverviewLoader:
             built[key] = self._built.get(key) or _session_info(*key)
         self._built = built
         return {session.id: session for session in built.values()}
+
+
+def _task_info(row: _Row) -> TaskInfo:
+    ids = (() if text == "[]" else tuple(json.loads(text)) for text in row[-2:])
+    return TaskInfo._make((*row[:-2], *ids))
 
 
 def _by_session(rows: list[_Row]) -> dict[str, tuple[_Row, ...]]:

@@ -2,6 +2,8 @@
 
 import json
 import textwrap
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -10,8 +12,9 @@ from peewee import fn
 
 from thurbox.agents.registry import COMMAND, SHELL
 from thurbox.errors import NotFound, ThurboxError, UsageError, expected
-from thurbox.model import ENDED, EventKind, State
+from thurbox.model import ENDED, EventKind, PromptOrigin, State
 from thurbox.ops import policy
+from thurbox.ops.checkouts.repositories import locate
 from thurbox.ops.core import Core
 from thurbox.ops.names import as_name, names_in_use, unused
 from thurbox.ops.plain_text import printable
@@ -21,13 +24,15 @@ from thurbox.ops.results import plain_rows
 from thurbox.ops.sessions import sharing
 from thurbox.ops.sessions.access.limits import equipment_of, role_of
 from thurbox.ops.sessions.creation import CREATING_LOCK, create_drafted, pass_gate
-from thurbox.ops.sessions.drafting import Decisions, Drafter
+from thurbox.ops.sessions.drafting import Decisions, Draft, Drafter
 from thurbox.ops.sessions.request import SessionRequest
+from thurbox.ops.tasks import dependencies
+from thurbox.ops.tasks.attempts import check_attempts, draft_attempts, requests_for, sessions_of
 from thurbox.ops.tasks.checkout_requests import ask_to_run
 from thurbox.store.database import db, now
 from thurbox.store.events import emit
 from thurbox.store.prompts import Prompt, enqueue
-from thurbox.store.sessions import Phase, Session
+from thurbox.store.sessions import DELETED_PHASES, Phase, Session
 from thurbox.store.tasks import Step, Task, mark_done, mark_started
 
 STATUSES = ("todo", "in_progress", "done")
@@ -37,6 +42,7 @@ MAX_TITLE = 200
 _DECISIONS, _FOR_A_SESSION = "settled", "for_a_session"
 _BESIDE_A_SESSION = {"prompt", "repo_path", "host"}  # The others describe a new session.
 _TAKING_A_SLOT = (Step.NEW, Step.STARTING, Step.FIRST_TURN)
+_IN_LINE = (Step.AFTER, Step.WAITING)
 
 
 class Outcome(NamedTuple):
@@ -51,19 +57,27 @@ def create_task(
     *,
     session: str | None = None,
     start: bool = False,
+    attempts: Sequence[str] = (),
+    after: Sequence[int] = (),
+    issue: str | None = None,
 ) -> Outcome:
     """Record a task, whose description is `request.prompt`.
 
     With `session`, it is a prompt for that session. With `start`, either the task exists and runs
-    (or waits for a slot), or nothing was made.
+    (or waits for a slot, or for the tasks `after`), or nothing was made. Each of `attempts` is an
+    AGENT[:MODEL] that gets it too. `issue` is the URL of the one that it resolves.
     """
     first_line = (request.prompt or "").strip().partition("\n")[0]
     if title is None and not first_line:
         raise UsageError("a task needs a title or a prompt")
     title = check_title(_shortened(first_line) if title is None else title)
     target = None if session is None else find_session(session)
+    after = dependencies.check_after(after) if after else []
+    if attempts:
+        check_attempts(request, attempts)
     if target:
-        if others := msgspec.to_builtins(request).keys() - _BESIDE_A_SESSION:
+        given = msgspec.to_builtins(request).keys() | ({"attempt"} if attempts else set())
+        if others := given - _BESIDE_A_SESSION:
             raise UsageError(
                 f"{target.name} keeps its own agent, checkout and access; "
                 f"leave out --{min(others).replace('_', '-')}, or --session"
@@ -74,7 +88,10 @@ def create_task(
         )
     # A task for a session starts nothing, so nothing about the caller bounds it.
     drafter = Drafter(core.acting_for(core.environment, None) if target else core)
-    checked = drafter.check(replace(request, worktree=request.checkout is None))
+    request = replace(request, worktree=request.checkout is None)
+    checked, *_ = [drafter.check(each) for each in requests_for(request, attempts)]
+    if attempts and checked.shares:
+        raise UsageError("attempts cannot share another session's checkout; leave that folder out")
     if target:
         checked.session.agent = target.agent
     pass_gate(core, checked, "before:task.create", title=title)
@@ -85,18 +102,20 @@ def create_task(
     start = start and not must_ask
     task = Task(title=title, description=request.prompt or "", request=stored)
     task.creator_id, task.session_id = core.caller_id, target.id if target else None
+    task.attempts, task.after_ids, task.issue = list(attempts), after, issue
+    may_begin = start and dependencies.have_landed(core, after)
     with core.lock(CREATING_LOCK).held(shared=True):
         with db.atomic():
-            task.step = None if not start else Step.NEW if _has_free_slot(core) else Step.WAITING
+            task.step = _first_step(core, Step.NEW, may_begin=may_begin) if start else None
             task.save()
             if task.step != Step.NEW:
                 emit(EventKind.TASK_CREATED, task_id=task.id)
-            if task.step == Step.WAITING:
+            if task.step in _IN_LINE:
                 _keep_environment(core, task)
         if must_ask:
             _ask_first(core, task)
         if task.step != Step.NEW:
-            return Outcome(task, [_waiting_note(core)] if start else [])
+            return Outcome(task, [_waiting_note(core, task)] if start else [])
         try:
             return _start(core, task)
         except BaseException:
@@ -119,30 +138,35 @@ def run_approved_task(core: Core, task_id: int) -> Outcome:
         raise
 
 
-def run_task(core: Core, task_id: int) -> Outcome:
+def run_task(core: Core, task_id: int, *, at_once: bool = False) -> Outcome:
+    """Start a task, or put it in line. With `at_once`, it waits for no other task any more."""
     task = find_task(task_id)
     if task.status == "todo":
         _ask_first(core, task)
+    may_begin = at_once or dependencies.have_landed(core, task.after_ids)
     with core.lock(CREATING_LOCK).held(shared=True):
         with db.atomic():
             task = find_task(task_id)
             if task.status != "todo" or task.step in _TAKING_A_SLOT:
                 raise ThurboxError(f"task {task_id} has started already; see `task show {task_id}`")
-            task.step = Step.STARTING if _has_free_slot(core) else Step.WAITING
+            task.step = _first_step(core, Step.STARTING, may_begin=may_begin)
+            task.after_ids = [] if at_once else task.after_ids
             task.error, task.creator_id, task.updated_at = None, core.caller_id, now()
             task.save()
-            if task.step == Step.WAITING:
+            if task.step in _IN_LINE:
                 _keep_environment(core, task)
-                return Outcome(task, [_waiting_note(core)])
+                return Outcome(task, [_waiting_note(core, task)])
         return _start_recorded(core, task)
 
 
 def advance_tasks(core: Core) -> None:
     """Free the slots of tasks whose first turn is over, and fill them from the waiting list."""
     for task in list(Task.select().where(Task.step == Step.FIRST_TURN)):
-        if _first_turn_is_over(task):
+        turns = _first_turns(task)
+        if all(_is_over(session, prompt_id) for session, prompt_id in turns):
+            errors = [_first_turn_error(session) for session, _ in turns]
             this = (Task.id == task.id) & (Task.step == Step.FIRST_TURN)
-            Task.update(step=None, error=_first_turn_error(task)).where(this).execute()
+            Task.update(step=None, error=errors[0] if all(errors) else None).where(this).execute()
     waiting = Task.select().where(Task.step == Step.WAITING).order_by(Task.id)
     while waiting.exists() and _has_free_slot(core, for_the_list=True):
         with core.lock(CREATING_LOCK).held(shared=True):
@@ -181,11 +205,13 @@ def find_task(task_id: int) -> Task:
     return task
 
 
-def worker_of(task: Task) -> Session:
-    """The session that gets the task's prompt; if there is none yet, an unsaved one like it."""
-    session: Session | None = Session.get_or_none(Session.id == task.session_id)
-    if session is None:
-        request, decided = _stored(task)
+def workers_of(task: Task) -> list[Session]:
+    """The sessions that get the task's prompt; if there are none yet, unsaved ones like them."""
+    if session := Session.get_or_none(Session.id == task.session_id):
+        return [session]
+    stored, decided = _stored(task)
+    workers = []
+    for request in requests_for(stored, task.attempts):
         session = Session(
             name=f"the agent of task {task.id}",
             host=request.host,
@@ -197,7 +223,8 @@ def worker_of(task: Task) -> Session:
             limits=decided.limits,
         )
         session.access = equipment_of(session, role_of(session)).access
-    return session
+        workers.append(session)
+    return workers
 
 
 def task_object(task: Task) -> dict[str, Any]:
@@ -219,7 +246,9 @@ def edit_task(
     title: str | None = None,
     description: str | None = None,
     status: str | None = None,
+    after: Sequence[int] | None = None,
 ) -> Task:
+    """Change what is given. A task that is given other tasks to wait for leaves the line."""
     if status not in (None, *STATUSES):
         raise UsageError(f"no status {status!r}; there are: {', '.join(STATUSES)}")
     if description:
@@ -228,6 +257,11 @@ def edit_task(
         task = find_task(task_id)
         task.title = task.title if title is None else check_title(title)
         task.description = task.description if description is None else description
+        if after is not None:
+            if task.status != "todo" or task.step in _TAKING_A_SLOT:
+                raise ThurboxError(f"task {task_id} has started already, so it cannot wait")
+            task.after_ids = dependencies.check_after(after, task_id)
+            task.step = task.error = None
         if status == "done":
             mark_done(task_id)
         elif status is not None:
@@ -280,28 +314,48 @@ def _start(core: Core, task: Task) -> Outcome:
         raise ThurboxError(
             f"task {task.id} was for a session that has been purged; make a new task"
         )
+    drafts = _drafts(core, task, text)
+    for draft in drafts:
+        draft.session.task_id = task.id
+    notes = [note for created in create_drafted(core, drafts) for note in created.notes]
+    return Outcome(find_task(task.id), list(dict.fromkeys(notes)))
+
+
+def _drafts(core: Core, task: Task, prompt: str) -> list[Draft]:
+    """Draft the task's session, or one for each attempt."""
     request, decisions = _stored(task)
-    name = request.name or unused(as_name(task.title), names_in_use())
-    drafter = Drafter(core)
-    draft = drafter.draft(
-        drafter.with_worktree_if_possible(replace(request, name=name, prompt=text)), decisions
-    )
-    draft.session.task_id = task.id
-    (created,) = create_drafted(core, [draft])
-    return Outcome(find_task(task.id), created.notes)
+    request, drafter = replace(request, prompt=prompt), Drafter(core)
+    if task.after_ids and request.wants_worktree and not request.base_branch:
+        repo = locate(core, request.host, request.repo_path or ".").repo
+        request.base_branch = dependencies.base_of(task.after_ids, request.host, repo)
+    if task.attempts:
+        drafts = draft_attempts(drafter, task, request, decisions)
+    else:
+        request.name = request.name or unused(as_name(task.title), names_in_use())
+        drafts = [drafter.draft(drafter.with_worktree_if_possible(request), decisions)]
+    dependencies.start_from_landed(core, task.after_ids, drafts)
+    return drafts
 
 
-def _first_turn_is_over(task: Task) -> bool:
+def _first_turns(task: Task) -> list[tuple[Session | None, int | None]]:
+    """Each of the task's live sessions, with the prompt that began its work on the task."""
+    attempts = sessions_of(task.id) if task.attempts else []
+    if live := [session for session in attempts if session.phase == Phase.LIVE]:
+        prompts = Prompt.select(Prompt.id).where(Prompt.origin == PromptOrigin.FIRST)
+        return [(s, prompts.where(Prompt.session_id == s.id).scalar()) for s in live]
     session = Session.get_or_none(Session.id == task.session_id, Session.phase == Phase.LIVE)
+    return [(session, task.prompt_id)]
+
+
+def _is_over(session: Session | None, prompt_id: int | None) -> bool:
     if session is None or session.state in ENDED:
         return True
     # A program that reports nothing has only the one turn, which ends when it does.
-    is_open = Prompt.select(Prompt.open).where(Prompt.id == task.prompt_id).scalar()
+    is_open = Prompt.select(Prompt.open).where(Prompt.id == prompt_id).scalar()
     return not is_open and session.state not in (State.STARTING, State.RUNNING)
 
 
-def _first_turn_error(task: Task) -> str | None:
-    session = Session.get_or_none(Session.id == task.session_id, Session.phase == Phase.LIVE)
+def _first_turn_error(session: Session | None) -> str | None:
     if session is None:
         return "its session was deleted in its first turn"
     if session.exit_code:
@@ -316,7 +370,17 @@ def _has_free_slot(core: Core, *, for_the_list: bool = False) -> bool:
     return not cap or Task.select().where(Task.step.in_(steps)).count() < cap
 
 
-def _waiting_note(core: Core) -> str:
+def _first_step(core: Core, starting: Step, *, may_begin: bool) -> Step:
+    """The step of a task that is asked to start. Call inside a transaction."""
+    if not may_begin:
+        return Step.AFTER
+    return starting if _has_free_slot(core) else Step.WAITING
+
+
+def _waiting_note(core: Core, task: Task) -> str:
+    if task.step == Step.AFTER:
+        others = " and ".join(f"task {other}" for other in task.after_ids)
+        return f"it starts when the work of {others} has landed"
     cap = core.config.settings.max_running_tasks
     return f"it waits for a slot, since max_running_tasks is {cap}"
 
@@ -346,10 +410,25 @@ def _shortened(line: str) -> str:
 def _objects(condition: Any) -> list[dict[str, Any]]:
     query = Task.select(
         *(Task.id, Task.title, Task.description, Task.status, Task.session_id),
-        *(Task.created_at, Task.updated_at, Task.error, Task.step),
+        *(Task.created_at, Task.updated_at, Task.error, Task.step, Task.issue),
+        Task.after_ids.alias("after"),
+        Task.attempts,
         fn.json_extract(Task.request, "$.repo_path").alias("repo_path"),
     )
     rows = plain_rows(query.where(condition).order_by(Task.id))
+    attempts = _attempt_ids() if any(row["attempts"] != "[]" for row in rows) else {}
     for row in rows:
-        row["waiting"] = row.pop("step") == Step.WAITING
+        row["waiting"] = row.pop("step") in _IN_LINE
+        row["after"], row["attempts"] = json.loads(row["after"]), attempts.get(row["id"], [])
     return rows
+
+
+def _attempt_ids() -> dict[int | None, list[str]]:
+    """The sessions of the tasks that have attempts, by task. Deleted ones are among them."""
+    tasks = Task.select(Task.id).where(fn.json_array_length(Task.attempts) > 0)
+    made = Session.task_id.in_(tasks) & Session.phase.in_([Phase.LIVE, *DELETED_PHASES])
+    query = Session.select(Session.task_id, Session.id).where(made)
+    found = defaultdict(list)
+    for session in query.order_by(Session.created_at, Session.display_order):
+        found[session.task_id].append(session.id)
+    return found

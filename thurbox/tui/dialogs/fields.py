@@ -147,12 +147,18 @@ class Pick(Field):
 
 
 class PickMany(Pick):
-    """Any number of options. Choosing one again takes it out."""
+    """Any number of options. Choosing one again takes it out, or with `repeats` adds it again."""
 
     def __init__(
-        self, label: str, picked: Sequence[Option] = (), *, advice: str, suggest: Suggest
+        self,
+        label: str,
+        picked: Sequence[Option] = (),
+        *,
+        advice: str,
+        suggest: Suggest | None = None,
+        repeats: bool = False,
     ) -> None:
-        self.picked = list(picked)
+        self.picked, self._repeats = list(picked), repeats
         self._chips = Lines(classes="chips")
         advice = f"{advice} Backspace removes the last."
         super().__init__(label, (), self._chips, advice=advice, suggest=suggest)
@@ -168,7 +174,8 @@ class PickMany(Pick):
     def accept(self) -> None:
         if self.touched and self.chosen:
             others = [option for option in self.picked if option.value != self.chosen.value]
-            self.picked = others if others != self.picked else [*others, self.chosen]
+            is_added = self._repeats or others == self.picked
+            self.picked = [*self.picked, self.chosen] if is_added else others
             self.touched, self.query_text, self._suggested = False, "", ()
             self._display("")
             self._show_picked()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from textual import events
-from textual.containers import VerticalScroll
+from textual.containers import Vertical, VerticalScroll
 from textual.widget import Widget
 
 from thurbox.tui.dialogs.fields import Field, Pick
@@ -26,6 +26,7 @@ _TEXT_WIDTH = 64
 class Form(TypingDialog[T]):
     DEFAULT_CSS = stylesheet(__file__)
     KEYS = LIST_KEYS | {"tab": "next_field", "shift+tab": "previous_field", "ctrl+s": "submit"}
+    KEYS |= {"ctrl+o": "more_fields"}
 
     def __init__(
         self,
@@ -34,11 +35,18 @@ class Form(TypingDialog[T]):
         verb: str,
         fields: Sequence[Field],
         prepare: Callable[[], Callable[[], T]],
+        rare: Sequence[Field] = (),
     ) -> None:
-        """Make a form. `prepare` reads the fields and gives the op, to run off the UI thread."""
+        """Make a form. `prepare` reads the fields and gives the op, to run off the UI thread.
+
+        The `rare` fields come last, and are shown once they are asked for or reached.
+        """
         super().__init__(ui, heading)
-        self.fields = fields
+        self.fields = [*fields, *rare]
         self.field = fields[0]
+        self._usual, self._rare = fields, rare
+        self._rare_box, self._rare_names = Vertical(*rare, id="rare"), Lines()
+        self._rare_box.display, self._rare_names.display = False, bool(rare)
         self._verb = verb
         self._prepare = prepare
         self._busy = False
@@ -47,7 +55,7 @@ class Form(TypingDialog[T]):
         self._matches: RowList[Match] = RowList(paint_match, self._match_moved, id="matches")
         self._listing = False
         self._note_rows = 0
-        for field in fields:
+        for field in self.fields:
             field.offer_cancelled_text(ui.cancelled_text)
         self.set_class(any(isinstance(field, Pick) for field in fields), "-picking")
 
@@ -61,7 +69,9 @@ class Form(TypingDialog[T]):
     def body(self) -> Iterable[Widget]:
         return (
             *self._quoted,
-            VerticalScroll(*self.fields, id="fields", can_focus=False),
+            VerticalScroll(
+                *self._usual, self._rare_names, self._rare_box, id="fields", can_focus=False
+            ),
             self._advice,
             self._matches,
         )
@@ -100,6 +110,9 @@ class Form(TypingDialog[T]):
     def redraw(self) -> None:
         super().redraw()
         self._fit()
+        names = ", ".join(rare.label.lower() for rare in self._rare if rare.display)
+        more = [Part("Ctrl+O        ", styled.KEY, "more_fields")]
+        self._rare_names.show(Line([*more, Part(names, styled.MUTED, "more_fields")]))
         field = self.field
         words = [Part(f"{field.advice} ", styled.MUTED)] if field.advice else []
         self._advice.show(Line(words, filler=Part("─", styled.FAINT)))
@@ -162,6 +175,12 @@ class Form(TypingDialog[T]):
         self.ui.cancelled_text = next(written, self.ui.cancelled_text)
         super().do_back()
 
+    async def do_more_fields(self) -> None:
+        if first := next((field for field in self._rare if not field.disabled), None):
+            self.field.leave()
+            await self._apply_choice()
+            self._go_to(first)
+
     async def do_next_field(self) -> None:
         await self._step(1)
 
@@ -194,12 +213,13 @@ class Form(TypingDialog[T]):
 
     def _fit(self) -> None:
         """Make the form as tall as its longest list needs, so it stays still between fields."""
-        shown = [field for field in self.fields if field.display]
+        fields = self.fields if self._rare_box.display else self._usual
+        shown = [field for field in fields if field.display]
         picks = [field for field in shown if isinstance(field, Pick)]
         if lengths := [_MOST_MATCHES if pick.suggest else len(pick.options) for pick in picks]:
             matches = max(_FEWEST_MATCHES, min(max(lengths), _MOST_MATCHES))
             frame = 7 if self.has_class("-tall") else 4  # borders, margins, advice and hints
-            rows = sum(field.rows for field in shown)
+            rows = sum(field.rows for field in shown) + self._rare_names.display
             self.frame.styles.height = frame + rows + matches + self._note_rows
 
     async def _vertical(self, direction: int) -> None:
@@ -223,6 +243,8 @@ class Form(TypingDialog[T]):
             self.complain(error)
 
     def _go_to(self, field: Field) -> None:
+        if field in self._rare:
+            self._rare_box.display, self._rare_names.display = True, False
         self.field = field
         self.set_focus(field.control)
         field.enter()

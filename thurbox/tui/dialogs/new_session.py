@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from thurbox.agents.registry import SHELL
 from thurbox.errors import UsageError
@@ -10,8 +10,9 @@ from thurbox.ops.checkouts import repositories
 from thurbox.ops.core import Core
 from thurbox.ops.sessions import choices
 from thurbox.ops.sessions.boxes.box_requests import box_choices
-from thurbox.ops.sessions.request import SessionRequest
+from thurbox.ops.sessions.request import SessionRequest, agent_and_model
 from thurbox.tui.dialogs.access_fields import SHARED, AccessFields, checkout_options
+from thurbox.tui.dialogs.choose import Choose
 from thurbox.tui.dialogs.fields import Field, Pick, PickMany, Text
 from thurbox.tui.dialogs.form import Form
 from thurbox.tui.dialogs.paragraphs import Paragraphs
@@ -24,6 +25,7 @@ from thurbox.tui.dialogs.places import (
 from thurbox.tui.dialogs.typing import Option, ranked
 from thurbox.tui.look import styled
 from thurbox.tui.look.agents import no_agent_advice
+from thurbox.tui.look.hints import Hint
 from thurbox.tui.ui import Ui
 
 T = TypeVar("T")
@@ -36,9 +38,22 @@ _LOGINS = (Option("", "Log in there"), Option("share", "Share the agent's login"
 _NAMED_FOR_YOU = Option("", "Named for you", "after the name or the prompt")
 _DEFAULT_BASE = Option("", "The default branch")
 _DEFAULT_AGENT = Option("", "The default")
+_SEARCHED_CHARACTERS = 300
+
+
+class Given(NamedTuple):
+    """What an issue or a pull request has settled, so that the form does not ask."""
+
+    host: str
+    repo: str
+    prompt_advice: str
+    has_branch: bool = False
+    needs_box: bool = False
 
 
 class SessionForm(Form[T]):
+    KEYS = Form.KEYS | {"ctrl+r": "earlier_prompts"}
+
     def __init__(
         self,
         ui: Ui,
@@ -48,12 +63,14 @@ class SessionForm(Form[T]):
         *,
         name: Text | None = None,
         more: Sequence[Field] = (),
+        given: Given | None = None,
     ) -> None:
         """`create` runs off the UI thread. The selected session's repository is the default."""
         project = ui.view.project
         self._project = None if project and project.is_admin else project
-        self._near = selected_repositories(ui)
-        first = project.host if project else "local"
+        self._given = given
+        self._near = [given.repo] if given else selected_repositories(ui)
+        first = given.host if given else project.host if project else "local"
         hosts = sorted(ui.core.host_names(), key=lambda host: host != first)
         complete = path_completer(ui, lambda: self.host.value)
         self.repo = Pick(
@@ -64,7 +81,12 @@ class SessionForm(Form[T]):
         )
         self.prompt = Paragraphs("Prompt")
         self.session_name = name or Text("Name", "", "Named for you")
-        self.agent = Pick("Agent", [_DEFAULT_AGENT], advice="Define others in agents.toml")
+        self.agent = Pick(
+            "Agent",
+            [_DEFAULT_AGENT],
+            advice="For a model, type AGENT:MODEL. Define others in agents.toml",
+            suggest=self.suggest_model,
+        )
         self.place = Pick("Where", [_IN_WORKTREE, _IN_PLACE])
         self.login = Pick("Login", _LOGINS)
         self.branch = Pick(
@@ -82,10 +104,16 @@ class SessionForm(Form[T]):
         )
         self.folders = PickMany("More folders", advice="Used as they are.", suggest=complete)
         fields = [self.repo, self.prompt, self.session_name, self.agent, self.place, self.login]
-        fields += [self.branch, self.base, self.host, self.repos, self.folders]
         self.access_fields = AccessFields(ui)
-        fields += [*self.access_fields.fields, *more]
-        super().__init__(ui, heading, verb, fields, self._prepare_request)
+        rare: list[Field] = [self.branch, self.base, self.host, self.repos, self.folders]
+        if given:
+            settled = [self.repo, self.session_name, self.host, self.branch]
+            settled += [self.base, self.repos] * given.has_branch
+            fields, rare = ([f for f in some if f not in settled] for some in (fields, rare))
+        elif first != "local":
+            fields.append(rare.pop(rare.index(self.host)))
+        rare += self.access_fields.fields
+        super().__init__(ui, heading, verb, [*fields, *more], self._prepare_request, rare)
         self._enable_fields()
         self._create = create
         self._loaded_host = self._loaded_repo = ""
@@ -101,11 +129,41 @@ class SessionForm(Form[T]):
     def choosing(self) -> bool:
         return self.field is self.repo or super().choosing()
 
+    def hints(self) -> list[Hint]:
+        *hints, last = super().hints()
+        is_writing = self.field is self.prompt and not self._busy
+        return [*hints, *[Hint("earlier_prompts", "earlier", "Ctrl+R")] * is_writing, last]
+
+    async def do_earlier_prompts(self) -> None:
+        if not (prompts := await self.ui.read(choices.earlier_prompts)):
+            self.say("No session has had a first prompt yet.")
+            return
+        lines = (" ".join(text[:_SEARCHED_CHARACTERS].split()) for text in prompts)
+        options = [Option(text, line) for text, line in zip(prompts, lines, strict=True)]
+        if text := await self.ui.ask(Choose(self.ui, "Earlier prompts", options)):
+            self.field.leave()
+            self.prompt.control.insert(text)
+            self._go_to(self.prompt)
+
+    def offer_agents(self, options: Sequence[Option]) -> None:
+        """Offer the agents that the chosen host and repository have."""
+        typed = self.agent.chosen
+        is_kept = typed and ":" in typed.value and typed not in options
+        self.agent.offer([*options, typed] if typed and is_kept else options)
+
+    async def suggest_model(self, text: str) -> list[Option]:
+        """For AGENT:MODEL, that model with each agent whose name the text begins."""
+        start, _, model = text.partition(":")
+        agents = [
+            o for o in self.agent.options if ":" not in o.value and o.value not in ("", SHELL)
+        ]
+        chosen = (f"{option.value}:{model}" for option in ranked(agents, start) if model)
+        return [Option(each, each) for each in chosen]
+
     def redraw(self) -> None:
         is_shell = self.agent.chosen is not None and self.agent.chosen.value == SHELL
-        self.prompt.control.placeholder = (
-            "A command. Optional" if is_shell else "What should it do?"
-        )
+        asked = self._given.prompt_advice if self._given else "What should it do?"
+        self.prompt.control.placeholder = "A command. Optional" if is_shell else asked
         self.prompt.advice = "The shell runs this as a command" * is_shell
         super().redraw()
 
@@ -148,13 +206,13 @@ class SessionForm(Form[T]):
     async def _load_host(self, host: str) -> None:
         core, run = self.ui.core, self.ui.read if host == "local" else self.ui.call
         paths, agents = await run(
-            lambda: (choices.repository_choices(core, host), choices.agent_choices(core, host))
+            lambda: (choices.repository_choices(core, host), _agents(core, host))
         )
         if host == self._loaded_host and not self.answer.done():
             near = self._near * (host == self._first_host)
             for field in (self.repo, self.repos, self.folders):
                 field.offer(folder_options(self.ui, [*near, *paths]))
-            self.agent.offer([Option(name, name) for name in agents])
+            self.offer_agents([Option(name, name) for name in agents])
             self.say(no_agent_advice(agents), styled.WARNING)
             self.redraw()
 
@@ -162,7 +220,7 @@ class SessionForm(Form[T]):
         core = self.ui.core
 
         def look() -> tuple[list[str], list[str], list[Option]]:
-            agents = choices.agent_choices(core, host, repo)
+            agents = _agents(core, host, repo)
             return agents, repositories.branches(core, host, repo), _places(core, host, repo)
 
         try:
@@ -172,11 +230,15 @@ class SessionForm(Form[T]):
                 self._branches_known.set()
         if (host, repo) == (self._loaded_host, self._loaded_repo) and not self.answer.done():
             options = [Option(name, name) for name in branches]
-            self.agent.offer([Option(name, name) for name in agents])
+            self.offer_agents([Option(name, name) for name in agents])
             self.branch.offer([_NAMED_FOR_YOU, *options])
             self.base.offer([_DEFAULT_BASE, *options])
             sessions = list(self.ui.overview.sessions.values())
-            self.place.offer([*places, *checkout_options(sessions, host, repo)])
+            places += checkout_options(sessions, host, repo)
+            if self._given and self._given.has_branch:
+                own = [_IN_WORKTREE] * (not self._given.needs_box)
+                places = [*own, *(place for place in places if ":" in place.value)]
+            self.place.offer(places)
             self._enable_fields()
             self.redraw()
 
@@ -207,12 +269,15 @@ class SessionForm(Form[T]):
         # A repository can be in several projects, and a project can be still without one.
         if project and project.repos and self.repo.value not in project.repos:
             project = None
+        # With nothing to choose from, a shell is not taken to be what the prompt is for.
+        chosen = self.agent.value if len(self.agent.options) > 1 else ""
+        agent, model = agent_and_model(chosen) if chosen else (None, None)
         request = SessionRequest(
             repo_path=self.repo.value,
             prompt=self.prompt.value if self.prompt.value.strip() else None,
             name=self.session_name.value or None,
-            # With nothing to choose from, a shell is not taken to be what the prompt is for.
-            agent=(self.agent.value or None) if len(self.agent.options) > 1 else None,
+            agent=agent,
+            model=model,
             host=self.host.value,
             worktree=worktree,
             add_dir=[] if image else self.folders.values,
@@ -228,7 +293,17 @@ class SessionForm(Form[T]):
         if kind.startswith(SHARED):
             request.checkout = kind.removeprefix(SHARED)
         self.access_fields.fill(request)
-        return lambda: self._create(request)
+
+        def create() -> T:
+            made = self._create(request)
+            choices.remember_agent(chosen)
+            return made
+
+        return create
+
+
+def _agents(core: Core, host: str, repo: str | None = None) -> list[str]:
+    return choices.with_recent_agents(choices.agent_choices(core, host, repo))
 
 
 def _places(core: Core, host: str, repo: str) -> list[Option]:

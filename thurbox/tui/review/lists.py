@@ -10,12 +10,12 @@ from thurbox.git.diff import FileDiff
 from thurbox.ops.review.sheet import Sheet
 from thurbox.ops.review.survey import Entry
 from thurbox.ops.state.overview import Conflicts, SessionInfo
+from thurbox.tui.diff.painting import STATUS_MARKS, counts, shared_start
 from thurbox.tui.look import styled
 from thurbox.tui.look.sessions import Look, branch_status, look_of
 from thurbox.tui.look.styled import Line, Part
 from thurbox.tui.look.words import clock, count
 from thurbox.tui.review.facts import CHECK_LOOKS
-from thurbox.tui.review.painting import STATUS_MARKS, counts, shared_start
 from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.rows import Row, RowList
 

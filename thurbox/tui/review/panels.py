@@ -6,16 +6,16 @@ from textual.widget import Widget
 
 from thurbox.ops.state.overview import SessionInfo
 from thurbox.store.review import LANDINGS
+from thurbox.tui.diff.painting import Emptiness
+from thurbox.tui.diff.panel import DiffPanel
 from thurbox.tui.look import styled
 from thurbox.tui.look.hints import press_to
 from thurbox.tui.look.styled import Line, Part
 from thurbox.tui.look.themes import stylesheet
 from thurbox.tui.look.words import count, sentence
 from thurbox.tui.review import lists
-from thurbox.tui.review.diff import DiffPanel
 from thurbox.tui.review.facts import facts
 from thurbox.tui.review.lists import Panel
-from thurbox.tui.review.painting import Emptiness
 from thurbox.tui.review.reading import Reading
 from thurbox.tui.review.reply import ReplyLines
 from thurbox.tui.ui import Ui

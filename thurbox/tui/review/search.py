@@ -4,10 +4,10 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 
 from thurbox.tui.dialogs.typing import TypingDialog, text_input
+from thurbox.tui.diff.panel import DiffPanel
 from thurbox.tui.look import styled
 from thurbox.tui.look.hints import Hint, hint_line
 from thurbox.tui.look.styled import Line, Part
-from thurbox.tui.review.diff import DiffPanel
 from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.lines import Lines
 

@@ -6,6 +6,7 @@ from thurbox.model import OFFLINE, State
 from thurbox.ops.state.attention import INTERRUPTED, Group
 from thurbox.ops.state.overview import ProjectInfo, SessionInfo
 from thurbox.tui.look.hints import Hint
+from thurbox.tui.look.tasks import attempts_at
 from thurbox.tui.pane.terminal import TerminalPane
 from thurbox.tui.ui import Ui
 
@@ -85,6 +86,7 @@ class View(Widget):
             Hint("open", "answer" if session.state == State.BLOCKED else "type"): live,
             Hint("restart", "retry" if session.exit_code else ""): session.state == State.EXITED,
             Hint("fix"): "pull-request" in session.attention,
+            Hint("compare"): len(attempts_at(self.ui.overview, session.task_id)) > 1,
             Hint("view_review", "review"): session.state == State.DONE
             and bool(session.added or session.removed),
             Hint("go_on"): session.state == State.FAILED or INTERRUPTED in session.attention,

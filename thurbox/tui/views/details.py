@@ -47,6 +47,7 @@ def _session_facts(session: SessionInfo, overview: Overview) -> list[Fact]:
         ("Queue", count(session.queued, "prompt") if session.queued else None),
         GAP,
         ("Agent", session.agent),
+        ("Model", session.model),
         ("Role", session.role),
         ("Access", session.access),
         ("MCP", ", ".join(session.servers)),

@@ -1,6 +1,7 @@
 """The list of projects and their sessions."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from thurbox.ops.state.attention import Group
@@ -15,6 +16,7 @@ from thurbox.tui.look.sessions import (
     work_summary,
 )
 from thurbox.tui.look.styled import Line, Part
+from thurbox.tui.look.tasks import attempt_labels
 from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.rows import Row, RowList
 
@@ -36,9 +38,18 @@ class SessionItem(NamedTuple):
     # The tree's lines, left of its first row and of its second.
     branch: str
     trunk: str
+    label: str = ""  # in place of its name, among other attempts
 
 
-Item = ProjectItem | SessionItem | None
+class AttemptsItem(NamedTuple):
+    """The heading of the attempts at one task."""
+
+    title: str
+    size: int
+    branch: str = ""
+
+
+Item = ProjectItem | SessionItem | AttemptsItem | None
 
 
 class Sidebar(RowList[Item], can_focus=True, inherit_bindings=False):
@@ -84,28 +95,60 @@ class Sidebar(RowList[Item], can_focus=True, inherit_bindings=False):
         """
         rows: list[Row[Item]] = []
         below: list[bool] = []
-        for session in reversed(sessions):
-            depth = 0 if self.ui.filter else min(session.depth, _DEEPEST_INDENT)
+        for session, heading, label, depth in reversed(list(self._with_headings(sessions))):
+            depth = min(depth, _DEEPEST_INDENT)
             below = [*below, *[False] * (depth + 1)][: depth + 1]
             lines = ["│ " if carries_on else "  " for carries_on in below]
             branch = "".join(lines[: depth - 1]) + ("├ " if below[depth - 1] else "└ ")
-            marked = session.id in self.ui.marked
-            item = SessionItem(session, marked, branch if depth else "", "".join(lines))
-            rows.append(
-                Row(
-                    session.id,
-                    item,
-                    3 if session.guest_of else 2,
-                    skipped_at_first=session.is_admin and not self.ui.filter,
+            branch = branch if depth else ""
+            if heading:
+                key = ("attempts", session.id)
+                rows.append(Row(key, heading._replace(branch=branch), selectable=False))
+            else:
+                marked = session.id in self.ui.marked
+                rows.append(
+                    Row(
+                        session.id,
+                        SessionItem(session, marked, branch, "".join(lines), label),
+                        3 if session.guest_of else 2,
+                        skipped_at_first=session.is_admin and not self.ui.filter,
+                    )
                 )
-            )
             below = [*below[: depth - 1], True] if depth else []
         return rows[::-1]
+
+    def _with_headings(
+        self, sessions: list[SessionInfo]
+    ) -> Iterator[tuple[SessionInfo, AttemptsItem | None, str, int]]:
+        """Each session with its label and its depth. A task's attempts hang from a heading,
+        which comes with the first of them."""
+        by_task = defaultdict(list)
+        for session in sessions:
+            if session.task_id is not None and not self.ui.filter:
+                by_task[session.task_id].append(session)
+        groups = {task_id: group for task_id, group in by_task.items() if len(group) > 1}
+        titles = {task.id: task.title for task in self.ui.overview.tasks} if groups else {}
+        labels = {id: text for g in groups.values() for id, text in attempt_labels(g).items()}
+        headed: list[tuple[int, int | None]] = []  # the depth and the task of each open heading
+        for session in sessions:
+            depth = 0 if self.ui.filter else session.depth
+            headed = [
+                each for each in headed if each[0] < depth or each == (depth, session.task_id)
+            ]
+            if session.task_id in groups and (depth, session.task_id) not in headed:
+                title = titles.get(session.task_id, f"Task {session.task_id}")
+                heading = AttemptsItem(title, len(groups[session.task_id]))
+                yield session, heading, "", depth + len(headed)
+                headed.append((depth, session.task_id))
+            yield session, None, labels.get(session.id, ""), depth + len(headed)
 
 
 def _paint(item: Item, width: int) -> Sequence[Line]:
     if isinstance(item, SessionItem):
         return _paint_session(item, width)
+    if isinstance(item, AttemptsItem):
+        title = [Part(f" {item.branch}", _TREE), Part("◇ ", styled.SECONDARY), Part(item.title)]
+        return [Line(title, [Part(f"×{item.size}", styled.MUTED)])]
     if item is None:
         return [Line()]
     project = item.project
@@ -123,7 +166,8 @@ def _paint_session(item: SessionItem, width: int) -> Sequence[Line]:
     session, look = item.session, look_of(item.session)
     calm = session.group not in (Group.NEEDS_YOU, Group.DONE)
     name = Part(
-        session.name, f"bold {styled.ACCENT}" if item.marked else "" if calm else styled.BOLD
+        item.label or session.name,
+        f"bold {styled.ACCENT}" if item.marked else "" if calm else styled.BOLD,
     )
     first = [Part("✓" if item.marked else " ", styled.ACCENT), Part(item.branch, _TREE)]
     first += [Part(f"{look.glyph} ", look.style), name]

@@ -1,5 +1,6 @@
 """The Tasks view: tasks by how far along they are, the schedules, and the selected one's agent."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from posixpath import basename
 from typing import NamedTuple
@@ -20,8 +21,9 @@ from thurbox.tui.look.sessions import (
     no_window_text,
 )
 from thurbox.tui.look.styled import Line, Part
+from thurbox.tui.look.tasks import waited_for
 from thurbox.tui.look.themes import stylesheet
-from thurbox.tui.look.words import clock
+from thurbox.tui.look.words import clock, count, sentence
 from thurbox.tui.pane.terminal import TerminalPane, TerminalTile
 from thurbox.tui.ui import Ui, Unavailable
 from thurbox.tui.views.base import View
@@ -38,6 +40,7 @@ _STEP_LOOKS = {
 class Entry(NamedTuple):
     subject: TaskInfo | ScheduleInfo
     session: SessionInfo | None
+    attempts: tuple[SessionInfo, ...] = ()  # while there are several
 
 
 class TaskList(RowList[Entry | Line], can_focus=True, inherit_bindings=False):
@@ -77,16 +80,23 @@ class TasksView(ListMoves, View):
         overview, words = self.ui.overview, self.ui.filter.casefold().split()
         tasks = [t for t in overview.tasks if all(word in t.title.casefold() for word in words)]
         sections: list[tuple[str, Sequence[TaskInfo | ScheduleInfo]]] = [
-            (name, [task for task in tasks if task.status == status]) for status, name in _SECTIONS
+            (name, [task for task in tasks if task.status == status and not task.needs_you])
+            for status, name in _SECTIONS
         ]
         sections.insert(2, ("Schedules", overview.schedules))
+        sections.insert(0, ("Needs you", [task for task in tasks if task.needs_you]))
+        started = defaultdict(list)
+        for session in overview.sessions.values():
+            started[session.task_id].append(session)
         rows: list[Row[Entry | Line]] = []
         for name, subjects in (section for section in sections if section[1]):
             heading = Line([Part(name, styled.KEY)], [Part(str(len(subjects)), styled.MUTED)])
             rows += [Row((name, "gap"), Line(), selectable=False)] if rows else []
             rows.append(Row(name, heading, selectable=False))
             for subject in subjects:
-                entry = Entry(subject, overview.sessions.get(subject.session_id or ""))
+                its = started[subject.id] if isinstance(subject, TaskInfo) else []
+                shown = overview.sessions.get(subject.session_id or "") or next(iter(its), None)
+                entry = Entry(subject, shown, tuple(its) if len(its) > 1 else ())
                 rows.append(Row((type(subject).__name__, subject.id), entry, 2))
         empty = [Line(), Line([Part(" No match." if words else " No tasks yet.", styled.MUTED)])]
         self.rows.show(rows, empty)
@@ -100,9 +110,11 @@ class TasksView(ListMoves, View):
         subject, hints = self.subject, []
         if self._can_run():
             hints.append(Hint("open", "run"))
+        elif self._is_undecided():
+            hints.append(Hint("open", "compare"))
         elif self.session:
             hints.append(Hint("open", "go to session"))
-        hints += [Hint("new", "new task"), Hint("schedule")]
+        hints += [Hint("new", "new task"), Hint("from_issues"), Hint("schedule")]
         if isinstance(subject, TaskInfo):
             hints += [Hint("edit"), Hint("delete", "remove")]
         elif subject:
@@ -116,6 +128,8 @@ class TasksView(ListMoves, View):
     async def do_open(self) -> None:
         if isinstance(task := self.subject, TaskInfo) and self._can_run():
             await commands.run(self.ui, task)
+        elif self._is_undecided():
+            self.ui.perform("compare")
         elif session := self.session:
             await self.ui.app.main.reveal(session.id)
 
@@ -137,7 +151,10 @@ class TasksView(ListMoves, View):
 
     def _can_run(self) -> bool:
         task = self.subject
-        return isinstance(task, TaskInfo) and task.status == "todo" and task.step is None
+        return isinstance(task, TaskInfo) and task.status == "todo" and task.step in (None, "after")
+
+    def _is_undecided(self) -> bool:
+        return isinstance(entry := self.rows.current, Entry) and bool(entry.attempts)
 
     def _moved(self) -> None:
         self._show_selection()
@@ -155,8 +172,13 @@ class TasksView(ListMoves, View):
             lines = [[Part(f"{subject.summary}\n", styled.MUTED)]] * (
                 subject.summary not in ("", subject.title)
             )
-            lines += [[Part(f"{subject.error}\n", styled.ERROR)]] * bool(subject.error)
             step = ("open", "run it") if self._can_run() else ("delete", "remove it")
+            if subject.error:
+                lines.append([Part(f"{sentence(subject.error)}\n", styled.ERROR)])
+            elif subject.step == "after":
+                lines.append([Part(f"It starts when the work of {waited_for(subject)} lands.\n")])
+            if subject.step == "after":
+                step = ("open", "start it without waiting")
             self._empty_state.show(subject.title, *lines, press_to(keymap, *step))
         else:
             what = "A task is a worktree, an agent and a prompt in one step"
@@ -166,7 +188,7 @@ class TasksView(ListMoves, View):
 def _paint(entry: Entry | Line, width: int) -> Sequence[Line]:
     if isinstance(entry, Line):
         return [entry]
-    subject, session = entry
+    subject, session, attempts = entry
     if isinstance(subject, ScheduleInfo):
         when = [Part(clock(subject.scheduled_at), styled.SECONDARY)]
         about = f"   {session.name if session else ''} · {subject.cron or 'once'}"
@@ -174,8 +196,15 @@ def _paint(entry: Entry | Line, width: int) -> Sequence[Line]:
         return first, Line([Part(about, styled.MUTED)])
     look = _task_look(subject, session)
     title = Part(subject.title, styled.MUTED if subject.status == "done" else "")
-    where = (basename(subject.repo_path or ""), session.branch if session else None)
-    about = " · ".join(filter(None, (f"   #{subject.id}", *where)))
+    branch = count(len(attempts), "attempt") if attempts else session.branch if session else None
+    about = " · ".join(
+        filter(None, (f"   #{subject.id}", basename(subject.repo_path or ""), branch))
+    )
+    if attempts and subject.status != "done":
+        signs = [Part(f" {each.glyph}", each.style) for each in map(look_of, attempts)]
+        return Line([Part(" ◇ ", styled.SECONDARY), title], signs), Line(
+            [Part(about, styled.MUTED)]
+        )
     first = Line([Part(f" {look.glyph} ", look.style), title], [Part(look.word, look.style)])
     return first, Line([Part(about, styled.MUTED)], lines_changed(session) if session else [])
 
@@ -183,6 +212,9 @@ def _paint(entry: Entry | Line, width: int) -> Sequence[Line]:
 def _task_look(task: TaskInfo, session: SessionInfo | None) -> Look:
     if task.status == "done":
         return Look("✓", "", styled.SUCCESS)
+    if task.step == "after":
+        glyph, style = ("!", styled.WARNING) if task.error else ("◌", styled.SECONDARY)
+        return Look(glyph, f"after {waited_for(task)}", style)
     if task.error:
         return Look("✗", "could not start", styled.ERROR)
     if task.status == "in_progress":

@@ -11,8 +11,8 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from thurbox.git.diff import HUNK
+from thurbox.tui.diff.page import Page
 from thurbox.tui.look import styled
-from thurbox.tui.review.page import Page
 
 # Where a stretch of a line ends, and its style.
 Spans = Sequence[tuple[int, str]]

@@ -16,10 +16,10 @@ from textual.widget import Widget
 
 from thurbox.git.diff import ADDED, CONTEXT, REMOVED, DiffLine, FileDiff, Hunk
 from thurbox.git.patches import USUAL_CONTEXT
+from thurbox.tui.diff.page import CODE, TITLE, Layout, Page, Row
+from thurbox.tui.diff.painting import Emptiness, paint_row
+from thurbox.tui.diff.syntax import Colours
 from thurbox.tui.look.styled import Line
-from thurbox.tui.review.page import CODE, TITLE, Layout, Page, Row
-from thurbox.tui.review.painting import Emptiness, paint_row
-from thurbox.tui.review.syntax import Colours
 from thurbox.tui.widgets.lines import LinePainter
 
 if TYPE_CHECKING:

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from thurbox.git.diff import ADDED, HUNK, NOTE, REMOVED, FileDiff
+from thurbox.tui.diff.page import CODE, COMMENT, TITLE, Cell, Page, Row
+from thurbox.tui.diff.syntax import Colours
 from thurbox.tui.look import styled
 from thurbox.tui.look.styled import Line, Part
 from thurbox.tui.look.words import short_number
-from thurbox.tui.review.page import CODE, COMMENT, TITLE, Cell, Page, Row
-from thurbox.tui.review.syntax import Colours
 
 STATUS_MARKS = {
     "added": Part("A", styled.SUCCESS),
