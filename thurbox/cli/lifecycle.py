@@ -84,7 +84,11 @@ def delete(refs: tuple[str, ...], merged: bool, force: bool) -> int:
     make_room()
     outlive_the_pane()
     if len(refs) > 1:
-        return show_each(find_all(refs, deleted=force), "deleted", delete_one, ("id", "name"))
+        from thurbox.ops.review.unlanded import unlanded_words, unlanded_work
+
+        sessions = find_all(refs, deleted=force)
+        note(unlanded_words(sessions, unlanded_work(core(), sessions)))
+        return show_each(sessions, "deleted", delete_one, ("id", "name"))
     if refs:
         result = delete_one(find(refs[0], deleted=force))
         show(result, f"Deleted {result['name']}. `session restore` brings it back.")

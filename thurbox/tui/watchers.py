@@ -10,6 +10,7 @@ from thurbox.ops.log import logged
 from thurbox.ops.review.forecast import follow_counts
 from thurbox.ops.runtime.loop import TickLoop
 from thurbox.ops.runtime.notify import Notice
+from thurbox.ops.runtime.reactions import TURN_JOBS
 from thurbox.ops.sessions.choices import agent_choices
 from thurbox.ops.sessions.trash import trash_report
 from thurbox.ops.state.overview import Checkout, Overview
@@ -85,6 +86,7 @@ class Watchers:
         self._loop.background.ensure("forecast", "foreseeing conflicts", self._foresee)
 
     def _foresee(self) -> None:
+        self._loop.background.give_way_to(TURN_JOBS)
         follow_counts(self._ui.core, self.counter.counts)
 
     def _failed(self, message: str) -> None:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from thurbox.errors import HostUnreachable, ThurboxError, TimedOut
 from thurbox.git.command import HostGit
 from thurbox.git.counting import Count, Counter
+from thurbox.hosts.local import LOCAL
 from thurbox.model import BUSY, State
 from thurbox.ops.checkouts.checkouts import several_at_a_time
 from thurbox.ops.checkouts.following import follow_branch
@@ -38,7 +39,7 @@ SELECTED_RECOUNT_SECONDS = 15.0
 QUIET_RECOUNT_SECONDS = 900.0
 SELECTED_WEIGHT = 20
 _RECENT_STEPS = 100
-_AWAITED_IN_A_ROUND = 8
+_AWAITED_IN_A_ROUND = 20
 # A change to one of these states does not say that the files have come to rest.
 _UNSETTLED = {*BUSY, State.RUNNING, State.UNKNOWN, State.UNREACHABLE}
 
@@ -138,8 +139,10 @@ class ChangeCounter:
         """Count some of what the operator is waiting for, and come back at once for the rest."""
         due = [c for c in self._checkouts.values() if c.is_awaited and not c.is_unreachable]
         due.sort(key=lambda c: (self._selected not in c.states, c.counted_at or 0))
-        if due:
-            several_at_a_time(self._count, due[:_AWAITED_IN_A_ROUND])
+        if some := due[:_AWAITED_IN_A_ROUND]:
+            # Here all at once, to get their share of the processor beside the turns' checkpoints.
+            several_at_a_time(self._count, [c for c in some if c.host == LOCAL], len(some))
+            several_at_a_time(self._count, [c for c in some if c.host != LOCAL])
             self._publish()
         if len(due) > _AWAITED_IN_A_ROUND:
             self._wake.set()

@@ -52,9 +52,11 @@ def is_unused(row: Worktree, tip: str) -> bool:
     return bool(row.made_branch and not row.upstream_remote and tip == row.start_commit)
 
 
-def several_at_a_time(look: Callable[[T], R], items: Iterable[T]) -> list[R]:
+def several_at_a_time(
+    look: Callable[[T], R], items: Iterable[T], threads: int = _AT_A_TIME
+) -> list[R]:
     """Apply `look`, which mostly waits for git, to each item on a few threads."""
-    with ThreadPoolExecutor(_AT_A_TIME) as pool:
+    with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(db.connection_context()(look), items))
 
 

@@ -78,12 +78,13 @@ class _Checkout:
         return self.footprint.signature
 
     def may_conflict_with(self, other: "_Checkout") -> bool:
+        if self.outline.folder == other.outline.folder:
+            return False
         if not self.footprint.may_conflict_with(other.footprint):
             return False
         # Only one of a task's attempts will land.
         task = self.session.task_id
-        are_attempts = task is not None and task == other.session.task_id
-        return not are_attempts and self.outline.folder != other.outline.folder
+        return task is None or task != other.session.task_id
 
 
 def forecasts() -> dict[str, Forecast]:
@@ -113,11 +114,11 @@ def follow_counts(core: Core, counts: Mapping[str, Changes]) -> None:
 
     A rival that is no longer counted, as when it is deleted, is forgotten.
     """
-    counted, outlined = _findings(_COUNTED), _findings(_OUTLINES, with_values=False)
+    counted, had_changes = _findings(_COUNTED), outlined()
     moved = {
         id: list(count)
         for id, count in counts.items()
-        if list(count) != counted.get(id) and (count.added or count.removed or id in outlined)
+        if list(count) != counted.get(id) and (count.added or count.removed or id in had_changes)
     }
     at_rest = (Session.phase == Phase.LIVE) & Session.state.not_in([*BUSY, State.UNREACHABLE])
     if sessions := list(Session.select().where(at_rest, Session.id.in_(list(moved)))):
@@ -128,10 +129,19 @@ def follow_counts(core: Core, counts: Mapping[str, Changes]) -> None:
         compare(core, set(Session.select(Session.host).where(Session.id.in_(ids)).scalars()))
 
 
-def outline(session: Session, works: Sequence[Work]) -> None:
-    """Merge a session's changed works with their bases, and keep the result for `compare`."""
+def outlined() -> set[str]:
+    """The sessions that had changes when they were last outlined."""
+    return set(_findings(_OUTLINES, with_values=False))
+
+
+def outline(session: Session, works: Sequence[Work], shared: dict[str, dict[str, Any]]) -> None:
+    """Merge a session's changed works with their bases, and keep the result for `compare`.
+
+    `shared` holds the outlines just made for others in its checkouts, and gains its own.
+    """
     known = {each["key"]: each for each in get_finding(session.id, _OUTLINES) or ()}
-    found = [_outline_of(work, known) for work in works if work.head]
+    found = [_outline_of(work, known | shared) for work in works if work.head]
+    shared |= {each["key"]: each for each in found}
     if found != list(known.values()):
         _store(_OUTLINES, {session.id: found or None})
 
@@ -145,7 +155,7 @@ def compare(core: Core, host_names: Iterable[str]) -> None:
 
 def _read_and_outline(core: Core, session: Session) -> None:
     works = [Work.read(core, session, each) for each in checkouts_of(core, session)]
-    outline(session, changed_by(session, works, {}))
+    outline(session, changed_by(session, works, {}), {})
 
 
 def _outline_of(work: Work, known: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
@@ -193,12 +203,16 @@ def _with_copies(work: Work, tip: str) -> str:
 
 def _compare_on(core: Core, host: str) -> None:
     live = (Session.host == host) & (Session.phase == Phase.LIVE)
-    sessions = list(Session.select().where(live).order_by(Session.created_at, Session.id))
+    kinds = Finding.kind.in_([_OUTLINES, _VERDICTS, FORECAST])
+    concerned = Session.id.in_(Finding.select(Finding.session_id).where(kinds))
+    sessions = list(
+        Session.select().where(live, concerned).order_by(Session.created_at, Session.id)
+    )
     outlines, stored = _findings(_OUTLINES), _findings(_VERDICTS)
     verdicts = {pair: paths for some in stored.values() for pair, paths in some.items()}
     checkouts = [_Checkout(s, _Outline(**o)) for s in sessions for o in outlines.get(s.id, ())]
     by_base = defaultdict(list)
-    for checkout in checkouts:
+    for checkout in (checkout for checkout in checkouts if checkout.outline.files):
         by_base[checkout.outline.repo, checkout.outline.base].append(checkout)
     kept: dict[str, dict[str, list[str]]] = defaultdict(dict)
     for group in by_base.values():

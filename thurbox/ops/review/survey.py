@@ -1,8 +1,9 @@
 """Which sessions have work to review."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from thurbox.errors import ThurboxError
@@ -73,19 +74,14 @@ def survey(core: Core, sessions: Sequence[Session]) -> list[Entry]:
     Each checkout is read only once.
     """
 
-    def entry_of(session: Session, works: Sequence[Work]) -> Entry | None:
-        changed = changed_by(session, works, starts.get(session.id, {}))
-        forecast.outline(session, changed)
-        return _entry(core, session, works, changed, steps.get(session.id))
-
     def look(group: Sequence[Session]) -> Sequence[Entry | None]:
         try:
-            works = [Work.read(core, group[0], each) for each in checkouts_of(core, group[0])]
-            return [entry_of(session, works) for session in group]
+            place = _Place(core, group[0], outlined)
+            return [place.entry_of(s, starts.get(s.id, {}), steps.get(s.id)) for s in group]
         except ThurboxError as error:
             return [Entry(s.id, s.name, s.host, "error", error=str(error)) for s in group]
 
-    owners, groups = worktree_owners(), defaultdict(list)
+    owners, outlined, groups = worktree_owners(), forecast.outlined(), defaultdict(list)
     steps = dict(_undoable().select(Step.session_id, Step.kind).order_by(Step.id).tuples())
     starts = checkpoints.starts_of([s.id for s in sessions if s.id not in owners])
     for s in (session for session in sessions if session.state != State.UNREACHABLE):
@@ -114,30 +110,52 @@ def _undoable() -> Any:
     return Step.select().where(Step.state == "done", Step.kind != "undo")
 
 
-def _entry(
-    core: Core, session: Session, works: Sequence[Work], changed: Sequence[Work], step: str | None
-) -> Entry | None:
-    """A session's entry. `changed` are those of the works in which it has changed something."""
-    left = left_behind(core, session)
-    if not (changed or left or (step and works)):
-        return None
-    entry = Entry(session.id, session.name, session.host, "left" if left else "settled")
-    entry.last_step, entry.left_behind = step, left
-    if works:
-        entry.branch, entry.base_branch = works[0].branch, works[0].base[0]
-    if not changed:
+class _Place:
+    """The checkouts that some sessions share. What is the same for all of them is found once."""
+
+    def __init__(self, core: Core, session: Session, outlined: Collection[str]) -> None:
+        self._core, self._first, self._outlined = core, session, outlined
+        self._works = [Work.read(core, session, each) for each in checkouts_of(core, session)]
+        self._outlines: dict[str, dict[str, Any]] = {}
+        self._flags: dict[tuple[str, ...], dict[str, list[str]]] = {}
+
+    def entry_of(
+        self, session: Session, start: Mapping[str, Any], step: str | None
+    ) -> Entry | None:
+        """A session's entry. `start` is the folders of its first checkpoint."""
+        works, left = self._works, left_behind(self._core, session)
+        changed = changed_by(session, works, start)
+        if changed or session.id in self._outlined:
+            forecast.outline(session, changed, self._outlines)
+        if not (changed or left or (step and works)):
+            return None
+        entry = Entry(session.id, session.name, session.host, "left" if left else "settled")
+        entry.last_step, entry.left_behind = step, left
+        if works:
+            entry.branch, entry.base_branch = works[0].branch, works[0].base[0]
+        if changed:
+            self._describe(entry, session, changed)
         return entry
-    files = [(work.checkout, file) for work in changed for file in work.files]
-    entry.files, entry.paths = len(files), [checkout.shown(file.path) for checkout, file in files]
-    entry.added = sum(file.added for _, file in files)
-    entry.removed = sum(file.removed for _, file in files)
-    check = check_of(core, session, fingerprint(works))
-    entry.check, entry.flagged = check.status if check else None, flags_of(changed)
-    at_rest = (
-        "approved" if all(work.is_approved and work.has_changes for work in changed) else "ready"
-    )
-    entry.status = "working" if session.state in BUSY else at_rest
-    return entry
+
+    def _describe(self, entry: Entry, session: Session, changed: Sequence[Work]) -> None:
+        files = [(work.checkout, file) for work in changed for file in work.files]
+        entry.files, entry.paths = len(files), [place.shown(file.path) for place, file in files]
+        entry.added = sum(file.added for _, file in files)
+        entry.removed = sum(file.removed for _, file in files)
+        if self._has_check and (check := check_of(self._core, session, fingerprint(self._works))):
+            entry.check = check.status
+        trees = tuple(work.fork_tree + work.tree for work in changed)
+        if trees not in self._flags:
+            self._flags[trees] = flags_of(changed)
+        entry.flagged = self._flags[trees]
+        is_approved = all(work.is_approved and work.has_changes for work in changed)
+        entry.status = (
+            "working" if session.state in BUSY else "approved" if is_approved else "ready"
+        )
+
+    @cached_property
+    def _has_check(self) -> bool:
+        return check_of(self._core, self._first, "") is not None
 
 
 def left_behind(core: Core, session: Session) -> list[str]:

@@ -19,6 +19,7 @@ _POOL_THREADS = 4
 _FIRST_RETRY_SECONDS = 1.0
 _LAST_RETRY_SECONDS, _LAST_QUICK_RETRY_SECONDS = 15.0, 2.0
 _FORGET_SECONDS = 600.0
+_GIVING_WAY_SECONDS = 3.0
 
 
 @dataclass
@@ -83,6 +84,15 @@ class Background:
     def once(self, doing: str, work: Work) -> None:
         """Run quick work on this thread, for a job that will not come round again."""
         self._attempt(doing, work, 0)
+
+    def give_way_to(self, key_prefix: str) -> None:
+        """Wait, but not for long, until the jobs whose keys begin like this have ended."""
+        deadline = time.monotonic() + _GIVING_WAY_SECONDS
+        while time.monotonic() < deadline:
+            with self._guard:
+                if not any(key.startswith(key_prefix) for key in self._queues):
+                    return
+            time.sleep(0.02)
 
     def _may_try(self, doing: str) -> bool:
         failure = self._failures.get(doing)

@@ -21,6 +21,7 @@ from thurbox.store.pending import EVENT_CURSOR
 from thurbox.store.sessions import Phase, Session
 from thurbox.store.values import set_value
 
+TURN_JOBS = "turn-"  # how the keys of the jobs that follow a turn begin
 _AT_A_TIME = 500
 
 
@@ -52,13 +53,17 @@ class Reactor:
     def _follow_turn(self, event: Event) -> None:
         def work() -> None:
             if session := _record_turn(self._core, str(event.session_id)):
-                # One at a time, since the counts of twenty that end together come first.
-                foresee = partial(forecast.foresee, self._core, [session])
+                foresee = partial(self._foresee, session)
                 doing = f"foreseeing the conflicts of {session.name} ({session.id[:8]})"
                 self._background.ensure(f"forecast-{session.host}", doing, foresee)
 
         doing = f"following a turn of {event.data['name']}"
-        self._background.ensure(f"turn-{event.session_id}", doing, work)
+        self._background.ensure(f"{TURN_JOBS}{event.session_id}", doing, work)
+
+    def _foresee(self, session: Session) -> None:
+        # When twenty turns end together, their checkpoints and counts come first.
+        self._background.give_way_to(TURN_JOBS)
+        forecast.foresee(self._core, [session])
 
     def _notify(self, event: Event) -> None:
         core, queue = self._core, self._background.queue
