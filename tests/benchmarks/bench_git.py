@@ -115,5 +115,5 @@ def turn_counts(world):
             open_gate()
             ours.append(console.wait_for_all([f"+{count}" for count in lines], 120) - started)
             console.drain(SETTLE_SECONDS)
-    work = "Counts on screen after a turn, 20 sessions ending together"
+    work = "Counts on screen after 20 turns end"
     yield Figure(work, median(ours), "s", 4, 2, median(theirs), "git status in each")
