@@ -29,7 +29,7 @@ from thurbox.store.tasks import Schedule, Task
 PLACES = [
     (["2"], "ready"),
     (["3"], "Checkpoints"),
-    (["4"], "To do"),
+    (["4"], "Schedules"),
     (["e"], "Status"),
     (["escape", "1", "i"], "Details"),
     (["n"], "Repository"),

@@ -23,7 +23,7 @@ async def test_attempts_are_grouped_compared_diffed_and_picked(fleet):
     fleet.world.add_standin("other", model_flag="--model=", signals=True)
     local.commit(fleet.repo, {".thurbox.toml": 'check = "grep -q right total"\n'})
     trust_project(fleet.core, fleet.repo)
-    async with dashboard(fleet.core) as you:
+    async with dashboard(fleet.core, toasts=False) as you:
         await you.press("4", "n", *"~/app", "enter", *"Round it", *["tab"] * 4)
         await you.press(*"o:big", "enter", *"o:big", "enter", "enter")
         await you.sees("3 attempts", "Enter compare")
@@ -56,7 +56,7 @@ async def test_the_table_runs_the_check_by_itself_where_the_project_allows_that(
     request = SessionRequest(prompt="Try", repo_path=fleet.repo)
     tasks.create_task(fleet.core, request, start=True, attempts=["standin"] * 2)
     at_rest(fleet)
-    async with dashboard(fleet.core) as you:
+    async with dashboard(fleet.core, toasts=False) as you:
         await you.press("4")
         await you.sees("Enter compare")
         await you.press("enter")
@@ -89,7 +89,7 @@ async def test_several_issues_are_picked_and_a_strangers_is_read_first(fleet, gi
     github.report("Till is slow", "It is [bold]slow[/].", "ann", "MEMBER", labels=["bug"])
     github.report("Add tea")
     github.report("Total is wrong", "Look\u202e <!-- hidden -->", labels=["bug"])
-    async with dashboard(fleet.core) as you:
+    async with dashboard(fleet.core, toasts=False) as you:
         await you.press("#")
         await you.sees("3 open", "#103 by passer-by, who is not a member")
         await you.press(*"bug", "tab")
@@ -114,7 +114,7 @@ async def test_an_issue_that_a_script_recorded_is_shown_before_it_runs(fleet, gi
     request = SessionRequest(repo_path=fleet.repo)
     issue = backlog.get_issue(fleet.core, github.report("Add tea", "Green.")["url"], request)
     tasks.create_task(fleet.core, request, start=True, issue=issue)
-    async with dashboard(fleet.core) as you:
+    async with dashboard(fleet.core, toasts=False) as you:
         await you.press("4")
         await you.sees("Enter run")
         await you.press("enter")
@@ -133,7 +133,7 @@ async def test_a_forks_pull_request_starts_only_after_a_yes(fleet, github):
         f"git push -q {github.path(FORK)} main; git push -q origin HEAD:refs/pull/1/head", theirs
     )
     github.open("main", head=FORK, title="Add a file")
-    async with dashboard(fleet.core) as you:
+    async with dashboard(fleet.core, toasts=False) as you:
         await you.command("from a GitHub pull")
         await you.sees("#1 Add a file", "me · fork")
         await you.press("enter", "enter")

@@ -3,7 +3,9 @@
 import psutil
 import pytest
 
-from tests.support.fleet import no_keeper
+from tests.review.desk import Desk
+from tests.support.fleet import killed_at, no_keeper
+from tests.support.site import hidden_site
 from tests.support.waiting import until
 from thurbox.agents import registry
 from thurbox.agents.shapes import LaunchRequest
@@ -13,11 +15,13 @@ from thurbox.ops.actions import attempts, mail, tasks
 from thurbox.ops.checkouts import worktrees
 from thurbox.ops.prompts.delivery import advance
 from thurbox.ops.refs import find_session, live_sessions
+from thurbox.ops.runtime.recovery import abandoned_creations, finish
 from thurbox.ops.sessions.deletion import delete_session, reap
 from thurbox.ops.sessions.listing import session_objects
 from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.trust import trust_project
 from thurbox.ops.state.refresh import refresh
+from thurbox.ops.tasks.comparing import diff_between
 from thurbox.ops.tasks.lifecycle import advance_tasks, find_task
 from thurbox.store.sessions import Session
 from thurbox.store.tasks import Task
@@ -132,6 +136,31 @@ def test_attempts_are_compared_and_diffed(anywhere):
     assert found["diff"].endswith("-wrong\n-and long\n+right\n")
     with pytest.raises(ThurboxError, match="is not an attempt at task"):
         attempts.diff(core, task, good, anywhere.command("cat"))
+
+
+def test_attempts_on_hosts_that_share_no_disk_are_diffed(world, local):
+    here, there = Desk(local), Desk(hidden_site(world))
+    local.sh("git bundle create ../all.bundle main", here.repo)
+    there.site.host.write(f"{there.site.home}/all.bundle", (world.home / "all.bundle").read_bytes())
+    there.site.sh("git clone -q -b main all.bundle app && git -C app remote remove origin")
+    there.repo = f"{there.site.home}/app"
+    near, far = here.session(), there.session()
+    here.sh(near, "echo near >b.txt")
+    there.sh(far, "echo far >b.txt; git commit -qam far; echo only >new")
+    for old, new, patch in ((near, far, "-near\n+far\n"), (far, near, "-far\n+near\n")):
+        files = diff_between(world.core, old, new)
+        assert [file.path for file in files] == ["b.txt", "new"]
+        assert files[0].patch.endswith(patch) and "only" in files[1].patch
+
+
+def test_attempts_that_were_killed_before_they_began_leave_nothing(world, fleet):
+    options = ("--repo", fleet.repo, "--prompt", "x", "--attempt", "other", "--attempt", "other")
+    killed_at(world, "thurbox.ops.sessions.launch:open_scripts", "task", "new", *options)
+    assert Session.select().count() == 2
+    for session in abandoned_creations(fleet.core):
+        finish(fleet.core, session)
+    assert abandoned_creations(fleet.core) == [] and not Task.select().exists()
+    assert fleet.site.git(fleet.repo, "branch", "--format=%(refname:short)") == "main"
 
 
 def test_a_task_runs_until_all_its_attempts_rest_and_no_result_speaks_for_it(fleet):

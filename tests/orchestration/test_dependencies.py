@@ -13,7 +13,7 @@ from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.restore import restore_session
 from thurbox.ops.sessions.trash import purge
 from thurbox.ops.tasks.dependencies import follow_dependencies
-from thurbox.ops.tasks.lifecycle import advance_tasks, find_task
+from thurbox.ops.tasks.lifecycle import advance_tasks, environment_file, find_task
 from thurbox.store.pending import pending_work
 
 
@@ -132,6 +132,7 @@ def test_a_cycle_is_refused_and_changes_nothing(world, plan):
     for task in (second, third):
         assert not tasks.edit_task(plan.core, task, after=[])["waiting"]
     assert not pending_work().dependents
+    assert not plan.site.exists(environment_file(plan.core, third.id))  # It may hold secrets.
 
 
 def test_a_tick_tells_the_operator_and_starts_the_task(fleet):

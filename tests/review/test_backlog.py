@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.fleet import no_keeper
 from tests.support.gh import APP, FORK, SERVER
+from tests.support.mcp_client import in_process
 from thurbox.errors import Refused, ThurboxError
 from thurbox.ops.actions import backlog, review, tasks
 from thurbox.ops.actions.creating import create_sessions
@@ -13,6 +14,8 @@ from thurbox.ops.review.from_pull_request import UntrustedFork
 from thurbox.ops.sessions.boxes import box_requests
 from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.trust import trust_project
+from thurbox.ops.tasks.dependencies import follow_dependencies
+from thurbox.ops.tasks.lifecycle import advance_tasks, find_task
 from thurbox.store.boxes import Box
 from thurbox.store.sessions import Session
 from thurbox.store.worktrees import worktrees_of
@@ -74,6 +77,17 @@ def test_a_strangers_issue_is_shown_first_and_its_pull_request_links_it(world, s
     review.approve(shop.core, session, "pr", "Round the total")
     assert github.prs[0]["body"] == f"Closes {APP}#{issue['number']}"
 
+    # Merging it on GitHub starts what waits for it, from a base that has the work.
+    later = tasks.create_task(shop.core, request(shop, prompt="Go on"), after=[task["id"]]).result
+    merge = f"git fetch -q; git merge -q --squash origin/{worktrees_of(session)[0].branch}"
+    shop.site.sh(f"{merge}; git commit -qm Round; git push -q", f"{shop.site.home}/theirs")
+    github.close(github.prs[0], "MERGED")
+    pull_requests.refresh(shop.core, session)
+    follow_dependencies(shop.core)
+    advance_tasks(shop.core)
+    started = find_session(find_task(later["id"]).session_id)
+    assert shop.site.read(f"{started.cwd}/total") == "right\n"
+
 
 def test_an_issue_starts_at_once_if_a_member_wrote_it_or_it_was_read(shop, github):
     ours, theirs = github.report("Ours", association="MEMBER"), github.report("Theirs")
@@ -85,6 +99,14 @@ def test_an_issue_starts_at_once_if_a_member_wrote_it_or_it_was_read(shop, githu
     first = task(f"{ours['url']}#issuecomment-1")
     assert first["status"] == task(theirs["url"], is_read=True)["status"] == "in_progress"
     assert not task(f"#{theirs['number']}", after=[first["id"]])["waiting"]
+
+
+async def test_an_mcp_client_gets_a_strangers_issue_to_read(shop, github):
+    number = github.report("Add tea", "Green.")["number"]
+    async with in_process(shop.core) as tools:
+        task = await tools.new_task(repo_path=shop.repo, agent="standin", issue=number)
+    assert (task["status"], task["description"][-8:]) == ("todo", "> Green.")
+    assert "has not started" in task["notes"][0]
 
 
 def test_what_is_no_issue_is_refused_and_no_other_server_is_asked(shop, github):

@@ -5,14 +5,16 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from thurbox.errors import ThurboxError
+from thurbox.git.command import HostGit
 from thurbox.git.diff import FileDiff
 from thurbox.git.patches import read_diff
 from thurbox.model import BUSY, EventKind, State, state_event
 from thurbox.ops.checkouts.checkouts import several_at_a_time
+from thurbox.ops.checkouts.storage import objects_lock
 from thurbox.ops.core import Core
 from thurbox.ops.review.check import check_of
 from thurbox.ops.review.messages import closing_message
-from thurbox.ops.review.work import fingerprint, read_work
+from thurbox.ops.review.work import Work, fingerprint, read_work
 from thurbox.ops.sessions.listing import session_objects
 from thurbox.ops.state.refresh import refresh
 from thurbox.ops.tasks.attempts import live_attempts
@@ -57,19 +59,32 @@ def unchecked(rows: Sequence[dict[str, Any]]) -> list[str]:
 
 def diff_between(core: Core, old: Session, new: Session) -> list[FileDiff]:
     """What would turn one attempt's files into another's, uncommitted work included."""
-    if old.host != new.host:
-        raise ThurboxError(
-            f"{old.name} and {new.name} are in boxes of their own; commit both with "
-            "`review approve`, fetch them with `session fetch`, and use `git diff` on the branches"
-        )
     files = []
     for before, after in zip(read_work(core, old), read_work(core, new), strict=True):
-        found = read_diff(after.store.reading_also(before.store.path), before.tree, after.tree)
+        with objects_lock(core, after.store.host, after.folder).held(shared=True):
+            found = read_diff(_reading_both(before, after), before.tree, after.tree)
         for file in after.with_large(found, sorted({*before.large, *after.large})):
             file.path = after.checkout.shown(file.path)
             file.old_path = file.old_path and after.checkout.shown(file.old_path)
             files.append(file)
     return files
+
+
+def _reading_both(other: Work, work: Work) -> HostGit:
+    """git that can read the files of both, where `work` is.
+
+    From another box, what the other has changed since their common start is copied to its store.
+    """
+    here, there = work.store.host, other.store.host
+    if here.name == there.name:
+        return work.store.reading_also(other.store.path)
+    start = [f"^{row.start_commit}^{{tree}}"] if (row := other.checkout.row) else []
+    revisions = "".join(f"{line}\n" for line in [other.tree, *start]).encode()
+    pack = there.run(
+        other.objects.argv("pack-objects", "-q", "--revs", "--stdout"), stdin=revisions
+    )
+    here.run(work.objects.argv("unpack-objects", "-q"), stdin=pack.stdout)
+    return work.objects
 
 
 def _attempt(core: Core, session: Session, found: dict[str, Any]) -> Attempt:

@@ -268,7 +268,9 @@ def edit_task(
             task.status = status
         task.updated_at = now()
         task.save()
-    return find_task(task_id)
+    if (task := find_task(task_id)).step is None:  # It may have left the line.
+        core.host().remove(environment_file(core, task_id))
+    return task
 
 
 def remove_task(core: Core, task_id: int) -> Task:
