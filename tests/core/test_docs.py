@@ -31,6 +31,10 @@ GIVEN = {
         export EDITOR=true TRACKER_TOKEN=secret
         thurbox-cli session create --name coder --worktree""",
     "hosts.md": "echo true >setup.sh",
+    "orchestration.md": """
+        for name in api web docs; do
+            thurbox-cli session create --name $name --prompt Begin.
+        done""",
     "pull-requests.md": """
         worktree=$(thurbox-cli session create --name api --worktree --text | sed -n 's/^cwd *//p')
         echo 'value = 1' >>"$worktree/app.py" """,

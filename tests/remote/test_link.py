@@ -6,12 +6,11 @@ from tests.support.fleet import no_keeper, ticking
 from tests.support.waiting import until
 from thurbox.errors import HostUnreachable, ThurboxError
 from thurbox.hosts import remote
-from thurbox.ops.checkouts import worktrees
 from thurbox.ops.prompts.mail import read_inbox
 from thurbox.ops.remote import relay
 from thurbox.ops.remote.links import sessions_to_refresh
 from thurbox.ops.review.survey import list_reviews
-from thurbox.ops.sessions import launch
+from thurbox.ops.sessions import creation, launch
 from thurbox.ops.sessions.creation import SessionRequest, create_session
 from thurbox.ops.sessions.deletion import delete_session
 from thurbox.ops.sessions.listing import current_object, list_sessions
@@ -98,7 +97,7 @@ def test_a_delete_in_the_gap_is_finished_afterwards(afar, far, world, core):
 
 
 @pytest.mark.parametrize(
-    ("module", "step"), [(worktrees, "make"), (launch, "write_script"), (launch, "open_windows")]
+    ("module", "step"), [(creation, "make"), (launch, "write_script"), (launch, "open_windows")]
 )
 def test_a_cut_mid_create_leaves_one_whole_session_or_nothing(
     afar, far, core, monkeypatch, module, step
