@@ -19,7 +19,7 @@ from thurbox.cli import framework
 from thurbox.cli.main import cli
 from thurbox.errors import Refused, Requested, ThurboxError
 from thurbox.ops import policy
-from thurbox.ops.actions import checking, mail, prompts, review, schedules, tasks
+from thurbox.ops.actions import checking, mail, prompts, review, schedules, services, tasks
 from thurbox.ops.actions.framework import all_actions
 from thurbox.ops.review.from_pull_request import require_consent
 from thurbox.ops.sessions.request import SessionRequest
@@ -105,6 +105,10 @@ def checking_unasked(caller, target, is_own):
     return YES if target in FULL else not_if_held(caller, target, is_own)
 
 
+def starting_a_service(*case):
+    return NO if NO in (checking_unasked(*case), read_only_for_its_own(*case)) else YES
+
+
 def undo_an_approval(core, session):
     Step.create(session_id=session.id, kind="merge", host="local", state="done")
     with mock.patch.object(review.undo, "undo"):
@@ -121,7 +125,8 @@ VERBS = {
         containerfile list, containerfile get, vm get, vm-image list, agent list, host list,
         host check, lead-skill show, editor get, config validate, config show, doctor, version,
         session continue --all, session checkpoints, review list, review show,
-        question list, review comments, review check, review read, task create (its issue),
+        question list, review comments, review check, review read, service list,
+        service logs, task create (its issue),
         task compare, task diff, task diff (its files), task compare --check""",
     held_as_itself: "session signal, message inbox",
     prompting: """session send, session continue, session loop, schedule create,
@@ -129,11 +134,12 @@ VERBS = {
     changing_a_prompt: "prompt edit, prompt release",
     not_if_held: "session exec, session attach, doctor --deep",
     read_only_for_its_own: """session restore, prompt cancel, schedule cancel, task edit,
-        task remove, review uncomment, task pick, task unpick""",
+        task remove, review uncomment,
+        service start, task pick, task unpick""",
     not_if_read_only: """message prune, project update, project restore, integrations install,
         integrations uninstall, lead-skill install, session fetch""",
     asks_for_a_stranger: "session stop, session restart, session delete, session rename, "
-    "session link",
+    "session link, service stop",
     changing_files: """session sync, session revert, session base, review discard, review drop,
         review undo""",
     asks_unless_read_only: "project delete",
@@ -153,6 +159,7 @@ CASES = {
     "session loop --check": (not_if_held, lambda c, s: checking.loop(c, s, check=" ")),
     "session loop (without auto_check)": (not_if_held, lambda c, s: checking.loop(c, s)),
     "review check (without auto_check)": (checking_unasked, review.run_check),
+    "service start (without auto_check)": (starting_a_service, services.start_service),
     "review undo (of an approval)": (only_with_full_access, undo_an_approval),
     "prompt edit (a raw one)": (
         not_if_held,

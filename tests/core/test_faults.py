@@ -26,12 +26,15 @@ from thurbox.ops.checkouts.storage import store_of
 from thurbox.ops.refs import deleted_sessions, live_sessions
 from thurbox.ops.sessions.deletion import delete_session
 from thurbox.ops.sessions.restore import restore_session
+from thurbox.ops.sessions.spare_upkeep import tend
+from thurbox.ops.sessions.trust import trust_project
 from thurbox.store.database import db
 from thurbox.store.locks import KEEPER_LOCK
 from thurbox.store.mail import Message
 from thurbox.store.pending import pending_work
 from thurbox.store.prompts import Prompt, enqueue
 from thurbox.store.sessions import Session
+from thurbox.store.spares import Spare, SparePool
 from thurbox.tmux.windows import list_windows
 
 EXAMPLES = int(os.environ.get("FAULT_EXAMPLES", "0"))
@@ -98,6 +101,20 @@ class Faults(RuleBasedStateMachine):
         text = self.word()
         if self.run(death, "session", "create", "--agent=standin", "--worktree", "--prompt", text):
             self.acknowledged.add(text)
+
+    @rule(death=deaths(40))
+    def take_spare(self, death):
+        """The project has a `prepare` only meanwhile, so that other creations go without."""
+        core, repo, site = self.fleet.core, self.fleet.repo, self.fleet.site
+        site.write(f"{repo}/.git/info/exclude", ".thurbox.toml\n")
+        site.write(f"{repo}/.thurbox.toml", "prepare = 'pwd >made.local'\nspare_worktrees = 1")
+        trust_project(core, repo)
+        tend(core, pool := SparePool.get().id)
+        spare, before = Spare.get(Spare.is_ready).path, {s.id for s in Session.select()}
+        self.create(death)
+        assert {session.cwd for session in Session.select() if session.id not in before} <= {spare}
+        site.run("rm", f"{repo}/.thurbox.toml")
+        tend(core, pool)
 
     @has_live
     @rule(index=which, death=deaths(20))
@@ -294,6 +311,7 @@ OPERATIONS = {
     "reap": 12,
     "restore": 12,
     "create": 15,
+    "take_spare": 20,
 }
 
 if EXAMPLES:

@@ -39,6 +39,7 @@ SAME_JOB = {
     "review read": "mark_read", "review push": "push_base",
     "review drop": "delete", "session base": "change_base",
     "review discard": "discard", "review undo": "undo_review",
+    "service": "services",
     "request": "requests", "role": "roles", "mcp-server": "mcp_servers", "skill": "skills",
     "agent list": "list_agents", "integrations": "hooks", "lead-skill": "lead_skill",
     "host list": "check_host", "host check": "check_host", "host login": "log_in",

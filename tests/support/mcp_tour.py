@@ -3,6 +3,9 @@
 import time
 
 from tests.support import doubles
+from tests.support.waiting import until
+from thurbox.ops.sessions.services import read_log
+from thurbox.ops.sessions.trust import trust_project
 from thurbox.store.access import Request
 from thurbox.store.boxes import QEMU, Box
 from thurbox.store.sessions import Session
@@ -21,8 +24,23 @@ async def tour(tools, fleet, image_url):
     await _review(tools, fleet, lead)
     await _attempts(tools, fleet)
     await _conversations(tools, fleet)
+    await _services(tools, fleet)
     await _boxes(tools, lead, image_url)
     await _endings(tools, fleet, lead)
+
+
+async def _services(tools, fleet):
+    repo = fleet.site.repo("served")
+    entry = "[[services]]\nname = 'web'\nrun = 'echo serving; cat'\nurl = ''"
+    fleet.site.write(f"{repo}/.thurbox.toml", entry)
+    trust_project(fleet.core, repo)
+    session = fleet.command("cat", repo_path=repo)
+    assert (await tools.start_service(session=session.id))[0]["status"] == "running"
+    assert [row["name"] for row in await tools.list_services()] == ["web"]
+    until(lambda: "serving" in read_log(fleet.core, session, "web", 10))
+    assert "serving" in (await tools.get_service_logs(session=session.id, name="web"))["output"]
+    assert (await tools.stop_service(session=session.id, name="web"))[0]["status"] == "stopped"
+    await tools.delete_session(session=session.id, force=True)
 
 
 async def _set_up(tools, fleet):

@@ -30,6 +30,7 @@ cli = Group(
         "message": "message",
         "task": "task",
         "schedule": "schedule",
+        "service": "service",
         "review": "review",
         "watch": "waiting",
         "request": "request",

@@ -6,7 +6,7 @@ import click
 
 from thurbox.cli.framework import Group, core
 from thurbox.cli.output import note, show
-from thurbox.config.project import AUTO_CHECK_WARNING
+from thurbox.config.project import WARNINGS
 from thurbox.errors import UsageError
 from thurbox.ops.actions import projects
 from thurbox.ops.sessions.projects import find_project
@@ -83,7 +83,7 @@ def restore(ref: str) -> None:
 def trust(path: str, host: str) -> None:
     """Let a repository's .thurbox.toml, as it is now, run its commands."""
     repo, runs, started = projects.trust_project(core(), path, host)
-    note([AUTO_CHECK_WARNING] if "auto_check" in runs else [])
+    note(WARNINGS[key] for key in runs if key in WARNINGS)
     lines = [f"Trusted {repo}.", *(f"{key}: {json.dumps(runs[key])}" for key in runs)]
     lines += [f"Started {session.name}." for session in started]
     ids = [session.id for session in started]

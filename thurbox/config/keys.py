@@ -110,6 +110,11 @@ ACTIONS = {
         ("from_pull_request", "", "pull request", "Start a session from a GitHub pull request"),
     ),
     **_topic(
+        "Service",
+        ("toggle_services", "&", "serve", "Start the project's dev servers, or stop them"),
+        ("services", "L", "services", "List the dev servers, with their addresses and logs"),
+    ),
+    **_topic(
         "Conversation",
         ("fork", "f", "fork", "Fork the conversation into a new session"),
         ("link", "", "link", "Link the session to one of the agent's conversations"),

@@ -12,6 +12,7 @@ from thurbox.errors import ThurboxError
 from thurbox.git.command import HostGit, without_hooks
 from thurbox.git.index import intend_to_add
 from thurbox.git.invocation import fields, terminated
+from thurbox.git.repository import digest
 from thurbox.git.status import read_status
 from thurbox.git.swaps import parents_of
 from thurbox.hosts.base import Host
@@ -37,6 +38,15 @@ def copy_included(source: HostGit, target: HostGit) -> list[str]:
     _keep_ignored(source, target, paths)
     # Not only those copied now: after a crash, some are there already.
     return sorted(set(paths).difference(fields(target.ls_files("-z")))) if paths else []
+
+
+def included_digest(source: HostGit, target: HostGit) -> str:
+    """A digest that changes with the files that `copy_included` would copy."""
+    if not (patterns := _include_patterns(source, target)):
+        return ""
+    paths = [path.rstrip("/") for path in _included(source, patterns)]
+    facts = read_metadata(source.host, source.folder, paths)
+    return digest(source.folder, repr(sorted(facts.items())))
 
 
 def matching_includes(source: HostGit, target: HostGit, commit: str) -> list[str]:

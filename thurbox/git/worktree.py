@@ -94,7 +94,6 @@ class LinkedWorktree:
 
     def add(self, branch: str, commit: str, *, is_new: bool, upstream: str | None = None) -> None:
         """Register the worktree, with no files yet: only this short step needs the lock."""
-        git = self.repository.git
         with self.repository.lock().held():
             self._remove_remains()
             if is_new:
@@ -104,9 +103,12 @@ class LinkedWorktree:
             except GitError:
                 self.repository.refuse_if_held(branch)
                 raise
-            if upstream:
-                git.config(f"branch.{branch}.remote", upstream)
-                git.config(f"branch.{branch}.merge", f"refs/heads/{branch}")
+            self._set_upstream(branch, upstream)
+
+    def _set_upstream(self, branch: str, remote: str | None) -> None:
+        if remote:
+            self.repository.git.config(f"branch.{branch}.remote", remote)
+            self.repository.git.config(f"branch.{branch}.merge", f"refs/heads/{branch}")
 
     def check_out(self, commit: str, source: str | None) -> list[str]:
         """Fill the worktree and run post-checkout, as `git worktree add` does. Gives notes."""

@@ -11,6 +11,7 @@ from functools import cached_property
 
 from thurbox.config.hosts import HostEntry
 from thurbox.errors import HostUnreachable, ThurboxError
+from thurbox.hosts.base import DEFAULT_TIMEOUT, Result
 from thurbox.hosts.remote import PROLOGUE, RemoteHost, opening, unmarked
 from thurbox.hosts.scripts import script_beside
 from thurbox.hosts.shell import LinkLost, as_printf
@@ -50,6 +51,26 @@ class SshHost(RemoteHost):
         """The `ssh_opts` with which any program uses this same connection."""
         # Of several -S, ssh takes the last.
         return ("-S", self._control_path, *self.entry.ssh_opts)
+
+    def forward(self, here: int, there: int) -> None:
+        """Lead a port of this machine's loopback to the host's, over the shared connection."""
+        if complaint := self._control("forward", here, there):
+            raise ThurboxError(self.located(f"ssh did not forward port {there}: {complaint}"))
+
+    def cancel_forward(self, here: int, there: int) -> None:
+        """Undo `forward`. One that has gone with its connection is no error."""
+        self._control("cancel", here, there)
+
+    def _control(self, command: str, here: int, there: int) -> str | None:
+        """Send the shared connection a command about a forward. Gives its complaint, if any."""
+        # Without the user's configuration, whose own forwards the command would also be about.
+        options = ("-F", "none", "-S", self._control_path, "-O", command)
+        argv = ["ssh", *options, "-L", f"127.0.0.1:{here}:localhost:{there}", "host"]
+        try:
+            done = subprocess.run(argv, input=b"", capture_output=True, timeout=DEFAULT_TIMEOUT)
+        except subprocess.TimeoutExpired:
+            return "it did not answer"
+        return Result(done.returncode, b"", done.stderr).complaint if done.returncode else None
 
     @property
     def _prologue(self) -> str:

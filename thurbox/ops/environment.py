@@ -59,10 +59,16 @@ def own_variables(
     if worktrees:
         variables["THURBOX_WORKTREE"] = worktrees[0].worktree_path
         variables["THURBOX_BRANCH"] = worktrees[0].branch
-    for index, port in enumerate(session.ports):
+    return variables | port_variables(session.ports) | project.variables
+
+
+def port_variables(ports: Sequence[int]) -> dict[str, str]:
+    """The variables that name a session's ports."""
+    variables = {}
+    for index, port in enumerate(ports):
         for name in [f"THURBOX_PORT_{index}"] if index else ["THURBOX_PORT", "PORT"]:
             variables[name] = str(port)
-    return variables | project.variables
+    return variables
 
 
 def with_account(variables: Mapping[str, str], session: Session) -> dict[str, str]:

@@ -114,6 +114,11 @@ TABLE: dict[str, tuple[Rule, ...]] = {
     "session base": (REWRITING,),
     "session checkpoints": (READING,),
     "session fetch": (WRITING,),
+    "service list": (READING,),
+    "service logs": (READING,),
+    "service start": (TIDYING,),
+    "service start (without auto_check)": (UNCHECKED,),  # A dev server runs the agent's work.
+    "service stop": (DISRUPTING,),
     "review list": (READING,),
     "review show": (READING,),
     "review read": (ANYONE,),  # Each caller has marks of its own.
@@ -226,7 +231,7 @@ TABLE: dict[str, tuple[Rule, ...]] = {
 # All that a session on another host may call, and then only about that host's sessions.
 RELAYED = (
     *("message send", "message reply", "message inbox"),
-    *("session get", "session capture", "session signal", "version"),
+    *("session get", "session capture", "session signal", "service logs", "version"),
 )
 
 

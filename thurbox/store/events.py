@@ -19,6 +19,7 @@ REACTED_TO = (
     EventKind.AGENT_UNKNOWN,
     EventKind.SESSION_NEEDS_YOU,
     EventKind.TASK_FAILED,
+    EventKind.REVIEW_APPROVED,
 )
 
 

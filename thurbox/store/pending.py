@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from thurbox.model import BUSY, ENDED, NO_TURN_SEEN, PromptStatus, State
+from thurbox.model import AWAY, BUSY, ENDED, NO_TURN_SEEN, PromptStatus, State
 from thurbox.store import host_upgrades
 from thurbox.store.admin import DORMANT
 from thurbox.store.database import db, now, sql_list
@@ -22,6 +22,8 @@ class Pending(NamedTuple):
     agents: bool  # one whose next change of state someone should hear about
     events: bool
     upgrades: bool  # of what the last release left on a host
+    spares: bool  # a project has been asked for more spare worktrees
+    services: bool  # that start once their session's setup has ended
 
 
 _QUERY = f"""SELECT
@@ -42,7 +44,11 @@ _QUERY = f"""SELECT
         OR host != 'local' AND state NOT IN {sql_list(ENDED)})),
     EXISTS (SELECT 1 FROM event WHERE id > coalesce(
         (SELECT CAST(value AS INTEGER) FROM value WHERE key = '{EVENT_CURSOR}'), 0)),
-    EXISTS ({host_upgrades.DUE})
+    EXISTS ({host_upgrades.DUE}),
+    EXISTS (SELECT 1 FROM spare_pool WHERE asked != answered),
+    EXISTS (SELECT 1 FROM service JOIN session ON session.id = session_id
+        WHERE status = 'queued' AND phase = 'live' AND NOT never_ran
+        AND state NOT IN {sql_list(ENDED | AWAY)})
 """
 
 

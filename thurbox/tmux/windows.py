@@ -69,6 +69,11 @@ def shell_key(session_id: str) -> str:
     return f"{session_id}-shell"
 
 
+def service_key(session_id: str, name: str) -> str:
+    """The key of the window in which one of a session's services runs."""
+    return f"{session_id}-service-{name}"
+
+
 def list_windows(tmux: Tmux) -> dict[str, Window]:
     """Every session's window, by key. There are none if the server is not running."""
     try:

@@ -24,6 +24,7 @@ from thurbox.ops.checkouts.ownership import SharedCheckout, copied_in, note_copi
 from thurbox.ops.checkouts.repositories import locate
 from thurbox.ops.core import Core
 from thurbox.store.sessions import Phase, Session
+from thurbox.store.spares import Spare
 from thurbox.store.worktrees import Worktree
 
 
@@ -72,8 +73,8 @@ def plan(
         host=host_name,
         repo_path=layout.repo,
         git_dir=layout.git_dir,
-        source_path=start_at or layout.checkout or _some_checkout(repository, chosen.name),
-        worktree_path=_free_folder(host, session_id, layout.repo, start.branch),
+        source_path=start_at or layout.checkout or some_checkout(repository, chosen.name),
+        worktree_path=free_folder(host, session_id, layout.repo, start.branch),
         branch=start.branch,
         base_branch=chosen.name,
         base_refs=chosen.refs,
@@ -250,17 +251,19 @@ def _layout(core: Core, host: Host, path: str) -> Layout:
     return find_layout(HostGit(host, location.folder))
 
 
-def _some_checkout(repository: Repository, base: str) -> str | None:
+def some_checkout(repository: Repository, base: str) -> str | None:
     """A bare repository has no main checkout; the user's worktree of the base stands in."""
     with repository.lock().held():
         found = checkouts(repository.git)
     ours = {row.worktree_path for row in Worktree.select(Worktree.worktree_path)}
+    ours.update(Spare.select(Spare.path).scalars())
     theirs = [path for path in found if path not in ours and path != repository.git_dir]
     theirs.sort(key=lambda path: found[path] != base)
     return next((path for path in theirs if repository.host.kind(f"{path}/.git")), None)
 
 
-def _free_folder(host: Host, session_id: str, repo: str, branch: str) -> str:
+def free_folder(host: Host, session_id: str, repo: str, branch: str) -> str:
+    """A path for a new worktree that nothing else has."""
     # git records physical paths.
     if not (parent := host.resolve(host.worktrees_dir)):
         host.make_dirs(host.worktrees_dir)

@@ -74,6 +74,7 @@ _ARGUMENTS: dict[str, dict[str, Rule]] = {
     },
     "session get": {"ref": _own_session},
     "session capture": {"ref": _own_session, **_free("lines", "ansi")},
+    "service logs": {"ref": _own_session, **_free("name", "lines", "ansi")},
     "session signal": {"ref": _own_session, **_free("state")},
 }
 

@@ -19,7 +19,9 @@ from thurbox.store.database import db
 from thurbox.store.events import TURN_EDGES, Event, unclaimed_events
 from thurbox.store.pending import EVENT_CURSOR
 from thurbox.store.sessions import Phase, Session
+from thurbox.store.spares import ask_to_follow
 from thurbox.store.values import set_value
+from thurbox.store.worktrees import Worktree
 
 TURN_JOBS = "turn-"  # how the keys of the jobs that follow a turn begin
 _AT_A_TIME = 500
@@ -65,6 +67,9 @@ class Reactor:
         self._background.give_way_to(TURN_JOBS)
         forecast.foresee(self._core, [session])
 
+    def _follow_base(self, event: Event) -> None:
+        ask_to_follow(Worktree.select().where(Worktree.session_id == event.session_id))
+
     def _notify(self, event: Event) -> None:
         core, queue = self._core, self._background.queue
         if notice := notify.notice_for(core, event):
@@ -77,6 +82,7 @@ class Reactor:
 _REACTIONS = (
     ((EventKind.AGENT_WORKING,), "noting a turn of", Reactor._forget_unconfirmed),
     (TURN_EDGES, "noting a turn of", Reactor._follow_turn),
+    ((EventKind.REVIEW_APPROVED,), "renewing the spare worktrees after", Reactor._follow_base),
     (notify.OCCASIONS, "announcing", Reactor._notify),
 )
 

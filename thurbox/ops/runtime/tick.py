@@ -17,6 +17,8 @@ from thurbox.ops.runtime.reactions import Reactor
 from thurbox.ops.runtime.recovery import abandoned_creations, finish
 from thurbox.ops.runtime.tidying import tidy
 from thurbox.ops.sessions.deletion import due_for_reaping, reap
+from thurbox.ops.sessions.services import sessions_with_queued_services, start_queued
+from thurbox.ops.sessions.spare_upkeep import tend
 from thurbox.ops.sessions.trash import expire
 from thurbox.ops.tasks.dependencies import DependencyWatcher
 from thurbox.ops.tasks.lifecycle import advance_tasks
@@ -25,11 +27,13 @@ from thurbox.store.host_upgrades import hosts_due
 from thurbox.store.pending import Pending, QueueSummary, queue_summaries
 from thurbox.store.review import Step
 from thurbox.store.sessions import Phase, Session
+from thurbox.store.spares import SparePool
 from thurbox.store.worktrees import Worktree
 
 TIDY_SECONDS = 60
 _FIRST_TIDY_SECONDS = 2  # Not while a dashboard is drawing its first frame.
 PULL_REQUEST_SECONDS = 15
+SPARE_SECONDS = 300
 
 
 class Ticker:
@@ -40,6 +44,7 @@ class Ticker:
     ) -> None:
         self._core, self._background, self._on_notice = core, background, on_notice
         self._next_tidy = self._next_poll = time.monotonic() + _FIRST_TIDY_SECONDS
+        self._next_spare_check = self._next_tidy
         self._is_first = True
         self._dependencies = DependencyWatcher(core)
         self._handled: dict[str, str | None] = {}
@@ -57,6 +62,12 @@ class Ticker:
             (pending.deleted or pending.unfinished, "finding what to reap", self._reap),
             (pending.unfinished, "finding unfinished work", self._recover),
             (pending.upgrades, "finding hosts to upgrade", self._upgrade_hosts),
+            (pending.services, "finding services to start", self._start_services),
+            (
+                pending.spares or time.monotonic() >= self._next_spare_check,
+                "finding spare worktrees",
+                self._tend_spares,
+            ),
             (time.monotonic() >= self._next_tidy, "starting to tidy up", self._tidy),
             (
                 time.monotonic() >= self._next_poll,
@@ -117,6 +128,22 @@ class Ticker:
         for host in hosts_due():
             work = partial(upgrade_host, self._core, host)
             self._background.pool(f"upgrade-{host}", f"upgrading the data on {host}", work)
+
+    def _start_services(self) -> None:
+        for session in sessions_with_queued_services():
+            doing = f"starting the services of {session.name} ({session.id[:8]})"
+            work = partial(start_queued, self._core, session)
+            self._background.pool(f"services-{session.host}", doing, work)
+
+    def _tend_spares(self) -> None:
+        if is_routine := time.monotonic() >= self._next_spare_check:
+            self._next_spare_check = time.monotonic() + SPARE_SECONDS
+        for pool in SparePool.select():
+            if is_routine or pool.asked != pool.answered:
+                doing = f"preparing a spare worktree of {pool.repo_path}"
+                self._background.ensure(
+                    f"spares-{pool.host}", doing, partial(tend, self._core, pool.id)
+                )
 
     def _poll_pull_requests(self) -> None:
         self._next_poll = time.monotonic() + PULL_REQUEST_SECONDS

@@ -1,7 +1,8 @@
 """Creating sessions: all of those asked for, or none."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from typing import NamedTuple
 
 from peewee import fn
@@ -10,7 +11,7 @@ from thurbox.agents.shapes import Mode
 from thurbox.errors import ThurboxError
 from thurbox.hosts.ports import listening_ports
 from thurbox.model import EventKind, PromptOrigin
-from thurbox.ops.checkouts import checkpoints, thinning
+from thurbox.ops.checkouts import checkpoints, spares, thinning
 from thurbox.ops.checkouts.worktrees import carry_work, make, unmake
 from thurbox.ops.core import Core
 from thurbox.ops.log import logged
@@ -29,6 +30,7 @@ from thurbox.store.database import db
 from thurbox.store.events import emit
 from thurbox.store.prompts import enqueue
 from thurbox.store.sessions import FormerName, Phase, Project, Session
+from thurbox.store.spares import Spare, ask_for_spares
 from thurbox.store.tasks import mark_started_by
 from thurbox.store.worktrees import Worktree, worktrees_of
 
@@ -69,22 +71,25 @@ def create_drafted(core: Core, drafts: Sequence[Draft]) -> list[Created]:
     """Create the sessions that were drafted: all of them, or none."""
     for host in {draft.session.host for draft in drafts}:
         core.tmux(host).ensure_server(core.config.settings.scrollback_lines)
-    for draft in drafts:
-        if draft.worktrees:
-            pass_gate(core, draft, "before:worktree.create")
-        pass_gate(core, draft, "before:session.create")
-    with core.lock(CREATING_LOCK).held(shared=True):
-        _record(core, drafts)
+    with ExitStack() as held:
+        taken = _reserve_spares(core, drafts, held)  # First, since the gates are told the folder.
+        for draft in drafts:
+            if draft.worktrees:
+                pass_gate(core, draft, "before:worktree.create")
+            pass_gate(core, draft, "before:session.create")
+        held.enter_context(core.lock(CREATING_LOCK).held(shared=True))
+        _record(core, drafts, taken)
         try:
             for draft in drafts:  # Only now does its row keep the folder from the trash.
                 sharing.confirm(core, draft.shares)
-            _make_worktrees(core, drafts)
+            _make_worktrees(core, drafts, taken)
             untouched = {draft.session.id for draft in drafts if not draft.source_checkouts}
             checkpoints.at_creation(core, [draft.session for draft in drafts], untouched)
             launch(core, [_start(draft) for draft in drafts])
             with db.atomic():
                 rows = [row for draft in drafts for row in draft.worktrees]
                 _complete([draft.session for draft in drafts], rows)
+                _ask_for_more_spares(drafts)
         except BaseException:
             _abandon(core, drafts)
             raise
@@ -129,8 +134,32 @@ def undo_creation(core: Core, session: Session) -> None:
         ).execute()
 
 
-def _record(core: Core, drafts: Sequence[Draft]) -> None:
-    """Write the intent down, and claim names and ports, before git or tmux is touched."""
+def _reserve_spares(core: Core, drafts: Sequence[Draft], held: ExitStack) -> dict[str, Spare]:
+    """Point the planned worktrees at spare ones, where there are any. Gives those by folder."""
+    taken = {}
+    for draft in filter(_uses_spares, drafts):
+        for row in draft.worktrees:
+            if spare := held.enter_context(spares.reserved(core, row)):
+                draft.session.cwd = draft.session.cwd.replace(row.worktree_path, spare.path, 1)
+                row.worktree_path = spare.path
+                taken[spare.path] = spare
+    return taken
+
+
+def _uses_spares(draft: Draft) -> bool:
+    """A fork brings files of its own, and a box has its own clone."""
+    return not (draft.source_checkouts or draft.request.wants_box or draft.session.awaits_trust)
+
+
+def _ask_for_more_spares(drafts: Sequence[Draft]) -> None:
+    for draft in filter(_uses_spares, drafts):
+        for row, found in zip(draft.worktrees, draft.files, strict=False):
+            if found.file.spares_wanted:
+                ask_for_spares(row.host, row.repo_path)
+
+
+def _record(core: Core, drafts: Sequence[Draft], taken: Mapping[str, Spare]) -> None:
+    """Write the intent down, and claim names, ports and spares, before git or tmux is touched."""
     ports: set[int] = set()
     if hosts := {draft.session.host for draft in drafts if draft.worktrees}:
         ports.update(*(listening_ports(core.host(host)) for host in hosts))
@@ -138,6 +167,8 @@ def _record(core: Core, drafts: Sequence[Draft]) -> None:
         names, projects = names_in_use(), {}
         ports |= ports_of_sessions() if hosts else set()
         order = Session.select(fn.MAX(Session.display_order)).scalar() or 0
+        for spare in taken.values():
+            spare.delete_instance()
         for draft in drafts:
             session = draft.session
             if session.name_given and session.name in names:
@@ -145,7 +176,9 @@ def _record(core: Core, drafts: Sequence[Draft]) -> None:
             session.name = unused(session.name, names)
             names.add(session.name)
             if draft.worktrees:
-                session.ports = free_block(max(found.file.ports for found in draft.files), ports)
+                session.ports = free_block(
+                    max(found.file.port_count for found in draft.files), ports
+                )
                 ports.update(session.ports)
             if not session.project_id:
                 place = (session.host, session.repo_path)
@@ -163,12 +196,14 @@ def _record(core: Core, drafts: Sequence[Draft]) -> None:
                 enqueue(session.id, draft.request.prompt, origin=PromptOrigin.FIRST)
 
 
-def _make_worktrees(core: Core, drafts: Sequence[Draft]) -> None:
+def _make_worktrees(core: Core, drafts: Sequence[Draft], taken: Mapping[str, Spare]) -> None:
     if not (drafts := [draft for draft in drafts if draft.worktrees]):
         return None
 
     def make_for(draft: Draft) -> None:
         for row in draft.worktrees:
+            if spare := taken.get(row.worktree_path):
+                draft.notes += spares.adopt(core, row, spare)
             draft.notes += make(core, row)
             if source := draft.source_checkouts.get(row.repo_path):
                 carry_work(core, row.host, source, row)

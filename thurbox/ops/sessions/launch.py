@@ -22,6 +22,7 @@ from thurbox.hosts.processes import mark_command
 from thurbox.hosts.scripts import script_beside
 from thurbox.model import State
 from thurbox.ops import plain_text
+from thurbox.ops.checkouts.spares import is_prepared
 from thurbox.ops.core import Core
 from thurbox.ops.environment import (
     cli_path,
@@ -46,6 +47,7 @@ from thurbox.ops.state import binding
 from thurbox.store.boxes import Box
 from thurbox.store.database import db, now
 from thurbox.store.prompts import Prompt
+from thurbox.store.services import add_missing, queue_those_that_come_back
 from thurbox.store.sessions import Session
 from thurbox.store.values import get_value
 from thurbox.store.worktrees import Worktree
@@ -66,7 +68,7 @@ class Start(NamedTuple):
 
 
 class _Step(NamedTuple):
-    """A gate or `setup`, which runs in the pane before the program."""
+    """A gate, `prepare` or `setup`, which runs in the pane before the program."""
 
     label: str
     folder: str
@@ -116,6 +118,7 @@ def launch(
         with db.atomic():
             for start, item in zip(group, prepared, strict=True):
                 _record(item, start.mode)
+                _queue_services(start)
         open_scripts(core, host_name, [item.window for item in prepared])
 
 
@@ -216,12 +219,14 @@ def _as_left(host: Host, item: _Prepared, *, is_restart: bool) -> _Prepared:
 
 
 def _setup_steps(host: Host, start: Start) -> list[_Step]:
-    """The project's deferred gates and `setup`, which run until they once succeed."""
+    """The project's deferred gates, `prepare` and `setup`, which run until they once succeed."""
     session = start.session
-    if not session.gates_deferred and not any(project.setup for project in start.projects):
+    if not session.gates_deferred and not any(p.install_commands for p in start.projects):
         return []
     steps = list(map(_Step._make, deferred_gates(session, start.worktrees, start.projects)))
     for row, project in zip(start.worktrees, start.projects, strict=False):
+        if project.prepare and not is_prepared(host, row, project):
+            steps.append(_Step("prepare", row.worktree_path, project.prepare, project.variables))
         if project.setup:
             steps.append(_Step("setup", row.worktree_path, project.setup, project.variables))
     return [] if not steps or host.kind(setup_marker(host, session)) else steps
@@ -236,7 +241,7 @@ def _without_held(
     own = own_variables(session, start.worktrees, project) if steps or is_projects else {}
     kept = []
     for step in steps:
-        purpose = Purpose.SETUP if step.label == "setup" else Purpose.GATE
+        purpose = Purpose.SETUP if step.label in ("prepare", "setup") else Purpose.GATE
         variables = {**own, **step.variables}
         command = Command(purpose, step.command, session.host, step.folder, variables, session)
         if not (held := hold(core, command)):
@@ -319,6 +324,13 @@ def _record(item: _Prepared, mode: Mode) -> None:
         if item.prompt:
             taken = item.by_agent[2].prompt_taken
             queue.record_first(item.prompt, window.launch_id, taken=taken, reports=reports)
+
+
+def _queue_services(start: Start) -> None:
+    """Have a tick start the services that start by themselves, and those that ran before."""
+    if entries := [entry for project in start.projects for entry in project.services]:
+        add_missing(start.session.id, entries, is_guest=bool(start.session.guest_of))
+        queue_those_that_come_back(start.session.id)
 
 
 def _box_setup_lines(core: Core, box: Box, variables: Mapping[str, str]) -> list[str]:

@@ -15,6 +15,7 @@ from thurbox.ops.results import plain_rows
 from thurbox.ops.sessions.projects import find_project
 from thurbox.ops.state.refresh import refresh, refresh_one
 from thurbox.store.database import db
+from thurbox.store.services import Service
 from thurbox.store.sessions import Attention, Project, Session
 from thurbox.store.worktrees import Worktree
 
@@ -25,6 +26,7 @@ _COPIED = (
     *("mcp_servers", "skills", "created_at", "deleted_at", "parent_id", "model"),
 )
 _LISTS = ("ports", "mcp_servers", "skills")
+_OF_A_SERVICE = (Service.session_id, Service.name, Service.status, Service.url)
 _OF_A_WORKTREE = ("session_id", "repo_path", "worktree_path", "branch", "base_branch", "pr")
 
 
@@ -83,7 +85,11 @@ def _completed(core: Core, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     for worktree in plain_rows(query.order_by(Worktree.position)):
         worktree["pr"] = worktree["pr"] and json.loads(worktree["pr"])
         worktrees[worktree.pop("session_id")].append(worktree)
+    services = defaultdict(list)
+    for service in plain_rows(Service.select(*_OF_A_SERVICE).order_by(Service.id)):
+        services[service.pop("session_id")].append(service)
     for row in rows:
+        row["services"] = services[row["id"]]
         row["backend_type"] = backends[row["host"]]
         row["parent_session_id"] = row.pop("parent_id")
         row["project"] = projects.get(row["project_id"])

@@ -3,6 +3,7 @@
 from thurbox.errors import HostUnreachable, ThurboxError
 from thurbox.hosts.ports import listening_ports
 from thurbox.model import EventKind
+from thurbox.ops.checkouts.spares import prepared_mark
 from thurbox.ops.checkouts.worktrees import needs_rebuilding, take_from_trash
 from thurbox.ops.core import Core
 from thurbox.ops.names import names_in_use, unused
@@ -49,7 +50,8 @@ def _bring_files_back(core: Core, session: Session) -> list[str]:
         return []
     busy = listening_ports(host)
     try:
-        count = max(read_project_file(core, session.host, row.repo_path).file.ports for row in rows)
+        files = (read_project_file(core, session.host, row.repo_path).file for row in rows)
+        count = max(file.port_count for file in files)
     except ThurboxError:
         count = 1  # A mistake in that file must not keep anyone from their work.
     # Stored before the folder is rebuilt, so that `setup` also runs again after a crash.
@@ -67,7 +69,7 @@ def _bring_files_back(core: Core, session: Session) -> list[str]:
         reap_held(core, reloaded(session), Deletion(session.id, session.name))
         raise
     if session.caches_dropped:
-        host.remove(setup_marker(host, session))
+        host.remove(setup_marker(host, session), *map(prepared_mark, rows))
         session.gates_deferred = session.awaits_trust
         notes.append("its dependency folders are gone, so the project's setup runs again")
     for row in rows:

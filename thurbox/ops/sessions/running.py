@@ -24,6 +24,7 @@ from thurbox.ops.prompts.queue import take_back_first
 from thurbox.ops.refs import live_sessions, reloaded, require_live
 from thurbox.ops.sessions.boxes.lifecycle import destroy_box_of, start_box_of
 from thurbox.ops.sessions.launch import COULD_NOT_RUN, Start, launch, support_dir
+from thurbox.ops.sessions.service_windows import close_services
 from thurbox.ops.state.refresh import refresh
 from thurbox.ops.state.turns import status_of
 from thurbox.ops.state.watching import changes
@@ -144,6 +145,7 @@ def end_windows(core: Core, session: Session) -> bool:
     tmux = core.tmux(session.host)
     listed = list_windows(tmux)
     _note_if_never_ran(session, listed.get(session.id))
+    close_services(tmux, session.id, listed)
     windows = [listed[key] for key in (session.id, shell_key(session.id)) if key in listed]
     end_processes(tmux.host, session.id, [window.pid for window in windows if not window.dead])
     if windows:

@@ -5,9 +5,17 @@ from thurbox.errors import ThurboxError
 from thurbox.hosts.local import LOCAL
 from thurbox.ops.checkouts.repositories import locate
 from thurbox.ops.core import Core
-from thurbox.ops.project_files import CurrentProjectFile, read_project_file, untrusted_repositories
+from thurbox.ops.project_files import (
+    CurrentProjectFile,
+    read_project_file,
+    repositories_of,
+    untrusted_repositories,
+)
+from thurbox.ops.refs import live_sessions
 from thurbox.ops.sessions.running import restart_session
+from thurbox.ops.sessions.services import current_services
 from thurbox.store.sessions import Phase, Session
+from thurbox.store.spares import ask_for_spares
 from thurbox.store.trust import Trust
 
 
@@ -28,6 +36,11 @@ def trust_project(
         has_hooks=bool(found.file.hooks),
         content=found.content.decode("utf-8-sig"),
     ).on_conflict_replace().execute()
+    if found.file.spares_wanted:
+        ask_for_spares(host_name, found.repo)
+    for session in live_sessions():
+        if session.host == host_name and found.repo in repositories_of(session):
+            current_services(session)
     waiting = Session.select().where(
         Session.awaits_trust, Session.phase == Phase.LIVE, Session.host == host_name
     )

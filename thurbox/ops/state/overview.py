@@ -47,6 +47,14 @@ class Conflicts(NamedTuple):
     problem: str | None = None  # why that is not known
 
 
+class ServiceInfo(NamedTuple):
+    name: str
+    status: str
+    url: str | None
+    port: int | None  # of that address
+    exit_code: int | None
+
+
 class SessionInfo(NamedTuple):
     id: str
     name: str
@@ -92,6 +100,7 @@ class SessionInfo(NamedTuple):
     owner: str | None  # the name of the session whose worktree it shares
     servers: tuple[str, ...]
     skills: tuple[str, ...]
+    services: tuple[ServiceInfo, ...]
     unread: int
     queued: int
 
@@ -192,6 +201,8 @@ _QUERIES = {
     "reviewed": """SELECT session_id, sum(serial) FROM (
         SELECT session_id, rowid AS serial FROM finding WHERE kind = 'check' UNION ALL
         SELECT session_id, max(id) FROM step WHERE state != 'doing' GROUP BY 1) GROUP BY 1""",
+    "services": """SELECT session_id, name, status, url, coalesce(forwarded_port, port), exit_code
+        FROM service ORDER BY id""",
     "unread": "SELECT to_session_id, count(*) FROM message WHERE read_at IS NULL GROUP BY 1",
     "queued": f"""SELECT session_id, count(*) FROM prompt
         WHERE open = 1 AND status = '{PromptStatus.QUEUED}' GROUP BY 1""",
@@ -247,6 +258,7 @@ class OverviewLoader:
         self, rows: dict[str, list[_Row]], projects: Mapping[str, ProjectInfo]
     ) -> dict[str, SessionInfo]:
         attention, worktrees = _by_session(rows["attention"]), _by_session(rows["worktrees"])
+        services = _by_session(rows["services"])
         unread: dict[str, int] = dict(rows["unread"])
         queued: dict[str, int] = dict(rows["queued"])
         conflicts: dict[str, str] = dict(rows["conflicts"])
@@ -261,6 +273,7 @@ class OverviewLoader:
                 worktrees.get(id, ()),
                 conflicts.get(id),
                 reviewed.get(id, 0),
+                services.get(id, ()),
             )
             key = (*facts, self.checkouts.get(id), unread.get(id, 0), queued.get(id, 0))
             built[key] = self._built.get(key) or _session_info(*key)
@@ -304,6 +317,7 @@ def _session_info(
     worktrees: tuple[_Row, ...],
     conflicts: str | None,
     review_serial: int,
+    services: tuple[_Row, ...],
     checkout: Checkout | None,
     unread: int,
     queued: int,
@@ -332,6 +346,7 @@ def _session_info(
         owner=owner,
         servers=tuple(json.loads(servers)),
         skills=tuple(json.loads(skills)),
+        services=tuple(map(ServiceInfo._make, services)),
         unread=unread,
         queued=queued,
     )

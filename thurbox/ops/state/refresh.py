@@ -18,9 +18,11 @@ from thurbox.ops.remote.links import is_known_down
 from thurbox.ops.remote.relay import serve
 from thurbox.ops.state.journal import append_signal, read_journal
 from thurbox.ops.state.observe import Observer, mark_unreachable
+from thurbox.ops.state.services import observe_services
 from thurbox.store.agent_status import watched
 from thurbox.store.database import db
 from thurbox.store.locks import FileLock
+from thurbox.store.services import running_on
 from thurbox.store.sessions import Phase, Session
 from thurbox.store.values import get_value, set_value
 from thurbox.tmux.windows import Window, find_window, list_windows
@@ -142,6 +144,8 @@ def _refresh_one_cheaply(core: Core, session_id: str) -> bool:
     tmux, stamp = core.tmux(), rules_stamp(core)
     with observer_lock(core, LOCAL).held():
         row = next((row for row in watched(LOCAL) if row[0] == session_id), None)
+        if any(service.session_id == session_id for service in running_on(LOCAL)):
+            return False
         _, new_cursor = read_journal(tmux.host)
         if not row or new_cursor or not (window := find_window(tmux, session_id)) or window.dead:
             return False
@@ -164,7 +168,9 @@ def _observe_due(
         try:
             tmux = core.tmux(name)
             entries, cursor = read_journal(tmux.host)
+            services = running_on(name)
             windows = list_windows(tmux)
+            observe_services(tmux.host, services, windows)
             stamp = rules_stamp(core)
             due = {row[0] for row in rows if _is_due(*row[1:], windows.get(row[0]), stamp)}
             if any(windows[key].dead for key in due & windows.keys()):

@@ -2,7 +2,7 @@
 
 import json
 
-from thurbox.config.project import AUTO_CHECK_WARNING
+from thurbox.config.project import WARNINGS
 from thurbox.ops.project_files import CurrentProjectFile
 from thurbox.tui.dialogs.reader import Reader
 from thurbox.tui.look import styled
@@ -17,8 +17,8 @@ class TrustDialog(Reader):
         for key, value in found.file.would_run().items():
             parts.append(Part(f"\n\n{key}", f"bold {styled.WARNING}"))
             parts += [Part(f"\n  {line}") for line in _lines(value)]
-            if key == "auto_check":
-                parts.append(Part(f"\n  {AUTO_CHECK_WARNING}"))
+            if key in WARNINGS:
+                parts.append(Part(f"\n  {WARNINGS[key]}"))
         parts.append(Part("\n\nIf any of it changes, you are asked again.", styled.MUTED))
         super().__init__(ui, "Trust this .thurbox.toml?", styled.content(parts), "trust")
 

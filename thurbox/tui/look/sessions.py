@@ -6,7 +6,8 @@ from typing import NamedTuple
 from thurbox.config.keys import Keymap
 from thurbox.model import AWAY, State
 from thurbox.ops.state.attention import Group
-from thurbox.ops.state.overview import SessionInfo
+from thurbox.ops.state.overview import ServiceInfo, SessionInfo
+from thurbox.store.services import ServiceStatus
 from thurbox.tui.look import styled
 from thurbox.tui.look.styled import Part
 from thurbox.tui.look.words import count, short_number
@@ -40,6 +41,7 @@ LEGEND = (
 BADGE_LEGEND = (
     (Look("✉", "2", styled.ACCENT), "Messages that it has not read"),
     (Look("≡", "2", styled.ACCENT), "Prompts that are queued for it"),
+    (Look("⇢", ":21000", styled.SUCCESS), "Its services run, the first on this port"),
     (Look("↑2", "↓2", styled.MUTED), "Commits ahead of its base, and behind it"),
     (Look("≈", "", styled.WARNING), "Its work conflicts with another session's"),
     (Look("≠", "", styled.ERROR), "Its work conflicts with its base"),
@@ -133,9 +135,38 @@ def work_summary(session: SessionInfo) -> list[Part]:
 
 
 def badges(session: SessionInfo) -> list[Part]:
-    """Unread mail and queued prompts."""
+    """Running services, unread mail and queued prompts."""
     counts = (("✉", session.unread), ("≡", session.queued))
-    return styled.joined(([Part(f"{sign} {n}", styled.ACCENT)] for sign, n in counts if n), " ")
+    numbers = ([Part(f"{sign} {n}", styled.ACCENT)] for sign, n in counts if n)
+    return styled.joined([_services_badge(session), *numbers], " ")
+
+
+def _services_badge(session: SessionInfo) -> list[Part]:
+    running = [service for service in session.services if service.status == ServiceStatus.RUNNING]
+    if not running:
+        return []
+    port = next((f" :{service.port}" for service in running if service.url), "")
+    return [Part(f"⇢{port}", styled.SUCCESS, "services")]
+
+
+def service_look(service: ServiceInfo) -> Look:
+    match service.status:
+        case ServiceStatus.RUNNING:
+            return Look("⇢", "running", styled.SUCCESS)
+        case ServiceStatus.QUEUED:
+            return Look("◌", "after setup", styled.SECONDARY)
+        case ServiceStatus.EXITED:
+            return Look("■", f"exited {service.exit_code}", styled.ERROR)
+        case ServiceStatus.HELD:
+            return Look("!", "held back", styled.WARNING)
+        case _:
+            return Look("□", "stopped", styled.MUTED)
+
+
+def service_summary(service: ServiceInfo) -> list[Part]:
+    """A service's name, with its address or else its status."""
+    look = service_look(service)
+    return [Part(f"{service.name} "), Part(service.url or look.word, look.style)]
 
 
 def agent_and_host(session: SessionInfo) -> str:

@@ -4,7 +4,13 @@ from textual.widgets import Static
 
 from thurbox.ops.state.overview import Overview, ProjectInfo, SessionInfo
 from thurbox.tui.look import styled
-from thurbox.tui.look.sessions import attention_reason, lines_changed, look_of, shared_worktree_note
+from thurbox.tui.look.sessions import (
+    attention_reason,
+    lines_changed,
+    look_of,
+    service_summary,
+    shared_worktree_note,
+)
 from thurbox.tui.look.styled import Part
 from thurbox.tui.look.words import clock, count, short_number, short_path
 from thurbox.tui.widgets.facts import GAP, Fact, fact_table
@@ -71,6 +77,7 @@ def _session_facts(session: SessionInfo, overview: Overview) -> list[Fact]:
         ("Conflict", [Part(f"with {rivals}", styled.WARNING)] if rivals else None),
         ("PR", " · ".join(filter(None, (pr.url, pr.state, pr.checks, pr.review))) if pr else None),
         ("Ports", ", ".join(map(str, session.ports))),
+        *(("Service", service_summary(service)) for service in session.services),
         ("Repo", short_path(session.repo_path) if session.cwd != session.repo_path else None),
         ("Folder", short_path(session.cwd)),
         *(("Also", short_path(folder)) for folder in session.other_folders),
