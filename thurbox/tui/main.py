@@ -1,9 +1,12 @@
 """`thurbox [PATH]`."""
 
 import argparse
+import atexit
 import ctypes
 import gc
+import os
 import sys
+from contextlib import suppress
 
 from thurbox import __version__
 from thurbox.errors import ThurboxError, expected
@@ -19,8 +22,11 @@ def main() -> None:
     parser.add_argument("path", nargs="?", metavar="PATH", help="open this folder's project")
     parser.add_argument("--version", action="version", version=f"thurbox {__version__}")
     path = parser.parse_args().path
+    codes: list[int] = []  # the dashboard's, once it has closed
+    atexit.register(_exit_without_teardown, codes)  # First, so that it runs after all others.
     try:
-        sys.exit(_run(path))
+        codes.append(_run(path))
+        sys.exit(codes[0])
     except KeyboardInterrupt:
         sys.exit(130)
     except Exception as error:
@@ -66,6 +72,19 @@ def _run(path: str | None) -> int:
     if app.return_code and installation.is_replaced():
         installation.become_successor("thurbox")
     return app.return_code or 0
+
+
+def _exit_without_teardown(codes: list[int]) -> None:
+    """End the process before Python takes its modules apart.
+
+    That would freeze the daemon threads, perhaps one in the middle of an import, and any import
+    after that, as for a warning, would wait for ever.
+    """
+    with suppress(OSError):  # The terminal may be gone.
+        sys.stdout.flush()
+        sys.stderr.flush()
+    if codes:
+        os._exit(codes[0])
 
 
 def _keep_heap_small() -> None:
