@@ -118,7 +118,7 @@ def undo_an_approval(core, session):
 VERBS = {
     anyone: """session create, session fork, session import, session import (list), session list,
         session get, session capture, session explain, session wait, session link (list), watch,
-        session wait (for several), session send (to several),
+        search, digest, session wait (for several), session send (to several),
         session restart --all, session delete --merged, prompt list, schedule list, schedule get,
         message send, message reply, task create, task run, task list, task show, project list,
         project get, project create, request list, request show, role list, role get, vm list,
@@ -144,7 +144,8 @@ VERBS = {
         review undo""",
     asks_unless_read_only: "project delete",
     always_asks: "session keys, question answer, review approve, review push",
-    only_with_full_access: """role add, role edit, role remove, role set, containerfile set,
+    only_with_full_access: """session snooze,
+        role add, role edit, role remove, role set, containerfile set,
         containerfile delete, vm-image download, vm-image delete, editor set""",
     only_the_operator: """session purge, project trust, request approve, request deny, host login,
         dashboard move, dashboard reorder, dashboard shell, dashboard editor, dashboard edit file,

@@ -25,6 +25,7 @@ SAME_JOB = {
     "session sync": "sync", "session checkpoints": "checkpoints", "session revert": "checkpoints",
     "session fork": "fork", "session link": "link", "session import": "adopt",
     "session explain": "explain", "session fetch": "fetch",
+    "search": "search_all", "digest": "digest", "session snooze": "snooze",
     "project get": "details",
     "project list": "view_sessions", "project create": "new_project",
     "project update": "edit_project", "project delete": "delete_project",
@@ -170,3 +171,8 @@ async def test_a_check_is_looped_until_it_passes(fleet):
         await you.until(lambda: fleet.turns(session))
         fleet.signal("one", "working", "done")
         await you.sees("The check passes, after 1 round.")
+
+
+def test_no_two_actions_have_the_same_key():
+    keys = [key for action in ACTIONS.values() for key in action.keys]
+    assert {key for key in keys if keys.count(key) > 1} == set()

@@ -310,6 +310,7 @@ class Codex(Double):
 
     def begin(self, text):
         self.record("task_started", prompt=text)
+        self.record("item_completed", item={"type": "UserMessage", "content": [{"text": text}]})
         if not self.announced:
             self.announced = True
             self.hook("SessionStart")
@@ -321,6 +322,8 @@ class Codex(Double):
         elif ending == "failed":
             self.record("task_complete", error={"message": "API Error: 400"})
         else:
+            said = {"type": "AgentMessage", "content": [{"text": reply}]}
+            self.record("item_completed", item=said)
             self.record("token_count", info={"last_token_usage": {"total_tokens": 1234}})
             self.record("task_complete", last_agent_message=reply)
             self.hook("Stop", last_assistant_message=reply)

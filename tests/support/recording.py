@@ -19,7 +19,7 @@ SCENES = [
     ([*"list"], "wish list", 0.8, "n", "starts another"),
     (["tab", *"wish-list"], "wish-list", 1, "n", "starts another"),
     (["enter"], "def add_a_wish", 2.5, "n", "starts another"),
-    (["2", "g"], "1. Yes", 3.5, "2", "shows them all, live; those that need you come first"),
+    (["2", "g"], "make migrate", 3.5, "2", "shows them all, live; those that need you come first"),
     (["1", "g", "."], "3. No", 2, ".", "goes to whoever has waited longest"),
     (["enter"], "back to the list", 1.5, "Enter", "types into its pane"),
     (["1"], "the tests pass", 2, "Enter", "types into its pane"),

@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 import uuid
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from thurbox.agents import options
 from thurbox.agents.equipment import EDIT_TOOLS, Access, Equipment
 from thurbox.agents.hook import HOOK_SCRIPT, Edge, hook_command, journal_path
 from thurbox.agents.options import Flag, Option
+from thurbox.agents.remarks import Remark
 from thurbox.agents.screen import Screen, as_question, from_last_question
 from thurbox.agents.shapes import (
     Conversation,
@@ -52,6 +53,7 @@ class Agent:
     hooks_inherited = False  # a copy of the CLI that the agent itself runs fires the hook too
     done_is_final = False  # its `done` hook never fires for a turn that failed
     resumes_anywhere = True  # a conversation goes on in whatever folder it is resumed from
+    exports_conversations = False  # it must be run to read one, as it keeps no file of lines
     id_key = "session_id"  # the conversation's id in a hook's payload
     # Regular expressions by name; config.agents.RULE_NAMES lists them.
     rules: Mapping[str, str] = {}
@@ -337,6 +339,18 @@ class Agent:
 
     def messages(self, place: Place, conversation_id: str) -> Iterator[str]:
         """Prompts and replies, newest first, of a CLI whose screen leaves tmux no history."""
+        return iter(())
+
+    def conversation_file(self, place: Place, conversation_id: str) -> str | None:
+        """The file of JSON lines to which the CLI adds a conversation, if it has one by now."""
+        return None
+
+    def remarks_in(self, record: dict[str, Any]) -> Iterator[Remark]:
+        """The prompts, replies and tool calls in one line of that file."""
+        return iter(())
+
+    def exported_remarks(self, place: Place, conversation_id: str) -> Iterator[Remark]:
+        """A conversation's prompts and replies, oldest first, where `exports_conversations`."""
         return iter(())
 
     def last_turn(self, view: View) -> Transcript | None:

@@ -33,6 +33,7 @@ cli = Group(
         "service": "service",
         "review": "review",
         "watch": "waiting",
+        **dict.fromkeys(("search", "digest"), "catching_up"),
         "request": "request",
         **dict.fromkeys(("role", "mcp-server", "skill"), "presets"),
         "agent": "agent",

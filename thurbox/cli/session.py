@@ -19,6 +19,7 @@ session = Group(
         **dict.fromkeys(("sync", "base", "checkpoints", "revert"), "history"),
         **dict.fromkeys(("fork", "link", "import", "explain"), "conversations"),
         "fetch": "boxes",
+        "snooze": "catching_up",
     },
 )
 

@@ -45,6 +45,17 @@ ACTIONS = {
         ("zoom", "z", "zoom", "Hide or show the list beside the pane"),
     ),
     **_topic(
+        "Attention",
+        (
+            "search_all",
+            "\\ f3",
+            "search all",
+            "Search every session's names, files and conversation",
+        ),
+        ("digest", "E", "digest", "Show what happened while you were away"),
+        ("snooze", "Z", "snooze", "Snooze the session for a while, or end its snooze"),
+    ),
+    **_topic(
         "Session",
         ("new", "n ctrl+n", "new", "Start a new session, or a task in the Tasks view"),
         ("attach", "a", "attach", "Attach full screen"),
@@ -88,7 +99,7 @@ ACTIONS = {
         ("next_panel", "tab", "panel", "Go to the Review view's next panel"),
         ("next_hunk", "}", "next change", "Go to the next change in the diff"),
         ("previous_hunk", "{", "previous change", "Go to the previous change in the diff"),
-        ("widen", "+ =", "widen", "Show more lines around the file's changes"),
+        ("widen", "+", "widen", "Show more lines around the file's changes"),
         ("narrow", "-", "narrow", "Show fewer lines around the file's changes"),
         ("mark_read", "V", "read", "Mark the file as read, until it changes"),
         ("closing_message", "W", "message", "Read the agent's whole closing message"),

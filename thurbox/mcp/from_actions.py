@@ -23,6 +23,7 @@ _ROWS: dict[Any, tuple[Any, Callable[[Any], object]]] = {
     Session: (Ref, find_session),
     Session | None: (str | None, find_session),
     Project: (ProjectRef, find_project),
+    Project | None: (str | None, find_project),
     Prompt: (Annotated[Id, about("The prompt's id.")], find_prompt),
     Comment: (Annotated[Id, about("The comment's id.")], find_comment),
     Task: (Annotated[Id, about("The task's id.")], find_task),

@@ -107,6 +107,7 @@ TABLE: dict[str, tuple[Rule, ...]] = {
     "session link (list)": (READING,),
     "session delete": (DISRUPTING,),
     "session delete --merged": (ANYONE,),  # and `session delete` for each
+    "session snooze": (FULL,),  # It hides a session from the operator.
     "session restore": (TIDYING,),
     "session purge": (OPERATOR,),
     "session sync": (REWRITING,),
@@ -136,6 +137,8 @@ TABLE: dict[str, tuple[Rule, ...]] = {
     "review undo": (REWRITING,),
     "review undo (of an approval)": (FULL,),
     "watch": (READING,),
+    "search": (READING,),
+    "digest": (READING,),
     "prompt list": (READING,),
     "prompt edit": (PROMPTING, TIDYING),
     "prompt edit (a raw one)": (UNCHECKED,),

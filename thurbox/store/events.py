@@ -12,9 +12,11 @@ from thurbox.store.values import get_value
 # A worker's lead is told of these, by mail of that kind.
 ENDINGS = {EventKind.AGENT_FAILED: State.FAILED, EventKind.AGENT_EXITED: State.EXITED}
 TURN_EDGES = (EventKind.AGENT_WORKING, EventKind.AGENT_DONE, EventKind.AGENT_IDLE, *ENDINGS)
+VERDICTS = (EventKind.REVIEW_APPROVED, EventKind.REVIEW_DISCARDED, EventKind.REVIEW_SENT_BACK)
 # Any other kind of event matters only to hooks and to `watch`.
 REACTED_TO = (
     *TURN_EDGES,
+    *VERDICTS,
     EventKind.AGENT_BLOCKED,
     EventKind.AGENT_UNKNOWN,
     EventKind.SESSION_NEEDS_YOU,

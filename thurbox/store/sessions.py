@@ -92,6 +92,11 @@ class Session(Model):
     question = TextField(null=True)
     exit_code = IntegerField(null=True)
     tokens = IntegerField(null=True)
+    # Each on one line, and only of the latest turn
+    running_tool = TextField(null=True)
+    last_reply = TextField(null=True)
+
+    snoozed_until = IntegerField(null=True)
 
 
 class FormerName(Model):

@@ -116,6 +116,7 @@ class Dashboard(App[None], inherit_bindings=False):
         # They bring most of ops with them, and keys must not wait for that.
         await self.ui.read(partial(import_module, "thurbox.tui.watchers"))
         self.watchers.start()
+        await self.viewing.greet()
 
     def on_unmount(self) -> None:
         self.watchers.stop()
@@ -147,7 +148,7 @@ class Dashboard(App[None], inherit_bindings=False):
             await super().on_event(event)
 
     def _take_input(self, event: events.Key | events.Paste) -> None:
-        self.viewing.note_input()
+        self.viewing.note_input(is_key=True)
         if not self.app_focus:
             self.app_focus = True
         self.keyboard.take(event)

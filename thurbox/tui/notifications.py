@@ -9,6 +9,7 @@ from thurbox.tui.look import styled
 from thurbox.tui.ui import Ui
 
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
+_TOAST_WIDTH, _TOAST_FRAME = 64, 4  # as in app.tcss
 _SEVERITIES: dict[str, SeverityLevel] = {"needs-you": "warning", "failed": "error"}
 
 
@@ -34,6 +35,14 @@ class Notifier:
             self._title = ""
             self._ui.app.write_to_terminal(_RESTORE_TITLE)
 
+    def _one_line(self, notice: Notice) -> str:
+        """A notice, cut to the width of a toast. Only here does it quote what an agent asks."""
+        session = self._ui.overview.sessions.get(notice.session_id)
+        detail = notice.body or (session.activity if session else None)
+        width = self._ui.app.size.width
+        room = min(_TOAST_WIDTH, width if width < 60 else width * 7 // 10) - _TOAST_FRAME
+        return styled.column(": ".join(filter(None, (notice.title, detail))), room).text.rstrip()
+
     def announce(self, notice: Notice) -> None:
         """Show a notice, unless its session is the one being looked at."""
         if notice.session_id == self._ui.app.viewing.session_id:
@@ -41,7 +50,7 @@ class Notifier:
         app, wanted = self._ui.app, self._ui.core.config.settings.notifications
         if wanted.toast:
             severity = _SEVERITIES.get(notice.occasion, "information")
-            app.toast(notice.body, notice.title, severity, about=notice.session_id)
+            app.toast(self._one_line(notice), severity=severity, about=notice.session_id)
         if wanted.bell:
             app.bell()
         if wanted.terminal:

@@ -43,7 +43,7 @@ def status(view: View) -> dict[str, Any]:
     return {}
 
 
-def _transcript_path(place: Place, conversation_id: str) -> str | None:
+def transcript_path(place: Place, conversation_id: str) -> str | None:
     projects = f"{home(place)}/projects"
     path = f"{projects}/{_slug(place.cwd)}/{conversation_id}.jsonl"
     if place.host.kind(path):
@@ -55,14 +55,14 @@ def _transcript_path(place: Place, conversation_id: str) -> str | None:
 
 def grep_transcript(place: Place, conversation_id: str, regex: str) -> list[str]:
     """The matches of an extended regular expression in a transcript, oldest first."""
-    if (path := _transcript_path(place, conversation_id)) is None:
+    if (path := transcript_path(place, conversation_id)) is None:
         return []
     folder, name = posixpath.split(path)
     return grep(place.host, folder, name, regex).get(name, [])
 
 
 def transcript(place: Place, conversation_id: str) -> Transcript | None:
-    if (path := _transcript_path(place, conversation_id)) is None:
+    if (path := transcript_path(place, conversation_id)) is None:
         return None
     last = None
     for record in islice(newest_first(place.host, path), _RECORDS_READ):

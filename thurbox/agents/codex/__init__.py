@@ -4,17 +4,20 @@ import hashlib
 import json
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from math import inf
+from typing import Any
 
 from thurbox.agents.base import Agent
 from thurbox.agents.codex import access, choices, files
 from thurbox.agents.codex.files import as_toml
+from thurbox.agents.codex.remarks import remarks_in
 from thurbox.agents.equipment import Equipment
 from thurbox.agents.hook import Edge
 from thurbox.agents.images import images_in, may_name_image
 from thurbox.agents.mail import MAIL_COMMANDS
 from thurbox.agents.options import Option
+from thurbox.agents.remarks import Remark
 from thurbox.agents.screen import box_rules
 from thurbox.agents.shapes import (
     Conversation,
@@ -158,6 +161,12 @@ class Codex(Agent):
 
     def transcript(self, place: Place, conversation_id: str) -> Transcript | None:
         return files.transcript(place, conversation_id)
+
+    def conversation_file(self, place: Place, conversation_id: str) -> str | None:
+        return files.rollout_path(place, conversation_id)
+
+    def remarks_in(self, record: dict[str, Any]) -> Iterator[Remark]:
+        return remarks_in(record)
 
     def conversations(self, place: Place) -> list[Conversation]:
         return files.conversations(place)

@@ -26,7 +26,7 @@ def home(place: Place) -> str:
     return place.folder("CODEX_HOME", ".codex")
 
 
-def _rollout(place: Place, id_prefix: str) -> str | None:
+def rollout_path(place: Place, id_prefix: str) -> str | None:
     folder = f"{home(place)}/sessions"
     # An id starts with its time in milliseconds, which saves searching years of folders.
     with suppress(ValueError, OverflowError):
@@ -40,7 +40,7 @@ def _rollout(place: Place, id_prefix: str) -> str | None:
 
 def records(place: Place, conversation_id: str) -> Iterator[dict[str, Any]]:
     """The records of a conversation, newest first."""
-    path = _rollout(place, conversation_id)
+    path = rollout_path(place, conversation_id)
     return newest_first(place.host, path) if path else iter(())
 
 
@@ -50,7 +50,7 @@ def _id_of(path: str) -> str:
 
 def whole_id(place: Place, prefix: str) -> str | None:
     """The id that starts so. None for a subagent's thread, which the user may be looking at."""
-    path = _rollout(place, prefix)
+    path = rollout_path(place, prefix)
     if path is None or _SUBAGENT in (place.host.read(path, 0, _HEAD_BYTES) or b""):
         return None
     return _id_of(path)
@@ -62,7 +62,7 @@ def names(place: Place) -> dict[str, str]:
 
 
 def transcript(place: Place, conversation_id: str) -> Transcript | None:
-    path = _rollout(place, conversation_id)
+    path = rollout_path(place, conversation_id)
     if path is None:
         return None
     last, tokens = None, None

@@ -8,11 +8,13 @@ from datetime import UTC, datetime
 from typing import Any
 
 from thurbox.agents.copilot import access
+from thurbox.agents.copilot.remarks import remarks_in
 from thurbox.agents.equipment import Equipment
 from thurbox.agents.forking import ForksByCopy
 from thurbox.agents.hook import Edge
 from thurbox.agents.host_files import glob, grep, milliseconds, newest_first
 from thurbox.agents.mail import MAIL_ONLY_JSON
+from thurbox.agents.remarks import Remark
 from thurbox.agents.screen import Screen
 from thurbox.agents.shapes import Conversation, LaunchRequest, Place, Setup, Transcript
 from thurbox.errors import ThurboxError
@@ -126,6 +128,12 @@ class Copilot(ForksByCopy):
             text = (event.get("data") or {}).get("content")
             if event.get("type") in marks and text and not event.get("agentId"):
                 yield marks[event["type"]] + text
+
+    def conversation_file(self, place: Place, conversation_id: str) -> str | None:
+        return f"{_store(place)}/{conversation_id}/events.jsonl"
+
+    def remarks_in(self, record: dict[str, Any]) -> Iterator[Remark]:
+        return remarks_in(record)
 
     def conversations(self, place: Place) -> list[Conversation]:
         store, found = _store(place), []

@@ -3,14 +3,16 @@
 import hashlib
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from thurbox.agents import json_text
 from thurbox.agents.cursor import access
+from thurbox.agents.cursor.remarks import remarks_in
 from thurbox.agents.hook import Edge
 from thurbox.agents.host_files import glob, grep, newest_first
 from thurbox.agents.integration import MARK, Edit, Integrated
+from thurbox.agents.remarks import Remark
 from thurbox.agents.shapes import Conversation, LaunchRequest, Place, Setup, Transcript
 from thurbox.agents.trust import repository_of
 from thurbox.errors import ConfigError, ThurboxError
@@ -99,9 +101,8 @@ class Cursor(Integrated):
             return None
         about = _fields(place, f"{_chats(place)}/{conversation_id}", "meta.json", "title")
         turn = Transcript(about.get("meta.json", {}).get("title"))
-        pattern = f"*/agent-transcripts/{conversation_id}/{conversation_id}.jsonl"
-        for file in glob(place.host, _projects(place), pattern)[:1]:
-            for record in newest_first(place.host, f"{_projects(place)}/{file}"):
+        if file := self.conversation_file(place, conversation_id):
+            for record in newest_first(place.host, file):
                 if record.get("type") == "turn_ended" and record.get("status") == "error":
                     return turn._replace(ending=TurnEnd.FAILED, error=record.get("error"))
                 if record.get("role") == "user" or record.get("status") == "aborted":
@@ -113,6 +114,14 @@ class Cursor(Integrated):
                     reply = "".join(block.get("text", "") for block in blocks)
                     return turn._replace(ending=TurnEnd.DONE, reply=reply)
         return turn
+
+    def conversation_file(self, place: Place, conversation_id: str) -> str | None:
+        pattern = f"*/agent-transcripts/{conversation_id}/{conversation_id}.jsonl"
+        found = glob(place.host, _projects(place), pattern)
+        return f"{_projects(place)}/{found[0]}" if found else None
+
+    def remarks_in(self, record: dict[str, Any]) -> Iterator[Remark]:
+        return remarks_in(record)
 
     def conversations(self, place: Place) -> list[Conversation]:
         about = _fields(place, _chats(place), "*/meta.json", "title|updatedAtMs")

@@ -3,16 +3,18 @@
 import json
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from thurbox.agents.equipment import Equipment
 from thurbox.agents.forking import ForksByCopy
 from thurbox.agents.gemini import access
+from thurbox.agents.gemini.remarks import remarks_in
 from thurbox.agents.hook import Edge
 from thurbox.agents.host_files import grep, milliseconds, newest_first, read_object, run_cli
 from thurbox.agents.integration import Edit, Integrated
 from thurbox.agents.mail import MAIL_COMMANDS
+from thurbox.agents.remarks import Remark
 from thurbox.agents.shapes import (
     Conversation,
     LaunchRequest,
@@ -184,6 +186,12 @@ class Gemini(ForksByCopy, Integrated):
         if marks and marks[-1][0] == "✕" and not (saved and saved.ending == TurnEnd.FAILED):
             return Transcript(ending=TurnEnd.FAILED, error=" ".join(marks[-1][1:].split()))
         return saved
+
+    def conversation_file(self, place: Place, conversation_id: str) -> str | None:
+        return _chat_file(place, conversation_id)
+
+    def remarks_in(self, record: dict[str, Any]) -> Iterator[Remark]:
+        return remarks_in(record)
 
     def conversations(self, place: Place) -> list[Conversation]:
         found = _catalogue(place, _chats(place), "session-*.jsonl").values()

@@ -13,6 +13,7 @@ from thurbox.agents.forking import ForksByCopy
 from thurbox.agents.host_files import read_object, run_cli
 from thurbox.agents.mail import MAIL_ONLY_JSON
 from thurbox.agents.opencode import access
+from thurbox.agents.remarks import Remark, RemarkKind
 from thurbox.agents.shapes import (
     Conversation,
     LaunchRequest,
@@ -42,6 +43,7 @@ _FOOTER = r"(?:\n(?! *┃).*)*?\n(?! *┃)"
 class OpenCode(ForksByCopy):
     hooks = True
     done_is_final = True
+    exports_conversations = True
     resume_args = ("--session", "{id}")
     prompt_flag = "--prompt="
     model_flag, short_model_flag = "--model=", "-m"
@@ -118,12 +120,17 @@ class OpenCode(ForksByCopy):
         return Transcript(**turn) if turn else None
 
     def messages(self, place: Place, conversation_id: str) -> Iterator[str]:
+        for remark in reversed(list(self.exported_remarks(place, conversation_id))):
+            yield "> " * (remark.kind == RemarkKind.PROMPT) + remark.text
+
+    def exported_remarks(self, place: Place, conversation_id: str) -> Iterator[Remark]:
         exported = run_cli(self, place, ["export", conversation_id]).stdout
-        for message in reversed(json.loads(exported)["messages"]):
-            mark = "> " if message["info"]["role"] == "user" else ""
-            for part in reversed(message["parts"]):
+        for message in json.loads(exported)["messages"]:
+            about = message["info"]
+            kind = RemarkKind.PROMPT if about["role"] == "user" else RemarkKind.REPLY
+            for part in message["parts"]:
                 if part["type"] == "text" and not part.get("synthetic"):
-                    yield mark + part["text"]
+                    yield Remark(kind, part["text"], about.get("time", {}).get("created"))
 
     def conversations(self, place: Place) -> list[Conversation]:
         args = ["session", "list", "--format=json", f"--max-count={_MAX_LISTED}"]

@@ -9,7 +9,9 @@ from thurbox.ops.prompts.waiting import DEFAULT_STATES
 from thurbox.ops.refs import find_deleted, find_session
 from thurbox.ops.sessions.terminal import DEFAULT_CAPTURE_LINES
 
-tools = Toolset("Sessions and prompts", "session", "prompt", "question", "service")
+tools = Toolset(
+    "Sessions and prompts", "session", "prompt", "search", "digest", "question", "service"
+)
 _SETTLED = ",".join(DEFAULT_STATES)
 
 

@@ -14,9 +14,11 @@ from thurbox.git.snapshot import keeping_tree
 from thurbox.ops.checkouts import checkpoints
 from thurbox.ops.core import Core
 from thurbox.ops.review.work import COPIED, Work, fingerprint, read_work
+from thurbox.ops.state import attention
 from thurbox.store.review import get_finding, set_finding
 from thurbox.store.sessions import Session
 
+_OPERATOR = "seen-operator"
 SCOPES = ("branch", "turn", "unseen")
 LEFT_OUT = "left out: unreadable, or a repository of its own"
 
@@ -83,6 +85,8 @@ class Review:
     def mark_seen(self) -> None:
         """Note that these files have been looked at, and keep them for the scope `unseen`."""
         folders = {work.folder: [work.fork_tree, work.tree] for work in self.works}
+        if self._viewer == _OPERATOR:
+            attention.mark_seen(self.session.id, self.session.state_since)
         seen = {"fingerprint": self.fingerprint, "folders": folders}
         if get_finding(self.session.id, self._viewer) != seen:
             set_finding(self.session.id, self._viewer, seen)
@@ -124,7 +128,7 @@ class Review:
 
 def seen_kind(core: Core) -> str:
     """The kind of finding that holds what the caller saw. An agent's look is not the operator's."""
-    return f"seen-{core.caller_id or 'operator'}"
+    return f"seen-{core.caller_id}" if core.caller_id else _OPERATOR
 
 
 def _set_apart(file: FileDiff, reasons: Mapping[str, str]) -> FileDiff:

@@ -12,6 +12,7 @@ from thurbox.ops.clock import ClockReading, follow_clock, read_clock
 from thurbox.ops.core import Core
 from thurbox.ops.keeper_launch import ensure_keeper
 from thurbox.ops.runtime.background import Background
+from thurbox.ops.runtime.following import Follower
 from thurbox.ops.runtime.host_watcher import HostWatcher
 from thurbox.ops.runtime.notify import Notice
 from thurbox.ops.runtime.tick import Ticker
@@ -49,6 +50,7 @@ class TickLoop:
         self._on_upgrade = on_upgrade
         self.background = Background(core, on_error)
         self._ticker = Ticker(core, self.background, on_notice)
+        self._follower = Follower(core, self.background)
         self._tick_lock, self._presence = core.lock(TICK_LOCK), core.lock(DASHBOARD_LOCK)
         self.is_attended = False  # Someone is at this dashboard, so notices should come here.
         self._attention = core.lock(_ATTENDED_LOCK)
@@ -185,6 +187,7 @@ class TickLoop:
             self._next_look = min(self._next_look, time.monotonic() + LOOK_SECONDS)
         if self._is_its_turn():
             self._ticker.tick(self._pending)
+            self._follower.tick(self._pending, has_remote_sessions=bool(self._remote_hosts))
         lasting = any(self._pending._replace(events=False))
         if self._is_dashboard and lasting and time.monotonic() >= self._next_keeper_check:
             # So that the work goes on if this terminal is closed.

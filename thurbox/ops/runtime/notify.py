@@ -9,6 +9,7 @@ from thurbox.errors import ThurboxError
 from thurbox.model import EventKind, State
 from thurbox.ops.core import Core
 from thurbox.ops.state.attention import viewing_lock
+from thurbox.ops.state.snoozing import is_snoozed
 from thurbox.store.admin import is_untouched
 from thurbox.store.database import now
 from thurbox.store.events import Event
@@ -45,11 +46,12 @@ def notice_for(core: Core, event: Event) -> Notice | None:
     if event.kind == EventKind.TASK_FAILED:
         return _task_notice(core, event, occasion)
     session = Session.get_or_none(Session.id == event.session_id, Session.phase == Phase.LIVE)
-    if session is None or is_untouched(session):
+    if session is None or is_untouched(session) or is_snoozed(session):
         return None
     if event.kind == EventKind.AGENT_BLOCKED and session.state != State.BLOCKED:
         return None
-    body = next(filter(None, map(event.data.get, ("reason", "question", "error"))), "")
+    # Not the question: it quotes a tool's input, which may hold a secret.
+    body = event.data.get("reason") or event.data.get("error") or ""
     if event.kind == EventKind.AGENT_EXITED and (code := event.data.get("exit_code")):
         occasion, body = "failed", body or f"It exited with code {code}."
     with viewing_lock(core, session.id).held(wait=False) as unwatched:

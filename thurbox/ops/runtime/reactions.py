@@ -13,10 +13,10 @@ from thurbox.ops.review import forecast, pull_requests
 from thurbox.ops.runtime import notify
 from thurbox.ops.runtime.background import Background
 from thurbox.ops.sessions.gates import run_event_hooks
-from thurbox.ops.state.attention import set_attention
+from thurbox.ops.state.attention import mark_seen, set_attention
 from thurbox.ops.tasks.answering import expire_hopeless
 from thurbox.store.database import db
-from thurbox.store.events import TURN_EDGES, Event, unclaimed_events
+from thurbox.store.events import TURN_EDGES, VERDICTS, Event, unclaimed_events
 from thurbox.store.pending import EVENT_CURSOR
 from thurbox.store.sessions import Phase, Session
 from thurbox.store.spares import ask_to_follow
@@ -70,6 +70,9 @@ class Reactor:
     def _follow_base(self, event: Event) -> None:
         ask_to_follow(Worktree.select().where(Worktree.session_id == event.session_id))
 
+    def _mark_reviewed(self, event: Event) -> None:
+        mark_seen(str(event.session_id), event.created_at)
+
     def _notify(self, event: Event) -> None:
         core, queue = self._core, self._background.queue
         if notice := notify.notice_for(core, event):
@@ -83,6 +86,7 @@ _REACTIONS = (
     ((EventKind.AGENT_WORKING,), "noting a turn of", Reactor._forget_unconfirmed),
     (TURN_EDGES, "noting a turn of", Reactor._follow_turn),
     ((EventKind.REVIEW_APPROVED,), "renewing the spare worktrees after", Reactor._follow_base),
+    (VERDICTS, "noting a review of", Reactor._mark_reviewed),
     (notify.OCCASIONS, "announcing", Reactor._notify),
 )
 

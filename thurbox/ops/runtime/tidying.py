@@ -3,6 +3,7 @@
 import os
 
 from thurbox.ops.core import Core
+from thurbox.ops.state.indexing import forget_purged
 from thurbox.store.database import DAY, keep_reserve, now
 from thurbox.store.history import TIDIED_AT, trim_history
 from thurbox.store.sessions import Session
@@ -18,6 +19,7 @@ def tidy(core: Core) -> None:
     keep_reserve(core.paths)
     if abs(now() - get_value(TIDIED_AT, 0)) > DAY // 2:
         set_value(TIDIED_AT, now())
+    forget_purged(core)
 
 
 def _sweep_locks(core: Core) -> None:

@@ -13,13 +13,15 @@ from thurbox.ops.refs import find_session, listed_sessions, reloaded
 from thurbox.ops.remote.links import backend_type, sessions_to_refresh
 from thurbox.ops.results import plain_rows
 from thurbox.ops.sessions.projects import find_project
+from thurbox.ops.state.activity import activity_of, question_summaries
 from thurbox.ops.state.refresh import refresh, refresh_one
-from thurbox.store.database import db
+from thurbox.store.database import db, now
 from thurbox.store.services import Service
 from thurbox.store.sessions import Attention, Project, Session
 from thurbox.store.worktrees import Worktree
 
 _COPIED = (
+    *("running_tool", "last_reply", "snoozed_until"),
     *("id", "name", "title", "agent", "state", "error", "exit_code", "agent_session_id", "cwd"),
     *("repo_path", "workspace", "display_order", "role", "access", "guest_of", "base_branch"),
     *("ports", "host", "task_id", "project_id", "question", "tokens", "state_since"),
@@ -77,6 +79,7 @@ def _follow_worktrees(core: Core, which: Any) -> bool:
 def _completed(core: Core, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     projects = dict(db.execute(Project.select(Project.id, Project.name)))
     attention = dict(db.execute(Attention.select(Attention.session_id, Attention.reason)))
+    asked = question_summaries()
     backends = {host: backend_type(core, host) for host in {row["host"] for row in rows}}
     query = Worktree.select(*(getattr(Worktree, name) for name in _OF_A_WORKTREE))
     if len(rows) == 1:
@@ -93,6 +96,11 @@ def _completed(core: Core, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
         row["backend_type"] = backends[row["host"]]
         row["parent_session_id"] = row.pop("parent_id")
         row["project"] = projects.get(row["project_id"])
+        said = row.pop("running_tool"), row.pop("last_reply")
+        question = asked.get(row["id"]) or row["question"]
+        row["activity"] = activity_of(row["state"], question, row["error"], *said)
+        if row["snoozed_until"] and row["snoozed_until"] <= now():
+            row["snoozed_until"] = None
         row["attention"] = attention.get(row["id"])
         row["worktrees"] = worktrees[row["id"]]
     return rows

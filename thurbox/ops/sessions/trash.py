@@ -1,7 +1,7 @@
 """The trash. Purging and expiry, here, are the only things in thurbox that destroy work."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from thurbox.ops.sessions.boxes.lifecycle import box_bytes
 from thurbox.ops.sessions.deletion import Deletion, reap_held, users_of
 from thurbox.ops.sessions.running import exclusively, remove_support_files
 from thurbox.ops.sessions.spent_branches import delete_spent_branches
+from thurbox.ops.state.indexing import forget_purged
 from thurbox.store.boxes import is_box
 from thurbox.store.database import DAY, RESERVE_BYTES, db, keep_reserve, now, release_reserve
 from thurbox.store.events import emit
@@ -86,6 +87,7 @@ def purge(core: Core, sessions: Sequence[Session], *, dry_run: bool = False) -> 
                 raise
             errors.append(f"{session.name}: {error}")
     if not dry_run:
+        _erase_from_search(core, notes.append)
         keep_reserve(core.paths)
     return Purged(purged, freed, errors, notes)
 
@@ -128,6 +130,12 @@ def destroy(
     return size
 
 
+def _erase_from_search(core: Core, tell: Callable[[str], None] | None = None) -> None:
+    """If this fails, as on a full disk, tidying up tries again."""
+    with logged(core, "erasing purged sessions from the search index", tell):
+        forget_purged(core)
+
+
 def _forget(session: Session) -> None:
     with db.atomic():
         if Session.delete().where(Session.id == session.id, Session.phase != Phase.LIVE).execute():
@@ -146,6 +154,7 @@ def expire(core: Core) -> None:
                 destroy(core, session, trashed_at=session.trashed_at)
             elif age >= DAY and not (session.caches_checked or is_box(session.host)):
                 _drop_caches(core, session)
+    _erase_from_search(core)
 
 
 def _drop_caches(core: Core, session: Session) -> None:

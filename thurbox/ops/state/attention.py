@@ -6,6 +6,7 @@ from typing import Self, assert_never
 
 from thurbox.model import AWAY, READY, EventKind, State
 from thurbox.ops.core import Core
+from thurbox.ops.state.snoozing import is_snoozed
 from thurbox.store.admin import is_untouched
 from thurbox.store.database import db
 from thurbox.store.events import emit
@@ -20,12 +21,19 @@ class Group(StrEnum):
     WORKING = "Working"
     DONE = "Done"
     READY = "Ready"
+    SNOOZED = "Snoozed"  # It would be among those that need the operator, or are done.
     UNUSED = "Not in use"  # Admin, away from its prompt before anyone has used it
     AWAY = "Not running"
 
 
 def group_of(session: Session, attentions: Collection[object] = ()) -> Group:
     """The sidebar's group for a session. `attentions` are its own Attention rows."""
+    group = _group_unless_snoozed(session, attentions)
+    is_put_off = group in (Group.NEEDS_YOU, Group.DONE) and is_snoozed(session)
+    return Group.SNOOZED if is_put_off else group
+
+
+def _group_unless_snoozed(session: Session, attentions: Collection[object]) -> Group:
     if session.state not in AWAY:
         if is_untouched(session):
             return Group.READY if session.state in READY else Group.UNUSED
@@ -59,6 +67,13 @@ def set_attention(session_id: str, source: str, reason: str | None) -> None:
         elif not Attention.update(reason=reason).where(this).execute():
             Attention.create(session_id=session_id, source=source, reason=reason)
             emit(EventKind.SESSION_NEEDS_YOU, session_id, reason=reason)
+
+
+def mark_seen(session_id: str, as_of: int) -> None:
+    """Note that a session's result has been reviewed, unless it has had a later one since."""
+    is_unread = (Session.id == session_id) & ~Session.seen & (Session.state_since <= as_of)
+    if Session.select(Session.id).where(is_unread).exists():
+        Session.update(seen=True).where(is_unread).execute()
 
 
 class Viewing:

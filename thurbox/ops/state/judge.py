@@ -5,6 +5,7 @@ from thurbox.agents.hook import Edge
 from thurbox.agents.shapes import Observation, Transcript, View
 from thurbox.model import IN_TURN, State, TurnEnd, state_after
 from thurbox.ops.plain_text import printable
+from thurbox.ops.state.activity import one_line
 from thurbox.ops.state.journal import Entry
 from thurbox.ops.state.turns import BY_PROCESS, note_loss
 from thurbox.store.agent_status import AgentStatus
@@ -206,6 +207,8 @@ class Judge:
         if transcript:
             self.session.tokens = transcript.tokens or self.session.tokens
             self.session.title = storable(transcript.title, MAX_TITLE) or self.session.title
+            if transcript.reply and not self.in_turn:
+                self.session.last_reply = one_line(transcript.reply)
             if self.status.rest == State.FAILED and transcript.ending == TurnEnd.FAILED:
                 self.status.error = storable(transcript.error) or self.status.error
 
@@ -214,6 +217,7 @@ class Judge:
         status.started += 1
         status.blank = status.prompted = False
         status.error = status.doubt_since = status.lost_in = None
+        self.session.running_tool = self.session.last_reply = self.session.snoozed_until = None
         self.states.append((State.WORKING, None))
 
     def _last_turn(self) -> Transcript | None:
@@ -246,6 +250,7 @@ class Judge:
         status = self.status
         if self.session.agent_session_id:
             status.forked_from = self.session.title = self.session.tokens = None
+            self.session.last_reply = None
             status.blank = self.agent.is_unsaved(self.view.place, conversation_id)
             if status.rest:
                 status.rest, status.lost_in = State.IDLE, None
@@ -253,6 +258,8 @@ class Judge:
 
     def _decide(self, state: State, source: str) -> State:
         self.status.decided_by = source
+        if self.session.state == State.BLOCKED and state != State.BLOCKED:
+            self.session.snoozed_until = None  # It has had its answer.
         return state
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from thurbox.errors import NotFound
 from thurbox.model import PromptOrigin, PromptStatus, State
+from thurbox.ops.state.activity import OPEN_QUESTION, activity_of
 from thurbox.ops.state.attention import Group, group_of
 from thurbox.store.access import HELD_COMMAND
 from thurbox.store.admin import is_admin
@@ -81,11 +82,14 @@ class SessionInfo(NamedTuple):
     guest_of: str | None
     access: str | None
     role: str | None
+    snoozed_until: int | None
     # The fields above are columns of the same names.
     group: Group
     waiting_since: int
     attention: tuple[str, ...]  # the sources of its Attention rows
     reason: str | None
+    activity: str | None
+    question_id: int | None
     depth: int  # below its lead
     branch: str | None
     added: int
@@ -192,7 +196,9 @@ _COLUMNS = SessionInfo._fields[: SessionInfo._fields.index("group")]
 _QUERIES = {
     "projects": """SELECT id, name, host, repos FROM project WHERE deleted_at IS NULL
         ORDER BY display_order""",
-    "sessions": f"""SELECT {", ".join(_COLUMNS)}, seen, ports, extra_dirs, mcp_servers, skills,
+    "sessions": f"""SELECT {", ".join(_COLUMNS)}, running_tool, last_reply,
+        (SELECT id {OPEN_QUESTION}), (SELECT summary {OPEN_QUESTION}),
+        seen, ports, extra_dirs, mcp_servers, skills,
         (SELECT name FROM session owner WHERE owner.id = session.guest_of) FROM session
         WHERE phase = 'live' ORDER BY display_order, created_at""",
     "attention": "SELECT session_id, source, reason, since FROM attention ORDER BY since",
@@ -322,7 +328,7 @@ def _session_info(
     unread: int,
     queued: int,
 ) -> SessionInfo:
-    *values, seen, ports, extra_dirs, servers, skills, owner = row
+    *values, tool, reply, question_id, asked, seen, ports, extra_dirs, servers, skills, owner = row
     columns = dict(zip(_COLUMNS, values, strict=True))
     columns["state"] = State(columns["state"])
     session = Session(**columns, seen=seen)
@@ -337,6 +343,8 @@ def _session_info(
         waiting_since=min([*starts, *[session.state_since] * state_waits]),
         attention=sources,
         reason=reasons[0] if reasons else None,
+        activity=activity_of(session.state, asked or session.question, session.error, tool, reply),
+        question_id=question_id if session.state == State.BLOCKED else None,
         depth=depth,
         review_serial=review_serial,
         conflicts=Conflicts(**json.loads(conflicts or "{}")),

@@ -46,6 +46,9 @@ _CONCLUDED = (
     Session.name,
     Session.title,
     Session.tokens,
+    Session.running_tool,
+    Session.last_reply,
+    Session.snoozed_until,
     Session.agent_session_id,
 )
 

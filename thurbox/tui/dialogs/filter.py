@@ -18,7 +18,7 @@ class FilterBar(TypingDialog[bool]):
         Horizontal { dock: bottom; height: 1; padding: 0 1; background: $background; }
         #sign { width: 8; }
         Input { width: 1fr; }
-        #keys { width: 23; padding-left: 2; }
+        #keys { width: 25; padding-left: 2; }
         &.-tiny #keys { display: none; }
     }
     """
@@ -26,21 +26,35 @@ class FilterBar(TypingDialog[bool]):
     def __init__(self, ui: Ui) -> None:
         super().__init__(ui, "")
         self._query = text_input(ui.filter, "name, project, branch, agent, host or state")
+        self._keys = Lines(id="keys")
 
     def compose(self) -> ComposeResult:
-        hints = [Hint("open", "keep", "Enter"), Hint("back", "clear", "Esc")]
         sign = Lines(Line([Part("Filter", styled.KEY)]), id="sign")
-        yield Horizontal(sign, self._query, Lines(hint_line(self.ui.keymap, hints), id="keys"))
+        yield Horizontal(sign, self._query, self._keys)
+
+    @property
+    def _offers_a_search(self) -> bool:
+        return bool(self.ui.filter) and not any(
+            map(self.ui.listed, self.ui.overview.sessions.values())
+        )
+
+    def show_hints(self) -> None:
+        enter = Hint("open", "search" if self._offers_a_search else "keep", "Enter")
+        self._keys.show(hint_line(self.ui.keymap, [enter, Hint("back", "clear", "Esc")]))
 
     def begin(self) -> None:
         self.set_focus(self._query)
+        self.show_hints()
 
     async def edited(self) -> None:
         self.ui.filter = self._query.value.strip()
         self.ui.app.main.redraw()
+        self.show_hints()
 
     def do_open(self) -> None:
         self.close(True)
+        if self._offers_a_search:
+            self.ui.perform("search_all")
 
     def do_back(self) -> None:
         self.ui.filter = ""

@@ -34,6 +34,7 @@ LEGEND = (
     (Look("▸", "running", styled.SECONDARY), "A shell or command, which reports no state"),
     (Look("●", "done", styled.SUCCESS), "A turn ended, and you have not looked yet"),
     (Look("○", "ready", styled.MUTED), "It is at its prompt"),
+    (Look("z", "snoozed", styled.MUTED), "You have put it off for a while"),
     (Look("■", "exited", styled.MUTED), "The program ended; its screen is kept"),
     (Look("□", "stopped", styled.MUTED), "It has no window, and can be resumed"),
     (Look("⊘", "unreachable", styled.ERROR), "Its host does not answer"),
@@ -53,6 +54,7 @@ GROUP_LOOKS = {
     Group.WORKING: _LOOKS["working"]._replace(word="Working"),
     Group.DONE: _LOOKS["done"]._replace(word="Done"),
     Group.READY: _LOOKS["ready"]._replace(word="Ready"),
+    Group.SNOOZED: _LOOKS["snoozed"]._replace(word="Snoozed"),
     Group.UNUSED: _LOOKS["starting"]._replace(word="Not in use", style=styled.MUTED),
     Group.AWAY: _LOOKS["stopped"]._replace(word="Not running"),
 }
@@ -79,6 +81,8 @@ def list_names(sessions: Sequence[SessionInfo]) -> str:
 
 
 def look_of(session: SessionInfo) -> Look:
+    if session.group == Group.SNOOZED:
+        return _LOOKS["snoozed"]
     if session.state == State.EXITED and session.exit_code:
         return Look("■", f"exited {session.exit_code}", styled.ERROR)
     if session.attention and session.state not in (State.BLOCKED, State.FAILED, *AWAY):
@@ -96,17 +100,19 @@ def headline(session: SessionInfo) -> list[Part]:
 def attention_reason(session: SessionInfo) -> list[Part]:
     """What a session needs the operator for, if anything."""
     if session.state == State.BLOCKED and session.question:
-        return [Part(_question_on_one_line(session.question), styled.WARNING)]
+        return [Part(session.activity or "", styled.WARNING)]
     if session.state == State.FAILED and session.error:
         return [Part(session.error, styled.ERROR)]
     reason = session.reason or session.error
     return [Part(reason, styled.WARNING)] if reason else []
 
 
-def _question_on_one_line(question: str) -> str:
-    """An agent's question on one line, without the answers that follow it."""
-    asked, mark, _ = question.rpartition("?\n")
-    return " · ".join(filter(str.strip, (asked + mark or question).splitlines()))
+def activity_line(session: SessionInfo) -> list[Part]:
+    """What a session needs the operator for, or else what it is doing or last said."""
+    if session.group == Group.NEEDS_YOU and (reason := attention_reason(session)):
+        return reason
+    style = "" if session.group == Group.DONE else styled.MUTED
+    return [Part(session.activity, style)] if session.activity else []
 
 
 def lines_changed(session: SessionInfo) -> list[Part]:

@@ -61,7 +61,9 @@ class SessionsView(ListMoves, View):
         self.set_class(ui.app.main.typing is not None, "-typing")
         action, purpose = ("back", "clear") if ui.filter else ("new", "start one")
         empty = [Part("No match." if ui.filter else "No sessions yet.", styled.MUTED)]
-        self.rows.redraw([Line(), *map(_indented, (empty, press_to(ui.keymap, action, purpose)))])
+        search = press_to(ui.keymap, self._search_action, "search") if ui.filter else []
+        advice = filter(None, (empty, search, press_to(ui.keymap, action, purpose)))
+        self.rows.redraw([Line(), *map(_indented, advice)])
         status = [
             [Part(f"/{ui.filter}", styled.ACCENT)] * bool(ui.filter),
             [Part(f"{len(ui.marked)} marked", styled.ACCENT)] * bool(ui.marked),
@@ -178,7 +180,8 @@ class SessionsView(ListMoves, View):
                 press_to(keymap, "edit", "edit the project"),
             ]
         if self.ui.filter:
-            return "No session matches", [press_to(keymap, "back", "clear the filter")]
+            search = press_to(keymap, self._search_action, "search conversations and files")
+            return "No session matches", [search, press_to(keymap, "back", "clear the filter")]
         lines = [
             press_to(keymap, "new", "start a session"),
             press_to(keymap, "help", "see every key"),
@@ -186,6 +189,11 @@ class SessionsView(ListMoves, View):
         if advice := self.ui.no_agent_advice:
             lines.append([Part(f"\n{advice}", styled.WARNING)])
         return "Run your coding agents side by side", lines
+
+    @property
+    def _search_action(self) -> str:
+        """While the filter is being typed, Enter searches for it."""
+        return "open" if self.ui.dialog else "search_all"
 
     def _show_details(self) -> None:
         wanted = self._details_wanted

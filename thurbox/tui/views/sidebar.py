@@ -9,19 +9,24 @@ from thurbox.ops.state.overview import ProjectInfo, SessionInfo
 from thurbox.tui.look import styled
 from thurbox.tui.look.sessions import (
     GROUP_LOOKS,
+    activity_line,
     agent_and_host,
     badges,
+    lines_changed,
     look_of,
     shared_worktree_note,
     work_summary,
 )
 from thurbox.tui.look.styled import Line, Part
 from thurbox.tui.look.tasks import attempt_labels
+from thurbox.tui.look.words import since
 from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.rows import Row, RowList
 
 _DEEPEST_INDENT = 4
 _SHORTEST_BRANCH = 7  # Fewer of its letters would say nothing.
+_SHORTEST_ACTIVITY = 24
+_CLOCK_SECONDS = 20
 _TREE = f"{styled.MUTED} 60%"
 
 
@@ -58,6 +63,13 @@ class Sidebar(RowList[Item], can_focus=True, inherit_bindings=False):
         self.ui = ui
         self.folded: set[str] = set()
 
+    def on_mount(self) -> None:
+        self.set_interval(_CLOCK_SECONDS, self._show_the_time)
+
+    def _show_the_time(self) -> None:
+        """Repaint the rows whose age now reads differently."""
+        self.show(list(map(_stamped, self.rows)), self._empty)
+
     def redraw(self, empty: Sequence[Line]) -> None:
         members: dict[str, list[SessionInfo]] = {id: [] for id in self.ui.overview.projects}
         for session in filter(self.ui.listed, self.ui.overview.sessions.values()):
@@ -82,7 +94,7 @@ class Sidebar(RowList[Item], can_focus=True, inherit_bindings=False):
             if not folded:
                 rows += self._tree(sessions)
         before = self.current
-        self.show(rows, empty)
+        self.show(list(map(_stamped, rows)), empty)
         # An empty project had the cursor only for want of a session.
         if isinstance(before, ProjectItem) and not before.size:
             for first in members.get(before.project.id, [])[:1]:
@@ -162,6 +174,17 @@ def _paint(item: Item, width: int) -> Sequence[Line]:
     return [Line(name, [*waiting * item.folded, Part(str(item.size), styled.MUTED)])]
 
 
+def _age(session: SessionInfo) -> str:
+    """How long it has been in its state."""
+    return since(session.waiting_since if session.group == Group.NEEDS_YOU else session.state_since)
+
+
+def _stamped(row: Row[Item]) -> Row[Item]:
+    return (
+        row._replace(stamp=_age(row.value.session)) if isinstance(row.value, SessionItem) else row
+    )
+
+
 def _paint_session(item: SessionItem, width: int) -> Sequence[Line]:
     session, look = item.session, look_of(item.session)
     calm = session.group not in (Group.NEEDS_YOU, Group.DONE)
@@ -171,10 +194,11 @@ def _paint_session(item: SessionItem, width: int) -> Sequence[Line]:
     )
     first = [Part("✓" if item.marked else " ", styled.ACCENT), Part(item.branch, _TREE)]
     first += [Part(f"{look.glyph} ", look.style), name]
-    state = styled.joined([badges(session), [Part(look.word, look.style)]], " ")
+    age = [Part(_age(session), styled.MUTED)]
+    state = styled.joined([badges(session), [Part(look.word, look.style)], age], " ")
     # The glyph says the same, so the word gives way to a long name.
     if styled.width_of([*first, *state]) >= width:
-        state = badges(session)
+        state = styled.joined([badges(session), age], " ")
     second = [Part(f" {item.trunk}", _TREE), Part(agent_and_host(session), styled.MUTED)]
     changed, branch = work_summary(session), session.branch or ""
     # Branches often share a prefix, so that is what goes first.
@@ -184,6 +208,13 @@ def _paint_session(item: SessionItem, width: int) -> Sequence[Line]:
     if room < min(len(branch), _SHORTEST_BRANCH):
         branch = ""
     second += [Part(f" · {branch}", styled.MUTED)] * bool(branch)
+    if activity := activity_line(session):
+        second = [second[0], *activity]
+        # What it asks needs all the room, and other words need most of it.
+        if session.group == Group.NEEDS_YOU:
+            changed = []
+        elif width - styled.width_of(changed) < _SHORTEST_ACTIVITY:
+            changed = lines_changed(session)
     lines = [Line(first, state), Line(second, changed)]
     if session.guest_of:
         indent = Part(f" {item.trunk}", _TREE)
