@@ -29,5 +29,5 @@ def ready_worktree(world):
         world.cli("session", "create", "--repo-path", repo, "--worktree", "--", *program)
         eagerly(lambda: os.path.exists(started), 120)
 
-    work = f"A worktree until its agent starts, {FILES:,} files"
+    work = f"Until a new agent starts, {FILES:,} files"
     yield Figure(work, timed(create), "s", 0.1, 0.03, by_hand, "worktree add, install")

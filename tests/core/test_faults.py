@@ -12,6 +12,7 @@ import sys
 from collections import Counter, defaultdict
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, Phase, settings
@@ -109,7 +110,8 @@ class Faults(RuleBasedStateMachine):
         site.write(f"{repo}/.git/info/exclude", ".thurbox.toml\n")
         site.write(f"{repo}/.thurbox.toml", "prepare = 'pwd >made.local'\nspare_worktrees = 1")
         trust_project(core, repo)
-        tend(core, pool := SparePool.get().id)
+        with mock.patch("thurbox.ops.sessions.spare_upkeep.LOW_DISK_BYTES", 1):
+            tend(core, pool := SparePool.get().id)
         spare, before = Spare.get(Spare.is_ready).path, {s.id for s in Session.select()}
         self.create(death)
         assert {session.cwd for session in Session.select() if session.id not in before} <= {spare}

@@ -18,8 +18,9 @@ async def test_one_key_starts_them_and_their_logs_are_shown(fleet):
     trust_project(fleet.core, fleet.repo)
     port = fleet.start("one", worktree=True).ports[0]
     async with dashboard(fleet.core) as you:
+        await you.sees("& serve")
         await you.press("&")
-        await you.sees(f"⇢ :{port}", "service api exited with code 3")
+        await you.sees(f"⇢ :{port}", "service api exited with code 3", "L logs")
         await you.press("L")
         await you.sees("Services of one", f"http://localhost:{port}", f"[b]serving on {port}")
         await you.press("j")

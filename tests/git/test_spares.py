@@ -1,5 +1,6 @@
 """Worktrees that are checked out and prepared before a session asks for one."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -11,10 +12,12 @@ from tests.support.waiting import until
 from thurbox.config.project import ProjectFile
 from thurbox.errors import ThurboxError
 from thurbox.ops.sessions import spare_upkeep
+from thurbox.ops.sessions.deletion import delete_session
+from thurbox.ops.sessions.restore import restore_session
 from thurbox.ops.sessions.trust import trust_project
 from thurbox.store.database import now
 from thurbox.store.pending import pending_work
-from thurbox.store.sessions import Project
+from thurbox.store.sessions import Project, Session
 from thurbox.store.spares import Spare, SparePool
 
 # As an environment does, it holds its own absolute path.
@@ -83,6 +86,16 @@ def test_a_session_never_starts_on_a_stale_install(fleet, change, expected):
     assert repos.head(fleet.site, session.cwd) == repos.head(fleet.site, fleet.repo)
 
 
+def test_prepare_runs_again_after_the_trash_has_dropped_the_install(fleet):
+    project(fleet)
+    (spare,) = tend(fleet)
+    session, _ = start(fleet, worktree=True)
+    delete_session(fleet.core, session, force=True)
+    Session.update(caches_dropped=True).execute()
+    restore_session(fleet.core, session)
+    until(lambda: runs(fleet) == [spare, spare])
+
+
 def test_spares_follow_the_remote_and_a_session_gets_what_was_just_pushed(fleet):
     fleet.site.sh("rm -rf app")
     theirs, _ = repos.clone(fleet.site, files=FILES)
@@ -111,11 +124,12 @@ def test_a_tick_fills_the_pool_at_low_priority_and_nothing_runs_untrusted(fleet)
     project(fleet, prepare="ps -o nice= -p $$ >>~/runs")
     with running_tick_loop(fleet.core):
         until(lambda: not pending_work().spares)
-    assert runs(fleet) == ["19"]
+    lowered = [str(min(os.nice(0) + 10, 19))]
+    assert runs(fleet) == lowered
     fleet.site.write(f"{fleet.repo}/.thurbox.toml", "prepare = 'echo untrusted >>~/runs'")
     tend(fleet)
     assert fleet.command("cat", worktree=True).awaits_trust
-    assert runs(fleet) == ["19"]
+    assert runs(fleet) == lowered
 
 
 def test_a_script_that_an_agent_changed_is_not_run_ahead_of_time(fleet):

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import sys
+from functools import partial
 from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, build_opener
 
@@ -95,6 +96,15 @@ def test_one_that_dies_says_so_until_it_is_started_or_stopped(anywhere):
     assert current_object(anywhere.core, session)["attention"] is None
 
 
+def test_an_agent_reads_the_log_on_any_host(anywhere):
+    project(anywhere, service("web", "echo listening; cat"))
+    read = 'until thurbox-cli service logs "$THURBOX_SESSION" web | grep listening; do :; done'
+    with ticking(anywhere.core):
+        session = anywhere.command("sh", "-c", f"{read}; cat")
+        start_service(anywhere.core, session, wait=False)
+        anywhere.wait_for_text(session, "listening")
+
+
 def test_those_that_ran_come_back_and_none_starts_before_setup_has_ended(fleet):
     gate, open_gate = fleet.gate()
     setup = f"setup = 'until [ -e {gate} ]; do sleep 0.05; done; echo installed >~/deps'\n"
@@ -108,11 +118,8 @@ def test_those_that_ran_come_back_and_none_starts_before_setup_has_ended(fleet):
         wait_for(fleet, session, **ran)
         until(lambda: log(fleet, session, "auto").split() == ["installed", str(session.ports[0])])
         until(lambda: log(fleet, session, "asked") == str(session.ports[1]))
-        ends = {
-            "a stop": lambda: stop_session(fleet.core, session),
-            "a reboot": lambda: fleet.site.tmux.run("kill-server"),
-        }
-        for end in ends.values():
+        reboot = partial(fleet.site.tmux.run, "kill-server")
+        for end in (partial(stop_session, fleet.core, session), reboot):
             end()
             wait_for(fleet, session, **dict.fromkeys(ran, "stopped"))
             fleet.restart(session)

@@ -5,7 +5,8 @@ from thurbox.git.repository import Repository
 from thurbox.git.status import read_status
 from thurbox.git.worktree import LinkedWorktree, copy_filter_keys
 
-LOW_PRIORITY = ("nice", "-n", "19")
+# Not the lowest, at which a busy fleet would starve the spares that it needs most.
+LOW_PRIORITY = ("nice", "-n", "10")
 
 
 class SpareWorktree(LinkedWorktree):

@@ -6,6 +6,7 @@ import webbrowser
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
+from rich.style import Style
 from rich.text import Text
 from textual.containers import VerticalScroll
 from textual.widget import Widget
@@ -15,7 +16,7 @@ from thurbox.errors import ThurboxError
 from thurbox.ops.actions.services import service_logs, start_service, stop_service
 from thurbox.ops.refs import find_session
 from thurbox.ops.state.overview import ServiceInfo, SessionInfo
-from thurbox.store.services import ACTIVE
+from thurbox.store.services import ACTIVE, ServiceStatus
 from thurbox.tui.dialogs.base import Dialog
 from thurbox.tui.look import styled
 from thurbox.tui.look.hints import Hint
@@ -70,6 +71,7 @@ class ServicesDialog(ListMoves, Dialog[None]):
         if not (service := self.rows.current):
             return super().hints()
         hints = [Hint("open", "start")]
+        hints += [Hint("stop", "dismiss")] * (service.status != ServiceStatus.STOPPED)
         if service.status in ACTIVE:
             hints = [Hint("open", "open")] * bool(service.url) + [Hint("restart"), Hint("stop")]
         return [*hints, Hint("page_up", "scroll", "PgUp PgDn"), *super().hints()]
@@ -148,6 +150,19 @@ class ServicesDialog(ListMoves, Dialog[None]):
         follows = self._page.is_vertical_scroll_end or not is_same_service
         self._shown = name, log
         nothing = styled.content([Part("It has printed nothing.", styled.MUTED)])
-        self.output.update(Text.from_ansi(log) if log.strip() else nothing)
+        self.output.update(_coloured(log) if log.strip() else nothing)
         if follows:
             self._page.scroll_end(animate=False)
+
+
+def _coloured(log: str) -> Text:
+    """A log in its own colours, where the terminal's default ones are the dialog's."""
+    text = Text.from_ansi(log)
+    text.spans = [span._replace(style=_without_defaults(span.style)) for span in text.spans]
+    return text
+
+
+def _without_defaults(style: Style | str) -> Style:
+    assert isinstance(style, Style)
+    colours = (c if c and not c.is_default else None for c in (style.color, style.bgcolor))
+    return style.without_color + Style.from_color(*colours)

@@ -5,6 +5,8 @@ from textual.widget import Widget
 from thurbox.model import OFFLINE, State
 from thurbox.ops.state.attention import INTERRUPTED, Group
 from thurbox.ops.state.overview import ProjectInfo, SessionInfo
+from thurbox.ops.state.services import SERVICES
+from thurbox.store.services import ACTIVE
 from thurbox.tui.look.hints import Hint
 from thurbox.tui.look.tasks import attempts_at
 from thurbox.tui.pane.terminal import TerminalPane
@@ -79,6 +81,7 @@ class View(Widget):
         sessions = self.ui.overview.sessions.values()
         others = any(s.group == Group.NEEDS_YOU and s.id != session.id for s in sessions)
         live = session.state not in OFFLINE and not session.awaits_trust
+        serves = any(service.status in ACTIVE for service in session.services)
         offers = {
             Hint("trust"): session.awaits_trust,
             Hint("requests"): not {"request", "command"}.isdisjoint(session.attention),
@@ -90,12 +93,15 @@ class View(Widget):
             Hint("view_review", "review"): session.state == State.DONE
             and bool(session.added or session.removed),
             Hint("go_on"): session.state == State.FAILED or INTERRUPTED in session.attention,
+            Hint("services", "logs"): SERVICES in session.attention,
             Hint("explain"): session.state == State.UNKNOWN,
             Hint("queue"): session.queued > 0 or "prompt-unconfirmed" in session.attention,
             Hint("back", "clear filter"): bool(self.ui.filter),
             Hint("next_waiting"): others,
             Hint("new"): True,
             Hint("prompt"): live,
+            Hint("toggle_services"): bool(session.services) and not serves,
+            Hint("services"): serves and SERVICES not in session.attention,
             Hint("mail"): session.unread > 0,
             self.ui.undo_hint: bool(self.ui.undoable),
             Hint("attach"): live,
