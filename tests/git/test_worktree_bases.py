@@ -153,7 +153,12 @@ def test_an_existing_branch_is_used_as_it_is(local):
         ("true", "--force", "not a valid"),
         ("rm -rf .git; git init -q", "work", "no commits yet"),
         ("rm -rf .git", "work", "not a git repository"),
-        ("rm -rf .git; echo 'gitdir: /gone' >.git", "work", "not a git repository: /gone"),
+        (
+            "rm -rf .git; echo 'gitdir: /gone' >.git",
+            "work",
+            # In the words of older and of newer git.
+            "not a git repository: /gone|does not point to a valid repository: .*/app/.git",
+        ),
     ],
 )
 def test_refusals_name_the_cause(local, prepare, branch, cause):
