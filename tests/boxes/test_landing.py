@@ -4,6 +4,7 @@ import pytest
 
 from tests.support import repos
 from tests.support.boxes import BoxSite, boxes
+from thurbox.errors import ThurboxError
 from thurbox.ops.review.approval import approve
 from thurbox.ops.review.conflicts import Conflicted
 from thurbox.ops.review.landed import landed_sessions
@@ -12,6 +13,7 @@ from thurbox.ops.review.undo import undo
 from thurbox.ops.sessions.boxes.box_requests import wait_until_boxed
 from thurbox.ops.sessions.deletion import delete_session
 from thurbox.ops.sessions.trash import purge
+from thurbox.ops.sessions.trust import trust_project
 
 
 @pytest.fixture
@@ -54,3 +56,27 @@ def test_it_is_proposed_merged_and_undone_from_here(options, fleet, core, world,
     delete_session(core, session, force=True)
     purge(core, [session])
     assert here.git(fleet.repo, "for-each-ref", "refs/heads/work", "refs/thurbox/sessions") == ""
+
+
+@pytest.mark.timeout(900)
+def test_the_check_runs_in_the_box_on_the_merged_files(options, fleet, core, world):
+    here = fleet.site
+    check = "ls >~/checked; test -e build/tool && ! grep broken app"
+    project = f"setup = 'mkdir -p build; touch build/tool'\ncheck = '{check}'\n"
+    here.commit(fleet.repo, {".thurbox.toml": project, ".gitignore": "build\n"})
+    trust_project(core, fleet.repo, here.name)
+    session = wait_until_boxed(core, fleet.shell(worktree_branch="work", **options))
+    box = BoxSite(world, session.host)
+    base = here.commit(fleet.repo, {"theirs": "t\n"})
+
+    box.sh("echo broken >app", session.cwd)
+    with pytest.raises(ThurboxError, match=r"nothing landed.*broken"):
+        approve(core, session, "merge")
+    assert repos.head(here, fleet.repo) == base
+    assert box.git(session.cwd, "status", "-s") == "?? app"
+
+    box.sh("echo mended >app; rm ~/checked", session.cwd)
+    approve(core, session, "merge")
+    assert here.sh("cat app; git status -s", fleet.repo) == "mended\n"
+    assert set(box.read(f"{box.home}/checked").split()) == {"README.md", "app", "build", "theirs"}
+    assert here.sh("find . -name checked -o -name tool") == ""
