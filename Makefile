@@ -35,7 +35,7 @@ test-shells: test-programs .venv/has-dev
 	for shell in $(SHELLS); do tests/shells/run.sh $$shell $(ARGS) || exit; done
 
 test-faults: test-programs .venv/has-dev
-	FAULT_EXAMPLES=100 $(BIN)/pytest -q --timeout 0 tests/core/test_faults.py tests/review/test_against_git.py
+	FAULT_EXAMPLES=100 $(BIN)/pytest -q --timeout 0 tests/core/test_faults.py tests/core/test_sleep_faults.py tests/review/test_against_git.py
 
 test-real: test-programs .venv/has-dev
 	@./.setup.sh programs npm ip:iproute2

@@ -124,6 +124,7 @@ VERBS = {
         project get, project create, request list, request show, role list, role get, vm list,
         containerfile list, containerfile get, vm get, vm-image list, agent list, host list,
         host check, lead-skill show, editor get, config validate, config show, doctor, version,
+        session sleep, session wake,
         session continue --all, session checkpoints, review list, review show,
         question list, review comments, review check, review read, service list,
         service logs, task create (its issue),

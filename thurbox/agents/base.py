@@ -19,6 +19,7 @@ from thurbox.agents.shapes import (
     LaunchRequest,
     Observation,
     Place,
+    Rest,
     Setup,
     Transcript,
     View,
@@ -211,6 +212,15 @@ class Agent:
     def with_choices(self, chosen: Mapping[str, str], args: Sequence[str]) -> list[str]:
         """The arguments, changed to make these choices, but never to give more access."""
         return list(args)
+
+    # Sleep
+
+    sleeps = False  # only if `lost_by_sleep` knows all that the CLI can have going on
+    wake_variables: Mapping[str, str] = {}
+
+    def lost_by_sleep(self, view: View, rest: Rest) -> str | None:
+        """What ending and resuming it would lose, other than a draft or a running command."""
+        return None
 
     # Access
 

@@ -71,6 +71,14 @@ class View(NamedTuple):
     quiet: bool = False  # it has printed nothing for a second or two
 
 
+class Rest(NamedTuple):
+    """What thurbox knows of an agent that it may put to sleep."""
+
+    given: Mapping[str, str]  # the choices that its launch's arguments made
+    access: str | None  # the session's level
+    seconds: float  # since its last turn
+
+
 class Observation(NamedTuple):
     """What an agent's status file, title or screen says. No state means that it does not say."""
 

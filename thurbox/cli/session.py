@@ -18,6 +18,7 @@ session = Group(
         **dict.fromkeys(("rename", "stop", "restart", "delete", "restore", "purge"), "lifecycle"),
         **dict.fromkeys(("sync", "base", "checkpoints", "revert"), "history"),
         **dict.fromkeys(("fork", "link", "import", "explain"), "conversations"),
+        **dict.fromkeys(("sleep", "wake"), "sleep"),
         "fetch": "boxes",
         "snooze": "catching_up",
     },

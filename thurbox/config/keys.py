@@ -70,6 +70,8 @@ ACTIONS = {
         ("restart_fresh", "", "start over", "Restart in a new conversation"),
         ("restart_all", "R", "resume all", "Bring back every stopped session"),
         ("stop", "x", "stop", "Stop the agent and keep the session"),
+        ("sleep", "", "sleep", "Free a resting agent's memory, until it is next needed"),
+        ("wake", "", "wake", "Wake a sleeping agent"),
     ),
     **_topic(
         "Prompt",

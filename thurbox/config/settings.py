@@ -17,6 +17,8 @@ class Settings(Table, frozen=True):
     checkpoint_budget_mib: Annotated[int, Meta(ge=1)] = 256
     share_checkouts: Literal["off", "ask", "on"] = "off"
     max_running_tasks: Annotated[int, Meta(ge=0)] = 0
+    max_awake_agents: Annotated[int, Meta(ge=0)] = 12
+    sleep_after_secs: Annotated[int, Meta(ge=0)] = 900
     admin: bool = True
     editor: str = ""
     theme: str = "thurbox-dark"

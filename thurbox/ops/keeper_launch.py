@@ -8,10 +8,10 @@ from thurbox.errors import ThurboxError
 from thurbox.hosts.processes import CLEAR_MARK
 from thurbox.ops import installation
 from thurbox.ops.core import Core
-from thurbox.ops.environment import inherited, install_cli, prelude, write_script
+from thurbox.ops.environment import cli_path, inherited, install_cli, prelude, write_script
 from thurbox.ops.log import logged
 from thurbox.ops.project_files import has_event_hooks
-from thurbox.store.database import db, short_busy_timeout
+from thurbox.store.database import db, now, short_busy_timeout
 from thurbox.store.events import REACTED_TO, Event, unclaimed_events
 from thurbox.store.history import is_tidying_overdue
 from thurbox.store.locks import DASHBOARD_LOCK, KEEPER_LOCK
@@ -20,6 +20,7 @@ from thurbox.store.values import set_value
 
 _KEEPER = "thurbox.ops.runtime.keeper"
 LAUNCH_LOCK = "keeper-launch"
+_ALARM = "_alarm"
 # One that was killed, rather than finished, starts again.
 _SUPERVISE = 'while "$@"; [ $? -gt 128 ]; do sleep 1; done'
 
@@ -42,6 +43,23 @@ def ensure_keeper(core: Core) -> None:
     except Exception:
         with logged(core, "starting the keeper"):
             raise
+
+
+def set_alarm(core: Core, when: int | None) -> None:
+    """Have a keeper start at this time, so that none has to wait for it. None cancels that."""
+    tmux, host = core.tmux(), core.host()
+    tmux.ensure_server(core.config.settings.scrollback_lines)
+    tmux.ask([["kill-session", "-t", f"={_ALARM}"]])
+    if when is not None:
+        install_cli(core, host)
+        # Any call of the CLI starts a keeper for the work that is due.
+        ring = 'sleep "$1" && exec "$2" session list'
+        script = write_script(
+            host, "alarm", [CLEAR_MARK, *prelude(host, inherited(core, host)), ring]
+        )
+        argv = [*script, str(max(when - now(), 0) // 1000 + 1), cli_path(core, host)]
+        vanish = ["set-option", "-w", "-t", f"={_ALARM}:", "remain-on-exit", "off"]
+        tmux.source(["new-session", "-d", "-s", _ALARM, "-c", "/", *argv, ";", *vanish])
 
 
 def is_free(core: Core, lock: str) -> bool:

@@ -101,6 +101,8 @@ TABLE: dict[str, tuple[Rule, ...]] = {
     "question answer": (APPROVING,),
     "session rename": (DISRUPTING,),
     "session stop": (DISRUPTING,),
+    "session sleep": (ANYONE,),  # It loses nothing, and any prompt undoes it.
+    "session wake": (ANYONE,),
     "session restart": (DISRUPTING,),
     "session restart --all": (ANYONE,),  # and `session restart` for each
     "session link": (DISRUPTING,),

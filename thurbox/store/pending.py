@@ -8,6 +8,7 @@ from thurbox.store.admin import DORMANT
 from thurbox.store.database import db, now, sql_list
 
 EVENT_CURSOR = "event_cursor"
+NEXT_SLEEP = "next_sleep"  # when an agent may next be due to sleep
 
 
 class Pending(NamedTuple):
@@ -20,6 +21,7 @@ class Pending(NamedTuple):
     dependents: bool  # tasks that wait for the work of others to land
     schedules: bool
     agents: bool  # one whose next change of state someone should hear about
+    sleep: bool
     events: bool
     upgrades: bool  # of what the last release left on a host
     spares: bool  # a project has been asked for more spare worktrees
@@ -40,8 +42,10 @@ _QUERY = f"""SELECT
     EXISTS (SELECT 1 FROM schedule WHERE status = 'pending'),
     EXISTS (SELECT 1 FROM session WHERE phase = 'live' AND (
         state IN {sql_list(BUSY)} AND NOT {DORMANT}
+        OR sleep = 'waking'
         OR state = '{State.RUNNING}' AND parent_id NOT NULL
         OR host != 'local' AND state NOT IN {sql_list(ENDED)})),
+    EXISTS (SELECT 1 FROM value WHERE key = '{NEXT_SLEEP}' AND json_extract(value, '$') <= :now),
     EXISTS (SELECT 1 FROM event WHERE id > coalesce(
         (SELECT CAST(value AS INTEGER) FROM value WHERE key = '{EVENT_CURSOR}'), 0)),
     EXISTS ({host_upgrades.DUE}),

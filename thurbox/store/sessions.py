@@ -23,6 +23,13 @@ class Phase(StrEnum):
 DELETED_PHASES = (Phase.DELETED, Phase.REAPING, Phase.TRASHED, Phase.RESTORING)
 
 
+class Sleep(StrEnum):
+    """Where an agent is in a sleep. Its state stays as it was throughout."""
+
+    ASLEEP = "asleep"
+    WAKING = "waking"  # started again, and not at its prompt yet
+
+
 class Project(Model):
     id = TextField(primary_key=True)
     name = TextField()
@@ -91,6 +98,8 @@ class Session(Model):
     error = TextField(null=True)
     question = TextField(null=True)
     exit_code = IntegerField(null=True)
+    sleep = EnumField[Sleep | None](Sleep, null=True)
+    memory_bytes = IntegerField(null=True)
     tokens = IntegerField(null=True)
     # Each on one line, and only of the latest turn
     running_tool = TextField(null=True)

@@ -19,6 +19,7 @@ DEFAULT_SIZE: Size = (120, 40)
 SMALLEST_SIDE = 10
 SIZE_KEY = "pane_size"  # of the stored value that overrides the default
 CAPTURE = ("capture-pane", "-p")
+ASLEEP = "asleep"  # the stage of a window whose agent sleeps
 
 # Each field adds to tmux's work on every pane, so how a pane died is asked only of a dead one.
 _DEATH = "?pane_dead,#{pane_dead_status}/#{pane_dead_signal},"
@@ -36,7 +37,7 @@ class Window(NamedTuple):
     exit_code: int | None
     last_output: int  # Unix seconds
     launch_id: str
-    stage: str  # "trust" or "setup" until the program itself starts, then ""
+    stage: str  # "trust" or "setup" until the program itself starts, then "" or ASLEEP
     title: str
 
 
@@ -131,6 +132,32 @@ def open_windows(tmux: Tmux, windows: Sequence[NewWindow], size: Size) -> None:
             shape = ["-x", width, "-y", height, "-c", "/"]
             commands.append(["new-session", "-d", "-s", key, "-n", name, *shape, *argv])
     tmux.source(*commands)
+
+
+def is_watched(tmux: Tmux, key: str) -> bool:
+    """Whether a dashboard shows this window, or a terminal is attached to it."""
+    flags = "#{||:#{window_linked},#{session_attached}}"
+    (answer,) = tmux.ask([["display-message", "-p", "-t", target(key), flags]])
+    return answer == "1\n"
+
+
+def replace_program(tmux: Tmux, window: NewWindow, *, even_if_shown: bool) -> bool:
+    """Hang up on a window's program and start another, unless someone is at that window."""
+    key, where = window.key, ["-t", target(window.key)]
+    command: Command = [
+        *("respawn-pane", "-k", *where, "-c", "/", *window.argv, ";"),
+        *("rename-window", *where, f"{window.launch_id}+{window.stage}"),
+    ]
+    guards = ["pane_dead", "session_attached", *([] if even_if_shown else ["window_linked"])]
+    for flag in guards:
+        command = unless(key, flag, command)
+    try:
+        tmux.source(command)
+    except ThurboxError as error:
+        if any(flag in str(error) for flag in guards):
+            return False
+        raise
+    return True
 
 
 def close_windows(tmux: Tmux, keys: Sequence[str]) -> None:

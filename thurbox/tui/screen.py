@@ -9,6 +9,7 @@ from textual.timer import Timer
 
 from thurbox.model import State
 from thurbox.ops.state.overview import SessionInfo
+from thurbox.store.sessions import Sleep
 from thurbox.tui import bars
 from thurbox.tui.look import styled
 from thurbox.tui.look.styled import Line, Part
@@ -133,7 +134,15 @@ class MainScreen(QuickScreen, inherit_bindings=False):
         elif self.ui.session.awaits_trust:
             self.ui.perform("trust")
         elif pane := self.view.pane:
+            self._wake(self.ui.session)
             self.type_into(pane)
+
+    def _wake(self, session: SessionInfo) -> None:
+        """Wake an agent that is about to be typed to. Keys wait until it can take them."""
+        if session.sleep == Sleep.ASLEEP:
+            from thurbox.tui.commands.session import wake_to_type
+
+            self.ui.run(wake_to_type(self.ui, session))
 
     def type_into(self, pane: TerminalPane) -> None:
         if pane.is_mounted and pane.area:
@@ -183,6 +192,8 @@ class MainScreen(QuickScreen, inherit_bindings=False):
                 if typing and typing.window:
                     self.view.select(typing.window[1])
                 self.typing_into = self.view.session if typing else None
+                if typing and typing.id != "shell" and self.typing_into:
+                    self._wake(self.typing_into)  # It may have been clicked.
                 self.end_flash()
                 self.redraw()
 

@@ -8,7 +8,7 @@ from math import inf
 from typing import Any
 
 from thurbox.agents.base import Agent
-from thurbox.agents.claude import access, choices, files
+from thurbox.agents.claude import access, choices, files, resting
 from thurbox.agents.claude.remarks import remarks_in
 from thurbox.agents.equipment import Equipment
 from thurbox.agents.hook import Edge
@@ -22,6 +22,7 @@ from thurbox.agents.shapes import (
     LaunchRequest,
     Observation,
     Place,
+    Rest,
     Setup,
     Transcript,
     View,
@@ -65,7 +66,8 @@ class Claude(Agent):
     prompt_flag = "--"
     model_flag = "--model="
     opening_options = (Option("--file", inf),)
-    hooks = done_is_final = True
+    hooks = done_is_final = sleeps = True
+    wake_variables = resting.WAKE_VARIABLES
     account_variables = ("CLAUDE_CONFIG_DIR",)
     login_variables = ("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN")
     login_files = (("CLAUDE_CONFIG_DIR", ".claude", ".credentials.json"),)
@@ -137,6 +139,9 @@ class Claude(Agent):
 
     def with_choices(self, chosen: Mapping[str, str], args: Sequence[str]) -> list[str]:
         return choices.applied(chosen, args)
+
+    def lost_by_sleep(self, view: View, rest: Rest) -> str | None:
+        return resting.what_would_be_lost(view, rest)
 
     def pastes(self, place: Place, text: str) -> list[str]:
         # It attaches a mention with the prompt. A bare path it reads meanwhile, or not at all.

@@ -74,6 +74,14 @@ def applied(choices: Mapping[str, str], args: Sequence[str]) -> list[str]:
     return changed
 
 
+def comes_back_in(mode: str, given_mode: str | None) -> bool:
+    """Whether a resume restores this mode, when the launch's arguments give that one."""
+    if given_mode is None:
+        return mode != "bypassPermissions"
+    is_same = mode == given_mode or {mode, given_mode} == {"default", "manual"}
+    return is_same or _is_lower(mode, given_mode)
+
+
 def _is_lower(mode: str, than: str | None) -> bool:
     return mode in _MODES and than in _MODES and _MODES.index(mode) < _MODES.index(than)
 

@@ -9,7 +9,7 @@ from math import inf
 from typing import Any
 
 from thurbox.agents.base import Agent
-from thurbox.agents.codex import access, choices, files
+from thurbox.agents.codex import access, choices, files, resting
 from thurbox.agents.codex.files import as_toml
 from thurbox.agents.codex.remarks import remarks_in
 from thurbox.agents.equipment import Equipment
@@ -24,6 +24,7 @@ from thurbox.agents.shapes import (
     LaunchRequest,
     Observation,
     Place,
+    Rest,
     Setup,
     Transcript,
     View,
@@ -51,7 +52,7 @@ class Codex(Agent):
     prompt_flag = "--"
     model_flag, short_model_flag = "--model=", "-m"
     opening_options = (Option("-i|--image", inf),)  # On a resume it would start a turn.
-    hooks = done_is_final = True
+    hooks = done_is_final = sleeps = True
     account_variables = ("CODEX_HOME",)
     login_variables = ("OPENAI_API_KEY",)
     login_files = (("CODEX_HOME", ".codex", "auth.json"),)
@@ -120,6 +121,9 @@ class Codex(Agent):
 
     def with_choices(self, chosen: Mapping[str, str], args: Sequence[str]) -> list[str]:
         return choices.applied(chosen, args)
+
+    def lost_by_sleep(self, view: View, rest: Rest) -> str | None:
+        return resting.what_would_be_lost(view, rest)
 
     def pastes(self, place: Place, text: str) -> list[str]:
         # It attaches an image only for a paste that is its path and nothing else.

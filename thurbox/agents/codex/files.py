@@ -1,6 +1,7 @@
 """What Codex keeps on its host: rollouts, their names, and trust."""
 
 import json
+import posixpath
 import re
 import tomllib
 from collections.abc import Iterator, Sequence
@@ -9,7 +10,7 @@ from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
 
-from thurbox.agents.host_files import glob, milliseconds, newest_first
+from thurbox.agents.host_files import glob, grep, milliseconds, newest_first
 from thurbox.agents.shapes import Conversation, Place, Transcript
 from thurbox.agents.trust import repository_of
 from thurbox.hosts.scripts import script_beside
@@ -114,6 +115,14 @@ def last_settings(place: Place, conversation_id: str) -> dict[str, Any]:
             case {"type": "turn_context", "payload": dict(found)}:
                 return {"reasoning_effort": found.get("effort"), **found}
     return {}
+
+
+def has_called(place: Place, conversation_id: str, tool: str) -> bool:
+    """Whether the model has ever called this tool in a conversation."""
+    if (path := rollout_path(place, conversation_id)) is None:
+        return False
+    call = f'"type":"function_call",[^{{]*"name":"{tool}"'
+    return bool(grep(place.host, *posixpath.split(path), call))
 
 
 def read_config(place: Place, folder: str) -> dict[str, Any]:

@@ -9,7 +9,8 @@ from thurbox.ops.actions.framework import Json, Noted, Tell, action
 from thurbox.ops.core import Core
 from thurbox.ops.prompts import continuing, queue, sending, waiting
 from thurbox.ops.refs import reloaded
-from thurbox.ops.sessions import moving, sharing
+from thurbox.ops.sessions import moving, sharing, sleep
+from thurbox.ops.state.readiness import ASLEEP_HOLD
 from thurbox.ops.tasks.checkout_requests import ask_to_move
 from thurbox.store.database import db
 from thurbox.store.prompts import Prompt
@@ -42,6 +43,8 @@ def send(
     if checkout is not None:
         session = _moved_for(core, session, checkout, text, how)
     prompt, notes = sending.send(core, session, text, **how)
+    if prompt.held_reason == ASLEEP_HOLD:
+        prompt, notes = sleep.wake_for_sender(core, prompt, notes)
     if tell:
         tell(notes)
     if wait:

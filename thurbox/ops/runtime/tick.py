@@ -11,13 +11,16 @@ from thurbox.ops.prompts.schedules import fire_due
 from thurbox.ops.review.pull_requests import poll
 from thurbox.ops.review.steps import recover
 from thurbox.ops.runtime.background import Background
+from thurbox.ops.runtime.bedtime import Bedtime
 from thurbox.ops.runtime.host_upgrades import upgrade_host
+from thurbox.ops.runtime.memory import MemoryMeter
 from thurbox.ops.runtime.notify import Notice
 from thurbox.ops.runtime.reactions import Reactor
 from thurbox.ops.runtime.recovery import abandoned_creations, finish
 from thurbox.ops.runtime.tidying import tidy
 from thurbox.ops.sessions.deletion import due_for_reaping, reap
 from thurbox.ops.sessions.services import sessions_with_queued_services, start_queued
+from thurbox.ops.sessions.sleep import wake_for_prompts
 from thurbox.ops.sessions.spare_upkeep import tend
 from thurbox.ops.sessions.trash import expire
 from thurbox.ops.tasks.dependencies import DependencyWatcher
@@ -46,6 +49,7 @@ class Ticker:
         self._next_tidy = self._next_poll = time.monotonic() + _FIRST_TIDY_SECONDS
         self._next_spare_check = self._next_tidy
         self._is_first = True
+        self._bedtime, self._memory = Bedtime(core), MemoryMeter(core)
         self._dependencies = DependencyWatcher(core)
         self._handled: dict[str, str | None] = {}
 
@@ -58,6 +62,12 @@ class Ticker:
             (pending.events, "reacting to events", self._react),
             (pending.prompts, "finding prompts", self._deliver),
             (pending.dependents, "finding news of landed work", self._follow_dependencies),
+            (
+                pending.events or pending.sleep or self._bedtime.is_due,
+                "finding agents to put to sleep",
+                self._find_sleepers,
+            ),
+            (pending.events, "finding memory to measure", self._measure_memory),
             (pending.tasks, "finding tasks", self._start_tasks),
             (pending.deleted or pending.unfinished, "finding what to reap", self._reap),
             (pending.unfinished, "finding unfinished work", self._recover),
@@ -88,6 +98,7 @@ class Ticker:
     def _deliver(self) -> None:
         def deliver(summary: QueueSummary) -> None:
             advance(self._core, summary.session_id)
+            wake_for_prompts(self._core, summary.session_id)
             self._handled[summary.session_id] = summary.digest
 
         # Fifty agents in mid-turn each have an open prompt, and nothing to do about it.
@@ -97,6 +108,12 @@ class Ticker:
             if summary.may_change_unseen or summary.digest != self._handled[summary.session_id]:
                 key = f"deliver-{summary.session_id}"
                 self._background.ensure(key, f"prompting {summary.name}", partial(deliver, summary))
+
+    def _find_sleepers(self) -> None:
+        self._background.ensure("sleep", "putting agents to sleep", self._bedtime.look)
+
+    def _measure_memory(self) -> None:
+        self._background.ensure("memory", "measuring memory", self._memory.measure)
 
     def _start_tasks(self) -> None:
         self._background.ensure("tasks", "starting a task", partial(advance_tasks, self._core))
@@ -153,6 +170,8 @@ class Ticker:
 
     def _tidy(self) -> None:
         self._next_tidy = time.monotonic() + TIDY_SECONDS
+        self._find_sleepers()  # Its settings may have changed.
+        self._measure_memory()
         self._background.ensure("tidy", "tidying up", partial(tidy, self._core))
         if Session.select().where(Session.phase == Phase.TRASHED).exists():
             self._background.ensure("expire", "clearing the trash", partial(expire, self._core))

@@ -48,7 +48,7 @@ from thurbox.store.boxes import Box
 from thurbox.store.database import db, now
 from thurbox.store.prompts import Prompt
 from thurbox.store.services import add_missing, queue_those_that_come_back
-from thurbox.store.sessions import Session
+from thurbox.store.sessions import Session, Sleep
 from thurbox.store.values import get_value
 from thurbox.store.worktrees import Worktree
 from thurbox.tmux.windows import DEFAULT_SIZE, SIZE_KEY, NewWindow, open_windows, target
@@ -65,6 +65,7 @@ class Start(NamedTuple):
     mode: Mode
     worktrees: Sequence[Worktree]
     projects: Sequence[ProjectFile]  # the trusted files of its repositories, the primary first
+    wakes: bool = False  # from a sleep, so its state stays as it is
 
 
 class _Step(NamedTuple):
@@ -117,8 +118,9 @@ def launch(
         prepared = [_as_left(host, item, is_restart=bool(when_ready)) for item in prepared]
         with db.atomic():
             for start, item in zip(group, prepared, strict=True):
-                _record(item, start.mode)
-                _queue_services(start)
+                _record(item, start)
+                if not start.wakes:  # They have not slept.
+                    _queue_services(start)
         open_scripts(core, host_name, [item.window for item in prepared])
 
 
@@ -161,6 +163,8 @@ def _prepare(
         known = variables if host.is_local else login_variables(core, host, unknown) | variables
         session.account_env = {name: known.get(name) for name in unknown} | session.account_env
     variables = with_account(variables, session)
+    if start.wakes:
+        variables = {**agent.wake_variables, **variables}
     folders = members(session, start.worktrees) if session.workspace else []
     if session.workspace:
         build_workspace(host, session.workspace, folders)
@@ -264,7 +268,7 @@ def _stamp_lines(host: Host, session: Session) -> list[str]:
     if session.predates_stamps:
         return []
     stamp, folder = shlex.quote(start_stamp(host, session)), shlex.quote(support_dir(host, session))
-    return [f"[ -e {stamp} ] || {{ mkdir -p {folder} && : >{stamp}; }} || exit"]
+    return [f"[ -e {stamp} ] || (umask 077 && mkdir -p {folder} && : >{stamp}) || exit"]
 
 
 def _exec_or_report(folder: str, argv: Sequence[str]) -> list[str]:
@@ -284,10 +288,10 @@ def _setup_lines(host: Host, session: Session, steps: Sequence[_Step], launch_id
     """Lines of sh that run the steps, and note that they have succeeded."""
     if not steps:
         return []
-    marker = setup_marker(host, session)
+    folder, marker = map(shlex.quote, (support_dir(host, session), setup_marker(host, session)))
     lines = []
-    for label, folder, command, variables in steps:
-        run = "\n".join([*exports(variables), *enter_and_exec(folder, ["sh", "-c", command])])
+    for label, where, command, variables in steps:
+        run = "\n".join([*exports(variables), *enter_and_exec(where, ["sh", "-c", command])])
         lines += [
             f"printf '\\033[2m%s: %s\\033[0m\\n' {label} {shlex.quote(command)}",
             f"(\n{run}) || {{ code=$?; printf '\\n%s failed\\n' {label}; exit $code; }}",
@@ -295,12 +299,12 @@ def _setup_lines(host: Host, session: Session, steps: Sequence[_Step], launch_id
     rename = shlex.join(["rename-window", "-t", target(session.id), launch_id])
     return [
         *lines,
-        f"mkdir -p {shlex.quote(support_dir(host, session))} && : >{shlex.quote(marker)}",
+        f"(umask 077 && mkdir -p {folder} && : >{marker})",
         f'"$thurbox_tmux" -S "$thurbox_socket" {rename}',
     ]
 
 
-def _record(item: _Prepared, mode: Mode) -> None:
+def _record(item: _Prepared, start: Start) -> None:
     session, window = item.session, item.window
     reports = bool(item.by_agent and item.by_agent[0].reports)
     # Nothing looks at a running program, and it is a look that ends a session's wait for trust.
@@ -308,15 +312,21 @@ def _record(item: _Prepared, mode: Mode) -> None:
     changes = {
         "launch_id": window.launch_id,
         "launched_at": now(),
-        "opening": [mode, session.agent_session_id],
+        "opening": [start.mode, session.agent_session_id],
         "agent_session_id": session.agent_session_id,
         "never_ran": item.by_agent is None,
         "account_env": session.account_env,
         "awaits_trust": session.awaits_trust,
         "state": State.STARTING if needs_a_look else State.RUNNING,
         "state_since": now(),
-        **dict.fromkeys(("error", "question", "exit_code")),
+        **dict.fromkeys(("error", "question", "exit_code", "sleep", "memory_bytes")),
     }
+    if start.wakes and not window.stage:
+        changes |= {
+            "sleep": Sleep.WAKING,
+            "state": session.state,
+            "state_since": session.state_since,
+        }
     Session.update(changes).where(Session.id == session.id).execute()
     session.__data__.update(changes)
     if item.by_agent:

@@ -17,7 +17,7 @@ from thurbox.ops.state.activity import activity_of, question_summaries
 from thurbox.ops.state.refresh import refresh, refresh_one
 from thurbox.store.database import db, now
 from thurbox.store.services import Service
-from thurbox.store.sessions import Attention, Project, Session
+from thurbox.store.sessions import Attention, Project, Session, Sleep
 from thurbox.store.worktrees import Worktree
 
 _COPIED = (
@@ -26,6 +26,7 @@ _COPIED = (
     *("repo_path", "workspace", "display_order", "role", "access", "guest_of", "base_branch"),
     *("ports", "host", "task_id", "project_id", "question", "tokens", "state_since"),
     *("mcp_servers", "skills", "created_at", "deleted_at", "parent_id", "model"),
+    *("sleep", "memory_bytes"),
 )
 _LISTS = ("ports", "mcp_servers", "skills")
 _OF_A_SERVICE = (Service.session_id, Service.name, Service.status, Service.url)
@@ -95,6 +96,7 @@ def _completed(core: Core, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
         row["services"] = services[row["id"]]
         row["backend_type"] = backends[row["host"]]
         row["parent_session_id"] = row.pop("parent_id")
+        row["asleep"] = row.pop("sleep") == Sleep.ASLEEP
         row["project"] = projects.get(row["project_id"])
         said = row.pop("running_tool"), row.pop("last_reply")
         question = asked.get(row["id"]) or row["question"]

@@ -7,6 +7,11 @@ from thurbox.agents.shapes import Launch, LaunchRequest, Place
 from thurbox.hosts.base import Host
 
 
+def choices_file(support_dir: str) -> str:
+    """Where the choices that a session's last launch made by its arguments are kept."""
+    return f"{support_dir}/choices.json"
+
+
 def argv_as_left(
     host: Host, agent: Agent, request: LaunchRequest, launch: Launch, *, is_restart: bool
 ) -> list[str]:
@@ -19,7 +24,7 @@ def argv_as_left(
     program, options, rest = launch.argv[0], launch.argv[1:end], launch.argv[end:]
     if not agent.adapter:
         return list(launch.argv)
-    given, record = agent.choices_given(options), f"{request.support_dir}/choices.json"
+    given, record = agent.choices_given(options), choices_file(request.support_dir)
     recorded = host.read(record) if is_restart else None
     earlier = json.loads(recorded) if recorded else given
     if not recorded or earlier != given:

@@ -35,7 +35,7 @@ from thurbox.store.events import emit
 from thurbox.store.prompts import Typing
 from thurbox.store.sessions import Session
 from thurbox.store.worktrees import worktrees_of
-from thurbox.tmux.windows import Window, close_windows, list_windows, shell_key
+from thurbox.tmux.windows import ASLEEP, Window, close_windows, list_windows, shell_key
 
 # How long `restart_all` lets one agent of a kind start, and refresh its login, before the next.
 LOGIN_SECONDS = 10
@@ -111,7 +111,7 @@ def restart_all(
     return outcomes
 
 
-def relaunch(core: Core, session: Session, *, fresh: bool = False) -> None:
+def relaunch(core: Core, session: Session, *, fresh: bool = False, wakes: bool = False) -> None:
     """Replace a session's program with a new one. Call while holding the session `exclusively`."""
     if is_admin(session.project_id):
         admin.prepare_launch(core, session, fresh)
@@ -130,11 +130,12 @@ def relaunch(core: Core, session: Session, *, fresh: bool = False) -> None:
     if not fresh and (session.never_ran or _exited_before_signalling(core, session)):
         mode, session.agent_session_id = session.opening
     rows = [] if session.guest_of else worktrees_of(session)
-    start = Start(session, mode, rows, projects)
+    start = Start(session, mode, rows, projects, wakes)
 
     def end_old_program() -> None:
-        # Two copies of an agent must never write to one conversation.
-        if (window := list_windows(tmux).get(session.id)) and not window.dead:
+        # Two copies of an agent must never write to one conversation. A sleeper is none, and holds
+        # the environment until the very moment that it is replaced.
+        if not wakes and (window := list_windows(tmux).get(session.id)) and not window.dead:
             end_processes(host, None, [window.pid])
 
     launch(core, [start], when_ready=end_old_program)
@@ -185,7 +186,7 @@ def _end_prompting(core: Core, session: Session) -> None:
 
 def _note_if_never_ran(session: Session, window: Window | None) -> None:
     """Record that a launch ended before its program began, so that the next one repeats it."""
-    is_current = window is not None and window.launch_id == session.launch_id
+    is_current = window and window.launch_id == session.launch_id and window.stage != ASLEEP
     if window and is_current and (window.stage or (window.dead and window.title == COULD_NOT_RUN)):
         with db.atomic():
             Session.update(never_ran=True).where(Session.id == session.id).execute()

@@ -15,6 +15,7 @@ from thurbox.ops.sessions.attach_typing import noting_drafts
 from thurbox.ops.sessions.commands import enter_and_exec, session_variables
 from thurbox.ops.sessions.launch import open_scripts
 from thurbox.ops.sessions.ordering import mark_used
+from thurbox.ops.sessions.sleep import kept_awake
 from thurbox.ops.state.attention import Viewing
 from thurbox.ops.state.readiness import off_screen
 from thurbox.ops.state.refresh import refresh
@@ -69,7 +70,7 @@ def press_keys(core: Core, session: Session, keys: Sequence[str]) -> None:
     check_keys(core, session, keys)
     asked_at = session.state_since
     # Not between a prompt's paste and its Enter.
-    with core.lock(f"deliver-{session.id}").held():
+    with kept_awake(core, session), core.lock(f"deliver-{session.id}").held():
         if any(key not in ("Enter", "Escape", "C-c", "C-u") for key in keys):
             note_typing(core, session.id)
         send_keys(core.tmux(session.host), session.id, keys)
@@ -87,7 +88,7 @@ def attach(core: Core, session: Session, shell: bool = False) -> None:
         return attach_window(core.tmux(session.host), key, f"{session.name} (shell)")
     with Viewing(core, session.id), core.lock(f"attached-{session.id}").held(shared=True):
         try:
-            with noting_drafts(core, session):
+            with kept_awake(core, session), noting_drafts(core, session):
                 ensure_keeper(core)
                 attach_window(core.tmux(session.host), key, session.name)
         finally:

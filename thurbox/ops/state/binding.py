@@ -50,7 +50,10 @@ def record_launch(session: Session, agent: Agent, request: LaunchRequest, launch
     set_attention(session.id, INTERRUPTED, None)
     if agent.reports:
         status = status_of(session.id)
-        was_lost = request.mode == "resume" and status.decided_by == BY_PROCESS
+        # A sleep, like a reboot, does not deal with a turn that was interrupted.
+        was_lost = request.mode == "resume" and (
+            status.decided_by == BY_PROCESS or bool(session.sleep)
+        )
         begin_launch(status, request.launch_id, was_lost=was_lost)
         status.prompted = launch.prompt_taken and not agent.signals
         if request.mode != "resume":

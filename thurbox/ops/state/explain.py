@@ -32,7 +32,7 @@ def explain(core: Core, session: Session) -> dict[str, Any]:
             rules.append({"name": name, "matches": bool(matches), "pattern": pattern})
     # Until a program sets a title, tmux gives the machine's name.
     reads_title = agent.adapter or any(name.startswith("title_") for name in agent.rules)
-    staged = window and window.stage and "the project's .thurbox.toml"
+    staged = window and window.stage and not session.sleep and "the project's .thurbox.toml"
     return {
         "session_id": session.id,
         "session_name": session.name,

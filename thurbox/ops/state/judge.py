@@ -3,7 +3,7 @@
 from thurbox.agents.base import Agent
 from thurbox.agents.hook import Edge
 from thurbox.agents.shapes import Observation, Transcript, View
-from thurbox.model import IN_TURN, State, TurnEnd, state_after
+from thurbox.model import IN_TURN, READY, State, TurnEnd, state_after
 from thurbox.ops.plain_text import printable
 from thurbox.ops.state.activity import one_line
 from thurbox.ops.state.journal import Entry
@@ -174,6 +174,8 @@ class Judge:
     def _first_rest(self) -> State:
         """The state at its first prompt. An unseen failure or result outlives a reboot."""
         status = self.status
+        if self.session.sleep and self.session.state in READY:
+            return self.session.state
         if status.error and status.last_end == TurnEnd.FAILED:
             return State.FAILED
         return State.DONE if status.lost_in == State.DONE and not self.session.seen else State.IDLE
@@ -200,6 +202,13 @@ class Judge:
         if self.in_turn:
             self.status.ended, self.status.last_end = self.status.started, TurnEnd.LOST
         return self._decide(state, BY_PROCESS)
+
+    def asleep(self) -> State:
+        """The state of a sleeping agent, which is the one that it fell asleep in."""
+        if self.in_turn:  # It began one by itself in its last instant.
+            return self.ended(State.IDLE, was_killed=True)
+        was = self.session.state if self.session.state in READY else self.status.rest
+        return self._decide(was or State.IDLE, "its state when it fell asleep")
 
     # Bookkeeping
 

@@ -11,22 +11,22 @@ from thurbox.agents.hook import Edge
 from thurbox.agents.screen import Screen
 from thurbox.agents.shapes import View
 from thurbox.errors import HostUnreachable, ThurboxError, TimedOut
-from thurbox.model import IN_TURN, EventKind, State, state_event
+from thurbox.model import ENDED, IN_TURN, OFFLINE, READY, EventKind, State, state_event
 from thurbox.ops.agents import agent_of, place_of
 from thurbox.ops.core import Core
 from thurbox.ops.names import name_after
 from thurbox.ops.state.attention import INTERRUPTED, set_attention
 from thurbox.ops.state.journal import Cursor, Entry, save_cursor
-from thurbox.ops.state.judge import Judge, storable
+from thurbox.ops.state.judge import STARTUP_MS, Judge, storable
 from thurbox.ops.state.questions import Replacement, follow_dialog, store_question
 from thurbox.ops.state.turns import begin_launch, note_loss
 from thurbox.store.agent_status import AgentStatus, update_status
 from thurbox.store.database import Model, db, now
 from thurbox.store.events import emit
 from thurbox.store.questions import Question
-from thurbox.store.sessions import Phase, Session
+from thurbox.store.sessions import Phase, Session, Sleep
 from thurbox.tmux.server import NoServer, Tmux
-from thurbox.tmux.windows import Window, capture_command, list_windows
+from thurbox.tmux.windows import ASLEEP, Window, capture_command, list_windows
 
 # tmux keeps the time of a window's last output in whole seconds, so this means one to two.
 QUIET_SECONDS = 2
@@ -190,7 +190,8 @@ class Observer:
             begin_launch(status, session.launch_id)
         window = self._window(session)
         pid, title = (window.pid, window.title) if window else (0, "")
-        place, starting = place_of(self.core, session), session.state == State.STARTING
+        place = place_of(self.core, session)
+        starting = session.state == State.STARTING or session.sleep == Sleep.WAKING
         quiet = window is not None and clock - window.last_output >= QUIET_SECONDS
         view = View(place, None, pid, title, lambda: self._screen(session), starting, quiet)
         judge = Judge(self._agent(session), session, status, view)
@@ -220,6 +221,10 @@ class Observer:
 
     def _judge_alive(self, judge: Judge, window: Window, quiet: bool) -> None:
         agent, session, status = judge.agent, judge.session, judge.status
+        if window.stage == ASLEEP:
+            session.sleep, session.memory_bytes, status.quiet_stamp = Sleep.ASLEEP, None, ASLEEP
+            judge.states.append((judge.asleep(), None))
+            return
         if window.stage:
             awaited = _UNTRUSTED if session.awaits_trust else _HELD
             session.question = awaited if window.stage == "trust" else None
@@ -232,6 +237,10 @@ class Observer:
             return
         observed = agent.observe(judge.view)
         state = judge.apply_observation(observed, quiet)
+        if session.sleep and self._is_still_waking(judge, state):
+            judge.states.append((judge.asleep(), None))
+            return
+        session.sleep = None
         question = None
         if state == State.BLOCKED:
             question = storable(observed.question or agent.question(self._screen(session)))
@@ -256,6 +265,13 @@ class Observer:
             self._replacements[session_id] = replacement
         elif stored and stored.answered_at:
             judge.status.quiet_stamp = None  # It is asked again if its keys have had no effect.
+
+    def _is_still_waking(self, judge: Judge, state: State) -> bool:
+        """Whether a woken agent has yet to show its input box, or anything else."""
+        if now() - (judge.session.launched_at or 0) > STARTUP_MS:
+            return False
+        has_no_box = judge.agent.takes_input(self._screen(judge.session)) is False
+        return state == State.STARTING or (state in READY and has_no_box)
 
     def _store(
         self, judge: Judge, session_was: Mapping[str, Any], status_was: Mapping[str, Any]
@@ -333,6 +349,10 @@ def _changes(row: Model, before: Mapping[str, Any]) -> dict[str, Any]:
 def _enter(session: Session, previous: State, states: States, turn_ended: bool) -> None:
     for state, error in states:
         session.error = error
+        if state in OFFLINE:
+            session.memory_bytes = None
+        if state in ENDED:
+            session.sleep = None
         if state != previous:
             session.state, session.state_since = state, now()
             if state != State.BLOCKED and (state, error) == states[-1]:

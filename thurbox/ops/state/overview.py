@@ -79,6 +79,8 @@ class SessionInfo(NamedTuple):
     question: str | None
     exit_code: int | None
     tokens: int | None
+    sleep: str | None
+    memory_bytes: int | None
     guest_of: str | None
     access: str | None
     role: str | None

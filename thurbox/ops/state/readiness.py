@@ -17,6 +17,7 @@ from thurbox.store.sessions import Session
 
 DRAFT = "there is a draft in its input box"
 DIALOG = "it is showing a dialog"
+ASLEEP_HOLD = "it has to wake first"
 STATE_HOLDS = {
     State.BLOCKED: DIALOG,
     State.STARTING: "it is not ready yet",
@@ -36,6 +37,8 @@ def ready_for_prompt(core: Core, session: Session, *, allow_working: bool = Fals
     reload_states([session])
     if session.state in STATE_HOLDS and not (allow_working and session.state == State.WORKING):
         return STATE_HOLDS[session.state]
+    if session.sleep:
+        return ASLEEP_HOLD
     agent = agent_of(core, session)
     if not agent.rules:
         return None

@@ -12,7 +12,7 @@ from thurbox.agents.hook import Edge
 from thurbox.errors import ThurboxError, UsageError
 from thurbox.hosts.local import LOCAL
 from thurbox.hosts.remote import HostOff, RemoteHost
-from thurbox.model import AWAY, OFFLINE, State
+from thurbox.model import AWAY, OFFLINE, READY, State
 from thurbox.ops.core import Core
 from thurbox.ops.remote.links import is_known_down
 from thurbox.ops.remote.relay import serve
@@ -25,7 +25,7 @@ from thurbox.store.locks import FileLock
 from thurbox.store.services import running_on
 from thurbox.store.sessions import Phase, Session
 from thurbox.store.values import get_value, set_value
-from thurbox.tmux.windows import Window, find_window, list_windows
+from thurbox.tmux.windows import ASLEEP, Window, find_window, list_windows
 
 SIGNALS: dict[str, Edge] = {
     State.WORKING: Edge.PROMPT,
@@ -43,6 +43,8 @@ _CONCLUDED = (
     Session.error,
     Session.question,
     Session.exit_code,
+    Session.sleep,
+    Session.memory_bytes,
     Session.name,
     Session.title,
     Session.tokens,
@@ -202,6 +204,8 @@ def _is_due(
         return state != State.STOPPED
     if window.dead:
         return state != State.EXITED or exit_code != window.exit_code
+    if window.stage == ASLEEP:
+        return quiet_stamp != ASLEEP or state not in READY
     if window.stage:
         return state != (State.BLOCKED if window.stage == "trust" else State.STARTING)
     if state in OFFLINE or state == State.RUNNING:

@@ -10,6 +10,7 @@ from thurbox.ops.actions.creating import create_sessions
 from thurbox.ops.actions.framework import Noted, all_actions
 from thurbox.ops.actions.lifecycle import rename_session, reorder, restart_session, stop_session
 from thurbox.ops.actions.setup import open_in_editor
+from thurbox.ops.actions.sleep import wake_session
 from thurbox.ops.actions.terminal import open_shell
 from thurbox.ops.admin import protect
 from thurbox.ops.refs import find_session
@@ -149,6 +150,10 @@ async def stop(ui: Ui) -> None:
     sessions = unprotected(ui.targets, "closed")
     if await may_interrupt(ui, sessions, "stop", "The files and the conversation are kept."):
         await for_each_session(ui, sessions, lambda session: stop_session(ui.core, session))
+
+
+async def wake_to_type(ui: Ui, session: SessionInfo) -> None:
+    await ui.read(lambda: wake_session(ui.core, find_session(session.id)))
 
 
 def command_for_verb(verb: str) -> Callable[[Ui], Awaitable[None]]:

@@ -8,9 +8,10 @@ from thurbox.model import AWAY, State
 from thurbox.ops.state.attention import Group
 from thurbox.ops.state.overview import ServiceInfo, SessionInfo
 from thurbox.store.services import ServiceStatus
+from thurbox.store.sessions import Sleep
 from thurbox.tui.look import styled
 from thurbox.tui.look.styled import Part
-from thurbox.tui.look.words import count, short_number
+from thurbox.tui.look.words import count, short_number, size
 
 _MOST_NAMES = 8
 
@@ -34,6 +35,7 @@ LEGEND = (
     (Look("▸", "running", styled.SECONDARY), "A shell or command, which reports no state"),
     (Look("●", "done", styled.SUCCESS), "A turn ended, and you have not looked yet"),
     (Look("○", "ready", styled.MUTED), "It is at its prompt"),
+    (Look("☾", "asleep", styled.MUTED), "It uses no memory; a prompt or Enter wakes it"),
     (Look("z", "snoozed", styled.MUTED), "You have put it off for a while"),
     (Look("■", "exited", styled.MUTED), "The program ended; its screen is kept"),
     (Look("□", "stopped", styled.MUTED), "It has no window, and can be resumed"),
@@ -87,6 +89,10 @@ def look_of(session: SessionInfo) -> Look:
         return Look("■", f"exited {session.exit_code}", styled.ERROR)
     if session.attention and session.state not in (State.BLOCKED, State.FAILED, *AWAY):
         return _LOOKS["waiting"]
+    if session.sleep == Sleep.WAKING:
+        return _LOOKS["starting"]._replace(word="waking")
+    if session.sleep and session.group == Group.READY:
+        return _LOOKS["asleep"]
     return _LOOKS["ready" if session.group == Group.READY else session.state]
 
 
@@ -173,6 +179,12 @@ def service_summary(service: ServiceInfo) -> list[Part]:
     """A service's name, with its address or else its status."""
     look = service_look(service)
     return [Part(f"{service.name} "), Part(service.url or look.word, look.style)]
+
+
+def memory_use(session: SessionInfo) -> str | None:
+    if session.sleep == Sleep.ASLEEP:
+        return "asleep"
+    return size(session.memory_bytes) if session.memory_bytes else None
 
 
 def agent_and_host(session: SessionInfo) -> str:

@@ -8,6 +8,7 @@ from thurbox.tui.look.sessions import (
     attention_reason,
     lines_changed,
     look_of,
+    memory_use,
     service_summary,
     shared_worktree_note,
 )
@@ -59,6 +60,7 @@ def _session_facts(session: SessionInfo, overview: Overview) -> list[Fact]:
         ("MCP", ", ".join(session.servers)),
         ("Skills", ", ".join(session.skills)),
         ("Host", session.host),
+        ("Memory", memory_use(session)),
         ("Tokens", short_number(session.tokens) if session.tokens else None),
         ("Lead", lead.name if lead else None),
         ("Workers", ", ".join(workers)),

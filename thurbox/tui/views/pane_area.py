@@ -9,6 +9,7 @@ from textual.widget import Widget
 
 from thurbox.model import State
 from thurbox.ops.state.overview import SessionInfo
+from thurbox.store.sessions import Sleep
 from thurbox.tmux.frames import Frame
 from thurbox.tmux.view import Watch
 from thurbox.tui.look import styled
@@ -17,6 +18,7 @@ from thurbox.tui.look.sessions import (
     agent_and_host,
     attention_reason,
     headline,
+    memory_use,
     no_window_text,
     shared_worktree_note,
     work_summary,
@@ -61,6 +63,8 @@ class PaneArea(Widget):
         self._empty_state.display, self.pane.display = False, True
         self.pane.show(session.host, session.id, no_window_text(session, self.ui.keymap))
         about = [agent_and_host(session), session.role, session.access, session.branch]
+        wake = f"{self.ui.keymap.face('open')} wakes it"
+        about.append(wake if session.sleep == Sleep.ASLEEP else memory_use(session))
         facts = styled.joined([*([Part(fact)] for fact in about if fact), work_summary(session)])
         # A question is in the pane already.
         reason = attention_reason(session) if session.state != State.BLOCKED else []
