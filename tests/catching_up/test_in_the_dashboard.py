@@ -9,6 +9,7 @@ from thurbox.ops.state.absence import left_at, note_leaving
 from thurbox.store.database import now
 from thurbox.store.events import emit
 from thurbox.store.sessions import Phase, Session
+from thurbox.tmux.view import Watch
 
 PHONE = (50, 20)
 
@@ -79,3 +80,18 @@ async def test_a_toast_is_one_line_and_a_snooze_puts_it_off(fleet, only_the_dash
         assert you.app.ui.overview.waiting() == []
         await you.press("Z")
         await you.until(lambda: you.app.ui.overview.waiting())
+
+
+async def test_shrinking_to_a_phone_never_squeezes_the_agent_beside_the_list(fleet, monkeypatch):
+    asked, resize = [], Watch.resize
+    monkeypatch.setattr(Watch, "resize", lambda w, size: (asked.append(size), resize(w, size)))
+    fleet.shell()
+    async with dashboard(fleet.core) as you:
+        await you.until(lambda: any(asked))
+        await you.press("E")
+        await you.resize(*PHONE)
+        await you.press("escape")
+        await you.until(lambda: you.app.main.has_class("-tiny") and you.dialog is None)
+        await you.press("enter")
+        await you.until(lambda: asked[-1] and asked[-1][0] < PHONE[0])
+    assert min(size[0] for size in asked if size) > 40

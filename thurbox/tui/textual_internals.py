@@ -113,15 +113,28 @@ class QuickScreen(Screen[None], inherit_bindings=False):
 
     def on_compose(self) -> None:
         # Textual sets the size's classes after the first layout, and so styles everything again.
-        breakpoints = (self.app.HORIZONTAL_BREAKPOINTS, self.app.VERTICAL_BREAKPOINTS)
-        for size, steps in zip(self.app.size, breakpoints, strict=True):
-            self.add_class(*self._get_breakpoint_classes(size, steps or []), update=False)
+        self.add_class(*self._size_classes(self.app.size), update=False)
+
+    def _size_classes(self, size: Size) -> set[str]:
+        across = self._get_breakpoint_classes(size.width, self.app.HORIZONTAL_BREAKPOINTS or [])
+        return across | self._get_breakpoint_classes(
+            size.height, self.app.VERTICAL_BREAKPOINTS or []
+        )
 
     def on_screen_resume(self, event: events.ScreenResume) -> None:
         event.refresh_styles = False  # Each widget was styled as it was mounted.
 
     def _screen_resized(self, size: Size) -> None:
         if size != self._compositor.size:
+            # A layout with the old classes would squeeze an agent's window beside the list.
+            steps = [
+                *(self.app.HORIZONTAL_BREAKPOINTS or ()),
+                *(self.app.VERTICAL_BREAKPOINTS or ()),
+            ]
+            wanted = self._size_classes(size)
+            if changes := {n: n in wanted for _, n in steps if self.has_class(n) != (n in wanted)}:
+                self.update_classes(changes, update=False)
+                self.app.stylesheet.update(self)
             super()._screen_resized(size)
 
 
