@@ -30,6 +30,9 @@ GIVEN = {
         mkdir -p ~/skills/deploy && echo Deploy. >~/skills/deploy/SKILL.md
         export EDITOR=true TRACKER_TOKEN=secret
         thurbox-cli session create --name coder --worktree""",
+    "catching-up.md": """
+        thurbox-cli project create shop --repo .
+        thurbox-cli session create --name api""",
     "hosts.md": "echo true >setup.sh",
     "orchestration.md": """
         for name in api web docs; do
