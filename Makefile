@@ -10,7 +10,7 @@ SH_FILES = .setup.sh $$(find thurbox tests -name '*.sh')
 # Names or paths of the shells that `make test-shells` puts in the place of sh.
 SHELLS := bash busybox
 
-.PHONY: run demo test lint test-shells test-faults test-real test-boxes test-install bench soak screenshots programs test-programs
+.PHONY: run demo test lint test-thorough test-shells test-faults test-real test-boxes test-install bench soak screenshots programs test-programs
 
 run: programs .venv/has-app
 	@$(RUN) $(BIN)/thurbox
@@ -19,7 +19,10 @@ demo: programs .venv/has-dev
 	@$(RUN) $(BIN)/python -m tests.support.demo
 
 test: test-programs .venv/has-dev
-	$(BIN)/pytest -q -n 4 $(ARGS)
+	$(BIN)/pytest -q -n 4 -m "not thorough" $(ARGS)
+
+test-thorough: test-programs .venv/has-dev
+	$(BIN)/pytest -q -n 4 -m thorough $(ARGS)
 
 lint: .venv/has-dev
 	@./.setup.sh programs shellcheck

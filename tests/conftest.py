@@ -11,6 +11,10 @@ def pytest_addoption(parser):
     parser.addoption("--box", choices=["podman", "qemu"], help="set by tests/boxes/run.sh")
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "thorough: run by `make test-thorough`, not `make test`")
+
+
 def pytest_collection_finish():
     gc.freeze()  # Or each full collection would walk all that the test modules import.
 
@@ -33,7 +37,7 @@ def local(world):
     return world.local
 
 
-@pytest.fixture(params=["local", "exec"])
+@pytest.fixture(params=["local", pytest.param("exec", marks=pytest.mark.thorough)])
 def site(request, world):
     """Runs the test here, and again on a host whose folders this process cannot see."""
     return world.local if request.param == "local" else hidden_site(world)

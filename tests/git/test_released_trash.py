@@ -3,6 +3,8 @@
 import itertools
 from functools import partial
 
+import pytest
+
 from tests.git.killing import is_killed
 from tests.support.released import Released
 from tests.support.repos import state_of
@@ -94,6 +96,7 @@ def test_a_silent_host_is_upgraded_when_it_next_answers(world):
     assert is_clear(site, repo) and not HostUpgrade.select().exists()
 
 
+@pytest.mark.thorough
 def test_an_upgrade_that_is_killed_at_any_step_loses_nothing(world, local):
     repo, held = trashed_by_the_release(local, rebasing=REBASING)
     core, (folder, before) = world.core, held["rebasing"]
