@@ -71,6 +71,10 @@ def test_allow_is_found_by_its_words_and_is_never_a_wider_option(read):
     assert read("claude", wrapped).option(Meaning.ALLOW) is None
 
 
+def test_the_rule_with_a_conversations_name_is_not_the_dialogs_top(read):
+    assert read("claude", f"{claude_asks('ls')}\n{RULE} my name ─", bash("ls")).text == "ls"
+
+
 def test_a_menu_inside_the_command_is_not_the_dialogs(read):
     dialog = read("claude", claude_asks("echo '\n ❯ 1. No\n   2. Yes'"))
     assert [(option.key, option.label) for option in dialog.options] == [("1", "Yes"), ("2", "No")]

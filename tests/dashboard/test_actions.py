@@ -30,7 +30,7 @@ SAME_JOB = {
     "project list": "view_sessions", "project create": "new_project",
     "project update": "edit_project", "project delete": "delete_project",
     "project restore": "deleted", "project trust": "trust",
-    "session continue": "go_on", "question": "open",
+    "session continue": "go_on", "question": "view_inbox",
     "prompt": "queue", "message send": "write_mail", "message reply": "mail",
     "message inbox": "mail", "task new": "new_task", "task create": "new_task",
     "task": "view_tasks", "schedule create": "schedule", "schedule": "view_tasks",

@@ -76,7 +76,7 @@ def at_rest(rig, session):
 
 
 def test_a_command_is_shown_whole_and_allowed_once_or_denied(rig):
-    session, repo = asking_agent(rig), Path(rig.repo)
+    session, repo = asking_agent(rig, name="named"), Path(rig.repo)
     denied = ask(rig, session, run(rig, WRAPS))
     assert (denied["kind"], denied["text"], denied["whole"]) == ("permission", WRAPS, True), denied
     answer(rig, denied, "deny", "Not in this folder.")

@@ -37,7 +37,9 @@ ACTIONS = {
         ("view_agents", "2", "Agents", "Show the Agents view"),
         ("view_review", "3", "Review", "Show the Review view"),
         ("view_tasks", "4", "Tasks", "Show the Tasks view"),
+        ("view_inbox", "5", "Inbox", "Show the Inbox view"),
         ("next_waiting", ".", "needs you", "Go to the next session that needs you"),
+        ("next_pane", "f9 ctrl+.", "next", "From a pane too, type into the next that needs you"),
         ("filter", "/", "filter", "Filter the sessions"),
         ("scrollback", "[ v", "scrollback", "Read, select and copy the pane's earlier output"),
         ("search", "ctrl+f", "search", "Search the pane's output, or the diff"),
@@ -224,6 +226,8 @@ class Keymap:
             culprit = "leave" if "leave" in chosen else taken[ACTIONS["leave"].keys[0]]
             problem = "leave needs a key that you never type to an agent, such as ctrl+g or f12"
             raise BadKey(f"keys.{culprit}", problem)
+        if any(len(key) == 1 for key in self.keys["next_pane"]):
+            raise BadKey("keys.next_pane", "it works in a pane, so it needs a key such as f9")
 
     def face(self, id: str) -> str:
         """The action's first key, as it is shown to people; empty if it has none."""

@@ -7,6 +7,7 @@ changes of thread, and an idle dashboard a poll.
 import asyncio
 import codecs
 import os
+import signal
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import lru_cache
@@ -41,6 +42,8 @@ class TerminalDriver(OpenDriver):
             return  # Textual calls this on SIGCONT, even if it never stopped.
         super().start_application_mode()  # type: ignore[no-untyped-call]
         if self.has_started:
+            # Ctrl+Z is undo. Typed as the terminal changes hands, it would stop this process.
+            signal.signal(signal.SIGTSTP, signal.SIG_IGN)
             self.write(_KEYBOARD_ON)
             self._splitter = Splitter()
             self._parser = SequenceParser()

@@ -97,8 +97,11 @@ class Keyboard:
         app = self._ui.app
         if app.screen is not app.main or app.main.typing is None:
             return False
-        if isinstance(event, events.Key) and key_name(event) in self._ui.keymap.keys["leave"]:
+        key = key_name(event) if isinstance(event, events.Key) else ""
+        if key in self._ui.keymap.keys["leave"]:
             app.main.leave()
+        elif key in self._ui.keymap.keys["next_pane"]:
+            self._ui.perform("next_pane", key)
         else:
             app.main.typing.press(event)
         return True
@@ -110,8 +113,12 @@ class Keyboard:
                 await dialog.paste(event)
         elif dialog:
             await dialog.press(key_name(event), event)
-        elif action := self._ui.keymap.actions.get(key_name(event)):
-            self._ui.app.main.end_flash()
+        else:
+            self._to_view(key_name(event), event.time)
+
+    def _to_view(self, key: str, typed_at: float) -> None:
+        self._ui.app.main.end_flash()
+        if not self._ui.view.press(key, typed_at) and (action := self._ui.keymap.actions.get(key)):
             if action == "back":
                 self._ui.app.clear_notifications()
-            self._ui.perform(action, key_name(event))
+            self._ui.perform(action, key)

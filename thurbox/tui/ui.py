@@ -54,7 +54,8 @@ class Ui:
         self.undoable: list[Undo] = []
         self.undo_lock = asyncio.Lock()  # held by a delete, so that an undo right after it waits
         self.key = ""  # the key that began the current command
-        self.last_waiting_id = ""  # the session that `next_waiting` last went to
+        # Where `next_waiting` has been in this round: each session, and since when it waited.
+        self.visited: set[tuple[str, int]] = set()
 
     @property
     def view(self) -> View:

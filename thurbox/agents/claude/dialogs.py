@@ -21,6 +21,7 @@ from thurbox.agents.screen import Screen
 from thurbox.agents.shapes import Place
 
 _PLAN_PROMPT = "Would you like to proceed?"
+_NAME_BELOW = re.compile(r"\n+─+ .+ ─+\Z")  # of a conversation that was given one
 _CROPPED = re.compile(r" [↑↓] \d+ more lines?")
 _CHECKBOX = re.compile(r"\[.\] ")
 _SPELT_OUT = re.compile(r"<U\+[0-9A-F]{4,6}>")  # how it shows a hidden character
@@ -39,7 +40,7 @@ class ClaudeDialogs(DialogReader):
     diffs_whole_lines = False  # Its hook has only the replaced text.
 
     def find(self, screen: Screen) -> Shown:
-        lines = screen.text.split("\n")
+        lines = _NAME_BELOW.sub("", screen.text).split("\n")
         # A plan's options have a rule of their own, right under the plan.
         tops = [
             index

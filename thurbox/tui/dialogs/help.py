@@ -21,7 +21,8 @@ class Help(Reader):
     """
 
     def __init__(self, ui: Ui) -> None:
-        leave = " or ".join(map(key_face, ui.keymap.keys["leave"]))
+        kept = (*ui.keymap.keys["leave"], *ui.keymap.keys["next_pane"])
+        leave = ", ".join(map(key_face, kept))
         parts = [Part(f"{ui.keymap.face('open')} types into a pane; ")]
         parts.append(Part(f"it gets every key except {leave}.\n"))
         parts.append(Part(f"{ui.keymap.face('palette')} opens the palette, "))

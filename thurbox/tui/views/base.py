@@ -18,6 +18,7 @@ VIEWS = {
     "agents": "thurbox.tui.views.agents",
     "review": "thurbox.tui.review.view",
     "tasks": "thurbox.tui.views.tasks",
+    "inbox": "thurbox.tui.views.inbox.view",
 }
 
 
@@ -64,6 +65,10 @@ class View(Widget):
         """The keys that work now, the most useful first."""
         raise NotImplementedError
 
+    def press(self, key: str, typed_at: float) -> bool:
+        """Take a key that this view has a use of its own for. False leaves it to the keymap."""
+        return False
+
     def do_down(self) -> None:
         raise NotImplementedError
 
@@ -87,6 +92,7 @@ class View(Widget):
             Hint("requests"): not {"request", "command"}.isdisjoint(session.attention),
             Hint("open", "resume"): session.state == State.STOPPED,
             Hint("open", "answer" if session.state == State.BLOCKED else "type"): live,
+            Hint("view_inbox"): session.state == State.BLOCKED and not session.awaits_trust,
             Hint("restart", "retry" if session.exit_code else ""): session.state == State.EXITED,
             Hint("fix"): "pull-request" in session.attention,
             Hint("compare"): len(attempts_at(self.ui.overview, session.task_id)) > 1,
