@@ -118,6 +118,7 @@ def undo_an_approval(core, session):
 VERBS = {
     anyone: """session create, session fork, session import, session import (list), session list,
         session get, session capture, session explain, session wait, session link (list), watch,
+        usage, quota,
         search, digest, session wait (for several), session send (to several),
         session restart --all, session delete --merged, prompt list, schedule list, schedule get,
         message send, message reply, task create, task run, task list, task show, project list,

@@ -20,6 +20,7 @@ install() {
 for file in tests/real/clis/[a-z]*.py; do
     install "$(basename "$file" .py)" "$(sed -n 's/^ *package = "\(.*\)"$/\1/p' "$file")"
 done
+install ccusage ccusage@20.0.24
 install inspector @modelcontextprotocol/inspector@2.19.0
 
 [ "$(id -u)" = 0 ] && options=-n || options=-Urn

@@ -257,6 +257,8 @@ async def _endings(tools, fleet, lead):
     found = await tools.list_search_hits(text="LEAD", project="store")
     assert (found[0]["session_id"], found[0]["kind"]) == (lead["id"], "name")
     assert lead["id"] in [entry["session_id"] for entry in await tools.get_digest(since="1h")]
+    assert await tools.get_usage(by="model", since="1h") == []
+    assert await tools.get_quota() == []
     assert (await tools.snooze_session(session="lead", duration="5m"))["snoozed_until"]
     assert [s["name"] for s in await tools.wait_sessions(sessions=["lead"], any=True)] == ["lead"]
     restarted = {"restarted": True, "session_id": lead["id"], "session_name": "lead"}

@@ -14,6 +14,7 @@ from thurbox.cli.output import note, show
 @click.option("--worktree", is_flag=True, help="In a new worktree, with the uncommitted work.")
 @click.option("--worktree-branch", "branch", help="The same, on a branch of this name.")
 @click.option("--prompt", type=TEXT, help="The fork's first prompt.")
+@click.option("--agent", help="Hand the work to this CLI instead, with a briefing.")
 def fork(ref: str, **options: Any) -> None:
     """Branch a session's conversation into a new session."""
     from thurbox.ops.actions.creating import fork_session

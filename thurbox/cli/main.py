@@ -35,6 +35,8 @@ cli = Group(
         "watch": "waiting",
         **dict.fromkeys(("search", "digest"), "catching_up"),
         "request": "request",
+        "usage": "usage",
+        "quota": "usage",
         **dict.fromkeys(("role", "mcp-server", "skill"), "presets"),
         "agent": "agent",
         "integrations": "integrations",

@@ -19,6 +19,7 @@ class Settings(Table, frozen=True):
     max_running_tasks: Annotated[int, Meta(ge=0)] = 0
     max_awake_agents: Annotated[int, Meta(ge=0)] = 12
     sleep_after_secs: Annotated[int, Meta(ge=0)] = 900
+    daily_budget_usd: Annotated[float, Meta(ge=0)] = 0
     admin: bool = True
     editor: str = ""
     theme: str = "thurbox-dark"

@@ -139,6 +139,8 @@ TABLE: dict[str, tuple[Rule, ...]] = {
     "review undo": (REWRITING,),
     "review undo (of an approval)": (FULL,),
     "watch": (READING,),
+    "usage": (READING,),
+    "quota": (READING,),
     "search": (READING,),
     "digest": (READING,),
     "prompt list": (READING,),

@@ -14,6 +14,7 @@ class Prompt(Model):
     is_raw = BooleanField(default=False)
     steer = BooleanField(default=False)
     released = BooleanField(default=False)
+    by_operator = BooleanField(default=False)  # They sent or released it, so no budget holds it.
     sender_level = TextField(null=True)  # The access that its sender is held to, if any.
     key = TextField(null=True)
     status = EnumField(PromptStatus, default=PromptStatus.QUEUED)

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from peewee import AutoField, BooleanField, IntegerField, TextField
+from peewee import AutoField, BooleanField, FloatField, IntegerField, TextField
 
 from thurbox.model import State
 from thurbox.store.database import EnumField, JSONField, Model, now
@@ -106,6 +106,13 @@ class Session(Model):
     last_reply = TextField(null=True)
 
     snoozed_until = IntegerField(null=True)
+
+    # What ops.state.usage last counted
+    counted_at = IntegerField(default=0)
+    cost_usd = FloatField(null=True)  # None if nothing is counted, or a price is unknown
+    context_percent = IntegerField(null=True)
+    limited_until = IntegerField(null=True)  # when the usage limit that stopped it resets
+    waits_with = TextField(null=True)  # the session that needs the operator for the same limit
 
 
 class FormerName(Model):

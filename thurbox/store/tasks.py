@@ -38,6 +38,7 @@ class Task(Model):
     after_ids = JSONField(default=list)  # The tasks whose work must land first.
     landed_ids = JSONField(default=list)  # Those of them that were last seen to have landed.
     issue = TextField(null=True)  # The URL of the issue that it was made from.
+    held_reason = TextField(null=True)  # Why it waits, if not for a slot.
 
 
 class Schedule(Model):

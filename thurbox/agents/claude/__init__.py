@@ -8,7 +8,7 @@ from math import inf
 from typing import Any
 
 from thurbox.agents.base import Agent
-from thurbox.agents.claude import access, choices, files, resting
+from thurbox.agents.claude import access, choices, files, resting, status_line
 from thurbox.agents.claude.remarks import remarks_in
 from thurbox.agents.equipment import Equipment
 from thurbox.agents.hook import Edge
@@ -111,13 +111,14 @@ class Claude(Agent):
         if request.extra_dirs:
             _append(settings, "permissions", "additionalDirectories", list(request.extra_dirs))
             files.extend_trust(place, request.extra_dirs)
+        scripts = status_line.install(place, request.support_dir, settings, self.own_args(request))
         path = f"{request.support_dir}/settings.json"
         # On a resume, a name would undo a rename made inside the CLI.
         named = request.name and (request.mode != "resume" or request.blank)
         return Setup(
             ["--settings", path, *([f"--name={request.name}"] if named else [])],
             {"CLAUDE_CODE_DISABLE_ALTERNATE_SCREEN": "1"},
-            {path: json.dumps(settings).encode()},
+            {path: json.dumps(settings).encode(), **scripts},
         )
 
     def prompt_args(self, request: LaunchRequest) -> list[str] | None:

@@ -35,6 +35,15 @@ async function tui(api, { records, name, mailOnly }) {
     renameSync(`${path}.draft`, path)
   }
 
+  // One line for each answer, a subagent's too, which usage.py reads.
+  function count({ id, sessionID, providerID, modelID, time, tokens, cost }) {
+    const root = rootOf(sessionID)
+    const contextSize = api.state.provider.find((one) => one.id === providerID)?.models[modelID]?.limit?.context
+    const line = { id, model: modelID, at: time.completed, tokens, cost, contextSize, subagent: root !== sessionID }
+    mkdirSync(records, { recursive: true, mode: 0o700 })
+    appendFileSync(`${records}/${root}.usage.jsonl`, `${JSON.stringify(line)}\n`, PRIVATE)
+  }
+
   function rootOf(id) {
     const parent = sessions.get(id)?.parentID
     return parent ? rootOf(parent) : id
@@ -134,6 +143,7 @@ async function tui(api, { records, name, mailOnly }) {
       name = undefined
     },
     "message.updated": ({ info }) => {
+      if (info.tokens?.output && info.time.completed >= startedAt) count(info)
       if (info.sessionID !== current || prompts.has(info.id) || info.time.created < startedAt) return
       if (info.role === "user") {
         prompts.add(info.id)

@@ -48,10 +48,11 @@ def fork_session(
     worktree: Annotated[bool, "In a new worktree, with the uncommitted work."] = False,
     branch: Annotated[str | None, "The same, on a branch of this name."] = None,
     prompt: Annotated[str | None, "The fork's first prompt."] = None,
+    agent: Annotated[str | None, "Hand the work to this CLI instead, with a briefing."] = None,
 ) -> Noted[Json]:
     """Branch a session's conversation into a new session."""
     request = conversations.fork_request(
-        core, session, name=name, worktree=worktree, branch=branch, prompt=prompt
+        core, session, name=name, worktree=worktree, branch=branch, prompt=prompt, agent=agent
     )
     ((fork, notes),) = _create(core, [request])
     return Noted(session_objects(core, [fork])[0], notes)

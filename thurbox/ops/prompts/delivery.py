@@ -25,6 +25,7 @@ from thurbox.ops.state.attention import set_attention
 from thurbox.ops.state.readiness import DIALOG, STATE_HOLDS, last_reply, transcript_mark
 from thurbox.ops.state.refresh import refresh_host, reload_states
 from thurbox.ops.state.turns import turns
+from thurbox.ops.state.usage import limits
 from thurbox.store.database import db, now
 from thurbox.store.events import emit
 from thurbox.store.prompts import Prompt
@@ -64,6 +65,8 @@ def update_open_prompts(core: Core, session: Session) -> None:
             _follow(core, session, prompt)
         elif prompt.origin == PromptOrigin.MAIL:
             _drop_needless_wake_up(session.id)
+        elif prompt.origin == PromptOrigin.SCHEDULE and not prompt.loaded_in:
+            _drop_if_gone_on(prompt)
 
 
 def open_prompts(session: Session) -> list[Prompt]:
@@ -245,3 +248,9 @@ def _drop_needless_wake_up(session_id: str) -> None:
         with db.atomic():
             for wake_up in [] if unread_of(session_id).exists() else queued_wake_ups(session_id):
                 close(wake_up, PromptStatus.CANCELLED)
+
+
+def _drop_if_gone_on(prompt: Prompt) -> None:
+    """Cancel the prompt that ends a wait for a usage limit, if a turn has begun without it."""
+    if (wait := limits.wait_behind(prompt)) and limits.is_overtaken(wait):
+        close(prompt, PromptStatus.CANCELLED)

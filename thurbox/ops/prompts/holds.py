@@ -1,5 +1,6 @@
 """Why a queued prompt may not go now."""
 
+from functools import partial
 from typing import cast
 
 from thurbox.agents.base import Agent
@@ -12,6 +13,8 @@ from thurbox.ops.prompts.queue import HELD
 from thurbox.ops.state.attention import set_attention
 from thurbox.ops.state.readiness import DRAFT, STATE_HOLDS, ready_for_prompt
 from thurbox.ops.state.turns import turns, was_cut_short
+from thurbox.ops.state.usage import limits
+from thurbox.ops.state.usage.budget import OVER_BUDGET, is_over_budget
 from thurbox.store.database import db, now
 from thurbox.store.events import emit
 from thurbox.store.prompts import Prompt, Typing
@@ -20,6 +23,7 @@ from thurbox.tmux.windows import capture
 
 NEEDS_YOU_AFTER_MS = 30_000
 FIRST_OUTPUT_MS = 10_000
+_NOTICE_LINES = 10
 
 BEHIND = "an earlier prompt goes first"
 FAILED = "the last turn failed; release it, or send another prompt"
@@ -27,7 +31,9 @@ INTERRUPTED = "the last turn was interrupted; it goes after your next turn, or `
 CUT_SHORT = "a reboot or a kill interrupted the last turn; it goes after `session continue`"
 MORE_ACCESS = "the session now has more access than the one that sent this; release or cancel it"
 TYPED = "keys were typed, so there may be a draft; it goes after your next turn, or when released"
-_PASSES_BY_ITSELF = (BEHIND, FAILED, CUT_SHORT, *STATE_HOLDS.values())  # or is Needs you already
+OWN_RETRY = "the agent says that it will go on by itself"
+# These pass by themselves, or are Needs you already.
+_PASSES_BY_ITSELF = (BEHIND, FAILED, CUT_SHORT, OVER_BUDGET, OWN_RETRY, *STATE_HOLDS.values())
 
 
 def operator_hold(core: Core, session: Session, prompt: Prompt) -> str | None:
@@ -35,10 +41,12 @@ def operator_hold(core: Core, session: Session, prompt: Prompt) -> str | None:
     level = cast("Access | None", prompt.sender_level)
     if level and policy.why_out_of_reach(core, session, level):
         return MORE_ACCESS
+    if not prompt.by_operator and is_over_budget(core):
+        return OVER_BUDGET
     if prompt.released or prompt.steer:
         return None
     if session.state == State.FAILED and held_by_failure(prompt, session.state_since):
-        return FAILED
+        return None if limits.wait_behind(prompt) else FAILED  # A reboot renews the failure.
     if session.state == State.IDLE and turns(session.id).last_end == TurnEnd.INTERRUPTED:
         return INTERRUPTED
     if session.state == State.IDLE and was_cut_short(session.id):
@@ -57,6 +65,10 @@ def hold_reason(core: Core, session: Session, agent: Agent, prompt: Prompt) -> s
     reason = ready_for_prompt(core, session, allow_working=prompt.steer)
     if reason is None and not agent.rules.get("draft") and _typed_since_last_turn(core, session):
         return TYPED
+    if reason is None and (wait := limits.wait_behind(prompt)):
+        screen = partial(capture, core.tmux(session.host), session.id, _NOTICE_LINES)
+        if limits.is_overtaken(wait) or limits.may_go_on_by_itself(agent, session, screen):
+            return OWN_RETRY
     return reason or operator_hold(core, session, prompt)
 
 

@@ -41,6 +41,7 @@ def send(
     key: str | None = None,
     wants_reply: bool = False,
     released: bool = False,
+    automatic: bool = False,
     only_store: bool = False,
 ) -> Sent:
     """Store a prompt, and deliver it at once if the session can take it.
@@ -75,6 +76,7 @@ def send(
                 key=key,
                 sender_level=policy.held_level(core),
                 wants_reply=wants_reply or key is not None,  # A retry may ask for it, however late.
+                by_operator=not (automatic or core.caller_id),
                 released=released or core.is_operator,  # In the dashboard, it is their next turn.
             )
     if only_store:
@@ -137,7 +139,9 @@ def release_prompt(core: Core, prompt_id: int) -> Prompt:
         prompt = _still_queued(prompt_id)
         up_to_it = (Prompt.session_id == prompt.session_id) & (Prompt.id <= prompt_id)
         Prompt.update(released=True).where(up_to_it, Prompt.open).execute()
-        Prompt.update(sender_level=policy.held_level(core)).where(Prompt.id == prompt_id).execute()
+        Prompt.update(sender_level=policy.held_level(core), by_operator=not core.caller_id).where(
+            Prompt.id == prompt_id
+        ).execute()
         Typing.delete().where(Typing.session_id == prompt.session_id).execute()
     refresh(core, [Session.get_by_id(prompt.session_id)])
     advance(core, prompt.session_id)

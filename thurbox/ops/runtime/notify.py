@@ -48,6 +48,8 @@ def notice_for(core: Core, event: Event) -> Notice | None:
     session = Session.get_or_none(Session.id == event.session_id, Session.phase == Phase.LIVE)
     if session is None or is_untouched(session) or is_snoozed(session):
         return None
+    if event.kind == EventKind.AGENT_FAILED and session.waits_with:
+        return None
     if event.kind == EventKind.AGENT_BLOCKED and session.state != State.BLOCKED:
         return None
     # Not the question: it quotes a tool's input, which may hold a secret.

@@ -14,6 +14,7 @@ from thurbox.ops.runtime import notify
 from thurbox.ops.runtime.background import Background
 from thurbox.ops.sessions.gates import run_event_hooks
 from thurbox.ops.state.attention import mark_seen, set_attention
+from thurbox.ops.state.usage.counting import count_when_settled, has_conversation
 from thurbox.ops.tasks.answering import expire_hopeless
 from thurbox.store.database import db
 from thurbox.store.events import TURN_EDGES, VERDICTS, Event, unclaimed_events
@@ -24,6 +25,7 @@ from thurbox.store.values import set_value
 from thurbox.store.worktrees import Worktree
 
 TURN_JOBS = "turn-"  # how the keys of the jobs that follow a turn begin
+USAGE = "usage"  # the key of the jobs that count
 _AT_A_TIME = 500
 
 
@@ -73,7 +75,20 @@ class Reactor:
     def _mark_reviewed(self, event: Event) -> None:
         mark_seen(str(event.session_id), event.created_at)
 
+    def _count_turn(self, event: Event) -> None:
+        if has_conversation(str(event.session_id)):
+            self._background.ensure(
+                USAGE, "counting a turn", partial(count_when_settled, self._core)
+            )
+
     def _notify(self, event: Event) -> None:
+        if event.kind == EventKind.AGENT_FAILED and has_conversation(str(event.session_id)):
+            # Only once it is counted is it known to be one of many that met the same limit.
+            self._background.queue(USAGE, "announcing a failure", partial(self._announce, event))
+        else:
+            self._announce(event)
+
+    def _announce(self, event: Event) -> None:
         core, queue = self._core, self._background.queue
         if notice := notify.notice_for(core, event):
             if self._on_notice:
@@ -87,6 +102,7 @@ _REACTIONS = (
     (TURN_EDGES, "noting a turn of", Reactor._follow_turn),
     ((EventKind.REVIEW_APPROVED,), "renewing the spare worktrees after", Reactor._follow_base),
     (VERDICTS, "noting a review of", Reactor._mark_reviewed),
+    (TURN_EDGES, "counting a turn of", Reactor._count_turn),
     (notify.OCCASIONS, "announcing", Reactor._notify),
 )
 

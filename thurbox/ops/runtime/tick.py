@@ -15,7 +15,7 @@ from thurbox.ops.runtime.bedtime import Bedtime
 from thurbox.ops.runtime.host_upgrades import upgrade_host
 from thurbox.ops.runtime.memory import MemoryMeter
 from thurbox.ops.runtime.notify import Notice
-from thurbox.ops.runtime.reactions import Reactor
+from thurbox.ops.runtime.reactions import USAGE, Reactor
 from thurbox.ops.runtime.recovery import abandoned_creations, finish
 from thurbox.ops.runtime.tidying import tidy
 from thurbox.ops.sessions.deletion import due_for_reaping, reap
@@ -23,6 +23,7 @@ from thurbox.ops.sessions.services import sessions_with_queued_services, start_q
 from thurbox.ops.sessions.sleep import wake_for_prompts
 from thurbox.ops.sessions.spare_upkeep import tend
 from thurbox.ops.sessions.trash import expire
+from thurbox.ops.state.usage.counting import count_due
 from thurbox.ops.tasks.dependencies import DependencyWatcher
 from thurbox.ops.tasks.lifecycle import advance_tasks
 from thurbox.store.history import is_tidying_overdue
@@ -34,6 +35,7 @@ from thurbox.store.spares import SparePool
 from thurbox.store.worktrees import Worktree
 
 TIDY_SECONDS = 60
+COUNT_SECONDS = 20  # in the middle of turns
 _FIRST_TIDY_SECONDS = 2  # Not while a dashboard is drawing its first frame.
 PULL_REQUEST_SECONDS = 15
 SPARE_SECONDS = 300
@@ -46,6 +48,7 @@ class Ticker:
         self, core: Core, background: Background, on_notice: Callable[[Notice], None] | None = None
     ) -> None:
         self._core, self._background, self._on_notice = core, background, on_notice
+        self._next_count = 0.0
         self._next_tidy = self._next_poll = time.monotonic() + _FIRST_TIDY_SECONDS
         self._next_spare_check = self._next_tidy
         self._is_first = True
@@ -71,6 +74,11 @@ class Ticker:
             (pending.tasks, "finding tasks", self._start_tasks),
             (pending.deleted or pending.unfinished, "finding what to reap", self._reap),
             (pending.unfinished, "finding unfinished work", self._recover),
+            (
+                pending.agents and time.monotonic() >= self._next_count,
+                "starting to count",
+                self._count,
+            ),
             (pending.upgrades, "finding hosts to upgrade", self._upgrade_hosts),
             (pending.services, "finding services to start", self._start_services),
             (
@@ -167,6 +175,10 @@ class Ticker:
         if Worktree.select().exists():
             work = partial(poll, self._core)
             self._background.ensure("pull-requests", "asking for pull requests", work)
+
+    def _count(self) -> None:
+        self._next_count = time.monotonic() + COUNT_SECONDS
+        self._background.ensure(USAGE, "counting tokens", partial(count_due, self._core))
 
     def _tidy(self) -> None:
         self._next_tidy = time.monotonic() + TIDY_SECONDS

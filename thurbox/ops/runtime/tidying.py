@@ -4,12 +4,14 @@ import os
 
 from thurbox.ops.core import Core
 from thurbox.ops.state.indexing import forget_purged
+from thurbox.ops.state.usage.ledger import follow_price_list
+from thurbox.ops.state.usage.limits import follow_waits
 from thurbox.store.database import DAY, keep_reserve, now
 from thurbox.store.history import TIDIED_AT, trim_history
 from thurbox.store.sessions import Session
 from thurbox.store.values import get_value, set_value
 
-_SESSION_LOCKS = ("session", "deliver", "viewing", "attached", "check", "checkpoint")
+_SESSION_LOCKS = ("session", "deliver", "viewing", "attached", "check", "checkpoint", "usage")
 
 
 def tidy(core: Core) -> None:
@@ -17,6 +19,8 @@ def tidy(core: Core) -> None:
     trim_history()
     _sweep_locks(core)
     keep_reserve(core.paths)
+    follow_price_list()
+    follow_waits()
     if abs(now() - get_value(TIDIED_AT, 0)) > DAY // 2:
         set_value(TIDIED_AT, now())
     forget_purged(core)

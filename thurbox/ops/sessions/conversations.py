@@ -11,6 +11,7 @@ from thurbox.ops.agents import agent_of, place_of
 from thurbox.ops.core import Core
 from thurbox.ops.names import name_after
 from thurbox.ops.refs import reloaded, require_live
+from thurbox.ops.sessions.handing_over import handed_over
 from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.running import is_safe_to_end, restart_session, stop_session
 from thurbox.ops.state.binding import candidates
@@ -49,18 +50,20 @@ def fork_request(
     worktree: bool = False,
     branch: str | None = None,
     prompt: str | None = None,
+    agent: str | None = None,
 ) -> SessionRequest:
     """Describe a fork: in the same folder, or in new worktrees with a copy of its work."""
     require_live(session)
     refresh(core, [session])
-    if reason := why_not_fork(core, session):
+    successor = None if agent == session.agent else agent
+    if not successor and (reason := why_not_fork(core, session)):
         raise ThurboxError(reason)
     own_worktrees, rows = (
         worktree or branch is not None,
         [] if session.guest_of else worktrees_of(session),
     )
     others = rows[1:]
-    return SessionRequest(
+    request = SessionRequest(
         fork_of=session.id,
         name=name,
         prompt=prompt,
@@ -76,6 +79,7 @@ def fork_request(
         add_repo=[f"{row.repo_path}@{row.base_branch}" for row in others if own_worktrees],
         add_dir=[*(row.worktree_path for row in others if not own_worktrees), *session.extra_dirs],
     )
+    return handed_over(core, session, request, successor) if successor else request
 
 
 def link_candidates(core: Core, session: Session) -> list[Candidate]:

@@ -25,6 +25,7 @@ from thurbox.ops.sessions.ports import free_block, ports_of_sessions
 from thurbox.ops.sessions.projects import project_for
 from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.running import end_windows, remove_support_files, unrun_scripts
+from thurbox.ops.state.usage.budget import is_spent
 from thurbox.store.admin import is_admin
 from thurbox.store.database import db
 from thurbox.store.events import emit
@@ -193,7 +194,10 @@ def _record(core: Core, drafts: Sequence[Draft], taken: Mapping[str, Spare]) -> 
             for row in draft.worktrees:
                 row.save(force_insert=True)
             if draft.request.prompt is not None:
-                enqueue(session.id, draft.request.prompt, origin=PromptOrigin.FIRST)
+                # What an agent asks for must wait in the queue, rather than go with the launch.
+                waits = core.caller_id and is_spent(core)
+                origin = PromptOrigin.SEND if waits else PromptOrigin.FIRST
+                enqueue(session.id, draft.request.prompt, origin=origin, by_operator=not waits)
 
 
 def _make_worktrees(core: Core, drafts: Sequence[Draft], taken: Mapping[str, Spare]) -> None:
@@ -217,9 +221,8 @@ def _make_worktrees(core: Core, drafts: Sequence[Draft], taken: Mapping[str, Spa
 
 def _start(draft: Draft) -> Start:
     session = draft.session
-    mode: Mode = (
-        "fork" if draft.request.fork_of else "resume" if session.agent_session_id else "new"
-    )
+    taking_up: Mode = "fork" if draft.request.fork_of else "resume"
+    mode: Mode = taking_up if session.agent_session_id else "new"
     project = [found.allowed for found in draft.files]
     return Start(session, mode, draft.worktrees, project)
 

@@ -21,6 +21,7 @@ from thurbox.ops.sessions.running import end_windows, exclusively
 from thurbox.ops.sessions.teardown import tear_down
 from thurbox.ops.sessions.workspaces import remove_links
 from thurbox.ops.state.refresh import refresh
+from thurbox.ops.state.usage.counting import count
 from thurbox.store.boxes import box_of
 from thurbox.store.database import db, now
 from thurbox.store.events import emit
@@ -102,6 +103,8 @@ def reap_held(core: Core, session: Session, outcome: Deletion) -> None:
     rows = worktrees_of(session)
     this = Session.id == session.id
     with _leaving_box(core, session, outcome.worktree_errors) as reachable:
+        if reachable and session.agent_session_id:
+            count(core, [session])  # The last chance, for one in a box.
         kept = reachable and _clear_away(core, session, rows, outcome)
     with db.atomic():
         follow_clock()

@@ -140,8 +140,9 @@ class Drafter:
         source = find_session(request.fork_of) if request.fork_of else None
         if source:
             session.name = as_name(f"{source.name[:54]}-fork")
-            session.account_env = source.account_env
-            session.agent_session_id = source.agent_session_id
+            if source.agent == session.agent:  # Another CLI takes only the work.
+                session.account_env = source.account_env
+                session.agent_session_id = source.agent_session_id
             draft.source_checkouts = _checkouts(source)
         draft.notes += self._equip(request, session, resolved, source)
         for added in request.add_repo:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from thurbox.hosts.local import LOCAL
 from thurbox.ops.checkouts.following import follow_local_worktrees
 from thurbox.ops.checkouts.worktrees import finish_restore
 from thurbox.ops.core import Core
@@ -15,6 +16,7 @@ from thurbox.ops.results import plain_rows
 from thurbox.ops.sessions.projects import find_project
 from thurbox.ops.state.activity import activity_of, question_summaries
 from thurbox.ops.state.refresh import refresh, refresh_one
+from thurbox.ops.state.usage.counting import count_ended_turns
 from thurbox.store.database import db, now
 from thurbox.store.services import Service
 from thurbox.store.sessions import Attention, Project, Session, Sleep
@@ -27,6 +29,7 @@ _COPIED = (
     *("ports", "host", "task_id", "project_id", "question", "tokens", "state_since"),
     *("mcp_servers", "skills", "created_at", "deleted_at", "parent_id", "model"),
     *("sleep", "memory_bytes"),
+    *("cost_usd", "context_percent", "limited_until"),
 )
 _LISTS = ("ports", "mcp_servers", "skills")
 _OF_A_SERVICE = (Service.session_id, Service.name, Service.status, Service.url)
@@ -47,6 +50,7 @@ def list_sessions(
         core, sessions_to_refresh(core, list(query.select(Session.id, *kinds).group_by(*kinds)))
     )
     if not deleted:
+        count_ended_turns(core, Session.host == LOCAL)
         _follow_worktrees(core, Worktree.session_id.in_(query.select(Session.id).order_by()))
     rows = plain_rows(query.select(*(getattr(Session, name) for name in _COPIED)))
     for row in rows:
@@ -58,7 +62,8 @@ def list_sessions(
 def current_object(core: Core, session: Session) -> dict[str, Any]:
     """One session's object, after a fresh look at its state."""
     refresh_one(core, session)
-    if _follow_worktrees(core, Worktree.session_id == session.id):
+    is_dearer = count_ended_turns(core, Session.id == session.id)
+    if _follow_worktrees(core, Worktree.session_id == session.id) or is_dearer:
         session = reloaded(session)
     return session_objects(core, [session])[0]
 

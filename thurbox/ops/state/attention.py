@@ -42,6 +42,8 @@ def _group_unless_snoozed(session: Session, attentions: Collection[object]) -> G
     match session.state:
         case State.STOPPED | State.UNREACHABLE:
             return Group.AWAY
+        case State.FAILED if session.waits_with:
+            return Group.READY
         case State.BLOCKED | State.FAILED | State.UNKNOWN:
             return Group.NEEDS_YOU
         case State.EXITED:

@@ -81,6 +81,10 @@ class SessionInfo(NamedTuple):
     tokens: int | None
     sleep: str | None
     memory_bytes: int | None
+    cost_usd: float | None
+    context_percent: int | None
+    limited_until: int | None
+    waits_with: str | None
     guest_of: str | None
     access: str | None
     role: str | None

@@ -51,7 +51,7 @@ def loop(
             f"`{check}` exited with code {result.code}:\n\n"
             f"{output_tail(result, _FAILURE_CHARACTERS)}"
         )
-        sent = sending.send(core, session, text)
+        sent = sending.send(core, session, text, automatic=True)
         turn = wait_for_turn(core, sent.prompt, through_dialogs=True)
         rounds += 1
         if turn["state"] != State.DONE:

@@ -29,6 +29,7 @@ from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.tasks import dependencies
 from thurbox.ops.tasks.attempts import check_attempts, draft_attempts, requests_for, sessions_of
 from thurbox.ops.tasks.checkout_requests import ask_to_run
+from thurbox.ops.tasks.holds import why_held
 from thurbox.store.database import db, now
 from thurbox.store.events import emit
 from thurbox.store.prompts import Prompt, enqueue
@@ -103,10 +104,11 @@ def create_task(
     task = Task(title=title, description=request.prompt or "", request=stored)
     task.creator_id, task.session_id = core.caller_id, target.id if target else None
     task.attempts, task.after_ids, task.issue = list(attempts), after, issue
+    task.held_reason = why_held(core, task) if start else None
     may_begin = start and dependencies.have_landed(core, after)
     with core.lock(CREATING_LOCK).held(shared=True):
         with db.atomic():
-            task.step = _first_step(core, Step.NEW, may_begin=may_begin) if start else None
+            task.step = _first_step(core, task, Step.NEW, may_begin=may_begin) if start else None
             task.save()
             if task.step != Step.NEW:
                 emit(EventKind.TASK_CREATED, task_id=task.id)
@@ -143,13 +145,15 @@ def run_task(core: Core, task_id: int, *, at_once: bool = False) -> Outcome:
     task = find_task(task_id)
     if task.status == "todo":
         _ask_first(core, task)
+    held_reason = why_held(core, task)
     may_begin = at_once or dependencies.have_landed(core, task.after_ids)
     with core.lock(CREATING_LOCK).held(shared=True):
         with db.atomic():
             task = find_task(task_id)
             if task.status != "todo" or task.step in _TAKING_A_SLOT:
                 raise ThurboxError(f"task {task_id} has started already; see `task show {task_id}`")
-            task.step = _first_step(core, Step.STARTING, may_begin=may_begin)
+            task.held_reason = held_reason
+            task.step = _first_step(core, task, Step.STARTING, may_begin=may_begin)
             task.after_ids = [] if at_once else task.after_ids
             task.error, task.creator_id, task.updated_at = None, core.caller_id, now()
             task.save()
@@ -168,6 +172,8 @@ def advance_tasks(core: Core) -> None:
             this = (Task.id == task.id) & (Task.step == Step.FIRST_TURN)
             Task.update(step=None, error=errors[0] if all(errors) else None).where(this).execute()
     waiting = Task.select().where(Task.step == Step.WAITING).order_by(Task.id)
+    _update_holds(core, list(waiting.clone()))
+    waiting = waiting.where(Task.held_reason.is_null())
     while waiting.exists() and _has_free_slot(core, for_the_list=True):
         with core.lock(CREATING_LOCK).held(shared=True):
             with db.atomic():
@@ -176,9 +182,18 @@ def advance_tasks(core: Core) -> None:
                     return
                 task.step = Step.STARTING
                 task.save()
-            kept = core.host().read(environment_file(core, task.id))
-            asker = core.acting_for(json.loads(kept) if kept else core.environment, task.creator_id)
-            _start_recorded(asker, task)
+            _start_recorded(_as_its_asker(core, task), task)
+
+
+def _update_holds(core: Core, waiting: Sequence[Task]) -> None:
+    for task in waiting:
+        if (reason := why_held(_as_its_asker(core, task), task)) != task.held_reason:
+            Task.update(held_reason=reason).where(Task.id == task.id).execute()
+
+
+def _as_its_asker(core: Core, task: Task) -> Core:
+    kept = core.host().read(environment_file(core, task.id))
+    return core.acting_for(json.loads(kept) if kept else core.environment, task.creator_id)
 
 
 def recover_tasks() -> None:
@@ -369,20 +384,23 @@ def _has_free_slot(core: Core, *, for_the_list: bool = False) -> bool:
     """Whether another task may start. A new one does not pass those that already wait."""
     cap = core.config.settings.max_running_tasks
     steps = _TAKING_A_SLOT if for_the_list else (*_TAKING_A_SLOT, Step.WAITING)
-    return not cap or Task.select().where(Task.step.in_(steps)).count() < cap
+    ahead = Task.select().where(Task.step.in_(steps), Task.held_reason.is_null())
+    return not cap or ahead.count() < cap
 
 
-def _first_step(core: Core, starting: Step, *, may_begin: bool) -> Step:
+def _first_step(core: Core, task: Task, starting: Step, *, may_begin: bool) -> Step:
     """The step of a task that is asked to start. Call inside a transaction."""
     if not may_begin:
         return Step.AFTER
-    return starting if _has_free_slot(core) else Step.WAITING
+    return starting if not task.held_reason and _has_free_slot(core) else Step.WAITING
 
 
 def _waiting_note(core: Core, task: Task) -> str:
     if task.step == Step.AFTER:
         others = " and ".join(f"task {other}" for other in task.after_ids)
         return f"it starts when the work of {others} has landed"
+    if task.held_reason:
+        return f"it waits: {task.held_reason}"
     cap = core.config.settings.max_running_tasks
     return f"it waits for a slot, since max_running_tasks is {cap}"
 
@@ -415,12 +433,15 @@ def _objects(condition: Any) -> list[dict[str, Any]]:
         *(Task.created_at, Task.updated_at, Task.error, Task.step, Task.issue),
         Task.after_ids.alias("after"),
         Task.attempts,
+        Task.held_reason,
         fn.json_extract(Task.request, "$.repo_path").alias("repo_path"),
     )
     rows = plain_rows(query.where(condition).order_by(Task.id))
     attempts = _attempt_ids() if any(row["attempts"] != "[]" for row in rows) else {}
     for row in rows:
-        row["waiting"] = row.pop("step") in _IN_LINE
+        step = row.pop("step")
+        row["waiting"] = step in _IN_LINE
+        row["held_reason"] = row["held_reason"] if step == Step.WAITING else None
         row["after"], row["attempts"] = json.loads(row["after"]), attempts.get(row["id"], [])
     return rows
 

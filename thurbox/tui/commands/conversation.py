@@ -9,6 +9,7 @@ from thurbox.ops.actions.states import explain_state
 from thurbox.ops.admin import protect
 from thurbox.ops.refs import find_session
 from thurbox.ops.sessions import conversations
+from thurbox.ops.sessions.handing_over import successors
 from thurbox.store.sessions import Session
 from thurbox.tui.commands.shared import reveal_new_session, show_creation_notes
 from thurbox.tui.dialogs.choose import Choose
@@ -45,17 +46,25 @@ async def fork(ui: Ui) -> None:
     source = ui.session
     protect(source.project_id, "forked")
     session = await ui.read(lambda: find_session(source.id))
-    if reason := await ui.read(lambda: conversations.why_not_fork(ui.core, session)):
+    reason = await ui.read(lambda: conversations.why_not_fork(ui.core, session))
+    others = await ui.read(lambda: successors(ui.core, session))
+    if reason and not others:
         raise Unavailable(reason)
+    agents = [Option(source.agent, source.agent, "goes on with the conversation")] * (not reason)
+    agents += [Option(other, other, "is told the task and the last messages") for other in others]
+    agent = Pick("Agent", agents)
     prompt = Paragraphs("Prompt", "", "What should the fork try? Optional")
     name, place = Text("Name", "", "Named for you"), Pick("Where", _PLACES)
 
     def prepare() -> Callable[[], Session]:
         options: dict[str, Any] = {"name": name.value or None, "worktree": bool(place.value)}
+        options["agent"] = agent.value
         options["prompt"] = prompt.value if prompt.value.strip() else None
         return lambda: show_creation_notes(ui, creating.fork_session(ui.core, session, **options))
 
-    form = Form(ui, f"Fork {source.name}", "fork", [prompt, name, place], prepare)
+    form = Form(
+        ui, f"Fork {source.name}", "fork", [prompt, name, place, *[agent] * bool(others)], prepare
+    )
     await reveal_new_session(ui, await ui.ask(form))
 
 
