@@ -55,7 +55,10 @@ async def test_one_key_answers_a_card_and_identical_requests_are_one(fleet, clau
     same = [asking(claude, name, "touch ran", worktree_branch=name) for name in ("a", "b")]
     other = asking(claude, "other", "touch other")
     async with dashboard(fleet.core) as you:
+        you.app.toast("in the way")
+        await you.sees("in the way")
         await you.press("5")
+        await you.stops_seeing("in the way")
         await you.sees("2 agents ask this", "$ touch ran", "Yes, and always allow", "1 of 2")
         await answer(you, "$ touch ran", "a")
         await you.sees("This may hold for more than this once")

@@ -88,6 +88,7 @@ class InboxView(ListMoves, View):
 
     def redraw(self) -> None:
         if self._loaded_serial < 0:  # The first frame has its cards, and can select one.
+            self.ui.app.clear_notifications()  # They would cover the card.
             self._loaded_serial = self.ui.overview.serial
             self._deck.update(waiting_items(self.ui.overview))
         elif not self._is_loading and self._loaded_serial != self.ui.overview.serial:
