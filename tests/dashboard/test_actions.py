@@ -41,6 +41,8 @@ SAME_JOB = {
     "review drop": "delete", "session base": "change_base",
     "review discard": "discard", "review undo": "undo_review",
     "service": "services",
+    "usage": "view_usage", "quota": "view_usage",
+    "session sleep": "sleep", "session wake": "wake",
     "request": "requests", "role": "roles", "mcp-server": "mcp_servers", "skill": "skills",
     "agent list": "list_agents", "integrations": "hooks", "lead-skill": "lead_skill",
     "host list": "check_host", "host check": "check_host", "host login": "log_in",

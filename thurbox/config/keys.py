@@ -38,6 +38,7 @@ ACTIONS = {
         ("view_review", "3", "Review", "Show the Review view"),
         ("view_tasks", "4", "Tasks", "Show the Tasks view"),
         ("view_inbox", "5", "Inbox", "Show the Inbox view"),
+        ("view_usage", "6", "Usage", "Show the Usage view"),
         ("next_waiting", ".", "needs you", "Go to the next session that needs you"),
         ("next_pane", "f9 ctrl+.", "next", "From a pane too, type into the next that needs you"),
         ("filter", "/", "filter", "Filter the sessions"),

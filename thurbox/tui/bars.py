@@ -9,6 +9,7 @@ from thurbox.tui.look import styled
 from thurbox.tui.look.hints import Hint, hint_line, hint_parts
 from thurbox.tui.look.sessions import GROUP_LOOKS
 from thurbox.tui.look.styled import Line, Part
+from thurbox.tui.look.usage import dollars, quota_summaries
 from thurbox.tui.look.words import count, size
 from thurbox.tui.ui import Ui
 from thurbox.tui.views.base import VIEWS
@@ -26,19 +27,30 @@ _SCROLLBACK_KEYS = (
 
 
 def header(ui: Ui, current: str, width: int) -> Line:
-    """The views' tabs, and how many sessions each group has."""
+    """The views' tabs, the quota, and how many sessions each group has."""
+    counts = Counter(session.group for session in ui.overview.sessions.values())
+    tabs = _tabs(ui, current, width, labelled=True)
+    if styled.width_of([*tabs, *_group_counts(counts, words=False)]) >= width:
+        tabs = _tabs(ui, current, width, labelled=False)
+    tally = _group_counts(counts, words=True)
+    for quota in quota_summaries(ui.overview.usage.windows) if ui.overview.usage.windows else ():
+        for shown in (tally, _group_counts(counts, words=False)):
+            if styled.width_of([*tabs, *quota, *shown]) + 5 <= width:
+                return Line(tabs, styled.joined([quota, shown], "   "))
+    if styled.width_of([*tabs, *tally]) + 2 > width:
+        tally = _group_counts(counts, words=False)
+    return Line(tabs, tally)
+
+
+def _tabs(ui: Ui, current: str, width: int, *, labelled: bool) -> list[Part]:
     tabs = [Part("thurbox  ", f"bold {styled.ACCENT}")]
     for name in VIEWS if width >= _ROOM_FOR_ALL_TABS else [current]:
         action = f"view_{name}"
         background = " on $cursor" if name == current else ""
-        words = f" {ACTIONS[action].label} "
+        words = f" {ACTIONS[action].label} " if labelled or name == current else " "
         tabs.append(Part(f" {ui.keymap.face(action)}", styled.KEY + background, action))
         tabs.append(Part(words, f"bold{background}" if background else styled.MUTED, action))
-    counts = Counter(session.group for session in ui.overview.sessions.values())
-    tally = _group_counts(counts, words=True)
-    if styled.width_of([*tabs, *tally]) + 2 > width:
-        tally = _group_counts(counts, words=False)
-    return Line(tabs, tally)
+    return tabs
 
 
 def _group_counts(counts: Counter[Group], *, words: bool) -> list[Part]:
@@ -88,6 +100,11 @@ def banner(ui: Ui) -> Line | None:
         more = f" (+{len(stuck) - 1} more)" * (len(stuck) > 1)
         words = f"Task {stuck[0].id} needs you{more}: {stuck[0].error}."
         return _banner_with_key(ui, words, Hint("view_tasks"))
+    if 0 < (budget := ui.core.config.settings.daily_budget_usd) <= overview.usage.cost_today:
+        words = (
+            f"Today has reached the daily budget of {dollars(budget)}. Only your own prompts go."
+        )
+        return _banner_with_key(ui, words, Hint("view_usage"))
     return None
 
 

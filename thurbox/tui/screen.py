@@ -1,6 +1,7 @@
 """The main screen: a header, one of the views, and a footer."""
 
 import asyncio
+import time
 from importlib import import_module
 from typing import NamedTuple
 
@@ -47,6 +48,7 @@ class MainScreen(QuickScreen, inherit_bindings=False):
         self._banner = Lines(id="banner")
         self._footer = Lines(id="footer")
         self._flash: Timer | None = None
+        self._usage_expiry: int | None = None
         self._last_visit: _Visit | None = None
 
     @property
@@ -73,6 +75,7 @@ class MainScreen(QuickScreen, inherit_bindings=False):
         self.view.redraw()
         if self.typing and self.typing_into:
             self._keep_typing_into(self.typing_into)
+        self._watch_usage_expiry()
         self._draw_bars()
         self.ui.app.viewing.update()
         self.ui.app.notifier.update_title()
@@ -209,6 +212,17 @@ class MainScreen(QuickScreen, inherit_bindings=False):
             self.ui.run(self.ui.ask(SessionGone(self.ui, f"{session.name} is gone")))
         elif self.typing and self.typing.id != "shell":
             self.set_focus(self.view.pane)
+
+    def _watch_usage_expiry(self) -> None:
+        """Reload when a quota window resets or the day ends, as no write says so."""
+        expiry = self.ui.overview.usage.expires_at
+        if expiry and expiry != self._usage_expiry:
+            self._usage_expiry = expiry
+            self.set_timer(max(expiry / 1000 - time.time(), 0) + 1, self._reload_if_expired)
+
+    async def _reload_if_expired(self) -> None:
+        if (self._usage_expiry or 0) <= time.time() * 1000:
+            await self.ui.reload()
 
     def _draw_bars(self) -> None:
         self._header.show(bars.header(self.ui, self.view_name, self.app.size.width - 2))

@@ -11,6 +11,7 @@ from thurbox.errors import NotFound
 from thurbox.model import PromptOrigin, PromptStatus, State
 from thurbox.ops.state.activity import OPEN_QUESTION, activity_of
 from thurbox.ops.state.attention import Group, group_of
+from thurbox.ops.state.usage.report import UsageInfo, read_usage_info
 from thurbox.store.access import HELD_COMMAND
 from thurbox.store.admin import is_admin
 from thurbox.store.database import db
@@ -129,6 +130,7 @@ class TaskInfo(NamedTuple):
     summary: str
     repo_path: str | None
     attempts: int
+    held_reason: str | None
     after: tuple[int, ...]  # the tasks that it starts after
     landed: tuple[int, ...]  # those of them whose work has landed
 
@@ -171,6 +173,7 @@ class Overview(NamedTuple):
     schedules: tuple[ScheduleInfo, ...]
     trash: TrashInfo
     held_commands: int = 0  # those that no running session shows
+    usage: UsageInfo = UsageInfo()
 
     def looks_like(self, other: "Overview") -> bool:
         """Whether the two would be drawn the same."""
@@ -219,8 +222,8 @@ _QUERIES = {
     "queued": f"""SELECT session_id, count(*) FROM prompt
         WHERE open = 1 AND status = '{PromptStatus.QUEUED}' GROUP BY 1""",
     "tasks": """SELECT id, title, status, step, session_id, error, substr(description, 1, 600),
-        json_extract(request, '$.repo_path'), json_array_length(attempts), after_ids, landed_ids
-        FROM task WHERE step IS NOT 'new' ORDER BY id""",
+        json_extract(request, '$.repo_path'), json_array_length(attempts), held_reason,
+        after_ids, landed_ids FROM task WHERE step IS NOT 'new' ORDER BY id""",
     "schedules": """SELECT id, session_id, cron, scheduled_at, substr(command_text, 1, 200)
         FROM schedule WHERE status = 'pending' ORDER BY scheduled_at""",
     "held": f"""SELECT count(*) FROM request JOIN session ON session.id = asker_id
@@ -251,6 +254,7 @@ class OverviewLoader:
         with self._lock:
             with db.atomic("DEFERRED"):
                 rows = {name: db.execute_sql(sql).fetchall() for name, sql in _QUERIES.items()}
+                usage = read_usage_info()
             projects = {
                 id: ProjectInfo(id, name, host, tuple(json.loads(repos)))
                 for id, name, host, repos in rows["projects"]
@@ -264,6 +268,7 @@ class OverviewLoader:
                 tuple(map(ScheduleInfo._make, rows["schedules"])),
                 TrashInfo(size, weight, unweighed, self.disk_is_low and weight > 0),
                 rows["held"][0][0],
+                usage=usage,
             )
 
     def _sessions(

@@ -28,6 +28,10 @@ async def view_inbox(ui: Ui) -> None:
     await ui.app.main.visit("inbox")
 
 
+async def view_usage(ui: Ui) -> None:
+    await ui.app.main.visit("usage")
+
+
 async def next_waiting(ui: Ui) -> None:
     """Go to the session that has waited longest; pressed again, to each of the others once."""
     if not (waiting := ui.overview.waiting()):

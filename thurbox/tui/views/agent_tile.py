@@ -20,7 +20,8 @@ from thurbox.tui.look.sessions import (
     work_summary,
 )
 from thurbox.tui.look.styled import Line, Part
-from thurbox.tui.look.words import short_number, since
+from thurbox.tui.look.usage import cost_and_context
+from thurbox.tui.look.words import since
 from thurbox.tui.pane.terminal import TerminalTile
 from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.frames import label
@@ -65,8 +66,9 @@ class AgentTile(Widget):
             self._reason.update(styled.content(words))
         mark = [Part("✓ ", styled.ACCENT)] * (session.id in self.ui.marked)
         age = Part(f" · {since(session.waiting_since)}", styled.MUTED)
-        tokens = [Part(f"{short_number(session.tokens)} tokens")] if session.tokens else []
-        facts = styled.joined([badges(session), tokens, [Part(agent_and_host(session))]])
+        facts = styled.joined(
+            [badges(session), cost_and_context(session), [Part(agent_and_host(session))]]
+        )
         label(self._frame, [*mark, *headline(session), age], facts)
         self._frame.set_class(current, "-current")
         is_typed_into = current and self.ui.app.main.typing is not None

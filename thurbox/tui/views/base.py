@@ -19,6 +19,7 @@ VIEWS = {
     "review": "thurbox.tui.review.view",
     "tasks": "thurbox.tui.views.tasks",
     "inbox": "thurbox.tui.views.inbox.view",
+    "usage": "thurbox.tui.views.usage",
 }
 
 

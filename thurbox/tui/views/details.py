@@ -13,7 +13,8 @@ from thurbox.tui.look.sessions import (
     shared_worktree_note,
 )
 from thurbox.tui.look.styled import Part
-from thurbox.tui.look.words import clock, count, short_number, short_path
+from thurbox.tui.look.usage import context_facts, dollars
+from thurbox.tui.look.words import clock, count, short_path
 from thurbox.tui.widgets.facts import GAP, Fact, fact_table
 
 
@@ -48,6 +49,7 @@ def _session_facts(session: SessionInfo, overview: Overview) -> list[Fact]:
         ("Name", [Part(session.name, styled.BOLD)]),
         ("State", [Part(f"{look.glyph} {look.word}", look.style), since]),
         ("Needs", attention_reason(session)),
+        ("Limit", f"resets {clock(session.limited_until)}" if session.limited_until else None),
         ("Title", session.title if session.title != session.name else None),
         ("Task", next((task.title for task in overview.tasks if task.id == session.task_id), None)),
         ("Mail", f"{session.unread} unread" if session.unread else None),
@@ -61,7 +63,8 @@ def _session_facts(session: SessionInfo, overview: Overview) -> list[Fact]:
         ("Skills", ", ".join(session.skills)),
         ("Host", session.host),
         ("Memory", memory_use(session)),
-        ("Tokens", short_number(session.tokens) if session.tokens else None),
+        ("Context", context_facts(session)),
+        ("Cost", None if session.cost_usd is None else dollars(session.cost_usd)),
         ("Lead", lead.name if lead else None),
         ("Workers", ", ".join(workers)),
         ("Started", clock(session.created_at)),

@@ -175,6 +175,8 @@ class TasksView(ListMoves, View):
             step = ("open", "run it") if self._can_run() else ("delete", "remove it")
             if subject.error:
                 lines.append([Part(f"{sentence(subject.error)}\n", styled.ERROR)])
+            elif subject.step == "waiting" and subject.held_reason:
+                lines.append([Part(f"{sentence(subject.held_reason)}.\n", styled.WARNING)])
             elif subject.step == "after":
                 lines.append([Part(f"It starts when the work of {waited_for(subject)} lands.\n")])
             if subject.step == "after":
@@ -215,6 +217,8 @@ def _task_look(task: TaskInfo, session: SessionInfo | None) -> Look:
     if task.step == "after":
         glyph, style = ("!", styled.WARNING) if task.error else ("◌", styled.SECONDARY)
         return Look(glyph, f"after {waited_for(task)}", style)
+    if task.step == "waiting" and task.held_reason:
+        return Look("◌", "held back", styled.WARNING)
     if task.error:
         return Look("✗", "could not start", styled.ERROR)
     if task.status == "in_progress":
