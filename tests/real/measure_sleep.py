@@ -21,10 +21,11 @@ from thurbox.ops.state.turns import turns
 from thurbox.store.locks import KEEPER_LOCK
 
 AGENTS, AWAKE, RUNS = 50, 12, 7
+RESULT = os.environ.get("FIGURES", "")  # Read now, since a world clears the environment.
 
 
 def report(ours, baseline):
-    Path(os.environ["FIGURES"]).write_text(json.dumps([ours, baseline]))
+    Path(RESULT).write_text(json.dumps([ours, baseline]))
 
 
 @only("claude")

@@ -15,7 +15,7 @@ from thurbox.store.sessions import Session
 def sleep_session(core: Core, session: Session) -> Json:
     """Free a resting agent's memory. It keeps its state, and a prompt wakes it. One that would
     lose anything, such as a draft or a background job, is refused."""
-    if reason := sleep.try_to_sleep(core, session, even_on_screen=True):
+    if reason := sleep.try_to_sleep(core, session, even_on_screen=core.caller_id is None):
         raise ThurboxError(f"{session.name} stays awake: {reason}")
     return session_objects(core, [reloaded(session)])[0]
 
