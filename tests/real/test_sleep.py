@@ -130,3 +130,9 @@ def test_in_the_dashboard_it_sleeps_and_no_key_after_enter_is_lost(rig):
     terminal.type("\rtyped at once")
     terminal.wait_for("typed at once")
     assert "draft" in refusal(rig, session)
+
+    terminal.press("C-u")
+    launch_id = rig.wait_ready(session).launch_id
+    until(lambda: try_to_sleep(rig.core, session) == "it is on screen")
+    until(lambda: try_to_sleep(rig.core, session, even_on_screen=True) is None)
+    rig.until(session, lambda row: row.launch_id != launch_id and not row.sleep)

@@ -195,8 +195,6 @@ class MainScreen(QuickScreen, inherit_bindings=False):
                 if typing and typing.window:
                     self.view.select(typing.window[1])
                 self.typing_into = self.view.session if typing else None
-                if typing and typing.id != "shell" and self.typing_into:
-                    self._wake(self.typing_into)  # It may have been clicked.
                 self.end_flash()
                 self.redraw()
 
@@ -211,6 +209,7 @@ class MainScreen(QuickScreen, inherit_bindings=False):
             self.leave()
             self.ui.run(self.ui.ask(SessionGone(self.ui, f"{session.name} is gone")))
         elif self.typing and self.typing.id != "shell":
+            self._wake(self.view.session)  # After a click, or if a script has put it to sleep.
             self.set_focus(self.view.pane)
 
     def _watch_usage_expiry(self) -> None:
