@@ -7,7 +7,7 @@ import inspect
 import sys
 import uuid
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from unittest import mock
 
 import click
@@ -278,6 +278,8 @@ def test_every_action_as_every_kind_of_caller(core, monkeypatch):
     wrong = []
     with db.atomic():
         everyone = list(meetings(core))
+        # No action runs, so no caller changes, and looking one up is most of the work.
+        monkeypatch.setattr(policy, "caller_of", cache(policy.caller_of))
         for verb, action in all_actions().items():
             signature, done = inspect.signature(action.unchecked), []
 

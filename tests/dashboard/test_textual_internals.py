@@ -84,7 +84,8 @@ def private_uses(module):
         elif isinstance(node, ast.ClassDef) and node.name in vars(module):
             own = {name for owner, name in names_in(node) if owner in ("self", "super()")}
             found |= own & inherited_private_names(vars(module)[node.name])
-    of_others = {name for owner, name in names_in(tree) if owner not in ("self", "super()")}
+    exempt = ("self", "super()", "os")  # os._exit is public.
+    of_others = {name for owner, name in names_in(tree) if owner not in exempt}
     return found | of_others - OF_NAMED_TUPLES
 
 
