@@ -70,6 +70,20 @@ class PromptStatus(StrEnum):
 ON_ITS_WAY = frozenset({PromptStatus.QUEUED, PromptStatus.SENT})
 
 
+class QueueStatus(StrEnum):
+    """How far approved work has got in the merge queue."""
+
+    QUEUED = "queued"
+    CHECKING = "checking"  # it is being merged or checked
+    LANDED = "landed"
+    CONFLICT = "conflict"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+OPEN_IN_QUEUE = frozenset({QueueStatus.QUEUED, QueueStatus.CHECKING})
+
+
 class PromptOrigin(StrEnum):
     """What put a prompt in the queue."""
 
@@ -127,6 +141,8 @@ class EventKind(StrEnum):
     TASK_REMOVED = "task.removed"
 
     REVIEW_APPROVED = "review.approved"
+    REVIEW_QUEUED = "review.queued"
+    REVIEW_TURNED_BACK = "review.turned_back"
     REVIEW_SENT_BACK = "review.sent_back"
     REVIEW_DISCARDED = "review.discarded"
     REVIEW_SYNCED = "review.synced"

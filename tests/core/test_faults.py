@@ -32,6 +32,7 @@ from thurbox.ops.sessions.trust import trust_project
 from thurbox.store.database import db
 from thurbox.store.locks import KEEPER_LOCK
 from thurbox.store.mail import Message
+from thurbox.store.merge_queue import QueueEntry
 from thurbox.store.pending import pending_work
 from thurbox.store.prompts import Prompt, enqueue
 from thurbox.store.sessions import Session
@@ -59,6 +60,10 @@ class Faults(RuleBasedStateMachine):
         self.world.configure("settings.toml", "reap_after_secs = 0")
         self.fleet = Fleet(self.world.local)
         self.fleet.site.commit(self.fleet.repo, {".gitignore": "*.local\n"})
+        self.fleet.site.write(f"{self.fleet.repo}/.git/info/exclude", ".thurbox.toml\n")
+        self.configure_project()
+        self.fleet.site.sh("git rev-parse HEAD^{tree} >~/checked", self.fleet.repo)
+        self.start = self.git("rev-parse", "HEAD")
         self.stack.enter_context(self.fleet.core.lock(KEEPER_LOCK).held())
         self.numbers = itertools.count()
         self.files = defaultdict(set)  # by session id: the names written, each holding itself
@@ -80,6 +85,11 @@ class Faults(RuleBasedStateMachine):
         assert "Traceback" not in done.stderr, done.stderr
         self.was_killed, self.error = done.returncode == -9, done.stderr
         return json.loads(done.stdout or "null")
+
+    def configure_project(self, more=""):
+        check = "check = 'git rev-parse HEAD^{tree} >>~/checked'"
+        self.fleet.site.write(f"{self.fleet.repo}/.thurbox.toml", f"{check}\n{more}")
+        trust_project(self.fleet.core, self.fleet.repo)
 
     def word(self):
         return f"word-{next(self.numbers)}"
@@ -106,16 +116,14 @@ class Faults(RuleBasedStateMachine):
     @rule(death=deaths(40))
     def take_spare(self, death):
         """The project has a `prepare` only meanwhile, so that other creations go without."""
-        core, repo, site = self.fleet.core, self.fleet.repo, self.fleet.site
-        site.write(f"{repo}/.git/info/exclude", ".thurbox.toml\n")
-        site.write(f"{repo}/.thurbox.toml", "prepare = 'pwd >made.local'\nspare_worktrees = 1")
-        trust_project(core, repo)
+        core = self.fleet.core
+        self.configure_project("prepare = 'pwd >made.local'\nspare_worktrees = 1")
         with mock.patch("thurbox.ops.sessions.spare_upkeep.LOW_DISK_BYTES", 1):
             tend(core, pool := SparePool.get().id)
         spare, before = Spare.get(Spare.is_ready).path, {s.id for s in Session.select()}
         self.create(death)
         assert {session.cwd for session in Session.select() if session.id not in before} <= {spare}
-        site.run("rm", f"{repo}/.thurbox.toml")
+        self.configure_project()
         tend(core, pool)
 
     @has_live
@@ -171,7 +179,7 @@ class Faults(RuleBasedStateMachine):
         self.run(death, "session", "restart", self.worked_in(index).id)
 
     @has_live
-    @rule(index=which, death=deaths(60), merge=st.booleans())
+    @rule(index=which, death=deaths(120), merge=st.booleans())
     def approve(self, death, index=0, merge=True):
         session = self.worked_in(index)
         self.run(0, "review", "show", session.id)
@@ -196,6 +204,7 @@ class Faults(RuleBasedStateMachine):
         self.no_window_is_orphaned(live)
         self.no_worktree_is_orphaned(live)
         self.no_port_is_orphaned(live)
+        self.all_that_is_queued_lands_once_and_checked()
 
     def git(self, *args):
         return self.fleet.site.git(self.fleet.repo, *args)
@@ -209,6 +218,17 @@ class Faults(RuleBasedStateMachine):
                 is_kept = name in self.reverted and name in in_git
                 assert is_kept or Path(session.cwd, name).read_text() == name
         assert self.git("status", "--porcelain") == ""
+
+    def all_that_is_queued_lands_once_and_checked(self):
+        entries = list(QueueEntry.select())
+        assert [each.detail for each in entries if each.status != "landed"] == []
+        landed = self.git("rev-list", "--first-parent", f"{self.start}..main").split()
+        merged = [each.parts[0]["merged"] for each in entries]
+        assert set(merged) <= set(landed) and len(set(merged)) == len(merged)
+        assert set(self.git("rev-list", "--merges", f"{self.start}..main").split()) <= set(merged)
+        checked = self.fleet.site.read(f"{self.fleet.site.home}/checked").split()
+        moves = self.git("log", "--walk-reflogs", "--format=%H %T", "main").splitlines()
+        assert {tree for commit, tree in map(str.split, moves) if commit in landed} <= set(checked)
 
     def no_message_is_lost_or_doubled(self):
         notes = Message.select(Message.body).where(Message.kind == "note")
@@ -307,7 +327,7 @@ OPERATIONS = {
     "mail": 1,
     "claim": 1,
     "revert": 12,
-    "approve": 20,
+    "approve": 45,
     "restart": 6,
     "delete": 12,
     "reap": 12,

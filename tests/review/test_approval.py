@@ -207,7 +207,7 @@ def test_commit_hooks_run_and_may_refuse(desk):
     assert desk.state(session) == before
     desk.sh(session, "echo fine >new.txt")
     approve(desk.core, session)
-    assert desk.sh(session, "git log -1 --format=%B") == "work\nTicket: 1"
+    assert desk.sh(session, "git log -1 --format=%B") == "Add new.txt\nTicket: 1"
 
 
 def test_a_locked_index_in_the_base_takes_everything_back(desk):

@@ -252,8 +252,6 @@ def test_the_scopes_show_the_last_turn_and_what_is_new(desk):
 @pytest.mark.parametrize(
     ("verb", "step", "after"),
     [
-        ("approve --merge", "thurbox.ops.review.landing:advance_branch", True),
-        ("approve --merge", "thurbox.ops.review.approval:_finish", False),
         ("discard", "thurbox.git.files:write_files", True),
         ("discard", "thurbox.git.moves:observe", True),
         ("undo", "thurbox.git.files:write_files", True),
@@ -272,23 +270,6 @@ def test_a_step_that_is_killed_halfway_is_taken_back(desk, verb, step, after):
     steps.recover(desk.core)
     assert desk.state(session, desk.repo) == before
     assert not Step.select().where(Step.state == "doing").exists()
-
-
-def test_the_next_call_of_any_kind_has_a_killed_merge_taken_back(desk):
-    session = desk.session()
-    desk.sh(session, "echo n >n")
-    before = desk.state(session, desk.repo)
-    killed_at(
-        desk.site.world,
-        "thurbox.ops.review.approval:_finish",
-        "review",
-        "approve",
-        "work",
-        "--merge",
-    )
-    desk.site.world.cli("session", "list")
-    until(lambda: not Step.select().exists())
-    assert desk.state(session, desk.repo) == before
 
 
 def test_what_a_discard_takes_from_a_shared_folder_is_not_left_staged(desk):

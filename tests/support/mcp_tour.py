@@ -191,6 +191,15 @@ async def _review(tools, fleet, lead):
     assert not fleet.site.exists(draft)
     await tools.get_review(session="lead")
     assert (await tools.approve_review(session="lead", message="Add a token"))["approved"]
+    assert await tools.list_merge_queue(everything=True) == []
+    idle = {
+        "get_merge_queue_log": "not been in the queue",
+        "cancel_approval": "nothing in the queue",
+        "revert_landing": "nothing in its base",
+    }
+    for tool, cause in idle.items():
+        assert cause in await tools.refusal(tool, session="lead")
+        tools.called.add(tool)
 
 
 async def _attempts(tools, fleet):

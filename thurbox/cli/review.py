@@ -9,6 +9,7 @@ from thurbox.cli.framework import ID, REF, TEXT, Group, core, find
 from thurbox.cli.output import note, show
 from thurbox.errors import UsageError
 from thurbox.ops.actions import review as actions
+from thurbox.ops.review.approval import Wish
 from thurbox.ops.review.comments import find_comment
 from thurbox.ops.review.report import report_text
 
@@ -51,8 +52,8 @@ def show_(ref: str, scope: actions.Scope, context: int) -> None:
 
 
 @review.command()
-@ref_argument
-@click.option("--message", "-m", type=TEXT, help="The commit message; by default, its title.")
+@click.argument("refs", type=REF, metavar="REF...", nargs=-1, required=True)
+@click.option("--message", "-m", type=TEXT, help="The commit message; by default, what it was for.")
 @click.option("--merge", is_flag=True, help="Then merge it into its base.")
 @click.option("--squash", is_flag=True, help="Then add it to its base as one commit.")
 @click.option("--rebase", is_flag=True, help="Then add its commits to its base, in a line.")
@@ -63,24 +64,58 @@ def show_(ref: str, scope: actions.Scope, context: int) -> None:
     "--include", multiple=True, metavar="PATH", help="Also commit a file that would stay apart."
 )
 @click.option("--pr-repo", metavar="OWNER/NAME", help="The repository for the pull request.")
+@click.option("--no-check", is_flag=True, help="Land it without the project's check.")
+@click.option("--no-wait", is_flag=True, help="Return once it is in the merge queue.")
 def approve(
-    ref: str,
+    refs: tuple[str, ...],
     message: str | None,
     seen: str | None,
     include: tuple[str, ...],
     pr_repo: str | None,
+    no_check: bool,
+    no_wait: bool,
     **ways: bool,
-) -> None:
-    """Commit the work as you last saw it."""
+) -> int:
+    """Commit the work as you last saw it. Exits with 1 if any of it is turned back."""
     ways["merge"] &= not (ways["squash"] or ways["rebase"])
     if len(chosen := [way for way, is_chosen in ways.items() if is_chosen]) > 1:
         raise UsageError("give only one of --merge, --squash, --rebase, --push and --pr")
     how = next(iter(chosen), "commit")
-    outcome = actions.approve(
-        core(), find(ref), how, message, seen, include=include, pr_repo=pr_repo
-    )
-    note(outcome.notes)
-    show(asdict(outcome), f"{outcome.summary} `review undo` takes it back.")
+    wish = Wish(how, message, seen, include, pr_repo, check=not no_check)
+    if len(refs) == 1:
+        outcome = actions.approve(core(), find(refs[0]), **wish._asdict(), wait=not no_wait)
+        note(outcome.notes)
+        show(asdict(outcome), f"{outcome.summary} `review undo` takes it back.")
+        return 0
+    sessions = {session.id: session for session in map(find, refs)}
+    outcomes = actions.approve_several(core(), [*sessions.values()], wish, wait=not no_wait)
+    note(f"{each.session_name}: {text}" for each in outcomes for text in each.notes)
+    show([asdict(each) for each in outcomes], "\n".join(each.summary for each in outcomes))
+    return int(not all(each.approved for each in outcomes))
+
+
+@review.command()
+@click.option("--all", "everything", is_flag=True, help="Also what has landed or been dealt with.")
+def queue(everything: bool) -> None:
+    """List the work that waits to land, and what was turned back."""
+    entries = actions.list_queue(core(), everything)
+    show(entries, columns=("session_name", "how", "status", "detail"))
+
+
+@review.command()
+@ref_argument
+def log(ref: str) -> None:
+    """Print the end of the check's output for work in the merge queue."""
+    entry = actions.get_queue_log(core(), find(ref))
+    show(entry, entry["output"] or f"It is {entry['status']}, and there is no output.")
+
+
+@review.command()
+@ref_argument
+def cancel(ref: str) -> None:
+    """Take work out of the merge queue."""
+    entry = actions.cancel(core(), find(ref))
+    show(entry, f"Took {entry['session_name']} out of the merge queue.")
 
 
 @review.command()
@@ -184,7 +219,16 @@ def push(ref: str) -> None:
 
 @review.command()
 @ref_argument
-def undo(ref: str) -> None:
-    """Take back the last approval, merge, discard, sync or revert."""
+@click.option("--revert", is_flag=True, help="Take a landing out of its base with a new commit.")
+@click.option("--no-check", is_flag=True, help="With --revert: without the project's check.")
+def undo(ref: str, revert: bool, no_check: bool) -> None:
+    """Take back the last approval, merge, discard, drop, sync or revert."""
+    if revert:
+        reversal = actions.reverse_landing(core(), find(ref), check=not no_check)
+        note(reversal.notes)
+        return show(asdict(reversal), reversal.summary)
+    if no_check:
+        raise UsageError("--no-check goes with --revert")
     outcome = actions.undo_step(core(), find(ref))
-    show(asdict(outcome), f"Undid the {outcome.step} of {outcome.session_name}.")
+    note(outcome.notes)
+    return show(asdict(outcome), f"Undid the {outcome.step} of {outcome.session_name}.")

@@ -112,6 +112,10 @@ ACTIONS = {
         ("reload", "f5", "reload", "Read the diff again"),
     ),
     **_topic(
+        "Landing",
+        ("merge_queue", "Q", "merge queue", "Watch what waits to land, and what was turned back"),
+    ),
+    **_topic(
         "Task",
         ("new_task", "", "new task", "Write a task, to run now or later"),
         ("schedule", "S", "schedule", "Schedule a prompt, once or by cron"),

@@ -20,14 +20,20 @@ _CONTAINED = ("rebase.autoStash=false", "rebase.updateRefs=false")
 
 
 class LandingWorktree:
-    """A repository's one landing worktree. Its HEAD is always detached. Hold `lock_name`."""
+    """A repository's landing worktree, whose HEAD is always detached. Hold `lock_name`.
 
-    def __init__(self, repository: Repository, terminal: Terminal | None = None) -> None:
+    The spare one is for a sync while the merge queue has the other.
+    """
+
+    def __init__(
+        self, repository: Repository, terminal: Terminal | None = None, *, is_spare: bool = False
+    ) -> None:
         self.repository, self.host = repository, repository.host
         mark = digest(self.host.name, repository.git_dir)[:10]
         name = slug(posixpath.basename(repository.git.folder).removesuffix(".git"))[:20]
-        self.folder = f"{self.host.data_dir}/landing/landing-{name}-{mark}"
-        self.lock_name = f"landing-{mark}"
+        kind = "syncing" if is_spare else "landing"
+        self.folder = f"{self.host.data_dir}/landing/{kind}-{name}-{mark}"
+        self.lock_name, self.log = f"{kind}-{mark}", f"{self.folder}.log"
         self.git = without_hooks(repository.git.at(self.folder))
         self.user = UserGit(
             self.git.at(self.folder), repository.git.folder, terminal, is_trial=True
@@ -47,7 +53,7 @@ class LandingWorktree:
 
     def remove(self) -> None:
         with self.repository.lock().held():
-            self.host.remove(self._entry, self.folder)
+            self.host.remove(self._entry, self.folder, self.log)
 
     def merge(
         self,
@@ -81,9 +87,13 @@ class LandingWorktree:
         """Add what `tip` changed to `onto` as one commit, if it changed anything."""
         self._try(self._claiming(onto, shared), *_MERGE, "--squash", "--ff", tip)
         self.git.update_ref("--no-deref", "HEAD", onto)
-        if self.git.diff_index("--cached", "--name-only", "--ignore-submodules=none", onto, "--"):
-            self.user.commit(message)
-        return self._head()
+        return self._commit_if_changed(message)
+
+    def revert(self, onto: str, before: str, after: str, message: str) -> str:
+        """Add to `onto` one commit that takes out what changed between two earlier ones."""
+        change = scaffold(self.repository.git, f"{after}^{{tree}}", before)
+        self._try(onto, "revert", "--no-commit", change)
+        return self._commit_if_changed(message)
 
     def rebase(self, onto: str, tip: str, shared: Sequence[str] = ()) -> str:
         """Put copies of the commits of `tip` on top of `onto`. No branch moves."""
@@ -111,6 +121,11 @@ class LandingWorktree:
             if conflicts := sorted(set(fields(listing))):
                 raise Conflict(conflicts) from None
             raise
+
+    def _commit_if_changed(self, message: str) -> str:
+        if self.git.diff_index("--cached", "--name-only", "--ignore-submodules=none", "HEAD", "--"):
+            self.user.commit(message)
+        return self._head()
 
     def _reset(self, commit: str) -> None:
         copy_filter_keys(self.repository, self.folder)

@@ -36,6 +36,14 @@ _UNDER_WAY = {
 _MOST_NAMED = 5
 
 
+class InTheWay(ThurboxError):
+    """A move would overwrite someone's changes to these paths."""
+
+    def __init__(self, message: str, paths: Sequence[str]) -> None:
+        super().__init__(message)
+        self.paths = paths
+
+
 class Move(NamedTuple):
     folder: str
     files: Swaps
@@ -103,7 +111,8 @@ def whole(record: ObjectStore, move: Move) -> Move:
     move, obstacles = feasible(record, move)
     if obstacles:
         problem = f"this would overwrite changes to {named(obstacles)} in {record.folder}"
-        raise ThurboxError(record.host.located(f"{problem}; commit, stash or move them first"))
+        advice = "commit, stash or move them first"
+        raise InTheWay(record.host.located(f"{problem}; {advice}"), obstacles)
     return move
 
 

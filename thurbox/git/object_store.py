@@ -87,6 +87,11 @@ class ObjectStore:
     def create(self) -> None:
         self.run(self.creation())
 
+    def create_from(self, other: "ObjectStore", objects: Iterable[str]) -> None:
+        """Make the store, with copies of some objects of another."""
+        receiver = self.alone.argv("unpack-objects", "-q")
+        self.run([*self.creation(), _transfer(other.alone, receiver, objects)])
+
     def run(self, commands: Sequence[Command], timeout: float | None = None) -> list[str]:
         """Run commands in one round trip. Gives their outputs, or raises the first failure."""
         return self.outputs(run_batch(self.host, [commands], timeout=timeout))

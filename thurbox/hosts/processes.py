@@ -24,16 +24,21 @@ def mark_command(session_id: str) -> str:
     return _SET_MARK.format(_mark(session_id))
 
 
-def end_processes(host: Host, session_id: str | None, roots: Collection[int] = ()) -> None:
-    """End `roots`, the session's marked processes, and their descendants, but not the caller."""
+def end_processes(
+    host: Host, session_id: str | None, roots: Collection[int] = (), *, own_too: bool = False
+) -> None:
+    """End `roots`, the session's marked processes, and their descendants, but not the caller.
+
+    What the caller has started is spared with it, unless `own_too`.
+    """
     table = process_table(host)
-    victims = _victims(host, session_id, set(roots))
+    victims = _victims(host, session_id, set(roots), own_too)
     if host.is_local and os.getppid() in victims:
         _leave_the_foreground()
     # HUP is what an interactive shell ends on; CONT lets a suspended job receive either.
     table.signal(victims, SIGTERM, SIGHUP, SIGCONT)
     deadline, pause = time.monotonic() + GRACE_SECONDS, 0.01
-    while victims and (victims := _victims(host, session_id, victims)):
+    while victims and (victims := _victims(host, session_id, victims, own_too)):
         if (overdue := time.monotonic() - deadline) > 0:
             table.signal(victims, SIGKILL)
         if overdue > GRACE_SECONDS:
@@ -75,9 +80,10 @@ def _mark(session_id: str) -> int:
     return 2**30 + zlib.crc32(session_id.encode()) % 2**30
 
 
-def _victims(host: Host, session_id: str | None, roots: set[int]) -> set[int]:
+def _victims(host: Host, session_id: str | None, roots: set[int], own_too: bool) -> set[int]:
     table = process_table(host)
     marked = table.marked("THURBOX_SESSION", session_id, _mark(session_id)) if session_id else set()
     living = table.living()
-    spared = with_descendants([os.getpid()], living) if host.is_local else set()
+    caller = {os.getpid()} if host.is_local else set()
+    spared = caller if own_too else with_descendants(caller, living)
     return with_descendants((roots | marked) & living.keys(), living) - spared

@@ -127,6 +127,10 @@ TABLE: dict[str, tuple[Rule, ...]] = {
     "review read": (ANYONE,),  # Each caller has marks of its own.
     "review push": (APPROVING,),
     "review approve": (APPROVING,),
+    "review approve (several)": (ANYONE,),  # Each is checked as `review approve`.
+    "review queue": (READING,),
+    "review log": (READING,),
+    "review cancel": (FULL,),
     "review comment": (PROMPTING,),  # It becomes part of a prompt, whoever sends that.
     "review comments": (READING,),
     "review uncomment": (TIDYING,),
@@ -138,6 +142,7 @@ TABLE: dict[str, tuple[Rule, ...]] = {
     "review drop": (REWRITING,),
     "review undo": (REWRITING,),
     "review undo (of an approval)": (FULL,),
+    "review undo --revert": (APPROVING,),
     "watch": (READING,),
     "usage": (READING,),
     "quota": (READING,),

@@ -5,8 +5,8 @@ The bounds are counts, not ages, so that no wrong clock can erase anything.
 
 from typing import NamedTuple
 
-from thurbox.model import PromptStatus
-from thurbox.store.database import DAY, db, now
+from thurbox.model import OPEN_IN_QUEUE, PromptStatus
+from thurbox.store.database import DAY, db, now, sql_list
 from thurbox.store.events import Event
 from thurbox.store.values import get_value
 
@@ -31,6 +31,8 @@ BOUNDS = (
     Bound("message", 5000, "read_at NOT NULL", "read_at"),
     Bound("schedule", 1000, "status != 'pending'", "scheduled_at"),
     Bound("request", 1000, "status != 'pending'"),
+    Bound("queue_entry", 1000, f"status NOT IN {sql_list(OPEN_IN_QUEUE)}"),
+    Bound("check_result", 1000, latest_by="created_at"),
     Bound("former_name", 5000),
     Bound("project", 100, f"deleted_at NOT NULL AND {_EMPTY}", "deleted_at"),
 )

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from thurbox.model import AWAY, BUSY, ENDED, NO_TURN_SEEN, PromptStatus, State
+from thurbox.model import AWAY, BUSY, ENDED, NO_TURN_SEEN, OPEN_IN_QUEUE, PromptStatus, State
 from thurbox.store import host_upgrades
 from thurbox.store.admin import DORMANT
 from thurbox.store.database import db, now, sql_list
@@ -23,6 +23,7 @@ class Pending(NamedTuple):
     agents: bool  # one whose next change of state someone should hear about
     sleep: bool
     events: bool
+    landings: bool  # in the merge queue
     upgrades: bool  # of what the last release left on a host
     spares: bool  # a project has been asked for more spare worktrees
     services: bool  # that start once their session's setup has ended
@@ -48,6 +49,7 @@ _QUERY = f"""SELECT
     EXISTS (SELECT 1 FROM value WHERE key = '{NEXT_SLEEP}' AND json_extract(value, '$') <= :now),
     EXISTS (SELECT 1 FROM event WHERE id > coalesce(
         (SELECT CAST(value AS INTEGER) FROM value WHERE key = '{EVENT_CURSOR}'), 0)),
+    EXISTS (SELECT 1 FROM queue_entry WHERE status IN {sql_list(OPEN_IN_QUEUE)}),
     EXISTS ({host_upgrades.DUE}),
     EXISTS (SELECT 1 FROM spare_pool WHERE asked != answered),
     EXISTS (SELECT 1 FROM service JOIN session ON session.id = session_id

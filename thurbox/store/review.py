@@ -46,11 +46,12 @@ class Step(Model):
     id = AutoField()
     session_id = TextField()
     host = TextField()  # of its moves and pushes; a box's work lands on this machine
-    kind = TextField()  # one of APPROVALS, discard, drop, sync, revert or undo
+    kind = TextField()  # one of APPROVALS, REVERSAL, discard, drop, sync, revert or undo
     state = TextField(default="doing")  # doing, done or undone
     created_at = IntegerField(default=now)
     # By checkout: the `tree` and `tip` that were approved, the paths that were `included`, the
-    # `squash` that stands for `tip` in the base, and the former bases of its `followers`.
+    # `squash` that stands for `tip` in the base, the commit that it went `onto`, what was `merged`,
+    # its `commit_step`, and the former bases of its `followers`.
     approved = JSONField(default=dict)
     task_status = TextField(null=True)  # before the approval
     pushes = JSONField(default=list)

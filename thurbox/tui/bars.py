@@ -29,16 +29,17 @@ _SCROLLBACK_KEYS = (
 def header(ui: Ui, current: str, width: int) -> Line:
     """The views' tabs, the quota, and how many sessions each group has."""
     counts = Counter(session.group for session in ui.overview.sessions.values())
+    landing = sum(session.is_landing for session in ui.overview.sessions.values())
     tabs = _tabs(ui, current, width, labelled=True)
-    if styled.width_of([*tabs, *_group_counts(counts, words=False)]) >= width:
+    if styled.width_of([*tabs, *_group_counts(counts, landing, words=False)]) >= width:
         tabs = _tabs(ui, current, width, labelled=False)
-    tally = _group_counts(counts, words=True)
+    tally = _group_counts(counts, landing, words=True)
     for quota in quota_summaries(ui.overview.usage.windows) if ui.overview.usage.windows else ():
-        for shown in (tally, _group_counts(counts, words=False)):
+        for shown in (tally, _group_counts(counts, landing, words=False)):
             if styled.width_of([*tabs, *quota, *shown]) + 5 <= width:
                 return Line(tabs, styled.joined([quota, shown], "   "))
     if styled.width_of([*tabs, *tally]) + 2 > width:
-        tally = _group_counts(counts, words=False)
+        tally = _group_counts(counts, landing, words=False)
     return Line(tabs, tally)
 
 
@@ -53,8 +54,9 @@ def _tabs(ui: Ui, current: str, width: int, *, labelled: bool) -> list[Part]:
     return tabs
 
 
-def _group_counts(counts: Counter[Group], *, words: bool) -> list[Part]:
-    parts = []
+def _group_counts(counts: Counter[Group], landing: int, *, words: bool) -> list[Part]:
+    parts = [[Part(f"⇥ {landing}" + " landing" * words, styled.SECONDARY, "merge_queue")]]
+    parts *= bool(landing)
     for group, look in GROUP_LOOKS.items():
         if counts[group] and group != Group.UNUSED:
             word = look.word.lower().replace("needs", "needs" if counts[group] == 1 else "need")

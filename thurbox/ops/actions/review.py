@@ -22,6 +22,8 @@ from thurbox.ops.review import (
     undo,
     unpushed,
 )
+from thurbox.ops.review.queue import entries
+from thurbox.ops.review.queue.checking import output_of
 from thurbox.ops.review.reading import Review
 from thurbox.ops.review.report import report
 from thurbox.ops.review.work import fingerprint, read_commits, read_work
@@ -102,13 +104,17 @@ def _ask_to_approve(
     *,
     include: Sequence[str] = (),
     pr_repo: str | None = None,
+    check: bool = True,
+    wait: bool = True,
 ) -> NoReturn:
     """Ask for the files as they are now."""
     chosen = {"how": how, "message": message, "pr_repo": pr_repo}
     facts = {"session": session.name, **chosen, "include": ", ".join(include)}
+    facts["check"] = None if check else "skipped"
     seen = seen or fingerprint(read_work(core, session))
     arguments = {"session_id": session.id, **chosen, "seen": seen, "include": list(include)}
-    requests.ask(core, "approve", f"approve the work of {session.name} ({how})", facts, arguments)
+    summary = f"approve the work of {session.name} ({how})"
+    requests.ask(core, "approve", summary, facts, {**arguments, "check": check})
 
 
 @action("review approve", tool="approve_review", ask=_ask_to_approve)
@@ -116,15 +122,56 @@ def approve(
     core: Core,
     session: Session,
     how: Annotated[str, f"One of: {', '.join(APPROVALS)}."] = "commit",
-    message: Annotated[str | None, "The commit message. By default, the session's title."] = None,
+    message: Annotated[str | None, "The commit message. By default, what the work was for."] = None,
     seen: Annotated[str | None, "Only if the files still have this `fingerprint`."] = None,
     *,
     include: Annotated[Sequence[str], "Also commit these files, which would stay apart."] = (),
     pr_repo: Annotated[str | None, "OWNER/NAME of the repository for a pull request."] = None,
+    check: Annotated[bool, "Land it only if the project's check passes on the merge."] = True,
+    wait: Annotated[bool, "Wait until the merge queue has landed it or turned it back."] = True,
 ) -> approval.Approval:
     """Commit a session's work, and land, push or propose it as `how` says. Do it only for work
     that the operator has agreed to. undo_review takes it back."""
-    return approval.approve(core, session, how, message, seen, include=include, pr_repo=pr_repo)
+    return approval.approve(core, session, how, message, seen, include, pr_repo, check, wait=wait)
+
+
+@action("review approve (several)")
+def approve_several(
+    core: Core, sessions: Sequence[Session], wish: approval.Wish, *, wait: bool = True
+) -> list[approval.Approval]:
+    """Approve several sessions' work, which lands as one batch."""
+    return approval.approve_all(core, sessions, wish, wait=wait, approve_one=approve)
+
+
+@action("review queue", tool="list_merge_queue")
+def list_queue(
+    core: Core, everything: Annotated[bool, "Also what has landed or been dealt with."] = False
+) -> list[Json]:
+    """List the approved work that waits to land, and what has been turned back."""
+    return list(map(entries.entry_object, entries.list_entries(everything=everything)))
+
+
+@action("review log", tool="get_merge_queue_log")
+def get_queue_log(core: Core, session: Session) -> Json:
+    """Get the end of what the check prints, or printed, for a session's work in the merge queue."""
+    entry = entries.latest_entry(session)
+    return {**entries.entry_object(entry), "output": output_of(core, entry)}
+
+
+@action("review cancel", tool="cancel_approval")
+def cancel(core: Core, session: Session) -> Json:
+    """Take a session's work out of the merge queue. It is then to be reviewed again."""
+    return entries.entry_object(entries.cancel(core, session))
+
+
+@action("review undo --revert", tool="revert_landing")
+def reverse_landing(
+    core: Core,
+    session: Session,
+    check: Annotated[bool, "Only if the project's check passes without the work."] = True,
+) -> approval.Approval:
+    """Take a session's landed work out of its base with a new commit, where undo_review cannot."""
+    return approval.reverse_landing(core, session, check=check)
 
 
 @action("review comment", tool="add_review_comment", only_adds=True)

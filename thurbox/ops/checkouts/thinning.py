@@ -136,8 +136,10 @@ def _release(core: Core, host: Host, repo: str, session: Session) -> None:
     if others.where((Session.repo_path == repo) | Session.id.in_(added)).exists():
         return
     with suppress(GitError):
-        landing = LandingWorktree(
-            Repository(host, repo, find_layout(git).git_dir, core.paths.locks)
-        )
-        with core.lock(landing.lock_name).held():
-            landing.remove()
+        repository = Repository(host, repo, find_layout(git).git_dir, core.paths.locks)
+        for is_spare in (False, True):
+            worktree = LandingWorktree(repository, is_spare=is_spare)
+            # The queue may be waiting for this very session's lock.
+            with core.lock(worktree.lock_name).held(wait=False) as is_free:
+                if is_free:
+                    worktree.remove()

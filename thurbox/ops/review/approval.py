@@ -1,33 +1,51 @@
 """Approving: committing what was seen, and then landing, pushing or proposing it."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from thurbox.errors import NotFound, ThurboxError, UsageError
+from thurbox.errors import NotFound, Requested, ThurboxError, UsageError
 from thurbox.git import moves
-from thurbox.git.hooks import NotSigned
-from thurbox.git.merging import tree_of
-from thurbox.ops.checkouts import bases, checkpoints
+from thurbox.git.merging import is_ancestor, tree_of
+from thurbox.model import QueueStatus
+from thurbox.ops.checkouts import checkpoints
+from thurbox.ops.checkouts.checkouts import require_checkouts
 from thurbox.ops.core import Core
 from thurbox.ops.plain_text import as_typed
-from thurbox.ops.review import landing, publishing, steps
+from thurbox.ops.review import conflicts, publishing, steps
+from thurbox.ops.review.check import check_of, run_check
 from thurbox.ops.review.comments import comments_of
 from thurbox.ops.review.committing import Outdated, commit
-from thurbox.ops.review.conflicts import conflicts_noted
+from thurbox.ops.review.messages import default_message
+from thurbox.ops.review.queue import entries
+from thurbox.ops.review.queue.parts import committed_work, part_for, refuse_without_base
 from thurbox.ops.review.reading import LEFT_OUT, seen_kind
+from thurbox.ops.review.signing import waiting_if_unsigned
 from thurbox.ops.review.work import Work, fingerprint, read_work
 from thurbox.ops.sessions.boxes.box_work import bring_back, send_base
-from thurbox.ops.state.attention import set_attention
-from thurbox.store.boxes import is_box
+from thurbox.store.boxes import box_of, is_box
+from thurbox.store.merge_queue import REVERSAL, QueueEntry
 from thurbox.store.review import APPROVALS, LANDINGS, Step, get_finding, set_finding
 from thurbox.store.sessions import Session
 from thurbox.store.tasks import Task, mark_done
+from thurbox.store.worktrees import Worktree
 
 MAX_MESSAGE = 60_000
-SIGNING = "signing"  # a source of attention, and the finding that holds what was being approved
+_QUOTED_LINES = 5
+
+
+class Wish(NamedTuple):
+    """How work is to be approved."""
+
+    how: str = "commit"
+    message: str | None = None  # by default, one that says what the session was for
+    # The fingerprint of what was read; by default, of what was last shown, if any.
+    seen: str | None = None
+    include: Sequence[str] = ()  # files or folders that would stay apart
+    pr_repo: str | None = None
+    check: bool = True
 
 
 @dataclass
@@ -50,9 +68,19 @@ class Approval:
     approved: bool = True
     repos: list[Landing] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # In the merge queue. Work that is only committed or pushed has none.
+    status: QueueStatus | None = None
+    detail: str = ""
+    entry_id: int | None = None
 
     @property
     def summary(self) -> str:
+        if not self.approved:
+            return f"{self.session_name}: {self.detail or self.status}"
+        if self.status == QueueStatus.QUEUED:
+            return f"{self.session_name} is in the merge queue."
+        if self.how == REVERSAL:
+            return f"Took {self.session_name} out of {self.repos[0].base_branch} with a new commit."
         first, name = self.repos[0], self.session_name
         if first.pr:
             return f"Proposed {name}: {' '.join(repo.pr or '' for repo in self.repos)}"
@@ -68,154 +96,252 @@ class Approval:
         return f"{done}; it is not in {first.base_branch} yet." if is_apart else f"{done}."
 
 
-@dataclass
-class _Settled:
-    """A step that is done in the repositories, and what is still to follow it."""
+def approve(core: Core, session: Session, *given: Any, wait: bool = True, **more: Any) -> Approval:
+    """Commit a session's work, and land or publish it. The other arguments are those of Wish.
 
-    step: Step
-    targets: list[publishing.Target]
-    hooks: list[Callable[[], list[str]]]
-
-
-def default_message(session: Session) -> str:
-    """The session's task's title, else its conversation's, else how its first prompt began."""
-    task = Task.get_or_none(Task.id == session.task_id)
-    rows = checkpoints.history(session.id)
-    prompts = (row.label for row in rows if row.kind == "turn" and row.label)
-    return str(task.title if task else session.title or next(prompts, session.name))
-
-
-def approve(
-    core: Core,
-    session: Session,
-    how: str = "commit",
-    message: str | None = None,
-    seen: str | None = None,
-    *,
-    include: Sequence[str] = (),
-    pr_repo: str | None = None,
-) -> Approval:
-    """Commit a session's work, and land or publish it as `how` says.
-
-    `seen` is the fingerprint of what was read; by default, of what was last shown, if any.
-    `include` picks files or folders that would stay apart.
+    Work that is to land joins the merge queue. With `wait`, this raises if it is turned back.
     """
-    if how not in APPROVALS:
-        raise UsageError(f"no way to approve named {how!r}; there are: {', '.join(APPROVALS)}")
-    if seen == "":
+    wish = _checked(Wish(*given, **more))
+    with entries.attending(core, [session.id]):
+        outcome = _begin(core, session, wish)
+        return _decided(core, session, outcome) if wait else outcome
+
+
+def approve_all(
+    core: Core,
+    sessions: Sequence[Session],
+    wish: Wish,
+    *,
+    wait: bool = True,
+    approve_one: Callable[..., Approval] = approve,
+) -> list[Approval]:
+    """`approve` for several sessions, which land as one batch. One's refusal stops no other."""
+    wish, outcomes = _checked(wish), []
+    if wish.seen or wish.include:
+        raise UsageError("a fingerprint or a picked file is for one session at a time")
+    with entries.attending(core, [session.id for session in sessions]):
+        for session in sessions:
+            try:
+                outcomes.append(approve_one(core, session, **wish._asdict(), wait=False))
+            except ThurboxError as error:
+                status = None if isinstance(error, Requested) else QueueStatus.FAILED
+                outcomes.append(Approval(session.id, session.name, wish.how, approved=False))
+                outcomes[-1].status, outcomes[-1].detail = status, str(error)
+        if wait:
+            wait_for(core, outcomes)
+    return outcomes
+
+
+def wait_for(core: Core, outcomes: Sequence[Approval]) -> None:
+    """Work on the merge queue until these approvals are decided, and bring them up to date."""
+    queued = {outcome.entry_id: outcome for outcome in outcomes if outcome.entry_id}
+    with entries.attending(core, [outcome.session_id for outcome in queued.values()]):
+        decided = entries.wait_for(core, list(queued))
+    for entry in decided:
+        outcome = queued[entry.id]
+        outcome.status, outcome.detail = entry.status, entry.detail
+        outcome.approved = entry.status == QueueStatus.LANDED
+        outcome.notes += entry.notes
+        landed = {(part["repo"], part["tip"]): part for part in entry.parts if "merged" in part}
+        for repo in outcome.repos:
+            if part := landed.get((repo.repo_path, repo.commit)):
+                repo.merged, repo.base_branch = part["merged"], part["base_branch"]
+
+
+def reverse_landing(core: Core, session: Session, *, check: bool = True) -> Approval:
+    """Take the session's last landing out of its base with a new commit, by the merge queue."""
+    its = Step.select().where(Step.session_id == session.id, Step.state == "done")
+    step = its.where(Step.kind.in_([*LANDINGS, REVERSAL])).order_by(Step.id.desc()).first()
+    if step is None or step.kind == REVERSAL:
+        raise ThurboxError(f"{session.name} has nothing in its base that could be reverted")
+    box, parts = box_of(session.id, session.host), []
+    outcome = Approval(session.id, session.name, REVERSAL, status=QueueStatus.QUEUED)
+    for number, checkout in enumerate(require_checkouts(core, session)):
+        if box:
+            origin = Worktree(**box.origins[number])
+            checkout = checkout._replace(repo=origin.repo_path, row=origin)
+        if facts := step.approved.get(checkout.folder):
+            work = committed_work(core, session, checkout, facts["tip"], None)
+            for before, after in _landed_between(work, step, facts):
+                parts.append(part_for(work, after, before=before))
+                outcome.repos.append(Landing(checkout.repo, None, work.base[0], after, False))
+    if not parts:
+        raise ThurboxError(f"the {step.kind} of {session.name} changed nothing in its base")
+    ranges = ", ".join(f"{part['before'][:12]}..{part['tip'][:12]}" for part in parts)
+    landed = QueueEntry.select().where(QueueEntry.session_id == session.id)
+    entry = landed.where(QueueEntry.status == QueueStatus.LANDED, QueueEntry.how != REVERSAL)
+    messages = [each.message for each in entry.order_by(QueueEntry.id)] or [session.name]
+    subject = messages[-1].partition("\n")[0]
+    fields = {"message": f'Revert "{subject}"\n\nThis reverts {ranges}.', "wants_check": check}
+    with entries.attending(core, [session.id]):
+        outcome.entry_id = entries.enqueue(session, step.host, REVERSAL, parts, **fields).id
+        return _decided(core, session, outcome)
+
+
+def _landed_between(work: Work, step: Step, facts: dict[str, Any]) -> list[tuple[str, str]]:
+    """The base's commits before and after a step landed this work, if it changed anything."""
+    if "merged" in facts:
+        return [(facts["onto"], facts["merged"])] * (facts["onto"] != facts["merged"])
+    # A step of format 8 has only its moves, which may have brought the remote's commits along.
+    start, found = work.checkout.row and work.checkout.row.start_commit, []
+    for move in (move for move in step.moves if move["git_dir"] == work.repository.git_dir):
+        is_later = start and (not move["old"] or is_ancestor(work.git, move["old"], start))
+        found.append((str(start if is_later else move["old"]), move["new"]))
+    return found
+
+
+def _checked(wish: Wish) -> Wish:
+    if wish.how not in APPROVALS:
+        raise UsageError(f"no way to approve named {wish.how!r}; there are: {', '.join(APPROVALS)}")
+    if wish.seen == "":
         raise UsageError("the fingerprint is empty; give that of a `review show`, or leave it out")
-    if pr_repo and how != "pr":
+    if wish.pr_repo and wish.how != "pr":
         raise UsageError("a repository can be named only for a pull request")
-    message = as_typed(default_message(session) if message is None else message).strip()
-    if not 0 < len(message) <= MAX_MESSAGE:
+    if wish.message is not None and not 0 < len(as_typed(wish.message).strip()) <= MAX_MESSAGE:
         raise UsageError(f"a commit message has 1 to {MAX_MESSAGE} characters")
+    return wish
+
+
+def _decided(core: Core, session: Session, outcome: Approval) -> Approval:
+    """Wait for one approval, and raise why if it is turned back."""
+    wait_for(core, [outcome])
+    if outcome.approved:
+        return outcome
+    if outcome.status == QueueStatus.CONFLICT:
+        raise conflicts.refusal(session, outcome.detail)
+    if outcome.status == QueueStatus.CANCELLED:
+        raise ThurboxError(f"{session.name} was taken out of the merge queue")
+    if outcome.detail and (output := QueueEntry.get_by_id(outcome.entry_id).output):
+        raise _failed_check(outcome.detail, output)
+    raise ThurboxError(outcome.detail)
+
+
+def _failed_check(problem: str, output: str) -> ThurboxError:
+    last_lines = " ".join(" ".join(output.splitlines()[-_QUOTED_LINES:]).split())
+    return ThurboxError(f"{problem}, so nothing landed (--no-check lands it anyway): {last_lines}")
+
+
+def _begin(core: Core, session: Session, wish: Wish) -> Approval:
+    """Commit the work, and then publish it or put it in the merge queue."""
     with steps.acting(core, session) as session:
         steps.refuse_in_mid_turn(core, session, "approve")
         checkpoints.catch_up(core, session)
+        message = as_typed(wish.message or default_message(core, session)).strip()[:MAX_MESSAGE]
         send_base(core, session)
-        works, notes = _as_seen(core, session, seen, include)
+        works, notes = _as_seen(core, session, wish.seen, wish.include)
         if comments_of(session.id):
             notes.append(f"your comments on {session.name} have not been sent back; they are kept")
         if session.guest_of:
             notes.append(f"{session.name} is a guest, so this is the work in {session.cwd}")
-        outcome = Approval(session.id, session.name, how, notes=notes)
-        settle = _settle_from_box if is_box(session.host) else _settle
-        with waiting_if_unsigned(session, "approve", {"how": how, "message": message}):
-            settled = settle(core, session, works, message, outcome, pr_repo)
-        outcome.notes += [note for run_hooks in settled.hooks for note in run_hooks()]
-        for target, repo in zip(settled.targets, outcome.repos, strict=False):
-            repo.pr = publishing.publish(core, settled.step, target, repo.commit, message)
-            repo.pushed = target.remote
+        if wish.check and any(work.is_on_base and work.has_uncommitted for work in works):
+            _check_in_place(core, session)
+        outcome = Approval(session.id, session.name, wish.how, notes=notes)
+        with waiting_if_unsigned(session, "approve", {"how": wish.how, "message": message}):
+            _Approving(core, session, works, wish._replace(message=message), outcome).run()
     return outcome
 
 
-def unsigned_wish(session_id: str) -> dict[str, Any] | None:
-    """The `how` and `message` of an approval that is waiting for a passphrase."""
-    wish: dict[str, Any] | None = get_finding(session_id, SIGNING)
-    return wish
+def _check_in_place(core: Core, session: Session) -> None:
+    """Run the check in the session's folder, since a commit there moves the base at once."""
+    files = fingerprint(read_work(core, session))
+    if (check := check_of(core, session, files)) and check.status != "passed":
+        check = run_check(core, session)
+    if check and check.status != "passed":
+        raise _failed_check(f"`{check.command}` fails", check.output)
 
 
-@contextmanager
-def waiting_if_unsigned(session: Session, verb: str, wish: object = None) -> Iterator[None]:
-    """Put the session under Needs you if a commit cannot be signed, until a later try succeeds."""
-    try:
-        yield
-    except NotSigned as error:
-        advice = f"{verb} it in the dashboard or at a terminal, to type the key's passphrase"
-        set_finding(session.id, SIGNING, wish)
-        set_attention(session.id, SIGNING, f"Its commit could not be signed; {advice}")
-        raise ThurboxError(f"{error}. Nothing was changed; {advice}") from None
-    set_finding(session.id, SIGNING, None)
-    set_attention(session.id, SIGNING, None)
+class _Approving:
+    """The steps of one approval, up to where the merge queue takes over."""
 
+    def __init__(
+        self, core: Core, session: Session, works: Sequence[Work], wish: Wish, outcome: Approval
+    ) -> None:
+        self._core, self._session, self._works = core, session, works
+        self._wish, self._message, self._outcome = wish, str(wish.message), outcome
+        self._targets: list[publishing.Target] = []
 
-def _settle(
-    core: Core,
-    session: Session,
-    works: Sequence[Work],
-    message: str,
-    outcome: Approval,
-    pr_repo: str | None,
-    *,
-    is_last: bool = True,
-) -> _Settled:
-    """Do all that happens in the repositories themselves, as one step."""
-    how, lands = outcome.how, outcome.how in LANDINGS
-    targets = [publishing.target_of(core, w, how, pr_repo) for w in works if how in ("push", "pr")]
-    hooks: list[Callable[[], list[str]]] = []
-    followers: list[Callable[[], object]] = []
-    approved: dict[str, Any] = {}
-    with (
-        landing.holding(core, works) if lands else nullcontext(),
-        steps.taking(core, session, how, works[0].git.host.name) as step,
-    ):
-        tips = [commit(step, work, message) for work in works]
-        for work, tip in zip(works, tips, strict=True):
-            repo = Landing(work.checkout.repo, work.branch, work.base[0], tip, tip != work.head)
-            outcome.repos.append(repo)
-            if repo.committed:
-                hooks.append(partial(work.as_user().run_hook, "post-commit"))
-            facts: dict[str, Any] = {"tree": tree_of(work.git, tip), "tip": tip, "squash": None}
-            facts["included"], approved[work.folder] = sorted(work.included), facts
-            if lands and work.is_on_base:
-                outcome.notes.append(f"the work is on {work.branch} already")
-            elif lands:
-                with conflicts_noted(session, work):
-                    landed = landing.land(core, step, work, tip, message)
-                repo.merged, facts["squash"] = landed.tip, landed.tip if landed.has_copies else None
-                hooks.append(landed.run_hooks)
-                followers.append(_taking_followers_along(work, tip, facts))
-        step.row.approved = approved
-        step.row.task_status = Task.select(Task.status).where(Task.id == session.task_id).scalar()
-        step.finish(partial(_finish, session, followers) if is_last else lambda: None)
-    return _Settled(step.row, targets, hooks)
+    def run(self) -> None:
+        core, session, how = self._core, self._session, self._wish.how
+        to_land = [work for work in self._works if how in LANDINGS and not work.is_on_base]
+        if how in LANDINGS:
+            on_base = (work for work in self._works if work not in to_land)
+            self._outcome.notes += [f"the work is on {work.branch} already" for work in on_base]
+        for work in to_land:
+            refuse_without_base(work)
+        if is_box(session.host):
+            committed, step = self._run_in_box()
+        elif to_land:
+            committed = step = self._commit(self._works, "commit", partial(self._enqueue, to_land))
+        else:
+            committed = step = self._commit(self._works, how)
+        if not self._outcome.entry_id:  # The queue runs it once the base has moved.
+            self._outcome.notes += steps.run_post_commit(core, committed)
+        for target, repo in zip(self._targets, self._outcome.repos, strict=False):
+            repo.pr = publishing.publish(core, step, target, repo.commit, self._message)
+            repo.pushed = target.remote
 
+    def _run_in_box(self) -> tuple[Step, Step]:
+        """Commit in the box, and go on in the user's repository on this machine."""
+        core, session, how = self._core, self._session, self._wish.how
+        goes_on = None if how == "commit" else lambda _: None
+        committed = step = self._commit(self._works, "commit", goes_on)
+        try:
+            returned = {each.row.id: each[1:] for each in bring_back(core, session)}
+            rows = ((work, work.checkout.row) for work in self._works if how != "commit")
+            here = [work.out_of_its_box(*returned[row.id]) for work, row in rows if row]
+            if how in LANDINGS:
+                self._describe(here, [work.head for work in here])
+                self._enqueue(here, committed)
+            elif here:
+                step = self._commit(here, how)
+        except ThurboxError:
+            steps.take_back(core, committed)
+            with suppress(ThurboxError):
+                bring_back(core, session)
+            raise
+        return committed, step
 
-def _settle_from_box(
-    core: Core,
-    session: Session,
-    works: Sequence[Work],
-    message: str,
-    outcome: Approval,
-    pr_repo: str | None,
-) -> _Settled:
-    """Commit in the box, and land in the user's repository on this machine."""
-    only_commits = outcome.how == "commit"
-    inside = outcome if only_commits else Approval(session.id, session.name, "commit")
-    settled = committed = _settle(core, session, works, message, inside, None, is_last=only_commits)
-    try:
-        returned = {each.row.id: each[1:] for each in bring_back(core, session)}
-        if not only_commits:
-            here = [w.out_of_its_box(*returned[w.checkout.row.id]) for w in works if w.checkout.row]
-            settled = _settle(core, session, here, message, outcome, pr_repo)
-            settled.hooks[:0] = committed.hooks
-    except ThurboxError:
-        steps.take_back(core, committed.step)
-        with suppress(ThurboxError):
-            bring_back(core, session)
-        raise
-    send_base(core, session)
-    return settled
+    def _commit(
+        self, works: Sequence[Work], kind: str, then: Callable[[Step], None] | None = None
+    ) -> Step:
+        """Commit as one step. If the approval does not end with it, `then` is what follows."""
+        core, session = self._core, self._session
+        if kind in ("push", "pr"):
+            self._targets = [publishing.target_of(core, w, kind, self._wish.pr_repo) for w in works]
+        with steps.taking(core, session, kind, works[0].git.host.name) as step:
+            tips = [commit(step, work, self._message) for work in works]
+            self._describe(works, tips)
+            step.row.approved = {
+                work.folder: {
+                    "tree": tree_of(work.git, tip),
+                    "tip": tip,
+                    "squash": None,
+                    "included": sorted(work.included),
+                }
+                for work, tip in zip(works, tips, strict=True)
+            }
+            step.finish(lambda: (then or self._complete)(step.row), is_announced=not then)
+        return step.row
+
+    def _describe(self, works: Sequence[Work], tips: Sequence[str]) -> None:
+        self._outcome.repos = [
+            Landing(work.checkout.repo, work.branch, work.base[0], tip, tip != work.head)
+            for work, tip in zip(works, tips, strict=True)
+        ]
+
+    def _enqueue(self, works: Sequence[Work], step: Step) -> None:
+        parts = [part_for(work, **step.approved[work.folder]) for work in works]
+        fields = {"message": self._message, "wants_check": self._wish.check, "commit_step": step.id}
+        host_name = works[0].git.host.name
+        entry = entries.enqueue(self._session, host_name, self._wish.how, parts, **fields)
+        self._outcome.entry_id, self._outcome.status = entry.id, QueueStatus.QUEUED
+
+    def _complete(self, step: Step) -> None:
+        session = self._session
+        set_finding(session.id, "conflict", None)
+        if session.task_id is not None:
+            step.task_status = Task.select(Task.status).where(Task.id == session.task_id).scalar()
+            mark_done(session.task_id)
 
 
 def _as_seen(
@@ -267,22 +393,3 @@ def _with_picks(session: Session, works: Sequence[Work], include: Sequence[str])
         else work
         for work in works
     ]
-
-
-def _taking_followers_along(work: Work, tip: str, facts: dict[str, Any]) -> Callable[[], None]:
-    """Find the sessions that are built on this work. Gives what makes its base theirs."""
-    row = work.checkout.row
-    found = bases.followers_of(work.git, row, work.branch or "", tip) if row and row.id else {}
-
-    def move_them() -> None:
-        facts["followers"] = [bases.set_base(each, *work.base, at) for each, at in found.items()]
-
-    return move_them
-
-
-def _finish(session: Session, followers: Sequence[Callable[[], object]]) -> None:
-    set_finding(session.id, "conflict", None)
-    for move_them in followers:
-        move_them()
-    if session.task_id is not None:
-        mark_done(session.task_id)

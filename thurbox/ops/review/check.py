@@ -22,7 +22,7 @@ class Check(NamedTuple):
 
 
 def check_of(core: Core, session: Session, files: str) -> Check | None:
-    """`files` is a fingerprint. None if no repository of the session has a trusted check."""
+    """The check's result on the files with this fingerprint. None if there is no trusted check."""
     if not (commands := _commands(core, session)):
         return None
     command, last = _joined(commands), get_finding(session.id, "check") or {}
@@ -32,7 +32,7 @@ def check_of(core: Core, session: Session, files: str) -> Check | None:
 
 
 def run_check(core: Core, session: Session) -> Check:
-    """In each repository that has one, up to the first that fails."""
+    """Run the check in each of the session's checkouts that has one, up to the first failure."""
     here = session.cwd, session.repo_path
     commands = _commands(core, session) or {here: project_check(core, session)}
     with core.lock(f"check-{session.id}").held():
@@ -56,7 +56,7 @@ def run_check(core: Core, session: Session) -> Check:
 
 
 def _commands(core: Core, session: Session) -> dict[tuple[str, str], str]:
-    """By folder and repository."""
+    """The trusted checks, by folder and repository."""
     found = ((c, last_trusted(session.host, c.repo).check) for c in checkouts_of(core, session))
     return {(c.folder, c.repo): command for c, command in found if command}
 

@@ -17,21 +17,30 @@ _MOST_LISTED = 100
 
 
 class Conflicted(ThurboxError):
-    pass
+    """Work conflicts with its base."""
 
 
 @contextmanager
 def conflicts_noted(session: Session, work: Work) -> Iterator[None]:
+    """Remember a conflict that the block runs into, and word it for the operator."""
     try:
         yield
     except Conflict as conflict:
-        paths = [work.checkout.shown(path) for path in conflict.paths]
-        noted = _described(work, paths)
-        set_finding(session.id, "conflict", {**noted, "tree": work.disk_tree, "head": work.head})
-        raise Conflicted(
-            f"{session.name} conflicts with {work.base[0]} in {named(paths)}, so nothing was "
-            "changed; hand it to the agent with `review fix`, or F in the dashboard"
-        ) from None
+        raise refusal(session, note_conflict(session, work, conflict, work)) from None
+
+
+def refusal(session: Session, detail: str) -> Conflicted:
+    """The error for a conflict that `note_conflict` has worded."""
+    advice = "hand it to the agent with `review fix`, or F in the dashboard"
+    return Conflicted(f"{session.name} {detail}, so nothing was changed; {advice}")
+
+
+def note_conflict(session: Session, work: Work, conflict: Conflict, now: Work) -> str:
+    """Remember a conflict for as long as the files are as in `now`. Returns words for it."""
+    paths = [work.checkout.shown(path) for path in conflict.paths]
+    noted = _described(work, paths)
+    set_finding(session.id, "conflict", {**noted, "tree": now.disk_tree, "head": now.head})
+    return f"conflicts with {work.base[0]} in {named(paths)}"
 
 
 def conflict_in(session: Session, works: Sequence[Work]) -> dict[str, Any] | None:

@@ -14,8 +14,11 @@ from thurbox.ops.review.conflicts import conflict_prompt
 from thurbox.ops.review.github import Gh, Node
 from thurbox.ops.review.pull_request_status import AUTHOR, is_trusted
 from thurbox.ops.review.remotes import Repository
+from thurbox.ops.review.steps import forget_turned_back
 from thurbox.ops.review.work import fingerprint, read_work
 from thurbox.ops.sessions.commands import output_tail
+from thurbox.store.merge_queue import TURNED_BACK
+from thurbox.store.review import get_finding
 from thurbox.store.sessions import Session
 from thurbox.store.worktrees import Worktree, worktrees_of
 
@@ -51,14 +54,28 @@ def hand_over(core: Core, session: Session) -> sending.Sent:
     ]
     works = read_work(core, session)
     sections = [conflict_prompt(session, works), _failed_check(core, session, fingerprint(works))]
+    sections.append(_failed_in_the_queue(session))
     sections += [section for row in troubled for section in _feedback(core, row)]
     if not any(sections):
         raise ThurboxError(f"{session.name} has no conflict, failed check or requested change")
     text = "\n\n".join(filter(None, sections)).encode(errors="replace").decode()
     sent = sending.send(core, session, text)
+    forget_turned_back(session.id)
     for row in troubled:
         pull_requests.store(row, {**row.pr, "handed": pull_requests.signature(row.pr)})
     return sent
+
+
+def _failed_in_the_queue(session: Session) -> str | None:
+    found = get_finding(session.id, TURNED_BACK) or {}
+    if "refusal" in found:
+        return f"Your work could not be merged. Fix the cause.\n\n{found['refusal']}"
+    if "command" not in found:
+        return None
+    return (
+        f"Your work was merged with the latest {found['base']}, and then `{found['command']}` "
+        f"failed. Merge {found['base']} into your branch, and fix it.\n\n{found['output']}"
+    )
 
 
 def _failed_check(core: Core, session: Session, files: str) -> str | None:

@@ -6,6 +6,8 @@ from contextlib import ExitStack, contextmanager
 from thurbox.errors import ThurboxError
 from thurbox.git import moves
 from thurbox.git.command import HostGit
+from thurbox.git.hooks import UserGit
+from thurbox.git.layout import find_layout
 from thurbox.git.moves import Move
 from thurbox.git.object_store import ObjectStore
 from thurbox.hosts.base import Host
@@ -17,17 +19,20 @@ from thurbox.ops.core import Core
 from thurbox.ops.log import logged
 from thurbox.ops.refs import require_live
 from thurbox.ops.sessions.running import exclusively
+from thurbox.ops.state.attention import set_attention
 from thurbox.ops.state.refresh import refresh
 from thurbox.store.database import db
 from thurbox.store.events import emit
 from thurbox.store.locks import FileLock
-from thurbox.store.review import Step
+from thurbox.store.merge_queue import REVERSAL, TURNED_BACK
+from thurbox.store.review import Step, set_finding
 from thurbox.store.sessions import Session
 
 _EVENTS = {
     "discard": EventKind.REVIEW_DISCARDED,
     "drop": EventKind.REVIEW_DISCARDED,
     "undo": EventKind.REVIEW_UNDONE,
+    REVERSAL: EventKind.REVIEW_UNDONE,
     "sync": EventKind.REVIEW_SYNCED,
     "revert": EventKind.REVIEW_REVERTED,
 }
@@ -80,15 +85,18 @@ class OpenStep:
             moves.take_back(HostGit(self.host, self.moves[-1].folder), self.moves[-1])
             self._store(self.moves[:-1])
 
-    def finish(self, on_done: Callable[[], object] = lambda: None) -> None:
+    def finish(
+        self, on_done: Callable[[], object] = lambda: None, *, is_announced: bool = True
+    ) -> None:
         """Mark the step done. `on_done` runs in the same transaction."""
         kind, session = self.row.kind, self._session
         with db.atomic():
             on_done()
             Step.update(state="done").where(Step.id == self.row.id).execute()
             self.row.save()
-            event = _EVENTS.get(kind, EventKind.REVIEW_APPROVED)
-            emit(event, session.id, name=session.name, step=kind)
+            if is_announced:
+                forget_turned_back(session.id)
+                announce(session, kind)
 
     def _store(self, made: list[Move]) -> None:
         self.moves, self.row.moves = made, [move._asdict() for move in made]
@@ -120,6 +128,26 @@ def taking(
             with logged(core, f"taking back half a {kind}"):
                 if unfinished := Step.get_or_none(Step.id == row.id, Step.state == "doing"):
                     take_back(core, unfinished)
+
+
+def announce(session: Session, kind: str) -> None:
+    """Emit the event for a step of this kind."""
+    emit(_EVENTS.get(kind, EventKind.REVIEW_APPROVED), session.id, name=session.name, step=kind)
+
+
+def forget_turned_back(session_id: str) -> None:
+    """Stop showing that the merge queue turned the session's work back."""
+    set_finding(session_id, TURNED_BACK, None)
+    set_attention(session_id, TURNED_BACK, None)
+
+
+def run_post_commit(core: Core, step: Step) -> list[str]:
+    """Run the post-commit hook wherever a step has made a commit. Returns notes."""
+    host, notes = core.host(step.host), []
+    for move in (move for move in map(Move.load, step.moves) if host.kind(move.folder)):
+        git = HostGit(host, move.folder)
+        notes += UserGit(git, find_layout(git).repo).run_hook("post-commit")
+    return notes
 
 
 def refuse_in_mid_turn(core: Core, session: Session, action: str) -> None:

@@ -14,8 +14,8 @@ from thurbox.ops.core import Core
 from thurbox.ops.refs import require_live
 from thurbox.ops.review import landing, steps
 from thurbox.ops.review.advancing import fast_forward
-from thurbox.ops.review.approval import waiting_if_unsigned
 from thurbox.ops.review.conflicts import conflicts_noted
+from thurbox.ops.review.signing import waiting_if_unsigned
 from thurbox.ops.review.work import Work, fetch_bases, read_commits, read_work, tree_with
 from thurbox.store.boxes import is_box
 from thurbox.store.review import set_finding
@@ -93,7 +93,7 @@ def change_base(core: Core, session: Session, name: str) -> NewBase:
 def _catch_up(core: Core, session: Session, works: list[Work]) -> list[str]:
     """Returns notes."""
     planned = []
-    with waiting_if_unsigned(session, "sync"), landing.holding(core, works):
+    with waiting_if_unsigned(session, "sync"):
         for work in works:
             moves.refuse_if_under_way(work.git)
             with conflicts_noted(session, work):

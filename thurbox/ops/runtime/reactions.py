@@ -10,6 +10,7 @@ from thurbox.ops.project_files import has_event_hooks
 from thurbox.ops.prompts.mail import report_endings
 from thurbox.ops.prompts.queue import UNCONFIRMED
 from thurbox.ops.review import forecast, pull_requests
+from thurbox.ops.review.queue.entries import forget_if_taken_up
 from thurbox.ops.runtime import notify
 from thurbox.ops.runtime.background import Background
 from thurbox.ops.sessions.gates import run_event_hooks
@@ -122,6 +123,7 @@ def _record_turn(core: Core, session_id: str) -> Session | None:
     """
     if not (session := Session.get_or_none(Session.id == session_id, Session.phase == Phase.LIVE)):
         return None
+    forget_if_taken_up(session)
     with checkpoints.shown_if_missed(core, session):
         checkpoints.catch_up(core, session)
         checkpoints.at_turn_start(core, session)

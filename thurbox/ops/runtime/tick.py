@@ -9,6 +9,8 @@ from thurbox.ops.core import Core
 from thurbox.ops.prompts.delivery import advance
 from thurbox.ops.prompts.schedules import fire_due
 from thurbox.ops.review.pull_requests import poll
+from thurbox.ops.review.queue.batches import run_batch
+from thurbox.ops.review.queue.entries import unattended
 from thurbox.ops.review.steps import recover
 from thurbox.ops.runtime.background import Background
 from thurbox.ops.runtime.bedtime import Bedtime
@@ -79,6 +81,7 @@ class Ticker:
                 "starting to count",
                 self._count,
             ),
+            (pending.landings, "finding approved work", self._land),
             (pending.upgrades, "finding hosts to upgrade", self._upgrade_hosts),
             (pending.services, "finding services to start", self._start_services),
             (
@@ -148,6 +151,14 @@ class Ticker:
             doing = f"{session.phase} {session.name} ({session.id[:8]})"
             work = partial(finish, self._core, session)
             self._background.pool(f"finish-{session.host}", doing, work)
+
+    def _land(self) -> None:
+        # Nobody is waiting for it, so the terminal is not taken to ask for a passphrase.
+        core = self._core.acting_for(self._core.environment, None)
+        core.terminal = None
+        for entry in unattended(core):
+            doing = f"landing work in {entry.parts[0]['repo']}"
+            self._background.pool("merge-queue", doing, partial(run_batch, core, entry))
 
     def _upgrade_hosts(self) -> None:
         for host in hosts_due():

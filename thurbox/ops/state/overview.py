@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from thurbox.errors import NotFound
-from thurbox.model import PromptOrigin, PromptStatus, State
+from thurbox.model import OPEN_IN_QUEUE, PromptOrigin, PromptStatus, QueueStatus, State
 from thurbox.ops.state.activity import OPEN_QUESTION, activity_of
 from thurbox.ops.state.attention import Group, group_of
 from thurbox.ops.state.usage.report import UsageInfo, read_usage_info
@@ -16,6 +16,7 @@ from thurbox.store.access import HELD_COMMAND
 from thurbox.store.admin import is_admin
 from thurbox.store.database import db
 from thurbox.store.mail import Message
+from thurbox.store.merge_queue import TURNED_BACK
 from thurbox.store.sessions import Session
 
 _MOST_PAST_ENTRIES = 500
@@ -55,6 +56,14 @@ class ServiceInfo(NamedTuple):
     url: str | None
     port: int | None  # of that address
     exit_code: int | None
+
+
+class Landing(NamedTuple):
+    """How a session's work stands in the merge queue, while it waits or needs the operator."""
+
+    position: int
+    status: QueueStatus
+    detail: str
 
 
 class SessionInfo(NamedTuple):
@@ -106,6 +115,7 @@ class SessionInfo(NamedTuple):
     conflicts: Conflicts
     review_serial: int  # changes with each step on its work, and each run of its check
     pr: PullRequest | None
+    landing: Landing | None
     ports: tuple[int, ...]
     other_folders: tuple[str, ...]
     owner: str | None  # the name of the session whose worktree it shares
@@ -118,6 +128,10 @@ class SessionInfo(NamedTuple):
     @property
     def is_admin(self) -> bool:
         return is_admin(self.project_id)
+
+    @property
+    def is_landing(self) -> bool:
+        return self.landing is not None and self.landing.status in OPEN_IN_QUEUE
 
 
 class TaskInfo(NamedTuple):
@@ -189,6 +203,11 @@ class Overview(NamedTuple):
         sessions = (s for s in self.sessions.values() if s.group == Group.NEEDS_YOU)
         return sorted(sessions, key=lambda session: session.waiting_since)
 
+    def in_queue(self) -> list[SessionInfo]:
+        """The sessions whose work is in the merge queue or was turned back by it, in its order."""
+        found = [(s.landing.position, s) for s in self.sessions.values() if s.landing]
+        return [session for _, session in sorted(found, key=lambda pair: pair[0])]
+
     def lost(self) -> list[SessionInfo]:
         """The sessions whose window went without anyone stopping them, as in a reboot."""
         stopped = (s for s in self.sessions.values() if s.state == State.STOPPED)
@@ -218,6 +237,11 @@ _QUERIES = {
         SELECT session_id, max(id) FROM step WHERE state != 'doing' GROUP BY 1) GROUP BY 1""",
     "services": """SELECT session_id, name, status, url, coalesce(forwarded_port, port), exit_code
         FROM service ORDER BY id""",
+    "landings": f"""SELECT session_id, id, status, detail FROM queue_entry
+        WHERE status IN {tuple(map(str, OPEN_IN_QUEUE))} OR id IN (
+            SELECT max(entry.id) FROM finding JOIN queue_entry entry USING (session_id)
+            WHERE kind = '{TURNED_BACK}' GROUP BY session_id
+        ) ORDER BY id""",
     "unread": "SELECT to_session_id, count(*) FROM message WHERE read_at IS NULL GROUP BY 1",
     "queued": f"""SELECT session_id, count(*) FROM prompt
         WHERE open = 1 AND status = '{PromptStatus.QUEUED}' GROUP BY 1""",
@@ -280,6 +304,7 @@ class OverviewLoader:
         queued: dict[str, int] = dict(rows["queued"])
         conflicts: dict[str, str] = dict(rows["conflicts"])
         reviewed: dict[str, int] = dict(rows["reviewed"])
+        landings = {id: Landing(n, QueueStatus(s), words) for id, n, s, words in rows["landings"]}
         built = {}
         for row, depth in _in_tree_order(rows["sessions"], projects):
             id = row[0]
@@ -292,7 +317,13 @@ class OverviewLoader:
                 reviewed.get(id, 0),
                 services.get(id, ()),
             )
-            key = (*facts, self.checkouts.get(id), unread.get(id, 0), queued.get(id, 0))
+            key = (
+                *facts,
+                landings.get(id),
+                self.checkouts.get(id),
+                unread.get(id, 0),
+                queued.get(id, 0),
+            )
             built[key] = self._built.get(key) or _session_info(*key)
         self._built = built
         return {session.id: session for session in built.values()}
@@ -335,6 +366,7 @@ def _session_info(
     conflicts: str | None,
     review_serial: int,
     services: tuple[_Row, ...],
+    landing: Landing | None,
     checkout: Checkout | None,
     unread: int,
     queued: int,
@@ -360,6 +392,7 @@ def _session_info(
         review_serial=review_serial,
         conflicts=Conflicts(**json.loads(conflicts or "{}")),
         pr=PullRequest(*map(pr.get, PullRequest._fields)) if pr else None,
+        landing=landing,
         ports=tuple(json.loads(ports)),
         other_folders=(*(path for _, path, _ in worktrees[1:]), *json.loads(extra_dirs)),
         owner=owner,

@@ -10,8 +10,10 @@ from thurbox.ops.project_files import project_check
 from thurbox.ops.refs import find_session
 from thurbox.ops.review.comments import comments_of
 from thurbox.ops.review.sync import Synced
+from thurbox.ops.review.undo import BuiltOn
 from thurbox.ops.state.overview import SessionInfo
 from thurbox.ops.tasks.checking import DEFAULT_ROUNDS
+from thurbox.store.review import LANDINGS
 from thurbox.tui.commands.shared import for_each_session
 from thurbox.tui.dialogs.choose import Choose
 from thurbox.tui.dialogs.confirm import confirm
@@ -84,7 +86,7 @@ async def send_back(ui: Ui) -> None:
     if sent := await ui.ask(send_back_form(ui, session, kept)):
         ui.flash(f"Sent back to {info.name}.")
         ui.show_notes(sent.notes)
-        _changed(ui)
+        changed(ui)
 
 
 async def fix(ui: Ui) -> None:
@@ -101,9 +103,7 @@ async def sync(ui: Ui) -> None:
     outcome = (
         f"The base's new commits are merged into {list_names(sessions)}. Uncommitted work stays."
     )
-    is_selected = selected is not None and [
-        for_each_session.id for for_each_session in sessions
-    ] == [selected.id]
+    is_selected = selected is not None and [each.id for each in sessions] == [selected.id]
     if not (is_selected or await confirm(ui, f"Sync {name_or_count(sessions)}?", outcome, "sync")):
         return
     results: list[Synced] = []
@@ -111,7 +111,7 @@ async def sync(ui: Ui) -> None:
     done = await for_each_session(
         ui, sessions, lambda row: results.append(history.sync_session(ui.core, row))
     )
-    _changed(ui)
+    changed(ui)
     ui.app.main.end_flash()
     for session, result in zip(done, results, strict=True):
         ui.show_notes(result.notes)
@@ -172,8 +172,24 @@ async def revert(ui: Ui, checkpoint_id: int, when: str) -> None:
 
 async def take_back(ui: Ui, session: SessionInfo) -> None:
     """Undo a session's last step, and say so."""
-    undone = await _changing(ui, lambda: review.undo_step(ui.core, find_session(session.id)))
-    ui.flash(f"Undid the {undone.step} of {session.name}.")
+    try:
+        undone = await _changing(ui, lambda: review.undo_step(ui.core, find_session(session.id)))
+    except BuiltOn as refusal:
+        if refusal.step not in LANDINGS:
+            raise
+        return await _offer_reversal(ui, session, refusal.problem)
+    ui.show_notes(undone.notes)
+    return ui.flash(f"Undid the {undone.step} of {session.name}.")
+
+
+async def _offer_reversal(ui: Ui, session: SessionInfo, problem: str) -> None:
+    outcome = f"{problem}. A new commit can take this work out again, if the check passes."
+    if await confirm(ui, f"Revert the landing of {session.name}?", outcome, "revert"):
+        ui.flash(f"Reverting {session.name}…")
+        done = await ui.call(lambda: review.reverse_landing(ui.core, find_session(session.id)))
+        changed(ui)
+        ui.show_notes(done.notes)
+        offer_undo(ui, session, "revert", done.summary)
 
 
 def offer_undo(ui: Ui, session: SessionInfo, step: str, news: str) -> None:
@@ -188,10 +204,11 @@ async def _changing(ui: Ui, op: Callable[[], T]) -> T:
         async with ui.undo_lock:
             return await ui.change(op)
     finally:
-        _changed(ui)
+        changed(ui)
 
 
-def _changed(ui: Ui) -> None:
+def changed(ui: Ui) -> None:
+    """Have the Review view read the work again."""
     if ui.app.main.view_name == "review":
         ui.perform("reload")
 

@@ -1,18 +1,21 @@
 """The dialogs for approving, commenting and sending back."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 from thurbox.git.diff import DiffLine
 from thurbox.git.moves import named
 from thurbox.ops.actions import review as actions
 from thurbox.ops.actions.framework import Json, Noted
+from thurbox.ops.refs import find_session
 from thurbox.ops.review import approval, comments
+from thurbox.ops.review.approval import Wish
 from thurbox.ops.review.committing import Outdated
 from thurbox.ops.review.conflicts import Conflicted
 from thurbox.ops.review.publishing import Destination
+from thurbox.ops.review.reading import seen_kind
 from thurbox.ops.review.sheet import Sheet
-from thurbox.store.review import Comment
+from thurbox.ops.state.overview import SessionInfo
+from thurbox.store.review import LANDINGS, Comment, get_finding
 from thurbox.store.sessions import Session
 from thurbox.tui.dialogs.fields import Pick
 from thurbox.tui.dialogs.form import Form
@@ -27,14 +30,6 @@ Verdict = approval.Approval | Conflicted | Outdated
 _MOST_QUOTED = 4
 
 
-class Wish(NamedTuple):
-    """What an approval begins with."""
-
-    how: str
-    message: str
-    include: Sequence[str] = ()
-
-
 class ApproveForm(Form[Verdict]):
     """Asks how to approve, and says where the work will go and what stays out."""
 
@@ -43,22 +38,15 @@ class ApproveForm(Form[Verdict]):
     ) -> None:
         self._review, self._include = sheet.review, wish.include
         self._destinations, base = destinations, sheet.review.works[0].base[0]
-        ways = [
-            Option("commit", "Commit", "stays on its branch"),
-            Option("merge", "Merge", f"goes into {base}, with its commits"),
-            Option("squash", "Squash", f"goes into {base}, as one commit"),
-            Option("rebase", "Rebase", f"goes onto {base}, commit by commit"),
-            Option("push", "Push", "its branch goes to the remote"),
-            Option("pr", "Pull request", f"is pushed, and proposed for {base}"),
-        ]
-        self._how = Pick("How", sorted(ways, key=lambda way: way.value != wish.how))
+        self._how, self._check = _how_field(base, wish.how), _check_field()
+        self._has_check = sheet.check is not None
         choices = [Option(name, name) for each in destinations[:1] for name in each.choices]
         self._repo = Pick("Propose to", choices, advice="Asked once, and kept as gh's default.")
-        self._message = Paragraphs("Message", wish.message)
+        self._message = Paragraphs("Message", wish.message or "")
         self._explained = ""
         unsent = f", with {count(len(sheet.comments), 'comment')} not sent" * bool(sheet.comments)
         heading = f"Approve {sheet.review.session.name}{unsent}"
-        fields = [self._how, self._repo, self._message]
+        fields = [self._how, self._repo, self._check, self._message]
         super().__init__(ui, heading, "approve", fields, self._prepare_approval)
         apart = [file.path for file in sheet.files if file.apart]
         picks = {
@@ -71,7 +59,7 @@ class ApproveForm(Form[Verdict]):
     def wish(self) -> Wish:
         """What has been chosen and typed so far."""
         how = self._how.chosen.value if self._how.chosen else "commit"
-        return Wish(how, self._message.value, self._include)
+        return Wish(how, self._message.value, include=self._include)
 
     def choosing(self) -> bool:
         return False
@@ -80,6 +68,9 @@ class ApproveForm(Form[Verdict]):
         how = self.wish.how
         self._repo.display = how == "pr" and bool(self._repo.options)
         self._repo.disabled = not self._repo.display
+        is_on_base = any(work.is_on_base for work in self._review.works)
+        self._check.display = self._has_check and (how in LANDINGS or is_on_base)
+        self._check.disabled = not self._check.display
         words = [each.push_words if how == "push" else each.pr_words for each in self._destinations]
         where = " ".join(f"It {each}." for each in words) if how in ("push", "pr") else ""
         if where != self._explained or (where and not self._note.display):
@@ -90,6 +81,7 @@ class ApproveForm(Form[Verdict]):
     def _prepare_approval(self) -> Callable[[], Verdict]:
         how, message, review = self._how.value, self._message.value, self._review
         pr_repo = self._repo.value if self._repo.display else None
+        check = self._check.value == "run"
 
         def approve() -> Verdict:
             try:
@@ -101,11 +93,62 @@ class ApproveForm(Form[Verdict]):
                     review.fingerprint,
                     include=self._include,
                     pr_repo=pr_repo,
+                    check=check,
+                    wait=False,
                 )
             except (Conflicted, Outdated) as refusal:
                 return refusal  # Nothing in this form would help.
 
         return approve
+
+
+class _SeveralForm(Form[list[approval.Approval]]):
+    def choosing(self) -> bool:
+        return False
+
+
+async def approve_several_form(
+    ui: Ui, sessions: Sequence[SessionInfo], usual_way: str
+) -> Form[list[approval.Approval]]:
+    """Asks how to approve several sessions, and names those that have not been looked at."""
+    bases = {session.base_branch for session in sessions}
+    base = len(bases) == 1 and sessions[0].base_branch
+    how = _how_field(base or "its base", usual_way if usual_way in LANDINGS else "merge")
+    check = _check_field()
+
+    def prepare() -> Callable[[], list[approval.Approval]]:
+        wish = Wish(how.value, check=check.value == "run")
+        return lambda: actions.approve_several(
+            ui.core, [find_session(session.id) for session in sessions], wish, wait=False
+        )
+
+    heading = f"Approve {count(len(sessions), 'session')}"
+    form = _SeveralForm(ui, heading, "approve", [how, check], prepare)
+    kind = seen_kind(ui.core)
+    unseen = await ui.read(lambda: [s.name for s in sessions if not get_finding(s.id, kind)])
+    lines = [named([session.name for session in sessions])]
+    form.quote(lines + [f"Not looked at: {named(unseen)}"] * bool(unseen))
+    return form
+
+
+def _how_field(base: str, first: str) -> Pick:
+    ways = [
+        Option("commit", "Commit", "stays on its branch"),
+        Option("merge", "Merge", f"goes into {base}, with its commits"),
+        Option("squash", "Squash", f"goes into {base}, as one commit"),
+        Option("rebase", "Rebase", f"goes onto {base}, commit by commit"),
+        Option("push", "Push", "its branch goes to the remote"),
+        Option("pr", "Pull request", f"is pushed, and proposed for {base}"),
+    ]
+    return Pick("How", sorted(ways, key=lambda way: way.value != first))
+
+
+def _check_field() -> Pick:
+    ways = [
+        Option("run", "Run it", "lands only if the project's check passes on the merge"),
+        Option("skip", "Skip it", "lands unchecked"),
+    ]
+    return Pick("Check", ways)
 
 
 def comment_form(ui: Ui, session_id: str, path: str, lines: Sequence[DiffLine]) -> Form[object]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from thurbox.config.keys import Keymap
-from thurbox.model import AWAY, State
+from thurbox.model import AWAY, QueueStatus, State
 from thurbox.ops.state.attention import Group
 from thurbox.ops.state.overview import ServiceInfo, SessionInfo
 from thurbox.store.services import ServiceStatus
@@ -51,6 +51,14 @@ BADGE_LEGEND = (
 )
 _LOOKS = {look.word: look for look, _ in LEGEND}
 
+QUEUE_LOOKS = {
+    QueueStatus.QUEUED: Look("⇥", "waits for its turn", styled.SECONDARY),
+    QueueStatus.CHECKING: Look("◐", "being checked", styled.SECONDARY),
+    QueueStatus.LANDED: Look("✓", "landed", styled.SUCCESS),
+    QueueStatus.CONFLICT: Look("≠", "turned back", styled.ERROR),
+    QueueStatus.FAILED: Look("✗", "turned back", styled.ERROR),
+    QueueStatus.CANCELLED: Look("○", "taken out", styled.MUTED),
+}
 GROUP_LOOKS = {
     Group.NEEDS_YOU: _LOOKS["blocked"]._replace(word="Needs you"),
     Group.WORKING: _LOOKS["working"]._replace(word="Working"),

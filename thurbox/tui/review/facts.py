@@ -11,6 +11,7 @@ from thurbox.ops.review.work import COMMITTED
 from thurbox.ops.state.overview import SessionInfo
 from thurbox.tui.look import styled
 from thurbox.tui.look.hints import Hint, hint_parts
+from thurbox.tui.look.sessions import QUEUE_LOOKS
 from thurbox.tui.look.styled import Line, Part
 from thurbox.tui.look.words import count
 from thurbox.tui.ui import Ui
@@ -38,6 +39,12 @@ def facts(
         keys = styled.joined((hint_parts(ui.keymap, hint) for hint in hints), "  ")
         return Line([Part(f"{glyph} {what}", style), Part(f"  {detail}", styled.MUTED)], keys)
 
+    if landing := session.landing:
+        standing = QUEUE_LOOKS[landing.status]
+        what = "In the merge queue" if session.is_landing else "Not landed"
+        ways = [Hint("merge_queue", "watch" if session.is_landing else "output")]
+        ways += [Hint("fix")] * (not session.is_landing)
+        yield fact(standing.glyph, standing.style, what, landing.detail, *ways)
     if is_stale:
         yield fact("!", styled.WARNING, "The files have changed since", "", Hint("reload"))
     if sheet.conflict:

@@ -12,7 +12,7 @@ from thurbox.ops.review.survey import Entry
 from thurbox.ops.state.overview import Conflicts, SessionInfo
 from thurbox.tui.diff.painting import STATUS_MARKS, counts, shared_start
 from thurbox.tui.look import styled
-from thurbox.tui.look.sessions import Look, branch_status, look_of
+from thurbox.tui.look.sessions import QUEUE_LOOKS, Look, branch_status, look_of
 from thurbox.tui.look.styled import Line, Part
 from thurbox.tui.look.words import clock, count
 from thurbox.tui.review.facts import CHECK_LOOKS
@@ -25,6 +25,7 @@ _SECTIONS = {
     "ready": "To review",
     "error": "Could not be read",
     "left": "Left in its own worktree",
+    "landing": "Landing",
     "approved": "Approved",
     "working": "Still working",
     "settled": "Nothing left",
@@ -36,6 +37,7 @@ _STEPS = {
     "drop": "dropped",
     "discard": "discarded",
     "push": "pushed",
+    "reversal": "reverted",
 }
 _FLAG_WORDS = {
     "tests-deleted": "tests",
@@ -105,6 +107,7 @@ def work_rows(
         if (entry or session.id == also) and ui.listed(session):
             lines = _work_lines(ui, session, entry, is_checking=session.id in checking)
             status = entry.status if entry else "settled" if session.id in entries else "ready"
+            status = "landing" if session.is_landing else status
             sections[status].append(Row(session.id, Item(session.id, lines), len(lines)))
     rows: list[Row[Item[str]]] = []
     for status, members in sections.items():
@@ -185,6 +188,10 @@ def _work_lines(
     look, project = look_of(session), ui.overview.projects[session.project_id].name
     if entry and entry.status in ("approved", "settled"):
         look = Look("✓", "", styled.MUTED if entry.status == "settled" else styled.SUCCESS)
+    if session.landing:
+        look = QUEUE_LOOKS[session.landing.status]
+    if session.id in ui.marked:
+        look = Look("✓", "", f"bold {styled.ACCENT}")
     tally = counts(entry.added, entry.removed) if entry else []
     if entry and entry.status == "settled":
         tally = [Part(_STEPS.get(entry.last_step or "", ""), styled.MUTED)]

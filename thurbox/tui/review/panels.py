@@ -231,7 +231,12 @@ class Panels(View):
         label(
             self.work,
             [Part("Work")],
-            [Part(f"/{self.ui.filter}", styled.ACCENT)] * bool(self.ui.filter),
+            styled.joined(
+                [
+                    [Part(f"{len(self.ui.marked)} marked", styled.ACCENT)] * bool(self.ui.marked),
+                    [Part(f"/{self.ui.filter}", styled.ACCENT)] * bool(self.ui.filter),
+                ]
+            ),
         )
         self._work_moved()
 

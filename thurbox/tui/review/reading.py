@@ -151,4 +151,11 @@ def _entries(ui: Ui, ids: set[str]) -> list[Entry]:
 def _stamp(session: SessionInfo) -> Hashable:
     """Changes when its work may have."""
     counted = (session.added, session.removed, session.ahead, session.behind)
-    return session.state, session.state_since, session.cwd, session.review_serial, counted
+    return (
+        session.state,
+        session.state_since,
+        session.is_landing,
+        session.cwd,
+        session.review_serial,
+        counted,
+    )

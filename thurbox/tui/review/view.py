@@ -7,10 +7,13 @@ from thurbox.ops.actions.review import run_check, uncomment
 from thurbox.ops.refs import find_session
 from thurbox.ops.review import approval
 from thurbox.ops.review.check import check_of
+from thurbox.ops.review.messages import default_message
 from thurbox.ops.review.sheet import destinations_of
+from thurbox.ops.review.signing import unsigned_wish
 from thurbox.ops.sessions.unasked import may_check_unasked
+from thurbox.ops.state.overview import SessionInfo
+from thurbox.tui.commands import landing, trash
 from thurbox.tui.commands import review as commands
-from thurbox.tui.commands import trash
 from thurbox.tui.dialogs import review as forms
 from thurbox.tui.dialogs.confirm import confirm
 from thurbox.tui.dialogs.reader import Reader
@@ -30,7 +33,7 @@ class ReviewView(DiffKeys):
         super().__init__(ui)
         self._look: Timer | None = None
         self._usual_way = "commit"
-        self._unfinished: dict[str, forms.Wish] = {}  # approvals that were turned back, by session
+        self._unfinished: dict[str, approval.Wish] = {}  # refused approvals, by session
 
     def hints(self) -> list[Hint]:
         if not (self.session and (sheet := self.reading.sheet)):
@@ -50,7 +53,10 @@ class ReviewView(DiffKeys):
             Hint("comment", "edit" * on_comment): in_diff and has_files,
             Hint("delete", "remove"): in_diff and on_comment,
             Hint("mark", "range"): in_diff and has_files and not on_comment,
-            Hint("approve"): has_files,
+            Hint("approve"): has_files and not (self.ui.marked or self.session.is_landing),
+            Hint("approve", f"approve {len(self.ui.marked)}"): bool(self.ui.marked),
+            Hint("merge_queue"): bool(self.ui.overview.in_queue()),
+            Hint("mark_all"): self.current is self.work and len(self._with_status("ready")) > 1,
             Hint("include", "leave out" * is_picked): bool(file and file.apart),
             Hint("delete", "drop file"): self.current is self.files and bool(file),
             Hint("send_back", f"send {count(len(sheet.comments), 'comment')}"): bool(
@@ -90,10 +96,37 @@ class ReviewView(DiffKeys):
             self.enter(self.diff)
 
     def do_mark(self) -> None:
-        if self.current is not self.diff:
+        if self.current is self.diff:
+            self.diff.toggle_range()
+        elif self.current is self.work:
+            self.ui.marked ^= {self.ui.session.id}
+            self.redraw()
+        else:
             raise Unavailable("go into the diff to mark lines")
-        self.diff.toggle_range()
         self.ui.app.main.cursor_moved()
+
+    def do_mark_all(self) -> None:
+        """Mark all the work that is to be reviewed, or none."""
+        if self.reading.is_surveying:
+            self.ui.flash("Some of the work is still being read, and is not marked.")
+        ready = frozenset(session.id for session in self._with_status("ready", "approved"))
+        self.ui.marked = frozenset() if self.ui.marked >= ready else ready
+        self.redraw()
+        self.ui.app.main.cursor_moved()
+
+    def _with_status(self, *statuses: str) -> list[SessionInfo]:
+        """The listed sessions whose work has one of these statuses, and is not landing."""
+        entries, ui = self.reading.entries, self.ui
+        listed = (s for s in ui.overview.sessions.values() if ui.listed(s) and not s.is_landing)
+        return [s for s in listed if (entry := entries.get(s.id)) and entry.status in statuses]
+
+    def _go_past(self, session_id: str) -> None:
+        """Select the next work to review, if there is any."""
+        order = list(self.ui.overview.sessions)
+        start = order.index(session_id) if session_id in order else 0
+        ready = [s.id for s in self._with_status("ready") if s.id != session_id]
+        if ready:
+            self.work.select(min(ready, key=lambda id: (order.index(id) - start) % len(order)))
 
     async def do_comment(self) -> None:
         session, file, comment = self.ui.session, self.diff.file, self.diff.comment
@@ -132,6 +165,12 @@ class ReviewView(DiffKeys):
         self.toggle_pick(str(here))
 
     async def do_approve(self) -> None:
+        if self.ui.marked:
+            if outcomes := await landing.approve_marked(self.ui, self.ui.targets, self._usual_way):
+                self._usual_way = outcomes[0].how
+                self.reading.forget()
+                self.redraw()
+            return
         ui, sheet, session = self.ui, self.sheet, self.ui.session
         if self.reading.is_stale:
             self.reading.reload()
@@ -140,11 +179,11 @@ class ReviewView(DiffKeys):
             )
         picks = sorted(self.picks)
 
-        def prepare() -> forms.Wish:
-            waiting = approval.unsigned_wish(session.id)
-            wish = self._unfinished.get(session.id) or (waiting and forms.Wish(**waiting))
-            return wish or forms.Wish(
-                self._usual_way, approval.default_message(find_session(session.id))
+        def prepare() -> approval.Wish:
+            waiting = unsigned_wish(session.id)
+            wish = self._unfinished.get(session.id) or (waiting and approval.Wish(**waiting))
+            return wish or approval.Wish(
+                self._usual_way, default_message(ui.core, find_session(session.id))
             )
 
         wish, places = await ui.read(lambda: (prepare(), destinations_of(ui.core, sheet)))
@@ -154,12 +193,12 @@ class ReviewView(DiffKeys):
             self._unfinished.pop(session.id, None)
             self._usual_way = verdict.how
             self.enter(self.work)
-            commands.offer_undo(ui, session, verdict.how, verdict.summary)
-            ui.show_notes(verdict.notes)
+            self.reading.reload()
+            self._go_past(session.id)
+            ui.run(landing.follow(ui, [verdict]))
         elif verdict:
             self._unfinished[session.id] = form.wish
             ui.report(verdict)
-        if verdict:
             self.reading.reload()
 
     async def do_undo(self) -> None:

@@ -97,6 +97,15 @@ def bring_back(core: Core, session: Session) -> list[Returned]:
     return returned
 
 
+def send_commit(core: Core, session: Session, repo: str, commit: str | None) -> str:
+    """Give the box's clone of a repository a commit of it, if any. Returns that clone's folder."""
+    members = (each for each in _members(core, session) if each[2].repo_path == repo)
+    box, name, origin, _ = next(members)
+    if commit:
+        _push(core, box, name, origin, [f"{commit}:refs/thurbox/landing"])
+    return _clone(core.host(box.host), name)
+
+
 def fetch_work(core: Core, session: Session) -> list[dict[str, str]]:
     if not is_box(session.host):
         raise ThurboxError(f"{session.name} is not in a box, so its branch needs no fetching")

@@ -1,0 +1,51 @@
+"""The merge queue in the dashboard."""
+
+import pytest
+
+from tests.review.test_queue import GATED, NO_BAD_FILE, landed, sessions_with, with_check
+from tests.support.admin import turn_off_admin
+from tests.support.operator import dashboard
+
+
+@pytest.fixture(autouse=True)
+def _quiet(world):
+    turn_off_admin(world)
+
+
+async def open_review(operator, sessions):
+    """Once all of the work has been counted and surveyed."""
+    ui = operator.app.ui
+    await operator.until(lambda: all(ui.overview.sessions[each.id].added for each in sessions))
+    await operator.press("3")
+    await operator.until(lambda: not ui.view.reading.is_surveying and ui.view.reading.sheet)
+    await operator.until(lambda: all(ui.view.reading.entries.get(each.id) for each in sessions))
+
+
+async def test_work_that_fails_its_check_lands_only_if_the_operator_skips_the_check(desk):
+    with_check(desk, NO_BAD_FILE)
+    sessions = sessions_with(desk, "bad")
+    async with dashboard(desk.core) as operator:
+        await open_review(operator, sessions)
+        await operator.press("A", "m", "enter")
+        await operator.sees("Press Q for more")
+        assert landed(desk) == set()
+        await operator.press("escape", "Q")
+        await operator.sees("Merge queue", "fails with this work merged", "hand over")
+        await operator.press("escape", "A", "tab", "s", "k", "enter")
+        await operator.until(lambda: desk.site.exists(f"{desk.repo}/bad"))
+        await operator.sees("Nothing left")
+
+
+async def test_three_keys_land_all_and_the_check_is_watched_and_cancelled_meanwhile(desk):
+    with_check(desk, f"test ! -e slow || {{ {GATED.replace('echo begun', 'echo $((6*707))')}; }}")
+    sessions = sessions_with(desk, "slow", "one", "two")
+    async with dashboard(desk.core) as operator:
+        await open_review(operator, sessions)
+        await operator.press("*", "A", "enter")
+        await operator.sees("⇥ 3")
+        await operator.until(lambda: operator.app.ui.dialog is None)
+        await operator.press("Q")
+        await operator.sees("checking 3 together", "4242")
+        await operator.press("d")
+        await operator.sees("Nothing waits to land")
+        assert landed(desk) == {"one", "two"}

@@ -1,0 +1,1 @@
+"""The merge queue: approved work is merged in batches, checked, and only then landed."""

@@ -1,0 +1,69 @@
+"""Approving several sessions at once, and following their work through the merge queue."""
+
+from collections.abc import Sequence
+
+from thurbox.model import QueueStatus
+from thurbox.ops.review import approval
+from thurbox.ops.review.approval import Approval
+from thurbox.ops.state.overview import SessionInfo
+from thurbox.tui.commands.review import changed, offer_undo
+from thurbox.tui.dialogs.merge_queue import MergeQueue
+from thurbox.tui.dialogs.review import approve_several_form
+from thurbox.tui.look.words import count, sentence
+from thurbox.tui.ui import Ui
+
+_MOST_TOLD = 4
+
+
+async def merge_queue(ui: Ui) -> None:
+    await ui.ask(MergeQueue(ui))
+
+
+async def approve_marked(ui: Ui, sessions: Sequence[SessionInfo], how: str) -> list[Approval]:
+    """Ask how to approve these sessions' work, and approve it. Gives nothing if cancelled."""
+    outcomes = await ui.ask(await approve_several_form(ui, sessions, how)) or []
+    if outcomes:
+        ui.marked = frozenset()
+        ui.run(follow(ui, outcomes))
+    return outcomes
+
+
+async def follow(ui: Ui, outcomes: Sequence[Approval]) -> None:
+    """Wait in the background for what is queued, and say what became of each approval."""
+    if queued := [each for each in outcomes if each.status == QueueStatus.QUEUED]:
+        what = queued[0].session_name if len(queued) == 1 else count(len(queued), "session")
+        ui.flash(f"Landing {what}… Press {ui.keymap.face('merge_queue')} to watch.")
+        await ui.call(lambda: approval.wait_for(ui.core, queued))
+        await ui.reload()
+        changed(ui)
+    done = [each for each in outcomes if each.approved]
+    for each in done:
+        news = each.summary if len(outcomes) == 1 else _tally(done, outcomes)
+        if session := ui.overview.sessions.get(each.session_id):
+            offer_undo(ui, session, each.how, news)
+    is_one = len(outcomes) == 1
+    notes = [n if is_one else f"{each.session_name}: {n}" for each in outcomes for n in each.notes]
+    ui.show_notes(_first_few(notes))
+    back = [e for e in outcomes if not e.approved and e.status != QueueStatus.CANCELLED]
+    if back:
+        lines = _first_few([each.summary for each in back])
+        if any(each.entry_id for each in back):
+            lines.append(f"Press {ui.keymap.face('merge_queue')} for more.")
+        ui.app.toast("\n".join(map(_ended, lines)), "Not landed", "error")
+    if not done:
+        ui.app.main.end_flash()
+
+
+def _tally(done: Sequence[Approval], outcomes: Sequence[Approval]) -> str:
+    verb = "Landed" if done[0].status == QueueStatus.LANDED else "Approved"
+    return f"{verb} {len(done)} of {len(outcomes)}."
+
+
+def _first_few(lines: list[str]) -> list[str]:
+    more = len(lines) - _MOST_TOLD
+    return [*lines[:_MOST_TOLD], f"And {more} more"] if more > 1 else lines
+
+
+def _ended(line: str) -> str:
+    """A line as a sentence, with the session's name at its start left as it is."""
+    return line[:1] + sentence(line)[1:]
