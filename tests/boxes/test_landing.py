@@ -41,6 +41,7 @@ def test_it_is_proposed_merged_and_undone_from_here(options, fleet, core, world,
     assert state() == before
 
     here.commit(fleet.repo, {"README.md": "hello\n", "other": "o\n"})
+    here.git(fleet.repo, "push", "-q", "origin", "main")  # Or a pull request would publish it.
     assert sync(core, session).commits == 2
     before = state()
     commit = approve(core, session, "pr").repos[0].commit
