@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 from thurbox.model import QueueStatus
+from thurbox.ops.actions import review
+from thurbox.ops.refs import find_session
 from thurbox.ops.review import approval
-from thurbox.ops.review.approval import Approval
+from thurbox.ops.review.approval import Approval, Wish
 from thurbox.ops.state.overview import SessionInfo
 from thurbox.tui.commands.review import changed, offer_undo
 from thurbox.tui.dialogs.merge_queue import MergeQueue
@@ -19,13 +21,20 @@ async def merge_queue(ui: Ui) -> None:
     await ui.ask(MergeQueue(ui))
 
 
-async def approve_marked(ui: Ui, sessions: Sequence[SessionInfo], how: str) -> list[Approval]:
-    """Ask how to approve these sessions' work, and approve it. Gives nothing if cancelled."""
-    outcomes = await ui.ask(await approve_several_form(ui, sessions, how)) or []
-    if outcomes:
+async def approve_marked(ui: Ui, sessions: Sequence[SessionInfo], how: str) -> Wish | None:
+    """Ask how to approve these sessions' work, and do it in the background. Gives the answer."""
+    if wish := await ui.ask(await approve_several_form(ui, sessions, how)):
         ui.marked = frozenset()
-        ui.run(follow(ui, outcomes))
-    return outcomes
+        ui.run(_approve_several(ui, [session.id for session in sessions], wish))
+    return wish
+
+
+async def _approve_several(ui: Ui, ids: Sequence[str], wish: Wish) -> None:
+    def approve() -> list[Approval]:
+        return review.approve_several(ui.core, list(map(find_session, ids)), wish, wait=False)
+
+    ui.flash(f"Approving {count(len(ids), 'session')}…")
+    await follow(ui, await ui.change(approve))
 
 
 async def follow(ui: Ui, outcomes: Sequence[Approval]) -> None:

@@ -6,7 +6,6 @@ from thurbox.git.diff import DiffLine
 from thurbox.git.moves import named
 from thurbox.ops.actions import review as actions
 from thurbox.ops.actions.framework import Json, Noted
-from thurbox.ops.refs import find_session
 from thurbox.ops.review import approval, comments
 from thurbox.ops.review.approval import Wish
 from thurbox.ops.review.committing import Outdated
@@ -102,25 +101,23 @@ class ApproveForm(Form[Verdict]):
         return approve
 
 
-class _SeveralForm(Form[list[approval.Approval]]):
+class _SeveralForm(Form[Wish]):
     def choosing(self) -> bool:
         return False
 
 
 async def approve_several_form(
     ui: Ui, sessions: Sequence[SessionInfo], usual_way: str
-) -> Form[list[approval.Approval]]:
+) -> Form[Wish]:
     """Asks how to approve several sessions, and names those that have not been looked at."""
     bases = {session.base_branch for session in sessions}
     base = len(bases) == 1 and sessions[0].base_branch
     how = _how_field(base or "its base", usual_way if usual_way in LANDINGS else "merge")
     check = _check_field()
 
-    def prepare() -> Callable[[], list[approval.Approval]]:
+    def prepare() -> Callable[[], Wish]:
         wish = Wish(how.value, check=check.value == "run")
-        return lambda: actions.approve_several(
-            ui.core, [find_session(session.id) for session in sessions], wish, wait=False
-        )
+        return lambda: wish
 
     heading = f"Approve {count(len(sessions), 'session')}"
     form = _SeveralForm(ui, heading, "approve", [how, check], prepare)

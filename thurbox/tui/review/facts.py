@@ -82,7 +82,7 @@ def facts(
         yield fact("○", styled.MUTED, "Stays out", named(others), Hint("include"))
     if sheet.missed:
         yield fact("!", styled.WARNING, "A checkpoint was missed", sheet.missed)
-    if check := sheet.check:
+    if (check := sheet.check) and not session.is_landing:
         status = "running" if is_checking else check.status
         hints = {
             "failed": [Hint("details", "output"), Hint("fix")],

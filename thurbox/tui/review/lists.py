@@ -201,7 +201,7 @@ def _work_lines(
     first = Line([Part(f"{look.glyph} ", look.style), Part(session.name)], tally)
     # The conflicts are named on a line of their own.
     standing = [branch_status(session._replace(conflicts=Conflicts()))]
-    if entry and entry.check:
+    if entry and entry.check and not session.is_landing:
         glyph, style = CHECK_LOOKS["running" if is_checking else entry.check]
         standing.append([Part(f"{glyph} check", style)])
     lines = [first, Line([Part(f"  {about}", styled.MUTED)], styled.joined(standing, " "))]

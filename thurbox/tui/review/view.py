@@ -166,9 +166,8 @@ class ReviewView(DiffKeys):
 
     async def do_approve(self) -> None:
         if self.ui.marked:
-            if outcomes := await landing.approve_marked(self.ui, self.ui.targets, self._usual_way):
-                self._usual_way = outcomes[0].how
-                self.reading.forget()
+            if way := await landing.approve_marked(self.ui, self.ui.targets, self._usual_way):
+                self._usual_way = way.how
                 self.redraw()
             return
         ui, sheet, session = self.ui, self.sheet, self.ui.session
