@@ -6,6 +6,7 @@ import sys
 import click
 import pytest
 
+from tests.support.measured import settled
 from thurbox.cli.main import cli, exit_code_of
 from thurbox.ops.sessions.projects import list_projects
 from thurbox.store.prompts import Prompt
@@ -25,7 +26,7 @@ def test_a_session_has_the_documented_shape_in_every_format(world, site):
     assert made["backend_type"] == ("local-tmux" if site.name == "local" else "exec:box")
     (worktree,) = made["worktrees"]
     assert (worktree["repo_path"], worktree["worktree_path"]) == (repo, made["cwd"])
-    assert world.cli("session", "--pretty", "list") == [made]
+    assert list(map(settled, world.cli("session", "--pretty", "list"))) == [settled(made)]
     assert world.run("session", "list", "--text").stdout.split("\n")[1].split() == [
         *(made["id"][:8], "app-x-sh", "running", "command", made["project"], "fix/x")
     ]

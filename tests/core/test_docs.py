@@ -34,6 +34,14 @@ GIVEN = {
         thurbox-cli project create shop --repo .
         thurbox-cli session create --name api""",
     "hosts.md": "echo true >setup.sh",
+    "merge-queue.md": """
+        for name in api web docs cache; do
+            thurbox-cli session create --name $name --worktree --text >~/made
+            echo 1 >"$(sed -n 's/^cwd *//p' ~/made)/$name.txt"
+            thurbox-cli session wait $name
+        done
+        printf '#!/bin/sh\\ntest ! -e cache.txt || sleep 600' >~/check
+        echo 'check = "sh ~/check"' >.thurbox.toml && thurbox-cli project trust .""",
     "orchestration.md": """
         for name in api web docs; do
             thurbox-cli session create --name $name --prompt Begin.

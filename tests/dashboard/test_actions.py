@@ -37,6 +37,7 @@ SAME_JOB = {
     "review list": "view_review", "review show": "view_review", "review approve": "approve",
     "review comment": "comment", "review comments": "send_back", "review uncomment": "comment",
     "review send-back": "send_back", "review fix": "fix", "review check": "check",
+    "review queue": "merge_queue", "review log": "merge_queue", "review cancel": "merge_queue",
     "review read": "mark_read", "review push": "push_base",
     "review drop": "delete", "session base": "change_base",
     "review discard": "discard", "review undo": "undo_review",

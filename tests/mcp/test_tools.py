@@ -8,6 +8,7 @@ import pytest
 from tests.support import mcp_reference
 from tests.support.mcp_client import in_process
 from tests.support.mcp_tour import SECRET
+from tests.support.measured import settled
 from tests.support.waiting import TIMEOUT, eventually
 from thurbox.cli.creating import create
 from thurbox.mcp.options import SPELLINGS
@@ -44,7 +45,7 @@ async def test_results_are_the_clis(fleet):
     async with in_process(fleet.core) as tools:
         (session,) = await tools.list_sessions()
         assert session.pop("status") == "running"
-        assert [session] == fleet.world.cli("session", "list")
+        assert [settled(session)] == list(map(settled, fleet.world.cli("session", "list")))
         assert await tools.list_projects() == fleet.world.cli("project", "list")
         error = await tools.refusal("get_session", session="nobody")
         assert f"error: {error}\n" == fleet.world.refusal("session", "get", "nobody")

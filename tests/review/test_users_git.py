@@ -5,12 +5,13 @@ import pytest
 from tests.support import repos
 from thurbox.errors import ThurboxError
 from thurbox.git.command import HostGit
+from thurbox.git.invocation import Locked
 from thurbox.model import State
-from thurbox.ops.review import steps
 from thurbox.ops.review.approval import approve
 from thurbox.ops.review.committing import Outdated
 from thurbox.ops.review.conflicts import Conflicted
 from thurbox.ops.review.landed import landed_sessions
+from thurbox.ops.review.queue import outcomes
 from thurbox.ops.review.sync import change_base, sync
 from thurbox.ops.review.undo import undo
 from thurbox.ops.sessions import deletion, trash
@@ -210,15 +211,19 @@ def test_an_index_that_is_locked_for_a_moment_is_waited_for(desk, monkeypatch):
     session = desk.session()
     desk.sh(session, COMMIT)
     desk.sh(desk.repo, "touch .git/index.lock")
-    take_back_to = steps.OpenStep.take_back_to
+    advance_branch, refusals = outcomes.advance_branch, []
 
-    def unlocking(step, count):
-        desk.sh(desk.repo, "rm .git/index.lock")
-        take_back_to(step, count)
+    def unlocking(*arguments):
+        try:
+            return advance_branch(*arguments)
+        except Locked as refusal:
+            refusals.append(refusal)
+            desk.sh(desk.repo, "rm .git/index.lock")
+            raise
 
-    monkeypatch.setattr(steps.OpenStep, "take_back_to", unlocking)
+    monkeypatch.setattr(outcomes, "advance_branch", unlocking)
     approve(desk.core, session, "merge")
-    assert desk.sh(desk.repo, "git status -s; cat x") == "x"
+    assert (desk.sh(desk.repo, "git status -s; cat x"), len(refusals)) == ("x", 1)
 
 
 def test_work_in_mid_turn_is_neither_approved_nor_synced(anywhere):

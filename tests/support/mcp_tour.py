@@ -3,6 +3,7 @@
 import time
 
 from tests.support import doubles
+from tests.support.measured import settled
 from tests.support.waiting import until
 from thurbox.ops.sessions.services import read_log
 from thurbox.ops.sessions.trust import trust_project
@@ -96,8 +97,8 @@ async def _sessions(tools, fleet):
     assert (done["state"], done["status"]) == ("done", "idle")
     assert fleet.site.read(f"{lead['cwd']}/token") == f"{SECRET}\n"
     assert "reply: sh echo" in (await tools.capture_session_output(session="lead"))["output"]
-    assert await tools.get_session(session=lead["id"]) == done
-    assert await tools.list_sessions(project="store") == [done]
+    assert settled(await tools.get_session(session=lead["id"])) == settled(done)
+    assert list(map(settled, await tools.list_sessions(project="store"))) == [settled(done)]
     assert [(r["name"], r["files"]) for r in await tools.list_reviews()] == [("lead", 1)]
     return lead
 
@@ -191,7 +192,7 @@ async def _review(tools, fleet, lead):
     assert not fleet.site.exists(draft)
     await tools.get_review(session="lead")
     assert (await tools.approve_review(session="lead", message="Add a token"))["approved"]
-    assert await tools.list_merge_queue(everything=True) == []
+    assert await tools.list_merge_queue(all=True) == []
     idle = {
         "get_merge_queue_log": "not been in the queue",
         "cancel_approval": "nothing in the queue",

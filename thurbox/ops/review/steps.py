@@ -79,12 +79,6 @@ class OpenStep:
         yield saved
         self.amend(moves.observe(record, saved))
 
-    def take_back_to(self, count: int) -> None:
-        """Take back all moves but the first `count`."""
-        while len(self.moves) > count:
-            moves.take_back(HostGit(self.host, self.moves[-1].folder), self.moves[-1])
-            self._store(self.moves[:-1])
-
     def finish(
         self, on_done: Callable[[], object] = lambda: None, *, is_announced: bool = True
     ) -> None:
