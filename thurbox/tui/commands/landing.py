@@ -1,7 +1,9 @@
 """Approving several sessions at once, and following their work through the merge queue."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
+from thurbox.git.moves import named
 from thurbox.model import QueueStatus
 from thurbox.ops.actions import review
 from thurbox.ops.refs import find_session
@@ -11,7 +13,7 @@ from thurbox.ops.state.overview import SessionInfo
 from thurbox.tui.commands.review import changed, offer_undo
 from thurbox.tui.dialogs.merge_queue import MergeQueue
 from thurbox.tui.dialogs.review import approve_several_form
-from thurbox.tui.look.words import count, sentence
+from thurbox.tui.look.words import count
 from thurbox.tui.ui import Ui
 
 _MOST_TOLD = 4
@@ -47,32 +49,32 @@ async def follow(ui: Ui, outcomes: Sequence[Approval]) -> None:
         changed(ui)
     done = [each for each in outcomes if each.approved]
     for each in done:
-        news = each.summary if len(outcomes) == 1 else _tally(done, outcomes)
         if session := ui.overview.sessions.get(each.session_id):
-            offer_undo(ui, session, each.how, news)
-    is_one = len(outcomes) == 1
-    notes = [n if is_one else f"{each.session_name}: {n}" for each in outcomes for n in each.notes]
-    ui.show_notes(_first_few(notes))
+            offer_undo(ui, session, each.how, each.summary)
+    if done and len(outcomes) > 1:
+        verb = "Landed" if done[0].status == QueueStatus.LANDED else "Approved"
+        undoing = f"Each press of {ui.keymap.face('undo')} undoes one."
+        ui.flash(f"{verb} {len(done)} of {len(outcomes)}. {undoing}")
+    ui.show_notes(_first_few(_notes(outcomes)) if len(outcomes) > 1 else outcomes[0].notes)
     back = [e for e in outcomes if not e.approved and e.status != QueueStatus.CANCELLED]
     if back:
         lines = _first_few([each.summary for each in back])
         if any(each.entry_id for each in back):
             lines.append(f"Press {ui.keymap.face('merge_queue')} for more.")
-        ui.app.toast("\n".join(map(_ended, lines)), "Not landed", "error")
+        ui.app.toast("\n".join(lines), "Not landed", "error")
     if not done:
         ui.app.main.end_flash()
 
 
-def _tally(done: Sequence[Approval], outcomes: Sequence[Approval]) -> str:
-    verb = "Landed" if done[0].status == QueueStatus.LANDED else "Approved"
-    return f"{verb} {len(done)} of {len(outcomes)}."
+def _notes(outcomes: Sequence[Approval]) -> list[str]:
+    """Each different note once, with the sessions that it is about."""
+    names = defaultdict(list)
+    for outcome in outcomes:
+        for note in outcome.notes:
+            names[note].append(outcome.session_name)
+    return [f"{note} ({named(whose)})" for note, whose in names.items()]
 
 
 def _first_few(lines: list[str]) -> list[str]:
     more = len(lines) - _MOST_TOLD
     return [*lines[:_MOST_TOLD], f"And {more} more"] if more > 1 else lines
-
-
-def _ended(line: str) -> str:
-    """A line as a sentence, with the session's name at its start left as it is."""
-    return line[:1] + sentence(line)[1:]

@@ -48,7 +48,6 @@ class MergeQueue(ListMoves, Dialog[None]):
         return [verb, Hint("open", "review"), Hint("page_up", "scroll"), Hint("back", "close")]
 
     def begin(self) -> None:
-        self._page.anchor()
         self.set_interval(_READ_SECONDS, self._read_output)
         super().begin()
 
@@ -103,8 +102,10 @@ class MergeQueue(ListMoves, Dialog[None]):
             text = self.ui.explain(error)
         self._is_reading = False
         if text != self._shown and session == self.rows.current:
-            self._shown = text
+            self._shown, was_at_end = text, self._page.is_vertical_scroll_end
             self._output.update(styled.long_text(text))
+            if was_at_end:
+                self._page.scroll_end(animate=False)
 
 
 def _paint(session: SessionInfo, width: int) -> Sequence[Line]:

@@ -105,7 +105,7 @@ def turn_back(
         if broken_base:
             detail = f"{broken_base} fails `{cause.command}` by itself, and this does not repair it"
         else:
-            detail = f"`{cause.command}` fails with this work merged"
+            detail = "the check fails with this work merged"
             finding |= {"command": cause.command, "output": output, "base": work and work.base[0]}
     elif isinstance(cause, Conflict) and work:
         status, detail = (
