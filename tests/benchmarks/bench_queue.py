@@ -21,7 +21,7 @@ def land(world, repo, names):
     runs.write_text("")
     for name in names:
         where = ["--repo-path", repo, "--worktree-branch", name]
-        made = world.cli("session", "create", "--name", name, *where, "--command", "cat")
+        made = world.cli("session", "create", "--name", name, *where, "--", "cat")
         Path(made["cwd"], name).write_text("x")
     began = time.perf_counter()
     argv = [BIN / "thurbox-cli", "review", "approve", *names, "--merge"]

@@ -262,7 +262,9 @@ class Faults(RuleBasedStateMachine):
         folders = {str(path) for path in self.world.data_dir.glob("worktrees/*")}
         assert folders == {session.cwd for session in live}
         everyone = [*live, *deleted_sessions()]
-        assert len(self.git("worktree", "list").splitlines()) == 1 + len(live)
+        listed = self.git("worktree", "list").splitlines()
+        landing = [line for line in listed if line.startswith(f"{self.world.data_dir}/landing/")]
+        assert len(listed) - len(landing) == 1 + len(live) and len(landing) <= 1
         assert len(self.git("branch").splitlines()) == 1 + len(everyone)
         assert {path.name for path in self.world.data_dir.glob("trash/*")} == {
             session.cwd.rpartition("/")[2] + suffix

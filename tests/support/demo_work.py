@@ -50,7 +50,7 @@ def test_each_line_is_rounded():
 """
 BASE_FILES = {
     "shop/pricing.py": PRICING,
-    ".thurbox.toml": 'check = "test -s tests/test_pricing.py"\n',
+    ".thurbox.toml": 'auto_check = true\ncheck = "test -s tests/test_pricing.py"\n',
 }
 
 
