@@ -11,6 +11,7 @@ from thurbox.ops.actions.questions import answer_questions, list_questions
 from thurbox.ops.actions.requests import approve_request, list_requests
 from thurbox.ops.prompts import answers
 from thurbox.ops.prompts.answers import Stale
+from thurbox.ops.prompts.delivery import advance
 from thurbox.store.database import db
 
 
@@ -38,7 +39,8 @@ def test_a_command_is_listed_whole_and_allowed_or_denied_with_a_reason(anywhere)
     first = question_of(cli, session)
     assert (first["kind"], first["tool"], first["text"]) == ("permission", "Bash", command)
     answer_questions(cli.core, [first["id"]], "deny", "SAY because")
-    cli.wait_for_text(session, "> SAY because")
+    # The turn may not have ended yet, and nothing ticks here that would try again.
+    cli.until(session, lambda row: advance(cli.core, row.id) or "> SAY because" in cli.screen(row))
     assert not cli.site.exists(f"{session.cwd}/ran")
 
     second = ask(cli, session, command)

@@ -262,3 +262,18 @@ def test_one_landing_among_several_is_taken_out_by_a_commit(any_desk):
         reverse_landing(desk.core, first)
     assert undo(desk.core, first).step == "reversal"
     assert landed(desk) == {"first", "second", "theirs"}
+
+
+def test_a_failed_check_in_one_repository_lands_in_none(desk):
+    library = desk.site.repo("lib", files={".thurbox.toml": f"check = '{NO_BAD_FILE}'"})
+    trust_project(desk.core, library)
+    with_check(desk, "true")
+    session = desk.session("work", library)
+    desk.sh(session, "echo x >work")
+    desk.sh(session.folders[1], "echo x >bad")
+    before = desk.state(desk.repo, library)
+    assert land(desk, [session]) == {"work": "failed"}
+    assert desk.state(desk.repo, library) == before
+    desk.sh(session.folders[1], "mv bad good")
+    assert land(desk, [session]) == {"work": "landed"}
+    assert (landed(desk), desk.sh(library, "cat good")) == ({"work"}, "x")

@@ -49,3 +49,17 @@ async def test_three_keys_land_all_and_the_check_is_watched_and_cancelled_meanwh
         await operator.press("d")
         await operator.sees("Nothing waits to land")
         assert landed(desk) == {"one", "two"}
+
+
+async def test_undoing_a_landing_that_was_built_on_offers_a_revert(desk):
+    sessions = sessions_with(desk, "work")
+    async with dashboard(desk.core) as operator:
+        await open_review(operator, sessions)
+        await operator.press("A", "m", "enter")
+        await operator.until(lambda: operator.app.ui.undoable)
+        desk.site.commit(desk.repo, {"mine": "m\n"})
+        await operator.press("u")
+        await operator.sees("Revert the landing of work?")
+        await operator.press("y")
+        await operator.until(lambda: operator.app.ui.undoable)
+        assert landed(desk) == {"mine"}
