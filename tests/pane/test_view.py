@@ -122,6 +122,30 @@ def test_only_a_watch_with_a_size_resizes_and_typing_takes_the_size_back(local, 
     assert size(local) == (50, 10)
 
 
+def test_a_window_gets_its_size_back_when_the_other_dashboard_looks_away_or_is_killed(
+    site, screens
+):
+    run(site, "echo hello")
+    mine, other_screens = Watcher(screens, site), Screens(site.world.core)
+    mine.watch.resize((50, 10))
+    mine.until(lambda frame: frame and frame.size == (50, 10))
+
+    def other_shows_it():
+        other = Watcher(other_screens, site)
+        other.watch.resize((70, 20))
+        other.watch.request_frame()
+        mine.until(lambda frame: frame.size == (70, 20) and not frame.size_is_free)
+        return other
+
+    other = other_shows_it()
+    Watcher(other_screens, site).until_shown("hello")  # A tile goes on showing it there.
+    other.watch.close()
+    mine.until(lambda frame: frame.size == (50, 10))
+    other_shows_it()
+    other_screens.close()  # It sends tmux nothing, any more than a killed one does.
+    mine.until(lambda frame: frame.size == (50, 10))
+
+
 @pytest.mark.parametrize(
     "text",
     [";", "a;", "-x", "'\"$HOME ~ #{pid} \\\n%if\n\n{ 修复 }\\", "line\n" * 60_000],

@@ -9,10 +9,16 @@ from thurbox.tmux.windows import Size, capture_command, target, unless
 
 _KEYS_PER_COMMAND = 500  # tmux's parser has a limited stack.
 
+# The window option that names the view which set the size. A view that was killed cannot unset
+# it, so it holds only while the window is still linked into that view's session.
+_SIZED_BY, NOBODY = "@sized_by", "nobody"
+_SIZE_IS_HELD = f"m:*#{{{_SIZED_BY}}}*,#{{window_linked_sessions_list}}"
+
 _STATUS = ",".join(
     f"#{{{name}}}"
     for name in (
         *("window_id", "window-size", "pane_width", "cursor_x", "cursor_y", "cursor_flag"),
+        _SIZE_IS_HELD,
         *("window_active_clients", "pane_dead", "alternate_on", "keypad_cursor_flag"),
         *("mouse_any_flag", "mouse_button_flag", "mouse_all_flag", "mouse_sgr_flag"),
     )
@@ -39,7 +45,7 @@ class Frame(NamedTuple):
     application_cursor_keys: bool
     mouse: Mouse
     window_id: str
-    size_is_free: bool  # No pane has fixed the size, and no attached terminal is setting it.
+    size_is_free: bool  # No pane on screen holds the size, and no attached terminal sets it.
     is_dead: bool
 
     @property
@@ -62,7 +68,7 @@ def frame_command(key: str) -> Command:
 def parse_frame(output: str) -> Frame:
     *rows, status, _ = output.split("\n")
     window_id, sizing, width, x, y, *rest = status.split(",")
-    shown, attached, dead, alternate, application, clicks, drags, moves, sgr = (
+    shown, held, attached, dead, alternate, application, clicks, drags, moves, sgr = (
         flag != "0" for flag in rest
     )
     return Frame(
@@ -74,7 +80,7 @@ def parse_frame(output: str) -> Frame:
         application,
         Mouse(clicks, drags or moves, moves, sgr),
         window_id,
-        sizing != "manual" and not attached,
+        not (attached or (held and sizing == "manual")),
         dead,
     )
 
@@ -94,10 +100,18 @@ def parse_history(output: str) -> HistoryCapture:
     return HistoryCapture(lines[: int(count)], lines[int(count) :])
 
 
-def resize_command(key: str, size: Size) -> Command:
-    """The command that resizes a window, unless a terminal is attached to it."""
-    resize = ("resize-window", "-t", target(key), "-x", str(size[0]), "-y", str(size[1]))
-    return unless(key, "window_active_clients", resize)
+def resize_command(key: str, size: Size, view: str = NOBODY) -> Command:
+    """The command that resizes a window for a view, unless a terminal is attached to it."""
+    where = ("-t", target(key))
+    resize = ("resize-window", *where, "-x", str(size[0]), "-y", str(size[1]))
+    hold = ("set-option", "-w", *where, _SIZED_BY, view)
+    return unless(key, "window_active_clients", (*resize, ";", *hold))
+
+
+def release_command(key: str, view: str) -> Command:
+    """The command that leaves a window's size to the other views, if this one holds it."""
+    holder = f"#{{s/{view}/{NOBODY}/:{_SIZED_BY}}}"
+    return ("set-option", "-wF", "-t", target(key), _SIZED_BY, holder)
 
 
 def key_commands(key: str, data: bytes) -> Iterator[Command]:

@@ -21,7 +21,7 @@ from thurbox.tmux.connection import Connection
 from thurbox.tmux.control import CONNECTED, ControlClient
 from thurbox.tmux.frames import Frame, HistoryCapture, frame_command, parse_frame
 from thurbox.tmux.server import Command, Tmux
-from thurbox.tmux.windows import Size, target
+from thurbox.tmux.windows import Size, target, unless
 
 _ONE_CHANGED = ("%window-renamed", "%layout-change")
 _ANY_CHANGED = ("%sessions-changed", "%window-close", "%unlinked-window-close", "%client-detached")
@@ -66,6 +66,12 @@ class ViewConnection(Connection):
                     self.control.send(command)
                 elif self._typed_ahead is not None:
                     self._typed_ahead.append(command)
+
+    def resize_unseen(self, key: str, size: Size) -> None:
+        """Resize a window, unless a dashboard or a terminal shows it."""
+        with self.lock:
+            if capturer := self.capturer:
+                capturer.send(unless(key, "window_linked", frames.resize_command(key, size)))
 
     def relink(self) -> None:
         """Link and capture every watched window again."""
@@ -123,6 +129,7 @@ class Watch:
         self._window_index = window_index
         self._on_frame = on_frame
         self.frame: Frame | None = None
+        self.is_gone = False  # tmux has said that there is no such window; a lost link does not.
         self._window_id: str | None = None
         self._size: Size | None = None
         self._stale = self._must_link = True
@@ -138,7 +145,7 @@ class Watch:
             self._capture_if_due()
 
     def resize(self, size: Size | None) -> None:
-        """Keep the window at this size, unless a terminal is attached to it. None lets go."""
+        """Give the window this size, and again whenever no other view holds it. None lets go."""
         with self._view.lock:
             if size != self._size:
                 self._size = size
@@ -169,6 +176,8 @@ class Watch:
                 self._view.watches.remove(self)
                 self._requested = False
                 if capturer := self._view.capturer:
+                    if self._size:
+                        capturer.send(frames.release_command(self.key, capturer.session))
                     capturer.send(("unlink-window", "-t", self._link_target(capturer)))
 
     # The connection and its capture client call these, holding the lock.
@@ -185,7 +194,7 @@ class Watch:
         self._capture_if_due()
 
     def disconnected(self) -> None:
-        self._in_flight, self.frame = False, None
+        self._in_flight, self.frame, self.is_gone = False, None, False
         self._on_frame(None)
 
     def captured(self, frame: Frame | None) -> None:
@@ -233,7 +242,7 @@ class Watch:
                 ("link-window", "-dk", "-s", target(self.key), "-t", self._link_target(capturer))
             )
         if self._must_resize and self._size:
-            capturer.send(frames.resize_command(self.key, self._size))
+            capturer.send(frames.resize_command(self.key, self._size, capturer.session))
         self._stale = self._requested = self._must_link = self._must_resize = False
         self._in_flight = True
         capturer.capture(self)
@@ -242,6 +251,7 @@ class Watch:
         if self not in self._view.watches:
             return
         self.frame, self._window_id = frame, frame.window_id if frame else None
+        self.is_gone = frame is None
         self._on_frame(frame)
         if frame and frame.size_is_free and frame.size != self._size:
             self._claim_size()

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from typing import Any
 
 from thurbox.ops.core import Core
 from thurbox.ops.log import logged
@@ -15,7 +16,9 @@ from thurbox.tmux.connection import Connection
 from thurbox.tmux.frames import Frame
 from thurbox.tmux.server import Tmux
 from thurbox.tmux.view import ViewConnection, Watch
-from thurbox.tmux.windows import Size, shell_key
+from thurbox.tmux.windows import Size, service_key, shell_key
+
+_SPLITS_KEY = "splits"
 
 
 class Screens:
@@ -37,14 +40,21 @@ class Screens:
 
     def note_typing(self, key: str) -> None:
         """Record that the operator pressed a key in this window."""
-        if not _is_shell(key) and key not in self._unrecorded:
+        if is_agent_window(key) and key not in self._unrecorded:
             self._unrecorded.add(key)
             self._recorder.submit(self._record_typing, key)
 
-    def remember_size(self, key: str, size: Size) -> None:
+    def remember_size(self, size: Size) -> None:
         """Record the size of the agents' pane, at which new agents start."""
-        if not _is_shell(key):
-            self._recorder.submit(self._record_size, size)
+        self._recorder.submit(self._record_size, size)
+
+    def remember_splits(self, splits: list[Any]) -> None:
+        """Record how the panes are split, for the next dashboard that opens."""
+        self._recorder.submit(self._record_splits, splits)
+
+    def remembered_splits(self) -> list[Any]:
+        splits: list[Any] = get_value(_SPLITS_KEY, [])
+        return splits
 
     def off_screen(self, key: str) -> list[str]:
         """What a full-screen agent said earlier, of which tmux has nothing. This one blocks."""
@@ -68,6 +78,10 @@ class Screens:
         with logged(self._core, "remembering the pane's size"):
             remember_pane_size(self._core, size)
 
+    def _record_splits(self, splits: list[Any]) -> None:
+        with logged(self._core, "remembering the splits"):
+            set_value(_SPLITS_KEY, splits)
+
     def _running_server(self, host: str) -> Tmux:
         tmux = self._core.tmux(host)
         tmux.ensure_server(self._core.config.settings.scrollback_lines)
@@ -90,5 +104,6 @@ def remember_pane_size(core: Core, size: Size) -> None:
         set_value(windows.SIZE_KEY, list(size))
 
 
-def _is_shell(key: str) -> bool:
-    return key.endswith(shell_key(""))
+def is_agent_window(key: str) -> bool:
+    """Whether this is a session's own window, and not that of its shell or a service."""
+    return not (key.endswith(shell_key("")) or service_key("", "") in key)

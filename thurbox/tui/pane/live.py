@@ -11,7 +11,7 @@ from rich.style import Style
 from textual.geometry import Region
 from textual.strip import Strip
 
-from thurbox.ops.sessions.screens import Screens
+from thurbox.ops.sessions.screens import Screens, is_agent_window
 from thurbox.tmux.frames import Frame
 from thurbox.tmux.view import Watch
 from thurbox.tui.pane.direct_widget import DirectWidget
@@ -46,6 +46,11 @@ class LiveScreen(DirectWidget):
         self._quick_pauses: Iterator[float] = iter(())
         self._next_frame_timer: asyncio.TimerHandle | None = None
         self._size_timer: asyncio.TimerHandle | None = None
+
+    @property
+    def shows_agent(self) -> bool:
+        """False if it shows a shell or a service."""
+        return self.window is None or is_agent_window(self.window[1])
 
     def show(self, host: str, key: str, placeholder: str = "") -> None:
         """Show a window, or `placeholder` for as long as the host has no such window."""
@@ -105,10 +110,8 @@ class LiveScreen(DirectWidget):
         return super().render_lines(crop)
 
     def _remember_size(self) -> None:
-        if area := self.area:
-            self._screens.remember_size(
-                self.window[1] if self.window else "", (area.width, area.height)
-            )
+        if (area := self.area) and self.shows_agent:
+            self._screens.remember_size((area.width, area.height))
 
     def _follow_layout(self) -> None:
         """Watch the window only while it can be seen."""
