@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import signal
 import sys
 from functools import partial
 from urllib.parse import urlsplit
@@ -11,17 +12,23 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 
 from tests.support.fleet import Fleet, no_keeper, processes, ticking
+from tests.support.site import hidden_site
 from tests.support.sshd import ssh_site
 from tests.support.waiting import until
 from thurbox.errors import ThurboxError
+from thurbox.hosts import exec as exec_host
 from thurbox.hosts.ports import is_free_here
+from thurbox.model import EventKind
 from thurbox.ops.actions.services import list_services, service_logs, start_service, stop_service
+from thurbox.ops.keeper_launch import is_free
 from thurbox.ops.sessions import ports
 from thurbox.ops.sessions.deletion import delete_session
 from thurbox.ops.sessions.listing import current_object
 from thurbox.ops.sessions.restore import restore_session
 from thurbox.ops.sessions.running import stop_session
 from thurbox.ops.sessions.trust import trust_project
+from thurbox.store.events import Event, unclaimed_events
+from thurbox.store.locks import KEEPER_LOCK
 from thurbox.store.pending import pending_work
 from thurbox.tmux.windows import list_windows
 
@@ -94,6 +101,39 @@ def test_one_that_dies_says_so_until_it_is_started_or_stopped(anywhere):
     assert log(anywhere, session, "api").startswith("no database")
     stop_service(anywhere.core, session)
     assert current_object(anywhere.core, session)["attention"] is None
+
+
+def test_one_that_dies_is_noticed_with_no_dashboard_keeper_or_call(fleet):
+    project(fleet, service("api", "echo $$ >~/pid; exec sleep 4321", "url = ''"))
+    session = fleet.command("cat")
+    start_service(fleet.core, session, wait=False)
+    pid = until(lambda: fleet.site.read_if_there(f"{fleet.site.home}/pid"))
+    assert is_free(fleet.core, KEEPER_LOCK)
+    os.kill(int(pid), signal.SIGKILL)
+    needs_you = until(lambda: Event.get_or_none(kind=EventKind.SESSION_NEEDS_YOU))
+    assert needs_you.data["reason"] == "service api exited with code 137"
+    until(lambda: not unclaimed_events().exists())  # A keeper has come to announce it.
+
+
+def test_behind_an_exec_prefix_it_has_an_address_or_says_why_not(world, monkeypatch):
+    fleet = Fleet(hidden_site(world))
+    project(fleet, service("web", SERVER))
+    session = fleet.command("cat")
+    fleet.site.write(f"{session.cwd}/large", large := "0123456789" * 50_000)
+    (row,) = start_service(fleet.core, session)
+    assert str(row["port"]) not in row["url"]  # This host shares the test's network.
+    assert until(lambda: fetch(f"{row['url']}/large")) == large
+    (forwarder,) = processes(world, "thurbox.hosts.forwarder")
+    forwarder.kill()
+    until(lambda: statuses(fleet, session) and fetch(f"{row['url']}/README.md") == "hello\n")
+    stop_service(fleet.core, session)
+    assert is_free_here(urlsplit(row["url"]).port)
+
+    monkeypatch.setattr(exec_host, "_CONNECTORS", {"absent": (), "missing": ()})
+    (row,) = start_service(fleet.core, session, wait=False)
+    why = "no address: its host has neither absent nor missing"
+    assert (row["status"], row["url"], row["problem"]) == ("running", None, why)
+    assert current_object(fleet.core, session)["attention"] is None
 
 
 def test_an_agent_reads_the_log_on_any_host(anywhere):

@@ -11,10 +11,10 @@ from thurbox.ops.actions.usage import get_quota, get_usage
 from thurbox.ops.refs import find_session
 from thurbox.ops.runtime.tidying import tidy
 from thurbox.ops.sessions.listing import current_object
-from thurbox.ops.state.usage import counting
+from thurbox.ops.state.usage import counting, ledger
 from thurbox.ops.state.usage.ledger import PRICED_WITH
 from thurbox.ops.state.usage.totals import start_of
-from thurbox.store.database import now
+from thurbox.store.database import DAY, now
 from thurbox.store.usage import UsageAnswer
 from thurbox.store.values import set_value
 
@@ -59,6 +59,24 @@ def test_totals_by_day_model_and_time_outlast_a_purge(claude):
     (row,) = json.loads(result.stdout)
     assert (row["key"], row["cost_usd"], row["priced_usd"]) == ("gone", None, pytest.approx(63e-6))
     assert "no price is known for homemade" in result.stderr
+
+
+def test_old_answers_are_forgotten_but_keep_their_totals_and_never_count_again(claude, monkeypatch):
+    monkeypatch.setattr(ledger, "KEPT_ANSWERS", 2)
+    session, late = claude.begun("long"), claude.start(name="late")
+    days = [answer(10**back, at=now() - back * 2 * DAY) for back in range(4)]
+    claude.add(session, *days)
+    before = claude.usage("day")
+    late = claude.turn(late, "hello")
+    claude.add(late, answer(50_000, at=now() - 9 * DAY))  # It has never been counted.
+    tidy(claude.core)
+    assert UsageAnswer.select().count() == 2
+
+    claude.site.write(claude.transcript(session), "")
+    claude.add(session, answer(7), *days)  # Rewritten, so it is read from its start.
+    claude.add(late, *days)  # As a fork copies them.
+    assert [claude.usage()[name]["input_tokens"] for name in ("long", "late")] == [1118, 50_000]
+    assert list(claude.usage("day").values())[1:4] == list(before.values())[:3]
 
 
 def test_a_damaged_or_huge_line_costs_only_itself_and_is_reported(claude, monkeypatch):

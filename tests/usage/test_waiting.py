@@ -6,6 +6,7 @@ from tests.support.spending import answer
 from thurbox.model import PromptStatus, State
 from thurbox.ops.prompts import sending
 from thurbox.ops.prompts.delivery import advance
+from thurbox.ops.prompts.holds import STAGGERED
 from thurbox.ops.prompts.queue import find_prompt
 from thurbox.ops.prompts.schedules import create_schedule, fire_due
 from thurbox.ops.sessions.creation import SessionRequest, create_session
@@ -65,7 +66,7 @@ def test_past_the_budget_only_the_operators_own_prompt_goes(claude):
     claude.until(session, lambda row: advance(core, row.id) or find_prompt(by_agent.id).sent_at)
 
 
-def test_a_limit_needs_the_operator_once_and_its_sessions_go_on_one_by_one(claude):
+def test_a_limit_needs_the_operator_once_and_its_sessions_go_on_one_by_one(claude, monkeypatch):
     reset = (now() + HOUR) // 1000 * 1000
     sessions = [claude.hit_limit(claude.begun(name), reset) for name in ("first", "second")]
 
@@ -78,10 +79,14 @@ def test_a_limit_needs_the_operator_once_and_its_sessions_go_on_one_by_one(claud
     assert "5-hour limit" in note
     assert new_task(claude, "shell").task.session_id  # It passes the one that waits.
     Quota.update(resets_at=now()).execute()
-    time_comes()
+    time_comes()  # For both at once, as after a reboot.
+    monkeypatch.setattr(limits, "STAGGER_MS", HOUR)
     for session in sessions:
         advance(claude.core, session.id)
-        claude.wait(session, State.DONE)
+    assert [Prompt.get(session_id=each.id).held_reason for each in sessions] == [None, STAGGERED]
+    monkeypatch.setattr(limits, "STAGGER_MS", 1)
+    for session in sessions:
+        claude.until(session, lambda row: advance(claude.core, row.id) or row.state == State.DONE)
         claude.add(session, answer(1))
     claude.usage()
     advance_tasks(claude.core)

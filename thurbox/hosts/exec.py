@@ -1,15 +1,25 @@
 """A host behind any command prefix, such as `kubectl exec -i pod --`."""
 
 import shutil
+import socket
+import subprocess
+import sys
 from collections.abc import Sequence
 
 from thurbox.config.hosts import HostEntry
-from thurbox.errors import HostUnreachable
+from thurbox.config.paths import Paths
+from thurbox.errors import HostUnreachable, ThurboxError
 from thurbox.hosts.base import NOT_FOUND
+from thurbox.hosts.local import LocalHost
+from thurbox.hosts.processes import end_processes, mark_command
 from thurbox.hosts.remote import RemoteHost, opening, unmarked
+from thurbox.hosts.scripts import script_beside
 from thurbox.hosts.shell import LinkLost
 
 _CANNOT_RUN = (126, NOT_FOUND)
+# The programs that can connect to a port, the better first, each with its words before the port.
+_CONNECTORS = {"bash": ("-c", script_beside(__file__, "sh/connect"), "bash"), "nc": ("localhost",)}
+_FORWARDER = (sys.executable, "-Pm", "thurbox.hosts.forwarder")
 
 
 class ExecHost(RemoteHost):
@@ -20,6 +30,34 @@ class ExecHost(RemoteHost):
     def wrap(self, argv: Sequence[str], *, terminal: bool = False) -> list[str]:
         prefix = self.entry.exec_tty if terminal and self.entry.exec_tty else self.entry.exec
         return [*prefix, "sh", "-c", f'{opening(terminal)}; exec "$@"', "sh", *argv]
+
+    def forward(self, here: int, there: int) -> None:
+        """Listen in a process of its own, which carries each connection through the prefix."""
+        if not (found := self.which(list(_CONNECTORS))):
+            raise ThurboxError(f"its host has neither {' nor '.join(_CONNECTORS)}")
+        name, path = next(iter(found.items()))
+        connect, key = self.wrap([path, *_CONNECTORS[name], str(there)]), self._forward_key(here)
+        try:
+            listener = socket.create_server(("127.0.0.1", here))
+        except OSError:
+            raise ThurboxError(f"port {here} of this machine is in use") from None
+        detach = f'{mark_command(key)}; "$@" >/dev/null 2>&1 &'
+        with listener:
+            subprocess.run(
+                ["sh", "-c", detach, "sh", *_FORWARDER, str(listener.fileno()), *connect],
+                cwd="/",
+                env={**self._environment(), "THURBOX_SESSION": key},
+                pass_fds=[listener.fileno()],
+                start_new_session=True,
+                check=True,
+            )
+
+    def cancel_forward(self, here: int, there: int) -> None:
+        end_processes(LocalHost(Paths.from_environment()), self._forward_key(here))
+
+    def _forward_key(self, port: int) -> str:
+        """What the processes of a forward are marked with, in the place of a session's id."""
+        return f"forward-{self._store_id}-{port}"
 
     def _shell_command(self) -> list[str]:
         return unmarked([*self.entry.exec, "sh"])

@@ -80,6 +80,14 @@ class RemoteHost(Host):
     @abstractmethod
     def _explain(self, lost: LinkLost, connected: bool) -> HostUnreachable: ...
 
+    @abstractmethod
+    def forward(self, here: int, there: int) -> None:
+        """Lead a port of this machine's loopback to the host's. It outlasts the caller."""
+
+    @abstractmethod
+    def cancel_forward(self, here: int, there: int) -> None:
+        """Undo `forward`. One that has gone already is no error."""
+
     @property
     def fresh_failure(self) -> HostUnreachable | None:
         """A failure so recent that only something a user asked for should try again."""

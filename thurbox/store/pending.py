@@ -45,7 +45,8 @@ _QUERY = f"""SELECT
         state IN {sql_list(BUSY)} AND NOT {DORMANT}
         OR sleep = 'waking'
         OR state = '{State.RUNNING}' AND parent_id NOT NULL
-        OR host != 'local' AND state NOT IN {sql_list(ENDED)})),
+        OR host != 'local' AND (state NOT IN {sql_list(ENDED)} OR state = '{State.EXITED}'
+            AND id IN (SELECT session_id FROM service WHERE status = 'running')))),
     EXISTS (SELECT 1 FROM value WHERE key = '{NEXT_SLEEP}' AND json_extract(value, '$') <= :now),
     EXISTS (SELECT 1 FROM event WHERE id > coalesce(
         (SELECT CAST(value AS INTEGER) FROM value WHERE key = '{EVENT_CURSOR}'), 0)),

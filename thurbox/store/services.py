@@ -28,7 +28,7 @@ class Service(Model):
     comes_back = BooleanField(default=False)  # when its session is next launched
     launch_id = TextField(null=True)
     port = IntegerField(null=True)
-    forwarded_port = IntegerField(null=True)  # on this machine, for a host behind ssh
+    forwarded_port = IntegerField(null=True)  # on this machine, for one on another host
     url = TextField(null=True)
     exit_code = IntegerField(null=True)
     problem = TextField(null=True)  # for the operator

@@ -32,8 +32,12 @@ CUT_SHORT = "a reboot or a kill interrupted the last turn; it goes after `sessio
 MORE_ACCESS = "the session now has more access than the one that sent this; release or cancel it"
 TYPED = "keys were typed, so there may be a draft; it goes after your next turn, or when released"
 OWN_RETRY = "the agent says that it will go on by itself"
+STAGGERED = "another session of its account has only just gone on"
 # These pass by themselves, or are Needs you already.
-_PASSES_BY_ITSELF = (BEHIND, FAILED, CUT_SHORT, OVER_BUDGET, OWN_RETRY, *STATE_HOLDS.values())
+_PASSES_BY_ITSELF = (
+    *(BEHIND, FAILED, CUT_SHORT, OVER_BUDGET, OWN_RETRY, STAGGERED),
+    *STATE_HOLDS.values(),
+)
 
 
 def operator_hold(core: Core, session: Session, prompt: Prompt) -> str | None:
@@ -69,6 +73,8 @@ def hold_reason(core: Core, session: Session, agent: Agent, prompt: Prompt) -> s
         screen = partial(capture, core.tmux(session.host), session.id, _NOTICE_LINES)
         if limits.is_overtaken(wait) or limits.may_go_on_by_itself(agent, session, screen):
             return OWN_RETRY
+        if not limits.take_turn(wait):
+            return STAGGERED
     return reason or operator_hold(core, session, prompt)
 
 

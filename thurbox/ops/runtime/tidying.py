@@ -4,6 +4,7 @@ import os
 
 from thurbox.ops.core import Core
 from thurbox.ops.state.indexing import forget_purged
+from thurbox.ops.state.usage.counting import trim_ledger
 from thurbox.ops.state.usage.ledger import follow_price_list
 from thurbox.ops.state.usage.limits import follow_waits
 from thurbox.store.database import DAY, keep_reserve, now
@@ -20,6 +21,7 @@ def tidy(core: Core) -> None:
     _sweep_locks(core)
     keep_reserve(core.paths)
     follow_price_list()
+    trim_ledger(core)
     follow_waits()
     if abs(now() - get_value(TIDIED_AT, 0)) > DAY // 2:
         set_value(TIDIED_AT, now())

@@ -18,6 +18,7 @@ from thurbox.ops.sessions.boxes.lifecycle import start_box_of, stop_if_unused
 from thurbox.ops.sessions.gates import run_session_hooks
 from thurbox.ops.sessions.held.consent import Purpose, withdraw
 from thurbox.ops.sessions.running import end_windows, exclusively
+from thurbox.ops.sessions.service_windows import close_services
 from thurbox.ops.sessions.teardown import tear_down
 from thurbox.ops.sessions.workspaces import remove_links
 from thurbox.ops.state.refresh import refresh
@@ -105,6 +106,8 @@ def reap_held(core: Core, session: Session, outcome: Deletion) -> None:
     with _leaving_box(core, session, outcome.worktree_errors) as reachable:
         if reachable and session.agent_session_id:
             count(core, [session])  # The last chance, for one in a box.
+        if not reachable:
+            close_services(core.tmux(session.host), session.id, {})  # Their forwards run here.
         kept = reachable and _clear_away(core, session, rows, outcome)
     with db.atomic():
         follow_clock()

@@ -11,8 +11,10 @@ from thurbox.tmux.windows import Window, close_windows, service_key
 
 def end_service(tmux: Tmux, service: Service, window: Window | None, **values: object) -> None:
     """End all that a service has started. Its window stays, with its log."""
-    end_forwarding(tmux.host, service)
-    set_status(service, ServiceStatus.STOPPED, **values)  # First, or it would seem to have died.
+    running = Service(**service.__data__)
+    # First, or it would seem to have died, and its forward would be renewed.
+    set_status(service, ServiceStatus.STOPPED, **values)
+    end_forwarding(tmux.host, running)
     if window:
         _end_processes(tmux, window)
 

@@ -1,6 +1,7 @@
 """Starting and stopping a session's services, each in a tmux window of its own."""
 
 import os
+import shlex
 import time
 from collections.abc import Sequence
 from string import Template
@@ -11,9 +12,10 @@ from thurbox.errors import NotFound, ThurboxError, UsageError
 from thurbox.hosts.base import Host
 from thurbox.hosts.ports import listening_ports, port_to_forward
 from thurbox.hosts.processes import mark_command
-from thurbox.hosts.ssh import SshHost
+from thurbox.hosts.remote import RemoteHost
+from thurbox.hosts.scripts import script_beside
 from thurbox.ops.core import Core
-from thurbox.ops.environment import port_variables, prelude, write_script
+from thurbox.ops.environment import cli_path, port_variables, prelude, write_script
 from thurbox.ops.project_files import last_trusted, untrusted_repositories
 from thurbox.ops.refs import reloaded, require_live
 from thurbox.ops.sessions.commands import enter_and_exec, session_variables
@@ -32,6 +34,7 @@ from thurbox.tmux.windows import NewWindow, capture, close_windows, find_window,
 
 LISTEN_SECONDS = 10.0
 _LISTEN_PAUSE = 0.15
+_REPORT_END = script_beside(__file__, "report_end")
 
 
 class Definition(NamedTuple):
@@ -156,14 +159,14 @@ def _start(core: Core, session: Session, service: Service, definition: Definitio
         end_service(tmux, service, window)
         close_windows(tmux, [key])
     port = _port_for(host, session, service, definition.position)
-    here = port_to_forward(host, port) if isinstance(host, SshHost) else port
+    here = port if host.is_local else port_to_forward(host, port)
     variables = session_variables(core, session) | port_variables(session.ports)
     variables |= definition.project.variables | {"PORT": str(port)}
-    lines = [
-        mark_command(key),  # Its own mark, so that it can be ended apart from its session.
-        *prelude(host, variables),
-        *enter_and_exec(definition.folder, ["sh", "-c", definition.entry.run]),
-    ]
+    run = enter_and_exec(definition.folder, ["sh", "-c", definition.entry.run])
+    if host.is_local:  # Other hosts are watched all the time.
+        run = [shlex.join(["set", "--", cli_path(core, host)]), "(", *run, ")", _REPORT_END]
+    # Its own mark, so that it can be ended apart from its session.
+    lines = [mark_command(key), *prelude(host, variables), *run]
     open_scripts(core, host.name, [NewWindow(key, launch_id, write_script(host, key, lines))])
     running = {"launch_id": launch_id, "port": port, "comes_back": True}
     address = _address(host, definition.entry, port, here)
@@ -171,14 +174,14 @@ def _start(core: Core, session: Session, service: Service, definition: Definitio
 
 
 def _address(host: Host, entry: ServiceEntry, port: int, here: int) -> dict[str, object]:
-    """Where this machine reaches a service, if it does. Behind ssh, its port is forwarded."""
-    if not entry.url or not (host.is_local or isinstance(host, SshHost)):
+    """Where this machine reaches a service, if it does. Another host's port is forwarded."""
+    if not entry.url:
         return {}
-    if isinstance(host, SshHost):
+    if isinstance(host, RemoteHost):
         try:
             host.forward(here, port)
         except ThurboxError as error:
-            return {"problem": f"service {entry.name} runs, but has no address: {error}"}
+            return {"problem": f"no address: {error}"}
     url = Template(entry.url).safe_substitute(PORT=here)
     return {"url": url, "forwarded_port": None if host.is_local else here}
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from thurbox.errors import ThurboxError
 from thurbox.hosts.base import Host
 from thurbox.hosts.ports import is_free_here
-from thurbox.hosts.ssh import SshHost
+from thurbox.hosts.remote import RemoteHost
 from thurbox.ops.state.attention import set_attention
 from thurbox.store.database import db
 from thurbox.store.services import Service, ServiceStatus, services_of
@@ -41,12 +41,14 @@ def set_status(service: Service, status: ServiceStatus, **values: object) -> Non
 
 
 def note_problems(session_id: str) -> None:
-    problems = filter(None, (service.problem for service in services_of(session_id)))
+    # One that runs can only lack an address, which its row says.
+    down = (each for each in services_of(session_id) if each.status != ServiceStatus.RUNNING)
+    problems = filter(None, (service.problem for service in down))
     set_attention(session_id, SERVICES, "; ".join(problems) or None)
 
 
 def end_forwarding(host: Host, service: Service) -> None:
-    if service.forwarded_port and service.port and isinstance(host, SshHost):
+    if service.forwarded_port and service.port and isinstance(host, RemoteHost):
         host.cancel_forward(service.forwarded_port, service.port)
 
 
@@ -60,8 +62,9 @@ def _note_end(host: Host, service: Service, status: ServiceStatus, **values: obj
 
 
 def _keep_forwarding(host: Host, service: Service) -> None:
-    """A forward ends with the connection that carried it, so a new connection needs it again."""
+    """Renew a forward that has ended, as with the connection that carried it, or a reboot."""
     port = service.forwarded_port
-    if port and service.port and isinstance(host, SshHost) and is_free_here(port):
+    if port and service.port and isinstance(host, RemoteHost) and is_free_here(port):
         with suppress(ThurboxError):  # The next look tries again.
-            host.forward(port, service.port)
+            if Service.get_or_none(id=service.id, forwarded_port=port):  # It may just have stopped.
+                host.forward(port, service.port)

@@ -46,6 +46,13 @@ def count_when_settled(core: Core) -> None:
         count(core, _sessions(is_unsettled))
 
 
+def trim_ledger(core: Core) -> None:
+    """Keep the table of answers within its bound."""
+    if horizon := ledger.excess_ends_at():
+        count_due(core)  # Afterwards, what is older would no longer be taken in.
+        ledger.forget_before(horizon)
+
+
 def has_conversation(session_id: str) -> bool:
     bound = (Session.id == session_id) & Session.agent_session_id.is_null(False)
     return Session.select().where(bound).exists()

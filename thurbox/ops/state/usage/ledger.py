@@ -5,12 +5,15 @@ from hashlib import blake2b
 
 from thurbox.agents.usage import Answer, Tokens
 from thurbox.ops.state.usage.prices import Price, Prices, price_list_version
-from thurbox.store.database import db
+from thurbox.store.database import DAY, db, now
 from thurbox.store.sessions import Project, Session
 from thurbox.store.usage import NANODOLLARS, Spender, UsageAnswer, UsageTotal
 from thurbox.store.values import get_value, set_value
 
 PRICED_WITH = "priced_with"
+KEPT_ANSWERS = 300_000
+# The answers before this time are in the totals, but can no longer be told from new ones.
+_FORGOTTEN_BEFORE = "answers_forgotten_before"
 _AT_A_TIME = 2000
 _AMOUNTS = (
     *("model", "input", "output", "cache_read", "cache_write"),
@@ -44,7 +47,10 @@ def spender_of(session: Session) -> Spender:
 def record(session: Session, answers: Sequence[Answer], prices: Sequence[Price]) -> None:
     """Store answers from a session's transcript, and its new cost. Call inside a transaction."""
     spender, added, own = spender_of(session), [], []
+    horizon = get_value(_FORGOTTEN_BEFORE, 0)
     for answer, price in zip(answers, prices, strict=True):
+        if answer.at < horizon:
+            continue
         digest = blake2b(answer.id.encode(errors="replace"), digest_size=8).digest()
         key, is_inherited = int.from_bytes(digest, signed=True), answer.at < session.created_at
         extras = (answer.cache_write_1h, answer.web_searches, answer.speed, price.nanodollars)
@@ -56,6 +62,22 @@ def record(session: Session, answers: Sequence[Answer], prices: Sequence[Price])
         db.execute_sql(_COSTS)
     db.cursor().executemany(_ADD, added)
     db.execute_sql(f"{_COSTS} WHERE id = ?", (session.id,))
+
+
+def excess_ends_at() -> int | None:
+    """The start of the oldest day whose answers must be kept, if there are any before it."""
+    times = UsageAnswer.select(UsageAnswer.at)
+    last_kept = times.order_by(UsageAnswer.at.desc()).offset(KEPT_ANSWERS - 1).limit(1).scalar()
+    # Answers from a host whose clock runs far ahead must not push out today's.
+    horizon: int = min(last_kept or 0, now() - DAY) // DAY * DAY
+    return horizon if times.where(UsageAnswer.at < horizon).exists() else None
+
+
+def forget_before(horizon: int) -> None:
+    """Keep only the totals of the answers before a time. Any that turn up later are left out."""
+    with db.atomic():
+        set_value(_FORGOTTEN_BEFORE, max(horizon, get_value(_FORGOTTEN_BEFORE, 0)))
+        UsageAnswer.delete().where(UsageAnswer.at < horizon).execute()
 
 
 def follow_price_list() -> None:

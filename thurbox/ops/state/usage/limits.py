@@ -14,8 +14,10 @@ from thurbox.store.prompts import Prompt
 from thurbox.store.sessions import Phase, Session
 from thurbox.store.tasks import Schedule
 from thurbox.store.usage import LimitWait
+from thurbox.store.values import get_value, set_value
 
 GO_ON = "The usage limit that stopped your last turn has reset. Carry on from where you stopped."
+WENT_ON = "went_on"  # for each account, the session that was last told to, and when
 MOST_TRIES = 3
 GRACE_MS = 5000
 STAGGER_MS = 15_000  # between the sessions of one account
@@ -76,6 +78,20 @@ def may_go_on_by_itself(agent: Agent, session: Session, screen: Callable[[], str
         and now() < (session.limited_until or 0) + OWN_RETRY_MS
         and re.search(notice, screen())
     )
+
+
+def take_turn(wait: LimitWait) -> bool:
+    """Claim the moment to go on, unless another session of the account has only just done so.
+
+    Schedules are planned apart, but after a reboot or a suspend they are all due at once.
+    """
+    with db.atomic():
+        claims = get_value(WENT_ON, {}).items()
+        recent = {key: claim for key, claim in claims if abs(now() - claim["at"]) < STAGGER_MS}
+        if claim := recent.get(wait.account):
+            return bool(claim["by"] == wait.session_id)
+        set_value(WENT_ON, recent | {wait.account: {"by": wait.session_id, "at": now()}})
+    return True
 
 
 def is_overtaken(wait: LimitWait) -> bool:
