@@ -1,5 +1,6 @@
 """How many keys it takes to answer twenty dialogs, counted at a real terminal."""
 
+import re
 import time
 from pathlib import Path
 
@@ -39,13 +40,22 @@ def _keys_to_answer(claude, terminal, files):
     until(lambda: len(list_questions(claude.core)) == AGENTS, timeout=60)
     terminal.wait_for(f"{AGENTS} need")
     terminal.press("5")
-    terminal.wait_for("y allow")
-    keys = 1
-    time.sleep(READING_SECONDS)
-    while "Nothing waits for you" not in terminal.screen():
+    keys, screen = 1, terminal.wait_for("y allow")
+    while "Nothing waits for you" not in screen:
+        time.sleep(READING_SECONDS)  # From when the card shows, however long that took.
         terminal.press("y")
         keys += 1
         assert keys < 5 * AGENTS, terminal.screen()
-        time.sleep(READING_SECONDS)
+        screen = _screen_after_answer(terminal, re.findall(r"1 of \d+ ", screen)[0])
     until(lambda: all(Path(s.cwd, name).exists() for s, name in files.items()), timeout=60)
     return keys
+
+
+def _screen_after_answer(terminal, place):
+    """Once the card at this place has gone, or the key was refused."""
+
+    def answered():
+        screen = terminal.screen()
+        return (place not in screen or "too soon" in screen) and screen
+
+    return until(answered, explain=terminal.screen)

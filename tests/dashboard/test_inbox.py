@@ -17,10 +17,12 @@ from tests.support.waiting import until
 from tests.support.world import BIN
 from thurbox.errors import Requested
 from thurbox.ops.actions.lifecycle import stop_session
-from thurbox.ops.prompts import answers
+from thurbox.ops.prompts import answers, holds, sending
+from thurbox.ops.prompts.queue import find_prompt
 from thurbox.ops.refs import find_session
 from thurbox.ops.state.attention import set_attention
 from thurbox.ops.state.questions import open_questions
+from thurbox.store.sessions import Attention
 from thurbox.tui.views.inbox import view
 
 PHONE = (50, 20)
@@ -139,6 +141,38 @@ async def test_failures_requests_and_other_reasons_have_cards(fleet, claude):
         await you.until(lambda: find_session("victim").state == "stopped")
         await you.sees("turned back", "Its check failed", "F hand over")
     assert find_session("b").state == "failed"
+
+
+async def test_an_interrupted_turn_a_held_prompt_and_trust_have_cards(fleet, claude, monkeypatch):
+    monkeypatch.setattr(holds, "NEEDS_YOU_AFTER_MS", 0)
+    cut_short = claude.wait(claude.start(name="cut short", prompt="SLOW"), "working")
+    fleet.core.tmux().run("kill-server")
+    claude.restart(claude.wait(cut_short, "stopped"))
+    claude.until(cut_short, lambda _: Attention.select().exists())
+    drafting = claude.ready(name="drafting")
+    claude.paste(drafting, "half a thought")
+    claude.wait_for_text(drafting, "half a thought")
+    held = sending.send(fleet.core, drafting, "SAY held").prompt
+    async with dashboard(fleet.core) as you:
+        await you.sees("2 need you")
+        await you.press("5")
+        await answer(you, "cut short · interrupted", "c")
+        await you.until(lambda: "cut short by a restart" in claude.screen(cut_short))
+        await you.sees("drafting · held prompt", "send it or clear it")
+        await answer(you, "1 of 1", "P")
+        await you.sees("Prompts for drafting", "SAY held")
+        await you.press("d")
+        await you.until(lambda: find_prompt(held.id).status == "cancelled")
+        await you.press("escape")
+        await you.sees("Nothing waits for you")
+
+        Path(fleet.repo, ".thurbox.toml").write_text('setup = "touch set-up"\n')
+        untrusted = claude.start(name="untrusted")
+        await answer(you, "untrusted · trust", "T")
+        await you.sees("Trust this .thurbox.toml?", "touch set-up")
+        await you.press("y")
+        await you.sees("Nothing waits for you")
+    claude.wait_ready(untrusted)
 
 
 async def test_a_tile_shows_the_command(fleet, claude):

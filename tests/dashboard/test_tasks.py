@@ -2,12 +2,15 @@
 
 from tests.support.gh import APP, FORK
 from tests.support.operator import dashboard
-from thurbox.ops.actions import backlog, tasks
+from tests.support.spending import Spending, answer
+from thurbox.ops.actions import attempts, backlog, tasks
 from thurbox.ops.refs import live_sessions
+from thurbox.ops.review.survey import list_reviews
 from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.trust import trust_project
 from thurbox.ops.tasks.lifecycle import find_task, list_tasks
 from thurbox.store.review import Finding
+from thurbox.tui.views.inbox import view
 
 
 def at_rest(fleet):
@@ -50,6 +53,29 @@ async def test_attempts_are_grouped_compared_diffed_and_picked(fleet):
     assert find_task(1).session_id == second.id
 
 
+async def test_attempts_show_what_they_cost_and_are_no_rivals(fleet):
+    claude = Spending(fleet.world.local, "claude", fleet.repo)
+    request = SessionRequest(prompt="Try", repo_path=fleet.repo)
+    tasks.create_task(fleet.core, request, start=True, attempts=["claude"] * 2)
+    cheap, dear = (claude.wait(session, "done") for session in live_sessions())
+    claude.add(cheap, answer(fresh=100_000))
+    for session in (cheap, dear):
+        claude.site.write(f"{session.cwd}/total", f"{session.name}\n")
+    async with dashboard(fleet.core, toasts=False) as you:
+        await you.select(cheap.name)
+        claude.usage()
+        await you.press("=")
+        await you.sees("$0.30", "+1")
+        claude.add(dear, answer(output=100_000))
+        claude.usage()
+        await you.sees("$0.30", "$1.50")
+    assert [row["cost_usd"] for row in attempts.compare(fleet.core, find_task(1))] == [0.3, 1.5]
+    other = fleet.start("other", worktree_branch="other")
+    claude.site.write(f"{other.cwd}/total", "other\n")
+    rivals = {entry.session_name: entry.conflicts_with for entry in list_reviews(fleet.core)}
+    assert rivals == {cheap.name: ["other"], dear.name: ["other"], "other": [cheap.name, dear.name]}
+
+
 async def test_the_table_runs_the_check_by_itself_where_the_project_allows_that(fleet):
     fleet.world.local.commit(fleet.repo, {".thurbox.toml": 'check = "true"\nauto_check = true\n'})
     trust_project(fleet.core, fleet.repo)
@@ -63,19 +89,32 @@ async def test_the_table_runs_the_check_by_itself_where_the_project_allows_that(
         await you.until(lambda: you.screen.count("✓ passed") == 2)
 
 
-async def test_a_task_that_waits_in_vain_needs_you(fleet):
+async def test_a_task_that_waits_in_vain_needs_you(fleet, monkeypatch):
+    monkeypatch.setattr(view, "READ_AFTER_SECONDS", 0)
     tasks.create_task(fleet.core, SessionRequest(prompt="The API", repo_path=fleet.repo))
     async with dashboard(fleet.core, toasts=False) as you:
         await you.press("4", "n", *"~/app", "enter", *"The page", *["tab"] * 5)
         await you.press(*"API", "enter", "enter")
         await you.sees("after #1", "It starts when the work of #1 lands.")
         tasks.remove_task(fleet.core, find_task(1))
-        await you.sees("Task 2 needs you: it waits for task 1, which was removed.", "Needs you")
-        await you.press("enter")
-        await you.sees("It will not have the work of #1.")
-        await you.press("y")
-        await you.sees("stand-in ready")
-        await you.stops_seeing("Task 2 needs you")
+        await you.sees("◆ 1 needs you", "Needs you", "Enter run")
+        fleet.start("asker", state="blocked")
+        await you.press("1")
+        await you.sees("Task 2 needs you: it waits for task 1, which was removed.", "◆ 2 need you")
+        await you.select("asker")
+        await you.press(".")
+        await you.sees("Task 2 cannot start: it waits for task 1", "Start it without waiting")
+        await you.press(".")
+        assert you.selected == "asker"
+        await you.press(".")
+        for key, opens in (("e", "Status"), ("d", "Remove task 2?"), ("y", "not have the work")):
+            await you.until(lambda: not you.dialog and you.app.ui.view.panel.drawn_at)
+            await you.press(key)
+            await you.sees(opens)
+            await you.press("y" if key == "y" else "escape")
+        await you.sees("◆ 1 needs you")
+        await you.stops_seeing("Task 2 cannot start")
+    assert find_task(2).status == "in_progress"
 
 
 def on_github(fleet, github):

@@ -39,9 +39,9 @@ def tokens(row):
 
 
 class Spending(Driver):
-    def __init__(self, site, agent):
+    def __init__(self, site, agent, repo=None):
         doubles.install(site.world, agent)
-        super().__init__(site, agent, site.repo())
+        super().__init__(site, agent, repo or site.repo())
 
     def begun(self, name, **options):
         """A session that has had a turn, for which the double records no cost."""

@@ -1,6 +1,7 @@
 """The main screen's header, its footer, and the banner that may stand under the header."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from thurbox.config.keys import ACTIONS
 from thurbox.model import State
@@ -15,7 +16,6 @@ from thurbox.tui.ui import Ui
 from thurbox.tui.views.base import VIEWS
 
 _ROOM_FOR_QUIT = 36
-_ROOM_FOR_ALL_TABS = 58
 _ROOM_FOR_ALL_KEYS = 110
 _SCROLLBACK_KEYS = (
     Hint("", "move", "j k"),
@@ -29,10 +29,12 @@ _SCROLLBACK_KEYS = (
 def header(ui: Ui, current: str, width: int) -> Line:
     """The views' tabs, the quota, and how many sessions each group has."""
     counts = Counter(session.group for session in ui.overview.sessions.values())
+    counts[Group.NEEDS_YOU] += len(ui.overview.stuck_tasks())
     landing = sum(session.is_landing for session in ui.overview.sessions.values())
-    tabs = _tabs(ui, current, width, labelled=True)
-    if styled.width_of([*tabs, *_group_counts(counts, landing, words=False)]) >= width:
-        tabs = _tabs(ui, current, width, labelled=False)
+    room = width - styled.width_of(_group_counts(counts, landing, words=False))
+    for names, labelled in ((VIEWS, True), (VIEWS, False), ([current], False)):
+        if styled.width_of(tabs := _tabs(ui, names, current, labelled=labelled)) < room:
+            break
     tally = _group_counts(counts, landing, words=True)
     for quota in quota_summaries(ui.overview.usage.windows) if ui.overview.usage.windows else ():
         for shown in (tally, _group_counts(counts, landing, words=False)):
@@ -43,9 +45,9 @@ def header(ui: Ui, current: str, width: int) -> Line:
     return Line(tabs, tally)
 
 
-def _tabs(ui: Ui, current: str, width: int, *, labelled: bool) -> list[Part]:
+def _tabs(ui: Ui, names: Iterable[str], current: str, *, labelled: bool) -> list[Part]:
     tabs = [Part("thurbox  ", f"bold {styled.ACCENT}")]
-    for name in VIEWS if width >= _ROOM_FOR_ALL_TABS else [current]:
+    for name in names:
         action = f"view_{name}"
         background = " on $cursor" if name == current else ""
         words = f" {ACTIONS[action].label} " if labelled or name == current else " "
@@ -98,10 +100,10 @@ def banner(ui: Ui) -> Line | None:
     if held := overview.held_commands:
         words = f"Held back: {count(held, 'command')} of a deleted or stopped session."
         return _banner_with_key(ui, words, Hint("requests"))
-    if stuck := [task for task in overview.tasks if task.needs_you]:
+    if (stuck := overview.stuck_tasks()) and ui.app.main.view_name not in ("inbox", "tasks"):
         more = f" (+{len(stuck) - 1} more)" * (len(stuck) > 1)
         words = f"Task {stuck[0].id} needs you{more}: {stuck[0].error}."
-        return _banner_with_key(ui, words, Hint("view_tasks"))
+        return _banner_with_key(ui, words, Hint("view_inbox"))
     if 0 < (budget := ui.core.config.settings.daily_budget_usd) <= overview.usage.cost_today:
         words = (
             f"Today has reached the daily budget of {dollars(budget)}. Only your own prompts go."

@@ -21,8 +21,8 @@ class Notifier:
         self._title = ""
 
     def update_title(self) -> None:
-        """Put the number of sessions that need the operator in the terminal's title."""
-        waiting = len(self._ui.overview.waiting())
+        """Put the number of sessions and tasks that need the operator in the terminal's title."""
+        waiting = len(self._ui.overview.waiting()) + len(self._ui.overview.stuck_tasks())
         title = f"({waiting}) thurbox" if waiting else "thurbox"
         is_leaving = self._ui.app.return_code is not None  # The title has been given back.
         if title != self._title and not is_leaving:

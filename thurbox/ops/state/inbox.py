@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from thurbox.agents.dialogs import Dialog
 from thurbox.model import State
-from thurbox.ops.state.overview import Overview, SessionInfo
+from thurbox.ops.state.overview import Overview, SessionInfo, TaskInfo
 from thurbox.ops.state.questions import ATTENTION, dialog_of, open_questions
 from thurbox.store.access import HELD_COMMAND, Request
 from thurbox.store.database import db
@@ -40,11 +40,21 @@ class Trouble(NamedTuple):
     summary: str
 
 
+class Stuck(NamedTuple):
+    """A task that will not start unless the operator does something."""
+
+    task: TaskInfo
+    summary: str
+
+
+Subject = Asked | Requested | Trouble | Stuck
+
+
 class Item(NamedTuple):
-    session_id: str
-    session_name: str
+    session_id: str  # empty for a task
+    name: str
     since: int
-    subject: Asked | Requested | Trouble
+    subject: Subject
 
 
 def waiting_items(overview: Overview) -> list[Item]:
@@ -52,6 +62,8 @@ def waiting_items(overview: Overview) -> list[Item]:
     waiting = {session.id: session for session in overview.waiting()}
     with db.atomic("DEFERRED"):
         items = [*_questions(waiting), *_requests(waiting), *_troubles(waiting)]
+    for task in overview.stuck_tasks():
+        items.append(Item("", task.title, task.updated_at, Stuck(task, task.error or "")))
     return sorted(items, key=lambda item: item.since)
 
 

@@ -145,6 +145,7 @@ class TaskInfo(NamedTuple):
     repo_path: str | None
     attempts: int
     held_reason: str | None
+    updated_at: int
     after: tuple[int, ...]  # the tasks that it starts after
     landed: tuple[int, ...]  # those of them whose work has landed
 
@@ -203,6 +204,10 @@ class Overview(NamedTuple):
         sessions = (s for s in self.sessions.values() if s.group == Group.NEEDS_YOU)
         return sorted(sessions, key=lambda session: session.waiting_since)
 
+    def stuck_tasks(self) -> list[TaskInfo]:
+        """The tasks that need the operator. They have no session that could stand for them."""
+        return [task for task in self.tasks if task.needs_you]
+
     def in_queue(self) -> list[SessionInfo]:
         """The sessions whose work is in the merge queue or was turned back by it, in its order."""
         found = [(s.landing.position, s) for s in self.sessions.values() if s.landing]
@@ -247,7 +252,7 @@ _QUERIES = {
         WHERE open = 1 AND status = '{PromptStatus.QUEUED}' GROUP BY 1""",
     "tasks": """SELECT id, title, status, step, session_id, error, substr(description, 1, 600),
         json_extract(request, '$.repo_path'), json_array_length(attempts), held_reason,
-        after_ids, landed_ids FROM task WHERE step IS NOT 'new' ORDER BY id""",
+        updated_at, after_ids, landed_ids FROM task WHERE step IS NOT 'new' ORDER BY id""",
     "schedules": """SELECT id, session_id, cron, scheduled_at, substr(command_text, 1, 200)
         FROM schedule WHERE status = 'pending' ORDER BY scheduled_at""",
     "held": f"""SELECT count(*) FROM request JOIN session ON session.id = asker_id

@@ -1,11 +1,16 @@
 """Commands that switch views, and move or search within one."""
 
+from collections.abc import Sequence
+from typing import TypeVar
+
 from thurbox.model import OFFLINE, State
-from thurbox.ops.state.overview import SessionInfo
+from thurbox.ops.state.overview import SessionInfo, TaskInfo
 from thurbox.tui.dialogs.filter import FilterBar
 from thurbox.tui.ui import Ui, Unavailable
 
 _SEEN_IN_THE_PANE = (State.BLOCKED, State.FAILED, State.UNKNOWN, State.EXITED)
+
+T = TypeVar("T", bound=SessionInfo | TaskInfo)
 
 
 async def view_sessions(ui: Ui) -> None:
@@ -33,13 +38,27 @@ async def view_usage(ui: Ui) -> None:
 
 
 async def next_waiting(ui: Ui) -> None:
-    """Go to the session that has waited longest; pressed again, to each of the others once."""
-    if not (waiting := ui.overview.waiting()):
+    """Go to the session that has waited longest; pressed again, to each of the others once.
+
+    Tasks that cannot start come after the sessions.
+    """
+    waiting: list[SessionInfo | TaskInfo] = [*ui.overview.waiting(), *ui.overview.stuck_tasks()]
+    if not waiting:
         raise Unavailable("nobody needs you")
-    session = _next_of(ui, waiting)
-    if ui.app.main.view_name == "review" and session.state in _SEEN_IN_THE_PANE:
+    found, view = _next_of(ui, waiting), ui.app.main.view_name
+    if isinstance(found, TaskInfo):
+        return await show_task(ui, found, "tasks" if view == "tasks" else "inbox")
+    if view == "review" and found.state in _SEEN_IN_THE_PANE:
         await ui.app.main.switch("sessions")
-    await ui.app.main.reveal(session.id)
+    return await ui.app.main.reveal(found.id)
+
+
+async def show_task(ui: Ui, task: TaskInfo, view: str) -> None:
+    """Select a task in one of the views that list it."""
+    ui.filter = ""
+    await ui.app.main.switch(view)
+    ui.app.main.redraw()
+    ui.view.select_task(task.id)
 
 
 async def next_pane(ui: Ui) -> None:
@@ -56,20 +75,27 @@ async def next_pane(ui: Ui) -> None:
     return main.enter()
 
 
-def _next_of(ui: Ui, waiting: list[SessionInfo]) -> SessionInfo:
+def _next_of(ui: Ui, waiting: Sequence[T]) -> T:
     """The one that has waited longest of those not yet visited. After the last, all come again."""
-    here = ui.view.session and ui.view.session.id
-    waits = {(session.id, session.waiting_since): session for session in waiting}
+    here = [_wait_of(each) for each in (ui.view.session, ui.view.selected_task) if each]
+    waits = {_wait_of(each): each for each in waiting}
     ui.visited &= waits.keys()
-    if waiting[0].id == here:
-        ui.visited.add(next(iter(waits)))
-    others = [wait for wait, session in waits.items() if session.id != here] or list(waits)
+    if (first := next(iter(waits))) in here:
+        ui.visited.add(first)
+    others = [wait for wait in waits if wait not in here] or list(waits)
     if ui.visited.issuperset(others):
         ui.visited.clear()
     wait = next(wait for wait in others if wait not in ui.visited)
     ui.visited.add(wait)
-    ui.app.withdraw_toast(waits[wait].id)
+    ui.app.withdraw_toast(wait[0])
     return waits[wait]
+
+
+def _wait_of(waiting: SessionInfo | TaskInfo) -> tuple[str, int]:
+    """What its notices are about, and since when it has waited."""
+    if isinstance(waiting, TaskInfo):
+        return f"task-{waiting.id}", waiting.updated_at
+    return waiting.id, waiting.waiting_since
 
 
 async def filter(ui: Ui) -> None:

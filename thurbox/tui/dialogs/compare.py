@@ -23,6 +23,7 @@ from thurbox.tui.look.hints import Hint
 from thurbox.tui.look.sessions import look_of
 from thurbox.tui.look.styled import Line, Part
 from thurbox.tui.look.tasks import attempt_labels, attempts_at
+from thurbox.tui.look.usage import dollars
 from thurbox.tui.look.words import count
 from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.frames import label
@@ -295,14 +296,14 @@ def _paint(entry: _Entry, width: int) -> Sequence[Line]:
     ]
     unknown = [Part("–" if facts else "", styled.FAINT)]
     check, files = facts.get("check"), facts.get("files")
-    worked, cost = facts.get("worked_ms"), facts.get("cost_usd")
+    worked, cost = facts.get("worked_ms"), entry.session.cost_usd
     values = [
         [Part(look.word, look.style)],
         [Part(*_CHECKS[check])] if check else unknown,
         unknown if files is None else [Part(str(files))],
         counts(facts.get("added") or 0, facts.get("removed") or 0) or unknown,
         unknown if worked is None else [Part(_duration(worked))],
-        unknown if cost is None else [Part(f"${cost:.2f}")],
+        unknown if cost is None else [Part(dollars(cost))],
     ]
     text, style = facts.get("reply") or "", styled.MUTED
     if error := facts.get("error") or entry.session.error:

@@ -4,7 +4,7 @@ from textual.widget import Widget
 
 from thurbox.model import OFFLINE, State
 from thurbox.ops.state.attention import INTERRUPTED, Group
-from thurbox.ops.state.overview import ProjectInfo, SessionInfo
+from thurbox.ops.state.overview import ProjectInfo, SessionInfo, TaskInfo
 from thurbox.ops.state.services import SERVICES
 from thurbox.store.services import ACTIVE
 from thurbox.tui.look.hints import Hint
@@ -39,6 +39,10 @@ class View(Widget):
         return self.ui.overview.projects[self.session.project_id] if self.session else None
 
     @property
+    def selected_task(self) -> TaskInfo | None:
+        return None
+
+    @property
     def pane(self) -> TerminalPane | None:
         """Where the selected session is shown, if it is."""
         return None
@@ -57,6 +61,10 @@ class View(Widget):
 
     def select(self, session_id: str) -> bool:
         """Move the cursor to a session. False if this view does not show it."""
+        return False
+
+    def select_task(self, task_id: int) -> bool:
+        """Move the cursor to a task. False if this view does not show it."""
         return False
 
     def insist_on(self, session_id: str) -> None:
@@ -86,6 +94,7 @@ class View(Widget):
             return [Hint("prompt", "prompt marked"), *map(Hint, ("mark", "delete", "back"))]
         sessions = self.ui.overview.sessions.values()
         others = any(s.group == Group.NEEDS_YOU and s.id != session.id for s in sessions)
+        others = others or bool(self.ui.overview.stuck_tasks())
         live = session.state not in OFFLINE and not session.awaits_trust
         serves = any(service.status in ACTIVE for service in session.services)
         offers = {

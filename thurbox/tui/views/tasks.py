@@ -69,6 +69,10 @@ class TasksView(ListMoves, View):
         return entry.session if isinstance(entry := self.rows.current, Entry) else None
 
     @property
+    def selected_task(self) -> TaskInfo | None:
+        return self.subject if isinstance(self.subject, TaskInfo) else None
+
+    @property
     def pane(self) -> TerminalPane:
         return self._tile
 
@@ -106,6 +110,9 @@ class TasksView(ListMoves, View):
     def pause(self) -> None:
         self._tile.clear()
 
+    def select_task(self, task_id: int) -> bool:
+        return self.rows.select((TaskInfo.__name__, task_id))
+
     def hints(self) -> list[Hint]:
         subject, hints = self.subject, []
         if self._can_run():
@@ -123,7 +130,7 @@ class TasksView(ListMoves, View):
 
     async def do_new(self) -> None:
         if task_id := await commands.create(self.ui):
-            self.rows.select((TaskInfo.__name__, task_id))
+            self.select_task(task_id)
 
     async def do_open(self) -> None:
         if isinstance(task := self.subject, TaskInfo) and self._can_run():

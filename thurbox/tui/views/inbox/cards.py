@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
-from thurbox.ops.state.inbox import Asked, Item, Requested, Trouble
+from thurbox.ops.state.inbox import Asked, Item, Subject
 
 
 class Card(NamedTuple):
@@ -17,7 +17,7 @@ class Card(NamedTuple):
         return self.items[0]
 
     @property
-    def subject(self) -> Asked | Requested | Trouble:
+    def subject(self) -> Subject:
         return self.first.subject
 
 

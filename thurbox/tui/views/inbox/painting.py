@@ -13,7 +13,7 @@ from thurbox.model import State
 from thurbox.ops.plain_text import escaped
 from thurbox.ops.prompts.queue import HELD, UNCONFIRMED
 from thurbox.ops.state.attention import INTERRUPTED
-from thurbox.ops.state.inbox import UNTRUSTED, Asked, Requested, Trouble
+from thurbox.ops.state.inbox import UNTRUSTED, Asked, Requested, Stuck, Trouble
 from thurbox.store.access import HELD_COMMAND
 from thurbox.tui.look import styled
 from thurbox.tui.look.sessions import Look
@@ -69,13 +69,15 @@ def look_of(card: Card) -> Look:
             return Look("◆", word, styled.WARNING)
         case Requested():
             return Look("!", "request", styled.WARNING)
+        case Stuck():
+            return Look("!", "task", styled.WARNING)
         case Trouble(source=source):
             return _TROUBLES.get(source, _ANY_TROUBLE)[0]
 
 
 def name_of(card: Card) -> str:
     others = len(card.items) - 1
-    return card.first.session_name + f" +{others}" * bool(others)
+    return card.first.name + f" +{others}" * bool(others)
 
 
 def paint_row(card: Card, width: int) -> Sequence[Line]:
@@ -100,6 +102,13 @@ def choices_of(card: Card, keymap: Keymap) -> list[Choice]:
             yes, no = ("Run it", "Do not run it") if kind == HELD_COMMAND else ("Approve", "Deny")
             why = [Choice("N", "say_why", "Deny, and say why")] * (kind != HELD_COMMAND)
             return [Choice("y", "allow", yes), Choice("n", "deny", no), *why]
+        case Stuck(task=task):
+            waits = task.step == "after"
+            return [
+                Choice("y", "start_task", "Start it without waiting" if waits else "Try again"),
+                Choice("e", "edit_task", "Edit it, or what it waits for" if waits else "Edit it"),
+                Choice("d", "remove_task", "Remove it"),
+            ]
         case Trouble(source=source):
             if not (action := _TROUBLES.get(source, _ANY_TROUBLE)[1]):
                 return []
@@ -154,11 +163,15 @@ def _text(card: Card, width: int) -> Iterator[Line]:
                 yield from _diff(text, width) if key == "change" else _verbatim(text, width)
         case Trouble(summary=summary):
             yield from _prose(sentence(summary), width)
+        case Stuck(task=task, summary=summary):
+            yield from _prose(f"Task {task.id} cannot start: {summary}.", width)
+            if task.summary not in ("", task.title):
+                yield from (Line(), *_prose(task.summary, width, styled.MUTED))
 
 
 def _dialog(card: Card, dialog: Dialog, width: int) -> Iterator[Line]:
     if len(card.items) > 1:
-        names = ", ".join(item.session_name for item in card.items)
+        names = ", ".join(item.name for item in card.items)
         words = f"{count(len(card.items), 'agent')} ask this, each for its own folder: {names}"
         yield from (*_prose(words, width, styled.ACCENT), Line())
     elif dialog.reason:

@@ -1,8 +1,9 @@
 """The Inbox view: all that waits for the operator, one card at a time, over its agent's screen."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from functools import partial, partialmethod
+from typing import Any
 
 from textual.app import ComposeResult
 from textual.widget import Widget
@@ -12,8 +13,10 @@ from thurbox.config.keys import ACTIONS
 from thurbox.ops.actions import prompts, questions, requests
 from thurbox.ops.prompts.answers import ALLOW, DENY
 from thurbox.ops.refs import find_session
-from thurbox.ops.state.inbox import Asked, Item, Requested, Trouble, waiting_items
-from thurbox.ops.state.overview import SessionInfo
+from thurbox.ops.state.inbox import Asked, Item, Requested, Stuck, Trouble, waiting_items
+from thurbox.ops.state.overview import SessionInfo, TaskInfo
+from thurbox.tui.commands import task as task_commands
+from thurbox.tui.commands.view import show_task
 from thurbox.tui.dialogs.confirm import confirm
 from thurbox.tui.dialogs.form import Form
 from thurbox.tui.dialogs.paragraphs import Paragraphs
@@ -79,6 +82,11 @@ class InboxView(ListMoves, View):
         return self.ui.overview.sessions.get(self.card.first.session_id) if self.card else None
 
     @property
+    def selected_task(self) -> TaskInfo | None:
+        subject = self.card and self.card.subject
+        return subject.task if isinstance(subject, Stuck) else None
+
+    @property
     def pane(self) -> TerminalPane:
         return self._pane
 
@@ -109,10 +117,17 @@ class InboxView(ListMoves, View):
                 return self.rows.select(card.first)
         return False
 
+    def select_task(self, task_id: int) -> bool:
+        for card in (row.value for row in self.rows.rows):
+            if isinstance(card.subject, Stuck) and card.subject.task.id == task_id:
+                return self.rows.select(card.first)
+        return False
+
     def hints(self) -> list[Hint]:
         if self.card is None:
             return [Hint("back", "clear filter")] * bool(self.ui.filter) + [Hint("view_sessions")]
         words = {"allow": "allow", "deny": "deny", "say_why": "say why"}
+        words |= {"start_task": "start", "edit_task": "edit", "remove_task": "remove"}
         if isinstance(asked := self.card.subject, Asked) and asked.dialog.kind == Kind.QUESTION:
             words = {}
         hints = [
@@ -162,6 +177,8 @@ class InboxView(ListMoves, View):
             self._show_card()
             self._is_entering = False
             self.ui.app.main.enter()
+        elif task := self.selected_task:
+            self.ui.run(show_task(self.ui, task, "tasks"))
 
     def do_allow(self) -> None:
         self._send(self._card_as_read(whole=True), ALLOW)
@@ -193,6 +210,15 @@ class InboxView(ListMoves, View):
         await self._carry_out(
             card, lambda: prompts.continue_session(self.ui.core, find_session(session.id))
         )
+
+    def _do_to_task(self, command: Callable[[Ui, TaskInfo], Coroutine[Any, Any, None]]) -> None:
+        if isinstance(stuck := self._card_as_read(whole=False).subject, Stuck):
+            self._is_seen_to = True
+            self.ui.run(command(self.ui, stuck.task))
+
+    do_start_task = partialmethod(_do_to_task, task_commands.run)
+    do_edit_task = partialmethod(_do_to_task, task_commands.edit)
+    do_remove_task = partialmethod(_do_to_task, task_commands.remove)
 
     def _choices(self) -> list[Choice]:
         return painting.choices_of(self.card, self.ui.keymap) if self.card else []
