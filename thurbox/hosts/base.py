@@ -118,8 +118,13 @@ class Host(ABC):
         """
         return self._start(self.wrap(argv))
 
-    def run_on_terminal(self, argv: Sequence[str]) -> int:
+    def run_on_terminal(self, argv: Sequence[str], *, expendable: bool = False) -> int:
+        """Give a program this terminal. It is `expendable` if ending it would lose nothing."""
         return subprocess.call(self.wrap(argv, terminal=True), env=self._environment())
+
+    def require_terminal(self) -> None:
+        """Refuse if `run_on_terminal` would leave its program without a terminal."""
+        return
 
     @abstractmethod
     def which(self, programs: Sequence[str]) -> dict[str, str]:

@@ -18,7 +18,9 @@ def attach(tmux: Tmux, key: str, label: str) -> None:
         server.window_at(target(key)).set_option("window-size", "latest")
     true_colour = os.environ.get("COLORTERM") in ("truecolor", "24bit")
     features = "256,clipboard,extkeys" + (",RGB" if true_colour else "")
-    if tmux.host.run_on_terminal(tmux.argv("-N", "-T", features, "attach-session", *where)):
+    client = tmux.argv("-N", "-T", features, "attach-session", *where)
+    if tmux.host.run_on_terminal(client, expendable=True):
+        tmux.host.require_terminal()
         raise ThurboxError(tmux.host.located("tmux lost or could not use this terminal"))
 
 
