@@ -29,7 +29,7 @@ SECRET = "hunter2-${HOME}-'x'"
         (Role, {"name": ""}, "is empty"),
         (Role, {"name": "a", "permission_mode": SECRET}, "permission_mode: use one of"),
         (Role, {"name": "a", "allowed_tools": ["--yolo"]}, "no tool rule"),
-        (Role, {"name": "a", "disalowed_tools": ["Edit"]}, "disalowed_tools: unknown key"),
+        (Role, {"name": "a", "disalowed_tools": ["Edit"]}, "unknown key; did you mean disallowed_"),
         (Role, {"name": "a", "env": {f"KEY={SECRET}": ""}}, "name of variable 1"),
         (Role, {"name": "a", "env": {"KEY": [SECRET]}}, "env: expected str"),
         (Role, {"name": "a", "env": {"KEY": f"{SECRET}\0"}}, "NUL"),

@@ -93,7 +93,7 @@ def test_a_batch_makes_all_of_its_sessions_or_none(world, fleet):
 
     create = ("session", "create", "--batch", "-")
     good = [{"worktree": True}, {"worktree": True}, {"name": "c"}]
-    assert ":4: nmae: unknown key" in world.refusal(
+    assert ":4: nmae: unknown key; did you mean name?" in world.refusal(
         *create, stdin=batch(*good, {"nmae": 1}), code=2
     )
     assert ":1: this is an array" in world.refusal(*create, stdin=json.dumps(good), code=2)

@@ -17,7 +17,41 @@ def settings(tmp_path, content):
 @pytest.mark.parametrize(
     ("name", "content", "expected"),
     [
-        ("settings", "admin = true\n\nreap_after = 3\n", ":3: reap_after: unknown key"),
+        (
+            "settings",
+            "admin = true\n\nreap_after = 3\n",
+            ":3: reap_after: unknown key; did you mean reap_after_secs?",
+        ),
+        ("settings", "trashDays = 3", ":1: trashDays: unknown key; did you mean trash_days?"),
+        ("settings", "bell = false", ":1: bell: unknown key; it belongs under [notifications]"),
+        (
+            "settings",
+            "[notifications]\nadmin = true",
+            ":2: notifications.admin: unknown key; move it to the top",
+        ),
+        ("settings", "zzz = 1", ":1: zzz: unknown key; there are: scrollback_lines, "),
+        (
+            "settings",
+            "[[hooks]]\non = 'agent.don'\nrun = 'x'",
+            ":2: hooks[0].on: no gate or event matches 'agent.don'; did you mean agent.done?",
+        ),
+        ("agents", "[[agent]]\nname = 'a'", ":1: agent: unknown key; did you mean agents?"),
+        ("agents", "command = 'a'", ":1: command: unknown key; it belongs under [[agents]]"),
+        (
+            "agents",
+            "[[agents]]\nname = 'a'\nrules.idel = 'a'",
+            ":3: agents[0].rules.idel: no such rule; did you mean idle?",
+        ),
+        (
+            "hosts",
+            "[[hosts]]\nname = 'a'\nssh-opts = []",
+            ":3: hosts[0].ssh-opts: unknown key; did you mean ssh_opts?",
+        ),
+        (
+            "hosts",
+            "[boxes]\nengine = 'lxc'",
+            ":2: boxes.engine: invalid enum value 'lxc'; use one of: ",
+        ),
         ("settings", "# mine\ntrash_days = 'soon'\n", ":2: trash_days: expected int, got str"),
         (
             "settings",

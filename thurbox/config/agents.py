@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, field
 
-from thurbox.config.typed_toml import BadKey, Table, refuse_repeats
+from thurbox.config.typed_toml import BadKey, Table, refuse_repeats, suggestion
 
 RULE_NAMES = (
     "blocked",
@@ -41,7 +41,7 @@ class AgentEntry(Table, frozen=True):
             raise BadKey("command", "name only the program here, and its options in args")
         for name, pattern in self.rules.items():
             if name not in RULE_NAMES:
-                raise BadKey(f"rules.{name}", f"no such rule; there are: {', '.join(RULE_NAMES)}")
+                raise BadKey(f"rules.{name}", f"no such rule; {suggestion(name, RULE_NAMES)}")
             try:
                 re.compile(pattern)
             except (re.error, OverflowError, RecursionError) as error:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from thurbox.config.typed_toml import BadKey, Table
+from thurbox.config.typed_toml import BadKey, Table, suggestion
 from thurbox.model import EventKind
 
 GATES = (
@@ -23,7 +23,8 @@ class Hook(Table, frozen=True):
 
     def __post_init__(self) -> None:
         if not any(map(self.matches, (*GATES, *EventKind))):
-            raise BadKey("on", f"no gate or event matches {self.on!r}")
+            advice = suggestion(self.on, [*GATES, *EventKind])
+            raise BadKey("on", f"no gate or event matches {self.on!r}; {advice}")
 
     def matches(self, name: str) -> bool:
         # "*" means every event; a gate can refuse things, so it must be asked for as one.

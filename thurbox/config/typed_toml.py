@@ -5,7 +5,8 @@ import itertools
 import re
 import tomllib
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from difflib import get_close_matches
 from typing import Any, TypeVar
 
 import msgspec
@@ -18,6 +19,7 @@ KeyPath = Sequence[str | int]
 MAX_FILE_BYTES = 256 * 1024
 _CLOSER = re.compile(r"\]|\"{3}|'{3}")
 _MOST_TRIES = 20
+_LONGEST_KEY = 100
 
 
 class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -55,18 +57,14 @@ def parse(source: str, content: bytes, shape: type[T]) -> T:
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(_syntax_mistake(source, text, str(error))) from None
     except msgspec.ValidationError as error:
-        path, problem = locate_problem(error)
-        if problem.startswith("invalid enum value"):
-            problem = f"{problem}; use one of: {', '.join(_choices(shape, path))}"
-        elif re.fullmatch("expected (int|float|bool), got str", problem):
-            problem = f"{problem}; write it without quotes"
+        path, problem = locate_problem(error, shape)
         raise ConfigError(f"{source}:{_line_of(text, path)}: {_dotted(path)}: {problem}") from None
     except (RecursionError, ValueError):
         raise ConfigError(f"{source}: a value is too long or nested too deeply") from None
 
 
-def locate_problem(error: msgspec.ValidationError) -> tuple[KeyPath, str]:
-    """Split msgspec's message into the path of the key at fault and what is wrong with it."""
+def locate_problem(error: msgspec.ValidationError, shape: type) -> tuple[KeyPath, str]:
+    """The path of the key at fault in a `shape`, and what is wrong with it and would be right."""
     problem, _, where = str(error).partition(" - at `")
     problem, _, below = problem.partition(" - in `")
     if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
@@ -75,7 +73,44 @@ def locate_problem(error: msgspec.ValidationError) -> tuple[KeyPath, str]:
     problem = problem.replace("`", "").replace(" | null", "")
     if problem.startswith("Expected str matching regex"):
         problem = "use only letters, digits, dots, dashes and underscores"
-    return [key or int(index) for key, index in steps], problem[:1].lower() + problem[1:]
+    path = [key or int(index) for key, index in steps]
+    problem = problem[:1].lower() + problem[1:]
+    if unknown:
+        table = path[: len(re.findall(r"[.\[]", where))]
+        problem = f"{problem}; {_instead_of(unknown[1], shape, table)}"
+    elif problem.startswith("invalid enum value"):
+        problem = f"{problem}; use one of: {', '.join(_kind_at(shape, path).values)}"
+    elif re.fullmatch("expected (int|float|bool), got str", problem):
+        problem = f"{problem}; write it without quotes"
+    return path, problem
+
+
+def suggestion(word: str, known: Collection[str]) -> str:
+    """Advice on a word that is not known: the one that was probably meant, or else all of them."""
+    plain = re.sub(r"[^a-z0-9]+", "_", word[:_LONGEST_KEY].lower()).strip("_")
+    # "branch" is part of "worktree_branch", though it is spelt more like "base_branch".
+    longer = [name for name in known if f"_{plain}_" in f"_{name}_"]
+    likely = get_close_matches(plain, known, 1, 0.8) or longer or get_close_matches(plain, known, 1)
+    if likely:
+        return f"did you mean {' or '.join(likely[:3])}?"
+    return f"there are: {', '.join(known)}"
+
+
+def _instead_of(key: str, shape: type, table: KeyPath) -> str:
+    """Advice on a key that the table at this path does not have."""
+    top, here = _keys(_kind_at(shape, [])), _keys(_kind_at(shape, table))
+    if table and key in top:  # In TOML, a key belongs to the last heading above it.
+        return "move it to the top of the file, above the first [table]"
+    for name in () if table else top:
+        kind = _kind_at(shape, [name])
+        is_array = hasattr(kind, "item_type")
+        if key in _keys(kind.item_type if is_array else kind):
+            return f"it belongs under {f'[[{name}]]' if is_array else f'[{name}]'}"
+    return suggestion(key, here)
+
+
+def _keys(kind: Any) -> list[str]:
+    return [field.name for field in getattr(kind, "fields", ())]
 
 
 def _syntax_mistake(source: str, text: str, message: str) -> str:
@@ -100,12 +135,15 @@ def _pasted_in(line: str, position: str) -> str | None:
     return None
 
 
-def _choices(shape: type, path: KeyPath) -> list[str]:
+def _kind_at(shape: type, path: KeyPath) -> Any:
+    """msgspec's description of the type at this path, without the None of an optional one."""
     kind: Any = msgspec.inspect.type_info(shape)
     for step in path:
         is_key = isinstance(step, str)
         kind = next(f.type for f in kind.fields if f.name == step) if is_key else kind.item_type
-    return list(kind.values)
+        if isinstance(kind, msgspec.inspect.UnionType):
+            kind = next(t for t in kind.types if not isinstance(t, msgspec.inspect.NoneType))
+    return kind
 
 
 def _dotted(path: KeyPath) -> str:

@@ -91,7 +91,7 @@ def _parse_line(line: bytes) -> SessionRequest:
     try:
         request = msgspec.json.decode(line, type=SessionRequest)
     except msgspec.ValidationError as error:
-        path, problem = locate_problem(error)
+        path, problem = locate_problem(error, SessionRequest)
         raise UsageError(f"{path[0]}: {problem}" if path else f"{problem}; {advice}") from None
     except (msgspec.DecodeError, UnicodeError) as error:
         raise UsageError(f"{error}; {advice}") from None

@@ -190,7 +190,7 @@ def _checked(kind: Kind, number: int, raw: Any, stored: dict[str, Entry]) -> Ent
             raise UsageError("it has a NUL character, which no argument or variable can hold")
         definition.check()
     except msgspec.ValidationError as error:
-        path, problem = locate_problem(error)
+        path, problem = locate_problem(error, kind)
         if path[:1] == ["permission_mode"]:
             problem = f"use one of: {', '.join(PERMISSION_MODES)}"
         raise UsageError(": ".join([label, *map(str, path[:1]), problem])) from None
