@@ -14,41 +14,8 @@ from thurbox.ops.actions import framework
 from thurbox.ops.prompts.mail import read_inbox, send_message
 from thurbox.ops.setup.config_templates import TEMPLATES, file_to_edit
 from thurbox.tui.dialogs.typing import ranked
+from thurbox.tui.look.advice import SAME_JOB
 
-# A verb, or a whole group, and the action that does its job.
-SAME_JOB = {
-    "session create": "new", "session list": "view_sessions", "session get": "details",
-    "session capture": "scrollback", "session send": "prompt", "session keys": "open",
-    "session attach": "attach", "session exec": "shell", "session loop": "loop",
-    "session rename": "edit", "session stop": "stop", "session restart": "restart",
-    "session delete": "delete", "session restore": "deleted", "session purge": "purge",
-    "session sync": "sync", "session checkpoints": "checkpoints", "session revert": "checkpoints",
-    "session fork": "fork", "session link": "link", "session import": "adopt",
-    "session explain": "explain", "session fetch": "fetch",
-    "search": "search_all", "digest": "digest", "session snooze": "snooze",
-    "project get": "details",
-    "project list": "view_sessions", "project create": "new_project",
-    "project update": "edit_project", "project delete": "delete_project",
-    "project restore": "deleted", "project trust": "trust",
-    "session continue": "go_on", "question": "view_inbox",
-    "prompt": "queue", "message send": "write_mail", "message reply": "mail",
-    "message inbox": "mail", "task new": "new_task", "task create": "new_task",
-    "task": "view_tasks", "schedule create": "schedule", "schedule": "view_tasks",
-    "review list": "view_review", "review show": "view_review", "review approve": "approve",
-    "review comment": "comment", "review comments": "send_back", "review uncomment": "comment",
-    "review send-back": "send_back", "review fix": "fix", "review check": "check",
-    "review queue": "merge_queue", "review log": "merge_queue", "review cancel": "merge_queue",
-    "review read": "mark_read", "review push": "push_base",
-    "review drop": "delete", "session base": "change_base",
-    "review discard": "discard", "review undo": "undo_review",
-    "service": "services",
-    "usage": "view_usage", "quota": "view_usage",
-    "session sleep": "sleep", "session wake": "wake",
-    "request": "requests", "role": "roles", "mcp-server": "mcp_servers", "skill": "skills",
-    "agent list": "list_agents", "integrations": "hooks", "lead-skill": "lead_skill",
-    "host list": "check_host", "host check": "check_host", "host login": "log_in",
-    "editor": "settings", "config": "settings", "doctor": "doctor", "vm": "details",
-}  # fmt: skip
 FOR_SCRIPTS = {"session signal", "session wait", "watch", "completion", "version", "message prune"}
 # These take files and URLs, which a shell is the place for. The new-session form offers them.
 FOR_SCRIPTS |= {"containerfile", "vm-image"}
@@ -57,7 +24,7 @@ FOR_SCRIPTS |= {"containerfile", "vm-image"}
 def test_every_verb_has_an_action_or_is_only_for_scripts():
     found = verbs(cli, click.Context(cli, info_name=""))
     names = {context.command_path.strip() for _, context in found}
-    covered = {*SAME_JOB, *FOR_SCRIPTS}
+    covered = {job for job in SAME_JOB if "--" not in job} | FOR_SCRIPTS
     assert {name for name in names if covered.isdisjoint([name, name.split()[0]])} == set()
     assert covered <= names | {name.split()[0] for name in names}
     assert set(SAME_JOB.values()) <= ACTIONS.keys()

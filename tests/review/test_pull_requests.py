@@ -119,7 +119,7 @@ def test_a_fork_is_asked_once_where_to_propose(any_desk, github):
     shown = destination(desk, session)
     assert (shown.url, shown.repository, shown.choices) == (url_of(FORK), None, [APP, FORK])
     assert github.requests == []
-    refused(desk, session, "pr", "shop/app or me/app; choose once with --pr-repo", error=Ambiguous)
+    refused(desk, session, "pr", "app or me/app; choose once with `--pr-repo`", error=Ambiguous)
     assert (github.prs, list(github.branches(FORK))) == ([], ["main"])
 
     propose(desk, session, "Shop/App")

@@ -238,6 +238,10 @@ class Keymap:
         """The action's first key, as it is shown to people; empty if it has none."""
         return key_face(self.keys[id][0]) if self.keys[id] else ""
 
+    def way_to(self, id: str) -> str:
+        """What follows "press" in a sentence: the action's key, or else its way in the palette."""
+        return self.face(id) or f'{self.face("palette")} and type "{id.replace("_", " ")}"'
+
 
 def key_face(key: str) -> str:
     if len(key) == 1:

@@ -61,7 +61,7 @@ def project_check(core: Core, session: Session) -> str:
         return check
     if read_project_file(core, session.host, session.repo_path).file.check:
         raise ThurboxError("the project's check is not trusted yet; run `project trust`")
-    raise UsageError("there is no check; give --check, or set check in .thurbox.toml")
+    raise UsageError("there is no check; set `check` in .thurbox.toml")
 
 
 def has_event_hooks(core: Core) -> bool:

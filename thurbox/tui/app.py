@@ -23,6 +23,7 @@ from thurbox.tui import textual_internals
 from thurbox.tui.driver import TerminalDriver
 from thurbox.tui.keyboard import Keyboard
 from thurbox.tui.look import styled
+from thurbox.tui.look.advice import in_keys, overview_in_keys
 from thurbox.tui.look.themes import OWN_THEMES, in_256_colours, shades, stylesheet
 from thurbox.tui.notifications import Notifier
 from thurbox.tui.screen import MainScreen
@@ -165,8 +166,8 @@ class Dashboard(App[None], inherit_bindings=False):
         """Put a newer overview on screen. An older one, which a slow thread read, is dropped."""
         ui = self.ui
         if overview.serial > ui.overview.serial:
-            before, ui.overview = ui.overview, overview
-            if not overview.looks_like(before):
+            before, ui.overview = ui.overview, overview_in_keys(ui.keymap, overview)
+            if not ui.overview.looks_like(before):
                 ui.marked = ui.marked.intersection(overview.sessions)
                 self.main.redraw()
             for screen in self.screen_stack[1:]:
@@ -177,6 +178,7 @@ class Dashboard(App[None], inherit_bindings=False):
         self.ui.keymap = Keymap(settings.keys)
         self.theme = settings.theme
         self.call_next(self.main.redraw)
+        self.run_worker(self.ui.reload)  # Its advice names keys.
 
     def toast(
         self, text: str, title: str = "", severity: SeverityLevel = "information", about: str = ""
@@ -184,6 +186,7 @@ class Dashboard(App[None], inherit_bindings=False):
         """Show a toast, from any thread. One that is `about` something replaces the last."""
         if not text:
             text, title = title, ""
+        text = in_keys(self.ui.keymap, text)
         text = styled.printable(text[:_LONGEST_TOAST] + "…" * (len(text) > _LONGEST_TOAST))
         timeout = _TOAST_SECONDS[severity]
         toast = Notification(text, styled.printable(title), severity, timeout, markup=False)

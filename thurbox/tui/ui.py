@@ -15,6 +15,7 @@ from thurbox.ops.core import Core
 from thurbox.ops.installation import is_replaced
 from thurbox.ops.log import logged
 from thurbox.ops.state.overview import Overview, ProjectInfo, SessionInfo
+from thurbox.tui.look.advice import in_keys, overview_in_keys
 from thurbox.tui.look.hints import Hint
 from thurbox.tui.look.words import sentence
 
@@ -43,10 +44,10 @@ class Ui:
     def __init__(self, app: Dashboard, core: Core, overview: Overview) -> None:
         self.app = app
         self.core = core
-        self.overview = overview
         self.config_errors: list[str] = []  # in the configuration files
         self.no_agent_advice = ""
         self.keymap = Keymap(core.config.settings.keys)
+        self.overview = overview_in_keys(self.keymap, overview)
         self.filter = ""
         self.marked: frozenset[str] = frozenset()
         self.drafts: dict[frozenset[str], str] = {}  # cancelled prompts, by their sessions' ids
@@ -187,7 +188,7 @@ class Ui:
 
     def flash(self, text: str) -> None:
         """Say something in the footer."""
-        self.app.main.flash(sentence(text))
+        self.app.main.flash(sentence(in_keys(self.keymap, text)))
 
     def show_notes(self, notes: Sequence[str]) -> None:
         """Show an op's notes in a warning toast, if it has any."""
@@ -206,7 +207,7 @@ class Ui:
         if is_replaced():
             return "thurbox is being upgraded; the dashboard restarts in a moment"
         if known := expected(error):
-            return str(known)
+            return in_keys(self.keymap, str(known))
         with logged(self.core, "in the dashboard"):
             raise error
         return f"this is a bug in thurbox ({error!r}); {self.core.paths.log} has the details"

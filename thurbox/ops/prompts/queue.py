@@ -27,7 +27,7 @@ HELD, UNCONFIRMED = "prompt-held", "prompt-unconfirmed"  # sources of attention
 def check_text(text: str, what: str = "prompt") -> None:
     """Refuse a prompt that is empty or too long."""
     if not as_typed(text[:MAX_PROMPT_BYTES]).strip():
-        raise UsageError(f"the {what} is empty; to press Enter, use `session keys`")
+        raise UsageError(f"the {what} is empty; for Enter alone, use `session keys`")
     if len(text.encode()) > MAX_PROMPT_BYTES:
         raise ThurboxError(
             f"the {what} is over the limit of 1 MiB; put it in a file, and name that"

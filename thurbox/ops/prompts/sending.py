@@ -91,7 +91,7 @@ def send(
         notes.append(f"prompt {prompt.id} is stored, and goes later: {cause}")
     if not raw and agent.is_command(text):
         notes.append(
-            f"{text.split()[0][:20]} goes as plain text; to run it as a command, use --raw"
+            f"{text.split()[0][:20]} goes as plain text; for a command, use `session send --raw`"
         )
     if prompt.status == PromptStatus.QUEUED and prompt.held_reason:
         notes.append(f"prompt {prompt.id} is queued: {prompt.held_reason}")

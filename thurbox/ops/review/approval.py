@@ -358,7 +358,7 @@ def _as_seen(
     works = _with_picks(session, works, include)
     if committed := [w.checkout.shown(path) for w in works for path in w.committed_apart]:
         reason = next(reason for work in works for reason in work.committed_apart.values())
-        advice = "pick it with --include, or take it out with `review drop`"
+        advice = "pick it with `--include`, or take it out with `review drop`"
         raise ThurboxError(f"{moves.named(committed)} is {reason}; {advice}")
     notes = []
     for work in works:
@@ -370,7 +370,7 @@ def _as_seen(
     # On the base itself, an approved commit may still be waiting for its push.
     changed = [w for w in works if w.has_changes or (w.is_on_base and w.is_approved)]
     if not changed:
-        notes += ["pick files with --include"] if any(work.apart for work in works) else []
+        notes += ["pick files with `--include`"] if any(work.apart for work in works) else []
         raise ThurboxError("; ".join([f"{session.name} has no changes to approve", *notes]))
     for work in changed:
         moves.refuse_if_under_way(work.git)

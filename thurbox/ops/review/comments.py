@@ -66,7 +66,7 @@ def comment_on_file(
             if work.objects.cat_file("-t", f"{tree}:{name}", with_exceptions=False) == "blob":
                 lines = _lines_of(work, f"{tree}:{name}", path, first, last) if first else []
                 return comment_on_diff(session.id, path, lines, text)
-    raise NotFound(f"{session.name} has no file {path!r}; name it as `review show` does")
+    raise NotFound(f"{session.name} has no file {path!r}; see `review show`")
 
 
 def edit_comment(comment_id: int, text: str) -> None:

@@ -31,7 +31,7 @@ def conflicts_noted(session: Session, work: Work) -> Iterator[None]:
 
 def refusal(session: Session, detail: str) -> Conflicted:
     """The error for a conflict that `note_conflict` has worded."""
-    advice = "hand it to the agent with `review fix`, or F in the dashboard"
+    advice = "hand it to the agent with `review fix`"
     return Conflicted(f"{session.name} {detail}, so nothing was changed; {advice}")
 
 

@@ -35,8 +35,8 @@ class UntrustedFork(Refused):
         news = "has changed since you confirmed it, and " * has_moved
         super().__init__(
             f"pull request {pr.number} {news}comes from {pr.fork}, by {pr.author}, so nothing was "
-            f"started. {FORK_RISK} Read {pr.url}/files, and then add --trust-fork "
-            f"{pr.commit[:SHORTEST_COMMIT]}; or use --container or --vm"
+            f"started. {FORK_RISK} Read {pr.url}/files, and then use "
+            f"`--trust-fork {pr.commit[:SHORTEST_COMMIT]}`; or use `--container` or `--vm`"
         )
         self.pr = pr
 

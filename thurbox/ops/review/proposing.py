@@ -49,7 +49,7 @@ def plan(
             return Proposal(repository, base_branch, branch, found["url"], is_new_default)
     if len(candidates) > 1:
         choices = " or ".join(map(str, candidates))
-        raise Ambiguous(f"the pull request could go to {choices}; choose once with --pr-repo")
+        raise Ambiguous(f"the pull request could go to {choices}; choose once with `--pr-repo`")
 
     base, ref = candidates[0], f"refs/heads/{base_branch}"
     theirs = gh.query(base, _REPOSITORY, ref=ref)

@@ -362,5 +362,5 @@ def _free_branch(core: Core, host: str, repo: str, branch: str) -> None:
             if head == f"refs/heads/{branch}":
                 raise ThurboxError(
                     f"branch {branch} is already checked out in {folder}, by session "
-                    f"{holder.name}; choose another branch, or share it with --checkout"
+                    f"{holder.name}; choose another branch, or share it with `--checkout`"
                 )

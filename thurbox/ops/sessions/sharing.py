@@ -97,9 +97,7 @@ def refuse_while_working(core: Core, share: SharedCheckout) -> None:
     sessions = list(Session.select().where(both, Session.phase == Phase.LIVE))
     refresh(core, sessions)
     for session in (session for session in sessions if session.state in IN_TURN):
-        raise ThurboxError(
-            f"{session.name} is working in that checkout; let its turn end first (`session wait`)"
-        )
+        raise ThurboxError(f"{session.name} is working in that checkout; let its turn end first")
 
 
 def is_callers_child(core: Core, session: Session) -> bool:

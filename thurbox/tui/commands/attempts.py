@@ -41,5 +41,5 @@ async def _pick(ui: Ui, task: TaskInfo, session_id: str) -> None:
         ui.undoable.append(Undo("pick", lambda: restore(ui, deleted)))
     await ui.app.main.reveal(session_id)
     ui.flash(
-        f"Kept it, and deleted {name_or_count(others)}. Press {ui.keymap.face('undo')} to undo."
+        f"Kept it, and deleted {name_or_count(others)}. Press {ui.keymap.way_to('undo')} to undo."
     )

@@ -43,7 +43,7 @@ async def follow(ui: Ui, outcomes: Sequence[Approval]) -> None:
     """Wait in the background for what is queued, and say what became of each approval."""
     if queued := [each for each in outcomes if each.status == QueueStatus.QUEUED]:
         what = queued[0].session_name if len(queued) == 1 else count(len(queued), "session")
-        ui.flash(f"Landing {what}… Press {ui.keymap.face('merge_queue')} to watch.")
+        ui.flash(f"Landing {what}… Press {ui.keymap.way_to('merge_queue')} to watch.")
         await ui.call(lambda: approval.wait_for(ui.core, queued))
         await ui.reload()
         changed(ui)
@@ -60,7 +60,7 @@ async def follow(ui: Ui, outcomes: Sequence[Approval]) -> None:
     if back:
         lines = _first_few([each.summary for each in back])
         if any(each.entry_id for each in back):
-            lines.append(f"Press {ui.keymap.face('merge_queue')} for more.")
+            lines.append(f"Press {ui.keymap.way_to('merge_queue')} for more.")
         ui.app.toast("\n".join(lines), "Not landed", "error")
     if not done:
         ui.app.main.end_flash()

@@ -37,7 +37,7 @@ async def delete_project(ui: Ui) -> None:
         async with ui.undo_lock:
             await ui.change(lambda: projects.delete_project(ui.core, find_project(project.id)))
             ui.undoable.append(Undo("delete", lambda: restore_project(ui, project.id)))
-        ui.flash(f"Deleted {project.name}. Press {ui.keymap.face('undo')} to undo.")
+        ui.flash(f"Deleted {project.name}. Press {ui.keymap.way_to('undo')} to undo.")
 
 
 async def restore_project(ui: Ui, project_id: str) -> None:

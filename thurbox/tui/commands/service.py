@@ -19,7 +19,7 @@ async def toggle_services(ui: Ui) -> None:
         ui.flash("They start when its setup has ended.")
     else:
         named = (row["name"] + (f" at {row['url']}" if row["url"] else "") for row in rows)
-        ui.flash(f"Started {', '.join(named)}. Press {ui.keymap.face('services')} for the logs.")
+        ui.flash(f"Started {', '.join(named)}. Press {ui.keymap.way_to('services')} for the logs.")
 
 
 async def services(ui: Ui) -> None:

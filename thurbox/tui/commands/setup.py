@@ -13,6 +13,7 @@ from thurbox.tui.dialogs.confirm import confirm
 from thurbox.tui.dialogs.reader import Reader
 from thurbox.tui.dialogs.typing import Option
 from thurbox.tui.look import styled
+from thurbox.tui.look.advice import in_keys
 from thurbox.tui.look.styled import Part
 from thurbox.tui.look.words import short_path
 from thurbox.tui.ui import Ui, Unavailable
@@ -39,7 +40,10 @@ async def define_hosts(ui: Ui) -> None:
 
 async def doctor(ui: Ui) -> None:
     checks = await ui.read(diagnose)
-    rows = [(c["check"], _GOOD if c["ok"] else _BAD, short_path(c["detail"])) for c in checks]
+    rows = [
+        (c["check"], _GOOD if c["ok"] else _BAD, in_keys(ui.keymap, short_path(c["detail"])))
+        for c in checks
+    ]
     await _show(ui, "This installation", rows)
 
 

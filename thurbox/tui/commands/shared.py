@@ -101,4 +101,4 @@ async def reveal_new_session(ui: Ui, session: Session | None) -> None:
     if session:
         await ui.app.main.reveal(session.id)
         if session.awaits_trust:
-            ui.flash(f"It waits for you to trust .thurbox.toml. Press {ui.keymap.face('trust')}.")
+            ui.flash(f"It waits for you to trust .thurbox.toml. Press {ui.keymap.way_to('trust')}.")

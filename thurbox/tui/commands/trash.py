@@ -51,7 +51,9 @@ async def _delete(ui: Ui, sessions: Sequence[SessionInfo], *, always_ask: bool) 
                 ui, sessions, lambda session: delete_session(ui.core, session)
             ):
                 ui.undoable.append(Undo("delete", lambda: restore(ui, [s.id for s in done])))
-                ui.flash(f"Deleted {name_or_count(done)}. Press {ui.keymap.face('undo')} to undo.")
+                ui.flash(
+                    f"Deleted {name_or_count(done)}. Press {ui.keymap.way_to('undo')} to undo."
+                )
 
 
 async def undo(ui: Ui) -> None:

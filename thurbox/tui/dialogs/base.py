@@ -11,6 +11,7 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from thurbox.tui.look import styled
+from thurbox.tui.look.advice import in_keys
 from thurbox.tui.look.hints import Hint, hint_line
 from thurbox.tui.look.styled import Part
 from thurbox.tui.look.themes import stylesheet
@@ -72,7 +73,7 @@ class Dialog(Overlay, Generic[T], inherit_bindings=False):
 
     def say(self, text: str, style: str = styled.MUTED) -> None:
         """Show a note under the dialog's body."""
-        self._note.update(styled.content([Part(text, style)]))
+        self._note.update(styled.content([Part(in_keys(self.ui.keymap, text), style)]))
         self._note.display = bool(text)
 
     def complain(self, error: BaseException) -> None:

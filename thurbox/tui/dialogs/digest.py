@@ -7,6 +7,7 @@ from textual.widget import Widget
 from thurbox.ops.sessions.digest import Entry, digest, summary
 from thurbox.tui.dialogs.listing import Listing
 from thurbox.tui.look import styled
+from thurbox.tui.look.advice import in_keys
 from thurbox.tui.look.hints import Hint
 from thurbox.tui.look.styled import Line, Part
 from thurbox.tui.look.words import clock, count, sentence
@@ -58,7 +59,10 @@ class DigestDialog(Listing[Entry]):
             clock(item.updated_at),
         ]
         right = Part(" · ".join(filter(None, facts)), styled.MUTED)
-        return Line(name, [right]), Line([Part(f"  {item.text or ''}", styled.MUTED)])
+        text = item.text or ""
+        if item.outcome in ("failed", "waiting"):  # Any other text is the agent's reply.
+            text = in_keys(self.ui.keymap, text)
+        return Line(name, [right]), Line([Part(f"  {text}", styled.MUTED)])
 
     def hints(self) -> list[Hint]:
         entry = self.rows.current

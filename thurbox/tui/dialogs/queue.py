@@ -12,6 +12,7 @@ from thurbox.tui.dialogs.paragraphs import Paragraphs
 from thurbox.tui.dialogs.prompt import PromptForm
 from thurbox.tui.dialogs.reader import Reader
 from thurbox.tui.look import styled
+from thurbox.tui.look.advice import in_keys
 from thurbox.tui.look.hints import Hint, press_to
 from thurbox.tui.look.styled import Line, Part
 from thurbox.tui.look.words import clock, sentence
@@ -36,7 +37,7 @@ class QueueDialog(Listing[PromptInfo]):
 
     def paint(self, item: PromptInfo, width: int) -> Sequence[Line]:
         status = styled.column(item.status, 13, _STYLES.get(item.status, styled.MUTED))
-        why = Part(sentence(item.held_reason or ""), styled.WARNING)
+        why = Part(sentence(in_keys(self.ui.keymap, item.held_reason or "")), styled.WARNING)
         first = Line([status, Part(item.summary)], [Part(clock(item.created_at), styled.MUTED)])
         return first, Line([styled.column(item.origin.replace("send", ""), 13, styled.MUTED), why])
 

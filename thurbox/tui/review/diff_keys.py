@@ -104,7 +104,7 @@ class DiffKeys(Panels):
         order = [*range(number, len(sheet.files)), *range(number)]
         unread = (n for n in order if not (sheet.files[n].apart or sheet.files[n].path in read))
         if (following := next(unread, None)) is None:
-            ui.flash(f"All read. Press {ui.keymap.face('approve')} to approve.")
+            ui.flash(f"All read. Press {ui.keymap.way_to('approve')} to approve.")
         elif is_read:
             self.diff.open_file(following)
 

@@ -160,7 +160,7 @@ class ReviewView(DiffKeys):
             self.enter(self.files)
             self.files.select(next(n for n, file in enumerate(self.sheet.files) if file.apart))
             raise Unavailable(
-                f"this one stays apart; press {self.ui.keymap.face('include')} to pick it"
+                f"this one stays apart; press {self.ui.keymap.way_to('include')} to pick it"
             )
         self.toggle_pick(str(here))
 
@@ -174,7 +174,7 @@ class ReviewView(DiffKeys):
         if self.reading.is_stale:
             self.reading.reload()
             raise Unavailable(
-                f"the files had changed; look, then press {ui.keymap.face('approve')}"
+                f"the files had changed; look, then press {ui.keymap.way_to('approve')}"
             )
         picks = sorted(self.picks)
 

@@ -42,7 +42,9 @@ def image_path(core: Core, filename: str) -> Path:
     path = _root(core) / check_file_name(filename, "VM image")
     if not path.is_file():
         known = ", ".join(image["filename"] for image in list_images(core))
-        advice = f"there are: {known}" if known else "get one with `vm-image download URL`"
+        advice = (
+            f"there are: {known}" if known else "get one with `thurbox-cli vm-image download URL`"
+        )
         raise NotFound(f"no VM image named {filename!r}; {advice}")
     return path
 
