@@ -278,7 +278,7 @@ def check_keys(keys: Overrides) -> None:
 def _chosen_keys(id: str, written: str | list[str]) -> tuple[str, ...]:
     if id not in ACTIONS:
         close = get_close_matches(id, ACTIONS, 1)
-        advice = f"did you mean {close[0]}?" if close else "docs/dashboard.md lists them"
+        advice = f"did you mean {close[0]}?" if close else "docs/keys.md lists them"
         raise BadKey(f"keys.{id}", f"no such action; {advice}")
     # "d, ctrl+d" is a list too, but "," and "ctrl+," are keys.
     texts = re.split(r"(?<=[^+]),\s*(?=.)", written) if isinstance(written, str) else written

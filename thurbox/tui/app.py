@@ -178,7 +178,7 @@ class Dashboard(App[None], inherit_bindings=False):
         self.ui.keymap = Keymap(settings.keys)
         self.theme = settings.theme
         self.call_next(self.main.redraw)
-        self.run_worker(self.ui.reload)  # Its advice names keys.
+        self.run_worker(self.ui.reload())  # Its advice names keys.
 
     def toast(
         self, text: str, title: str = "", severity: SeverityLevel = "information", about: str = ""
