@@ -1,11 +1,11 @@
-"""Writes the table of keys in docs/dashboard.md."""
+"""Writes the table of keys in docs/keys.md."""
 
 import re
 from pathlib import Path
 
 from thurbox.config.keys import ACTIONS, key_face
 
-DOC = Path(__file__).parents[2] / "docs/dashboard.md"
+DOC = Path(__file__).parents[2] / "docs/keys.md"
 HEADING = "| Topic | Keys | Action | Name in `[keys]` |\n|---|---|---|---|\n"
 
 
