@@ -1,4 +1,4 @@
-"""Adding a CLI by the recipe in docs/agents.md, to a copy of the source."""
+"""Adding a CLI by the recipe in docs/contributing.md, to a copy of the source."""
 
 import json
 import shlex
@@ -15,7 +15,7 @@ from tests.support.waiting import until
 from tests.support.world import STANDIN
 from thurbox.agents.registry import built_in_names
 
-(RECIPE,) = blocks(ROOT / "docs/agents.md", "python")
+(RECIPE,) = blocks(ROOT / "docs/contributing.md", "python")
 
 
 @pytest.fixture

@@ -7,7 +7,8 @@ ROOT = Path(__file__).parents[2]
 
 
 def test_every_file_and_folder_that_it_names_exists():
-    page = (ROOT / "docs/architecture.md").read_text().partition("## Tests")[0]
+    pages = [(ROOT / f"docs/{name}.md").read_text() for name in ("architecture", "contributing")]
+    page = "".join(pages).partition("## Changing the dashboard")[0]
     paths = set(re.findall(r"`(\w[\w/]*(?:/|\.py|\.sh))`", page))
     assert "ops/prompts/delivery.py" in paths
     folders = (ROOT, ROOT / "thurbox", ROOT / "thurbox/ops")
