@@ -150,6 +150,7 @@ VERBS = {
         role add, role edit, role remove, role set, containerfile set,
         containerfile delete, vm-image download, vm-image delete, editor set""",
     only_the_operator: """session purge, project trust, request approve, request deny, host login,
+        host accept,
         dashboard move, dashboard reorder, dashboard shell, dashboard editor, dashboard edit file,
         dashboard theme, dashboard open project, dashboard comment, dashboard edit comment,
         dashboard editor at line, dashboard mark read, dashboard issues, dashboard pull requests""",

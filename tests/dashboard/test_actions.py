@@ -19,6 +19,7 @@ from thurbox.tui.look.advice import SAME_JOB
 FOR_SCRIPTS = {"session signal", "session wait", "watch", "completion", "version", "message prune"}
 # These take files and URLs, which a shell is the place for. The new-session form offers them.
 FOR_SCRIPTS |= {"containerfile", "vm-image"}
+FOR_SCRIPTS |= {"host accept"}  # Seldom needed, and it should take some typing.
 
 
 def test_every_verb_has_an_action_or_is_only_for_scripts():

@@ -95,7 +95,7 @@ def test_host_check_names_the_first_failure_and_its_fix(far, core):
     assert "credentials of its own for origin" in failure(repo_path=repo)
     far.git(repo, "remote", "set-url", "origin", far.repo("upstream"))
     checks = [result["check"] for result in check_host(core, "far", repo)]
-    assert checks == ["reach", "tmux", "git", "agent", "repository", "fetch"]
+    assert checks == ["reach", "files", "tmux", "git", "agent", "repository", "fetch"]
     far.link.cut()
     assert failure().startswith("reach: host far does not answer")
 

@@ -29,3 +29,10 @@ def check(name: str, repo_path: str | None, agent: str | None) -> None:
 def login(name: str) -> None:
     """Open the shared ssh connection here, where a password or a new host key can be typed."""
     show(hosts.log_in(core(), name), f"Connected to {name}, until the link drops.")
+
+
+@host.command()
+@click.argument("name")
+def accept(name: str) -> None:
+    """Take the machine that a host now leads to, when the one that it was has gone for good."""
+    show(hosts.accept_machine(core(), name), f"{name} is now the machine that it leads to.")

@@ -1,34 +1,42 @@
 """What hosts behind a transport share: their files, and telling a dead link from a failure."""
 
+import os
 import re
+import shlex
 import subprocess
 import threading
 import time
 import weakref
 from abc import abstractmethod
 from collections.abc import Sequence
+from contextlib import closing
 from functools import cached_property
 from typing import NamedTuple
 
 from thurbox.config.hosts import HostEntry
 from thurbox.errors import HostUnreachable, ThurboxError
 from thurbox.hosts.base import Entry, Host, Kind, Result
+from thurbox.hosts.lifeline import on_a_lifeline
 from thurbox.hosts.processes import CLEAR_MARK
 from thurbox.hosts.scripts import script_beside
 from thurbox.hosts.shell import LinkLost, Shell
+from thurbox.store.boxes import is_box
+from thurbox.store.machines import KnownMachine
 
 CONNECT_SECONDS, ANSWER_SECONDS = 20.0, 10.0
 _FIRST_REST, _LAST_REST = 0.25, 8.0
 _IDLE_SHELLS = 2  # sshd allows ten at once on a connection, and several programs share it.
 
 LOGIN = script_beside(__file__, "sh/login")
-_IDENTIFY = script_beside(__file__, "sh/identify")
+_MACHINE = script_beside(__file__, "sh/machine")
+_IDENTIFY = _MACHINE + script_beside(__file__, "sh/identify")
 _KINDS = script_beside(__file__, "sh/kinds")
 _ENTRIES = script_beside(__file__, "sh/entries")
 _READ = script_beside(__file__, "sh/read")
 _WRITE = script_beside(__file__, "sh/write")
 _MOVE = script_beside(__file__, "sh/move")
 _NO_FILE = 44
+_ANOTHER = "this is not the machine that its sessions are on"
 # A transport's shell has read no profile, and reading one for each connection is slow.
 PROLOGUE = (
     'PATH="$PATH:/usr/local/bin:/opt/homebrew/bin:/home/linuxbrew/.linuxbrew/bin'
@@ -49,6 +57,7 @@ class _Identity(NamedTuple):
     home: str
     data_home: str
     system: str
+    machine: str
 
 
 def opening(terminal: bool) -> str:
@@ -67,6 +76,7 @@ class RemoteHost(Host):
         self.socket = entry.socket or socket
         self.entry = entry
         self._store_id = store_id
+        self._identified: _Identity | None = None
         self._idle: list[Shell] = []
         self._guard = threading.Lock()
         self._rest = self._rest_until = 0.0
@@ -87,6 +97,11 @@ class RemoteHost(Host):
     @abstractmethod
     def cancel_forward(self, here: int, there: int) -> None:
         """Undo `forward`. One that has gone already is no error."""
+
+    @cached_property
+    def machine(self) -> KnownMachine | None:
+        """Which machine it must be. A box needs no such record, since its own id leads to it."""
+        return None if is_box(self.name) else KnownMachine(self.name)
 
     @property
     def fresh_failure(self) -> HostUnreachable | None:
@@ -114,7 +129,21 @@ class RemoteHost(Host):
         return chosen if chosen.startswith("/") else f"{self.home}/{chosen.removeprefix('~/')}"
 
     def stream(self, argv: Sequence[str]) -> "subprocess.Popen[bytes]":
-        return super().stream(["sh", "-c", 'echo; exec "$@"', "sh", *argv])  # Ends any banner.
+        return super().stream(self._guarded(argv, "echo"))  # The new line ends any banner.
+
+    def run_on_terminal(self, argv: Sequence[str], *, expendable: bool = False) -> int:
+        with on_a_lifeline(self, argv, expendable=expendable) as command:
+            return super().run_on_terminal(self._guarded(command))
+
+    def accept_machine(self) -> None:
+        """Take the machine that answers now for this host, whichever that is."""
+        assert self.machine
+        self.disconnect()
+        with closing(self._new_shell()) as shell:
+            try:
+                self.machine.record(self._identify(shell).machine)
+            except LinkLost as lost:
+                raise self._explain(lost, shell.has_answered) from None
 
     def which(self, programs: Sequence[str]) -> dict[str, str]:
         """The paths of those programs that a session would find."""
@@ -165,9 +194,20 @@ class RemoteHost(Host):
         script = 'cd; CDPATH= cd -P -- "$1" 2>/dev/null && pwd -P'
         return self.sh(script, path, check=False).text.removesuffix("\n") or None
 
-    @cached_property
+    @property
     def _identity(self) -> _Identity:
-        return _Identity(*self.sh(_IDENTIFY).text.split("\0")[:-1])
+        if not self._identified:
+            found = self.sh(_IDENTIFY, self._store_id).text
+            self._identified = _Identity(*found.split("\0")[:-1])
+        return self._identified
+
+    def _guarded(self, argv: Sequence[str], *first: str) -> list[str]:
+        """Keep a program that has a connection of its own from running on another machine."""
+        lines = list(first)
+        if known := self.machine and self.machine.identity():
+            is_same = f'[ "$(thurbox_machine {self._store_id})" = {shlex.quote(known)} ]'
+            lines.append(f"{_MACHINE}{is_same} || {{ echo {_ANOTHER} >&2; exit 1; }}")
+        return ["sh", "-c", "\n".join([*lines, 'exec "$@"']), "sh", *argv]
 
     @property
     def _prologue(self) -> str:
@@ -186,13 +226,17 @@ class RemoteHost(Host):
 
     def _run(self, argv: Sequence[str], stdin: bytes, timeout: float | None) -> Result:
         idle = self._take_idle()
-        shell = idle or Shell(self._start(self._shell_command()), self._prologue)
+        shell = idle or self._new_shell()
         try:
+            if not idle:
+                self._recognise(shell)
             result = shell.run(argv, stdin, timeout, ANSWER_SECONDS if idle else CONNECT_SECONDS)
-        except LinkLost as lost:
+        except (LinkLost, HostUnreachable) as error:
             shell.close()
             self.disconnect()
-            self._failure = failure = self._explain(lost, shell.has_answered)
+            self._failure = failure = (
+                self._explain(error, shell.has_answered) if isinstance(error, LinkLost) else error
+            )
             self._rest = min(max(self._rest * 2, _FIRST_REST), _LAST_REST)
             self._rest_until = time.monotonic() + self._rest
             raise failure from None
@@ -206,10 +250,35 @@ class RemoteHost(Host):
         _close_all(spare)
         return result
 
+    def _new_shell(self) -> Shell:
+        return Shell(self._start(self._shell_command()), self._prologue)
+
+    def _identify(self, shell: Shell) -> _Identity:
+        """Ask a new shell where it is. A machine that has no mark yet is given one."""
+        ask = ["sh", "-c", _IDENTIFY, "sh", self._store_id, os.urandom(8).hex()]
+        answer = shell.run(ask, b"", CONNECT_SECONDS, CONNECT_SECONDS)
+        if answer.code:
+            raise HostUnreachable(self.located(answer.complaint))
+        return _Identity(*answer.text.split("\0")[:-1])
+
+    def _recognise(self, shell: Shell) -> None:
+        """Refuse a new shell on another machine, where the sessions would all seem to be gone."""
+        if not self.machine:
+            return
+        found = self._identify(shell)
+        if not self.machine.admits(found.machine):
+            raise HostUnreachable(
+                f"host {self.name} leads to another machine than the one that its sessions are on, "
+                "or has lost its files; make it lead there again, or if that machine is gone for "
+                f"good, run `host accept {self.name}`"
+            )
+        self._identified, shell.machine = found, found.machine
+
     def _take_idle(self) -> Shell | None:
+        known = self.machine and self.machine.identity()  # Another program may have changed it.
         with self._guard:
             while self._idle:
-                if (shell := self._idle.pop()).is_open:
+                if (shell := self._idle.pop()).is_open and shell.machine == known:
                     return shell
                 shell.close()
         return None

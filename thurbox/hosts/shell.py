@@ -43,6 +43,7 @@ class Shell:
         self._opening = os.fsencode(f"{prologue}\n{_RUNNER}")
         self._complaint = b""
         self.has_answered = False
+        self.machine: str | None = None  # its identity, once that has been asked
 
     @property
     def is_open(self) -> bool:

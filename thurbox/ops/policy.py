@@ -213,6 +213,7 @@ TABLE: dict[str, tuple[Rule, ...]] = {
     "host list": (READING,),
     "host check": (ANYONE,),
     "host login": (OPERATOR,),
+    "host accept": (OPERATOR,),
     "integrations install": (WRITING,),
     "integrations uninstall": (WRITING,),
     "lead-skill install": (WRITING,),

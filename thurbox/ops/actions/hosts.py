@@ -53,6 +53,13 @@ def log_in(core: Core, name: str) -> Connected:
     return Connected(connected=True, name=name)
 
 
+@action("host accept")
+def accept_machine(core: Core, name: str) -> Connected:
+    """Take the machine that a host now leads to in the place of the one that it was."""
+    host_checks.accept_machine(core, name)
+    return Connected(connected=True, name=name)
+
+
 @action("agent list", tool="list_agents")
 def list_agents(
     core: Core,

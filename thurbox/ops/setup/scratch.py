@@ -95,7 +95,9 @@ class Scratch:
                 return None
             (row,) = Value.select().where(Value.key == "store_id").execute(store)
         transport = SshHost if self._entry.destination else ExecHost
-        return transport(self._entry, self._paths.socket, row.value)
+        host = transport(self._entry, self._paths.socket, row.value)
+        host.machine = None  # The record in this process's store is of the user's installation.
+        return host
 
 
 def _own_entry(host: RemoteHost) -> HostEntry:
