@@ -41,7 +41,6 @@ def test_branches_and_free_names(site, core):
     expected = ["fix-login", "docs/a", "main", "origin/fix-login-2"]
     assert repositories.branches(core, site.name, repo) == expected
     assert repositories.branches(core, site.name, site.home) == []
-    assert repositories.default_base(core, site.name, repo) == "main"
     names = {"Fix: login!": "fix-login-3", "docs": "docs-2", "🐛": "work", "修复登录": "修复登录"}
     for title, name in {**names, "word " * 30: "-".join(["word"] * 8)}.items():
         assert repositories.free_branch_name(core, site.name, [repo], title) == name

@@ -11,7 +11,6 @@ from tests.support.repos import add, clone, head, plan, push, state_of
 from thurbox.errors import ThurboxError
 from thurbox.git import remotes
 from thurbox.git.branches import is_valid, slug
-from thurbox.ops.checkouts.repositories import default_base
 
 
 def count_connections(site, repo):
@@ -70,10 +69,8 @@ def test_a_renamed_default_branch_is_followed(local, core):
     theirs, repo = clone(local, branch="master")
     newer = push(local, theirs, {"new": ""}, "HEAD:refs/heads/next")
     local.sh("git -C remote.git symbolic-ref HEAD refs/heads/next")
-    assert default_base(core, "local", repo) == "master"
     row = plan(local, repo).row
     assert (row.base_branch, row.start_commit) == ("next", newer)
-    assert default_base(core, "local", repo) == "next"
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,6 @@ from thurbox.git.branches import Branches, numbered, obstacle, slug
 from thurbox.git.command import HostGit
 from thurbox.git.invocation import GitError
 from thurbox.git.layout import find_layout
-from thurbox.git.repository import Repository
 from thurbox.hosts.base import Entry, Host
 from thurbox.ops.core import Core
 from thurbox.store.worktrees import Worktree
@@ -72,13 +71,6 @@ def branches(core: Core, host_name: str, repo: str) -> list[str]:
     known = Branches(_git(core, host_name, repo))
     remote_only = (name for name in known.tracking if name.partition("/")[2] not in known.local)
     return [*known.local, *remote_only]
-
-
-def default_base(core: Core, host_name: str, repo: str) -> str:
-    """What a new worktree would start from, as far as can be told without the network."""
-    git = _git(core, host_name, repo)
-    repository = Repository(git.host, git.folder, find_layout(git).git_dir, core.paths.locks)
-    return repository.default_branch(Branches(git))
 
 
 def free_branch_name(
