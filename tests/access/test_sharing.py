@@ -225,7 +225,7 @@ def test_a_move_is_refused_for_a_busy_child_a_stranger_and_another_repository(te
 
 
 def test_a_move_is_refused_while_the_child_has_background_work(fleet):
-    fleet.world.add_standin("resumer", "--signals", signals=True, resume_args=["--resume", "x"])
+    fleet.add_agent("resumer", resume_args=["--resume", "x"])
     fleet.shell(name="coder", worktree_branch="work")
     child = fleet.ready(agent="resumer")
     fleet.turn(child, "sh sleep 600 >/dev/null 2>&1 &")

@@ -103,7 +103,7 @@ def test_a_new_prompt_passes_the_hold_but_a_schedule_does_not(claude):
 
 
 def test_a_question_at_the_start_interrupts_nothing(world, fleet):
-    world.add_standin("asker", "--signals", "--trust", signals=True)
+    fleet.add_agent("asker", "--trust")
     session = fleet.wait(fleet.start(agent="asker"), "blocked")
     reboot(fleet, session)
     fleet.press(fleet.wait(session, "blocked"), "1")

@@ -131,7 +131,7 @@ def test_a_program_that_cannot_run_shows_its_error_and_a_retry_works(anywhere, s
 def test_a_retry_begins_the_conversation_that_was_never_begun(world, fleet, obstacle):
     site, program = fleet.site, world.home / "agent"
     keys = {"new_session_args": ["--session-id", "{id}"], "resume_args": ["--resume", "{id}"]}
-    world.add_standin("mine", "--signals", command=str(program), signals=True, **keys)
+    fleet.add_agent("mine", command=str(program), **keys)
     if obstacle == "setup":
         site.write(f"{fleet.repo}/.thurbox.toml", "setup = '[ -e ~/agent ]'")
         trust_project(fleet.core, fleet.repo)
@@ -144,7 +144,7 @@ def test_a_retry_begins_the_conversation_that_was_never_begun(world, fleet, obst
     assert site.turns(session.id) == ([] if obstacle == "crash" else ["hello"])
     fleet.send(session, "exit 127")
     fleet.restart(fleet.wait(session, "exited"))
-    openings = [each["argv"][1:3] for each in launches(fleet, session, 2)]
+    openings = [each["argv"][3:5] for each in launches(fleet, session, 2)]
     assert openings == [["--session-id", conversation], ["--resume", conversation]]
 
 

@@ -118,7 +118,7 @@ async def test_saved_settings_are_seen(core):
 
 async def test_status_is_working_while_a_prompt_is_on_its_way(fleet, tick_loop):
     gate, open_gate = fleet.gate()
-    fleet.world.add_standin("sleepy", "--signals", "--asleep-until", gate, signals=True)
+    fleet.add_agent("sleepy", "--asleep-until", gate)
     async with in_process(fleet.core) as tools:
         made = await tools.create_session(name="w", repo_path=fleet.repo, agent="sleepy")
         assert made["status"] == "starting"

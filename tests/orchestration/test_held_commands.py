@@ -91,7 +91,7 @@ def test_every_way_to_change_a_file_counts(anywhere):
 
 
 def test_a_guests_change_counts_after_it_has_left(fleet):
-    fleet.site.world.add_standin("moving", "--signals", signals=True, resume_args=["--continue"])
+    fleet.add_agent("moving", resume_args=["--continue"])
     project(fleet, "")
     owner = fleet.wait(running(fleet, name="owner", worktree_branch="a", access="full"), "running")
     guest = fleet.ready(agent="moving", name="guest", worktree_branch="b")
@@ -157,7 +157,7 @@ def test_setup_waits_and_consent_holds_for_those_bytes_only(world, anywhere):
 @pytest.mark.parametrize("in_main", [False, True])
 def test_a_fork_that_carried_the_change_waits_and_can_skip_setup(fleet, in_main):
     arguments = {"new_session_args": ["--session-id", "{id}"], "fork_args": ["--fork", "{id}"]}
-    fleet.site.world.add_standin("forking", "--signals", signals=True, **arguments)
+    fleet.add_agent("forking", **arguments)
     project(fleet, "setup = 'sh x.sh'")
     source = fleet.ready(agent="forking", worktree_branch=None if in_main else "work")
     before = log(fleet)

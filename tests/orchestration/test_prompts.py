@@ -50,7 +50,7 @@ def test_an_agent_that_takes_a_quick_enter_for_a_newline_gets_whole_turns(
     world, fleet, tick_loop, monkeypatch
 ):
     monkeypatch.setattr(delivery, "ECHO_SECONDS", TIMEOUT)  # It reads nothing while it signals.
-    world.add_standin("slow", "--signals", "--slow-paste", signals=True)
+    fleet.add_agent("slow", "--slow-paste")
     session = fleet.start(agent="slow")
     texts = [f"number {number}\n{sized(4)}" for number in range(10)]
     sent = [fleet.send(session, text) for text in texts]
@@ -84,7 +84,7 @@ def test_an_unconfirmed_prompt_is_reported_and_not_sent_again(fleet, world, tick
 
 def test_a_prompt_sent_at_once_waits_out_the_start_and_the_trust_question(world, fleet, tick_loop):
     asleep, wake = fleet.gate()
-    world.add_standin("late", "--signals", "--asleep-until", asleep, "--trust", signals=True)
+    fleet.add_agent("late", "--asleep-until", asleep, "--trust")
     session = fleet.start(agent="late")
     prompt = fleet.send(session, "hello")
     assert prompt.status == "queued"
@@ -207,6 +207,7 @@ def test_a_prompt_for_an_agent_that_has_exited_waits_for_its_restart(fleet, tick
         ("thurbox.ops.prompts.queue:mark_sent", False),
     ],
 )
+@pytest.mark.thorough
 def test_a_sender_killed_at_any_step_neither_loses_nor_doubles(world, fleet, step, after):
     with no_keeper(fleet.core):  # Or it might get to the prompt first.
         session = fleet.ready()

@@ -21,17 +21,16 @@ HOOK_SCRIPT = Path(hook.__file__).with_name("hook.sh")
 
 
 class Fleet(Driver):
-    """Its default agent is the stand-in.
-
-    Here that reports through the hook script, and on another host by `session signal`.
-    """
+    """Its default agent is the stand-in."""
 
     def __init__(self, site):
-        reporting = ["--signals"]
-        if site.name == "local":
-            reporting = ["--hook", str(HOOK_SCRIPT), journal_path(site.host)]
-        site.world.add_standin("standin", *reporting, signals=True)
         super().__init__(site, "standin", site.repo())
+        self.add_agent("standin")
+
+    def add_agent(self, name, *flags, **keys):
+        """Define a stand-in that reports through the real hook script."""
+        reporting = ["--hook", str(HOOK_SCRIPT), journal_path(self.site.host)]
+        self.world.add_standin(name, *reporting, *flags, signals=True, **keys)
 
     def start(self, **options):
         session = super().start(**options)
