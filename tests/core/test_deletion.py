@@ -170,6 +170,7 @@ def test_purge_asks_first_and_is_never_for_agents(world, fleet):
         "thurbox.ops.sessions.launch:_record",
     ],
 )
+@pytest.mark.thorough
 def test_a_create_that_is_killed_is_undone_by_the_next_tick(world, fleet, step):
     options = ("--repo-path", fleet.repo, "--worktree-branch", "work", "--", "cat")
     killed_at(world, step, "session", "create", *options, after=True)
@@ -189,6 +190,7 @@ def test_a_create_that_is_killed_is_undone_by_the_next_tick(world, fleet, step):
         ("restore", "thurbox.ops.sessions.restore:_bring_files_back", "live"),
     ],
 )
+@pytest.mark.thorough
 def test_a_killed_reap_or_restore_is_finished_by_the_next_tick(world, fleet, verb, step, ends_as):
     session = fleet.command("cat", worktree_branch="work")
     fleet.site.write(f"{session.cwd}/notes", "mine")

@@ -130,6 +130,7 @@ def test_every_verb_and_option_that_is_named_in_passing_exists():
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh")], ids=lambda page: page.name)
+@pytest.mark.thorough
 def test_a_pages_shell_examples_run_in_order(world, local, page, request):
     doubles.install(world, "claude")
     repo = local.repo("code/app", files={"app.py": "pass\n" * 20})

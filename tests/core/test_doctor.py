@@ -14,6 +14,8 @@ from thurbox.ops.setup.doctor import diagnose_deeply
 from thurbox.store.events import Event
 from thurbox.store.sessions import Project, Session
 
+pytestmark = pytest.mark.thorough
+
 STEPS = ["create", "prompt", "checkpoint", "review", "merge", "undo", "delete", "restore"]
 DEAF_READ = "read() { head -n 1 >&2; prompt=garbled; }; "
 WORK = '"$HOME"/.local/share/thurbox/doctor-local/{}/written-by-the-agent'

@@ -39,6 +39,8 @@ from thurbox.store.sessions import Session
 from thurbox.store.spares import Spare, SparePool
 from thurbox.tmux.windows import list_windows
 
+pytestmark = pytest.mark.thorough
+
 EXAMPLES = int(os.environ.get("FAULT_EXAMPLES", "0"))
 DOOMED = STANDIN.with_name("doomed.py")
 

@@ -21,6 +21,8 @@ from thurbox.store import database
 from thurbox.store.sessions import Session
 from thurbox.tmux.windows import list_windows
 
+pytestmark = pytest.mark.thorough
+
 
 class User:
     """Runs the installed programs behind a prefix, in which the data folder can go wrong."""

@@ -40,6 +40,7 @@ def short_of_memory():
         resource.setrlimit(resource.RLIMIT_AS, (400 * MIB, 400 * MIB))
 
 
+@pytest.mark.thorough
 def test_endless_input_is_refused_under_a_cap_on_memory(world, fleet):
     fleet.command("cat", name="it")
     # Each of glibc's arenas, one for a thread, would count as 64 MiB.

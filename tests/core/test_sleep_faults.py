@@ -18,6 +18,8 @@ from thurbox.ops.prompts.queue import find_prompt
 from thurbox.ops.state.turns import turns
 from thurbox.store.locks import KEEPER_LOCK
 
+pytestmark = pytest.mark.thorough
+
 
 @pytest.mark.parametrize(("verb", "sure_step"), [("sleep", 12), ("wake", 12)])
 def test_a_kill_loses_neither_the_conversation_nor_the_environment(local, verb, sure_step):

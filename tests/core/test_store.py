@@ -40,6 +40,7 @@ def test_programs_that_start_together_make_one_private_store(world):
     assert world.data_dir.stat().st_mode & 0o777 == 0o700
 
 
+@pytest.mark.thorough
 def test_nothing_acknowledged_is_lost_to_kill_9(world):
     acknowledged = set()
     for round_ in range(20):

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.fleet import no_keeper
 from tests.support.waiting import until
 from thurbox.ops.core import Core
 from thurbox.ops.refs import find_session
@@ -51,6 +52,7 @@ class Puppets:
 def fleet(world, monkeypatch):
     monkeypatch.chdir(world.home)
     fleet = Puppets(world)
-    yield fleet
+    with no_keeper(fleet.core):  # Each would start only to find that a dashboard does the work.
+        yield fleet
     log = fleet.core.paths.log
     assert "Traceback" not in (text := log.read_text() if log.exists() else ""), text

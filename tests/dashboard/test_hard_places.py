@@ -62,6 +62,7 @@ def furnished(fleet):
     return session
 
 
+@pytest.mark.thorough
 async def test_every_view_and_dialog_fits_any_window(fleet, furnished):
     async with dashboard(fleet.core, SIZES[-1]) as you:
         you.app.toast("news")

@@ -19,6 +19,8 @@ from thurbox.store.pending import pending_work
 from thurbox.store.sessions import Session
 from thurbox.store.worktrees import Worktree
 
+pytestmark = pytest.mark.thorough
+
 REBASING = """echo ours >README.md; git commit -qam ours; echo stashed-edit >>notes
 git rebase --autostash other || echo staged >new; git add new"""
 EDITING = """echo 1 >done; git add done; git commit -qm done; git worktree add -q --detach inner
@@ -96,7 +98,6 @@ def test_a_silent_host_is_upgraded_when_it_next_answers(world):
     assert is_clear(site, repo) and not HostUpgrade.select().exists()
 
 
-@pytest.mark.thorough
 def test_an_upgrade_that_is_killed_at_any_step_loses_nothing(world, local):
     repo, held = trashed_by_the_release(local, rebasing=REBASING)
     core, (folder, before) = world.core, held["rebasing"]

@@ -407,6 +407,7 @@ def test_worktrees_on_another_file_system_are_not_copied(world, core):
     assert os.listdir(world.root / "elsewhere") == []
 
 
+@pytest.mark.thorough
 def test_a_purge_that_is_killed_at_any_step_still_keeps_detached_commits(local, core):
     repo, row = worktree(local, "git checkout -q --detach; git commit -q --allow-empty -m loose")
     commit = head(local, row.worktree_path)
@@ -421,9 +422,8 @@ def test_a_purge_that_is_killed_at_any_step_still_keeps_detached_commits(local, 
     assert local.host.list_dir(f"{local.host.data_dir}/trash") == []
 
 
-@pytest.mark.parametrize(
-    "is_one_file_system", [True, pytest.param(False, marks=pytest.mark.thorough)]
-)
+@pytest.mark.parametrize("is_one_file_system", [True, False])
+@pytest.mark.thorough
 def test_a_crash_after_any_step_loses_nothing(local, core, monkeypatch, is_one_file_system):
     if not is_one_file_system:
         monkeypatch.setattr(folders, "can_rename", lambda *_: False)

@@ -15,6 +15,8 @@ from tests.support.mcp_client import PROGRAM, HttpServer, over_http, over_stdio
 from tests.support.mcp_tour import tour
 from tests.support.waiting import eventually, until
 
+pytestmark = pytest.mark.thorough
+
 HELLO = {
     "jsonrpc": "2.0",
     "id": 0,

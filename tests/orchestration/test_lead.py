@@ -4,6 +4,7 @@ import json
 from contextlib import suppress
 
 import psutil
+import pytest
 
 from tests.support.admin import turn_off_admin
 from tests.support.fleet import keepers
@@ -53,6 +54,7 @@ def test_the_run_loop_needs_no_workaround_and_no_dashboard(world, fleet):
     assert site.read(f"{worker['cwd']}/result.txt") == "work\n"
 
 
+@pytest.mark.thorough
 def test_twenty_workers_report_once_each_although_the_dashboard_and_keeper_are_killed(world, fleet):
     lead = fleet.command("cat", name="lead")
     turn_off_admin(world)

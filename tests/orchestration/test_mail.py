@@ -41,6 +41,7 @@ while Message.select().where(Message.read_at.is_null(False)).count() < 2000:
 """
 
 
+@pytest.mark.thorough
 def test_eight_senders_and_eight_claimers_move_each_message_once(world, fleet):
     fleet.command("cat", name="lead")
     senders = [world.start([sys.executable, "-c", PREAMBLE + SENDER, n]) for n in range(8)]

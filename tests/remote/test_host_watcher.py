@@ -10,6 +10,8 @@ from thurbox.ops.remote.relay import spool
 from thurbox.ops.runtime import host_watcher
 from thurbox.store.sessions import Session
 
+pytestmark = pytest.mark.thorough
+
 
 @pytest.fixture
 def looks(monkeypatch):

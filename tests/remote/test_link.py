@@ -20,6 +20,8 @@ from thurbox.store.sessions import Phase, Session
 from thurbox.tmux.view import ViewConnection
 from thurbox.tmux.windows import list_windows
 
+pytestmark = pytest.mark.thorough
+
 
 def test_state_mail_and_prompts_from_a_gap_mid_turn_all_arrive_once(afar, far, core, monkeypatch):
     monkeypatch.setattr(relay, "PATIENCE_SECONDS", 1)

@@ -20,6 +20,8 @@ from thurbox.store.sessions import Session
 from thurbox.store.tasks import Task
 from thurbox.store.values import Value
 
+pytestmark = pytest.mark.thorough
+
 
 class Worker:
     def __init__(self, world):

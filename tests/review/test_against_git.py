@@ -16,6 +16,8 @@ from thurbox.ops.review.reverting import discard
 from thurbox.ops.review.sync import sync
 from thurbox.ops.review.undo import undo
 
+pytestmark = pytest.mark.thorough
+
 SEEDS = range(int(os.environ.get("FAULT_EXAMPLES", "0")) * 3 or 15)
 TRACKED = ["a.txt", "b.txt", "dir/c.txt", "dir/d.up", "e f.up"]
 NEW = ["new.txt", "dir/new.up", "fresh/g.txt"]

@@ -258,6 +258,7 @@ def test_the_scopes_show_the_last_turn_and_what_is_new(desk):
         ("undo", "thurbox.git.index:write_index", True),
     ],
 )
+@pytest.mark.thorough
 def test_a_step_that_is_killed_halfway_is_taken_back(desk, verb, step, after):
     session = desk.session()
     desk.sh(session, "echo c >c; git add c; git commit -qm c; echo 1 >>a.txt; rm b.txt; echo n >n")

@@ -157,6 +157,7 @@ def test_a_fork_of_the_main_checkout_keeps_the_users_changes_apart(desk):
     [("local", "session"), ("local", "plain"), ("exec", "session")],
     indirect=["site"],
 )
+@pytest.mark.thorough
 def test_a_large_file_is_listed_approved_discarded_and_undone(any_desk, kind):
     desk = any_desk
     desk.sh(desk.repo, f"{LARGE} >big; git add big; git commit -qm big")

@@ -18,6 +18,7 @@ git config core.compression 1
 head -c 34000000 /dev/zero >moved; git add moved; git commit -qm big; git branch -q big"""
 
 
+@pytest.mark.thorough
 def test_huge_changes_are_named_under_a_cap_on_memory(desk):
     desk.sh(desk.repo, f"{HUGE}; git reset -q --hard HEAD~")
     session = desk.session(base="big")

@@ -158,6 +158,7 @@ print(checkpoints.record(Core(), find_session(sys.argv[1]), "prompt", "", is_own
 """
 
 
+@pytest.mark.thorough
 def test_what_the_last_release_kept_opens_whole_and_leaves_the_repository(world, site):
     released, repo = Released(world), site.repo(files={**FILES, ".gitattributes": "*.txt text\n"})
     site.sh(f"{LFS}; echo SECRET >creds.json; echo 'creds.json' >.worktreeinclude", repo)

@@ -235,6 +235,7 @@ def test_queued_work_lands_with_nobody_waiting_even_if_its_session_is_deleted(de
         ("outcomes:_record_landing", True),
     ],
 )
+@pytest.mark.thorough
 def test_after_a_kill_the_next_call_of_any_kind_has_the_work_land_once(desk, world, step, after):
     with_check(desk, NO_BAD_FILE)
     sessions_with(desk, "one", "two", "bad")
