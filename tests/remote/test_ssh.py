@@ -13,6 +13,8 @@ from thurbox.ops.sessions.creation import SessionRequest, create_session
 from thurbox.ops.sessions.host_checks import check_host
 from thurbox.store.sessions import Session
 
+pytestmark = pytest.mark.thorough
+
 
 def test_every_program_shares_one_connection(far, world):
     far.host.run(["true"])
