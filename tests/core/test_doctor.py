@@ -46,7 +46,8 @@ def assert_nothing_is_left(site):
     for folder in (world.data_dir, world.root / "tmp", *world.root.glob("tmux-*")):
         assert list(folder.glob("*doctor*")) == []
     if site.name != "local":
-        assert site.sh("find . -path '*/thurbox/remote/*' -o -name '*doctor*'") == ""
+        found = site.sh("find ~ -path '*/thurbox/remote/*' -o -name '*doctor*'").split()
+    assert set(found) <= {site.host.data_dir, f"{site.host.data_dir}/machine"}  # as any look makes
     assert not processes(world, "doctor") + processes(world, "thurbox-cli")
     assert not processes(world, "keeper")
 
