@@ -26,10 +26,6 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # What a page takes for granted.
 GIVEN = {
-    "access.md": """
-        mkdir -p ~/skills/deploy && echo Deploy. >~/skills/deploy/SKILL.md
-        export EDITOR=true TRACKER_TOKEN=secret
-        thurbox-cli session create --name coder --worktree""",
     "catching-up.md": """
         thurbox-cli project create shop --repo .
         thurbox-cli session create --name api""",
@@ -85,10 +81,31 @@ def test_each_toml_example_is_valid_as_some_file(example):
     assert len(mistakes) < 4, mistakes
 
 
-def test_every_link_leads_to_a_file():
-    links = [(p, link) for p in PAGES for link in re.findall(r"\]\(([^):#]+)[#)]", p.read_text())]
+def test_every_link_leads_to_a_file_and_its_heading():
+    def exists(file, anchor):
+        if not (anchor and file.exists()):
+            return file.exists()
+        headings = re.findall(r"^#+ (.*)", file.read_text().lower(), re.MULTILINE)
+        return anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+
+    link = re.compile(r"\]\(([^):#]*)#?([^):]*)\)")
+    pages = [*PAGES, ROOT / "CHANGELOG.md"]
+    links = [(page, *found) for page in pages for found in link.findall(page.read_text())]
     assert links
-    assert [(p.name, link) for p, link in links if not (p.parent / link).exists()] == []
+    broken = [
+        (page.name, file, anchor)
+        for page, file, anchor in links
+        if not exists(page.parent / (file or page.name), anchor)
+    ]
+    assert broken == []
+
+
+def test_a_page_takes_ten_minutes_at_most():
+    def words(page):
+        written = re.split(r"<!-- Generated|^## Every key", page.read_text(), flags=re.MULTILINE)[0]
+        return len(re.findall(r"\S*\w\S*", written))
+
+    assert {page.name: words(page) for page in PAGES if words(page) > 2000} == {}
 
 
 def test_each_json_example_is_a_batch_or_a_clients_entry():
@@ -136,11 +153,12 @@ def test_a_pages_shell_examples_run_in_order(world, local, page, request):
     repo = local.repo("code/app", files={"app.py": "pass\n" * 20})
     if page.name == "hosts.md":
         hidden_site(world, "devbox").repo("src/app")
-    if page.name in ("pull-requests.md", "tasks.md"):
+    if page.name in ("pull-requests.md", "recipes.md"):
         github = request.getfixturevalue("github")
         local.sh(f"git remote add origin {github.create()}; git push -qu origin main", repo)
-    if page.name == "tasks.md":
+    if page.name in ("recipes.md", "tasks.md"):
         doubles.install(world, "codex")
+    if page.name == "recipes.md":
         for title in ("Total is wrong", "Show the tax"):
             github.report(title, association="MEMBER")
     script = [GIVEN.get(page.name, "")]
