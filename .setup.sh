@@ -23,6 +23,8 @@ package_name() {
         dnf:shellcheck) echo ShellCheck ;;
         dnf:openssh-client) echo openssh-clients ;;
         dnf:iproute2) echo iproute ;;
+        dnf:xvfb) echo xorg-x11-server-Xvfb ;;
+        pacman:xvfb) echo xorg-server-xvfb ;;
         dnf:vim) echo vim-enhanced ;;
         *) echo "$1" ;;
     esac

@@ -4,13 +4,15 @@ RUN := env -u MAKEFLAGS -u MAKELEVEL -u MFLAGS
 TEST_PROGRAMS := vim less bash fish openssl ssh:openssh-client sshd:openssh-server \
 	git-lfs git-crypt gpg gpg-agent pinentry-curses gh
 ifeq ($(shell uname),Linux)
-TEST_PROGRAMS += busybox unshare:util-linux
+TEST_PROGRAMS += busybox unshare:util-linux Xvfb:xvfb xclip
 endif
 SH_FILES = .setup.sh $$(find thurbox tests -name '*.sh')
 # Names or paths of the shells that `make test-shells` puts in the place of sh.
 SHELLS := bash busybox
+# The tmux for `make test-new-tmux`. With none, micromamba installs the newest in conda-forge.
+NEW_TMUX :=
 
-.PHONY: run demo test lint test-thorough test-shells test-faults test-real test-boxes test-install bench soak screenshots programs test-programs
+.PHONY: run demo test lint test-thorough test-shells test-new-tmux test-faults test-real test-boxes test-install bench soak screenshots programs test-programs
 
 run: programs .venv/has-app
 	@$(RUN) $(BIN)/thurbox
@@ -36,6 +38,9 @@ lint: .venv/has-dev
 
 test-shells: test-programs .venv/has-dev
 	for shell in $(SHELLS); do tests/shells/run.sh $$shell $(ARGS) || exit; done
+
+test-new-tmux: test-programs .venv/has-dev
+	tests/pane/with_new_tmux.sh "$(NEW_TMUX)" $(BIN)/pytest -q -n 4 --on-new-tmux $(ARGS)
 
 test-faults: test-programs .venv/has-dev
 	FAULT_EXAMPLES=100 $(BIN)/pytest -q --timeout 0 tests/core/test_faults.py tests/core/test_sleep_faults.py tests/review/test_against_git.py

@@ -8,10 +8,17 @@ from tests.support.world import World, fast_folder
 
 
 def pytest_addoption(parser):
+    parser.addoption("--on-new-tmux", action="store_true", help="only what depends on tmux")
     parser.addoption("--box", choices=["podman", "qemu"], help="set by tests/boxes/run.sh")
 
 
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--on-new-tmux"):
+        items[:] = [i for i in items if i.path.parent.name == "pane" or "new_tmux" in i.keywords]
+
+
 def pytest_configure(config):
+    config.addinivalue_line("markers", "new_tmux: `make test-new-tmux` repeats it, as tests/pane")
     config.addinivalue_line("markers", "thorough: run by `make test-thorough`, not `make test`")
 
 

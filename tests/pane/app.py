@@ -23,6 +23,9 @@ class PaneApp(App):
     def compose(self):
         yield self.pane
 
+    def on_terminal_pane_copied(self, event):
+        self.copy_to_clipboard(event.text)
+
     def on_unmount(self):
         self.screens.close()
 

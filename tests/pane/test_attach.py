@@ -12,7 +12,8 @@ ATTACH = """
 import sys
 from thurbox.ops.core import Core
 from thurbox.tmux.attach import attach
-attach(Core().tmux(sys.argv[1]), "w", sys.argv[2])
+from thurbox.tmux.colours import ask_terminal
+attach(Core().tmux(sys.argv[1]), "w", sys.argv[2], ["ctrl+\\\\", "f12"], ask_terminal())
 print("came back")
 """
 

@@ -277,7 +277,7 @@ def test_a_capture_over_the_connection_is_exact(site, screens):
 
 
 def tolerated_bytes(site):
-    return 600 if value(site, "version").startswith("3.2") else 200  # See docs/pane.md.
+    return 600 if value(site, "version").startswith("3.2") else 200  # See thurbox/tmux.
 
 
 def test_frames_cost_the_server_no_memory(local, screens):

@@ -2,6 +2,7 @@
 
 import itertools
 import subprocess
+import sys
 
 from tests.support.waiting import until
 
@@ -12,6 +13,8 @@ class Terminal:
     def __init__(self, world, argv, size=(120, 36), env=None):
         self.world = world
         self.socket = f"terminal{next(_numbers)}"
+        if sys.platform == "darwin":  # Keeps the dashboard off the user's own clipboard.
+            env = {"SSH_CONNECTION": "test", **(env or {})}
         variables = [f"{name}={value}" for name, value in (env or {}).items()]
         self.tmux(
             *("start-server", ";", "set", "-g", "status", "off", ";"),

@@ -48,6 +48,10 @@ ACTIONS = {
         ("zoom", "z", "zoom", "Hide or show the list beside the pane"),
     ),
     **_topic(
+        "Pane",
+        ("links", "O", "links", "Open a web address, or a file's line, that the pane has shown"),
+    ),
+    **_topic(
         "Attention",
         (
             "search_all",

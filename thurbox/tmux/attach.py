@@ -1,27 +1,57 @@
 """Give this whole terminal to one window, until the user leaves it."""
 
 import os
+from collections.abc import Sequence
+from contextlib import suppress
 
 from thurbox.errors import ThurboxError
+from thurbox.tmux import colours, frames, leave_keys
 from thurbox.tmux.server import Tmux
 from thurbox.tmux.windows import target
 
 
-def attach(tmux: Tmux, key: str, label: str) -> None:
-    """Attach, and wait until the user detaches. tmux.conf has the keys and the status line."""
+def attach(
+    tmux: Tmux,
+    key: str,
+    label: str,
+    leave: Sequence[str] = ("ctrl+\\", "f12"),
+    answers: colours.Answers = colours.Answers("default", b""),  # noqa: B008
+    terminal: int | None = None,
+) -> None:
+    """Attach, and wait until the user presses a key in `leave`. tmux.conf has the status line.
+
+    tmux runs on this terminal, or on the pseudo-terminal that is given in its place.
+    """
     where = ("-t", target(key))
-    # The label is the user's text, so it is no argument. "#" would start a style.
-    tmux.source(("set-option", *where, "@label", f" {label.replace('#', '##')} "))
+    tmux.source(
+        # The label is the user's text, so it is no argument. "#" would start a style.
+        ("set-option", *where, "@label", f" {label.replace('#', '##')} "),
+        colours.attached_command(key, answers.style),
+        *leave_keys.binding_commands(tmux, leave),
+        *frames.key_commands(key, answers.typed),
+    )
     with tmux.libtmux() as server:
         server.session_at(target(key)).set_option("status", "on")
         # A pane may have fixed the size. It takes it back once it sees this and no terminal.
         server.window_at(target(key)).set_option("window-size", "latest")
     true_colour = os.environ.get("COLORTERM") in ("truecolor", "24bit")
-    features = "256,clipboard,extkeys" + (",RGB" if true_colour else "")
+    # tmux stops at a name that it does not know, as the last is before 3.4.
+    features = "256,clipboard,extkeys,focus" + ",RGB" * true_colour + ",hyperlinks"
     client = tmux.argv("-N", "-T", features, "attach-session", *where)
-    if tmux.host.run_on_terminal(client, expendable=True):
+    code = tmux.host.run_on_terminal(client, expendable=True)
+    with suppress(ThurboxError):
+        tmux.ask([colours.back_to_theme_command(key)])
+    if code:
         tmux.host.require_terminal()
         raise ThurboxError(tmux.host.located("tmux lost or could not use this terminal"))
+
+
+def show_message(tmux: Tmux, key: str, text: str) -> None:
+    """Say something in the status line of the terminal that is attached to a window."""
+    (names,) = tmux.ask([["list-clients", "-t", target(key), "-F", "#{client_name}"]])
+    plain = text.replace("%", "%%").replace("#", "####")  # It is expanded, and then drawn.
+    for name in (names or "").splitlines():
+        tmux.source(("display-message", "-c", name, "-d", "5000", "--", plain))
 
 
 def last_key_time(tmux: Tmux, key: str) -> int | None:

@@ -19,7 +19,7 @@ _STATUS = ",".join(
     for name in (
         *("window_id", "window-size", "pane_width", "cursor_x", "cursor_y", "cursor_flag"),
         _SIZE_IS_HELD,
-        *("window_active_clients", "pane_dead", "alternate_on", "keypad_cursor_flag"),
+        *("session_attached", "pane_dead", "alternate_on", "keypad_cursor_flag"),
         *("mouse_any_flag", "mouse_button_flag", "mouse_all_flag", "mouse_sgr_flag"),
     )
 )
@@ -105,7 +105,7 @@ def resize_command(key: str, size: Size, view: str = NOBODY) -> Command:
     where = ("-t", target(key))
     resize = ("resize-window", *where, "-x", str(size[0]), "-y", str(size[1]))
     hold = ("set-option", "-w", *where, _SIZED_BY, view)
-    return unless(key, "window_active_clients", (*resize, ";", *hold))
+    return unless(key, "#{?session_attached,attached,}", (*resize, ";", *hold))
 
 
 def release_command(key: str, view: str) -> Command:
@@ -130,8 +130,10 @@ def paste_commands(key: str, text: str) -> Iterator[Command]:
     if text == ";":  # As a word, it would separate two commands.
         yield from key_commands(key, b";")
         return
-    yield ("set-buffer", *buffer, "--", text)
+    # An image comes as a paste of nothing. No buffer can be empty, but a newline can be left out.
+    newline = () if text else ("-s", "")
+    yield ("set-buffer", *buffer, "--", text or "\n")
     # Pasting into a dead pane crashes tmux 3.3.
-    paste = ("copy-mode", "-q", *where, ";", "paste-buffer", "-p", *buffer, *where)
+    paste = ("copy-mode", "-q", *where, ";", "paste-buffer", "-p", *newline, *buffer, *where)
     yield unless(key, "pane_dead", paste)
     yield ("delete-buffer", *buffer)

@@ -17,6 +17,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from thurbox.tmux import frames
+from thurbox.tmux.colours import back_to_theme_command
 from thurbox.tmux.connection import Connection
 from thurbox.tmux.control import CONNECTED, ControlClient
 from thurbox.tmux.frames import Frame, HistoryCapture, frame_command, parse_frame
@@ -36,6 +37,8 @@ class ViewConnection(Connection):
     def __init__(self, server: Callable[[], Tmux]) -> None:
         self.watches: list[Watch] = []
         self.typed_in: Watch | None = None
+        self._focused: Watch | None = None
+        self._on_copy: Callable[[], None] = lambda: None
         self._capturer: CaptureClient | None = None
         self._window_indexes = itertools.count(1)
         self._typed_ahead: list[Command] | None = []
@@ -77,6 +80,35 @@ class ViewConnection(Connection):
         """Link and capture every watched window again."""
         for watch in self.watches:
             watch.relink()
+        self._link_focused()
+
+    def focus(self, watch: Watch, on_copy: Callable[[], None]) -> None:
+        """Give a window the focus. `on_copy` runs whenever its program may have copied."""
+        with self.lock:
+            if self._focused is not watch:
+                self.blur(self._focused)
+                self._focused, self._on_copy = watch, on_copy
+                self._link_focused()
+
+    def blur(self, watch: Watch | None) -> None:
+        """Take the focus from a window, if it has it."""
+        with self.lock:
+            if watch and watch is self._focused:
+                self._focused = None
+                if capturer := self.capturer:
+                    spare, link = (f"{target(capturer.own_session)}{n}" for n in (0, 1))
+                    leave = ("select-window", "-t", spare, ";", "unlink-window", "-t", link)
+                    self.send_input([leave])
+
+    def _link_focused(self) -> None:
+        """Make the focused window the capture client's current one, so that tmux tells its program.
+
+        In the session that has the others, a current window would raise an alert for every write.
+        """
+        if (watch := self._focused) and (capturer := self.capturer):
+            link = ("-s", target(watch.key), "-t", f"{target(capturer.own_session)}1")
+            # A terminal that was closed while attached has left its colours behind.
+            self.send_input([back_to_theme_command(watch.key), ("link-window", "-k", *link)])
 
     def close(self) -> None:
         with self.lock:
@@ -99,6 +131,9 @@ class ViewConnection(Connection):
         elif words[0] in _ONE_CHANGED:
             for watch in self.watches:
                 watch.changed(words[1:])
+            frame = self._focused and self._focused.frame
+            if words[0] == "%window-renamed" and frame and frame.window_id == words[1]:
+                self._on_copy()
 
     def _lost(self) -> None:
         super()._lost()
@@ -160,6 +195,12 @@ class Watch:
     def paste(self, text: str) -> None:
         self._send_input(frames.paste_commands(self.key, text))
 
+    def focus(self, on_copy: Callable[[], None]) -> None:
+        self._view.focus(self, on_copy)
+
+    def blur(self) -> None:
+        self._view.blur(self)
+
     def read_history(self, on_read: Callable[[HistoryCapture], object]) -> None:
         """Capture the history and the screen, and give them to `on_read`."""
 
@@ -173,6 +214,7 @@ class Watch:
     def close(self) -> None:
         with self._view.lock:
             if self in self._view.watches:
+                self._view.blur(self)
                 self._view.watches.remove(self)
                 self._requested = False
                 if capturer := self._view.capturer:
@@ -268,11 +310,11 @@ class CaptureClient:
         self, view: ViewConnection, tmux: Tmux, session: str, key_client: ControlClient
     ) -> None:
         """Connect. `key_client`, attached to `session`, ends the waits; both close together."""
-        self.session = session
+        self.session, self.own_session = session, f"{session}-capture"
         self.is_ready = False
         self._view, self._key_client = view, key_client
         self._is_remote = not tmux.host.is_local
-        self._control = ControlClient(tmux, f"{session}-capture")
+        self._control = ControlClient(tmux, self.own_session)
         self._unanswered = self._echo_captures = 0
         self._is_waiting = False
         self._waiting_to_capture: Watch | None = None

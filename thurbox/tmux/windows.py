@@ -115,8 +115,10 @@ def _signal_code(name: str) -> int:
     return 128 + (int(name) if name.isdigit() else getattr(signal, f"SIG{name.upper()}", 0))
 
 
-def open_windows(tmux: Tmux, windows: Sequence[NewWindow], size: Size) -> None:
-    """Start each program, in place of whatever its key's window held before."""
+def open_windows(
+    tmux: Tmux, windows: Sequence[NewWindow], size: Size, first: Sequence[Command] = ()
+) -> None:
+    """Run `first`, then start each program in place of whatever its key's window held before."""
     existing = list_windows(tmux)
     width, height = map(str, size)
     commands: list[list[str]] = []
@@ -131,7 +133,7 @@ def open_windows(tmux: Tmux, windows: Sequence[NewWindow], size: Size) -> None:
         else:
             shape = ["-x", width, "-y", height, "-c", "/"]
             commands.append(["new-session", "-d", "-s", key, "-n", name, *shape, *argv])
-    tmux.source(*commands)
+    tmux.source(*first, *commands)
 
 
 def is_watched(tmux: Tmux, key: str) -> bool:

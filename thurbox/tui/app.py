@@ -12,6 +12,7 @@ from weakref import WeakValueDictionary
 
 from textual import events
 from textual.app import App
+from textual.color import Color
 from textual.dom import DOMNode
 from textual.notifications import Notification, Notify, SeverityLevel
 
@@ -26,6 +27,7 @@ from thurbox.tui.look import styled
 from thurbox.tui.look.advice import in_keys, overview_in_keys
 from thurbox.tui.look.themes import OWN_THEMES, in_256_colours, shades, stylesheet
 from thurbox.tui.notifications import Notifier
+from thurbox.tui.pane.terminal import TerminalPane
 from thurbox.tui.screen import MainScreen
 from thurbox.tui.ui import Ui
 from thurbox.tui.viewing import ViewingTracker
@@ -70,6 +72,7 @@ class Dashboard(App[None], inherit_bindings=False):
             self.register_theme(theme if self._has_true_colour else in_256_colours(theme))
         self.theme = self._styled_as = core.config.settings.theme
         self.stylesheet.set_variables(self.get_css_variables())
+        self._tell_colours()
 
     def get_default_screen(self) -> MainScreen:
         self.main = MainScreen(self.ui, self._project_id)
@@ -88,6 +91,11 @@ class Dashboard(App[None], inherit_bindings=False):
         if self.theme != self._styled_as:
             self._styled_as = self.theme
             super().refresh_css(animate)
+            self._tell_colours()
+
+    def _tell_colours(self) -> None:
+        colours = (Color.parse(self.theme_variables[name]) for name in ("foreground", "background"))
+        self.screens.set_colours(*(colour.hex6 for colour in colours))
 
     def update_styles(self, node: DOMNode, animate: bool = True) -> None:
         if node.is_attached:  # Any other is styled when it is mounted.
@@ -158,6 +166,19 @@ class Dashboard(App[None], inherit_bindings=False):
         if not self.ui.dialog:
             self.main.leave()
         self.ui.perform(event.action)
+
+    def on_terminal_pane_copied(self, event: TerminalPane.Copied) -> None:
+        from thurbox.tui.commands.pane import copy
+
+        self.ui.run(copy(self.ui, event.text))
+
+    def on_terminal_pane_link_chosen(self, event: TerminalPane.LinkChosen) -> None:
+        from thurbox.tui.commands.pane import open_link
+
+        self.ui.run(open_link(self.ui, event.key, event.link))
+
+    def on_terminal_pane_failed(self, event: TerminalPane.Failed) -> None:
+        self.ui.report(event.error)
 
     def watch_app_focus(self) -> None:
         self.viewing.update()

@@ -23,6 +23,7 @@ _SCROLLBACK_KEYS = (
     Hint("", "older, newer", "n N"),
     Hint("", "select", "v V"),
     Hint("", "copy", "y"),
+    Hint("", "open link", "o"),
 )
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 from thurbox.hosts.local import LOCAL
 from thurbox.ops.actions.framework import Json, Noted, Tell, action
 from thurbox.ops.core import Core
+from thurbox.ops.prompts import images
 from thurbox.ops.review.from_pull_request import source_of
 from thurbox.ops.sessions import conversations, creation, sharing
 from thurbox.ops.sessions.boxes.box_requests import wait_until_boxed
@@ -90,6 +91,9 @@ def import_conversation(
 
 def _create(core: Core, requests: Sequence[SessionRequest]) -> list[Created]:
     drafter = Drafter(core)
+    for request in requests:
+        if request.prompt and (request.wants_box or request.host != LOCAL):
+            images.put_aside(core, request.prompt)
     sources = {n: source_of(core, each) for n, each in enumerate(requests) if each.pr is not None}
     requests = [sources[n].request if n in sources else each for n, each in enumerate(requests)]
     drafts = creation.draft_all(drafter, requests)

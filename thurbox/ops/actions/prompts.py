@@ -7,7 +7,7 @@ from thurbox.errors import ThurboxError, UsageError
 from thurbox.ops import policy
 from thurbox.ops.actions.framework import Json, Noted, Tell, action
 from thurbox.ops.core import Core
-from thurbox.ops.prompts import continuing, queue, sending, waiting
+from thurbox.ops.prompts import continuing, images, queue, sending, waiting
 from thurbox.ops.refs import reloaded
 from thurbox.ops.sessions import moving, sharing, sleep
 from thurbox.ops.state.readiness import ASLEEP_HOLD
@@ -42,6 +42,7 @@ def send(
     how: Json = {"raw": raw, "steer": now, "key": key, "wants_reply": wait}
     if checkout is not None:
         session = _moved_for(core, session, checkout, text, how)
+    images.put_aside_for_sessions(core, [session.id], text)
     prompt, notes = sending.send(core, session, text, **how)
     if prompt.held_reason == ASLEEP_HOLD:
         prompt, notes = sleep.wake_for_sender(core, prompt, notes)
@@ -59,6 +60,7 @@ def send_to_several(core: Core, sessions: Sequence[Session], text: str) -> list[
     A session that cannot be given it has an `error`.
     """
     queue.check_text(text)
+    images.put_aside_for_sessions(core, [session.id for session in sessions], text)
     results: list[Json] = []
     with db.atomic():
         for session in sessions:
@@ -109,6 +111,7 @@ def edit_prompt(core: Core, prompt: Prompt, text: Annotated[str, "At most 1 MiB.
     """Replace the text of a prompt that is still queued."""
     if prompt.is_raw:
         policy.require(core, "prompt edit (a raw one)")
+    images.put_aside_for_sessions(core, [prompt.session_id], text)
     return sending.prompt_object(sending.edit_prompt(core, prompt.id, text))
 
 

@@ -3,7 +3,7 @@
 from thurbox.ops import policy
 from thurbox.ops.actions.framework import Json, action
 from thurbox.ops.core import Core
-from thurbox.ops.prompts import schedules
+from thurbox.ops.prompts import images, schedules
 from thurbox.store.sessions import Session
 from thurbox.store.tasks import Schedule
 
@@ -22,6 +22,7 @@ def create_schedule(
     """Send a prompt `at` a time, `after` some milliseconds, or again and again by `cron`."""
     if raw:
         policy.require(core, "schedule create --raw")
+    images.put_aside_for_sessions(core, [session.id], text)
     made = schedules.create_schedule(core, session, text, at=at, after=after, cron=cron, raw=raw)
     return schedules.schedule_object(made)
 

@@ -5,9 +5,11 @@ from typing import Annotated, Literal, TypedDict
 
 from msgspec.structs import replace
 
+from thurbox.hosts.local import LOCAL
 from thurbox.ops import policy
 from thurbox.ops.actions.framework import Json, Noted, action
 from thurbox.ops.core import Core
+from thurbox.ops.prompts import images
 from thurbox.ops.review.backlog import Issue
 from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.tasks import lifecycle
@@ -48,6 +50,10 @@ def create_task(
     if issue:
         title = issue.title[: lifecycle.MAX_TITLE] if title is None else title
         request = replace(request, prompt="\n\n".join(filter(None, [request.prompt, issue.prompt])))
+    elif request.prompt and session:
+        images.put_aside_for_sessions(core, [session.id], request.prompt)
+    elif request.prompt and (request.wants_box or request.host != LOCAL):
+        images.put_aside(core, request.prompt)
     task, notes = lifecycle.create_task(
         core,
         request,

@@ -19,7 +19,7 @@ from thurbox.ops.agents import agent_of, place_of
 from thurbox.ops.checkouts import checkpoints
 from thurbox.ops.core import Core
 from thurbox.ops.mailbox import queued_wake_ups, unread_of
-from thurbox.ops.prompts import holds
+from thurbox.ops.prompts import holds, images
 from thurbox.ops.prompts.queue import UNCONFIRMED, close, find_prompt, mark_sent
 from thurbox.ops.state.attention import set_attention
 from thurbox.ops.state.readiness import DIALOG, STATE_HOLDS, last_reply, transcript_mark
@@ -170,7 +170,10 @@ def _last_look(core: Core, session: Session, agent: Agent, prompt: Prompt) -> st
 def _paste(core: Core, session: Session, agent: Agent, prompt: Prompt) -> bool:
     text = plain_text.as_typed(find_prompt(prompt.id).text)
     paste = _buffers(core, session, prompt)
-    pieces = [text] if prompt.is_raw else agent.pastes(place_of(core, session), text)
+    pieces = [text]
+    if not prompt.is_raw:
+        text = images.with_images_there(core, session, text)
+        pieces = agent.pastes(place_of(core, session), text)
     paste, pause = paste._replace(pieces=len(pieces)), agent.pause_before_enter(pieces[-1])
     prompt.loaded_in = paste.load(*pieces)
     if agent.reports and not agent.adapter and prompt.wants_reply:

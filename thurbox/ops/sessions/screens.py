@@ -5,15 +5,18 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
+from thurbox.errors import ThurboxError
 from thurbox.ops.core import Core
 from thurbox.ops.log import logged
+from thurbox.ops.sessions import pasted_images
 from thurbox.ops.state.readiness import off_screen
 from thurbox.ops.state.turns import note_typing
 from thurbox.store.sessions import Session
 from thurbox.store.values import get_value, set_value
-from thurbox.tmux import windows
+from thurbox.tmux import colours, frames, windows
 from thurbox.tmux.connection import Connection
-from thurbox.tmux.frames import Frame
+from thurbox.tmux.copies import take_copy
+from thurbox.tmux.frames import Frame, HistoryCapture
 from thurbox.tmux.server import Tmux
 from thurbox.tmux.view import ViewConnection, Watch
 from thurbox.tmux.windows import Size, service_key, shell_key
@@ -29,11 +32,21 @@ class Screens:
         self._views: dict[str, ViewConnection] = {}
         self._recorder = ThreadPoolExecutor(1, "screens")
         self._unrecorded: set[str] = set()
+        self._style: str | None = None
 
     def connect(self, host: str) -> ViewConnection:
         if host not in self._views:
             self._views[host] = ViewConnection(partial(self._running_server, host))
+            if self._style:
+                self._views[host].send_input([colours.theme_command(self._style)])
         return self._views[host]
+
+    def set_colours(self, foreground: str, background: str) -> None:
+        """Set what programs are told of the pane's colours, those that start later included."""
+        self._style = f"fg={foreground},bg={background}"
+        for view in self._views.values():
+            view.send_input([colours.theme_command(self._style)])
+        self._recorder.submit(self._record_style, self._style)
 
     def watch(self, host: str, key: str, on_frame: Callable[[Frame | None], None]) -> Watch:
         return self.connect(host).watch(key, on_frame)
@@ -64,6 +77,24 @@ class Screens:
                 return off_screen(self._core, session, most)
         return []
 
+    def history(self, host: str, key: str) -> HistoryCapture:
+        """A window's history and screen. This one blocks."""
+        (output,) = self._core.tmux(host).ask([frames.history_command(key)])
+        if output is None:
+            raise ThurboxError("that session is stopped; restart it first")
+        return frames.parse_history(output)
+
+    def take_copy(self, host: str, key: str) -> str | None:
+        """What a window's program has just copied, if anything. This one blocks."""
+        return take_copy(self._core.tmux(host), key)
+
+    def bring_over(self, key: str, pasted: str) -> pasted_images.Pastes:
+        """Copy the images of a paste to the host of an agent's window. This one blocks."""
+        session = Session.get_or_none(id=key)
+        if session is None:
+            return pasted_images.Pastes([])
+        return pasted_images.bring_over(self._core, session, pasted)
+
     def close(self) -> None:
         for view in self._views.values():
             view.close()
@@ -81,6 +112,11 @@ class Screens:
     def _record_splits(self, splits: list[Any]) -> None:
         with logged(self._core, "remembering the splits"):
             set_value(_SPLITS_KEY, splits)
+
+    def _record_style(self, style: str) -> None:
+        with logged(self._core, "remembering the pane's colours"):
+            if get_value(colours.STYLE_KEY) != style:
+                set_value(colours.STYLE_KEY, style)
 
     def _running_server(self, host: str) -> Tmux:
         tmux = self._core.tmux(host)

@@ -22,6 +22,7 @@ class Field(Horizontal):
 
     hints: Sequence[Hint] = ()
     rows = 1
+    takes_images = False
 
     def __init__(self, label: str, control: Widget, advice: str, *before: Widget) -> None:
         self.label = label
@@ -34,6 +35,9 @@ class Field(Horizontal):
     def takes_key(self, key: str) -> bool:
         """Handle a key that would otherwise be the form's, and say so."""
         return False
+
+    def add_images(self, paths: Sequence[str]) -> None:
+        """Put in the paths of images, if it `takes_images`."""
 
     def unsaved_text(self) -> str:
         """The text that it would be a pity to lose to a slip on Esc."""

@@ -7,6 +7,7 @@ from textual import events
 from textual.containers import Vertical, VerticalScroll
 from textual.widget import Widget
 
+from thurbox.ops.prompts.images import dropped_here, save_clipboard_image
 from thurbox.tui.dialogs.fields import Field, Pick
 from thurbox.tui.dialogs.typing import LIST_KEYS, Match, TypingDialog, match_rows, paint_match
 from thurbox.tui.look import styled
@@ -129,8 +130,26 @@ class Form(TypingDialog[T]):
         if self._busy:
             if key == "escape":
                 self.close()
-        elif not self.field.takes_key(key):
+        elif not (self.field.takes_key(key) or (key == "ctrl+v" and await self._add_images(""))):
             await super().press(key, event)
+
+    async def paste(self, event: events.Paste) -> None:
+        if not await self._add_images(event.text):
+            await super().paste(event)
+
+    async def _add_images(self, pasted: str) -> bool:
+        """Give the field the images that were dropped; for no text, the clipboard's, if any."""
+        if not self.field.takes_images:
+            return False
+        if pasted:
+            paths = dropped_here(pasted)
+        else:
+            saved = await self.ui.read(lambda: save_clipboard_image(self.ui.core))
+            paths = [str(saved)] if saved else []
+        if paths:
+            self.field.add_images(paths)
+            await self.edited()
+        return bool(paths)
 
     async def edited(self) -> None:
         self.say("")

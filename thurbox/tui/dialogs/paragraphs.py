@@ -18,6 +18,7 @@ class _TextArea(TextArea, PlainControl):
 class Paragraphs(Field):
     control: TextArea
     hints: Sequence[Hint] = (Hint("", "new line", "Ctrl+J"),)
+    takes_images = True
 
     def __init__(
         self, label: str, value: str = "", placeholder: str = "", advice: str = ""
@@ -34,6 +35,12 @@ class Paragraphs(Field):
 
     def on_mount(self) -> None:
         self.control.move_cursor(self.control.document.end)
+
+    def add_images(self, paths: Sequence[str]) -> None:
+        # Only a path on a line of its own is attached.
+        _, column = min(self.control.selection)
+        lines = "\n" * bool(column) + "".join(f"{path}\n" for path in paths)
+        self.control.replace(lines, *self.control.selection, maintain_selection_offset=False)
 
     def unsaved_text(self) -> str:
         return "" if self.value == self._first else self.value

@@ -1,8 +1,5 @@
 """A session's services, above the log of the one that is selected."""
 
-import os
-import sys
-import webbrowser
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
@@ -17,6 +14,7 @@ from thurbox.ops.actions.services import service_logs, start_service, stop_servi
 from thurbox.ops.refs import find_session
 from thurbox.ops.state.overview import ServiceInfo, SessionInfo
 from thurbox.store.services import ACTIVE, ServiceStatus
+from thurbox.tui import desktop
 from thurbox.tui.dialogs.base import Dialog
 from thurbox.tui.look import styled
 from thurbox.tui.look.hints import Hint
@@ -106,15 +104,7 @@ class ServicesDialog(ListMoves, Dialog[None]):
         await self.ui.change(lambda: stop_service(core, find_session(session_id), name))
 
     async def _open_address(self, url: str) -> None:
-        # Without a desktop, Python would start a browser in this very terminal.
-        has_desktop = sys.platform == "darwin" or any(
-            map(os.getenv, ("DISPLAY", "WAYLAND_DISPLAY"))
-        )
-        if has_desktop and await self.ui.call(lambda: webbrowser.open(url)):
-            self.say(f"Opened {url}.")
-        else:
-            self.app.copy_to_clipboard(url)
-            self.say(f"Copied {url}.")
+        self.say(await desktop.open_url(self.ui, url))
 
     def _paint(self, service: ServiceInfo, width: int) -> Sequence[Line]:
         look = service_look(service)

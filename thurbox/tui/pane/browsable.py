@@ -15,6 +15,7 @@ from thurbox.ops.sessions.screens import Screens
 from thurbox.tmux.frames import Frame, HistoryCapture
 from thurbox.tmux.view import Watch
 from thurbox.tui.pane.history import History, below_conversation
+from thurbox.tui.pane.links import Link, link_at
 from thurbox.tui.pane.live import LiveScreen
 from thurbox.tui.pane.painter import RowPainter
 from thurbox.tui.pane.scrollback import Scrollback
@@ -35,8 +36,16 @@ class _PendingHistory:
 
 
 class BrowsableScreen(LiveScreen):
+    @dataclass
     class Copied(Message, namespace="terminal_pane"):
-        pass
+        """The operator or the program wants this text on the clipboard."""
+
+        text: str
+
+    @dataclass
+    class LinkChosen(Message, namespace="terminal_pane"):
+        key: str  # of the window
+        link: Link
 
     def __init__(
         self, screens: Screens, *, id: str | None = None, classes: str | None = None
@@ -93,6 +102,8 @@ class BrowsableScreen(LiveScreen):
         elif event.key in ("y", "enter"):
             self._copy(scrollback)
             scrollback.unselect()
+        elif event.key == "o":
+            self._open_link(link_at(scrollback.history, scrollback.cursor))
         elif event.key == "escape" and scrollback.selection:
             scrollback.unselect()
         elif event.key in _CLOSING_KEYS:
@@ -170,5 +181,8 @@ class BrowsableScreen(LiveScreen):
 
     def _copy(self, scrollback: Scrollback) -> None:
         if text := scrollback.selected_text:
-            self.app.copy_to_clipboard(text)
-            self.post_message(self.Copied())
+            self.post_message(self.Copied(text))
+
+    def _open_link(self, link: Link | None) -> None:
+        if link and self.window:
+            self.post_message(self.LinkChosen(self.window[1], link))

@@ -7,7 +7,7 @@ from itertools import pairwise
 from rich.cells import cell_len, set_cell_size
 
 from thurbox.tmux.frames import HistoryCapture
-from thurbox.tui.pane.rows import PLAIN, CellStyle, parse_row
+from thurbox.tui.pane.rows import PLAIN, CellStyle, Row, parse_row
 from thurbox.tui.textual_internals import wrap_offsets
 
 Span = tuple[int, int]
@@ -31,11 +31,19 @@ def below_conversation(said: list[str], screen: HistoryCapture, width: int) -> H
     )
 
 
+def of_screen(rows: list[str], width: int) -> HistoryCapture:
+    """A capture made of a frame's rows, in which each row that is full is taken to have wrapped."""
+    texts = (parse_row(row, PLAIN).text.rstrip() for row in rows)
+    joined = "".join(text if cell_len(text) >= width else f"{text}\n" for text in texts)
+    return HistoryCapture(rows, joined.split("\n"))
+
+
 class History:
     def __init__(self, capture: HistoryCapture) -> None:
         """Parse a capture. This is slow for a long one, so not for the UI thread."""
         self.rows = capture.rows
         self.cell_styles: list[CellStyle] = []
+        self.hyperlinks: list[tuple[Span, str]] = []
         self._starts: list[int] = []
         pieces, cell_style, offset = [], PLAIN, 0
         lines, missing = iter(capture.lines), 0
@@ -44,6 +52,8 @@ class History:
             self._starts.append(offset)
             parsed = parse_row(row, cell_style)
             piece, cell_style = parsed.text, parsed.next_style
+            if "\x1b]8" in row:
+                self._note_hyperlinks(parsed, offset)
             # A row was wrapped if its line has more text. Blanks are not counted, since tmux
             # pads the two captures differently.
             missing = (
@@ -53,6 +63,12 @@ class History:
             offset += len(pieces[-1])
         self._starts.append(offset)
         self.text = "".join(pieces)
+
+    def _note_hyperlinks(self, row: Row, offset: int) -> None:
+        for text, cell_style in row.runs:
+            if cell_style.link:
+                self.hyperlinks.append(((offset, offset + len(text)), cell_style.link))
+            offset += len(text)
 
     def row_of(self, offset: int) -> int:
         return min(bisect_right(self._starts, offset), len(self.rows)) - 1

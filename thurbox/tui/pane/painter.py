@@ -9,7 +9,7 @@ from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
-from thurbox.tui.pane.rows import PLAIN, CellStyle, Colour, parse_row
+from thurbox.tui.pane.rows import PLAIN, WEB, CellStyle, Colour, parse_row
 
 # The pane's background is the theme's, on which the terminal's own sixteen colours may not be
 # legible. Black, red, green, yellow, blue, magenta, cyan and white, then the bright ones.
@@ -67,7 +67,9 @@ class RowPainter:
         if self._light and foreground and not background:
             foreground = _legible_on_light(foreground)
         attributes: dict[str, Any] = dict.fromkeys(cell_style.attributes, True)
-        return self.base + Style(color=foreground, bgcolor=background, **attributes)
+        # The user's terminal gets only web addresses. Any other kind could start a program.
+        link = cell_style.link if cell_style.link.startswith(WEB) else None
+        return self.base + Style(color=foreground, bgcolor=background, link=link, **attributes)
 
     def _colour(self, colour: Colour) -> Color | None:
         if colour is None:
@@ -81,7 +83,7 @@ class RowPainter:
 def _legible_on_light(colour: Color) -> Color:
     """Darken a colour that is too pale for a light background.
 
-    Programs cannot ask what the pane's background is, and most take it to be dark.
+    Most programs never ask what the background is, and take it to be dark.
     """
     red, green, blue = colour.get_truecolor()
     brightness = (0.299 * red + 0.587 * green + 0.114 * blue) / 255

@@ -1,4 +1,4 @@
-"""Read the rows that tmux captures. Only text and styles get through, never a control sequence."""
+"""Read the rows that tmux captures. Only text, styles and links get through, never a command."""
 
 import re
 from functools import lru_cache
@@ -9,10 +9,12 @@ from rich.cells import cell_len
 # A palette index, red-green-blue, or None for the default.
 Colour = int | tuple[int, int, int] | None
 
+WEB = ("http://", "https://")
+
 _TAB = 8
 _TOKEN = re.compile(
     r"\x1b\[(?P<sgr>[0-9;:]*)m"
-    r"|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)"  # A hyperlink.
+    r"|\x1b\](?:8;[^;\x07\x1b]*;(?P<link>[^\x07\x1b]*)|[^\x07\x1b]*)(?:\x07|\x1b\\)"
     r"|(?P<text>[^\x00-\x1f\x7f-\x9f]+)"
     r"|(?P<control>.)",
     re.DOTALL,
@@ -51,6 +53,7 @@ class CellStyle(NamedTuple):
     background: Colour = None
     attributes: frozenset[str] = frozenset()  # Named as in rich.
     draws_lines: bool = False
+    link: str = ""  # An address, by OSC 8. tmux keeps them from 3.4 on.
 
 
 PLAIN = CellStyle()
@@ -69,13 +72,15 @@ def parse_row(row: str, cell_style: CellStyle) -> Row:
     """Split a row into runs of one style, starting from what the row above left in force."""
     runs: list[tuple[str, CellStyle]] = []
     column, measured = 0, 0
-    for sgr, text, control in (token.groups() for token in _TOKEN.finditer(row)):
+    for sgr, link, text, control in (token.groups() for token in _TOKEN.finditer(row)):
         if text:
             runs.append(
                 (text.translate(_LINE_DRAWING) if cell_style.draws_lines else text, cell_style)
             )
         elif sgr is not None:
             cell_style = _apply(cell_style, sgr)
+        elif link is not None:
+            cell_style = cell_style._replace(link=link if link.isprintable() else "")
         elif control == "\t":
             column += sum(cell_len(text) for text, _ in runs[measured:])
             measured = len(runs)
@@ -87,7 +92,7 @@ def parse_row(row: str, cell_style: CellStyle) -> Row:
 
 @lru_cache(maxsize=4096)
 def _apply(cell_style: CellStyle, parameters: str) -> CellStyle:
-    foreground, background, attributes, draws_lines = cell_style
+    foreground, background, attributes, draws_lines, link = cell_style
     # Some versions of tmux write overline as 5:3. Other subparameters are kinds of underline.
     words = ("53" if word == "5:3" else word.partition(":")[0] for word in parameters.split(";"))
     codes = (int(word[:4] or 0) for word in words)
@@ -111,4 +116,4 @@ def _apply(cell_style: CellStyle, parameters: str) -> CellStyle:
                 foreground = colour
             elif layer in (4, 10):
                 background = colour
-    return CellStyle(foreground, background, attributes, draws_lines)
+    return CellStyle(foreground, background, attributes, draws_lines, link)
