@@ -228,7 +228,7 @@ async def test_keys_typed_for_a_shell_that_cannot_open_are_dropped(fleet, monkey
     def refuse(*_):
         raise ThurboxError("no shell today")
 
-    monkeypatch.setattr("thurbox.tui.commands.session.open_shell", refuse)
+    monkeypatch.setattr("thurbox.tui.commands.split.open_shell", refuse)
     fleet.start("one")
     async with dashboard(fleet.core) as you:
         await you.press("t", *"du -sh", "enter")

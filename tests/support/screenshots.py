@@ -13,6 +13,7 @@ from tests.support.world import World
 
 USUAL, SMALL, LARGE = (126, 33), (80, 24), (250, 70)
 DARK, LIGHT = "thurbox-dark", "thurbox-light"
+SHELL_KEYS = [*"PS1='$ '; clear", "enter", *"git status -s", "enter"]
 # Name, size, theme, the keys that lead there, and a text that shows it is ready.
 PICTURES = [
     ("sessions", USUAL, DARK, [], "1. Yes"),
@@ -32,7 +33,9 @@ PICTURES = [
     ("new-session", USUAL, DARK, ["n"], "mobile-app"),
     ("new-session-80x24", SMALL, LIGHT, ["n"], "mobile-app"),
     ("palette", USUAL, DARK, ["ctrl+p", *"rest"], "Commands"),
-    ("help", USUAL, DARK, ["?"], "Attach full screen"),
+    ("help", USUAL, DARK, ["?"], "Split the pane"),
+    # Last, since a split is remembered.
+    ("split", (150, 40), DARK, ["|", *"search-t", "enter", "_", "enter", *SHELL_KEYS], "search.py"),
 ]
 
 

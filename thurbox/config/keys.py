@@ -52,6 +52,25 @@ ACTIONS = {
         ("links", "O", "links", "Open a web address, or a file's line, that the pane has shown"),
     ),
     **_topic(
+        "Split",
+        ("side_by_side", "|", "split", "Split the pane side by side, or the diff"),
+        ("stack", "_", "stack", "Split the pane, one above the other"),
+        ("shell", "t ctrl+t", "shell", "Open or hide a shell beside the agent"),
+        ("next_panel", "tab", "panel", "Go to the next pane, or the next panel of Review"),
+        (
+            "other_pane",
+            "f8 ctrl+,",
+            "next pane",
+            "From a pane too, type into the split's next pane",
+        ),
+        ("zoom_pane", "%", "zoom", "Show one pane of the split alone, or all again"),
+        ("widen_pane", ">", "wider", "Make the pane wider"),
+        ("narrow_pane", "<", "narrower", "Make the pane narrower"),
+        ("heighten_pane", ")", "taller", "Make the pane taller"),
+        ("shorten_pane", "(", "shorter", "Make the pane shorter"),
+        ("close_pane", "ctrl+w", "close pane", "Close the pane; its program keeps running"),
+    ),
+    **_topic(
         "Attention",
         (
             "search_all",
@@ -66,7 +85,6 @@ ACTIONS = {
         "Session",
         ("new", "n ctrl+n", "new", "Start a new session, or a task in the Tasks view"),
         ("attach", "a", "attach", "Attach full screen"),
-        ("shell", "t ctrl+t", "shell", "Open or hide a shell beside the agent"),
         ("editor", "o ctrl+o", "editor", "Open the folder, or the diff's line, in your editor"),
         ("edit", "e ctrl+e", "edit", "Rename the session, or edit the project"),
         ("mark", "space", "mark", "Mark the session, to act on several at once"),
@@ -104,8 +122,6 @@ ACTIONS = {
         ("undo_review", "", "take back", "Take back the session's last approval, sync or revert"),
         ("fetch", "", "fetch", "Fetch the commits of a container or VM"),
         ("scope", "b", "scope", "Show the whole branch, the last turn, or what is new"),
-        ("side_by_side", "|", "split", "Show the diff unified or side by side"),
-        ("next_panel", "tab", "panel", "Go to the Review view's next panel"),
         ("next_hunk", "}", "next change", "Go to the next change in the diff"),
         ("previous_hunk", "{", "previous change", "Go to the previous change in the diff"),
         ("widen", "+", "widen", "Show more lines around the file's changes"),
@@ -235,8 +251,12 @@ class Keymap:
             culprit = "leave" if "leave" in chosen else taken[ACTIONS["leave"].keys[0]]
             problem = "leave needs a key that you never type to an agent, such as ctrl+g or f12"
             raise BadKey(f"keys.{culprit}", problem)
-        if any(len(key) == 1 for key in self.keys["next_pane"]):
-            raise BadKey("keys.next_pane", "it works in a pane, so it needs a key such as f9")
+        for id in ("next_pane", "other_pane"):
+            if any(len(key) == 1 for key in self.keys[id]):
+                example = ACTIONS[id].keys[0]
+                raise BadKey(
+                    f"keys.{id}", f"it works in a pane, so it needs a key such as {example}"
+                )
 
     def face(self, id: str) -> str:
         """The action's first key, as it is shown to people; empty if it has none."""

@@ -22,7 +22,7 @@ from thurbox.tmux.connection import Connection
 from thurbox.tmux.control import CONNECTED, ControlClient
 from thurbox.tmux.frames import Frame, HistoryCapture, frame_command, parse_frame
 from thurbox.tmux.server import Command, Tmux
-from thurbox.tmux.windows import Size, target, unless
+from thurbox.tmux.windows import Size, target
 
 _ONE_CHANGED = ("%window-renamed", "%layout-change")
 _ANY_CHANGED = ("%sessions-changed", "%window-close", "%unlinked-window-close", "%client-detached")
@@ -70,11 +70,11 @@ class ViewConnection(Connection):
                 elif self._typed_ahead is not None:
                     self._typed_ahead.append(command)
 
-    def resize_unseen(self, key: str, size: Size) -> None:
-        """Resize a window, unless a dashboard or a terminal shows it."""
+    def leave_at(self, key: str, size: Size) -> None:
+        """Resize a window that is not watched. Any other view of it takes its own size back."""
         with self.lock:
             if capturer := self.capturer:
-                capturer.send(unless(key, "window_linked", frames.resize_command(key, size)))
+                capturer.send(frames.resize_command(key, size))
 
     def relink(self) -> None:
         """Link and capture every watched window again."""

@@ -75,9 +75,12 @@ def footer(ui: Ui, width: int) -> Line:
         return hint_line(ui.keymap, _SCROLLBACK_KEYS, [Hint("leave", "back", "q")], width)
     if pane:
         note, session = "Every other key goes to this pane.", ui.view.session
-        if pane.id != "shell" and session and session.state == State.EXITED:
+        if pane.shows_agent and session and session.state == State.EXITED:
             note = f"It has exited. From the list, {ui.keymap.face('restart')} restarts it."
-        return Line([*hint_parts(ui.keymap, Hint("leave")), Part(f"   {note}", styled.MUTED)])
+        keys = hint_line(
+            ui.keymap, [Hint("leave")] + [Hint("other_pane")] * bool(ui.app.main.split)
+        )
+        return Line([*keys.left, Part(f"   {note}", styled.MUTED)])
     pinned = [Hint("palette")] * (width >= _ROOM_FOR_ALL_KEYS) + [Hint("help")]
     pinned += [Hint("quit")] * (width >= _ROOM_FOR_QUIT)
     return hint_line(ui.keymap, ui.view.hints(), pinned, width)

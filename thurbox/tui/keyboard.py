@@ -102,6 +102,8 @@ class Keyboard:
             app.main.leave()
         elif key in self._ui.keymap.keys["next_pane"]:
             self._ui.perform("next_pane", key)
+        elif key in self._ui.keymap.keys["other_pane"] and app.main.split:
+            self._ui.perform("other_pane", key)
         else:
             app.main.typing.press(event)
         return True

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from importlib import import_module
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from textual.app import ComposeResult
 from textual.timer import Timer
@@ -20,6 +20,9 @@ from thurbox.tui.ui import Ui, Unavailable
 from thurbox.tui.views.base import VIEWS, View
 from thurbox.tui.views.sessions import SessionsView
 from thurbox.tui.widgets.lines import Lines
+
+if TYPE_CHECKING:
+    from thurbox.tui.views.splits.area import SplitArea
 
 _FLASH_SECONDS = 4
 _MOST_FRAMES_TO_SHOW = 30
@@ -54,6 +57,11 @@ class MainScreen(QuickScreen, inherit_bindings=False):
     @property
     def view(self) -> View:
         return self._views[self.view_name]
+
+    @property
+    def split(self) -> "SplitArea | None":
+        """The split that is on screen, if one is."""
+        return self.sessions_view.pane_area.shown_split
 
     def compose(self) -> ComposeResult:
         yield from (self._header, self._banner, self.view, self._footer)
@@ -183,9 +191,6 @@ class MainScreen(QuickScreen, inherit_bindings=False):
             self._flash = None
             self._draw_footer()
 
-    def on_terminal_pane_copied(self) -> None:
-        self.flash("Copied.")
-
     def watch_focused(self) -> None:
         # Nothing has the focus while the terminal's own window does not.
         if self.focused is not None:
@@ -208,7 +213,7 @@ class MainScreen(QuickScreen, inherit_bindings=False):
 
             self.leave()
             self.ui.run(self.ui.ask(SessionGone(self.ui, f"{session.name} is gone")))
-        elif self.typing and self.typing.id != "shell":
+        elif self.typing and self.typing.shows_agent:
             self._wake(self.view.session)  # After a click, or if a script has put it to sleep.
             self.set_focus(self.view.pane)
 

@@ -29,6 +29,7 @@ class ViewingTracker:
         self._ui = ui
         self._viewing = Viewing(ui.core)
         self.session_id: str | None = None  # of the session being looked at
+        self._beside: dict[str, Viewing] = {}  # the other sessions of a split on screen
         self._unrecorded: str | None = None
         self._seen_timer: Timer | None = None
         self._last_input = time.monotonic()
@@ -85,6 +86,8 @@ class ViewingTracker:
                 app.run_worker(self._ui.read(self._record_leaving))
         session = self._session_on_screen()
         session_id = session.id if session else None
+        split = app.main.split if session else None
+        self._look_beside(split.sessions_on_screen - {session_id} if split else set())
         is_new = session_id != self.session_id
         if is_new:
             self.session_id = session_id
@@ -104,7 +107,17 @@ class ViewingTracker:
                 self._ui.app.set_timer(_SEEN_AFTER_SECONDS, self._record) if session else None
             )
 
+    def _look_beside(self, session_ids: set[str]) -> None:
+        """Keep back the notices of these too. Their results stay unread."""
+        with logged(self._ui.core, "noting which panes are on screen"):
+            for session_id in session_ids - self._beside.keys():
+                self._ui.app.withdraw_toast(session_id)
+                self._beside[session_id] = Viewing(self._ui.core, session_id)
+            for session_id in self._beside.keys() - session_ids:
+                self._beside.pop(session_id).look_at(None)
+
     def close(self) -> None:
+        self._look_beside(set())
         self._viewing.look_at(None)
         self._record_leaving()
         if self._unrecorded:

@@ -75,7 +75,7 @@ def _only_in_the_view(ui: Ui) -> None:
     raise Unavailable(f"that is for the Review view; press {ui.keymap.face('view_review')}")
 
 
-comment = scope = side_by_side = next_panel = next_hunk = previous_hunk = _only_in_the_view
+comment = scope = next_hunk = previous_hunk = _only_in_the_view
 widen = narrow = mark_read = closing_message = push_base = _only_in_the_view
 reload = include = _only_in_the_view
 

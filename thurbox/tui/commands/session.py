@@ -11,7 +11,6 @@ from thurbox.ops.actions.framework import Noted, all_actions
 from thurbox.ops.actions.lifecycle import rename_session, reorder, restart_session, stop_session
 from thurbox.ops.actions.setup import open_in_editor
 from thurbox.ops.actions.sleep import wake_session
-from thurbox.ops.actions.terminal import open_shell
 from thurbox.ops.admin import protect
 from thurbox.ops.refs import find_session
 from thurbox.ops.sessions.drafting import Drafter
@@ -55,21 +54,6 @@ async def attach(ui: Ui) -> None:
         raise Unavailable(f"it is {ui.session.state}{advice}")
     session = await ui.read(_finder(ui.session))
     ui.app.hand_over(lambda: terminal.attach(ui.core, session))
-
-
-async def shell(ui: Ui) -> None:
-    session, main = ui.session, ui.app.main
-    await main.switch("sessions")
-    view = main.sessions_view
-    if view.pane_area.shells.pop(session.id, None):
-        main.redraw()
-        return
-    # Keys wait, since those typed next are meant for the shell.
-    window = await ui.read(lambda: open_shell(ui.core, find_session(session.id)))
-    await view.pane_area.open_shell(session, window)
-    main.redraw()
-    if ui.view is view and not main.typing:
-        view.do_right()
 
 
 async def editor(ui: Ui) -> None:

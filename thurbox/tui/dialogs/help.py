@@ -24,7 +24,9 @@ class Help(Reader):
         kept = (*ui.keymap.keys["leave"], *ui.keymap.keys["next_pane"])
         leave = ", ".join(map(key_face, kept))
         parts = [Part(f"{ui.keymap.face('open')} types into a pane; ")]
-        parts.append(Part(f"it gets every key except {leave}.\n"))
+        parts.append(Part(f"it gets every key except {leave}"))
+        others = ", ".join(map(key_face, ui.keymap.keys["other_pane"]))
+        parts.append(Part(f" (in a split also {others})" * bool(others) + ".\n"))
         parts.append(Part(f"{ui.keymap.face('palette')} opens the palette, "))
         parts.append(Part("which finds any of these by name.\n"))
         has_room = ui.app.size.width >= _ROOM_FOR_NAMES

@@ -1,113 +1,75 @@
-"""The selected session's pane, with its shell beside it."""
+"""The selected session's pane, or the split that it is in."""
+
+from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
-from textual.message import Message
 from textual.widget import Widget
 
-from thurbox.model import State
 from thurbox.ops.state.overview import SessionInfo
-from thurbox.store.sessions import Sleep
-from thurbox.tmux.frames import Frame
-from thurbox.tmux.view import Watch
-from thurbox.tui.look import styled
-from thurbox.tui.look.hints import Hint, hint_parts
-from thurbox.tui.look.sessions import (
-    agent_and_host,
-    attention_reason,
-    headline,
-    memory_use,
-    no_window_text,
-    shared_worktree_note,
-    work_summary,
-)
 from thurbox.tui.look.styled import Part
 from thurbox.tui.pane.terminal import TerminalPane
 from thurbox.tui.ui import Ui
-from thurbox.tui.widgets.frames import EmptyState, label
+from thurbox.tui.views.agent_pane import show_agent
+from thurbox.tui.widgets.frames import EmptyState
 
-
-class ShellPane(TerminalPane):
-    """The pane of a session's shell, which says when that shell has ended."""
-
-    @dataclass
-    class Ended(Message):
-        window: str
-
-    def _receive(self, watch: Watch, frame: Frame | None) -> None:
-        # One that could not start stays, to show why, and to take the keys typed ahead for it.
-        was_at_work = self._frame and not self._frame.is_dead and self._frame.cursor != (0, 0)
-        has_exited = was_at_work and frame and frame.is_dead
-        is_gone = frame is None and not self.has_focus
-        if watch is self._watch and self.window and (has_exited or is_gone):
-            self.post_message(self.Ended(self.window[1]))
-        super()._receive(watch, frame)
+if TYPE_CHECKING:
+    from thurbox.tui.views.splits.area import SplitArea
 
 
 class PaneArea(Widget):
     def __init__(self, ui: Ui) -> None:
         super().__init__()
         self.ui = ui
-        self.pane = TerminalPane(ui.app.screens, id="agent", classes="panel")
-        self.shells: dict[str, str] = {}  # the window of each session whose shell is shown
-        self._shell: TerminalPane | None = None
+        self._whole_pane = TerminalPane(ui.app.screens, id="agent", classes="panel")
         self._empty_state = EmptyState(classes="panel")
+        self.splits: SplitArea | None = None  # until there has been one
 
     def compose(self) -> ComposeResult:
-        yield self.pane
+        yield self._whole_pane
         yield self._empty_state
+        if self.ui.app.screens.remembered_splits():
+            yield self._new_splits()
+
+    @property
+    def pane(self) -> TerminalPane:
+        """The pane that Enter types into."""
+        return (self.splits and self.splits.pane) or self._whole_pane
+
+    @property
+    def shown_split(self) -> SplitArea | None:
+        return self.splits if self.splits and self.splits.pane else None
+
+    async def load_splits(self) -> SplitArea:
+        if self.splits is None:
+            await self.mount(self._new_splits())
+        assert self.splits
+        return self.splits
+
+    def _new_splits(self) -> SplitArea:
+        from thurbox.tui.views.splits.area import SplitArea  # noqa: PLC0415
+
+        self.splits = SplitArea(self.ui, self)
+        self.splits.display = False
+        return self.splits
 
     def show(self, session: SessionInfo) -> None:
-        self._empty_state.display, self.pane.display = False, True
-        self.pane.show(session.host, session.id, no_window_text(session, self.ui.keymap))
-        about = [agent_and_host(session), session.role, session.access, session.branch]
-        wake = f"{self.ui.keymap.face('open')} wakes it"
-        about.append(wake if session.sleep == Sleep.ASLEEP else memory_use(session))
-        facts = styled.joined([*([Part(fact)] for fact in about if fact), work_summary(session)])
-        # A question is in the pane already.
-        reason = attention_reason(session) if session.state != State.BLOCKED else []
-        title = styled.joined([headline(session), shared_worktree_note(session)])
-        label(self.pane, title, self._leave_hint(self.pane) or reason or facts)
-        self._show_shell(session)
+        is_split = bool(self.splits and self.splits.show(session))
+        self._empty_state.display, self._whole_pane.display = False, not is_split
+        if is_split:
+            self._whole_pane.clear()
+        else:
+            show_agent(self.ui, self._whole_pane, session)
 
     def show_empty_state(self, heading: str, lines: Sequence[Sequence[Part]]) -> None:
-        self._empty_state.display, self.pane.display = True, False
+        self._empty_state.display, self._whole_pane.display = True, False
         self._empty_state.show(heading, *lines)
         self.pause()
 
     def pause(self) -> None:
         """Let go of the windows on show."""
-        self.pane.clear()
-        self._show_shell(None)
-
-    async def open_shell(self, session: SessionInfo, window: str) -> None:
-        if self._shell is None:
-            self._shell = ShellPane(self.ui.app.screens, id="shell", classes="panel")
-            await self.mount(self._shell)
-        self.shells[session.id] = window
-
-    def enter_shell(self, session: SessionInfo) -> None:
-        if self._shell and session.id in self.shells:
-            self.ui.app.main.type_into(self._shell)
-
-    def on_shell_pane_ended(self, event: ShellPane.Ended) -> None:
-        self.shells = {id: window for id, window in self.shells.items() if window != event.window}
-        if self.ui.app.main.typing is self._shell:
-            self.ui.app.main.leave()
-        self.ui.app.main.redraw()
-
-    def _show_shell(self, session: SessionInfo | None) -> None:
-        if self._shell is None:
-            return
-        window = self.shells.get(session.id) if session else None
-        self._shell.display = window is not None
-        if session and window:
-            self._shell.show(session.host, window, "The shell has ended.")
-            label(self._shell, [Part("Shell")], self._leave_hint(self._shell))
-        else:
-            self._shell.clear()
-
-    def _leave_hint(self, pane: TerminalPane) -> list[Part]:
-        return hint_parts(self.ui.keymap, Hint("leave")) if self.ui.app.main.typing is pane else []
+        self._whole_pane.clear()
+        if self.splits:
+            self.splits.show(None)

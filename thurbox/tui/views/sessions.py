@@ -1,10 +1,15 @@
 """The Sessions view: the list, the selected session's pane, its shell and its details."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from textual import events
 from textual.app import ComposeResult
 from textual.widget import Widget
 
 from thurbox.ops.state.overview import ProjectInfo, SessionInfo
+from thurbox.tmux.windows import shell_key
 from thurbox.tui.look import styled
 from thurbox.tui.look.hints import Hint, press_to
 from thurbox.tui.look.styled import Line, Part
@@ -18,6 +23,9 @@ from thurbox.tui.views.pane_area import PaneArea
 from thurbox.tui.views.sidebar import ProjectItem, SessionItem, Sidebar
 from thurbox.tui.widgets.frames import label
 from thurbox.tui.widgets.rows import ListMoves, RowClicked
+
+if TYPE_CHECKING:
+    from thurbox.tui.views.splits.area import SplitArea
 
 _ROOM_FOR_DETAILS = 200
 _NOT_FOR_ADMIN = ("delete", "edit", "fork", "stop")
@@ -63,6 +71,8 @@ class SessionsView(ListMoves, View):
         empty = [Part("No match." if ui.filter else "No sessions yet.", styled.MUTED)]
         search = press_to(ui.keymap, self._search_action, "search") if ui.filter else []
         advice = filter(None, (empty, search, press_to(ui.keymap, action, purpose)))
+        if splits := self.pane_area.splits:
+            self.rows.in_splits = splits.joined_sessions
         self.rows.redraw([Line(), *map(_indented, advice)])
         status = [
             [Part(f"/{ui.filter}", styled.ACCENT)] * bool(ui.filter),
@@ -76,6 +86,23 @@ class SessionsView(ListMoves, View):
         self.pane_area.pause()
 
     def select(self, session_id: str) -> bool:
+        """Move the cursor to a session, or to any window of the split on screen."""
+        return self.go_to_pane(session_id) or self._select_row(session_id)
+
+    def go_to_pane(self, key: str) -> bool:
+        """Make a window's pane the current one, and select its session. False if it has none."""
+        split = self.pane_area.shown_split
+        if not (split and (session_id := split.session_of(key))):
+            return False
+        if not self.ui.listed(self.ui.overview.sessions[session_id]):
+            self.ui.filter = ""
+            self.redraw()
+        self._select_row(session_id)
+        split.make_current(key)
+        self._moved()
+        return True
+
+    def _select_row(self, session_id: str) -> bool:
         session = self.ui.overview.sessions.get(session_id)
         if session and session.project_id in self.rows.folded:
             self.rows.folded.remove(session.project_id)
@@ -93,11 +120,14 @@ class SessionsView(ListMoves, View):
 
     def _row_hints(self) -> list[Hint]:
         if session := self.session:
-            shell = [Hint("shell")]
-            if session.id in self.pane_area.shells:
-                shell = [Hint("shell", "hide shell"), Hint("right", "into shell")]
+            hints = self.session_hints(session)
+            if split := self.pane_area.shown_split:
+                hints = self._with_split_hints(hints, split, session)
+            else:
+                hints.insert(-1, Hint("side_by_side"))
+                hints.append(Hint("shell"))
             more = ("filter", "details", "fork", "restart", "stop", "editor", "scrollback")
-            hints = [*self.session_hints(session), *shell, *map(Hint, more), Hint("edit", "rename")]
+            hints += [*map(Hint, more), Hint("edit", "rename")]
             return [
                 hint for hint in hints if not (session.is_admin and hint.action in _NOT_FOR_ADMIN)
             ]
@@ -112,6 +142,18 @@ class SessionsView(ListMoves, View):
         hints += [self.ui.undo_hint] * bool(self.ui.undoable) + [Hint("new_project")]
         return hints + [Hint("deleted")] * bool(self.ui.overview.trash.size)
 
+    def _with_split_hints(
+        self, hints: list[Hint], split: SplitArea, session: SessionInfo
+    ) -> list[Hint]:
+        """A session's hints, with those of the split after the first."""
+        first, *rest = hints
+        if enter := split.open_hint:
+            first, rest = enter, [hint for hint in hints if hint.action != "open"]
+        has_shell = shell_key(session.id) in split.keys_beside(session.id)
+        more = [Hint("zoom", "hide list")] * (not self.has_class("-zoomed"))
+        more += [Hint("side_by_side"), Hint("shell", "hide shell" * has_shell)]
+        return [first, *split.hints(), *more, *rest]
+
     def do_left(self) -> None:
         if project := self.project:
             if self.session:
@@ -121,14 +163,17 @@ class SessionsView(ListMoves, View):
 
     def do_right(self) -> None:
         if self.session:
-            self.pane_area.enter_shell(self.session)
+            if self.go_to_pane(shell_key(self.session.id)):
+                self.do_open()
         elif self.project and self.project.id in self.rows.folded:
             self._fold(self.project, False)
         else:
             self.rows.step(1)
 
     def do_open(self) -> None:
-        if self.session:
+        if not self.pane.shows_agent:
+            self.ui.app.main.type_into(self.pane)
+        elif self.session:
             self.ui.app.main.enter()
         elif isinstance(item := self.rows.current, ProjectItem) and item.size:
             self._fold(item.project, not item.folded)

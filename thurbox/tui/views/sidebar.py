@@ -44,6 +44,7 @@ class SessionItem(NamedTuple):
     branch: str
     trunk: str
     label: str = ""  # in place of its name, among other attempts
+    is_in_split: bool = False  # with another session
 
 
 class AttemptsItem(NamedTuple):
@@ -62,6 +63,7 @@ class Sidebar(RowList[Item], can_focus=True, inherit_bindings=False):
         super().__init__(_paint, moved)
         self.ui = ui
         self.folded: set[str] = set()
+        self.in_splits: set[str] = set()
 
     def on_mount(self) -> None:
         self.set_interval(_CLOCK_SECONDS, self._show_the_time)
@@ -121,7 +123,14 @@ class Sidebar(RowList[Item], can_focus=True, inherit_bindings=False):
                 rows.append(
                     Row(
                         session.id,
-                        SessionItem(session, marked, branch, "".join(lines), label),
+                        SessionItem(
+                            session,
+                            marked,
+                            branch,
+                            "".join(lines),
+                            label,
+                            session.id in self.in_splits,
+                        ),
                         3 if session.guest_of else 2,
                         skipped_at_first=session.is_admin and not self.ui.filter,
                     )
@@ -194,6 +203,7 @@ def _paint_session(item: SessionItem, width: int) -> Sequence[Line]:
     )
     first = [Part("✓" if item.marked else " ", styled.ACCENT), Part(item.branch, _TREE)]
     first += [Part(f"{look.glyph} ", look.style), name]
+    first += [Part(" ◫", styled.SECONDARY)] * item.is_in_split
     age = [Part(_age(session), styled.MUTED)]
     state = styled.joined([badges(session), [Part(look.word, look.style)], age], " ")
     # The glyph says the same, so the word gives way to a long name.

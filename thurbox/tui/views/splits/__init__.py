@@ -1,0 +1,1 @@
+"""Several panes at once: which windows share the screen, and the widget that shows them."""
