@@ -57,7 +57,29 @@ review discard it
 review undo it
 session revert it --to {saved[0][id]}
 + review undo it
+review read it app.py
+review drop it app.py
++ review undo it
+session base it main
 review approve it --merge
+review queue --all
+review log it
+service start it web
+service list
+service logs it web
+service stop it web
++ session create --name talk --agent claude --worktree-branch talk
++ session send talk 'RUN echo hello' --wait
+asked= question list
+question answer {asked[0][id]} allow
++ session wait talk --for done
+session snooze talk
+search hello
+digest
+usage
+quota
+session sleep talk
+session wake talk
 session sync agent-000
 session rename it that
 session fork that --name twin
@@ -79,6 +101,12 @@ task run {task[id]}
 + session wait till
 task new --title door
 + session wait door
+tried= task new --attempt standin --attempt standin --prompt 'sh echo $$ >idea'
++ session wait {tried[attempts][0]} {tried[attempts][1]} --for done
+task compare {tried[id]}
+task diff {tried[id]} {tried[attempts][0]} {tried[attempts][1]}
+task pick {tried[id]} {tried[attempts][0]}
+task unpick {tried[id]}
 task list
 task remove {task[id]}
 project create shop
@@ -110,7 +138,7 @@ lead-skill show
 completion bash
 version
 """
-_TELLING = ("--text", "--wait", "--force", "--deleted", "--merged")
+_TELLING = ("--text", "--wait", "--force", "--deleted", "--merged", "--attempt")
 
 
 def medians_ms(*works, runs=11):
@@ -173,7 +201,7 @@ def time_the_tour(world, repo):
         if mark.endswith("="):
             results[mark[:-1]] = json.loads(done.stdout)
         if mark != "+":
-            flags = [word for word in words if word in _TELLING]
+            flags = [word for word in _TELLING if word in words]
             verb = " ".join([*(word for word in words[:2] if word[0] != "-"), *flags])
             times[f"{verb} {words[2]}" if verb in times else verb] = taken
     return times

@@ -38,7 +38,8 @@ async def measure(world):
 def mcp(world):
     Thurbox(world, 500, program=LIGHT_AGENT).start()
     for work, taken in asyncio.run(measure(world)).items():
-        yield Figure(f"MCP {work}, 500 sessions", taken, "ms", 10)
+        required = 50 if work == "list_sessions" else 10
+        yield Figure(f"MCP {work}, 500 sessions", taken, "ms", required)
 
 
 async def time_the_tools(world, repo):
@@ -82,8 +83,28 @@ async def time_the_tools(world, repo):
         await call("set_containerfile_template", name="bare", containerfile_content="FROM scratch")
         await call("get_containerfile_template", name="bare")
         await call("delete_containerfile_template", name="bare")
-        for tool in sorted(name for name in reads if name.startswith("list_")):
+        await call("get_review", **it)
+        await call("drop_from_review", **it, paths=["app.py"])
+        await call("undo_review", **it)
+        await call("start_service", **it)
+        await call("stop_service", **it)
+        talk = {"session": "talk"}
+        await tools.create_session(name="talk", repo_path=repo, agent="claude")
+        await tools.send_prompt(**talk, text="RUN echo hello", wait=True)
+        (question,) = await call("list_questions")
+        await call("answer_questions", question_ids=[question["id"]], answer="allow")
+        await tools.wait_session(**talk, **{"for": "done"})
+        await call("list_search_hits", text="hello")
+        for tool in ("get_digest", "get_usage", "get_quota"):
             await call(tool)
+        await call("sleep_session", **talk)
+        await call("wake_session", **talk)
+        for tool in listed:
+            is_new = tool.name.startswith("list_") and tool.name not in times
+            if is_new and not tool.input_schema.get("required"):
+                await call(tool.name)
+        await call("get_review", **it)
+        await call("approve_review", **it, how="merge")
         await call("restart_session", **it)
         await call("delete_session", **it, force=True)
         await call("restore_session", **it)

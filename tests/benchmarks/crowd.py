@@ -1,11 +1,16 @@
-"""An installation in heavy use, at three sizes, and the table that compares them."""
+"""An installation in heavy use, at three sizes and on a large repository, and their table."""
 
 import json
+import shutil
+import sysconfig
 import time
 
 from tests.benchmarks.figures import Figure
 from tests.benchmarks.fleet import LIGHT_AGENT, Thurbox
+from tests.support import doubles
+from tests.support.fleet import HOOK_SCRIPT
 from tests.support.world import World
+from thurbox.agents.hook import journal_path
 from thurbox.store.database import db, now
 from thurbox.store.events import Event
 from thurbox.store.mail import Message
@@ -19,18 +24,37 @@ clock = time.perf_counter
 
 _NOISE_MS = 10
 _PROSE = "Fix the rounding in billing, and add a test for it. " * 4
+_PROJECT_FILE = """\
+check = "true"
+[[services]]
+name = "web"
+run = "cat"
+url = ""
+"""
 
 
-def crowd(world, count):
+def make_repository(world, is_large=False):
+    """The large one holds real code: all the libraries that are installed, some 6,000 files."""
+    repo = world.local.repo(files={".thurbox.toml": _PROJECT_FILE, "app.py": "value = 1\n"})
+    if is_large:
+        caches = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(sysconfig.get_path("purelib"), f"{repo}/vendor", ignore=caches)
+        world.local.commit(repo, {})
+    return repo
+
+
+def crowd(world, count, is_large=False):
     """Each session has 2 tasks, 2 schedules, 10 prompts, 10 messages and 30 events.
 
     Every tenth has a worktree of the repository that is returned.
     """
-    repo = world.local.repo(files={".thurbox.toml": 'check = "true"\n', "app.py": "value = 1\n"})
+    repo = make_repository(world, is_large)
+    doubles.install(world, "claude")
     world.configure("agents.toml", 'default = "standin"')
     resuming = {"resume_args": ["--resume", "{id}"], "fork_args": ["--resume", "{id}"]}
     starting = ["--session-id", "{id}"]
-    world.add_standin("standin", "--signals", signals=True, new_session_args=starting, **resuming)
+    hook = ("--hook", str(HOOK_SCRIPT), journal_path(world.local.host))
+    world.add_standin("standin", *hook, signals=True, new_session_args=starting, **resuming)
     world.cli("project", "trust", repo)
     fleet = Thurbox(world, count, program=LIGHT_AGENT)
     lines = (
@@ -61,26 +85,28 @@ def _add_history(session_id):
 def sweep(front_end, measure):
     """`measure(world, repo)` gives milliseconds by name. Prints them, and yields the worst."""
     columns = []
-    for count in SIZES:
+    for shape in (*zip(SIZES), (50, True)):
         with World() as world:
-            columns.append(measure(world, crowd(world, count)))
+            columns.append(measure(world, crowd(world, *shape)))
     rows = {name: [column[name] for column in columns] for name in columns[0]}
     _print_table(front_end, rows)
-    slowest = max(rows, key=lambda name: rows[name][-1])
-    yield Figure(f"{front_end}, slowest of 500: {slowest}"[:43], rows[slowest][-1], "ms", None)
-    name = max(rows, key=lambda name: rows[name][-1] / (rows[name][-2] + _NOISE_MS))
-    smaller, larger = rows[name][-2:]
+    _, fifty, most, large = columns
+    for label, column in (("of 500", most), ("if large", large)):
+        slowest = max(column, key=column.get)
+        yield Figure(f"{front_end}, slowest {label}: {slowest}"[:43], column[slowest], "ms", None)
+    name = max(rows, key=lambda name: most[name] / (fifty[name] + _NOISE_MS))
+    smaller, larger = fifty[name], most[name]
     work = f"{front_end}, most growth: {name}"[:43]
     yield Figure(work, larger, "ms", SIZES[-1] / SIZES[-2], None, smaller, "with 50 sessions")
 
 
 def _print_table(front_end, rows):
     def cell(name, values):
-        return f"{name[:30]:30}" + "".join(f"{value:6.0f}" for value in values)
+        return f"{name[:30]:30}" + "".join(f"{value:>6}" for value in values)
 
-    cells = [cell(name, times) for name, times in rows.items()]
+    cells = [cell(name, map(round, times)) for name, times in rows.items()]
     half = (len(cells) + 1) // 2
-    heading = cell(f"{front_end}, ms by sessions", SIZES)
+    heading = cell(f"{front_end}, ms by sessions", [*SIZES, "large"])
     print()
     for left, right in zip([heading, *cells[:half]], [heading, *cells[half:], ""], strict=False):
         print(f"{left}    {right}".rstrip())

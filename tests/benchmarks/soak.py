@@ -15,8 +15,8 @@ from tests.benchmarks.soak_load import Load
 from tests.support.fleet import keepers
 from tests.support.terminal import Terminal
 from tests.support.world import BIN, World
-from thurbox.ops.checkouts.checkpoints import MOST_KEPT
 from thurbox.ops.checkouts.storage import store_of
+from thurbox.ops.checkouts.thinning import MOST_KEPT
 from thurbox.ops.state.journal import ROTATE_BYTES
 from thurbox.store.database import db
 from thurbox.store.review import Checkpoint
@@ -114,6 +114,8 @@ def soak(world, seconds):
         due[chore] = max(due[chore] + pauses[chore], elapsed)
     turns = db.execute_sql("SELECT max(ended) FROM agent_status").fetchone()[0]
     assert turns > load.done["prompts"] / 10, f"the agents got few turns:\n{terminal.screen()}"
+    for work in ("prompts to a sleeper", "search hits", "rows of usage", "landings"):
+        assert load.done[work], f"there were no {work}: {load.done}"
     return samples, load.done
 
 

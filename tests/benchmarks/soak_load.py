@@ -1,4 +1,4 @@
-"""What the soak does to thurbox: turns, mail, creation and deletion, and keys in the dashboard."""
+"""What the soak does: turns, mail, landing, sleep, search, creating, deleting, and keys."""
 
 import itertools
 import json
@@ -6,21 +6,29 @@ import os
 import subprocess
 import sys
 from collections import Counter, deque
+from contextlib import suppress
 from pathlib import Path
 
+from tests.support import doubles
 from tests.support.fleet import HOOK_SCRIPT
 from thurbox.agents.hook import journal_path
-from thurbox.ops.checkouts import checkpoints
+from thurbox.errors import ThurboxError
+from thurbox.ops.actions.search import search_sessions
+from thurbox.ops.actions.usage import get_usage
+from thurbox.ops.checkouts import checkpoints, thinning
 from thurbox.ops.prompts import mail, sending
+from thurbox.ops.review import approval
 from thurbox.ops.sessions.creation import SessionRequest, create_session
 from thurbox.ops.sessions.deletion import delete_session
 from thurbox.ops.sessions.restore import restore_session
 from thurbox.ops.sessions.trash import purge
+from thurbox.ops.sessions.trust import trust_project
 from thurbox.ops.state.journal import ROTATE_BYTES
 from thurbox.store.database import db
 from thurbox.store.history import BOUNDS
+from thurbox.store.sessions import Session
 
-AGENTS, VETERANS = 50, 2
+AGENTS, VETERANS, TALKERS = 50, 2, 8
 AGENT = f"""
 [[agents]]
 name = "busy"
@@ -29,22 +37,31 @@ command = "{sys.executable}"
 args = ["-IS", "{Path(__file__).with_name("busy_agent.py")}"]
 rules = {{ input = "at work", idle = "", draft = "never" }}
 """
-KEYS = ("j", "j", "j", "2", "1", "k", "k", "k", "3", "1", "4", "1")
+KEYS = ("j", "j", "j", "2", "1", "k", "k", "k", "3", "1", "4", "5", "6", "1")
 
 
 class Load:
-    """The veterans live throughout. Each of the others is replaced every few minutes."""
+    """The veterans live throughout. Each of the others is replaced every few minutes.
+
+    The talkers are doubles of Claude Code, whose conversations are searched, counted and resumed.
+    """
 
     def __init__(self, world):
         # So that the trash and every scrollback reach their bounds within the warm-up.
         world.configure("settings.toml", "trash_days = 0\nscrollback_lines = 100")
         world.configure("agents.toml", AGENT)
-        self.core, self.repo = world.core, world.local.repo()
+        world.configure("settings.toml", "sleep_after_secs = 5")
+        doubles.install(world, "claude")
+        self.core = world.core
+        self.repo = world.local.repo(files={".thurbox.toml": 'check = "git status"'})
+        trust_project(self.core, self.repo)
         self.done = Counter()
         self._numbers, self._keys = itertools.count(), itertools.cycle(KEYS)
         self._veterans = deque(self._create(True) for _ in range(VETERANS))
-        self._others = deque(self._create(n % 2 == 0) for n in range(AGENTS - VETERANS))
-        for session, number in itertools.product(self._veterans, range(checkpoints.MOST_KEPT)):
+        others = range(AGENTS - VETERANS - TALKERS)
+        self._others = deque(self._create(n % 2 == 0) for n in others)
+        self._talkers = deque(self._create(True, "claude") for _ in range(TALKERS))
+        for session, number in itertools.product(self._veterans, range(thinning.MOST_KEPT)):
             Path(session.cwd, "notes").write_text(f"earlier {number}")
             checkpoints.record(self.core, session, "prompt", "An earlier prompt")
 
@@ -56,6 +73,10 @@ class Load:
             self._mail: 3,
             self._replace_oldest: 3,
             self._call_tools: 1,
+            self._talk: 3,
+            self._land: 10,
+            self._replace_talker: 20,
+            self._look_up: 5,
             lambda: terminal.press(next(self._keys)): 1,
         }
 
@@ -74,8 +95,8 @@ class Load:
                 if not db.execute_sql(f"{copy} LIMIT {missing}").rowcount:
                     break
 
-    def _create(self, worktree):
-        options = {"agent": "busy", "worktree": worktree}
+    def _create(self, worktree, agent="busy"):
+        options = {"agent": agent, "worktree": worktree}
         self.done["sessions created"] += 1
         return create_session(self.core, SessionRequest(repo_path=self.repo, **options)).session
 
@@ -111,6 +132,29 @@ class Load:
         elif number % 6 == 0:
             purge(self.core, [oldest])
         self._others.append(self._create(number % 2 == 0))
+
+    def _talk(self):
+        session = Session.get_by_id(self._talkers[self.done["talks"] % TALKERS].id)
+        self.done["prompts to a sleeper"] += bool(session.sleep)
+        sending.send(self.core, session, f"Explain case {next(self._numbers):06}.")
+        self.done["talks"] += 1
+
+    def _land(self):
+        session = Session.get_by_id(self._talkers[self.done["approvals"] % TALKERS].id)
+        Path(session.cwd, f"work-{session.id}").write_text(f"{next(self._numbers)}\n")
+        with suppress(ThurboxError):  # It may be in a turn.
+            approval.approve(self.core, session, "merge", wait=False)
+        self.done["approvals"] += 1
+
+    def _replace_talker(self):
+        delete_session(self.core, self._talkers.popleft())
+        self._talkers.append(self._create(True, "claude"))
+
+    def _look_up(self):
+        self.done["search hits"] += len(search_sessions(self.core, "Explain case").result)
+        self.done["rows of usage"] = len(get_usage(self.core).result)
+        merges = ("rev-list", "--count", "HEAD", "--", "work-*")
+        self.done["landings"] = int(subprocess.check_output(["git", "-C", self.repo, *merges]))
 
     def _call_tools(self):
         """Real agents also fire a hook for each tool. These fill a journal in about a minute."""
