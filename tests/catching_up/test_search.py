@@ -106,11 +106,10 @@ def test_the_trash_is_searched_and_a_purge_leaves_no_trace(core, talker):
     assert b"ordinary" in left
 
 
-def test_the_oldest_text_makes_room(core, talker, monkeypatch):
-    monkeypatch.setattr(search_index, "MAX_TEXT_BYTES", 25)
-    monkeypatch.setattr(search_index, "_DROPPED_AT_A_TIME", 1)
-    talker("it").say("message 01", "message 02", "message 03")
-    assert [text for *_, text in found(core, "message")] == ["message 03", "message 02"]
+def test_the_end_of_the_longest_message_is_found(core, talker):
+    talker("it").say("word " * 200_000 + "needle")
+    ((_, _, text),) = found(core, "needle")
+    assert text.endswith("word needle")
 
 
 def test_a_damaged_index_is_made_again(core, talker):

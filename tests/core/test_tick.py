@@ -6,16 +6,18 @@ import threading
 from tests.support.fleet import keepers
 from tests.support.waiting import until
 from thurbox.agents.hook import journal_path
+from thurbox.model import EventKind
 from thurbox.ops.checkouts.checkpoints import latest
 from thurbox.ops.keeper_launch import ensure_keeper
 from thurbox.ops.prompts import mail, schedules
 from thurbox.ops.prompts.queue import close
 from thurbox.ops.runtime import background, reactions, tidying
 from thurbox.ops.sessions.deletion import delete_session
+from thurbox.ops.sessions.digest import digest
 from thurbox.ops.state.overview import OverviewLoader
 from thurbox.store import history
 from thurbox.store.agent_status import update_status
-from thurbox.store.database import DAY, now
+from thurbox.store.database import DAY, db, now
 from thurbox.store.events import REACTED_TO, Event, emit
 from thurbox.store.mail import Message
 from thurbox.store.prompts import Prompt, enqueue
@@ -73,6 +75,9 @@ def test_only_the_latest_history_is_kept_and_nothing_unfinished_goes(fleet, monk
         close(enqueue(session.id, word), "confirmed")
         mail.send_message(fleet.core, session, "note", word)
     Message.update(read_at=Message.id).where(Message.body != "unread").execute()
+    with db.atomic():
+        for kind in (EventKind.AGENT_DONE, *[EventKind.PROMPT_QUEUED] * 3):
+            emit(kind, session.id)
     stray = fleet.core.lock("deliver-purged")
     stray.path.touch()
     with fleet.core.lock(f"deliver-{session.id}").held():
@@ -81,7 +86,8 @@ def test_only_the_latest_history_is_kept_and_nothing_unfinished_goes(fleet, monk
         *("queued", "keyed", "b", "c")
     ]
     assert list(Message.select(Message.body).scalars()) == ["unread", "b", "c"]
-    assert Event.select().count() == 2
+    assert Event.select().count() == 3
+    assert [entry.outcome for entry in digest(fleet.core, 0)] == ["finished"]
     assert [path.name for path in stray.path.parent.glob("deliver-*")] == [f"deliver-{session.id}"]
 
 

@@ -67,6 +67,17 @@ def test_only_a_program_that_reads_whole_lines_is_spared_the_pause(world, anywhe
         assert delivery._needs_pause(anywhere.core, session, agent) == (name == "keys")
 
 
+def test_a_line_that_the_terminal_would_cut_waits_until_it_can_go_whole(fleet, world, tick_loop):
+    got = world.home / "got"
+    script = f"echo Ready; read go; stty raw; head -c 5000 >{got}; cat"
+    session = fleet.command("sh", "-c", script)
+    fleet.wait_for_text(session, "Ready")
+    prompt = fleet.send(session, "x" * 5000)
+    fleet.prompt(prompt, status="queued", held_reason=holds.LINE_TOO_LONG)
+    fleet.press(session, "Enter")
+    until(lambda: got.exists() and got.read_text() == "x" * 5000)
+
+
 def test_an_unconfirmed_prompt_is_reported_and_not_sent_again(fleet, world, tick_loop, monkeypatch):
     monkeypatch.setattr(delivery, "CONFIRM_MS", 100)
     world.add_standin("mute", signals=True)

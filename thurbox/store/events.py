@@ -13,6 +13,11 @@ from thurbox.store.values import get_value
 ENDINGS = {EventKind.AGENT_FAILED: State.FAILED, EventKind.AGENT_EXITED: State.EXITED}
 TURN_EDGES = (EventKind.AGENT_WORKING, EventKind.AGENT_DONE, EventKind.AGENT_IDLE, *ENDINGS)
 VERDICTS = (EventKind.REVIEW_APPROVED, EventKind.REVIEW_DISCARDED, EventKind.REVIEW_SENT_BACK)
+# The digest is made of these.
+NEWS = (
+    *(EventKind.AGENT_DONE, *ENDINGS, EventKind.AGENT_BLOCKED, EventKind.SESSION_NEEDS_YOU),
+    *(EventKind.REVIEW_APPROVED, EventKind.PR_MERGED),
+)
 # Any other kind of event matters only to hooks and to `watch`.
 REACTED_TO = (
     *TURN_EDGES,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from thurbox.model import OPEN_IN_QUEUE, PromptStatus
 from thurbox.store.database import DAY, db, now, sql_list
-from thurbox.store.events import Event
+from thurbox.store.events import NEWS, Event
 from thurbox.store.values import get_value
 
 TIDIED_AT = "tidied_at"
@@ -23,9 +23,12 @@ class Bound(NamedTuple):
 # A flood of other prompts must not push out one that a retry, a waiter or the operator asks for.
 _ASKED_FOR = f"(key NOT NULL OR wants_reply OR status = '{PromptStatus.UNCONFIRMED}')"
 _EMPTY = "id NOT IN (SELECT project_id FROM session)"
+# However busy the others have been, the digest must still tell what became of each session.
+_LATEST_NEWS = f"""SELECT max(id) FROM event WHERE kind IN {sql_list(NEWS)}
+    AND session_id IN (SELECT id FROM session) GROUP BY session_id, kind"""
 
 BOUNDS = (
-    Bound("event", 20_000),
+    Bound("event", 20_000, f"id NOT IN ({_LATEST_NEWS})"),
     Bound("prompt", 5000, f"open = 0 AND {_ASKED_FOR}"),
     Bound("prompt", 2000, f"open = 0 AND NOT {_ASKED_FOR}"),
     Bound("message", 5000, "read_at NOT NULL", "read_at"),

@@ -17,13 +17,11 @@ from thurbox.config.paths import Paths
 from thurbox.errors import ThurboxError
 from thurbox.store.locks import FileLock
 
-MAX_TEXT_BYTES = 256 * 1024 * 1024
 _FORMAT = 1
 _BUSY_SECONDS = 60
 _TRIGRAM_SQLITE = (3, 34)
 _MOST_TRIGRAMS = 24  # More would hardly narrow a search, and each costs a look-up.
 _RARE = 2000  # occurrences
-_DROPPED_AT_A_TIME = 200
 
 # The FTS5 table records only which passages hold which three characters. That keeps it small, and
 # the few passages that it names are then read. Two spaces are added to each, so that every
@@ -36,15 +34,11 @@ CREATE TABLE passage (id INTEGER PRIMARY KEY, session_id TEXT NOT NULL, digest B
 CREATE VIRTUAL TABLE trigrams USING fts5 (text, content = '', tokenize = trigram, detail = none,
     columnsize = 0);
 CREATE VIRTUAL TABLE occurrence USING fts5vocab (trigrams, instance);
-CREATE TABLE size (bytes INTEGER NOT NULL);
-INSERT INTO size VALUES (0);
 CREATE TRIGGER added AFTER INSERT ON passage BEGIN
     INSERT INTO trigrams (rowid, text) VALUES (new.id, new.text || '  ');
-    UPDATE size SET bytes = bytes + length(CAST(new.text AS BLOB));
 END;
 CREATE TRIGGER removed AFTER DELETE ON passage BEGIN
     INSERT INTO trigrams (trigrams, rowid, text) VALUES ('delete', old.id, old.text || '  ');
-    UPDATE size SET bytes = bytes - length(CAST(old.text AS BLOB));
 END;
 CREATE TABLE progress (session_id TEXT PRIMARY KEY, stamp TEXT, conversation_id TEXT, path TEXT,
     bytes_read INTEGER, mark INTEGER, checkpoint_id INTEGER, failed_at INTEGER, failure TEXT);
@@ -107,9 +101,6 @@ class SearchIndex:
         rows = ((progress.session_id, _digest(p), p.kind, p.created_at, p.text) for p in passages)
         self._db.executemany("INSERT OR IGNORE INTO passage VALUES (NULL, ?, ?, ?, ?, ?)", rows)
         self._db.execute("REPLACE INTO progress VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", progress)
-        oldest = "SELECT id FROM passage ORDER BY id LIMIT ?"
-        while self._db.execute("SELECT bytes FROM size").fetchone()[0] > MAX_TEXT_BYTES:
-            self._db.execute(f"DELETE FROM passage WHERE id IN ({oldest})", [_DROPPED_AT_A_TIME])
 
     def erase(self, session_ids: Collection[str]) -> None:
         """Remove all of these sessions' text, and leave no trace of it in the files."""

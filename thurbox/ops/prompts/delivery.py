@@ -41,6 +41,7 @@ ECHO_SECONDS = 2.0
 STALE_LOOK_SECONDS = 0.1
 SCREEN_REPLY_LINES = 2000
 _LANDMARK_LINES = 60
+_LONGEST_LINE, _LONGEST_LINE_ON_LINUX = 1023, 4095  # bytes that a terminal holds for one line
 
 
 def sessions_with_open_prompts() -> list[Session]:
@@ -161,6 +162,8 @@ def _deliver_next(core: Core, session: Session) -> bool:
 
 def _last_look(core: Core, session: Session, agent: Agent, prompt: Prompt) -> str | None:
     """Return the reason to hold a prompt; or take a checkpoint, and return None."""
+    if not agent.adapter and _would_be_cut(core, session, prompt):
+        return holds.LINE_TOO_LONG
     reason = holds.hold_reason(core, session, agent, prompt)
     if reason is None and checkpoints.before_prompt(core, session, prompt.id) > STALE_LOOK_SECONDS:
         return holds.hold_reason(core, session, agent, prompt)
@@ -199,12 +202,23 @@ def _paste(core: Core, session: Session, agent: Agent, prompt: Prompt) -> bool:
 
 def _needs_pause(core: Core, session: Session, agent: Agent) -> bool:
     """Whether Enter must wait for the paste to be read. Not in a program that reads whole lines."""
-    if agent.adapter or not agent.reports:
-        return True
+    return bool(agent.adapter) or not agent.reports or not _reads_whole_lines(core, session)
+
+
+def _would_be_cut(core: Core, session: Session, prompt: Prompt) -> bool:
+    """Whether the terminal would drop the end of a line, as it does for `cat` or a busy shell."""
+    longest = max(map(len, find_prompt(prompt.id).text.encode().splitlines()), default=0)
+    if longest <= _LONGEST_LINE:
+        return False
+    is_linux = core.host(session.host).system == "Linux"
+    return (longest > _LONGEST_LINE_ON_LINUX or not is_linux) and _reads_whole_lines(core, session)
+
+
+def _reads_whole_lines(core: Core, session: Session) -> bool:
     tmux = core.tmux(session.host)
     (tty,) = tmux.ask([["display-message", "-p", "-t", target(session.id), "#{pane_tty}"]])
     modes = tmux.host.sh('stty -a <"$1"', (tty or "").strip(), check=False)
-    return "icanon" not in modes.text.split()
+    return "icanon" in modes.text.split()
 
 
 def _resume(

@@ -27,10 +27,14 @@ _NOTICE_LINES = 10
 
 BEHIND = "an earlier prompt goes first"
 FAILED = "the last turn failed; release it, or send another prompt"
-INTERRUPTED = "the last turn was interrupted; it goes after your next turn, or `prompt release`"
-CUT_SHORT = "a reboot or a kill interrupted the last turn; it goes after `session continue`"
+INTERRUPTED = "the last turn was interrupted; send your next turn, or use `prompt release`"
+CUT_SHORT = "a reboot or a kill interrupted the last turn; use `session continue` to go on"
 MORE_ACCESS = "the session now has more access than the one that sent this; release or cancel it"
 TYPED = "keys were typed, so there may be a draft; it goes after your next turn, or when released"
+LINE_TOO_LONG = (
+    "its program reads whole lines, and the terminal would cut one of this prompt's; "
+    "shorten it, or cancel it"
+)
 OWN_RETRY = "the agent says that it will go on by itself"
 STAGGERED = "another session of its account has only just gone on"
 # These pass by themselves, or are Needs you already.

@@ -11,15 +11,10 @@ from thurbox.ops.state.absence import left_at
 from thurbox.ops.state.activity import one_line
 from thurbox.store.admin import is_untouched
 from thurbox.store.database import DAY, now
-from thurbox.store.events import Event
+from thurbox.store.events import NEWS, Event
 from thurbox.store.review import LANDINGS, Step
 from thurbox.store.sessions import DELETED_PHASES, Phase, Session
 
-_ASKING = (EventKind.AGENT_BLOCKED, EventKind.SESSION_NEEDS_YOU)
-_NEWS = (
-    *(EventKind.AGENT_DONE, EventKind.AGENT_FAILED, EventKind.AGENT_EXITED, *_ASKING),
-    *(EventKind.REVIEW_APPROVED, EventKind.PR_MERGED),
-)
 OUTCOMES = ("failed", "waiting", "landed", "finished")  # in the order that they are listed
 
 
@@ -47,7 +42,7 @@ def default_start() -> int:
 def digest(core: Core, since: int) -> list[Entry]:
     """An entry for each session that has news since that moment, the most pressing first."""
     news = defaultdict(list)
-    recent = Event.select().where(Event.created_at >= since, Event.kind.in_(_NEWS))
+    recent = Event.select().where(Event.created_at >= since, Event.kind.in_(NEWS))
     for event in recent.order_by(Event.id):
         if not event.data.get("repeated"):
             news[event.session_id].append(event)

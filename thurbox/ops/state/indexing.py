@@ -39,7 +39,7 @@ from thurbox.store.search_index import (
 from thurbox.store.sessions import DELETED_PHASES, Phase, Session
 from thurbox.store.worktrees import Worktree
 
-MAX_PASSAGE = 200_000  # characters
+MAX_PASSAGE = 1024 * 1024  # characters: all of the longest prompt
 _MOST_FILES = 5000  # of a worktree in mid-turn
 _RETRY_MS = 60_000
 _SPOKEN = (RemarkKind.PROMPT, RemarkKind.REPLY)
