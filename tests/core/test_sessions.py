@@ -132,8 +132,9 @@ def test_a_retry_begins_the_conversation_that_was_never_begun(world, fleet, obst
     site, program = fleet.site, world.home / "agent"
     keys = {"new_session_args": ["--session-id", "{id}"], "resume_args": ["--resume", "{id}"]}
     fleet.add_agent("mine", command=str(program), **keys)
+    site.host.write(str(program), b"#!/missing/interpreter\n", 0o700)
     if obstacle == "setup":
-        site.write(f"{fleet.repo}/.thurbox.toml", "setup = '[ -e ~/agent ]'")
+        site.write(f"{fleet.repo}/.thurbox.toml", "setup = 'grep -q exec ~/agent'")
         trust_project(fleet.core, fleet.repo)
     if obstacle == "crash":
         site.host.write(str(program), b"#!/bin/sh\nexit 1\n", 0o700)

@@ -2,6 +2,7 @@
 # Appends one line of identifiers to the journal. It prints nothing and never fails.
 # What a dialog asks for goes to a file of the session's own, until the turn ends.
 exec >/dev/null 2>&1
+PATH=${THURBOX_PATH:-$PATH}
 conversation=
 detail=
 IFS='

@@ -13,13 +13,14 @@ from thurbox.agents.base import Agent
 from thurbox.agents.shapes import Place
 from thurbox.hosts.base import Host, Result
 from thurbox.hosts.scripts import script_beside
+from thurbox.hosts.search_path import OWN_PATH
 
 _FIRST_TAIL_BYTES = 64 * 1024
 _CLI_SECONDS = 120
 _MOST_LINKS = 40
 _GLOB = script_beside(__file__, "glob")
 _GREP = script_beside(__file__, "grep")
-_RUN_CLI = script_beside(__file__, "run_cli")
+_RUN_CLI = OWN_PATH + script_beside(__file__, "run_cli")
 
 
 def read_object(host: Host, path: str) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from thurbox.errors import UsageError
 from thurbox.hosts.base import Host
 
 # Expanded on the host, where a remote launch gets its environment.
-USER_SHELL = ("sh", "-c", 'exec "${SHELL:-/bin/sh}" "$@"', "sh")
+USER_SHELL = ("/bin/sh", "-c", 'exec "${SHELL:-/bin/sh}" "$@"', "sh")
 
 
 class Shell(Agent):

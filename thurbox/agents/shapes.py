@@ -11,6 +11,14 @@ from thurbox.model import State, TurnEnd
 Mode = Literal["new", "resume", "fork"]
 ShownState = Literal[State.STARTING, State.WORKING, State.BLOCKED, State.IDLE]
 
+# In a launch's argument, this stands for the PATH that the program gets. No real one has a NUL.
+SEARCH_PATH = "\0PATH"
+
+
+def pinned_folder(support_dir: str) -> str:
+    """Where a launch links the usual tools, if PATH has a folder that its agent can write."""
+    return f"{support_dir}/pinned"
+
 
 class LaunchRequest(NamedTuple):
     session_id: str

@@ -12,7 +12,7 @@ import click
 from thurbox import __version__
 from thurbox.cli.framework import Group, opened_core
 from thurbox.cli.output import show
-from thurbox.errors import Requested, UsageError, expected
+from thurbox.errors import Requested, ThurboxError, UsageError, expected
 from thurbox.ops.plain_text import brief, printable
 
 INTERRUPTED = 130
@@ -65,8 +65,11 @@ def main() -> None:
     finally:
         if core := opened_core():
             with suppress(Exception):  # An upgrade may just have taken its code away.
+                from thurbox.ops.environment import login_sockets
                 from thurbox.ops.keeper_launch import ensure_keeper
 
+                with suppress(OSError, ThurboxError):
+                    login_sockets(core).mend()
                 ensure_keeper(core)
     for stream in (sys.stdout, sys.stderr):
         try:

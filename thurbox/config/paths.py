@@ -1,12 +1,15 @@
 """The folders and the tmux socket of one installation."""
 
 import os
+import stat
 import zlib
 from pathlib import Path
 from typing import NamedTuple
 
 # The same folders on macOS as on Linux, so scripts and dotfiles carry over.
 from platformdirs.unix import Unix
+
+from thurbox.errors import ThurboxError
 
 DEFAULT_SOCKET = "thurbox-py"
 
@@ -45,6 +48,16 @@ class Paths(NamedTuple):
             "THURBOX_DATA_DIR": str(self.data_dir),
             "THURBOX_SOCKET": self.socket,
         }
+
+
+def private_socket_folder() -> str:
+    """A folder beside tmux's sockets, because a path in the data folder may be too long for one."""
+    folder = f"{os.environ.get('TMUX_TMPDIR') or '/tmp'}/thurbox-{os.getuid()}"
+    os.makedirs(folder, 0o700, exist_ok=True)
+    found = os.lstat(folder)
+    if found.st_uid != os.getuid() or found.st_mode & 0o077 or stat.S_ISLNK(found.st_mode):
+        raise ThurboxError(f"{folder} is not private to you; remove it, or set TMUX_TMPDIR")
+    return folder
 
 
 def _folder(variable: str, default: str) -> Path:

@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+import shlex
 from collections.abc import Callable, Collection
 from functools import cached_property
 
@@ -10,9 +11,11 @@ from thurbox.errors import ThurboxError, TimedOut
 from thurbox.git.command import HostGit
 from thurbox.git.invocation import ENVIRONMENT, GitError, failure
 from thurbox.hosts.base import Result
+from thurbox.hosts.local import LocalHost
 from thurbox.hosts.metadata import read_metadata
 from thurbox.hosts.remote import LOGIN
 from thurbox.hosts.scripts import script_beside
+from thurbox.hosts.search_path import OWN_PATH
 
 HOOK_SECONDS = 600.0
 # Hands the user's terminal to a function that runs a program on it, and gives its exit code.
@@ -155,7 +158,10 @@ class UserGit:
     def _launch(self, argv: list[str], timeout: float, terminal: Terminal | None = None) -> Result:
         """Run a program in the checkout. All that it printed is given as its errors."""
         host, log = self.host, self._new_file("log")
-        script = _AS_USER if host.is_local else LOGIN + _AS_USER
+        if isinstance(host, LocalHost):
+            script = f"export THURBOX_HOOKS_PATH={shlex.quote(host.users_path)}\n{_AS_USER}"
+        else:
+            script = f'{LOGIN}{OWN_PATH}thurbox_own_path "$PATH" && PATH=$THURBOX_PATH\n{_AS_USER}'
         command = ["sh", "-c", script, "sh", self.git.folder, log, *argv]
         try:
             if terminal:

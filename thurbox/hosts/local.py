@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
@@ -11,6 +11,7 @@ from thurbox.config.atomic import replace_file
 from thurbox.config.paths import Paths
 from thurbox.errors import ThurboxError
 from thurbox.hosts.base import Entry, Host, Kind
+from thurbox.hosts.search_path import is_project, without
 
 LOCAL = "local"
 
@@ -23,6 +24,21 @@ class LocalHost(Host):
     def __init__(self, paths: Paths) -> None:
         self.socket = paths.socket
         self._data_dir = str(paths.data_dir)
+        self._writable = frozenset([self._data_dir])
+        # For the user's git hooks, which may need the tools of the user's own checkout.
+        self.users_path = ":".join(self.own_entries(os.environ.get("PATH", os.defpath)))
+
+    def distrust(self, folders: Iterable[str]) -> None:
+        """Take no more programs from these folders, which an agent may be able to write."""
+        home = os.path.realpath(self.home)
+        self._writable |= {folder for folder in folders if is_project(folder, home)}
+        path = os.environ.get("PATH", os.defpath)
+        if (own := ":".join(self.own_entries(path)) or os.defpath) != path:
+            os.environ["PATH"] = own
+
+    def own_entries(self, search_path: str, also_writable: Iterable[str] = ()) -> list[str]:
+        """The entries of a PATH from which thurbox may take programs."""
+        return without(search_path, self._writable.union(also_writable))
 
     def wrap(self, argv: Sequence[str], *, terminal: bool = False) -> list[str]:
         return list(argv)

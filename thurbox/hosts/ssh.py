@@ -4,12 +4,12 @@ import hashlib
 import os
 import shlex
 import shutil
-import stat
 import subprocess
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from thurbox.config.hosts import HostEntry
+from thurbox.config.paths import private_socket_folder
 from thurbox.errors import HostUnreachable, ThurboxError
 from thurbox.hosts.base import DEFAULT_TIMEOUT, Result
 from thurbox.hosts.remote import PROLOGUE, RemoteHost, opening, unmarked
@@ -87,12 +87,7 @@ class SshHost(RemoteHost):
 
     @cached_property
     def _control_path(self) -> str:
-        # Beside tmux's sockets, because a path in the data folder may be too long for one.
-        folder = f"{os.environ.get('TMUX_TMPDIR') or '/tmp'}/thurbox-{os.getuid()}"
-        os.makedirs(folder, 0o700, exist_ok=True)
-        found = os.lstat(folder)
-        if found.st_uid != os.getuid() or found.st_mode & 0o077 or stat.S_ISLNK(found.st_mode):
-            raise ThurboxError(f"{folder} is not private to you; remove it, or set TMUX_TMPDIR")
+        folder = private_socket_folder()
         identity = repr((self._store_id, self.entry.destination, self.entry.ssh_opts))
         return f"{folder.replace('%', '%%')}/{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
 

@@ -13,10 +13,12 @@ from thurbox.hosts.container import ContainerHost
 from thurbox.hosts.exec import ExecHost
 from thurbox.hosts.local import LOCAL, LocalHost
 from thurbox.hosts.qemu import VmHost
+from thurbox.hosts.search_path import is_within, projects_of_shell
 from thurbox.hosts.ssh import SshHost
 from thurbox.store.boxes import QEMU, Box, is_box
 from thurbox.store.database import open_store
 from thurbox.store.locks import FileLock
+from thurbox.store.sessions import Session
 from thurbox.store.values import get_value
 from thurbox.tmux.server import Tmux
 
@@ -28,15 +30,18 @@ class Core:
         """Open the store. `operator` is a person at the dashboard, even one inside a session."""
         self.paths = Paths.from_environment()
         self.config = Config(self.paths.config_dir)
+        self.login = _as_called()
         # What launches inherit.
-        self.environment: Mapping[str, str] = dict(os.environ)
+        self.environment: Mapping[str, str] = self.login
         self.is_operator = operator
         # Set by a front end that has a terminal on which git can ask for a passphrase.
         self.terminal: Callable[[Callable[[], int]], int] | None = None
         self.caller_id = None if operator else os.environ.get("THURBOX_SESSION") or None
-        self._servers = {LOCAL: Tmux(LocalHost(self.paths))}
+        here = LocalHost(self.paths)
+        self._servers = {LOCAL: Tmux(here)}
         self._connecting = threading.Lock()
         open_store(self.paths)
+        here.distrust([*projects_of_shell(self.login), *_folders_worked_in(here)])
 
     def host(self, name: str = LOCAL) -> Host:
         return self.tmux(name).host
@@ -80,3 +85,22 @@ class Core:
                 kind = VmHost if box.engine == QEMU else ContainerHost
                 self._servers[name] = Tmux(kind(box, outside, get_value("store_id")))
             return self._servers[name]
+
+
+def _as_called() -> dict[str, str]:
+    """This program's variables, with the one that a session's thurbox-cli has set aside."""
+    variables = dict(os.environ)
+    if set_aside := variables.pop("THURBOX_PYTHONPATH", None):
+        variables["PYTHONPATH"] = set_aside
+    return variables
+
+
+def _folders_worked_in(here: Host) -> set[str]:
+    """The folders of this machine's sessions, with the checkouts around them."""
+    rows = Session.select(Session.cwd, Session.repo_path, Session.extra_dirs).distinct()
+    is_outside = ~Session.cwd.startswith(f"{here.data_dir}/") | Session.workspace.is_null(False)
+    folders = set()
+    for row in rows.where(Session.host == LOCAL, is_outside).namedtuples():
+        top = row.repo_path if is_within(row.cwd, row.repo_path) else row.cwd
+        folders |= {top, *row.extra_dirs}
+    return folders

@@ -10,7 +10,11 @@ from thurbox.agents.equipment import REPLACED
 from thurbox.agents.registry import NESTING_VARIABLES
 from thurbox.config.project import ProjectFile
 from thurbox.hosts.base import Host
+from thurbox.hosts.loaded import Destination, deactivate_venv, drop_entries, meant_for
+from thurbox.hosts.local import LocalHost
+from thurbox.hosts.login_sockets import LoginSockets
 from thurbox.hosts.remote import LOGIN
+from thurbox.hosts.search_path import OWN_PATH, is_project, is_within
 from thurbox.ops import installation
 from thurbox.ops.core import Core
 from thurbox.ops.remote import relay
@@ -27,23 +31,48 @@ _NOT_INHERITED = re.compile(
 )
 
 
-def inherited(core: Core, host: Host) -> dict[str, str]:
-    """The caller's variables that a session's program gets. None travels to another host."""
+def inherited(core: Core, host: Host, folder: str = "", repo: str = "") -> dict[str, str]:
+    """The caller's variables that a program gets. None travels to another host.
+
+    One that runs in `folder`, a checkout of `repo`, gets nothing that was loaded for elsewhere.
+    With no folder it is a program of thurbox's own, which chooses in its turn.
+    """
     if not host.is_local:
         return {}
-    variables = {
-        name: value
-        for name, value in core.environment.items()
-        if not _NOT_INHERITED.fullmatch(name) and name not in NESTING_VARIABLES
-    }
-    if replaced := core.environment.get(REPLACED):
+    variables = without_session_tools(host, core.environment)
+    if replaced := variables.get(REPLACED):
         before = {**variables, **json.loads(replaced)}
         variables = {name: value for name, value in before.items() if value is not None}
-    if "THURBOX_PORT" in core.environment:
+    if "THURBOX_PORT" in variables:
         variables.pop("PORT", None)
+    if folder:
+        variables = meant_for(Destination(folder, repo or folder), variables)
+    variables |= login_sockets(core).linked(variables)
     directory = os.path.dirname(cli_path(core, host))
     path = [entry for entry in variables.get("PATH", os.defpath).split(":") if entry != directory]
-    return {**variables, "PATH": ":".join([directory, *path]), **core.paths.as_environment()}
+    kept = {
+        name: value
+        for name, value in variables.items()
+        if not _NOT_INHERITED.fullmatch(name) and name not in NESTING_VARIABLES
+    }
+    return {**kept, "PATH": ":".join([directory, *path]), **core.paths.as_environment()}
+
+
+def without_session_tools(host: Host, environment: Mapping[str, str]) -> dict[str, str]:
+    """A session's variables, less what its launch has put on PATH, which each program does anew."""
+    variables = dict(environment)
+    if venv := variables.pop("THURBOX_VENV", None):
+        drop_entries(variables, lambda entry: entry == f"{venv}/bin")
+        if variables.get("VIRTUAL_ENV") == venv:
+            deactivate_venv(variables)
+    drop_entries(variables, lambda entry: is_within(entry, f"{host.data_dir}/sessions"))
+    variables.pop("THURBOX_PATH", None)
+    return variables
+
+
+def login_sockets(core: Core) -> LoginSockets:
+    """The sockets of this program's own login, whoever it is acting for."""
+    return LoginSockets(core.paths, core.login)
 
 
 def own_variables(
@@ -77,15 +106,35 @@ def with_account(variables: Mapping[str, str], session: Session) -> dict[str, st
     return {name: value for name, value in merged.items() if value is not None}
 
 
-def prelude(host: Host, variables: Mapping[str, str]) -> list[str]:
-    """Lines of sh that set up the environment. They go in a file or a pipe, never in argv."""
-    login = [] if host.is_local else _login(host)
+def prelude(host: Host, variables: Mapping[str, str], writable: Sequence[str] = ()) -> list[str]:
+    """Lines of sh that set up the environment. They go in a file or a pipe, never in argv.
+
+    They also set THURBOX_PATH, which leaves out the folders that are `writable` by an agent.
+    """
     # Without these two, an agent's own `tmux kill-server` cannot reach thurbox's server.
-    return [*login, "unset TMUX TMUX_PANE", *exports(variables)]
+    lines = ["unset TMUX TMUX_PANE", *exports(variables)]
+    if isinstance(host, LocalHost):
+        own = own_path(host, variables.get("PATH", ""), writable)
+        return [*lines, *exports({"THURBOX_PATH": own})]
+    folders = [host.worktrees_dir, *(f for f in writable if is_project(f, host.home))]
+    return [
+        LOGIN,
+        f'export PATH={shlex.quote(f"{host.data_dir}/bin")}:"$PATH"',
+        "thurbox_login=$PATH",
+        *lines,
+        OWN_PATH,
+        f'thurbox_own_path "$PATH:$thurbox_login" {shlex.join(folders)}',
+    ]
 
 
-def _login(host: Host) -> list[str]:
-    return [LOGIN, f'export PATH={shlex.quote(f"{host.data_dir}/bin")}:"$PATH"']
+def own_path(host: LocalHost, search_path: str, writable: Sequence[str] = ()) -> str:
+    """Where thurbox looks for the agent and its own tools, for a session with this PATH."""
+    home = os.path.realpath(host.home)
+    folders = [folder for folder in writable if is_project(folder, home)]
+    chosen = host.own_entries(search_path, folders)
+    # An agent that is installed in a conda environment still starts, though that is not loaded.
+    others = [e for e in host.own_entries(os.environ["PATH"], folders) if e not in chosen]
+    return ":".join([f"{host.data_dir}/bin", *chosen, *others])
 
 
 def exports(variables: Mapping[str, str]) -> list[str]:

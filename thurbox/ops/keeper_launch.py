@@ -22,7 +22,7 @@ _KEEPER = "thurbox.ops.runtime.keeper"
 LAUNCH_LOCK = "keeper-launch"
 _ALARM = "_alarm"
 # One that was killed, rather than finished, starts again.
-_SUPERVISE = 'while "$@"; [ $? -gt 128 ]; do sleep 1; done'
+_SUPERVISE = 'while "$@"; [ $? -gt 128 ]; do (PATH=$THURBOX_PATH && sleep 1); done'
 
 
 def ensure_keeper(core: Core) -> None:
@@ -53,7 +53,7 @@ def set_alarm(core: Core, when: int | None) -> None:
     if when is not None:
         install_cli(core, host)
         # Any call of the CLI starts a keeper for the work that is due.
-        ring = 'sleep "$1" && exec "$2" session list'
+        ring = '(PATH=$THURBOX_PATH && sleep "$1") && exec "$2" session list'
         script = write_script(
             host, "alarm", [CLEAR_MARK, *prelude(host, inherited(core, host)), ring]
         )

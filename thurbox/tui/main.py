@@ -42,6 +42,7 @@ def _run(path: str | None) -> int:
     _keep_heap_small()
     from thurbox.ops import installation
     from thurbox.ops.core import Core
+    from thurbox.ops.environment import login_sockets
     from thurbox.ops.sessions.screens import Screens
 
     core = Core(operator=True)
@@ -55,6 +56,7 @@ def _run(path: str | None) -> int:
         project_id = open_project(core, path).id
     if not (sys.stdin.isatty() and sys.stderr.isatty()):
         raise ThurboxError("the dashboard needs a terminal; in a script, use thurbox-cli")
+    login_sockets(core).take_over()
     screens = Screens(core)
     screens.connect("local")  # It connects while Textual is imported.
     from thurbox.tui.app import Dashboard

@@ -2,6 +2,7 @@
 # Exit code 2 refuses the call. The patterns are set in lines that read_only.py puts above these.
 # shellcheck disable=SC2154
 export LC_ALL=C
+PATH=${THURBOX_PATH:-$PATH}
 call=$(cat)
 
 holds() { printf %s "$1" | grep -qE -e "$2"; }

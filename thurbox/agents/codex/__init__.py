@@ -20,6 +20,7 @@ from thurbox.agents.options import Option
 from thurbox.agents.remarks import Remark
 from thurbox.agents.screen import box_rules
 from thurbox.agents.shapes import (
+    SEARCH_PATH,
     Conversation,
     LaunchRequest,
     Observation,
@@ -75,9 +76,8 @@ class Codex(Agent):
         overrides = [_TITLE_ITEMS, *self._hook_overrides(request)]
         if request.extra_dirs and files.trusts(place, request.extra_dirs):
             overrides.append(f'projects={{{as_toml(place.cwd)}={{trust_level="trusted"}}}}')
-        if search_path := request.env.get("PATH"):
-            # It runs commands in a login shell, and Debian's drops thurbox-cli from PATH.
-            overrides.append(f"shell_environment_policy.set.PATH={as_toml(search_path)}")
+        # It runs commands in a login shell, and Debian's resets PATH.
+        overrides.append(f"shell_environment_policy.set.PATH='''{SEARCH_PATH}'''")
         own = self.own_args(request)
         # A shared daemon would run hooks and commands in another pane's environment.
         args = [flag for flag in ("--no-daemon", "--no-alt-screen") if flag not in own]

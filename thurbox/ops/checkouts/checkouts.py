@@ -124,7 +124,8 @@ def working_in(host: str, folders: list[str]) -> list[Session]:
         session
         for session in Session.select().where(in_turn, Session.host == host)
         if any(f"{session.cwd}/".startswith(f"{folder}/") for folder in folders)
-        and (session.cwd in folders or not own_worktrees(session))
+        # A worktree may lie inside another checkout.
+        and all(row.worktree_path in folders for row in own_worktrees(session)[:1])
     ]
 
 

@@ -2,6 +2,7 @@
 # machine that runs thurbox takes it over its own connection. So nothing listens here.
 # relay.py writes these settings above this text.
 : "${data:?}" "${journal:?}" "${limit:?}" "${patience:?}" "${again:?}"
+PATH=${THURBOX_PATH:-$PATH}
 spool=$data/relay
 umask 077
 

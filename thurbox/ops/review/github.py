@@ -89,9 +89,13 @@ class Gh:
 
     def _start(self, argv: Sequence[str]) -> Result:
         core, host = self._core, self.host
-        variables = {k: v for k, v in inherited(core, host).items() if k not in _MISLEADING}
+        variables = {
+            k: v for k, v in inherited(core, host, self._folder).items() if k not in _MISLEADING
+        }
         variables |= _PLAIN
-        result = run_in_folder(core, host.name, self._folder, argv, variables, ANSWER_SECONDS)
+        result = run_in_folder(
+            core, host.name, self._folder, argv, variables, ANSWER_SECONDS, ["PATH=$THURBOX_PATH"]
+        )
         if result.code == NOT_FOUND:
             advice = "install it, and run `gh auth login`"
             raise ThurboxError(host.located(f"gh is not installed; {advice}"))

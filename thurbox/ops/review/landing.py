@@ -16,6 +16,7 @@ from thurbox.ops.project_files import last_trusted
 from thurbox.ops.review.work import Work
 from thurbox.ops.sessions.commands import output_tail, run_in_folder, shell_command
 from thurbox.ops.sessions.ports import landing_ports
+from thurbox.ops.sessions.programs import use_venv
 
 SETUP_SECONDS = 1800.0
 _MERGE_HOOKS = ("pre-merge-commit", "pre-commit", "prepare-commit-msg", "commit-msg")
@@ -94,7 +95,7 @@ def furnish(worktree: LandingWorktree, commit: str) -> None:
 def variables_for(core: Core, worktree: LandingWorktree, project: ProjectFile) -> dict[str, str]:
     """The environment of the project's commands in a landing worktree."""
     return {
-        **inherited(core, worktree.host),
+        **inherited(core, worktree.host, worktree.folder, worktree.repository.git.folder),
         # By this their processes are found, and to thurbox they are no operator.
         "THURBOX_SESSION": worktree.lock_name,
         "THURBOX_WORKTREE": worktree.folder,
@@ -132,7 +133,15 @@ def _set_up_for_hooks(core: Core, worktree: LandingWorktree, work: Work) -> None
     furnish(worktree, work.base_tips[0])
     variables = variables_for(core, worktree, project)
     for argv in map(shell_command, project.install_commands):
-        result = run_in_folder(core, host.name, worktree.folder, argv, variables, SETUP_SECONDS)
+        result = run_in_folder(
+            core,
+            host.name,
+            worktree.folder,
+            argv,
+            variables,
+            SETUP_SECONDS,
+            use_venv([worktree.folder]),
+        )
         if result.code:
             raise ThurboxError(f"setup failed in {worktree.folder}: {output_tail(result, 500)}")
     host.write(worktree.setup_mark, mark)

@@ -6,6 +6,7 @@ from functools import partial
 
 from thurbox.errors import ThurboxError
 from thurbox.ops.core import Core
+from thurbox.ops.environment import login_sockets
 from thurbox.ops.prompts.delivery import advance
 from thurbox.ops.prompts.schedules import fire_due
 from thurbox.ops.review.pull_requests import poll
@@ -41,6 +42,7 @@ COUNT_SECONDS = 20  # in the middle of turns
 _FIRST_TIDY_SECONDS = 2  # Not while a dashboard is drawing its first frame.
 PULL_REQUEST_SECONDS = 15
 SPARE_SECONDS = 300
+SOCKET_SECONDS = 5
 
 
 class Ticker:
@@ -50,7 +52,7 @@ class Ticker:
         self, core: Core, background: Background, on_notice: Callable[[Notice], None] | None = None
     ) -> None:
         self._core, self._background, self._on_notice = core, background, on_notice
-        self._next_count = 0.0
+        self._next_count = self._next_mend = 0.0
         self._next_tidy = self._next_poll = time.monotonic() + _FIRST_TIDY_SECONDS
         self._next_spare_check = self._next_tidy
         self._is_first = True
@@ -89,6 +91,7 @@ class Ticker:
                 "finding spare worktrees",
                 self._tend_spares,
             ),
+            (time.monotonic() >= self._next_mend, "following the user's login", self._mend_sockets),
             (time.monotonic() >= self._next_tidy, "starting to tidy up", self._tidy),
             (
                 time.monotonic() >= self._next_poll,
@@ -99,6 +102,10 @@ class Ticker:
         for due, doing, job in jobs:
             if due:
                 self._background.here(doing, job)
+
+    def _mend_sockets(self) -> None:
+        self._next_mend = time.monotonic() + SOCKET_SECONDS
+        login_sockets(self._core).mend()
 
     def _fire_schedules(self) -> None:
         fire_due()

@@ -2,7 +2,7 @@
 # streams, and exits as it did. Neither the host nor the link then carries what would be dropped.
 bounded_end=$1 bounded_bytes=$2
 shift 2
-keep() { "$bounded_end" -c "$bounded_bytes"; }
+keep() (PATH=${THURBOX_PATH:-$PATH} && exec "$bounded_end" -c "$bounded_bytes")
 
 # 3 is the real output, 4 carries the exit code, and 5 keeps the program's errors apart from this
 # shell's own report of a signal.

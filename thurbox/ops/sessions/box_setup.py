@@ -15,6 +15,7 @@ from thurbox.ops.core import Core
 from thurbox.ops.environment import exports
 from thurbox.ops.keeper_launch import ensure_keeper
 from thurbox.ops.refs import reloaded
+from thurbox.ops.sessions.boxes.box_requests import waiting_room
 from thurbox.ops.sessions.boxes.box_work import make_clones
 from thurbox.ops.sessions.boxes.lifecycle import box_host, recording_failure, start_box
 from thurbox.ops.sessions.boxes.templates import template_folder, template_lock, version_of
@@ -91,14 +92,16 @@ def _move_in(core: Core, session: Session, box: Box, rows: list[Worktree]) -> No
     while True:
         with exclusively(core, session):
             if reloaded(session).phase == Phase.LIVE:
-                _record_move(session, box, rows, workspace)
+                _record_move(core, session, box, rows, workspace)
                 # Its pane is the new one from now on, so this one goes when this program ends.
                 close_on_exit(core.tmux(), session.id)
                 return _launch(core, reloaded(session))
         time.sleep(0.2)  # Still being created; or deleted, and soon either restored or reaped.
 
 
-def _record_move(session: Session, box: Box, rows: list[Worktree], workspace: str | None) -> None:
+def _record_move(
+    core: Core, session: Session, box: Box, rows: list[Worktree], workspace: str | None
+) -> None:
     with db.atomic():
         for row, origin in zip(rows, box.origins, strict=True):
             row.save(force_insert=True)
@@ -107,7 +110,8 @@ def _record_move(session: Session, box: Box, rows: list[Worktree], workspace: st
             if trust := Trust.get_or_none(trusted):
                 copy = {"id": None, "host": box.host, "repo_path": row.repo_path}
                 Trust.create(**trust.__data__ | copy)
-        place = {"repo_path": rows[0].repo_path, "cwd": rows[0].worktree_path}
+        cwd = rows[0].worktree_path + session.cwd.removeprefix(waiting_room(core, box))
+        place = {"repo_path": rows[0].repo_path, "cwd": cwd}
         moved = Session.update(host=box.host, workspace=workspace, launch_id=None, **place)
         moved.where(Session.id == session.id).execute()
 

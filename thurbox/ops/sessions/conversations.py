@@ -14,6 +14,7 @@ from thurbox.ops.refs import reloaded, require_live
 from thurbox.ops.sessions.handing_over import handed_over
 from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.running import is_safe_to_end, restart_session, stop_session
+from thurbox.ops.sessions.subfolders import same_folder_in_repo
 from thurbox.ops.state.binding import candidates
 from thurbox.ops.state.judge import MAX_TITLE, storable
 from thurbox.ops.state.refresh import refresh
@@ -72,7 +73,9 @@ def fork_request(
         agent_arg=session.agent_args,
         project=session.project_id,
         parent=session.parent_id,
-        repo_path=session.repo_path if own_worktrees and rows else session.cwd,
+        repo_path=same_folder_in_repo(core, session, rows)
+        if own_worktrees and rows
+        else session.cwd,
         worktree=own_worktrees,
         worktree_branch=branch,
         base_branch=session.base_branch if own_worktrees else None,

@@ -25,6 +25,7 @@ from thurbox.ops.sessions.ports import free_block, ports_of_sessions
 from thurbox.ops.sessions.projects import project_for
 from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.running import end_windows, remove_support_files, unrun_scripts
+from thurbox.ops.sessions.subfolders import return_to_top
 from thurbox.ops.state.usage.budget import is_spent
 from thurbox.store.admin import is_admin
 from thurbox.store.database import db
@@ -84,6 +85,9 @@ def create_drafted(core: Core, drafts: Sequence[Draft]) -> list[Created]:
             for draft in drafts:  # Only now does its row keep the folder from the trash.
                 sharing.confirm(core, draft.shares)
             _make_worktrees(core, drafts, taken)
+            for draft in drafts:
+                if note := return_to_top(core, draft.session, draft.worktrees):
+                    draft.notes.append(note)
             untouched = {draft.session.id for draft in drafts if not draft.source_checkouts}
             checkpoints.at_creation(core, [draft.session for draft in drafts], untouched)
             launch(core, [_start(draft) for draft in drafts])

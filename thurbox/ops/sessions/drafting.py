@@ -18,6 +18,8 @@ from thurbox.agents.integration import Integrated
 from thurbox.agents.shapes import Place
 from thurbox.errors import ThurboxError, UsageError
 from thurbox.git.command import HostGit
+from thurbox.hosts.local import LocalHost
+from thurbox.hosts.search_path import is_within
 from thurbox.ops import admin
 from thurbox.ops.checkouts import worktrees
 from thurbox.ops.checkouts.repositories import Location, free_branch_name, locate
@@ -31,6 +33,7 @@ from thurbox.ops.sessions.access.limits import assign_access
 from thurbox.ops.sessions.boxes.box_requests import check_request
 from thurbox.ops.sessions.deletion import reap
 from thurbox.ops.sessions.host_checks import require_agent
+from thurbox.ops.sessions.programs import require_local_agent
 from thurbox.ops.sessions.projects import find_project
 from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.sharing import SharedCheckout
@@ -145,6 +148,8 @@ class Drafter:
                 session.agent_session_id = source.agent_session_id
             draft.source_checkouts = _checkouts(source)
         draft.notes += self._equip(request, session, resolved, source)
+        if isinstance(host, LocalHost) and not request.wants_box:
+            require_local_agent(self._core, host, session, resolved, found.file)
         for added in request.add_repo:
             repo = self._planner.repository(host.name, self._planner.added(host.name, added)[0])
             if any(found.repo == repo for found in draft.files):
@@ -270,7 +275,11 @@ class WorktreePlanner:
             row.position = len(draft.worktrees)
             draft.worktrees.append(row)
             draft.notes += notes
-        session.cwd = draft.worktrees[0].worktree_path
+        # With several folders it starts in a workspace, which links to their tops.
+        is_below = is_within(primary.folder, primary.checkout)
+        has_one = not (request.add_repo or request.add_dir)
+        subfolder = primary.folder.removeprefix(primary.checkout) if is_below and has_one else ""
+        session.cwd = draft.worktrees[0].worktree_path + subfolder
         session.base_branch = draft.worktrees[0].base_branch
 
     def added(self, host: str, text: str) -> tuple[Location, str | None]:

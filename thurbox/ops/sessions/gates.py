@@ -173,7 +173,7 @@ def run_held_hook(core: Core, host_name: str, folder: str, text: str, kept: Any)
 
 
 def _run_one(core: Core, hook: Hook, command: Command) -> None:
-    variables = {**inherited(core, core.host(command.host)), **command.variables}
+    variables = {**inherited(core, core.host(command.host), command.folder), **command.variables}
     verdict = "refused" if command.purpose == Purpose.GATE else "hook failed"
     problem = f"{variables['THURBOX_EVENT']} {verdict} ({hook.run})"
     argv, patience = shell_command(hook.run), hook.timeout_secs

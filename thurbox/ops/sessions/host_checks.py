@@ -83,7 +83,7 @@ def require_agent(host: Host, agent: Agent) -> str:
     if agent.name in (registry.SHELL, registry.COMMAND) or is_relative:
         return ""
     if not (path := host.which([program]).get(program)):
-        advice = "install it there, on the PATH of a login shell, or choose another agent"
+        advice = "install it there, on the PATH of a login shell, or give its path in agents.toml"
         raise ThurboxError(host.located(f"{program} is not installed; {advice}"))
     return path
 

@@ -15,9 +15,10 @@ from typing import NamedTuple
 from thurbox.agents.base import Agent
 from thurbox.agents.equipment import REPLACED
 from thurbox.agents.registry import resolve
-from thurbox.agents.shapes import Launch, LaunchRequest, Mode
+from thurbox.agents.shapes import Launch, LaunchRequest, Mode, pinned_folder
 from thurbox.config.project import ProjectFile
 from thurbox.hosts.base import Host
+from thurbox.hosts.local import LocalHost
 from thurbox.hosts.processes import mark_command
 from thurbox.hosts.scripts import script_beside
 from thurbox.model import State
@@ -29,6 +30,7 @@ from thurbox.ops.environment import (
     exports,
     inherited,
     install_cli,
+    login_sockets,
     own_variables,
     prelude,
     with_account,
@@ -37,10 +39,18 @@ from thurbox.ops.environment import (
 from thurbox.ops.prompts import queue
 from thurbox.ops.sessions.access.equipping import equip
 from thurbox.ops.sessions.boxes.lifecycle import awaited_box
-from thurbox.ops.sessions.commands import enter_and_exec, login_variables
+from thurbox.ops.sessions.commands import enter_and_exec, enter_and_exec_agent, login_variables
 from thurbox.ops.sessions.gates import deferred_gates
 from thurbox.ops.sessions.held.consent import Command, Held, Purpose, hold, withdraw
 from thurbox.ops.sessions.held.places import start_stamp
+from thurbox.ops.sessions.programs import (
+    checkout_tops,
+    is_plain,
+    pin,
+    use_venv,
+    venv_folders,
+    venv_path,
+)
 from thurbox.ops.sessions.resuming import argv_as_left
 from thurbox.ops.sessions.workspaces import build_workspace, members
 from thurbox.ops.state import binding
@@ -54,6 +64,7 @@ from thurbox.store.worktrees import Worktree
 from thurbox.tmux.windows import DEFAULT_SIZE, SIZE_KEY, NewWindow, open_windows, target
 
 COULD_NOT_RUN = "thurbox: could not run"  # as the title of a dead pane
+_INSTALLING = ("prepare", "setup")
 _WAIT_FOR_TRUST = script_beside(__file__, "await_trust")
 _WAIT_FOR_CONSENT = script_beside(__file__, "await_consent")
 
@@ -100,6 +111,7 @@ def launch(
 
     The tmux servers must be up. `when_ready` runs once nothing can refuse the launch any more.
     """
+    login_sockets(core).take_over()
     by_host = defaultdict(list)
     for start in starts:
         by_host[start.session.host].append(start)
@@ -108,9 +120,8 @@ def launch(
     for host_name, group in by_host.items():
         host = core.host(host_name)
         install_cli(core, host)
-        shared = inherited(core, host)
         prepared = [
-            _prepare(core, host, s, shared, first_prompts.get(s.session.id), s.session.id in boxed)
+            _prepare(core, host, s, first_prompts.get(s.session.id), s.session.id in boxed)
             for s in group
         ]
         if when_ready:
@@ -137,7 +148,6 @@ def _prepare(
     core: Core,
     host: Host,
     start: Start,
-    shared: Mapping[str, str],
     prompt: Prompt | None,
     may_await_box: bool,
 ) -> _Prepared:
@@ -148,11 +158,15 @@ def _prepare(
         argv = write_script(host, session.id, lines)
         return _Prepared(session, NewWindow(session.id, launch_id, argv, "trust"))
     if may_await_box and (box := awaited_box(session)):
-        lines = [mark_command(session.id), *_box_setup_lines(core, box, shared)]
+        lines = [mark_command(session.id), *_box_setup_lines(core, box, inherited(core, host))]
         argv = write_script(host, session.id, lines)
         return _Prepared(session, NewWindow(session.id, launch_id, argv, "setup"))
 
     agent = resolve([*core.config.agents.agents, *start.projects[0].agents], session.agent)
+    tops = checkout_tops(session, start.worktrees)
+    if isinstance(host, LocalHost):
+        host.distrust(tops)
+    shared = inherited(core, host, session.cwd, session.repo_path)
     variables = {**shared, **own_variables(session, start.worktrees, start.projects[0])}
     steps, held = _without_held(core, start, _setup_steps(host, start), agent)
     if held:
@@ -199,12 +213,16 @@ def _prepare(
     lines = [
         *(["thurbox_tmux=$(command -v tmux) thurbox_socket=${TMUX%,*,*}"] if setup else []),
         mark_command(session.id),
-        *prelude(host, request.env),
+        *prelude(host, request.env, tops),
         *setup,
         *_stamp_lines(host, session),
+        *use_venv(venv_folders(session, tops, session.cwd)),
+        *pin(pinned_folder(request.support_dir)),
         *exports(result.env),
     ]
-    argv = write_script(host, session.id, [*lines, *_exec_or_report(request.cwd, result.argv)])
+    argv = write_script(
+        host, session.id, [*lines, *_exec_or_report(agent, request.cwd, result.argv)]
+    )
     window = NewWindow(session.id, launch_id, argv, "setup" if setup else "")
     return _Prepared(session, window, prompt, (agent, request, result), lines)
 
@@ -218,7 +236,9 @@ def _as_left(host: Host, item: _Prepared, *, is_restart: bool) -> _Prepared:
     if argv == list(result.argv):
         return item
     host.remove(item.window.argv[1])
-    script = write_script(host, item.session.id, [*item.lines, *_exec_or_report(request.cwd, argv)])
+    script = write_script(
+        host, item.session.id, [*item.lines, *_exec_or_report(agent, request.cwd, argv)]
+    )
     return item._replace(window=item.window._replace(argv=script))
 
 
@@ -245,8 +265,10 @@ def _without_held(
     own = own_variables(session, start.worktrees, project) if steps or is_projects else {}
     kept = []
     for step in steps:
-        purpose = Purpose.SETUP if step.label in ("prepare", "setup") else Purpose.GATE
+        purpose = Purpose.SETUP if step.label in _INSTALLING else Purpose.GATE
         variables = {**own, **step.variables}
+        if purpose == Purpose.SETUP:
+            variables["PATH"] = f"{venv_path([step.folder])}:{variables.get('PATH', '')}"
         command = Command(purpose, step.command, session.host, step.folder, variables, session)
         if not (held := hold(core, command)):
             kept.append(step)
@@ -268,18 +290,24 @@ def _stamp_lines(host: Host, session: Session) -> list[str]:
     if session.predates_stamps:
         return []
     stamp, folder = shlex.quote(start_stamp(host, session)), shlex.quote(support_dir(host, session))
-    return [f"[ -e {stamp} ] || (umask 077 && mkdir -p {folder} && : >{stamp}) || exit"]
+    return [f"[ -e {stamp} ] || ({_make_file(folder, stamp)}) || exit"]
 
 
-def _exec_or_report(folder: str, argv: Sequence[str]) -> list[str]:
+def _make_file(folder: str, file: str) -> str:
+    """A line for a subshell that makes an empty file. Both paths are quoted already."""
+    return f"PATH=$THURBOX_PATH && umask 077 && mkdir -p {folder} && : >{file}"
+
+
+def _exec_or_report(agent: Agent, folder: str, argv: Sequence[str]) -> list[str]:
     """Lines of sh that become the program, or else say in the pane's title that it never ran."""
     # An exec that succeeds takes the trap away with the shell. In bash, which is macOS's sh, so
     # does one that fails, unless `execfail` lets the script go on and set it again.
     trap = f"trap \"printf '\\033]2;{COULD_NOT_RUN}\\007'\" EXIT"
+    start = enter_and_exec if is_plain(agent) else enter_and_exec_agent
     return [
         trap,
         "shopt -s execfail 2>/dev/null",
-        *enter_and_exec(folder, argv),
+        *start(folder, argv),
         f"code=$?; {trap}; exit $code",
     ]
 
@@ -291,7 +319,9 @@ def _setup_lines(host: Host, session: Session, steps: Sequence[_Step], launch_id
     folder, marker = map(shlex.quote, (support_dir(host, session), setup_marker(host, session)))
     lines = []
     for label, where, command, variables in steps:
-        run = "\n".join([*exports(variables), *enter_and_exec(where, ["sh", "-c", command])])
+        venv = use_venv([where] if label in _INSTALLING else [])
+        start = enter_and_exec(where, ["/bin/sh", "-c", command])
+        run = "\n".join([*exports(variables), *venv, *start])
         lines += [
             f"printf '\\033[2m%s: %s\\033[0m\\n' {label} {shlex.quote(command)}",
             f"(\n{run}) || {{ code=$?; printf '\\n%s failed\\n' {label}; exit $code; }}",
@@ -299,7 +329,7 @@ def _setup_lines(host: Host, session: Session, steps: Sequence[_Step], launch_id
     rename = shlex.join(["rename-window", "-t", target(session.id), launch_id])
     return [
         *lines,
-        f"(umask 077 && mkdir -p {folder} && : >{marker})",
+        f"({_make_file(folder, marker)})",
         f'"$thurbox_tmux" -S "$thurbox_socket" {rename}',
     ]
 

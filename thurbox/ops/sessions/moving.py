@@ -27,6 +27,7 @@ from thurbox.store.worktrees import Worktree, worktrees_of
 from thurbox.tmux.windows import list_windows
 
 _OWN_FOLDERS = "own-folders"  # those that it had before its first move
+_OWN_START = "own-start"  # where in its own worktree it ran
 
 
 def destination(core: Core, session: Session, checkout: str) -> SharedCheckout:
@@ -36,7 +37,10 @@ def destination(core: Core, session: Session, checkout: str) -> SharedCheckout:
         raise ThurboxError(f"an agent may move only a session that it started, not {session.name}")
     share = sharing.checkout_named(core, checkout, session.host)
     if share.named_id == session.id and (rows := worktrees_of(session)):
-        return SharedCheckout(session.id, session.id, rows[0].worktree_path, rows[0].worktree_path)
+        top = rows[0].worktree_path
+        own = get_finding(session.id, _OWN_START) if session.guest_of else session.cwd
+        is_there = own and core.host(session.host).kind(own) == "dir"
+        return SharedCheckout(session.id, session.id, own if is_there else top, top)
     if share.named_id == session.id and session.guest_of:
         raise ThurboxError(f"{session.name} has no worktree of its own to go back to")
     return share
@@ -110,6 +114,8 @@ def _place_in(core: Core, session: Session, share: SharedCheckout) -> dict[str, 
         leaving = {row.worktree_path for row in left}
         own = [folder for folder in session.extra_dirs if folder not in leaving]
         set_finding(session.id, _OWN_FOLDERS, own)
+    if not session.guest_of:
+        set_finding(session.id, _OWN_START, session.cwd)
     extra = list(dict.fromkeys([*share.others, *own]))
     is_home = share.owner_id == session.id
     has_several = extra or (is_home and len(worktrees_of(session)) > 1)

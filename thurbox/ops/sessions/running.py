@@ -24,7 +24,9 @@ from thurbox.ops.prompts.queue import take_back_first
 from thurbox.ops.refs import live_sessions, reloaded, require_live
 from thurbox.ops.sessions.boxes.lifecycle import destroy_box_of, start_box_of
 from thurbox.ops.sessions.launch import COULD_NOT_RUN, Start, launch, support_dir
+from thurbox.ops.sessions.programs import checkout_tops
 from thurbox.ops.sessions.service_windows import close_services
+from thurbox.ops.sessions.subfolders import return_to_top
 from thurbox.ops.state.refresh import refresh
 from thurbox.ops.state.turns import status_of
 from thurbox.ops.state.watching import changes
@@ -117,6 +119,8 @@ def relaunch(core: Core, session: Session, *, fresh: bool = False, wakes: bool =
         admin.prepare_launch(core, session, fresh)
     start_box_of(core, session)
     host, tmux = core.host(session.host), core.tmux(session.host)
+    rows = [] if session.guest_of else worktrees_of(session)
+    return_to_top(core, session, rows)
     if host.kind(session.cwd) != "dir":
         raise ThurboxError(host.located(_folder_is_gone(core, session)))
     tmux.ensure_server(core.config.settings.scrollback_lines)
@@ -129,7 +133,6 @@ def relaunch(core: Core, session: Session, *, fresh: bool = False, wakes: bool =
     mode: Mode = "new" if fresh else "resume"
     if not fresh and (session.never_ran or _exited_before_signalling(core, session)):
         mode, session.agent_session_id = session.opening
-    rows = [] if session.guest_of else worktrees_of(session)
     start = Start(session, mode, rows, projects, wakes)
 
     def end_old_program() -> None:
@@ -170,7 +173,8 @@ def remove_support_files(core: Core, session: Session) -> None:
 
 def _folder_is_gone(core: Core, session: Session) -> str:
     host, gone = core.host(session.host), f"{session.cwd} is gone"
-    if host.kind(moved := f"{host.worktrees_dir}/{posixpath.basename(session.cwd)}"):
+    top = checkout_tops(session)[0]
+    if host.kind(moved := f"{host.worktrees_dir}/{posixpath.basename(top)}"):
         advice = "move the data folder back, or link its old path to it"
         return f"{gone}; it seems to be {moved} now; {advice}"
     if (rows := worktrees_of(session)) and not session.guest_of:

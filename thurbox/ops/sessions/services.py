@@ -15,10 +15,10 @@ from thurbox.hosts.processes import mark_command
 from thurbox.hosts.remote import RemoteHost
 from thurbox.hosts.scripts import script_beside
 from thurbox.ops.core import Core
-from thurbox.ops.environment import cli_path, port_variables, prelude, write_script
+from thurbox.ops.environment import cli_path, port_variables, write_script
 from thurbox.ops.project_files import last_trusted, untrusted_repositories
 from thurbox.ops.refs import reloaded, require_live
-from thurbox.ops.sessions.commands import enter_and_exec, session_variables
+from thurbox.ops.sessions.commands import enter_and_exec, session_prelude, session_variables
 from thurbox.ops.sessions.held.changed_files import changed_files
 from thurbox.ops.sessions.launch import open_scripts
 from thurbox.ops.sessions.ports import free_block, ports_of_sessions
@@ -162,11 +162,11 @@ def _start(core: Core, session: Session, service: Service, definition: Definitio
     here = port if host.is_local else port_to_forward(host, port)
     variables = session_variables(core, session) | port_variables(session.ports)
     variables |= definition.project.variables | {"PORT": str(port)}
-    run = enter_and_exec(definition.folder, ["sh", "-c", definition.entry.run])
+    run = enter_and_exec(definition.folder, ["/bin/sh", "-c", definition.entry.run])
     if host.is_local:  # Other hosts are watched all the time.
         run = [shlex.join(["set", "--", cli_path(core, host)]), "(", *run, ")", _REPORT_END]
     # Its own mark, so that it can be ended apart from its session.
-    lines = [mark_command(key), *prelude(host, variables), *run]
+    lines = [mark_command(key), *session_prelude(host, session, variables, definition.folder), *run]
     open_scripts(core, host.name, [NewWindow(key, launch_id, write_script(host, key, lines))])
     running = {"launch_id": launch_id, "port": port, "comes_back": True}
     address = _address(host, definition.entry, port, here)

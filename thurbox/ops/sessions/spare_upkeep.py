@@ -23,6 +23,7 @@ from thurbox.ops.environment import inherited
 from thurbox.ops.project_files import read_project_file
 from thurbox.ops.sessions.commands import output_tail, run_in_folder
 from thurbox.ops.sessions.held.changed_files import changed_files
+from thurbox.ops.sessions.programs import use_venv
 from thurbox.ops.sessions.trash import LOW_DISK_BYTES
 from thurbox.store.database import DAY, now
 from thurbox.store.sessions import Project
@@ -34,7 +35,7 @@ FETCH_EVERY = 5 * 60 * 1000
 PREPARE_SECONDS = 3600
 _MOST_INSTALLED = 100
 # Output goes to a file, since a daemon that the command starts would hold a pipe open.
-_TO_LOG = 'exec sh -c "$1" >"$2" 2>&1'
+_TO_LOG = 'exec /bin/sh -c "$1" >"$2" 2>&1'
 
 
 def tend(core: Core, pool_id: int) -> None:
@@ -220,11 +221,18 @@ class _Filler:
 
     def _prepare(self, tree: SpareWorktree) -> None:
         own = {"THURBOX_SESSION": tree.name, "THURBOX_WORKTREE": tree.folder}
-        variables = inherited(self._core, self._host) | self._project.variables | own
+        variables = inherited(self._core, self._host, tree.folder, self._pool.repo_path)
+        variables |= self._project.variables | own
         script = f"{mark_command(tree.name)}\n{_TO_LOG}"
-        argv = [*LOW_PRIORITY, "sh", "-c", script, "sh", self._project.prepare, tree.log]
+        argv = [*LOW_PRIORITY, "/bin/sh", "-c", script, "sh", self._project.prepare, tree.log]
         result = run_in_folder(
-            self._core, self._host.name, tree.folder, argv, variables, PREPARE_SECONDS
+            self._core,
+            self._host.name,
+            tree.folder,
+            argv,
+            variables,
+            PREPARE_SECONDS,
+            use_venv([tree.folder]),
         )
         # A build daemon that stayed would go on to serve the agent at low priority.
         end_processes(self._host, tree.name)

@@ -63,6 +63,7 @@ def _run(core: Core, session: Session, row: Worktree, command: str) -> None:
         folder=row.worktree_path,
         repo=row.repo_path,
         timeout=TEARDOWN_SECONDS,
+        with_venv=False,  # It runs by itself, after an agent has had its hands on that.
     )
     if result.code:
         raise ThurboxError(output_tail(result, 500) or f"exit code {result.code}")

@@ -8,11 +8,11 @@ from thurbox.hosts.jobs import has_jobs
 from thurbox.hosts.processes import mark_command
 from thurbox.model import State
 from thurbox.ops.core import Core
-from thurbox.ops.environment import prelude, write_script
+from thurbox.ops.environment import login_sockets, write_script
 from thurbox.ops.keeper_launch import ensure_keeper
 from thurbox.ops.refs import reloaded, require_live
 from thurbox.ops.sessions.attach_typing import noting_drafts
-from thurbox.ops.sessions.commands import enter_and_exec, session_variables
+from thurbox.ops.sessions.commands import enter_and_exec, session_prelude, session_variables
 from thurbox.ops.sessions.launch import open_scripts
 from thurbox.ops.sessions.ordering import mark_used
 from thurbox.ops.sessions.sleep import kept_awake
@@ -83,6 +83,7 @@ def press_keys(core: Core, session: Session, keys: Sequence[str]) -> None:
 
 def attach(core: Core, session: Session, shell: bool = False) -> None:
     """Give this terminal to the session, until the user presses an exit key."""
+    login_sockets(core).take_over()
     key = open_shell(core, session) if shell else _window(core, session).key
     if shell:
         return attach_window(core.tmux(session.host), key, f"{session.name} (shell)")
@@ -107,7 +108,7 @@ def open_shell(core: Core, session: Session) -> str:
         tmux.ensure_server(core.config.settings.scrollback_lines)
         lines = [
             mark_command(session.id),
-            *prelude(tmux.host, session_variables(core, session)),
+            *session_prelude(tmux.host, session, session_variables(core, session), session.cwd),
             *enter_and_exec(session.workspace or session.cwd, USER_SHELL),
         ]
         argv = write_script(tmux.host, session.id, lines)

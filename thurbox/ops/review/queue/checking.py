@@ -21,6 +21,7 @@ from thurbox.ops.review.queue.parts import Candidate
 from thurbox.ops.review.work import Work
 from thurbox.ops.sessions.boxes.box_work import send_commit
 from thurbox.ops.sessions.commands import output_tail, run_in_folder
+from thurbox.ops.sessions.programs import use_venv
 from thurbox.store.boxes import is_box
 from thurbox.store.merge_queue import CheckResult, QueueEntry, are_all_open, update_entries
 
@@ -29,7 +30,7 @@ _OUTPUT_CHARACTERS = 8000
 _WATCH_SECONDS = 0.2
 _TEARDOWN_SECONDS = 120.0
 # The log is a file, so that it can be read while it grows and no daemon holds a pipe open.
-_TO_LOG = 'exec sh -c "$1" >>"$2" 2>&1'
+_TO_LOG = 'exec /bin/sh -c "$1" >>"$2" 2>&1'
 
 
 class Cancelled(Exception):
@@ -85,7 +86,7 @@ class Checker:
         for site in (self._sites[number] for number in self._in_use):
             if site.project.install_commands and site.project.teardown:
                 with suppress(ThurboxError):
-                    argv, folder = ["sh", "-c", site.project.teardown], site.worktree.folder
+                    argv, folder = ["/bin/sh", "-c", site.project.teardown], site.worktree.folder
                     variables = landing.variables_for(self._core, site.worktree, site.project)
                     host_name = site.worktree.host.name
                     run_in_folder(self._core, host_name, folder, argv, variables, _TEARDOWN_SECONDS)
@@ -128,10 +129,11 @@ class Checker:
     def _command(self, site: _Site, command: str) -> Verdict:
         worktree, host = site.worktree, site.worktree.host
         variables = landing.variables_for(self._core, worktree, site.project)
-        argv = ["sh", "-c", _TO_LOG, "sh", command, worktree.log]
+        argv = ["/bin/sh", "-c", _TO_LOG, "sh", command, worktree.log]
 
         def run() -> Result:
-            return run_in_folder(self._core, host.name, worktree.folder, argv, variables, None)
+            folder, venv = worktree.folder, use_venv([worktree.folder])
+            return run_in_folder(self._core, host.name, folder, argv, variables, None, venv)
 
         result, reason = self._watched(worktree, run)
         printed = host.read(worktree.log, -_OUTPUT_CHARACTERS * 4) or b""

@@ -14,6 +14,7 @@ from thurbox.ops.sessions.boxes.templates import list_templates, template_folder
 from thurbox.ops.sessions.boxes.vm_images import image_path, list_images
 from thurbox.ops.sessions.projects import find_project
 from thurbox.ops.sessions.request import SessionRequest
+from thurbox.ops.sessions.subfolders import subfolder_of
 from thurbox.ops.state.watching import changes
 from thurbox.store.boxes import QEMU, Box
 from thurbox.store.sessions import Phase, Session
@@ -48,9 +49,14 @@ def record(core: Core, request: SessionRequest, session: Session, planned: list[
         shares_login=request.share_login,
         origins=[row.__data__ for row in planned],
     )
+    session.cwd = waiting_room(core, box) + subfolder_of(session, planned)
     planned.clear()
-    session.cwd = f"{folder_of(core, box)}/empty"
     core.host().make_dirs(session.cwd)
+
+
+def waiting_room(core: Core, box: Box) -> str:
+    """The empty folder that stands for a session's worktree until its box is ready."""
+    return f"{folder_of(core, box)}/empty"
 
 
 def wait_until_boxed(core: Core, session: Session) -> Session:
