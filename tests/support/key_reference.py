@@ -13,6 +13,7 @@ def with_current_keys(text):
     rows, topic = "", None
     for action in ACTIONS.values():
         keys = " ".join(f"`{key_face(key)}`" for key in action.keys) or "palette"
+        keys = keys.replace("|", r"\|")  # It would end the cell.
         label, topic = action.topic * (action.topic != topic), action.topic
         rows += f"| {label} | {keys} | {action.description} | `{action.id}` |\n"
     return re.sub(re.escape(HEADING) + r"(\|.*\n)*", lambda _: HEADING + rows, text)

@@ -9,6 +9,7 @@ import click
 
 from thurbox.cli.framework import MIB, TEXT, Group, core, read_text_file
 from thurbox.cli.output import show
+from thurbox.config.typed_toml import why_not_json
 from thurbox.errors import UsageError
 from thurbox.ops.actions import presets
 from thurbox.ops.sessions.access.presets import PERMISSION_MODES, Kind, McpServer, Role, Skill
@@ -96,7 +97,12 @@ def _read_array(file: BinaryIO) -> list[Any]:
             raise UsageError(f"{file.name}: more than the limit of a million values")
         entries = json.loads(content)
     except json.JSONDecodeError as error:
-        raise UsageError(f"{file.name}:{error.lineno}: {error.msg}; give a JSON array") from None
+        has_comma = (
+            error.doc[: error.pos].rstrip().endswith(",") and error.doc[error.pos :][:1] in "]}"
+        )
+        problem = why_not_json(error.doc[error.pos :][:80]) or error.msg
+        problem = "remove the comma before this" if has_comma else problem
+        raise UsageError(f"{file.name}:{error.lineno}: {problem}; give a JSON array") from None
     except RecursionError:
         entries = None
     if not isinstance(entries, list):

@@ -124,6 +124,13 @@ def _syntax_mistake(source: str, text: str, message: str) -> str:
     return f"{source}:{line}: {f'{key[1]}: ' if key else ''}{problem}"
 
 
+def why_not_json(line: str) -> str | None:
+    """What is wrong with a line that JSON does not allow, if it is a usual mistake."""
+    if line.lstrip().startswith(("#", "//", "/*")):
+        return "remove this comment, since JSON has none"
+    return _pasted_in(line.lstrip(), "column 1")
+
+
 def _pasted_in(line: str, position: str) -> str | None:
     """What a web page or a chat leaves behind is hard to see."""
     column = re.search(r"column (\d+)", position)

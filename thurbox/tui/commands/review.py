@@ -29,7 +29,7 @@ T = TypeVar("T")
 async def approve(ui: Ui) -> None:
     """Show the work in the Review view, since only what has been seen can be approved."""
     await _open(ui)
-    ui.flash(f"This is what you would approve. Press {ui.keymap.face('approve')} again.")
+    ui.flash(f"This is what you would approve. Press {ui.keymap.way_to('approve')} again.")
 
 
 async def checkpoints(ui: Ui) -> None:
@@ -72,7 +72,7 @@ async def undo_review(ui: Ui) -> None:
 
 
 def _only_in_the_view(ui: Ui) -> None:
-    raise Unavailable(f"that is for the Review view; press {ui.keymap.face('view_review')}")
+    raise Unavailable(f"that is for the Review view; press {ui.keymap.way_to('view_review')}")
 
 
 comment = scope = next_hunk = previous_hunk = _only_in_the_view
@@ -195,7 +195,7 @@ async def _offer_reversal(ui: Ui, session: SessionInfo, problem: str) -> None:
 def offer_undo(ui: Ui, session: SessionInfo, step: str, news: str) -> None:
     """Say what was done, and let the undo key take it back."""
     ui.undoable.append(Undo(step, lambda: take_back(ui, session)))
-    ui.flash(f"{news} Press {ui.keymap.face('undo')} to undo.")
+    ui.flash(f"{news} Press {ui.keymap.way_to('undo')} to undo.")
 
 
 async def _changing(ui: Ui, op: Callable[[], T]) -> T:

@@ -48,7 +48,7 @@ async def new(ui: Ui) -> None:
 
 async def attach(ui: Ui) -> None:
     if ui.session.state in AWAY:
-        advice = f"; press {ui.keymap.face('open')} to resume it" * (
+        advice = f"; press {ui.keymap.way_to('open')} to resume it" * (
             ui.session.state == State.STOPPED
         )
         raise Unavailable(f"it is {ui.session.state}{advice}")

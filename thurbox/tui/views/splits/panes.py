@@ -78,7 +78,7 @@ class LogPane(SplitPane):
             title.insert(0, Part(f"{look.glyph} ", look.style))
             status = [Part(service.url or look.word, look.style)]
             without_window = (
-                f"Not running. Press {self.ui.keymap.face('toggle_services')} to start it."
+                f"Not running. Press {self.ui.keymap.way_to('toggle_services')} to start it."
             )
         self._show_for(session, styled.joined([title, status, note]), without_window)
 
