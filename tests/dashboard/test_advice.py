@@ -11,12 +11,14 @@ from tests.support.operator import dashboard
 from thurbox.cli.main import cli
 from thurbox.config.keys import Keymap
 from thurbox.ops.state.attention import set_attention
-from thurbox.tui.look.advice import ONLY_IN_A_SHELL, in_keys
+from thurbox.tui.look.advice import in_keys
 
 SOURCE = Path(__file__).parents[2] / "thurbox"
 # What these say goes to an agent, or to a script that has no dashboard.
 NOT_FOR_THE_DASHBOARD = ("cli/", "mcp/", "ops/policy.py", "ops/remote/", "ops/review/report.py")
 NOT_FOR_THE_DASHBOARD += ("ops/mailbox.py",)
+# A shell is the only place for these.
+ONLY_IN_A_SHELL = ("vm-image download", "containerfile ", "host accept")
 # Only a script can get these wrong: a form has no such field, or offers only what is right.
 SCRIPTS_OPTIONS = {
     "ops/actions/prompts.py": {"--timeout", "--wait"},
@@ -87,7 +89,6 @@ def test_a_verb_becomes_the_key_that_the_operator_chose():
     for message, shown in {
         "it is not trusted; run `project trust`": "it is not trusted; press Ctrl+Y",
         "no task 7; see `task list`": "no task 7; see Tasks (4)",
-        "run `host accept box`": "run `thurbox-cli host accept box`",
         "`session restore` brings it back": "Ctrl+U brings it back",
         "pick it with `--include`": "pick it with the I key on the file in Review",
         "use `review fix`": (
