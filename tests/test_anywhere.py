@@ -19,6 +19,7 @@ BACKENDS = {
     "ssh": "ssh:far",
     "podman": "container",
     "qemu": "qemu-vm",
+    "kubernetes": "kubernetes:work",
 }
 
 
@@ -30,7 +31,7 @@ def pytest_generate_tests(metafunc):
 @pytest.fixture
 def place(kind, world):
     """The site that holds the user's repository, and the options that choose where to run."""
-    if kind in ("podman", "qemu"):
+    if kind in ("podman", "qemu", "kubernetes"):
         with boxes(world, kind) as options:
             yield world.local, options
     elif kind == "ssh":

@@ -8,16 +8,8 @@ import platform
 import subprocess
 
 from tests import benchmarks
-from tests.benchmarks.figures import BENCHMARKS
+from tests.benchmarks.figures import BENCHMARKS, HEADINGS, print_row
 from tests.support.world import World
-
-HEADINGS = ("Work", "thurbox", "Compared with", "Ratio", "Required", "Goal", "")
-WIDTHS = (44, 11, 32, 7, 10, 8, 6)
-
-
-def print_row(cells):
-    line = "".join(cell.ljust(width) for cell, width in zip(cells, WIDTHS, strict=True))
-    print(line.rstrip(), flush=True)
 
 
 def main():

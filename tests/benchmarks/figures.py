@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 BENCHMARKS = {}
+HEADINGS = ("Work", "thurbox", "Compared with", "Ratio", "Required", "Goal", "")
+WIDTHS = (44, 11, 32, 7, 10, 8, 6)
 
 
 class Figure(NamedTuple):
@@ -41,6 +43,11 @@ def benchmark(function):
     """The function gets a fresh world. Its name selects it on the command line."""
     BENCHMARKS[function.__name__] = function
     return function
+
+
+def print_row(cells):
+    line = "".join(cell.ljust(width) for cell, width in zip(cells, WIDTHS, strict=True))
+    print(line.rstrip(), flush=True)
 
 
 def _number(value):

@@ -1,10 +1,15 @@
 #!/bin/sh
-# Runs the session suite in a real container and a real VM: run.sh [podman|qemu] [pytest options]
+# Runs the session suite in a real container, VM and pod: run.sh [podman|qemu|kubernetes] [pytest options]
+# `run.sh bench` runs the benchmark of 30 pods instead.
 # Needs Debian and root. What it installs and builds is cached, so only the first run is slow.
 set -eu
 cd "$(dirname "$0")/../.."
 cache=$PWD/.box-cache
-case ${1:-} in podman | qemu) kinds=$1; shift ;; *) kinds="podman qemu" ;; esac
+case ${1:-} in
+    podman | qemu | kubernetes) kinds=$1 && shift ;;
+    bench) kinds=kubernetes ;;
+    *) kinds="podman qemu kubernetes" ;;
+esac
 [ "$(id -u)" = 0 ] || { echo "error: the box tests build images, so run them as root" >&2; exit 1; }
 
 install() {
@@ -22,12 +27,38 @@ bootstrap() {
     nice -n 19 mmdebstrap --quiet --variant=apt --include="$1" "$release" "$2" "${mirror%%[[:space:]]*}"
 }
 
-prepare_podman() {
-    install podman runc conmon catatonit mmdebstrap
+prepare_base() {
+    install mmdebstrap
     [ -f "$cache/base.tar" ] && return
     bootstrap tmux,git,python3-minimal,libpython3-stdlib "$cache/draft.tar"
     mv "$cache/draft.tar" "$cache/base.tar"
 }
+
+prepare_podman() {
+    install podman runc conmon catatonit
+    prepare_base
+}
+
+# The programs of a cluster, unpacked so that no service starts, and its one image, localhost/box:1.
+prepare_kubernetes() (
+    install openssl
+    prepare_base
+    [ -f "$cache/kubernetes/images/box.tar" ] && return
+    command -v micromamba >/dev/null || { echo "error: Kubernetes comes from conda-forge; install micromamba" >&2; exit 1; }
+    mkdir -p "$cache/kubernetes/images" && cd "$cache/kubernetes"
+    [ -x conda/bin/kubelet ] || micromamba create -qy -r "$PWD/mamba" -p "$PWD/conda" -c conda-forge \
+        kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd
+    apt-get download -qq containerd runc containernetworking-plugins
+    for package in *.deb; do dpkg -x "$package" deb; done
+    ln -f ../base.tar layer.tar
+    # With this command it is the pause image too.
+    printf '{"os": "linux", "architecture": "%s", "rootfs": {"type": "layers", "diff_ids": ["sha256:%s"]},
+        "config": {"Cmd": ["sleep", "infinity"], "Env": ["PATH=/usr/bin:/bin", "LANG=C.UTF-8"]}}' \
+        "$(dpkg --print-architecture)" "$(sha256sum layer.tar | cut -c-64)" >config.json
+    echo '[{"Config": "config.json", "RepoTags": ["localhost/box:1"], "Layers": ["layer.tar"]}]' >manifest.json
+    tar --remove-files -cf draft.tar manifest.json config.json layer.tar
+    mv draft.tar images/box.tar
+)
 
 # A cloud image in all but size: it boots through the BIOS and is set up by cloud-init.
 prepare_qemu() {
@@ -58,9 +89,18 @@ prepare_qemu() {
 mkdir -p "$cache"
 install iproute2
 for kind in $kinds; do "prepare_$kind"; done
+
+# With loopback alone, so that no box can reach anything.
+isolated() {
+    if [ "$kind" = kubernetes ]; then
+        tests/boxes/kubernetes.sh "$cache/kubernetes" "$@"
+    else
+        unshare -n sh -c 'ip link set lo up && exec "$@"' sh nice -n 19 "$@"
+    fi
+}
+
 for kind in $kinds; do
-    # With loopback alone, so that no box can reach anything.
-    unshare -n sh -c 'ip link set lo up && exec "$@"' sh nice -n 19 \
-        .venv/bin/pytest --box "$kind" tests/test_anywhere.py tests/boxes/test_landing.py \
+    [ "${1:-}" != bench ] || { isolated .venv/bin/python -m tests.benchmarks.pods; exit; }
+    isolated .venv/bin/pytest --box "$kind" tests/test_anywhere.py tests/boxes/test_landing.py \
         "tests/boxes/test_$kind.py" "$@"
 done

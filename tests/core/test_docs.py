@@ -52,7 +52,8 @@ GIVEN = {
 }
 # These need a box, a network or a terminal, or never end. Other tests do what they do.
 NEEDS_MORE = (
-    r"^(make|pipx|uv|ssh|thurbox)( |$)|--container|--vm|vm-image download"
+    r"^(make|pipx|uv|ssh|docker|thurbox)( |$)|--container|--vm|vm-image download"
+    r"|--cluster|host check work"
     r"|^thurbox-mcp(?!.*--print-config)"
 )
 
@@ -120,7 +121,8 @@ def test_each_json_example_is_a_batch_or_a_clients_entry():
 def test_no_example_is_of_a_kind_that_goes_untried():
     kinds = {k for page in PAGES for k in re.findall(r"^ *```(\w+)", page.read_text(), re.M)}
     # The one in Python is the recipe for a new CLI, which tests/agents/test_new_cli.py follows.
-    assert kinds <= {"sh", "toml", "json", "gitignore", "text", "python"}
+    # tests/boxes/test_kubernetes.py gives those in YAML to a cluster.
+    assert kinds <= {"sh", "toml", "json", "gitignore", "text", "python", "yaml"}
 
 
 def test_every_verb_and_option_that_is_named_in_passing_exists():

@@ -67,7 +67,8 @@ def test_a_session_without_full_access_changes_no_template(fleet, core):
         ({"container": "none"}, NotFound, "no container template"),
         ({"container": "default"}, ThurboxError, "needs docker"),
         ({"vm": "none"}, NotFound, "vm-image download"),
-        ({"vm": "a", "container": "b"}, UsageError, "not both"),
+        ({"vm": "a", "container": "b"}, UsageError, "only one"),
+        ({"cluster": "none"}, NotFound, "no cluster named"),
         ({"container": "default", "host": "far"}, UsageError, "no --host"),
         ({"container": "default", "add_dir": ["/"]}, UsageError, "no other folder"),
         ({"share_login": True}, UsageError, "for a box"),
@@ -79,4 +80,4 @@ def test_a_box_that_cannot_be_had_is_refused_at_once(world, core, options, kind,
     with pytest.raises(kind, match=cause):
         create_session(core, SessionRequest(**options))
     assert not Session.select().exists()
-    assert box_choices(core) == {"container": [], "vm": []}
+    assert box_choices(core) == {"container": [], "vm": [], "cluster": []}

@@ -1,4 +1,4 @@
-"""A real container or VM as a test sees it. tests/boxes/run.sh builds what these start from."""
+"""A real box as a test sees it. tests/boxes/run.sh builds what these start from."""
 
 import atexit
 import os
@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
+from tests.support.cluster import Cluster
 from tests.support.site import Site
 from thurbox.ops.sessions.boxes.lifecycle import box_host
 from thurbox.ops.sessions.boxes.templates import set_template
@@ -46,7 +47,7 @@ class BoxSite(Site):
 def boxes(world, kind):
     """Yields the options of `session create` that ask for a box."""
     try:
-        yield _podman(world) if kind == "podman" else _qemu(world)
+        yield {"podman": _podman, "qemu": _qemu, "kubernetes": _kubernetes}[kind](world)
     finally:
         for box in list(Box.select()):
             box_host(world.core, box).destroy()
@@ -86,3 +87,8 @@ def _qemu(world):
     (world.core.paths.data_dir / "images").mkdir()
     (world.data_dir / "images/cloud.img").symlink_to(CACHE / "cloud.img")
     return {"vm": "cloud.img"}
+
+
+def _kubernetes(world):
+    Cluster(world)
+    return {"cluster": "work"}

@@ -60,6 +60,7 @@ def session_options(*, for_task: bool = False) -> Decorator:
         click.option("--host", help="From hosts.toml. Paths are then paths there."),
         click.option("--container", metavar="TEMPLATE", help="Work on a clone, in a container."),
         click.option("--vm", metavar="IMAGE", help="Work on a clone, in a VM."),
+        click.option("--cluster", metavar="NAME", help="Work on a clone, in a Kubernetes pod."),
         click.option("--share-login", is_flag=True, help="Copy the agent's login into that box."),
         click.argument("command", nargs=-1, metavar="[-- COMMAND...]"),
     ]

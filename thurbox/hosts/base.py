@@ -111,6 +111,10 @@ class Host(ABC):
             ["sh", "-c", script, "sh", *args], stdin=stdin, timeout=timeout, check=check
         )
 
+    def await_output(self, script: str, *args: str, timeout: float) -> str:
+        """Run a script that waits for news and prints it. It may be ended early, with none."""
+        return self.sh(script, *args, timeout=timeout).text
+
     def stream(self, argv: Sequence[str]) -> "subprocess.Popen[bytes]":
         """Start a program with all three streams piped and unbuffered.
 

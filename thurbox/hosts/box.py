@@ -1,12 +1,18 @@
 """A host that thurbox itself starts and stops."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from thurbox.errors import HostUnreachable
 from thurbox.hosts.base import Host, Result
 from thurbox.hosts.remote import HostOff, RemoteHost, unmarked
 from thurbox.hosts.shell import LinkLost
+
+Tell = Callable[[str], None]
+
+
+class GivenBack(HostOff):
+    """The store says that it has no pod, which cost nothing to find out."""
 
 
 class BoxHost(RemoteHost):
@@ -16,8 +22,8 @@ class BoxHost(RemoteHost):
     def is_running(self) -> bool: ...
 
     @abstractmethod
-    def start(self) -> None:
-        """Returns once it answers."""
+    def start(self, tell: Tell) -> None:
+        """Returns once it answers. `tell` may hear what it is waiting for, and may give up."""
 
     @abstractmethod
     def stop(self) -> None:
@@ -28,6 +34,10 @@ class BoxHost(RemoteHost):
 
     @abstractmethod
     def disk_bytes(self) -> int: ...
+
+    def why_killed(self, *, with_its_window: bool) -> str | None:
+        """Why a program in it was killed, if the box knows."""
+        return None
 
     def _tool(self, argv: Sequence[str], timeout: float = 120, check: bool = True) -> Result:
         return self.outside.run(unmarked(argv), timeout=timeout, check=check)

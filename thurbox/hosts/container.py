@@ -6,7 +6,7 @@ from pathlib import Path
 from thurbox.config.hosts import HostEntry
 from thurbox.errors import HostUnreachable, ThurboxError
 from thurbox.hosts.base import Host
-from thurbox.hosts.box import BoxHost
+from thurbox.hosts.box import BoxHost, Tell
 from thurbox.hosts.exec import ExecHost
 from thurbox.store.boxes import Box
 
@@ -44,7 +44,7 @@ class ContainerHost(BoxHost, ExecHost):
     def is_running(self) -> bool:
         return self._inspect("{{.State.Running}}") == "true"
 
-    def start(self) -> None:
+    def start(self, tell: Tell) -> None:
         self._tool([self._engine, "start", self._container])
 
     def stop(self) -> None:

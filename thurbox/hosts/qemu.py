@@ -17,7 +17,7 @@ from thurbox.config.atomic import replace_file
 from thurbox.config.hosts import HostEntry
 from thurbox.errors import HostUnreachable, ThurboxError, TimedOut
 from thurbox.hosts.base import Host
-from thurbox.hosts.box import BoxHost
+from thurbox.hosts.box import BoxHost, Tell
 from thurbox.hosts.cloud_init import USER, write_seed
 from thurbox.hosts.ssh import SshHost
 from thurbox.store.boxes import Box
@@ -86,7 +86,7 @@ class VmHost(BoxHost, SshHost):
             pass
         return False
 
-    def start(self) -> None:
+    def start(self, tell: Tell) -> None:
         if not self.is_running():
             self._launch(accelerator())
         if not _within(BOOT_SECONDS, self._answers):

@@ -8,7 +8,7 @@ import threading
 import time
 import weakref
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import cached_property
 from typing import NamedTuple
@@ -25,7 +25,6 @@ from thurbox.store.machines import KnownMachine
 
 CONNECT_SECONDS, ANSWER_SECONDS = 20.0, 10.0
 _FIRST_REST, _LAST_REST = 0.25, 8.0
-_IDLE_SHELLS = 2  # sshd allows ten at once on a connection, and several programs share it.
 
 LOGIN = script_beside(__file__, "sh/login")
 _MACHINE = script_beside(__file__, "sh/machine")
@@ -71,6 +70,8 @@ def unmarked(command: Sequence[str]) -> list[str]:
 
 
 class RemoteHost(Host):
+    _idle_shells = 2  # sshd allows ten at once on a connection, and several programs share it.
+
     def __init__(self, entry: HostEntry, socket: str, store_id: str) -> None:
         self.name = entry.name
         self.socket = entry.socket or socket
@@ -225,12 +226,16 @@ class RemoteHost(Host):
         )
 
     def _run(self, argv: Sequence[str], stdin: bytes, timeout: float | None) -> Result:
+        return self._on_a_shell(lambda shell, patience: shell.run(argv, stdin, timeout, patience))
+
+    def _on_a_shell(self, work: Callable[[Shell, float], Result]) -> Result:
+        """`work` gets a shell, and the seconds that it has to acknowledge a command."""
         idle = self._take_idle()
         shell = idle or self._new_shell()
         try:
             if not idle:
                 self._recognise(shell)
-            result = shell.run(argv, stdin, timeout, ANSWER_SECONDS if idle else CONNECT_SECONDS)
+            result = work(shell, ANSWER_SECONDS if idle else CONNECT_SECONDS)
         except (LinkLost, HostUnreachable) as error:
             shell.close()
             self.disconnect()
@@ -246,7 +251,7 @@ class RemoteHost(Host):
         self._rest = self._rest_until = 0
         with self._guard:
             self._idle.append(shell)
-            spare, self._idle[:-_IDLE_SHELLS] = self._idle[:-_IDLE_SHELLS], []
+            spare, self._idle[: -self._idle_shells] = self._idle[: -self._idle_shells], []
         _close_all(spare)
         return result
 

@@ -10,7 +10,7 @@ import selectors
 import shlex
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from thurbox.hosts.base import Result, end_group
 from thurbox.hosts.scripts import script_beside
@@ -76,6 +76,31 @@ class Shell:
         if not code.isdigit():
             raise LinkLost(None, "its shell was killed")
         return Result(int(code), output, errors)
+
+    def start_waiting(
+        self, script: str, args: Sequence[str]
+    ) -> tuple[Callable[[], None], Callable[[float, float], Result]]:
+        """Start a short script in the background, where it leaves the shell free to end it.
+
+        Returns a function by which any thread ends it, and one that waits for its output with a
+        timeout and a patience, as `run` does.
+        """
+        mark = os.urandom(12).hex()
+        closing = f"printf {mark * 3}"
+        words = shlex.join(["sh", "-c", f"trap '{closing}' EXIT\n{script}", "sh", *args])
+        request = f"{{ printf {mark}; {words} </dev/null 2>/dev/null & }}\n"
+        opening, self._opening = self._opening, b""
+        unsent = self._send(memoryview(opening + os.fsencode(request)))
+        assert not unsent, "an empty pipe holds it all"
+
+        def interrupt() -> None:
+            self._send(memoryview(f"{{ kill $!; wait; }} 2>/dev/null; {closing}\n".encode()))
+
+        def answer(timeout: float, patience: float) -> Result:
+            heard = self._exchange(b"", mark.encode(), timeout, patience)
+            return Result(0, heard.split(mark.encode())[1], b"")
+
+        return interrupt, answer
 
     def _exchange(
         self, request: bytes, mark: bytes, timeout: float | None, patience: float

@@ -22,7 +22,7 @@ _DESCRIPTIONS = {
     "worktree_branch": "Work in a new git worktree, on this branch.",
     "worktree": "Work in a new git worktree, on a branch named for you.",
     "base_branch": "What the worktree's branch starts from. By default, the default branch.",
-    "pr": "Work on this pull request, by number or URL. One from a fork needs a container or vm.",
+    "pr": "Work on this pull request, by number or URL. One from a fork needs a box.",
     "mcp_server": "Names from list_mcp_servers.",
     "skill": "Names from list_skills.",
     "agent": "An agent's name, or `shell`. By default, the operator's default agent.",
@@ -37,7 +37,8 @@ _DESCRIPTIONS = {
     "host": "A host from hosts.toml. Paths are then paths there.",
     "container": "Work on a clone, in a container of this template; `starting` while it builds.",
     "vm": "Work on a clone, in a virtual machine of this image. It is `starting` while that boots.",
-    "share_login": "Copy the agent's login into the container or VM.",
+    "cluster": "Work on a clone, in a pod on this cluster from list_hosts; `starting` until then.",
+    "share_login": "Copy the agent's login into the container, VM or pod.",
 }
 
 

@@ -12,10 +12,11 @@ from thurbox.hosts.base import Host
 from thurbox.hosts.container import ContainerHost
 from thurbox.hosts.exec import ExecHost
 from thurbox.hosts.local import LOCAL, LocalHost
+from thurbox.hosts.pod import PodHost
 from thurbox.hosts.qemu import VmHost
 from thurbox.hosts.search_path import is_within, projects_of_shell
 from thurbox.hosts.ssh import SshHost
-from thurbox.store.boxes import QEMU, Box, is_box
+from thurbox.store.boxes import KUBERNETES, QEMU, Box, is_box
 from thurbox.store.database import open_store
 from thurbox.store.locks import FileLock
 from thurbox.store.sessions import Session
@@ -56,6 +57,8 @@ class Core:
         if is_box(name):
             return self._box_server(name)
         entries = {entry.name: entry for entry in self.config.hosts.hosts}
+        if name in self.config.hosts.cluster_names:
+            raise NotFound(f"{name} is a cluster, and no host; for a pod there, use --cluster")
         if name not in entries:
             known = ", ".join(self.host_names())
             raise NotFound(f"no host named {name!r} in hosts.toml; there are: {known}")
@@ -82,9 +85,14 @@ class Core:
             if name not in self._servers:
                 if not (box := Box.get_or_none(Box.host == name)):
                     raise NotFound(f"no box named {name!r}; it goes when its session is purged")
-                kind = VmHost if box.engine == QEMU else ContainerHost
-                self._servers[name] = Tmux(kind(box, outside, get_value("store_id")))
+                self._servers[name] = Tmux(self._box_host(box, outside))
             return self._servers[name]
+
+    def _box_host(self, box: Box, outside: Host) -> Host:
+        store_id = get_value("store_id")
+        if box.engine == KUBERNETES:
+            return PodHost(box, outside, store_id, self.config)
+        return (VmHost if box.engine == QEMU else ContainerHost)(box, outside, store_id)
 
 
 def _as_called() -> dict[str, str]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from thurbox.model import AWAY, BUSY, ENDED, NO_TURN_SEEN, OPEN_IN_QUEUE, PromptStatus, State
 from thurbox.store import host_upgrades
 from thurbox.store.admin import DORMANT
+from thurbox.store.boxes import IDLE_PODS, WITHOUT_POD
 from thurbox.store.database import db, now, sql_list
 
 EVENT_CURSOR = "event_cursor"
@@ -27,6 +28,7 @@ class Pending(NamedTuple):
     upgrades: bool  # of what the last release left on a host
     spares: bool  # a project has been asked for more spare worktrees
     services: bool  # that start once their session's setup has ended
+    pods: bool  # in which no session runs
 
 
 _QUERY = f"""SELECT
@@ -45,7 +47,8 @@ _QUERY = f"""SELECT
         state IN {sql_list(BUSY)} AND NOT {DORMANT}
         OR sleep = 'waking'
         OR state = '{State.RUNNING}' AND parent_id NOT NULL
-        OR host != 'local' AND (state NOT IN {sql_list(ENDED)} OR state = '{State.EXITED}'
+        OR host != 'local' AND NOT {WITHOUT_POD} AND (
+            state NOT IN {sql_list(ENDED)} OR state = '{State.EXITED}'
             AND id IN (SELECT session_id FROM service WHERE status = 'running')))),
     EXISTS (SELECT 1 FROM value WHERE key = '{NEXT_SLEEP}' AND json_extract(value, '$') <= :now),
     EXISTS (SELECT 1 FROM event WHERE id > coalesce(
@@ -55,7 +58,8 @@ _QUERY = f"""SELECT
     EXISTS (SELECT 1 FROM spare_pool WHERE asked != answered),
     EXISTS (SELECT 1 FROM service JOIN session ON session.id = session_id
         WHERE status = 'queued' AND phase = 'live' AND NOT never_ran
-        AND state NOT IN {sql_list(ENDED | AWAY)})
+        AND state NOT IN {sql_list(ENDED | AWAY)}),
+    EXISTS ({IDLE_PODS})
 """
 
 
@@ -90,6 +94,7 @@ def pending_work() -> Pending:
 
 
 def remote_hosts() -> list[str]:
-    """The other hosts that have live sessions."""
-    query = "SELECT DISTINCT host FROM session WHERE phase = 'live' AND host != 'local'"
+    """The other hosts that have live sessions of which there can be news."""
+    query = f"""SELECT DISTINCT host FROM session
+        WHERE phase = 'live' AND host != 'local' AND NOT {WITHOUT_POD}"""
     return [host for (host,) in db.execute_sql(query)]

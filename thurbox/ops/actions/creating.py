@@ -36,7 +36,8 @@ def create_sessions(
     if wait_for_boxes and any(request.wants_box for request in requests):
         progress = f"setting up the box; `session attach {sessions[0].id[:8]}` shows the progress"
         wait_for_boxes([*notes, progress])
-        sessions, notes = [wait_until_boxed(core, session) for session in sessions], []
+        sessions = [wait_until_boxed(core, s, lambda why: wait_for_boxes([why])) for s in sessions]
+        notes = []
     return Noted(session_objects(core, sessions), notes)
 
 

@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from typing import Annotated, TypedDict
 
+from thurbox.errors import UsageError
 from thurbox.hosts.local import LOCAL
 from thurbox.ops import agents
 from thurbox.ops.actions.framework import Json, Noted, action
 from thurbox.ops.core import Core
 from thurbox.ops.sessions import host_checks
+from thurbox.ops.sessions.boxes.cluster_checks import check_cluster
 from thurbox.ops.setup import integrations, lead_skill
+from thurbox.store.boxes import KUBERNETES
 
 HostName = Annotated[str, "A host from hosts.toml."]
 AgentOrAll = Annotated[str, "An agent's name, or `all`."]
@@ -30,19 +33,25 @@ class Installed(TypedDict):
 
 @action("host list", tool="list_hosts")
 def list_hosts(core: Core) -> list[HostEntry]:
-    """List this machine and the hosts of hosts.toml."""
+    """List this machine and the hosts and clusters of hosts.toml."""
     hosts = map(core.host, core.host_names())
-    return [HostEntry(name=host.name, backend_type=host.backend_type) for host in hosts]
+    kinds = {host.name: host.backend_type for host in hosts}
+    kinds |= {name: f"{KUBERNETES}:{name}" for name in core.config.hosts.cluster_names}
+    return [HostEntry(name=name, backend_type=kind) for name, kind in kinds.items()]
 
 
 @action("host check", tool="get_host_check")
 def check_host(
     core: Core,
-    name: HostName,
+    name: Annotated[str, "A host or a cluster from hosts.toml."],
     repo_path: Annotated[str | None, "A repository there, whose remote is tried too."] = None,
     agent: Annotated[str | None, "By default, the one that a new session would get."] = None,
 ) -> list[Json]:
     """Test that sessions can run on a host. The error says how to fix the first failure."""
+    if name in core.config.hosts.cluster_names:
+        if repo_path is not None:
+            raise UsageError("a pod gets its clone from this machine, so leave out --repo-path")
+        return check_cluster(core, name, agent)
     return host_checks.check_host(core, name, repo_path, agent)
 
 

@@ -7,6 +7,7 @@ from thurbox.ops.actions.framework import Json, Noted, action, ask_for
 from thurbox.ops.core import Core
 from thurbox.ops.names import check_name
 from thurbox.ops.refs import reloaded
+from thurbox.ops.review.idle_pods import give_back_pod_of
 from thurbox.ops.sessions import conversations, naming, ordering, projects, running
 from thurbox.ops.sessions.listing import session_objects
 from thurbox.store.sessions import Project, Session
@@ -48,6 +49,7 @@ def _ask_to_stop(core: Core, session: Session) -> NoReturn:
 def stop_session(core: Core, session: Session) -> Stopped:
     """End all that a session runs. Its files stay, and a restart resumes its conversation."""
     running.stop_session(core, session)
+    give_back_pod_of(core, session)
     return Stopped(stopped=True, session_id=session.id, session_name=session.name)
 
 

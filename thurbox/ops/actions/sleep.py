@@ -5,6 +5,7 @@ from thurbox.model import OFFLINE
 from thurbox.ops.actions.framework import Json, action
 from thurbox.ops.core import Core
 from thurbox.ops.refs import reloaded
+from thurbox.ops.review.idle_pods import give_back_pod_of
 from thurbox.ops.sessions import sleep
 from thurbox.ops.sessions.listing import session_objects
 from thurbox.ops.state.refresh import refresh_one
@@ -17,6 +18,7 @@ def sleep_session(core: Core, session: Session) -> Json:
     lose anything, such as a draft or a background job, is refused."""
     if reason := sleep.try_to_sleep(core, session, even_on_screen=core.caller_id is None):
         raise ThurboxError(f"{session.name} stays awake: {reason}")
+    give_back_pod_of(core, session)
     return session_objects(core, [reloaded(session)])[0]
 
 

@@ -24,9 +24,12 @@ from thurbox.ops.review.flags import flags_of
 from thurbox.ops.review.messages import closing_message
 from thurbox.ops.review.work import Work, fingerprint
 from thurbox.ops.state.refresh import refresh
-from thurbox.store.review import Step
+from thurbox.store.boxes import hosts_without_pod
+from thurbox.store.review import Step, get_finding, set_finding
 from thurbox.store.sessions import Session
 from thurbox.store.worktrees import worktrees_of
+
+_KEPT = "entry"  # the finding that stands in while a session has no pod
 
 
 @dataclass
@@ -75,6 +78,9 @@ def survey(core: Core, sessions: Sequence[Session]) -> list[Entry]:
     """
 
     def look(group: Sequence[Session]) -> Sequence[Entry | None]:
+        if group[0].host in without_pod and all(kept := [get_finding(s.id, _KEPT) for s in group]):
+            pairs = zip(group, kept, strict=True)
+            return [Entry(**k | {"session_name": s.name}) for s, (k,) in pairs if k]
         try:
             place = _Place(core, group[0], outlined)
             return [place.entry_of(s, starts.get(s.id, {}), steps.get(s.id)) for s in group]
@@ -82,6 +88,7 @@ def survey(core: Core, sessions: Sequence[Session]) -> list[Entry]:
             return [Entry(s.id, s.name, s.host, "error", error=str(error)) for s in group]
 
     owners, outlined, groups = worktree_owners(), forecast.outlined(), defaultdict(list)
+    without_pod = hosts_without_pod()
     steps = dict(_undoable().select(Step.session_id, Step.kind).order_by(Step.id).tuples())
     starts = checkpoints.starts_of([s.id for s in sessions if s.id not in owners])
     for s in (session for session in sessions if session.state != State.UNREACHABLE):
@@ -92,6 +99,13 @@ def survey(core: Core, sessions: Sequence[Session]) -> list[Entry]:
     for s in (s for s in sessions if s.state == State.UNREACHABLE and s.id in owners):
         found[s.id] = Entry(s.id, s.name, s.host, "error", error=f"{s.host} does not answer")
     return [found[session.id] for session in sessions if session.id in found]
+
+
+def keep_entries(core: Core, sessions: Sequence[Session]) -> None:
+    """Store what a survey finds now, for as long as these sessions have no pod."""
+    found = {entry.session_id: vars(entry) for entry in survey(core, sessions)}
+    for session in sessions:
+        set_finding(session.id, _KEPT, [found.get(session.id)])
 
 
 def entry_object(entry: Entry) -> dict[str, Any]:

@@ -37,6 +37,7 @@ from thurbox.ops.checkouts.storage import objects_lock, store_of
 from thurbox.ops.core import Core
 from thurbox.ops.project_files import read_project_file
 from thurbox.ops.sessions.boxes.box_work import send_base
+from thurbox.ops.sessions.boxes.lifecycle import lend_pod
 from thurbox.ops.state.turns import turns
 from thurbox.store.boxes import is_box
 from thurbox.store.review import approvals_in
@@ -379,11 +380,13 @@ class Work:
 
 def read_work(core: Core, session: Session) -> list[Work]:
     """Read a session's work in each of its checkouts."""
+    lend_pod(core, session)
     return [Work.read(core, session, each) for each in require_checkouts(core, session)]
 
 
 def read_commits(core: Core, session: Session) -> list[Work]:
     """`read_work`, as if nothing were uncommitted, which saves reading the files."""
+    lend_pod(core, session)
     checkouts = require_checkouts(core, session)
     return [Work.read(core, session, each, has_files=False) for each in checkouts]
 

@@ -8,6 +8,7 @@ from thurbox.ops.keeper_launch import set_alarm
 from thurbox.ops.log import logged
 from thurbox.ops.sessions.sleep import try_to_sleep
 from thurbox.store.admin import ADMIN_PROJECT
+from thurbox.store.boxes import KUBERNETES, Box
 from thurbox.store.database import now
 from thurbox.store.pending import NEXT_SLEEP
 from thurbox.store.sessions import Phase, Session, Sleep
@@ -71,7 +72,7 @@ class Bedtime:
 
 
 def _awake_by_host() -> dict[str, list[Session]]:
-    """The agents that run on each host. Shells, commands and Admin do not count."""
+    """The agents that run on each host or cluster. Shells, commands and Admin do not count."""
     awake = Session.select(*_NEEDED).where(
         Session.phase == Phase.LIVE,
         Session.state.not_in([*OFFLINE, State.RUNNING]),
@@ -79,8 +80,10 @@ def _awake_by_host() -> dict[str, list[Session]]:
         Session.project_id != ADMIN_PROJECT,
     )
     by_host = defaultdict(list)
+    pods = Box.select(Box.host, Box.image).where(Box.engine == KUBERNETES)
+    clusters = {box.host: box.image for box in pods}
     for session in awake:
-        by_host[session.host].append(session)
+        by_host[clusters.get(session.host, session.host)].append(session)
     return by_host
 
 

@@ -91,7 +91,7 @@ class HostWatcher:
             listing = tmux.argv("-N", "list-panes", "-a", "-F", _WINDOWS)
             pace = (str(_CHECKS), str(LOOK_SECONDS))
             words = (*pace, watch.checksum, journal_path(host), relay.spool(host), *listing)
-            checksum = host.sh(_AWAIT_CHANGE, *words, timeout=_ANSWER_SECONDS).text
+            checksum = host.await_output(_AWAIT_CHANGE, *words, timeout=_ANSWER_SECONDS)
         if checksum != "":
             watch.checksum, watch.next_look = checksum or "", 0.0
             self._wake()

@@ -9,6 +9,7 @@ from thurbox.ops.core import Core
 from thurbox.ops.environment import login_sockets
 from thurbox.ops.prompts.delivery import advance
 from thurbox.ops.prompts.schedules import fire_due
+from thurbox.ops.review.idle_pods import give_back, overdue_pods
 from thurbox.ops.review.pull_requests import poll
 from thurbox.ops.review.queue.batches import run_batch
 from thurbox.ops.review.queue.entries import unattended
@@ -42,6 +43,7 @@ COUNT_SECONDS = 20  # in the middle of turns
 _FIRST_TIDY_SECONDS = 2  # Not while a dashboard is drawing its first frame.
 PULL_REQUEST_SECONDS = 15
 SPARE_SECONDS = 300
+POD_SECONDS = 5
 SOCKET_SECONDS = 5
 
 
@@ -52,7 +54,7 @@ class Ticker:
         self, core: Core, background: Background, on_notice: Callable[[Notice], None] | None = None
     ) -> None:
         self._core, self._background, self._on_notice = core, background, on_notice
-        self._next_count = self._next_mend = 0.0
+        self._next_count = self._next_mend = self._next_pod_check = 0.0
         self._next_tidy = self._next_poll = time.monotonic() + _FIRST_TIDY_SECONDS
         self._next_spare_check = self._next_tidy
         self._is_first = True
@@ -92,6 +94,11 @@ class Ticker:
                 self._tend_spares,
             ),
             (time.monotonic() >= self._next_mend, "following the user's login", self._mend_sockets),
+            (
+                pending.pods and time.monotonic() >= self._next_pod_check,
+                "finding idle pods",
+                self._give_back_pods,
+            ),
             (time.monotonic() >= self._next_tidy, "starting to tidy up", self._tidy),
             (
                 time.monotonic() >= self._next_poll,
@@ -187,6 +194,12 @@ class Ticker:
                 self._background.ensure(
                     f"spares-{pool.host}", doing, partial(tend, self._core, pool.id)
                 )
+
+    def _give_back_pods(self) -> None:
+        self._next_pod_check = time.monotonic() + POD_SECONDS
+        for box in overdue_pods():
+            work = partial(give_back, self._core, box)
+            self._background.pool("pods", f"giving back the pod {box.host}", work)
 
     def _poll_pull_requests(self) -> None:
         self._next_poll = time.monotonic() + PULL_REQUEST_SECONDS

@@ -3,11 +3,13 @@
 import os
 import sys
 import time
+from functools import lru_cache
 
 from thurbox.agents.shapes import Place
 from thurbox.errors import ThurboxError, expected
 from thurbox.hosts.base import Host
 from thurbox.hosts.container import ContainerHost
+from thurbox.hosts.pod import PodHost
 from thurbox.hosts.qemu import VmHost, accelerator
 from thurbox.model import EventKind
 from thurbox.ops.agents import agent_of
@@ -39,7 +41,7 @@ def provision(core: Core, session: Session) -> None:
     box = Box.get(Box.session_id == session.id)
     with recording_failure(box):
         _create(core, box)
-        start_box(core, box)
+        start_box(core, box, _say_why)
         host = core.host(box.host)
         core.tmux(box.host).checked_version()
         git_version(host)
@@ -61,6 +63,9 @@ def _create(core: Core, box: Box) -> None:
         with core.lock(template_lock(box.image)).held():
             folder = template_folder(core, box.image)
             host.create(folder, version_of(folder))
+    elif isinstance(host, PodHost):
+        _say(f"Starting a pod on {box.image}")
+        host.create()
 
 
 def _share_login(core: Core, session: Session, host: Host) -> None:
@@ -126,6 +131,11 @@ def _launch(core: Core, session: Session) -> None:
 
 def _say(step: str) -> None:
     print(f"\x1b[1m{step}\x1b[0m")
+
+
+@lru_cache(maxsize=1)  # A reason is printed when it changes.
+def _say_why(reason: str) -> None:
+    print(f"  {reason}")
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from typing import Literal
 
 from thurbox.errors import ThurboxError, TimedOut
@@ -19,8 +20,9 @@ from thurbox.ops.environment import (
     without_session_tools,
 )
 from thurbox.ops.project_files import last_trusted
-from thurbox.ops.sessions.boxes.lifecycle import refuse_until_boxed
+from thurbox.ops.sessions.boxes.lifecycle import lend_pod, refuse_until_boxed
 from thurbox.ops.sessions.programs import checkout_tops, command_line, use_venv, venv_folders
+from thurbox.store.boxes import is_pod
 from thurbox.store.sessions import Session
 from thurbox.store.worktrees import worktrees_of
 from thurbox.tmux.windows import find_window
@@ -40,6 +42,7 @@ def shell_command(command: str) -> list[str]:
 def session_variables(core: Core, session: Session) -> dict[str, str]:
     """The environment of a session's running program, or else what a restart would give it."""
     refuse_until_boxed(session)
+    lend_pod(core, session)
     project = last_trusted(session.host, session.repo_path)
     own = own_variables(session, worktrees_of(session), project)
     running = _variables_of_program(core, session)
@@ -86,7 +89,10 @@ def run_in_session(
         variables |= last_trusted(session.host, repo).variables
     folder = folder or session.cwd
     venvs = venv_folders(session, checkout_tops(session), folder) if with_venv else []
-    return run_in_folder(core, session.host, folder, argv, variables, timeout, use_venv(venvs))
+    # The lock keeps a pod from being given back under the command.
+    awake = core.lock(f"awake-{session.id}").held(shared=True, wait=False)
+    with awake if is_pod(session.host) else nullcontext():
+        return run_in_folder(core, session.host, folder, argv, variables, timeout, use_venv(venvs))
 
 
 def run_in_folder(

@@ -11,6 +11,7 @@ from thurbox.ops.agents import agent_of, place_of
 from thurbox.ops.core import Core
 from thurbox.ops.names import name_after
 from thurbox.ops.refs import reloaded, require_live
+from thurbox.ops.sessions.boxes.lifecycle import lend_pod
 from thurbox.ops.sessions.handing_over import handed_over
 from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.running import is_safe_to_end, restart_session, stop_session
@@ -55,6 +56,7 @@ def fork_request(
 ) -> SessionRequest:
     """Describe a fork: in the same folder, or in new worktrees with a copy of its work."""
     require_live(session)
+    lend_pod(core, session)
     refresh(core, [session])
     successor = None if agent == session.agent else agent
     if not successor and (reason := why_not_fork(core, session)):

@@ -19,6 +19,7 @@ class SessionRequest(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, o
     host: str = LOCAL
     container: str | None = None  # a template
     vm: str | None = None  # an image
+    cluster: str | None = None  # a name from hosts.toml
     share_login: bool = False
     agent: str | None = None
     model: str | None = None
@@ -49,8 +50,13 @@ class SessionRequest(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, o
         return bool(self.access or self.role or self.mcp_server or self.skill)
 
     @property
+    def boxes(self) -> list[str]:
+        """The template, image or cluster of each box that it asks for."""
+        return [name for name in (self.container, self.vm, self.cluster) if name is not None]
+
+    @property
     def wants_box(self) -> bool:
-        return self.container is not None or self.vm is not None
+        return bool(self.boxes)
 
     @property
     def wants_worktree(self) -> bool:

@@ -3,12 +3,13 @@
 import posixpath
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from thurbox.agents.shapes import Mode
 from thurbox.errors import ThurboxError
 from thurbox.hosts.base import Host
 from thurbox.hosts.processes import end_processes
+from thurbox.hosts.remote import HostOff
 from thurbox.model import SAFE_TO_END, EventKind, State
 from thurbox.ops import admin
 from thurbox.ops.agents import agent_of
@@ -63,7 +64,8 @@ def stop_session(core: Core, session: Session) -> Session:
     with exclusively(core, session):
         require_live(session)
         _end_prompting(core, session)
-        end_windows(core, session)
+        with suppress(HostOff):  # Nothing runs in its box.
+            end_windows(core, session)
         # No launch any more: this is how a stop differs from a reboot.
         Session.update(launch_id=None).where(Session.id == session.id).execute()
     refresh(core, [session])

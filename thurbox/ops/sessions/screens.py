@@ -9,14 +9,17 @@ from thurbox.errors import ThurboxError
 from thurbox.ops.core import Core
 from thurbox.ops.log import logged
 from thurbox.ops.sessions import pasted_images
+from thurbox.ops.sessions.boxes.last_screen import kept_frame
 from thurbox.ops.state.readiness import off_screen
 from thurbox.ops.state.turns import note_typing
+from thurbox.store.boxes import is_pod
 from thurbox.store.sessions import Session
 from thurbox.store.values import get_value, set_value
 from thurbox.tmux import colours, frames, windows
 from thurbox.tmux.connection import Connection
 from thurbox.tmux.copies import take_copy
 from thurbox.tmux.frames import Frame, HistoryCapture
+from thurbox.tmux.passing_view import PassingView
 from thurbox.tmux.server import Tmux
 from thurbox.tmux.view import ViewConnection, Watch
 from thurbox.tmux.windows import Size, service_key, shell_key
@@ -36,7 +39,8 @@ class Screens:
 
     def connect(self, host: str) -> ViewConnection:
         if host not in self._views:
-            self._views[host] = ViewConnection(partial(self._running_server, host))
+            kind = partial(PassingView, stand_in=kept_frame) if is_pod(host) else ViewConnection
+            self._views[host] = kind(partial(self._running_server, host))
             if self._style:
                 self._views[host].send_input([colours.theme_command(self._style)])
         return self._views[host]

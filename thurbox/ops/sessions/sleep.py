@@ -27,6 +27,7 @@ from thurbox.ops.prompts.delivery import advance, open_prompts, update_open_prom
 from thurbox.ops.prompts.queue import find_prompt
 from thurbox.ops.prompts.sending import Sent
 from thurbox.ops.refs import require_live
+from thurbox.ops.sessions.boxes.lifecycle import lend_pod
 from thurbox.ops.sessions.launch import support_dir
 from thurbox.ops.sessions.resuming import choices_file
 from thurbox.ops.sessions.running import exclusively, relaunch
@@ -34,6 +35,7 @@ from thurbox.ops.state.observe import capture_screens
 from thurbox.ops.state.readiness import ASLEEP_HOLD, ready_for_prompt
 from thurbox.ops.state.refresh import refresh_host, refresh_one
 from thurbox.store.admin import is_admin
+from thurbox.store.boxes import is_pod
 from thurbox.store.database import now
 from thurbox.store.prompts import Prompt
 from thurbox.store.sessions import Session, Sleep
@@ -92,10 +94,20 @@ def wake(core: Core, session: Session) -> None:
         return
     with exclusively(core, session):
         session, tmux = require_live(session), core.tmux(session.host)
+        if had_no_pod := session.sleep == Sleep.ASLEEP and is_pod(session.host):
+            lend_pod(core, session)
         window = find_window(tmux, session.id)
         if window and window.stage == ASLEEP and not window.dead:
             kept = process_table(tmux.host).environment(window.pid) if tmux.host.is_local else {}
             relaunch(core.acting_for(kept or core.environment, None), session, wakes=True)
+        elif had_no_pod and not window:
+            relaunch(core, session, wakes=True)
+
+
+def wake_in_new_pod(core: Core, session: Session) -> None:
+    """Wake an agent that sleeps in a pod, and so may have no window until then."""
+    if is_pod(session.host):
+        wake_and_wait(core, session)
 
 
 def wake_and_wait(core: Core, session: Session) -> None:

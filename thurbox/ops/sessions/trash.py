@@ -14,12 +14,12 @@ from thurbox.ops.clock import follow_clock
 from thurbox.ops.core import Core
 from thurbox.ops.log import logged
 from thurbox.ops.refs import deleted_sessions, reloaded
-from thurbox.ops.sessions.boxes.lifecycle import box_bytes
+from thurbox.ops.sessions.boxes.lifecycle import box_bytes, box_host, forget_box_of
 from thurbox.ops.sessions.deletion import Deletion, reap_held, users_of
 from thurbox.ops.sessions.running import exclusively, remove_support_files
 from thurbox.ops.sessions.spent_branches import delete_spent_branches
 from thurbox.ops.state.indexing import forget_purged
-from thurbox.store.boxes import is_box
+from thurbox.store.boxes import Box, is_box, pod_of
 from thurbox.store.database import DAY, RESERVE_BYTES, db, keep_reserve, now, release_reserve
 from thurbox.store.events import emit
 from thurbox.store.sessions import Phase, Session
@@ -75,7 +75,12 @@ def purge(core: Core, sessions: Sequence[Session], *, dry_run: bool = False) -> 
     make_room()
     for session in sessions:
         try:
-            if is_box(session.host) or session.host in core.host_names():
+            if left := _on_former_cluster(core, session):
+                notes.append(f"{left.image} has left hosts.toml, so thurbox-{left.id} stays there")
+                if not dry_run:
+                    _forget(session)
+                    forget_box_of(core, session)
+            elif is_box(session.host) or session.host in core.host_names():
                 freed += _size(core, session) if dry_run else destroy(core, session, notes)
             else:
                 notes.append(f"{session.host} has left hosts.toml, so {session.cwd} stays there")
@@ -90,6 +95,17 @@ def purge(core: Core, sessions: Sequence[Session], *, dry_run: bool = False) -> 
         _erase_from_search(core, notes.append)
         keep_reserve(core.paths)
     return Purged(purged, freed, errors, notes)
+
+
+def _on_former_cluster(core: Core, session: Session) -> Box | None:
+    """A session's pod, if its cluster has left hosts.toml and no longer answers."""
+    box = pod_of(session.id, session.host)
+    if box and box.image not in core.config.hosts.cluster_names:
+        try:
+            box_host(core, box).is_running()
+        except ThurboxError:
+            return box
+    return None
 
 
 def destroy(

@@ -31,6 +31,11 @@ args = []
 [[hosts]]
 name = "devbox"
 destination = "me@devbox"
+
+[[clusters]]
+name = "work"
+context = "prod"
+image = "example/agents:1"
 """,
 }
 

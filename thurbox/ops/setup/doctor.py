@@ -16,6 +16,7 @@ from thurbox.hosts.local import LOCAL, LocalHost
 from thurbox.ops.checkouts.repositories import locate
 from thurbox.ops.core import Core
 from thurbox.ops.project_files import read_project_file
+from thurbox.ops.sessions.boxes.cluster_checks import strays_on
 from thurbox.ops.sessions.host_checks import git_version
 from thurbox.ops.sessions.trash import LOW_DISK_BYTES
 from thurbox.ops.setup.scratch import Scratch
@@ -60,6 +61,7 @@ def show_config() -> dict[str, Any]:
         "settings": settings,
         "agents": msgspec.to_builtins(config.agents),
         "hosts": msgspec.to_builtins(config.hosts.hosts),
+        "clusters": msgspec.to_builtins(config.hosts.clusters),
     }
 
 
@@ -104,7 +106,14 @@ def diagnose() -> list[dict[str, Any]]:
         folders = [str(link.parent) for link in paths.data_dir.glob("worktrees/*/.git")]
         folders = [folder for folder in folders if folder not in ours]
         found = [f"tmux -L {paths.socket} attach -t {key}" for key in windows] + folders
-        return f"not in the store, and left alone: {'; '.join(found)}" if found else "none"
+        unasked = []
+        for cluster in core.config.hosts.clusters:
+            try:
+                found += strays_on(core, cluster)
+            except ThurboxError as error:  # Being off its network is no fault of the installation.
+                unasked.append(f"; not looked for on {cluster.name}: {error}")
+        listed = f"not in the store, and left alone: {'; '.join(found)}" if found else "none"
+        return listed + "".join(unasked)
 
     checks = (tmux, git, config, store, disk, agents, strays)
     return [_result("python", platform.python_version), *(_result(c.__name__, c) for c in checks)]
@@ -126,6 +135,8 @@ def diagnose_deeply(host_name: str = LOCAL) -> list[dict[str, Any]]:
 
 
 def _diagnose_host(core: Core, name: str) -> list[dict[str, Any]]:
+    if name in core.config.hosts.cluster_names:
+        raise UsageError(f"{name} is a cluster; `host check {name}` tries a pod there")
     host = core.host(name)
     if is_box(name):
         raise UsageError(f"{name} is a session's box; name a host of hosts.toml")

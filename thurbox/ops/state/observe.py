@@ -1,6 +1,7 @@
 """Look at the sessions of one host that may have changed, and store what is found."""
 
 import logging
+import signal
 import time
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
@@ -11,6 +12,8 @@ from thurbox.agents.hook import Edge
 from thurbox.agents.screen import Screen
 from thurbox.agents.shapes import View
 from thurbox.errors import HostUnreachable, ThurboxError, TimedOut
+from thurbox.hosts.box import BoxHost
+from thurbox.hosts.remote import HostOff
 from thurbox.model import ENDED, IN_TURN, OFFLINE, READY, EventKind, State, state_event
 from thurbox.ops.agents import agent_of, place_of
 from thurbox.ops.core import Core
@@ -21,6 +24,7 @@ from thurbox.ops.state.judge import STARTUP_MS, Judge, storable
 from thurbox.ops.state.questions import Replacement, follow_dialog, store_question
 from thurbox.ops.state.turns import begin_launch, note_loss
 from thurbox.store.agent_status import AgentStatus, update_status
+from thurbox.store.boxes import is_pod
 from thurbox.store.database import Model, db, now
 from thurbox.store.events import emit
 from thurbox.store.questions import Question
@@ -61,7 +65,8 @@ def mark_unreachable(
     if session_ids:
         with db.atomic():
             for session in list(Session.select().where(Session.id.in_(session_ids))):
-                _enter(session, session.state, [(state, str(error))], False)
+                on_purpose = isinstance(error, HostOff) and not session.launch_id
+                _enter(session, session.state, [(state, None if on_purpose else str(error))], False)
                 session.save()
                 status = AgentStatus.get_or_none(AgentStatus.session_id == session.id)
                 if status and state == State.STOPPED and session.launch_id:  # Its box is off.
@@ -202,6 +207,8 @@ class Observer:
             if window and not window.dead:
                 self._judge_alive(judge, window, quiet)
                 self._follow_dialog(judge, window, {entry.edge for entry in entries})
+            elif not window and _sleeps_without_pod(session):
+                judge.states.append((judge.asleep(), None))
             elif session.id in free and session.phase in (Phase.LIVE, Phase.DELETED):
                 _judge_gone(judge, window, quiet)
                 if session.id in self._questions:
@@ -298,10 +305,25 @@ class Observer:
             name_after(current, session.title)
 
 
+def _sleeps_without_pod(session: Session) -> bool:
+    return session.sleep == Sleep.ASLEEP and bool(session.launch_id) and is_pod(session.host)
+
+
+def _why_killed(judge: Judge, state: State) -> str | None:
+    """What its box knows of a kill. It is asked once."""
+    host, session = judge.view.place.host, judge.session
+    if not isinstance(host, BoxHost):
+        return None
+    if session.state == state:
+        return session.error
+    return host.why_killed(with_its_window=state == State.STOPPED)
+
+
 def _judge_gone(judge: Judge, window: Window | None, quiet: bool) -> None:
     if window is None:
         was_killed = judge.session.launch_id is not None  # A stop on purpose ends the launch.
-        judge.states.append((judge.ended(State.STOPPED, was_killed=was_killed), None))
+        cause = _why_killed(judge, State.STOPPED) if was_killed else None
+        judge.states.append((judge.ended(State.STOPPED, was_killed=was_killed), cause))
     # A program may close its terminal, and end only later.
     elif window.exit_code is not None or quiet:
         judge.session.exit_code = window.exit_code
@@ -309,6 +331,8 @@ def _judge_gone(judge: Judge, window: Window | None, quiet: bool) -> None:
         if window.exit_code and not window.stage:
             cause = _why_it_did_not_start(judge)
         was_killed = (window.exit_code or 0) > 128  # by a signal
+        if window.exit_code == 128 + signal.SIGKILL:
+            cause = _why_killed(judge, State.EXITED) or cause
         judge.states.append((judge.ended(State.EXITED, was_killed=was_killed), cause))
 
 

@@ -20,6 +20,7 @@ from thurbox.ops.state.journal import append_signal, read_journal
 from thurbox.ops.state.observe import Observer, mark_unreachable
 from thurbox.ops.state.services import observe_services
 from thurbox.store.agent_status import watched
+from thurbox.store.boxes import is_pod
 from thurbox.store.database import db
 from thurbox.store.locks import FileLock
 from thurbox.store.services import running_on
@@ -178,6 +179,8 @@ def _observe_due(
             observe_services(tmux.host, services, windows)
             stamp = rules_stamp(core)
             due = {row[0] for row in rows if _is_due(*row[1:], windows.get(row[0]), stamp)}
+            if due and is_pod(name):  # Its pod may have been started only for its files.
+                due -= {row[0] for row in rows if row[0] not in windows and _sleeps(*row[1:])}
             if any(windows[key].dead for key in due & windows.keys()):
                 entries, cursor = read_journal(tmux.host)  # Its last words may be newer.
             due = {*force} if only else {*force, *due}
@@ -190,6 +193,11 @@ def _observe_due(
                 raise
             mark_unreachable([r[0] for r in rows if r[1] not in AWAY], error)
             return set()
+
+
+def _sleeps(state: State, launch_id: str | None, _: int | None, quiet_stamp: str | None) -> bool:
+    """Whether a row of `watched` is of an agent that was last seen asleep."""
+    return bool(launch_id) and quiet_stamp == ASLEEP and state in READY
 
 
 def _is_due(
@@ -231,7 +239,10 @@ def _serve_host(core: Core, name: str, *, routine: bool = False) -> bool:
     except ThurboxError as error:
         state = State.STOPPED if isinstance(error, HostOff) else State.UNREACHABLE
         with observer_lock(core, name).held():
-            changed = [row[0] for row in watched(name) if row[1] not in (state, State.STOPPED)]
+            rows = watched(name)
+            if state == State.STOPPED and is_pod(name):  # One that sleeps needs no pod.
+                rows = [row for row in rows if not _sleeps(*row[1:])]
+            changed = [row[0] for row in rows if row[1] not in (state, State.STOPPED)]
             mark_unreachable(changed, error, state)
         return False
     return True

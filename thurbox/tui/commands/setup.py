@@ -99,7 +99,7 @@ async def lead_skill(ui: Ui) -> None:
 
 
 async def check_host(ui: Ui) -> None:
-    if host := await _choose_host(ui, "Check a host"):
+    if host := await _choose_host(ui, "Check a host", ui.core.config.hosts.cluster_names):
         ui.flash(f"Checking {host}…")
         # A toast, since a slow host may answer while the operator is typing elsewhere.
         passed = await ui.call(lambda: hosts.check_host(ui.core, host))
@@ -112,8 +112,8 @@ async def log_in(ui: Ui) -> None:
         ui.flash(f"Connected to {host}, until the link drops.")
 
 
-async def _choose_host(ui: Ui, heading: str) -> str | None:
-    if not (hosts := [name for name in ui.core.host_names() if name != "local"]):
+async def _choose_host(ui: Ui, heading: str, more: Iterable[str] = ()) -> str | None:
+    if not (hosts := [name for name in (*ui.core.host_names(), *more) if name != "local"]):
         raise Unavailable("there is no other host; add one to hosts.toml")
     selected = ui.view.session and ui.view.session.host
     hosts.sort(key=lambda name: name != selected)

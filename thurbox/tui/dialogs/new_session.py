@@ -33,7 +33,7 @@ T = TypeVar("T")
 _IN_WORKTREE = Option("worktree", "New worktree", "on its own branch")
 _IN_PLACE = Option("", "The folder itself", "edits your checkout")
 _NOT_GIT = Option("plain", "The folder itself", "it is not a git repository")
-_BOXES = {"container": "Container", "vm": "VM"}
+_BOXES = {"container": "Container", "vm": "VM", "cluster": "Cluster"}
 _LOGINS = (Option("", "Log in there"), Option("share", "Share the agent's login", "copies it in"))
 _NAMED_FOR_YOU = Option("", "Named for you", "after the name or the prompt")
 _DEFAULT_BASE = Option("", "The default branch")
@@ -283,6 +283,7 @@ class SessionForm(Form[T]):
             add_dir=[] if image else self.folders.values,
             container=image if kind == "container" else None,
             vm=image if kind == "vm" else None,
+            cluster=image if kind == "cluster" else None,
             share_login=bool(image and self.login.value),
             project=project.id if project and project.host == self.host.value else None,
         )

@@ -56,7 +56,12 @@ _WHERE = {
     "task run": "and then Enter on the task",
 }
 # Options that are a choice in a form.
-CHOICES = {"--checkout": "the Where field", "--container": "a container", "--vm": "a VM"}
+CHOICES = {
+    "--checkout": "the Where field",
+    "--container": "a container",
+    "--vm": "a VM",
+    "--cluster": "a cluster",
+}
 
 _MENTION = re.compile(r"(?:\b(run|see|use|try|or) )?`(?:thurbox-cli )?([a-z-][^`\n]*)`")
 _MORE_LIKELY_A_SETTING = ("editor", "role", "skill", "prompt", "question", "task", "vm")

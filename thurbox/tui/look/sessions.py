@@ -1,5 +1,6 @@
 """How a session looks, wherever it is shown."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,13 +8,15 @@ from thurbox.config.keys import Keymap
 from thurbox.model import AWAY, QueueStatus, State
 from thurbox.ops.state.attention import Group
 from thurbox.ops.state.overview import ServiceInfo, SessionInfo
+from thurbox.store.boxes import STARTING_POD
 from thurbox.store.services import ServiceStatus
 from thurbox.store.sessions import Sleep
 from thurbox.tui.look import styled
 from thurbox.tui.look.styled import Part
-from thurbox.tui.look.words import count, short_number, size
+from thurbox.tui.look.words import count, sentence, short_number, size
 
 _MOST_NAMES = 8
+_TEXT_WIDTH = 56
 
 
 class Look(NamedTuple):
@@ -208,8 +211,11 @@ def shared_worktree_note(session: SessionInfo) -> list[Part]:
 
 def no_window_text(session: SessionInfo, keymap: Keymap) -> str:
     """What a pane says while the session has no window."""
+    why = textwrap.wrap(sentence(session.error or ""), _TEXT_WIDTH, break_on_hyphens=False)
+    if (session.error or "").startswith(STARTING_POD):
+        return "\n".join(why)
     if session.state == State.STOPPED:
-        return f"Stopped. Press {keymap.face('open')} to resume."
+        return "\n".join([*why, f"Stopped. Press {keymap.face('open')} to resume."])
     if session.state == State.UNREACHABLE:
         return f"{session.host} does not answer. Trying again…"
     return session.reason or ""

@@ -4,6 +4,7 @@ import uuid
 from typing import Any
 
 from thurbox.errors import NotFound, SessionEnded, ThurboxError, UsageError
+from thurbox.hosts.box import Tell
 from thurbox.hosts.local import LOCAL
 from thurbox.hosts.qemu import EMULATOR
 from thurbox.model import ENDED
@@ -16,19 +17,19 @@ from thurbox.ops.sessions.projects import find_project
 from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.subfolders import subfolder_of
 from thurbox.ops.state.watching import changes
-from thurbox.store.boxes import QEMU, Box
+from thurbox.store.boxes import KUBERNETES, QEMU, Box
 from thurbox.store.sessions import Phase, Session
 from thurbox.store.worktrees import Worktree
 
 
 def check_request(core: Core, request: SessionRequest) -> None:
     """Refuse a request for a box that cannot be met on this machine."""
-    if request.container is None and request.vm is None:
-        raise UsageError("--share-login is for a box; add --container or --vm")
-    if request.container is not None and request.vm is not None:
-        raise UsageError("give either a container or a VM, not both")
+    if not request.wants_box:
+        raise UsageError("--share-login is for a box; add --container, --vm or --cluster")
+    if len(request.boxes) > 1:
+        raise UsageError("give a container, a VM or a cluster, but only one")
     if request.host != LOCAL:
-        raise UsageError("a box runs on this machine, so it takes no --host")
+        raise UsageError("a box is made from this machine, so it takes no --host")
     if request.add_dir or request.conversation_id or request.fork_of:
         raise UsageError("a box gets clones of repositories, but no other folder or conversation")
     _engine(core, request)
@@ -37,12 +38,13 @@ def check_request(core: Core, request: SessionRequest) -> None:
 def record(core: Core, request: SessionRequest, session: Session, planned: list[Worktree]) -> None:
     """Record a new session's box, in the same transaction. Its worktrees are made in the box."""
     box_id, sizes = str(uuid.uuid4()), core.config.hosts.boxes
+    kind = request.cluster or ("container" if request.vm is None else "vm")
     box = Box.create(
         id=box_id,
-        host=f"{'container' if request.vm is None else 'vm'}@{box_id[:8]}",
+        host=f"{kind}@{box_id[:8]}",
         session_id=session.id,
         engine=_engine(core, request),
-        image=request.vm or request.container,
+        image=request.boxes[0],
         cpus=sizes.vm_cpus,
         memory_mb=sizes.vm_memory_mb,
         disk_gb=sizes.vm_disk_gb,
@@ -59,27 +61,32 @@ def waiting_room(core: Core, box: Box) -> str:
     return f"{folder_of(core, box)}/empty"
 
 
-def wait_until_boxed(core: Core, session: Session) -> Session:
-    """Wait until a session runs in its box, and return it."""
+def wait_until_boxed(core: Core, session: Session, tell: Tell = lambda _: None) -> Session:
+    """Wait until a session runs in its box, and return it. `tell` hears what holds it up."""
+    told = None
     for _ in changes(core, [session], None):
         if not (box := awaited_box(current := reloaded(session))):
             break
         if current.phase != Phase.LIVE or current.state in ENDED:
-            cause = box.error_msg or "it was ended before its box was ready"
+            failure = box.error_msg if box.state != "starting" else None
+            cause = failure or "it was ended before its box was ready"
             raise SessionEnded(f"{cause}; session {current.name} shows more, and a restart retries")
         if current.awaits_trust:
             return current
+        if box.state == "starting" and box.error_msg not in (None, told):
+            tell(told := box.error_msg)
     with core.lock(f"session-{session.id}").held(shared=True):  # Held until its window is open.
         return reloaded(session)
 
 
 def box_choices(core: Core) -> dict[str, list[str]]:
-    """The values of `container` and of `vm` that would work on this machine."""
+    """The values of `container`, `vm` and `cluster` that would work on this machine."""
     installed = core.host().which([*_container_engines(core), EMULATOR])
     images = list_images(core) if installed.pop(EMULATOR, None) else []
     return {
         "container": [template["name"] for template in list_templates(core) if installed],
         "vm": [image["filename"] for image in images],
+        "cluster": core.config.hosts.cluster_names,
     }
 
 
@@ -121,6 +128,11 @@ def _vm_object(core: Core, box: Box) -> dict[str, Any]:
 
 def _engine(core: Core, request: SessionRequest) -> str:
     """The program that will run the box, after checking that its template or image is there."""
+    if request.cluster is not None:
+        core.config.hosts.cluster(request.cluster)
+        if not core.host().which(["kubectl"]):
+            raise ThurboxError("a cluster needs kubectl; install it")
+        return KUBERNETES
     if request.vm is None:
         template_folder(core, request.container or "")
         wanted = _container_engines(core)

@@ -19,7 +19,7 @@ from thurbox.hosts.base import Host
 from thurbox.ops.checkouts.worktrees import make
 from thurbox.ops.core import Core
 from thurbox.ops.names import unused
-from thurbox.ops.sessions.boxes.lifecycle import folder_of
+from thurbox.ops.sessions.boxes.lifecycle import folder_of, lend_pod
 from thurbox.store.boxes import Box, is_box
 from thurbox.store.sessions import Session
 from thurbox.store.worktrees import Worktree, worktrees_of
@@ -109,6 +109,7 @@ def send_commit(core: Core, session: Session, repo: str, commit: str | None) -> 
 def fetch_work(core: Core, session: Session) -> list[dict[str, str]]:
     if not is_box(session.host):
         raise ThurboxError(f"{session.name} is not in a box, so its branch needs no fetching")
+    lend_pod(core, session)
     return [
         {"repo_path": work.origin.repo_path, "branch": work.branch, "commit": work.commit}
         for work in bring_back(core, session)
