@@ -1,6 +1,7 @@
 """The agent of the soak. It prints all the time, and each prompt is a turn with hooks."""
 
 import itertools
+import json
 import os
 import select
 import subprocess
@@ -11,6 +12,11 @@ LINES_IN_A_TURN = 2
 
 
 def hook(edge):
+    """Report an edge as Claude Code does: in its status file, and to the hook."""
+    folder = os.path.expanduser("~/.claude/sessions")
+    os.makedirs(folder, exist_ok=True)
+    with open(f"{folder}/{os.getpid()}.json", "w") as file:
+        json.dump({"status": "busy" if edge == "prompt" else "idle"}, file)
     command = ["sh", os.environ["THURBOX_HOOK"], "claude", edge, "session_id"]
     subprocess.run(command, input=b"{}")
 

@@ -9,7 +9,7 @@ from collections import Counter, deque
 from contextlib import suppress
 from pathlib import Path
 
-from tests.support import doubles
+from tests.support import doubles, spending
 from tests.support.fleet import HOOK_SCRIPT
 from thurbox.agents.hook import journal_path
 from thurbox.errors import ThurboxError
@@ -136,6 +136,8 @@ class Load:
     def _talk(self):
         session = Session.get_by_id(self._talkers[self.done["talks"] % TALKERS].id)
         self.done["prompts to a sleeper"] += bool(session.sleep)
+        for path in Path.home().glob(f".claude/projects/*/{session.agent_session_id}.jsonl"):
+            doubles.append(path, spending.answer(1200, 300))  # The double records no cost.
         sending.send(self.core, session, f"Explain case {next(self._numbers):06}.")
         self.done["talks"] += 1
 
