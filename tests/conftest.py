@@ -9,7 +9,9 @@ from tests.support.world import World, fast_folder
 
 def pytest_addoption(parser):
     parser.addoption("--on-new-tmux", action="store_true", help="only what depends on tmux")
-    parser.addoption("--box", choices=["podman", "qemu", "kubernetes"], help="set by run.sh")
+    parser.addoption(
+        "--box", choices=["podman", "docker", "qemu", "kubernetes"], help="set by run.sh"
+    )
 
 
 def pytest_collection_modifyitems(config, items):

@@ -18,6 +18,7 @@ BACKENDS = {
     "exec": "exec:box",
     "ssh": "ssh:far",
     "podman": "container",
+    "docker": "container",
     "qemu": "qemu-vm",
     "kubernetes": "kubernetes:work",
 }
@@ -31,7 +32,7 @@ def pytest_generate_tests(metafunc):
 @pytest.fixture
 def place(kind, world):
     """The site that holds the user's repository, and the options that choose where to run."""
-    if kind in ("podman", "qemu", "kubernetes"):
+    if kind in ("podman", "docker", "qemu", "kubernetes"):
         with boxes(world, kind) as options:
             yield world.local, options
     elif kind == "ssh":

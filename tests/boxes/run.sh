@@ -1,14 +1,15 @@
 #!/bin/sh
-# Runs the session suite in a real container, VM and pod: run.sh [podman|qemu|kubernetes] [pytest options]
+# Runs the session suite in real containers, a VM and pods:
+#     run.sh [podman|docker|qemu|kubernetes] [pytest options]
 # `run.sh bench` runs the benchmark of 30 pods instead.
 # Needs Debian and root. What it installs and builds is cached, so only the first run is slow.
 set -eu
 cd "$(dirname "$0")/../.."
 cache=$PWD/.box-cache
 case ${1:-} in
-    podman | qemu | kubernetes) kinds=$1 && shift ;;
+    podman | docker | qemu | kubernetes) kinds=$1 && shift ;;
     bench) kinds=kubernetes ;;
-    *) kinds="podman qemu kubernetes" ;;
+    *) kinds="podman docker qemu kubernetes" ;;
 esac
 [ "$(id -u)" = 0 ] || { echo "error: the box tests build images, so run them as root" >&2; exit 1; }
 
@@ -34,15 +35,34 @@ prepare_base() {
     mv "$cache/draft.tar" "$cache/base.tar"
 }
 
+prepare_agents() {
+    ./.setup.sh programs npm
+    tests/boxes/agents_image.sh "$cache/agents.tar"
+}
+
 prepare_podman() {
     install podman runc conmon catatonit
     prepare_base
+    prepare_agents
 }
+
+# Unpacked, so that no service starts and no other Docker is replaced.
+prepare_docker() (
+    install libdevmapper1.02.1
+    prepare_base
+    prepare_agents
+    [ -d "$cache/docker" ] && return
+    mkdir -p "$cache/docker-draft" && cd "$cache/docker-draft"
+    apt-get download -qq docker.io containerd runc tini
+    for package in *.deb; do dpkg -x "$package" .; done
+    mv "$cache/docker-draft" "$cache/docker"
+)
 
 # The programs of a cluster, unpacked so that no service starts, and its one image, localhost/box:1.
 prepare_kubernetes() (
     install openssl
     prepare_base
+    prepare_agents
     [ -f "$cache/kubernetes/images/box.tar" ] && return
     command -v micromamba >/dev/null || { echo "error: Kubernetes comes from conda-forge; install micromamba" >&2; exit 1; }
     mkdir -p "$cache/kubernetes/images" && cd "$cache/kubernetes"
@@ -92,15 +112,20 @@ for kind in $kinds; do "prepare_$kind"; done
 
 # With loopback alone, so that no box can reach anything.
 isolated() {
-    if [ "$kind" = kubernetes ]; then
-        tests/boxes/kubernetes.sh "$cache/kubernetes" "$@"
-    else
-        unshare -n sh -c 'ip link set lo up && exec "$@"' sh nice -n 19 "$@"
-    fi
+    case $kind in
+        docker | kubernetes) "tests/boxes/$kind.sh" "$cache/$kind" "$@" ;;
+        *) unshare -n sh -c 'ip link set lo up && exec "$@"' sh "$@" ;;
+    esac
 }
 
 for kind in $kinds; do
     [ "${1:-}" != bench ] || { isolated .venv/bin/python -m tests.benchmarks.pods; exit; }
-    isolated .venv/bin/pytest --box "$kind" tests/test_anywhere.py tests/boxes/test_landing.py \
-        "tests/boxes/test_$kind.py" "$@"
+    case $kind in
+        podman | docker) own="test_containers.py test_real_agents.py" ;;
+        qemu) own=test_qemu.py ;;
+        kubernetes) own="test_kubernetes.py test_pod_as_host.py test_real_agents.py" ;;
+    esac
+    # shellcheck disable=SC2046,SC2086
+    isolated .venv/bin/pytest --box "$kind" tests/test_anywhere.py \
+        $(printf 'tests/boxes/%s ' test_landing.py $own) "$@"
 done

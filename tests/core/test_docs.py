@@ -29,7 +29,6 @@ GIVEN = {
     "catching-up.md": """
         thurbox-cli project create shop --repo .
         thurbox-cli session create --name api""",
-    "hosts.md": "echo true >setup.sh",
     "merge-queue.md": """
         for name in api web docs cache; do
             thurbox-cli session create --name $name --worktree --text >~/made

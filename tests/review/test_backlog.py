@@ -38,7 +38,7 @@ def shop(fleet, github):
 
 
 def request(shop, **options):
-    return SessionRequest(repo_path=shop.repo, agent="standin", **options)
+    return SessionRequest(**{"repo_path": shop.repo, "agent": "standin", **options})
 
 
 def from_pr(shop, pr, core=None, **options):
@@ -185,6 +185,8 @@ def test_a_box_gets_a_forks_commit_and_this_machine_no_checkout(shop, github, mo
     github.open("main", head=FORK)
     # tests/boxes makes real ones. This one's pane fails to.
     monkeypatch.setattr(box_requests, "_engine", lambda *_: "false")
+    with pytest.raises(Refused, match="could read a login"):
+        from_pr(shop, 1, container="default", share_login=True)
     session = from_pr(shop, 1, container="default")
     assert [origin["start_commit"] for origin in Box.get().origins] == [commit]
     assert worktrees_of(session) == []

@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import shutil
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from thurbox.store.boxes import Box
 
 CACHE = Path(__file__).parents[2] / ".box-cache"
 BASE_IMAGE = "localhost/thurbox-test-base"
+AGENTS_IMAGE = "localhost/thurbox-test-agents:1"
 
 # The defaults of podman need limits, cgroups and a network that a nested sandbox does not have.
 _CONTAINERS_CONF = """[containers]
@@ -47,16 +49,38 @@ class BoxSite(Site):
 def boxes(world, kind):
     """Yields the options of `session create` that ask for a box."""
     try:
-        yield {"podman": _podman, "qemu": _qemu, "kubernetes": _kubernetes}[kind](world)
+        yield {"qemu": _qemu, "kubernetes": _kubernetes}.get(kind, _container)(world, kind)
     finally:
         for box in list(Box.select()):
             box_host(world.core, box).destroy()
 
 
-def podman(world, *args):
-    done = subprocess.run(["podman", *args], env=world.env, capture_output=True, text=True)
+@contextmanager
+def boxes_with_agents(world, kind):
+    """The same, for boxes that have the real agents."""
+    with boxes(world, kind) as options:
+        if kind == "kubernetes":
+            _load_agents_into_cluster(shutil.which("ctr", path=world.outside["PATH"]))
+            world.cluster.configure(image=AGENTS_IMAGE, memory="2Gi")
+        else:
+            if not engine(world, "images", "-q", AGENTS_IMAGE):
+                engine(world, "load", "-q", "-i", CACHE / "agents.tar")
+            set_template(world.core, options["container"], f"FROM {AGENTS_IMAGE}\n")
+        yield options
+
+
+def engine(world, *args):
+    """Run podman or docker, whichever the world uses."""
+    command = [world.core.config.hosts.boxes.engine, *args]
+    done = subprocess.run(command, env=world.env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+@cache
+def _load_agents_into_cluster(ctr):
+    load = [ctr, "-n", "k8s.io", "images", "import", CACHE / "agents.tar"]
+    subprocess.run(load, check=True, capture_output=True)
 
 
 @cache
@@ -69,26 +93,33 @@ def _podman_folder():
     return root
 
 
-def _podman(world):
-    for variable, name in (
-        ("CONTAINERS_CONF", "containers"),
-        ("CONTAINERS_STORAGE_CONF", "storage"),
-    ):
-        world.env[variable] = os.environ[variable] = f"{_podman_folder()}/{name}.conf"
-    if not podman(world, "images", "-q", BASE_IMAGE):
-        podman(world, "import", "-q", CACHE / "base.tar", BASE_IMAGE)
+def _container(world, kind):
+    if kind == "docker":  # The daemon of docker.sh.
+        (world.bin / "docker").symlink_to(shutil.which("docker", path=world.outside["PATH"]))
+        variables = {"DOCKER_HOST": world.outside["DOCKER_HOST"]}
+    else:
+        variables = {
+            "CONTAINERS_CONF": f"{_podman_folder()}/containers.conf",
+            "CONTAINERS_STORAGE_CONF": f"{_podman_folder()}/storage.conf",
+        }
+    world.env.update(variables)
+    os.environ.update(variables)
+    world.configure("hosts.toml", f'[boxes]\nengine = "{kind}"')
+    world.core.environment = {**world.core.environment, **variables}
+    if not engine(world, "images", "-q", BASE_IMAGE):
+        engine(world, "import", CACHE / "base.tar", BASE_IMAGE)
     containerfile = f"FROM {BASE_IMAGE}\nRUN useradd -m agent\nUSER agent\nENV LANG=C.UTF-8\n"
     set_template(world.core, "plain", containerfile)
     return {"container": "plain"}
 
 
-def _qemu(world):
+def _qemu(world, _):
     world.configure("hosts.toml", "[boxes]\nvm_cpus = 1\nvm_memory_mb = 1024\nvm_disk_gb = 4")
     (world.core.paths.data_dir / "images").mkdir()
     (world.data_dir / "images/cloud.img").symlink_to(CACHE / "cloud.img")
     return {"vm": "cloud.img"}
 
 
-def _kubernetes(world):
-    Cluster(world)
+def _kubernetes(world, _):
+    world.cluster = Cluster(world)
     return {"cluster": "work"}

@@ -1,10 +1,12 @@
 """A container under podman or docker. Nothing of this machine is mounted in it."""
 
+import tempfile
 import zlib
 from pathlib import Path
 
 from thurbox.config.hosts import HostEntry
 from thurbox.errors import HostUnreachable, ThurboxError
+from thurbox.hosts import seccomp
 from thurbox.hosts.base import Host
 from thurbox.hosts.box import BoxHost, Tell
 from thurbox.hosts.exec import ExecHost
@@ -24,8 +26,11 @@ class ContainerHost(BoxHost, ExecHost):
         super().__init__(entry, outside.socket, store_id)
         self.name, self.backend_type = box.host, "container"
 
-    def create(self, template: Path, version: str) -> None:
-        """Build the image, unless this version of it exists, with progress on the terminal."""
+    def create(self, template: Path, version: str, *, with_namespaces: bool = False) -> None:
+        """Build the image, unless this version of it exists, with progress on the terminal.
+
+        `with_namespaces` lets programs in it make sandboxes of their own, as podman always does.
+        """
         if self._inspect("{{.Id}}"):
             return
         family = f"localhost/thurbox-{zlib.crc32(bytes(template)):08x}"
@@ -39,7 +44,11 @@ class ContainerHost(BoxHost, ExecHost):
             for old in {name for name in found if name.startswith(family)} - {image}:
                 self._tool([self._engine, "rmi", old], check=False)  # Refused while it is in use.
         options = ["--init", "--name", self._container, "--entrypoint", "sh"]
-        self._tool([self._engine, "create", *options, image, "-c", _IDLE])
+        with tempfile.NamedTemporaryFile() as file:
+            if with_namespaces and self._engine == "docker":
+                Path(file.name).write_bytes(seccomp.profile())
+                options.append(f"--security-opt=seccomp={file.name}")
+            self._tool([self._engine, "create", *options, image, "-c", _IDLE])
 
     def is_running(self) -> bool:
         return self._inspect("{{.State.Running}}") == "true"

@@ -103,10 +103,19 @@ def source_of(core: Core, request: SessionRequest) -> Source:
 
 
 def require_consent(core: Core, request: SessionRequest, pr: OpenedPullRequest) -> None:
-    """Refuse a fork's pull request, unless the operator trusts its commit or asks for a box."""
+    """Refuse a fork's pull request, unless the operator trusts its commit or asks for a box.
+
+    A box protects nothing that goes into it, so one with a login needs that trust too.
+    """
     policy.require(core, "session create --pr (from a fork)")
     trusted = (request.trust_fork or "").lower()
     if trusted and len(trusted) < SHORTEST_COMMIT:
         raise UsageError(f"--trust-fork takes at least {SHORTEST_COMMIT} characters of a commit")
+    if request.share_login and not trusted:
+        raise Refused(
+            f"the files of pull request {pr.number} could read a login that is in their box; leave "
+            f"the login out, or read {pr.url}/files and add --trust-fork "
+            f"{pr.commit[:SHORTEST_COMMIT]}"
+        )
     if not (pr.commit.startswith(trusted) if trusted else request.wants_box):
         raise UntrustedFork(pr, has_moved=bool(trusted))

@@ -1,25 +1,21 @@
 """Setting a box up and moving its session into it. Runs in that session's pane, as its progress."""
 
-import os
 import sys
 import time
 from functools import lru_cache
 
-from thurbox.agents.shapes import Place
 from thurbox.errors import ThurboxError, expected
-from thurbox.hosts.base import Host
 from thurbox.hosts.container import ContainerHost
 from thurbox.hosts.pod import PodHost
 from thurbox.hosts.qemu import VmHost, accelerator
 from thurbox.model import EventKind
-from thurbox.ops.agents import agent_of
 from thurbox.ops.core import Core
-from thurbox.ops.environment import exports
 from thurbox.ops.keeper_launch import ensure_keeper
 from thurbox.ops.refs import reloaded
 from thurbox.ops.sessions.boxes.box_requests import waiting_room
 from thurbox.ops.sessions.boxes.box_work import make_clones
 from thurbox.ops.sessions.boxes.lifecycle import box_host, recording_failure, start_box
+from thurbox.ops.sessions.boxes.ready_agent import make_ready, setup_of
 from thurbox.ops.sessions.boxes.templates import template_folder, template_lock, version_of
 from thurbox.ops.sessions.boxes.vm_images import image_path
 from thurbox.ops.sessions.host_checks import git_version
@@ -33,8 +29,6 @@ from thurbox.store.trust import Trust
 from thurbox.store.worktrees import Worktree
 from thurbox.tmux.windows import close_on_exit
 
-_READ_LOGIN = b'. "$HOME/.thurbox-login"'
-
 
 def provision(core: Core, session: Session) -> None:
     """Create the box, clone into it and move the session there. A restart safely repeats it."""
@@ -47,8 +41,8 @@ def provision(core: Core, session: Session) -> None:
         git_version(host)
         _say("Cloning")
         rows = make_clones(core, box)
-        if box.shares_login:
-            _share_login(core, session, host)
+        for note in make_ready(core, session, box, rows):
+            _say(note)
         _move_in(core, session, box, rows)
 
 
@@ -62,32 +56,11 @@ def _create(core: Core, box: Box) -> None:
         _say(f"Making a container from the template {box.image}")
         with core.lock(template_lock(box.image)).held():
             folder = template_folder(core, box.image)
-            host.create(folder, version_of(folder))
+            setup = setup_of(core, Session.get_by_id(box.session_id))
+            host.create(folder, version_of(folder), with_namespaces=setup.needs_namespaces)
     elif isinstance(host, PodHost):
         _say(f"Starting a pod on {box.image}")
         host.create()
-
-
-def _share_login(core: Core, session: Session, host: Host) -> None:
-    agent, here = agent_of(core, session), Place(core.host(), core.environment, "/")
-    variables = {name: here.env[name] for name in agent.login_variables if here.env.get(name)}
-    shared = list(variables)
-    for variable, folder, name in agent.login_files:
-        if content := here.host.read(f"{here.folder(variable, folder)}/{name}"):
-            host.write(os.path.join(host.home, folder, name), content)
-            shared.append(name)
-    if variables:
-        host.write(f"{host.home}/.thurbox-login", os.fsencode("\n".join(exports(variables)) + "\n"))
-        _add_to_profiles(host, _READ_LOGIN)
-    _say(f"Sharing the login of {agent.name}: {', '.join(shared) or 'none was found'}")
-
-
-def _add_to_profiles(host: Host, line: bytes) -> None:
-    """Have every login shell run a line. bash reads .profile only if it has no file of its own."""
-    plain, for_bash = f"{host.home}/.profile", f"{host.home}/.bash_profile"
-    for path in [plain, for_bash] if host.kind(for_bash) else [plain]:
-        if line not in (host.read(path) or b"").splitlines():
-            host.run(["tee", "-a", path], stdin=b"\n%s\n" % line)
 
 
 def _move_in(core: Core, session: Session, box: Box, rows: list[Worktree]) -> None:

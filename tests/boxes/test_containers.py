@@ -1,13 +1,19 @@
 """What is particular to a container, and what all boxes share but is too slow to try on a VM."""
 
+import json
+
 import pytest
 
+from tests.remote import stories
+from tests.review.test_backlog import from_pr, push_to_fork, shop  # noqa: F401
 from tests.support.admin import turn_off_admin
-from tests.support.boxes import BASE_IMAGE, BoxSite, boxes, podman
+from tests.support.boxes import BASE_IMAGE, BoxSite, boxes, engine
+from tests.support.gh import APP, FORK
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
 from tests.support.world import BIN, STANDIN
 from thurbox.errors import SessionEnded
+from thurbox.ops.actions.review import get_review
 from thurbox.ops.review.sync import sync
 from thurbox.ops.sessions.boxes.box_requests import wait_until_boxed
 from thurbox.ops.sessions.boxes.box_work import fetch_work
@@ -19,11 +25,17 @@ from thurbox.ops.sessions.trust import trust_project
 from thurbox.store.boxes import Box
 from thurbox.tmux.windows import capture, target
 
+TRUSTED = {"hasTrustDialogAccepted": True}
+
 
 @pytest.fixture(autouse=True)
-def engine(world):
-    with boxes(world, "podman"):
+def containers(world, request):
+    with boxes(world, request.config.getoption("box")):
         yield
+
+
+def container_of(session):
+    return f"thurbox-{Box.get(Box.session_id == session.id).id}"
 
 
 def boxed(fleet, container="plain", **options):
@@ -33,9 +45,8 @@ def boxed(fleet, container="plain", **options):
 
 
 def test_an_image_is_built_in_the_pane_and_only_when_its_template_changes(fleet, core, world):
-    def image_of_new_session():
-        boxed(fleet, "mine")
-        return podman(world, "ps", "--latest", "--format", "{{.ImageID}}")
+    def image_of(session):
+        return engine(world, "inspect", "--format", "{{.Image}}", container_of(session))
 
     containerfile = f"FROM {BASE_IMAGE}\nCOPY step /step\nRUN sh /step\n"
     set_template(core, "mine", containerfile, [("step", b"echo no such package; exit 1")])
@@ -47,17 +58,16 @@ def test_an_image_is_built_in_the_pane_and_only_when_its_template_changes(fleet,
     set_template(core, "mine", containerfile, [("step", b"date +%N >/built")])
     fleet.restart(session)
     assert wait_until_boxed(core, session).host.startswith("container@")
-    first = image_of_new_session()
-    assert first == podman(world, "ps", "--format", "{{.ImageID}}").splitlines(True)[0]
+    assert image_of(boxed(fleet, "mine")[0]) == image_of(session)
     set_template(core, "mine", containerfile, [("step", b"date +%N >/rebuilt")])
-    assert image_of_new_session() != first
+    assert image_of(boxed(fleet, "mine")[0]) != image_of(session)
 
 
 def test_nothing_of_this_machine_goes_in_but_the_base(fleet, local, world):
     local.git(fleet.repo, "branch", "secret-plans")
     local.write(f"{fleet.repo}/.env", "TOKEN=1")
     session, box = boxed(fleet, worktree_branch="topic")
-    assert podman(world, "inspect", "--latest", "--format", "{{.Mounts}}") == "[]\n"
+    assert engine(world, "inspect", "--format", "{{.Mounts}}", container_of(session)) == "[]\n"
     assert not box.exists(fleet.repo)
     assert not box.exists(f"{session.cwd}/.env")
     assert box.git(session.cwd, "branch", "--format=%(refname:short)").split() == ["main", "topic"]
@@ -120,7 +130,7 @@ def test_a_project_s_setup_runs_in_the_box_once_it_is_trusted(fleet, local, core
 def test_after_a_reboot_it_is_stopped_and_a_restart_brings_it_back(fleet, world):
     session, box = boxed(fleet)
     box.write(f"{session.cwd}/draft", "kept")
-    podman(world, "stop", "--all")
+    engine(world, "stop", container_of(session))
     fleet.wait(session, "stopped")
     fleet.restart(session)
     fleet.wait(session, "running")
@@ -129,7 +139,7 @@ def test_after_a_reboot_it_is_stopped_and_a_restart_brings_it_back(fleet, world)
 
 def test_a_session_whose_container_was_removed_can_still_be_purged(fleet, core, world):
     session, _ = boxed(fleet)
-    podman(world, "rm", "--force", "--all")
+    engine(world, "rm", "--force", container_of(session))
     assert "was not fetched" in delete_session(core, session, force=True).worktree_errors[0]
     purge(core, [session])
     assert not Box.select().exists()
@@ -162,6 +172,7 @@ def test_a_fork_shares_the_box_and_keeps_it_running(fleet, core, world):
     ids = {"new_session_args": ["{id}"], "fork_args": ["{id}", "{new_id}"]}
     world.add_standin("forker", command="sh", args=["-c", "cat"], **ids)
     session, box = boxed(fleet, agent="forker")
+    container = container_of(session)
     box.write(f"{session.cwd}/draft", "shared")
     fork = world.cli("session", "fork", session.id, "--worktree")
     assert (fork["host"], fork["project"]) == (session.host, "app")
@@ -172,7 +183,7 @@ def test_a_fork_shares_the_box_and_keeps_it_running(fleet, core, world):
     assert world.cli("session", "fetch", fork["id"])[0]["commit"] == commit
     world.cli("session", "delete", fork["id"])
     purge(core, [fleet.session(fork["id"])])
-    assert podman(world, "ps", "--all", "--quiet") == ""
+    assert container not in engine(world, "ps", "--all", "--format", "{{.Names}}")
 
 
 def test_a_task_gets_its_prompt_in_its_box(fleet, local, core, world):
@@ -183,3 +194,35 @@ def test_a_task_gets_its_prompt_in_its_box(fleet, local, core, world):
     task = world.cli("task", "new", "--title", "Boxed", "--description", work, *options)
     until(lambda: world.cli("task", "show", task["id"])["status"] == "done", timeout=90)
     assert fleet.session(task["session_id"]).host.startswith("container@")
+
+
+def test_the_pane_gets_its_size_back_when_an_attached_terminal_is_closed(fleet):
+    stories.the_pane_gets_its_size_back(boxed(fleet)[1])
+
+
+def test_a_fork_s_pull_request_runs_in_the_box_and_nowhere_else(shop, github, world):  # noqa: F811
+    github.create(FORK, parent=APP)
+    here = shop.site
+    commit = push_to_fork(shop, github, f"touch {here.home}/ran; ls -A >~/found\n")
+    github.open("main", head=FORK)
+    world.configure(
+        "agents.toml", '[[agents]]\nname = "mine"\nadapter = "claude"\ncommand = "true"'
+    )
+    here.write(f"{here.home}/.claude.json", json.dumps({"projects": {shop.repo: TRUSTED}}))
+
+    session = from_pr(shop, 1, container="plain", agent="mine")
+    box = BoxSite(world, session.host)
+    assert box.git(session.cwd, "rev-parse", "HEAD") == commit
+    found = until(lambda: box.read_if_there(f"{box.home}/found")).split()
+    assert "install" in found and ".env" not in found
+    assert not here.exists(f"{here.home}/ran")
+    assert [file["path"] for file in get_review(shop.core, session)["files"]] == ["install"]
+    # The agent's trust in the repository goes to its own commits, and not to a stranger's.
+    assert "projects" not in json.loads(box.read(f"{box.home}/.claude.json"))
+    own, other = boxed(shop, agent="mine")
+    assert json.loads(other.read(f"{other.home}/.claude.json"))["projects"][own.cwd] == TRUSTED
+
+    fixed = box.commit(session.cwd, {"install": "true\n"})
+    assert delete_session(shop.core, session, force=True).worktree_errors == []
+    assert here.git(shop.repo, "rev-parse", "pr-1") == fixed
+    assert here.git(shop.repo, "status", "-sb").splitlines() == ["## main...origin/main"]
