@@ -15,10 +15,10 @@ from thurbox.ops.refs import reloaded
 from thurbox.ops.sessions.boxes.box_requests import waiting_room
 from thurbox.ops.sessions.boxes.box_work import make_clones
 from thurbox.ops.sessions.boxes.lifecycle import box_host, recording_failure, start_box
-from thurbox.ops.sessions.boxes.ready_agent import make_ready, setup_of
 from thurbox.ops.sessions.boxes.templates import template_folder, template_lock, version_of
 from thurbox.ops.sessions.boxes.vm_images import image_path
 from thurbox.ops.sessions.host_checks import git_version
+from thurbox.ops.sessions.ready_agent import make_ready, setup_of
 from thurbox.ops.sessions.running import exclusively, relaunch
 from thurbox.ops.state.attention import set_attention
 from thurbox.store.boxes import Box
