@@ -33,7 +33,7 @@ class Trial(NamedTuple):
 
 
 def is_ancestor(git: HostGit, older: str, newer: str) -> bool:
-    return not git.rev_list("-1", older, "--not", newer, "--")
+    return older == newer or not git.rev_list("-1", older, "--not", newer, "--")
 
 
 def tree_of(git: HostGit, commit: str) -> str:

@@ -226,9 +226,10 @@ def _begin(core: Core, session: Session, wish: Wish) -> Approval:
     with steps.acting(core, session) as session:
         steps.refuse_in_mid_turn(core, session, "approve")
         checkpoints.catch_up(core, session)
-        message = as_typed(wish.message or default_message(core, session)).strip()[:MAX_MESSAGE]
         send_base(core, session)
         works, notes = _as_seen(core, session, wish.seen, wish.include)
+        message = wish.message or default_message(core, session, works)
+        message = as_typed(message).strip()[:MAX_MESSAGE]
         if comments_of(session.id):
             notes.append(f"your comments on {session.name} have not been sent back; they are kept")
         if session.guest_of:

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Sequence
 from contextlib import suppress
 
 from thurbox.errors import ThurboxError
@@ -9,7 +10,7 @@ from thurbox.model import BUSY, State
 from thurbox.ops.checkouts import checkpoints
 from thurbox.ops.core import Core
 from thurbox.ops.plain_text import as_typed
-from thurbox.ops.review.work import read_work
+from thurbox.ops.review.work import Work, read_work
 from thurbox.ops.state.readiness import last_reply
 from thurbox.ops.state.turns import turns
 from thurbox.store.database import now
@@ -46,14 +47,17 @@ def closing_message(core: Core, session: Session) -> str | None:
     return text or None
 
 
-def default_message(core: Core, session: Session) -> str:
-    """A commit message: what the agent was asked for, and below that what it said it did."""
+def default_message(core: Core, session: Session, works: Sequence[Work] = ()) -> str:
+    """A commit message: what the agent was asked for, and below that what it said it did.
+
+    `works` saves reading the session's files again, if the caller has them.
+    """
     reply = closing_message(core, session) or ""
     titles, said = map(_subject, _titles(session)), _telling(*_prompts(session), reply)
     # After an approval, the titles speak of work that has been committed.
     subjects = [*said, *titles] if _approved_at(session) else [*titles, *said]
     subject = next((each for each in subjects if each and each != session.name), None)
-    subject = subject or _from_files(core, session)
+    subject = subject or _from_files(works or read_work(core, session))
     return subject if reply.rstrip(".") == subject else f"{subject}\n\n{reply}".strip()
 
 
@@ -90,8 +94,8 @@ def _subject(text: str) -> str:
     return sentence[:_SUBJECT_WIDTH] if shortened == "…" else shortened
 
 
-def _from_files(core: Core, session: Session) -> str:
-    files = [file for work in read_work(core, session) for file in work.files]
+def _from_files(works: Sequence[Work]) -> str:
+    files = [file for work in works for file in work.files]
     statuses = {file.status for file in files}
     verb = "Add" if statuses == {"added"} else "Remove" if statuses == {"deleted"} else "Update"
     names = ", ".join(file.path.rpartition("/")[2] for file in files)
