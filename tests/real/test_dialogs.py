@@ -1,4 +1,4 @@
-"""Each real CLI's dialogs, read whole and answered without opening the pane."""
+"""Each real CLI's dialogs, read whole and answered from the Inbox."""
 
 import json
 import re
@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.real.conftest import only
+from tests.real.inbox import card_on, choose, open_inbox, read_card, read_to_the_end
 from tests.real.rig import ScriptedCli
 from tests.support.waiting import until
 from thurbox.errors import ThurboxError
@@ -67,20 +68,23 @@ def ask(rig, session, prompt):
     return open_question(rig, session)
 
 
-def answer(rig, question, choice, text=""):
-    return answer_questions(rig.core, [question["id"]], choice, text)[0]["option"]
-
-
 def at_rest(rig, session):
     return rig.until(session, lambda row: turns(row.id).ended == turns(row.id).started)
 
 
-def test_a_command_is_shown_whole_and_allowed_once_or_denied(rig):
+@pytest.fixture
+def inbox(rig):
+    return open_inbox(rig.world)
+
+
+def test_a_command_is_shown_whole_and_allowed_once_or_denied(rig, inbox):
     session, repo = asking_agent(rig, name="named"), Path(rig.repo)
     denied = ask(rig, session, run(rig, WRAPS))
     assert (denied["kind"], denied["text"], denied["whole"]) == ("permission", WRAPS, True), denied
-    answer(rig, denied, "deny", "Not in this folder.")
-    until(lambda: rig.prompts()[-1].strip() == "Not in this folder.")
+    card = read_card(inbox, "$ touch first; echo 'one  two' \\", "日本語.")
+    assert "".join(WRAPS.split()) in "".join("".join(card).replace("↪", "").split())
+    inbox.type("NNot in this folder.\r")
+    until(lambda: rig.prompts()[-1].strip() == "Not in this folder.", explain=inbox.screen)
     at_rest(rig, session)
     assert not (repo / "first").exists()
 
@@ -89,58 +93,70 @@ def test_a_command_is_shown_whole_and_allowed_once_or_denied(rig):
         question = ask(rig, session, run(rig, SCROLLS))
         assert (question["text"], question["whole"]) == (SCROLLS, True), question
         with pytest.raises(Stale):
-            answer(rig, denied, "allow")
+            answer_questions(rig.core, [denied["id"]], "allow")
+        read_card(inbox, "$ touch l0")
+        inbox.press("y")
+        inbox.wait_for("Read to its end first")
+        assert set(SCROLLS.split("\n")) <= {line[2:] for line in read_to_the_end(inbox)}
         assert not (repo / "l0").exists()
-        answer(rig, question, "allow")
+        inbox.press("y")
         at_rest(rig, session)
         assert (repo / "l54").exists()
         (repo / "l0").unlink()
     assert "touch" not in Path(rig.site.host.data_dir, "journal").read_text()
 
 
-def test_an_edit_is_shown_as_a_diff_and_allowed_once_or_denied(rig):
+def test_an_edit_is_shown_as_a_diff_and_allowed_once_or_denied(rig, inbox):
     file = Path(rig.repo, "greek.txt")
     file.write_text("alpha\nbeta\ngamma\n")
     session = asking_agent(rig)
     if rig.cli.name == "claude":
         rig.turn(session, call(rig, "Read", file_path=str(file)))
-    for old, choice in (("alpha", "allow"), ("beta", "deny"), ("gamma", "allow")):
+    for old, key in (("alpha", "y"), ("beta", "n"), ("gamma", "y")):
         question = ask(rig, session, edit(rig, str(file), old, old.upper()))
-        assert {f"-{old}", f"+{old.upper()}"} <= set(question["text"].split("\n")), question
         assert (question["summary"], question["whole"]) == ("Edit greek.txt", True)
-        answer(rig, question, choice)
+        read_card(inbox, "greek.txt", f"  -{old}", f"  +{old.upper()}")
+        inbox.press(key)
         at_rest(rig, session)
     assert file.read_text() == "ALPHA\nbeta\nGAMMA\n"
 
 
-def test_an_answer_to_a_dialog_that_was_answered_in_its_pane_presses_nothing(rig):
+def test_an_answer_to_a_dialog_that_was_answered_in_its_pane_presses_nothing(rig, inbox):
     session = asking_agent(rig)
     first = ask(rig, session, run(rig, "touch same"))
+    read_card(inbox, "$ touch same")
     rig.answer(session, *rig.cli.deny)
     at_rest(rig, session)
     second = ask(rig, session, run(rig, "touch same"))
     with pytest.raises(Stale):
-        answer(rig, first, "allow")
-    answer(rig, second, "deny")
+        answer_questions(rig.core, [first["id"]], "allow")
+    inbox.wait_for("This has gone or changed", "1 of 2")
+    inbox.press("y")
+    inbox.wait_for("nothing was pressed", "1 of 1")
+    read_card(inbox, "$ touch same")
+    assert open_question(rig, session) == second
+    inbox.press("n")
     at_rest(rig, session)
     assert not Path(rig.repo, "same").exists()
 
 
-def test_hidden_characters_in_a_command_are_spelt_out(rig):
+def test_hidden_characters_in_a_command_are_spelt_out(rig, inbox):
     question = ask(rig, asking_agent(rig), run(rig, "touch a\u202eb\u200bc"))
     assert (question["text"], question["whole"]) == ("touch a\\u202eb\\u200bc", True), question
+    read_card(inbox, "$ touch a\\u202eb\\u200bc")
 
 
 @only("claude", "gemini", "copilot", "opencode")
-def test_a_question_is_answered_by_number(rig):
+def test_a_question_is_answered_by_its_option(rig, inbox):
     session = rig.ready()
     prompt = call(rig, "AskUserQuestion", questions=[{**QUESTION, "multiSelect": False}])
     question = ask(rig, session, prompt if rig.cli.name == "claude" else "MOCK_ASK")
     assert (question["kind"], question["summary"]) == ("question", "Which colour?"), question
     assert question["options"][:2] == ["Red", "Blue"]
     with pytest.raises(ThurboxError, match="takes no `allow`"):
-        answer(rig, question, "allow")
-    answer(rig, question, "2")
+        answer_questions(rig.core, [question["id"]], "allow")
+    read_card(inbox, "Which colour?")
+    choose(inbox, "Blue")
     at_rest(rig, session)
     request = json.loads(rig.last_request())
     results = json.dumps((request.get("messages") or request["contents"])[-2:])
@@ -148,45 +164,50 @@ def test_a_question_is_answered_by_number(rig):
 
 
 @only("claude")
-def test_claude_codes_several_questions_come_one_after_another(rig):
+def test_claude_codes_several_questions_come_one_after_another(rig, inbox):
     session = rig.ready()
     shades = {**QUESTION, "question": "Which shade?", "header": "Shade", "multiSelect": False}
     questions = [{**QUESTION, "multiSelect": True}, shades]
-    question = ask(rig, session, call(rig, "AskUserQuestion", questions=questions))
-    for label in ("[ ] Blue", "Next", "Red"):
-        answer(rig, question, str(question["options"].index(label) + 1))
-        question = open_question(rig, session)
-    assert answer(rig, question, "1") == "Submit answers"
+    ask(rig, session, call(rig, "AskUserQuestion", questions=questions))
+    choose(inbox, "[ ] Blue")
+    read_card(inbox, "[✔] Blue")
+    for label in ("Next", "Red", "Submit answers"):
+        choose(inbox, label)
     rig.wait_for_text(session, "Which colour? → Blue")
     rig.wait_for_text(session, "Which shade? → Red")
 
 
 @only("claude")
-def test_allowing_claude_codes_plan_does_not_switch_on_auto_mode(rig):
+def test_allowing_claude_codes_plan_does_not_switch_on_auto_mode(rig, inbox):
     session = rig.turn(rig.ready(), call(rig, "EnterPlanMode"))
     rig.turn(session, call(rig, "ExitPlanMode", plan="It answers with the plan's file."))
     file = Path(re.findall(r"/[\w/.]+/plans/[\w-]+\.md", rig.last_request())[-1])
     plan = "# Paint it\n\n" + "\n".join(f"- **step** {number}" for number in range(70))
     rig.site.write(str(file), plan)
-    answer(rig, ask(rig, session, call(rig, "ExitPlanMode")), "deny")
+    ask(rig, session, call(rig, "ExitPlanMode"))
+    read_card(inbox, "# Paint it")
+    inbox.press("n")
     at_rest(rig, session)
     rig.wait_for_text(session, "plan mode on")
 
     question = ask(rig, session, call(rig, "ExitPlanMode"))
     assert (question["text"], question["summary"]) == (plan, "Plan: Paint it"), question
     assert "auto mode" in question["options"][0]
-    assert answer(rig, question, "allow") == "Yes, manually approve edits"
+    assert set(plan.split("\n")) <= set(read_to_the_end(inbox, "# Paint it"))
+    assert " y  Yes, manually approve edits" in card_on(inbox)
+    inbox.press("y")
     rig.wait_for_text(session, "manual mode on")
 
 
 @only("codex")
-def test_codexs_question_without_a_dialog_needs_you_and_is_answered_by_a_prompt(rig):
+def test_codexs_question_without_a_dialog_needs_you_and_is_answered_by_a_prompt(rig, inbox):
     session = rig.ready(agent_arg=["--model=gpt-6.3-astra"])
     questions = [{"title": "Which colour?", "options": ["Red", "Blue"]}]
     question = ask(rig, session, call(rig, "request_user_input_async", questions=questions))
     assert (question["text"], question["options"]) == ("Which colour?", ["Red", "Blue"])
     assert rig.world.cli("session", "get", session.id)["attention"] == "asks: Which colour?"
-    answer(rig, question, "2")
+    inbox.wait_for("1 needs you")
+    choose(inbox, "Blue")
     until(lambda: rig.prompts()[-1] == "Blue")
     at_rest(rig, session)
     assert not current_questions(rig.core)
@@ -197,14 +218,15 @@ def test_codexs_question_without_a_dialog_needs_you_and_is_answered_by_a_prompt(
         rig, session, call(rig, "request_user_input", questions=[{"id": "c", **QUESTION}])
     )
     assert (question["kind"], question["summary"]) == ("question", "Which colour?"), question
-    answer(rig, question, "2")
+    choose(inbox, "Blue")
     rig.wait_for_text(session, "answer: Blue")
 
 
 @only("claude", "codex", "gemini", "copilot")
-def test_a_folder_is_trusted(rig):
+def test_a_folder_is_trusted(rig, inbox):
     session = rig.start(repo_path=rig.site.repo("unknown"))
-    question = open_question(rig, session)
-    assert question["kind"] == "trust", question
-    answer(rig, question, "allow")
+    assert open_question(rig, session)["kind"] == "trust"
+    inbox.wait_for("· trust", "y allow")
+    read_card(inbox)
+    inbox.press("y")
     rig.wait_ready(session)
