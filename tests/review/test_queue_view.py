@@ -40,8 +40,7 @@ async def test_three_keys_land_all_and_the_check_is_watched_and_cancelled_meanwh
     with_check(desk, f"test ! -e slow || {{ {GATED.replace('echo begun', 'echo $((6*707))')}; }}")
     sessions = sessions_with(desk, "slow", "one", "two")
     async with dashboard(desk.core) as operator:
-        await open_review(operator, sessions)
-        await operator.press("*", "A", "enter")
+        await operator.press("3", "*", "A", "enter")  # Ahead of the list's first reading.
         await operator.sees("⇥ 3")
         await operator.until(lambda: operator.app.ui.dialog is None)
         await operator.press("Q")

@@ -124,7 +124,7 @@ async def approve_several_form(
     kind = seen_kind(ui.core)
     unseen = await ui.read(lambda: [s.name for s in sessions if not get_finding(s.id, kind)])
     lines = [named([session.name for session in sessions])]
-    form.quote(lines + [f"Not looked at: {named(unseen)}"] * bool(unseen))
+    form.quote(lines + [f"{len(unseen)} not looked at: {named(unseen)}"] * bool(unseen))
     return form
 
 

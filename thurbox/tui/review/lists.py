@@ -200,7 +200,10 @@ def _work_lines(
     about = f"{where} · {count(entry.files, 'file')}" if entry and entry.files else where
     first = Line([Part(f"{look.glyph} ", look.style), Part(session.name)], tally)
     # The conflicts are named on a line of their own.
-    standing = [branch_status(session._replace(conflicts=Conflicts()))]
+    shown = session._replace(conflicts=Conflicts())
+    if entry and entry.status == "settled":  # It has nothing that could be behind.
+        shown = shown._replace(behind=0)
+    standing = [branch_status(shown)]
     if entry and entry.check and not session.is_landing:
         glyph, style = CHECK_LOOKS["running" if is_checking else entry.check]
         standing.append([Part(f"{glyph} check", style)])

@@ -41,6 +41,12 @@ class Reading:
     def is_surveying(self) -> bool:
         return bool(self._unsurveyed())
 
+    async def await_survey(self, seconds: float) -> bool:
+        """Wait for the list of work to be complete. False if that takes too long."""
+        self.catch_up()
+        finished, _ = await asyncio.wait([self._tasks["survey"]], timeout=seconds)
+        return bool(finished)
+
     def choose(self, session_id: str | None) -> None:
         if session_id != self.session_id:
             self.session_id, self.error, self.is_stale = session_id, None, False

@@ -26,6 +26,7 @@ from thurbox.tui.widgets.rows import RowClicked
 
 # Work that the cursor only passes over has not been looked at.
 LOOK_SECONDS = 1.5
+SURVEY_SECONDS = 5  # Keys that follow `mark_all` wait this long at most.
 
 
 class ReviewView(DiffKeys):
@@ -105,9 +106,9 @@ class ReviewView(DiffKeys):
             raise Unavailable("go into the diff to mark lines")
         self.ui.app.main.cursor_moved()
 
-    def do_mark_all(self) -> None:
+    async def do_mark_all(self) -> None:
         """Mark all the work that is to be reviewed, or none."""
-        if self.reading.is_surveying:
+        if not await self.reading.await_survey(SURVEY_SECONDS):
             self.ui.flash("Some of the work is still being read, and is not marked.")
         ready = frozenset(session.id for session in self._with_status("ready", "approved"))
         self.ui.marked = frozenset() if self.ui.marked >= ready else ready
