@@ -43,6 +43,7 @@ def test_a_command_goes_before_its_options(path):
     assert any("touch " in line for line in shown(name, 3))
     assert not any("1. " in line or "Allow once" in line for line in shown(name, 3))
     assert any("1. " in line or "Allow once" in line for line in shown(name, 20))
+    assert "esc to cancel" not in shown(name, 20)[-1].lower()
 
 
 def test_a_screen_without_a_box_keeps_its_end():

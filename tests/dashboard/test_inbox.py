@@ -181,6 +181,9 @@ async def test_a_tile_shows_the_command(fleet, claude):
         await you.press("2")
         await you.sees("$ npm run migrate -- --force")
         assert you.screen.count("Do you want to proceed?") <= 1
+        await you.resize(*PHONE)
+        await you.until(lambda: you.lines[5].startswith("│ ") and you.lines[5].endswith("… │"))
+        assert "$ npm run migrate" in you.lines[4] and not you.app._notifications
 
 
 async def test_from_review_the_next_waiting_session_shows_its_question(fleet, claude):

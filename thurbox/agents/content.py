@@ -12,6 +12,7 @@ _INPUT_START = re.compile(r" *(?:│ *)?[❯›>→*!┃]")
 _FOLDER_LINE = re.compile(r" *[~/]\S* +\[")
 _FIRST_OPTION = re.compile(r"[ │┃]*(?:[❯›>●→] *)?(?:1\. |Allow once )")
 _ONLY_A_FRAME = re.compile(r"[ │┃╭╮╰╯╹╻─━╌▀▄]*")
+_KEY_HINT = re.compile(r"\besc to cancel\b", re.IGNORECASE)
 _MOST_HINT_ROWS, _MOST_BOX_ROWS, _MOST_MENU_ROWS = 6, 12, 24
 _SUBJECT_ROWS = 6
 
@@ -19,7 +20,8 @@ _SUBJECT_ROWS = 6
 def content_rows(lines: Sequence[str], room: int, *, has_dialog: bool) -> list[int]:
     """The numbers of the last rows, as many as there is room for, that say something.
 
-    The input box is left out. So are a dialog's options, where they would push out its subject.
+    The input box and a dialog's hints are left out. So are its options, where they would push out
+    its subject.
     """
     end = len(lines)
     while end and not lines[end - 1].strip():
@@ -28,6 +30,7 @@ def content_rows(lines: Sequence[str], room: int, *, has_dialog: bool) -> list[i
         end = _start_of_input(lines, end)
     rows = [row for row in range(end) if not _ONLY_A_FRAME.fullmatch(lines[row])]
     if has_dialog and (options := _last(_FIRST_OPTION, lines, end, _MOST_MENU_ROWS)):
+        rows = [row for row in rows if row <= options or not _KEY_HINT.search(lines[row])]
         above = [row for row in rows if row < options]
         if room - (len(rows) - len(above)) < min(len(above), _SUBJECT_ROWS):
             rows = above

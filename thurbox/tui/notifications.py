@@ -48,7 +48,7 @@ class Notifier:
         if notice.session_id == self._ui.app.viewing.session_id:
             return  # It has come on screen since the tick looked.
         app, wanted = self._ui.app, self._ui.core.config.settings.notifications
-        if wanted.toast and app.main.view_name != "inbox":  # It would cover a card.
+        if wanted.toast and not self._ui.view.tells_of(notice.session_id):
             severity = _SEVERITIES.get(notice.occasion, "information")
             app.toast(self._one_line(notice), severity=severity, about=notice.session_id)
         if wanted.bell:

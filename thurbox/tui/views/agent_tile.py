@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from rich.cells import chop_cells
 from textual.app import ComposeResult
 from textual.message import Message
 from textual.widget import Widget
-from textual.widgets import Static
 
 from thurbox.model import State
 from thurbox.ops.state.overview import SessionInfo
@@ -28,7 +28,32 @@ from thurbox.tui.widgets.frames import label
 from thurbox.tui.widgets.lines import Lines
 
 _ENLARGED_HEIGHT = 26  # Enough for the whole of an agent's question.
+_REASON_ROWS = 2
 _NOT_AN_AGENT = (State.RUNNING, State.EXITED)  # Their screens are shown as they are.
+
+
+class _Reason(Lines):
+    """What the session needs the operator for. A text that is cut says so."""
+
+    def __init__(self) -> None:
+        super().__init__(classes="reason")
+        self.display = False
+        self._words: list[Part] = []
+
+    def say(self, words: list[Part]) -> None:
+        if words != self._words:
+            self._words, self.display = words, bool(words)
+            self.on_resize()
+
+    def on_resize(self) -> None:
+        lines = []
+        for text, style, _ in self._words if self.size.width else ():
+            rows = chop_cells(" ".join(styled.printable(text).split()), self.size.width)
+            # The last row gets all the rest, and ends in an ellipsis if that is too much.
+            rows[_REASON_ROWS - 1 :] = filter(None, ["".join(rows[_REASON_ROWS - 1 :])])
+            lines += [Line([Part(row, style)]) for row in rows]
+        self.styles.height = max(len(lines), 1)
+        self.show(*lines)
 
 
 class AgentTile(Widget):
@@ -44,9 +69,7 @@ class AgentTile(Widget):
         self.pane = TerminalTile(ui.app.screens)
         self._heading = Lines(classes="heading")
         self._caption = Lines(classes="caption")
-        self._reason = Static(classes="reason")
-        self._reason.display = False
-        self._shown_reason: list[Part] = []
+        self._reason = _Reason()
         self._frame = Widget(self._caption, self._reason, self.pane, classes="panel")
 
     def compose(self) -> ComposeResult:
@@ -61,9 +84,8 @@ class AgentTile(Widget):
         project = self.ui.overview.projects[session.project_id].name
         where = " · ".join(filter(None, (project, session.branch)))
         self._caption.show(Line([Part(where, styled.MUTED)], work_summary(session)))
-        if (words := attention_reason(session)) != self._shown_reason:
-            self._shown_reason, self._reason.display = words, bool(words)
-            self._reason.update(styled.content(words))
+        self._reason.say(attention_reason(session))
+        self.ui.app.withdraw_toast(session.id)  # It would cover a tile, to repeat this one.
         mark = [Part("✓ ", styled.ACCENT)] * (session.id in self.ui.marked)
         age = Part(f" · {since(session.waiting_since)}", styled.MUTED)
         facts = styled.joined(

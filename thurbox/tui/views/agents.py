@@ -82,6 +82,9 @@ class AgentsView(View, can_focus=True):
             self.ui.app.main.redraw()
         return session_id in self.order
 
+    def tells_of(self, session_id: str) -> bool:
+        return any(tile.session_id == session_id for tile in self.tiles)
+
     def hints(self) -> list[Hint]:
         if session := self.session:
             return [*self.session_hints(session), *map(Hint, ("mark", "filter", "explain"))]

@@ -67,6 +67,10 @@ class View(Widget):
         """Move the cursor to a task. False if this view does not show it."""
         return False
 
+    def tells_of(self, session_id: str) -> bool:
+        """Whether a toast about this session would only be in the way."""
+        return False
+
     def insist_on(self, session_id: str) -> None:
         """Select a session, even one that this view would leave out, if it can show that."""
 

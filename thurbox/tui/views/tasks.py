@@ -8,6 +8,7 @@ from typing import NamedTuple
 from textual.app import ComposeResult
 from textual.widget import Widget
 
+from thurbox.model import State
 from thurbox.ops.state.overview import ScheduleInfo, SessionInfo, TaskInfo
 from thurbox.tui.commands import task as commands
 from thurbox.tui.look import styled
@@ -121,6 +122,8 @@ class TasksView(ListMoves, View):
             hints.append(Hint("open", "compare"))
         elif self.session:
             hints.append(Hint("open", "go to session"))
+        if (session := self.session) and session.state == State.BLOCKED:
+            hints.append(Hint("trust" if session.awaits_trust else "view_inbox"))
         hints += [Hint("new", "new task"), Hint("from_issues"), Hint("schedule")]
         if isinstance(subject, TaskInfo):
             hints += [Hint("edit"), Hint("delete", "remove")]

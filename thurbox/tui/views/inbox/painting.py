@@ -24,6 +24,7 @@ from thurbox.tui.views.inbox.cards import Card
 # Digits would be the keys of the views, and the letters after these move the cursor.
 LETTERS = "abcdef"
 _MARGIN = 4
+_ROOM_FOR_KIND = 36
 _CONSOLE = Console()
 
 _FORMS = {Form.COMMAND: "command", Form.DIFF: "edit", Form.PLAN: "plan"}
@@ -83,12 +84,11 @@ def name_of(card: Card) -> str:
 def paint_row(card: Card, width: int) -> Sequence[Line]:
     look = look_of(card)
     name = Part(name_of(card), styled.MUTED if card.is_gone else styled.BOLD)
+    is_wide = width >= _ROOM_FOR_KIND
+    kind, when = Part(look.word, look.style), Part(clock(card.first.since), styled.MUTED)
     return (
-        Line([Part(f" {look.glyph} ", look.style), name], [Part(look.word, look.style)]),
-        Line(
-            [Part(f"   {card.subject.summary}", styled.MUTED)],
-            [Part(clock(card.first.since), styled.MUTED)],
-        ),
+        Line([Part(f" {look.glyph} ", look.style), name], [kind] * is_wide),
+        Line([Part(f"   {card.subject.summary}", styled.MUTED)], [when] * is_wide),
     )
 
 

@@ -13,6 +13,7 @@ from thurbox.config.keys import ACTIONS
 from thurbox.ops.actions import prompts, questions, requests
 from thurbox.ops.prompts.answers import ALLOW, DENY
 from thurbox.ops.refs import find_session
+from thurbox.ops.state.attention import Group
 from thurbox.ops.state.inbox import Asked, Item, Requested, Stuck, Trouble, waiting_items
 from thurbox.ops.state.overview import SessionInfo, TaskInfo
 from thurbox.tui.commands import task as task_commands
@@ -122,6 +123,9 @@ class InboxView(ListMoves, View):
             if isinstance(card.subject, Stuck) and card.subject.task.id == task_id:
                 return self.rows.select(card.first)
         return False
+
+    def tells_of(self, session_id: str) -> bool:
+        return True  # Any toast would cover the card.
 
     def hints(self) -> list[Hint]:
         if self.card is None:
@@ -253,8 +257,11 @@ class InboxView(ListMoves, View):
 
     async def _carry_out(self, card: Card, op: Callable[[], object]) -> None:
         """Go on to the next card at once. If the op fails, whatever still waits comes back."""
+        was_last = self._deck.cards[-1:] == [card]
         self._deck.put_aside(card)
         self._show_cards()
+        if was_last:  # The oldest comes next, not the one above.
+            self.rows.jump(-1)
         try:
             await self.ui.change(op)
         except Exception as error:
@@ -337,8 +344,8 @@ class InboxView(ListMoves, View):
         self.panel.display = card is not None and not is_typing
         spare = 0
         if card is None:
-            advice = press_to(self.ui.keymap, "view_agents", "watch the agents")
-            self._empty.show("No match" if self.ui.filter else "Nothing waits for you", advice)
+            heading = "No match" if self.ui.filter else "Nothing waits for you"
+            self._empty.show(heading, self._what_next())
             self._shown = None
         elif width:
             spare = self._fill_panel(card, width - list_width - _FRAME_COLUMNS, height)
@@ -350,6 +357,12 @@ class InboxView(ListMoves, View):
                 label(pane, headline(session))
             else:
                 pane.clear()
+
+    def _what_next(self) -> list[Part]:
+        done = (s for s in self.ui.overview.sessions.values() if s.group == Group.DONE)
+        if any(session.added or session.removed for session in done):
+            return press_to(self.ui.keymap, "view_review", "review the finished work")
+        return press_to(self.ui.keymap, "view_agents", "watch the agents")
 
     def _fill_panel(self, card: Card, width: int, height: int) -> int:
         """Show a card. Returns the rows that it leaves for its agent's screen."""
