@@ -1,12 +1,17 @@
 """Getting the operator's attention: toasts, the bell, and the terminal's notices and title."""
 
+from __future__ import annotations
+
 import os
+from typing import TYPE_CHECKING
 
 from textual.notifications import SeverityLevel
 
-from thurbox.ops.runtime.notify import Notice
 from thurbox.tui.look import styled
 from thurbox.tui.ui import Ui
+
+if TYPE_CHECKING:
+    from thurbox.ops.runtime.notify import Notice
 
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 _TOAST_WIDTH, _TOAST_FRAME = 64, 4  # as in app.tcss

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from rich.cells import chop_cells
 from textual.app import ComposeResult
+from textual.content import Content
+from textual.geometry import Size
 from textual.message import Message
 from textual.widget import Widget
 
@@ -28,32 +30,32 @@ from thurbox.tui.widgets.frames import label
 from thurbox.tui.widgets.lines import Lines
 
 _ENLARGED_HEIGHT = 26  # Enough for the whole of an agent's question.
-_REASON_ROWS = 2
 _NOT_AN_AGENT = (State.RUNNING, State.EXITED)  # Their screens are shown as they are.
 
 
-class _Reason(Lines):
-    """What the session needs the operator for. A text that is cut says so."""
+class _Reason(Widget):
+    """What the session needs the operator for. If it is cut, it ends in an ellipsis."""
 
     def __init__(self) -> None:
         super().__init__(classes="reason")
         self.display = False
-        self._words: list[Part] = []
+        self._words = Part("")
 
-    def say(self, words: list[Part]) -> None:
+    def say(self, words: Part) -> None:
         if words != self._words:
-            self._words, self.display = words, bool(words)
-            self.on_resize()
+            self._words, self.display = words, bool(words.text)
+            self.refresh(layout=True)
 
-    def on_resize(self) -> None:
-        lines = []
-        for text, style, _ in self._words if self.size.width else ():
-            rows = chop_cells(" ".join(styled.printable(text).split()), self.size.width)
-            # The last row gets all the rest, and ends in an ellipsis if that is too much.
-            rows[_REASON_ROWS - 1 :] = filter(None, ["".join(rows[_REASON_ROWS - 1 :])])
-            lines += [Line([Part(row, style)]) for row in rows]
-        self.styles.height = max(len(lines), 1)
-        self.show(*lines)
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return len(self._rows(width))
+
+    def render(self) -> Content:
+        return styled.content([self._words._replace(text="\n".join(self._rows(self.size.width)))])
+
+    def _rows(self, width: int) -> list[str]:
+        """A full row, and one with all the rest."""
+        first, *rest = chop_cells(" ".join(self._words.text.split()), max(width, 2)) or [""]
+        return [first, "".join(rest)] if rest else [first]
 
 
 class AgentTile(Widget):
@@ -84,7 +86,7 @@ class AgentTile(Widget):
         project = self.ui.overview.projects[session.project_id].name
         where = " · ".join(filter(None, (project, session.branch)))
         self._caption.show(Line([Part(where, styled.MUTED)], work_summary(session)))
-        self._reason.say(attention_reason(session))
+        self._reason.say(next(iter(attention_reason(session)), Part("")))
         self.ui.app.withdraw_toast(session.id)  # It would cover a tile, to repeat this one.
         mark = [Part("✓ ", styled.ACCENT)] * (session.id in self.ui.marked)
         age = Part(f" · {since(session.waiting_since)}", styled.MUTED)

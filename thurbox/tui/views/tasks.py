@@ -12,6 +12,7 @@ from thurbox.model import State
 from thurbox.ops.state.overview import ScheduleInfo, SessionInfo, TaskInfo
 from thurbox.tui.commands import task as commands
 from thurbox.tui.look import styled
+from thurbox.tui.look.advice import in_keys
 from thurbox.tui.look.hints import Hint, press_to
 from thurbox.tui.look.sessions import (
     Look,
@@ -186,7 +187,8 @@ class TasksView(ListMoves, View):
             if subject.error:
                 lines.append([Part(f"{sentence(subject.error)}\n", styled.ERROR)])
             elif subject.step == "waiting" and subject.held_reason:
-                lines.append([Part(f"{sentence(subject.held_reason)}.\n", styled.WARNING)])
+                reason = sentence(in_keys(keymap, subject.held_reason))
+                lines.append([Part(f"{reason}.\n", styled.WARNING)])
             elif subject.step == "after":
                 lines.append([Part(f"It starts when the work of {waited_for(subject)} lands.\n")])
             if subject.step == "after":

@@ -16,6 +16,7 @@ from thurbox.ops.state.attention import INTERRUPTED
 from thurbox.ops.state.inbox import UNTRUSTED, Asked, Requested, Stuck, Trouble
 from thurbox.store.access import HELD_COMMAND
 from thurbox.tui.look import styled
+from thurbox.tui.look.advice import in_keys
 from thurbox.tui.look.sessions import Look
 from thurbox.tui.look.styled import Line, Part
 from thurbox.tui.look.words import clock, count, sentence, short_path
@@ -141,7 +142,7 @@ def _dialog_choices(dialog: Dialog) -> list[Choice]:
 
 
 def page_of(card: Card, keymap: Keymap, width: int) -> Page:
-    text = [*_text(card, width), Line()]
+    text = [*_text(card, keymap, width), Line()]
     if card.is_gone:
         words = "This has gone or changed. Any key for an answer only moves on."
         return Page([*_prose(words, width, styled.WARNING), Line(), *text])
@@ -151,7 +152,7 @@ def page_of(card: Card, keymap: Keymap, width: int) -> Page:
     return Page([*text, *keys] if keys else text[:-1], len(text) - 1)
 
 
-def _text(card: Card, width: int) -> Iterator[Line]:
+def _text(card: Card, keymap: Keymap, width: int) -> Iterator[Line]:
     match card.subject:
         case Asked(dialog=dialog):
             yield from _dialog(card, dialog, width)
@@ -162,7 +163,7 @@ def _text(card: Card, width: int) -> Iterator[Line]:
                 text = escaped(short_path(value) if key == "folder" else value)
                 yield from _diff(text, width) if key == "change" else _verbatim(text, width)
         case Trouble(summary=summary):
-            yield from _prose(sentence(summary), width)
+            yield from _prose(sentence(in_keys(keymap, summary)), width)
         case Stuck(task=task, summary=summary):
             yield from _prose(f"Task {task.id} cannot start: {summary}.", width)
             if task.summary not in ("", task.title):
