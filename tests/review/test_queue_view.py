@@ -38,7 +38,7 @@ async def test_work_that_fails_its_check_lands_only_if_the_operator_skips_the_ch
 
 async def test_three_keys_land_all_and_the_check_is_watched_and_cancelled_meanwhile(desk):
     with_check(desk, f"test ! -e slow || {{ {GATED.replace('echo begun', 'echo $((6*707))')}; }}")
-    sessions = sessions_with(desk, "slow", "one", "two")
+    sessions_with(desk, "slow", "one", "two")
     async with dashboard(desk.core) as operator:
         await operator.press("3", "*", "A", "enter")  # Ahead of the list's first reading.
         await operator.sees("⇥ 3")
