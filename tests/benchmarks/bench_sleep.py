@@ -10,7 +10,7 @@ _RUN = Path(__file__).parents[1] / "real/run.sh"
 
 
 def measured(world, test):
-    """thurbox's figure, and the one to compare it with."""
+    """thurbox's figures, and the one to compare them with."""
     result = world.root / "figures.json"
     command = [_RUN, f"tests/real/measure_sleep.py::{test}", "-q", "--timeout=0"]
     env = {**world.outside, "FIGURES": str(result)}
@@ -27,7 +27,7 @@ def resting(world):
 
 @benchmark
 def wake(world):
-    ours, own = measured(world, "test_wake")
-    yield Figure(
-        "A prompt to a sleeper, until its turn", ours, "ms", 1.5, 1.1, own, "its own resume"
-    )
+    """Until the model is asked. A dashboard or an MCP server has thurbox's code loaded already."""
+    loaded, by_cli, own = measured(world, "test_wake")
+    for how, ours in (("with code loaded", loaded), ("by thurbox-cli", by_cli)):
+        yield Figure(f"A prompt to a sleeper, {how}", ours, "ms", 1.5, 1.1, own, "its own resume")

@@ -16,7 +16,7 @@ _CCUSAGE = "ccusage@20.0.24"
 _FOLDER = Path(__file__).parents[2] / ".real-agents/ccusage"
 _NPM_ENVIRONMENT = dict(os.environ)  # The user's own, which says where packages come from.
 _SESSIONS, _BYTES = 50, 10**9
-_RUNS = 9
+_RUNS = 5
 
 
 def _exchange(number, moment):
@@ -37,7 +37,9 @@ def _seconds(world, *argv):
 @benchmark
 def usage(world):
     install = ["npm", "install", "--prefix", _FOLDER, "--no-audit", "--no-fund", "--silent"]
-    subprocess.run([*install, _CCUSAGE], check=True, env=_NPM_ENVIRONMENT)
+    mark = _FOLDER / "installed"  # as tests/real/run.sh leaves it
+    if not (mark.exists() and mark.read_text().strip() == _CCUSAGE):
+        subprocess.run([*install, _CCUSAGE], check=True, env=_NPM_ENVIRONMENT)
     claude, each = Spending(world.local, "claude"), _BYTES // _SESSIONS // len(_exchange(0, now()))
     for number in range(_SESSIONS):
         with open(claude.transcript(claude.begun(f"s{number}")), "w") as file:

@@ -5,6 +5,8 @@ import os
 import shlex
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -14,18 +16,20 @@ from tests.real.test_sleep import put_to_sleep
 from tests.support.waiting import until
 from tests.support.world import BIN
 from thurbox.hosts.memory import memory_of_trees
+from thurbox.ops.actions import prompts
 from thurbox.ops.keeper_launch import is_free
+from thurbox.ops.refs import find_session
 from thurbox.ops.runtime.bedtime import Bedtime
 from thurbox.ops.sessions.running import stop_session
 from thurbox.ops.state.turns import turns
 from thurbox.store.locks import KEEPER_LOCK
 
-AGENTS, AWAKE, RUNS = 50, 12, 7
+AGENTS, AT_A_TIME, AWAKE, RUNS = 50, 5, 12, 7
 RESULT = os.environ.get("FIGURES", "")  # Read now, since a world clears the environment.
 
 
-def report(ours, baseline):
-    Path(RESULT).write_text(json.dumps([ours, baseline]))
+def report(*figures):
+    Path(RESULT).write_text(json.dumps(figures))
 
 
 @only("claude")
@@ -36,7 +40,10 @@ def test_memory(rig):
         return memory_of_trees(rig.site.host, [server])[server] / 2**20
 
     limit(rig, 0, 0)
-    sessions = [rested(rig) for _ in range(AGENTS)]
+    sessions = []
+    while len(sessions) < AGENTS:
+        wave = [rig.start(prompt="hello") for _ in range(AT_A_TIME)]
+        sessions += [rig.wait_ready(rig.wait(session, "done")) for session in wave]
     awake = mebibytes()
     limit(rig, AWAKE, 0)
     Bedtime(rig.core).look()
@@ -46,31 +53,38 @@ def test_memory(rig):
 
 @only("claude")
 def test_wake(rig):
-    def until_the_model_is_asked(command):
-        asked, start = len(rig.prompts()), time.perf_counter()
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-        while len(rig.prompts()) == asked:
-            assert time.perf_counter() - start < 60
-            time.sleep(0.002)
-        elapsed = time.perf_counter() - start
-        assert process.wait() == 0
+    def until_the_model_is_asked(work):
+        until(lambda: is_free(rig.core, KEEPER_LOCK))
+        size, start = rig.log.stat().st_size, time.perf_counter()
+        with ThreadPoolExecutor() as pool:
+            done = pool.submit(work)
+            while rig.log.stat().st_size == size:
+                assert time.perf_counter() - start < 60
+                time.sleep(0.002)
+            elapsed = time.perf_counter() - start
+            done.result()
         return 1000 * elapsed
+
+    def woken_by(work):
+        put_to_sleep(rig, session)
+        ended = turns(session.id).ended
+        elapsed = until_the_model_is_asked(work)
+        rig.until(session, lambda row: turns(row.id).ended > ended)
+        return elapsed
+
+    def run(*argv):
+        return partial(subprocess.run, argv, stdout=subprocess.DEVNULL, check=True)
 
     session, twin = rested(rig), rested(rig)
     stop_session(rig.core, twin)
     variables = [f"{name}={value}" for name, value in rig.world.env.items()]
-    resume = ["env", *variables, "claude", "--resume", twin.agent_session_id, "go on"]
-    bare = rig.site.tmux.argv(
-        "new-session", "-d", "-s", "_bare", "-c", twin.cwd, shlex.join(resume)
-    )
-    ours, own = [], []
-    for run in range(RUNS):
-        put_to_sleep(rig, session)
-        until(lambda: is_free(rig.core, KEEPER_LOCK))
-        send = [BIN / "thurbox-cli", "session", "send", session.id, "go on"]
-        ours.append(until_the_model_is_asked(send))
-        rig.until(session, lambda row: turns(row.id).ended == run + 2)  # noqa: B023
-        until(lambda: is_free(rig.core, KEEPER_LOCK))
-        own.append(until_the_model_is_asked(bare))
+    resume = shlex.join(["env", *variables, "claude", "--resume", twin.agent_session_id, "go on"])
+    bare = rig.site.tmux.argv("new-session", "-d", "-s", "_bare", "-c", twin.cwd, resume)
+    loaded, by_cli, own = [], [], []
+    for _ in range(RUNS):
+        loaded.append(woken_by(lambda: prompts.send(rig.core, find_session(session.id), "go on")))
+        by_cli.append(woken_by(run(BIN / "thurbox-cli", "session", "send", session.id, "go on")))
+        own.append(until_the_model_is_asked(run(*bare)))
         rig.site.tmux.run("kill-session", "-t", "=_bare")
-    report(median(ours), median(own))
+    assert [prompt.strip() for prompt in rig.prompts()[2:]] == ["go on"] * 3 * RUNS
+    report(*map(median, (loaded, by_cli, own)))

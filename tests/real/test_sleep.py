@@ -1,4 +1,4 @@
-"""The real Claude Code and Codex sleep and wake, and stay awake where they would lose something."""
+"""The real CLIs sleep and wake, and stay awake where they would lose something."""
 
 import json
 import re
@@ -16,6 +16,8 @@ from thurbox.ops.actions.sleep import wake_session
 from thurbox.ops.sessions.sleep import try_to_sleep
 from thurbox.ops.state.turns import turns
 
+BACKGROUND_SUBAGENTS = "OPENCODE_EXPERIMENTAL_BACKGROUND_SUBAGENTS"
+
 
 def put_to_sleep(rig, session):
     """Wait out what a CLI runs for a moment after a turn, such as its hooks."""
@@ -26,15 +28,15 @@ def put_to_sleep(rig, session):
     )
 
 
-@only("claude", "codex")
 def test_it_wakes_in_its_conversation_and_a_prompt_that_races_arrives_once(rig):
     session = rested(rig)
     states = rig.states(session)
     put_to_sleep(rig, session)
-    rig.wait_for_text(session, "echo: hello")
+    first_reply = rig.cli.reply_to("hello")
+    rig.wait_for_text(session, first_reply)
     result, notes = prompts.send(rig.core, rig.fresh(session), "again", wait=True)
-    assert (result["reply"], notes) == ("echo: again", [])
-    assert "echo: hello" in rig.log.with_suffix(".requests").read_text().splitlines()[-1]
+    assert (result["reply"], notes) == (rig.cli.reply_to("again"), [])
+    assert first_reply in rig.last_request()
     assert rig.states(session) == [*states, "working", "done"]
 
     # One is stored while the sleep is being weighed, and one as the agent is ended.
@@ -45,7 +47,7 @@ def test_it_wakes_in_its_conversation_and_a_prompt_that_races_arrives_once(rig):
             prompts.send(rig.core, rig.fresh(session), f"race {number}", wait=True)
             sleeping.result()
         wake_session(rig.core, rig.fresh(session))
-    assert rig.prompts() == ["hello", "again", "race 0", "race 1"]
+    assert [prompt.strip() for prompt in rig.prompts()] == ["hello", "again", "race 0", "race 1"]
     assert turns(session.id).ended == 4
 
 
@@ -111,9 +113,115 @@ def test_codex_keeps_plan_mode_and_stays_awake_for_more_access_and_a_job(rig):
     assert "background work" in refusal(rig, busy)
 
 
-@only("gemini", "opencode", "copilot")
-def test_a_cli_whose_mode_cannot_be_restored_stays_awake(rig):
-    assert "would lose" in refusal(rig, rested(rig))
+def sleeps_and_answers(rig, session):
+    """Returns the model's request for the prompt that woke it."""
+    put_to_sleep(rig, session)
+    prompts.send(rig.core, rig.fresh(session), "again", wait=True)
+    rig.wait_ready(session)
+    return json.loads(rig.last_request())
+
+
+def stays_awake(rig, session, why):
+    until(lambda: why in refusal(rig, session), explain=lambda: refusal(rig, session))
+
+
+def shows(rig, session, text):
+    rig.until(session, lambda row: text in "".join(rig.screen(row).split("\n")[-7:]))
+
+
+@only("gemini")
+def test_gemini_cli_keeps_its_mode_and_model_or_stays_awake(rig):
+    session = rested(rig, access="ask", agent_arg=["--model=gemini-2.5-flash"])
+    rig.type(session, "/model set gemini-2.5-pro ")
+    shows(rig, session, "gemini-2.5-pro")
+    rig.press(session, "BTab")
+    shows(rig, session, "auto-accept edits")
+    stays_awake(rig, session, "another mode")
+    rig.press(session, "BTab")
+    shows(rig, session, "to manual")
+    assert "Plan Mode" in json.dumps(sleeps_and_answers(rig, session)["systemInstruction"])
+    shows(rig, session, "gemini-2.5-pro")
+    rig.paste(session, "half a thought")
+    shows(rig, session, "half a thought")
+    stays_awake(rig, session, "draft")
+
+    job = {"command": "sleep 600", "is_background": True}
+    busy = rig.turn(rig.ready(access="full"), f"MOCK_CALL run_shell_command {json.dumps(job)}")
+    stays_awake(rig, busy, "background work")
+
+
+@only("opencode")
+def test_opencode_keeps_its_agent_and_model_or_stays_awake(rig):
+    session = rested(rig, agent_arg=["--model=mock/mock"])
+    rig.type(session, "/models")
+    rig.wait_for_text(session, "Select model")
+    rig.paste(session, "other")
+    rig.until(session, lambda row: rig.screen(row).count("other") == 2)
+    rig.answer(session, "Enter")
+    shows(rig, session, "Build · other")
+    stays_awake(rig, session, "model of its last prompt")
+    rig.wait_ready(rig.turn(session, "with the other"))
+    assert sleeps_and_answers(rig, session)["model"] == "other"
+    rig.press(session, "Tab")
+    shows(rig, session, "Plan · ")
+    rig.wait_ready(rig.turn(session, "plan it"))
+    rig.press(session, "Tab")
+    shows(rig, session, "Build · other")
+    rig.wait_ready(rig.turn(session, "build it"))
+    rig.press(session, "Tab")
+    shows(rig, session, "Plan · other")
+    assert "Plan Mode" in json.dumps(sleeps_and_answers(rig, session)["messages"][-1])
+
+
+@only("opencode")
+def test_opencode_stays_awake_for_a_subagent_and_for_more_access(rig):
+    rig.core.environment = {**rig.core.environment, BACKGROUND_SUBAGENTS: "true"}
+    session = rested(rig, access="ask")
+    sleeps_and_answers(rig, session)
+    shows(rig, session, "Thurbox · ")
+    rig.press(session, "Tab")
+    shows(rig, session, "Build · ")
+    stays_awake(rig, session, "other permissions")
+
+    job = {"description": "Look", "prompt": "MOCK_SLOW", "subagent_type": "general"}
+    rig.turn(session, f"MOCK_CALL task {json.dumps(job | {'background': True})}")
+    stays_awake(rig, session, "background work")
+
+
+@only("copilot")
+def test_copilot_cli_keeps_its_mode_and_model_or_stays_awake(rig):
+    session = rested(rig, access="full", agent_arg=["--model=mock", "--mode=interactive"])
+    rig.type(session, "/model other ")
+    rig.wait_for_text(session, "Model changed")
+    rig.type(session, "/allow-all off ")
+    shows(rig, session, "Manual Approval")
+    rig.press(session, "BTab")
+    shows(rig, session, "Plan")
+    assert sleeps_and_answers(rig, session)["model"] == "other"
+    shows(rig, session, "Plan · Manual Approval")
+    rig.paste(session, "half a thought")
+    shows(rig, session, "half a thought")
+    rig.press(session, "C-s")
+    shows(rig, session, "stashed")
+    stays_awake(rig, session, "stashed")
+
+
+@only("copilot")
+def test_copilot_cli_stays_awake_for_a_timer_and_a_subagent(rig):
+    session = rested(rig, access="ask", agent_arg=["--experimental"])
+    rig.type(session, "/allow-all ")
+    shows(rig, session, "Allow All")
+    sleeps_and_answers(rig, session)
+    shows(rig, session, "Allow All")  # It restores that itself.
+    rig.type(session, "/every 10m tick ")
+    shows(rig, session, "1 scheduled")
+    stays_awake(rig, session, "timer")
+
+    job = {"description": "Look", "prompt": "MOCK_SLOW", "name": "helper"}
+    job |= {"agent_type": "general-purpose", "mode": "background"}
+    rig.type(session, f"MOCK_CALL task {json.dumps(job)} ")
+    shows(rig, session, "Waiting for background")
+    assert re.search("is working|background work", refusal(rig, session))
 
 
 @only("claude", "codex")

@@ -10,7 +10,8 @@ from tests.support.https import FourBytes, https_server
 from tests.support.waiting import until
 from tests.support.world import BIN
 from thurbox.errors import ThurboxError, UsageError
-from thurbox.ops.sessions.boxes.vm_images import delete_image, download_image, list_images
+from thurbox.ops.sessions.boxes.vm_downloads import download_image
+from thurbox.ops.sessions.boxes.vm_images import delete_image, list_images
 
 
 @pytest.fixture

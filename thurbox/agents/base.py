@@ -209,6 +209,10 @@ class Agent:
         """The choices that a conversation was left with, as far as the CLI has recorded them."""
         return {}
 
+    def choices_shown(self, view: View) -> dict[str, str]:
+        """The choices that a resting CLI shows but does not record. A sleep keeps them."""
+        return {}
+
     def with_choices(self, chosen: Mapping[str, str], args: Sequence[str]) -> list[str]:
         """The arguments, changed to make these choices, but never to give more access."""
         return list(args)

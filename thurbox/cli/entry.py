@@ -1,5 +1,6 @@
 """Where thurbox-cli starts, before it has imported anything that an upgrade could take away."""
 
+import gc
 import os
 import sys
 import time
@@ -10,6 +11,7 @@ _PAUSE_SECONDS = 0.25
 
 def main() -> None:
     started, tries = _identity(), int(os.environ.pop(_TRIES, 0))
+    gc.set_threshold(100_000)  # Most calls are over before they have made garbage worth collecting.
     try:
         from thurbox.cli.main import main
 

@@ -1,5 +1,7 @@
 """A worktree that is checked out ahead of time, with HEAD detached until it gets its branch."""
 
+import json
+
 from thurbox.git.command import without_hooks
 from thurbox.git.repository import Repository
 from thurbox.git.status import read_status
@@ -16,6 +18,7 @@ class SpareWorktree(LinkedWorktree):
         super().__init__(repository, folder)
         self._quiet = without_hooks(self.git)
         self.log = f"{self.entry}/thurbox-prepare.log"
+        self._noted = f"{self.entry}/thurbox-files.json"
 
     def is_whole(self) -> bool:
         return (
@@ -43,6 +46,22 @@ class SpareWorktree(LinkedWorktree):
     def is_detached_at(self, commit: str) -> bool:
         head = self._quiet.run("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", check=False)
         return head.split() == [commit, "HEAD"]
+
+    def note_files(self) -> None:
+        """Note how its files differ from its commit, now that `prepare` has run."""
+        self.host.write(self._noted, json.dumps(self._edits()).encode())
+
+    def is_edited(self) -> bool:
+        """Whether a file has been added or changed since `note_files`."""
+        noted = self.host.read(self._noted)
+        return noted is not None and not self._edits().items() <= json.loads(noted).items()
+
+    def _edits(self) -> dict[str, str]:
+        """The ids of the files that differ from its commit, by name. Ignored ones are left out."""
+        status = read_status(self._quiet, "-uall", "--ignore-submodules=all")
+        changed = [change.path for change in status.changes if change.is_on_disk]
+        ids = (self._quiet.run("hash-object", "--", path, check=False) for path in changed)
+        return dict.fromkeys(status.untracked, "") | dict(zip(changed, ids, strict=True))
 
     def ignored(self) -> list[str]:
         """The ignored files and folders, without what lies inside those folders."""

@@ -13,7 +13,7 @@ class OpenCode(Cli):
         provider = {
             "npm": "@ai-sdk/openai-compatible",
             "options": {"baseURL": f"http://127.0.0.1:{port}/v1", "apiKey": "dummy"},
-            "models": {"mock": {}},
+            "models": {"mock": {}, "other": {}},
         }
         config = {
             "model": "mock/mock",

@@ -3,11 +3,11 @@
 import json
 import shlex
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from thurbox.agents.copilot import access
+from thurbox.agents.copilot import access, resting
 from thurbox.agents.copilot.remarks import remarks_in
 from thurbox.agents.equipment import Equipment
 from thurbox.agents.forking import ForksByCopy
@@ -16,7 +16,7 @@ from thurbox.agents.host_files import glob, grep, milliseconds, newest_first
 from thurbox.agents.mail import MAIL_ONLY_JSON
 from thurbox.agents.remarks import Remark
 from thurbox.agents.screen import Screen
-from thurbox.agents.shapes import Conversation, LaunchRequest, Place, Setup, Transcript
+from thurbox.agents.shapes import Conversation, LaunchRequest, Place, Rest, Setup, Transcript, View
 from thurbox.errors import ThurboxError
 from thurbox.model import TurnEnd
 
@@ -47,7 +47,7 @@ _SIGNED_OUT = r"^Please use /login"
 
 
 class Copilot(ForksByCopy):
-    hooks = True
+    hooks = sleeps = True
     hooks_inherited = True  # Its subagents fire them, under ids of their own.
     id_key = "sessionId"
     new_session_args = ("--session-id={id}",)
@@ -105,6 +105,19 @@ class Copilot(ForksByCopy):
 
     def rename_inputs(self, name: str) -> Sequence[str]:
         return [f"/rename {name} "]
+
+    def choices_given(self, args: Sequence[str]) -> dict[str, str]:
+        return resting.given(args)
+
+    def with_choices(self, chosen: Mapping[str, str], args: Sequence[str]) -> list[str]:
+        return resting.applied(chosen, args)
+
+    def choices_left(self, place: Place, conversation_id: str) -> dict[str, str]:
+        return resting.left(resting.events_in(place.host, f"{_store(place)}/{conversation_id}"))
+
+    def lost_by_sleep(self, view: View, rest: Rest) -> str | None:
+        events = resting.events_in(view.place.host, f"{_store(view.place)}/{view.conversation_id}")
+        return resting.what_would_be_lost(view.screen(), events)
 
     def has_draft(self, screen: Screen) -> bool | None:
         # The box's frame is as faint as a suggestion in it, so it is found in the full text.

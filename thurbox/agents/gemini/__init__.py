@@ -3,12 +3,12 @@
 import json
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from thurbox.agents.equipment import Equipment
 from thurbox.agents.forking import ForksByCopy
-from thurbox.agents.gemini import access
+from thurbox.agents.gemini import access, choices, resting
 from thurbox.agents.gemini.remarks import remarks_in
 from thurbox.agents.hook import Edge
 from thurbox.agents.host_files import grep, milliseconds, newest_first, read_object, run_cli
@@ -20,6 +20,7 @@ from thurbox.agents.shapes import (
     LaunchRequest,
     Observation,
     Place,
+    Rest,
     Setup,
     Transcript,
     View,
@@ -66,6 +67,7 @@ _PATHS_LIKE = script_beside(__file__, "paths_like")
 class Gemini(ForksByCopy, Integrated):
     new_session_args = ("--session-id", "{id}")
     resume_args = ("--resume", "{id}")
+    sleeps = True
     model_flag, short_model_flag = "--model=", "-m"
     account_variables = ("GEMINI_CLI_HOME",)
     login_variables = ("GEMINI_API_KEY",)
@@ -135,6 +137,18 @@ class Gemini(ForksByCopy, Integrated):
 
     def skills_folder(self, place: Place) -> str:
         return f"{_home(place)}/skills"
+
+    def choices_given(self, args: Sequence[str]) -> dict[str, str]:
+        return choices.given(args)
+
+    def with_choices(self, chosen: Mapping[str, str], args: Sequence[str]) -> list[str]:
+        return choices.applied(chosen, args)
+
+    def choices_shown(self, view: View) -> dict[str, str]:
+        return choices.shown(view.screen())
+
+    def lost_by_sleep(self, view: View, rest: Rest) -> str | None:
+        return resting.what_would_be_lost(view, rest)
 
     # Typing
 

@@ -4,7 +4,7 @@ import json
 import posixpath
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +12,14 @@ from thurbox.agents.equipment import Equipment
 from thurbox.agents.forking import ForksByCopy
 from thurbox.agents.host_files import read_object, run_cli
 from thurbox.agents.mail import MAIL_ONLY_JSON
-from thurbox.agents.opencode import access
+from thurbox.agents.opencode import access, resting
 from thurbox.agents.remarks import Remark, RemarkKind
 from thurbox.agents.shapes import (
     Conversation,
     LaunchRequest,
     Observation,
     Place,
+    Rest,
     Setup,
     Transcript,
     View,
@@ -42,7 +43,7 @@ _FOOTER = r"(?:\n(?! *┃).*)*?\n(?! *┃)"
 
 class OpenCode(ForksByCopy):
     hooks = True
-    done_is_final = True
+    done_is_final = sleeps = True
     exports_conversations = True
     resume_args = ("--session", "{id}")
     prompt_flag = "--prompt="
@@ -77,6 +78,7 @@ class OpenCode(ForksByCopy):
         options = {
             "records": _records(place),
             "name": None if request.conversation_id else request.name,
+            "resumes": bool(request.conversation_id and self.resume_args),
             "mailOnly": MAIL_ONLY_JSON,
         }
         config = _own_config(place)
@@ -105,6 +107,18 @@ class OpenCode(ForksByCopy):
         place.host.write(f"{_records(place)}/{conversation_id}.name", name.encode())
         return True
 
+    def choices_given(self, args: Sequence[str]) -> dict[str, str]:
+        return resting.given(args)
+
+    def with_choices(self, chosen: Mapping[str, str], args: Sequence[str]) -> list[str]:
+        return resting.applied(chosen, args)
+
+    def choices_shown(self, view: View) -> dict[str, str]:
+        return resting.shown(view.screen(), _last_prompted(view))
+
+    def lost_by_sleep(self, view: View, rest: Rest) -> str | None:
+        return resting.what_would_be_lost(view.screen(), _last_prompted(view), rest)
+
     def observe(self, view: View) -> Observation:
         if said := _TITLE.fullmatch(view.title):
             state: Any = said[1]
@@ -113,7 +127,10 @@ class OpenCode(ForksByCopy):
         # Its dialogs are drawn over the input box, which stays in sight.
         if self.match("blocked", view.screen().text):
             return Observation(State.BLOCKED, "rule blocked", self.question(view.screen()))
-        return super().observe(view)
+        seen = super().observe(view)
+        if seen.state == State.IDLE and view.starting and not view.quiet:
+            return Observation(State.STARTING, "its plugin has yet to speak")
+        return seen
 
     def transcript(self, place: Place, conversation_id: str) -> Transcript | None:
         turn = read_object(place.host, f"{_records(place)}/{conversation_id}.json")
@@ -157,6 +174,10 @@ class OpenCode(ForksByCopy):
 def _records(place: Place) -> str:
     """Where the plugin keeps each last turn, since asking OpenCode itself takes a second."""
     return f"{place.host.data_dir}/opencode"
+
+
+def _last_prompted(view: View) -> dict[str, Any]:
+    return read_object(view.place.host, f"{_records(view.place)}/{view.conversation_id}.rest.json")
 
 
 def _real_title(title: str) -> str | None:

@@ -6,18 +6,20 @@ import { dirname } from "node:path"
 const POLL_MS = 100
 // Under --auto a permission is asked for and given at once, with nobody waited for.
 const ASKED_MS = 150
+const LOAD_MS = 10_000
 // Only a journal that nobody reads gets this large.
 const JOURNAL_BYTES = 4 * 1024 * 1024
 const PRIVATE = { mode: 0o600 }
 
-async function tui(api, { records, name, mailOnly }) {
+async function tui(api, { records, name, resumes, mailOnly }) {
   const { THURBOX_SESSION, THURBOX_LAUNCH, THURBOX_JOURNAL } = process.env
   if (!THURBOX_JOURNAL) return
   const { session: sessions, part: partsOf } = api.state
   const startedAt = Date.now()
   const prompts = new Set()
   const asked = new Map()
-  let current, routed, failure, shown
+  const active = new Set()
+  let current, routed, failure, shown, boundAt, prompted, recorded
   let inTurn = false
   let blocked = false
 
@@ -28,8 +30,8 @@ async function tui(api, { records, name, mailOnly }) {
     appendFileSync(THURBOX_JOURNAL, `\n${words.join(" ")}\n`, PRIVATE)
   }
 
-  function record(turn) {
-    const path = `${records}/${current}.json`
+  function record(turn, ending = "json") {
+    const path = `${records}/${current}.${ending}`
     mkdirSync(records, { recursive: true, mode: 0o700 })
     writeFileSync(`${path}.draft`, JSON.stringify(turn), PRIVATE)
     renameSync(`${path}.draft`, path)
@@ -44,6 +46,21 @@ async function tui(api, { records, name, mailOnly }) {
     appendFileSync(`${records}/${root}.usage.jsonl`, `${JSON.stringify(line)}\n`, PRIVATE)
   }
 
+  // What resting.py needs: the last prompt's choices, as the input box would name them.
+  function recordRest() {
+    const { agent, model } = sessions.messages(current).findLast(({ role }) => role === "user") ?? {}
+    if (model) {
+      const provider = api.state.provider.find((one) => one.id === model.providerID)
+      const names = `${provider?.models[model.modelID]?.name} ${provider?.name}`
+      const label = model.variant && model.variant !== "default" ? `${names} · ${model.variant}` : names
+      prompted = { agent, model: `${model.providerID}/${model.modelID}`, label }
+    }
+    const rest = { ...prompted, othersBusy: [...active].some((id) => id !== current && isBusy(id)) }
+    if (!prompted || JSON.stringify(rest) === recorded) return
+    recorded = JSON.stringify(rest)
+    record(rest, "rest.json")
+  }
+
   function rootOf(id) {
     const parent = sessions.get(id)?.parentID
     return parent ? rootOf(parent) : id
@@ -56,6 +73,8 @@ async function tui(api, { records, name, mailOnly }) {
   function bind(id) {
     if (id === current) return
     current = id
+    boundAt = Date.now()
+    prompted = recorded = undefined
     inTurn = false
     report("start")
     if (isBusy()) beginTurn()
@@ -97,6 +116,7 @@ async function tui(api, { records, name, mailOnly }) {
     const id = page === "session" && sessions.get(params.sessionID) && rootOf(params.sessionID)
     if (id && id !== routed) bind(id)
     routed = id
+    if (current) recordRest()
 
     const wanted = `${records}/${current}.name`
     if (existsSync(wanted)) {
@@ -109,7 +129,9 @@ async function tui(api, { records, name, mailOnly }) {
     const isWaitedFor = ({ at, by }) => rootOf(by) === current && Date.now() - at >= ASKED_MS
     const wasBlocked = blocked
     blocked = api.ui.dialog.open || [...asked.values()].some(isWaitedFor)
-    const ready = api.state.ready && (id || page !== "session")
+    // A resume shows the empty start page first, and gets its agent and model back with its messages.
+    const isLoaded = id && (sessions.messages(id).length || Date.now() - boundAt >= LOAD_MS)
+    const ready = api.state.ready && (isLoaded || (page !== "session" && (current || !resumes)))
     const state = blocked ? "blocked" : inTurn ? "working" : ready ? "idle" : "starting"
     const title = `OpenCode ${state} | ${sessions.get(current)?.title ?? ""}`.replace(/\p{Cc}/gu, " ")
     if (title !== shown) api.renderer.setTerminalTitle((shown = title))
@@ -157,6 +179,7 @@ async function tui(api, { records, name, mailOnly }) {
       failure = error
       if (inTurn && !isBusy()) endTurn()
     },
+    "session.status": ({ sessionID, status }) => active[status.type === "idle" ? "delete" : "add"](sessionID),
     "session.idle": ({ sessionID }) => sessionID === current && inTurn && endTurn(),
     "permission.asked": (request) => {
       const command = JSON.stringify(request.metadata?.command ?? "")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from thurbox.ops.actions.framework import Json, action
 from thurbox.ops.core import Core
-from thurbox.ops.sessions.boxes import box_requests, templates, vm_images
+from thurbox.ops.sessions.boxes import box_requests, templates, vm_downloads, vm_images
 
 TemplateName = Annotated[str, "The template's name."]
 
@@ -65,7 +65,7 @@ def download_image(
     on_progress: Callable[[int, int | None], None],
 ) -> Json:
     """Download a cloud image. `on_progress` gets the bytes so far, and the total if it is known."""
-    return vm_images.download_image(core, url, filename, checksum, on_progress)
+    return vm_downloads.download_image(core, url, filename, checksum, on_progress)
 
 
 @action("vm-image delete", tool="delete_vm_image")

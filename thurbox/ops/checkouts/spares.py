@@ -57,8 +57,11 @@ def reserved(core: Core, row: Worktree) -> Iterator[Spare | None]:
         with lock.held(wait=False) as is_free:
             spare = is_free and Spare.get_or_none(path=candidate.path, is_ready=True)
             if spare and spare.git_dir == row.git_dir and is_usable(core, pool, spare):
-                yield spare
-                return
+                tree = tree_of(core, pool, spare)
+                # One that is not fresh is reset, which must not undo what someone did in it.
+                if _is_fresh(tree, row, spare) or not tree.is_edited():
+                    yield spare
+                    return
     yield None
 
 
@@ -81,12 +84,7 @@ def adopt(core: Core, row: Worktree, spare: Spare) -> list[str]:
     host = core.host(row.host)
     repository = Repository(host, row.repo_path, row.git_dir, core.paths.locks)
     tree = SpareWorktree(repository, spare.path)
-    is_fresh = (
-        spare.commit == row.start_commit
-        and spare.included == included_now(tree.git, row.source_path)
-        and has_its_install(host, spare)
-    )
-    if is_fresh:
+    if _is_fresh(tree, row, spare):
         host.write(prepared_mark(row), spare.recipe.encode())
     else:
         remove_copies(host, spare)
@@ -108,3 +106,11 @@ def remove_copies(host: Host, spare: Spare) -> None:
     """Delete what .worktreeinclude brought, since copying never replaces a file."""
     if names := "".join(f"{spare.path}/{name}\0" for name in spare.copied):
         host.run(["xargs", "-0", "rm", "-rf"], stdin=os.fsencode(names), timeout=None)
+
+
+def _is_fresh(tree: SpareWorktree, row: Worktree, spare: Spare) -> bool:
+    return (
+        spare.commit == row.start_commit
+        and spare.included == included_now(tree.git, row.source_path)
+        and has_its_install(tree.host, spare)
+    )

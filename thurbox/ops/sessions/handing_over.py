@@ -4,6 +4,7 @@ import json
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -14,12 +15,16 @@ from thurbox.agents.registry import COMMAND, SHELL, installed
 from thurbox.agents.remarks import Remark, RemarkKind
 from thurbox.agents.shapes import Place
 from thurbox.errors import ThurboxError, UsageError
-from thurbox.model import AWAY
+from thurbox.model import AWAY, State
+from thurbox.ops import policy
 from thurbox.ops.agents import agent_of, place_of
 from thurbox.ops.core import Core
 from thurbox.ops.sessions.request import SessionRequest
+from thurbox.ops.sessions.running import restart_session
 from thurbox.ops.state.judge import storable
+from thurbox.ops.state.readiness import ready_for_prompt
 from thurbox.ops.state.turns import turns
+from thurbox.ops.state.usage import limits
 from thurbox.store.prompts import Prompt
 from thurbox.store.sessions import Session
 from thurbox.store.tasks import Task
@@ -27,7 +32,7 @@ from thurbox.tmux.windows import capture
 
 _TASK_CHARACTERS, _END_CHARACTERS, _MESSAGE_CHARACTERS = 30_000, 12_000, 4000
 _MOST_MESSAGES = 40
-_SCREEN_LINES = 150
+_SCREEN_LINES, _NOTICE_LINES = 150, 10
 _SPEAKERS = {RemarkKind.PROMPT: "User", RemarkKind.REPLY: "Agent"}
 
 
@@ -55,6 +60,24 @@ def handed_over(core: Core, source: Session, fork: SessionRequest, agent: str) -
         access=level if level in LEVELS[:-1] else None,
         prompt=_briefing(core, source, former, fork.prompt),
     )
+
+
+def relieve(core: Core, source: Session) -> list[str]:
+    """Keep a session whose work was handed over from going on after a usage limit. Gives notes."""
+    if not source.limited_until:
+        return []
+    try:
+        policy.require(core, "session restart", source)
+        limits.give_up(source.id)
+        screen = partial(capture, core.tmux(source.host), source.id, _NOTICE_LINES)
+        is_at_rest = source.state == State.FAILED
+        if is_at_rest and limits.may_go_on_by_itself(agent_of(core, source), source, screen):
+            if hold := ready_for_prompt(core, source):
+                raise ThurboxError(hold)
+            restart_session(core, source)  # Which makes its CLI forget that.
+    except ThurboxError as error:
+        return [f"{source.name} may go on too after the reset: {error}"]
+    return []
 
 
 def _briefing(core: Core, source: Session, former: Agent, request: str | None) -> str:

@@ -3,13 +3,20 @@
 import json
 
 from thurbox.agents.base import Agent
-from thurbox.agents.shapes import Launch, LaunchRequest, Place
+from thurbox.agents.host_files import read_object
+from thurbox.agents.shapes import Launch, LaunchRequest, Place, View
 from thurbox.hosts.base import Host
+from thurbox.store.sessions import Session
 
 
 def choices_file(support_dir: str) -> str:
     """Where the choices that a session's last launch made by its arguments are kept."""
     return f"{support_dir}/choices.json"
+
+
+def keep_shown_choices(agent: Agent, view: View, support_dir: str) -> None:
+    """Note what only the screen of an agent says, just before it falls asleep."""
+    view.place.host.write(_shown_file(support_dir), json.dumps(agent.choices_shown(view)).encode())
 
 
 def argv_as_left(
@@ -32,6 +39,12 @@ def argv_as_left(
     # An imported conversation starts with the flags that it is given.
     if request.conversation_id and (is_restart or request.mode == "fork"):
         left = agent.choices_left(Place(host, request.env, request.cwd), request.conversation_id)
+        if Session.select(Session.sleep).where(Session.id == request.session_id).scalar():
+            left |= read_object(host, _shown_file(request.support_dir))
         kept = {name: value for name, value in left.items() if given.get(name) == earlier.get(name)}
         options = agent.with_choices(kept, options)
     return [program, *options, *rest]
+
+
+def _shown_file(support_dir: str) -> str:
+    return f"{support_dir}/shown.json"

@@ -29,7 +29,7 @@ from thurbox.ops.prompts.sending import Sent
 from thurbox.ops.refs import require_live
 from thurbox.ops.sessions.boxes.lifecycle import lend_pod
 from thurbox.ops.sessions.launch import support_dir
-from thurbox.ops.sessions.resuming import choices_file
+from thurbox.ops.sessions.resuming import choices_file, keep_shown_choices
 from thurbox.ops.sessions.running import exclusively, relaunch
 from thurbox.ops.state.observe import capture_screens
 from thurbox.ops.state.readiness import ASLEEP_HOLD, ready_for_prompt
@@ -174,7 +174,10 @@ def _what_would_be_lost(core: Core, session: Session, window: Window) -> str | N
     screen = capture_screens(tmux, [session.id])[session.id]
     view = View(place, known, window.pid, window.title, lambda: screen, False, True)
     rest = Rest(json.loads(given), session.access, (now() - session.state_since) / 1000)
-    return agent.lost_by_sleep(view, rest)
+    if reason := agent.lost_by_sleep(view, rest):
+        return reason
+    keep_shown_choices(agent, view, support_dir(tmux.host, session))
+    return None
 
 
 def _swap_for_sleeper(

@@ -77,12 +77,15 @@ def count(core: Core, sessions: Sequence[Session]) -> list[str]:
     problems: dict[str, str] = {}
     if not sessions:
         return []
+    meters: dict[tuple[str, str, str], Meter | None] = {}
     with Prices() as prices:
         for session in sessions:
             if session.host in problems:
                 continue
             try:
-                _count_session(core, session, prices)
+                if (kind := (session.agent, session.host, session.repo_path)) not in meters:
+                    meters[kind] = meter_of(agent_of(core, session).adapter)
+                _count_session(core, session, meters[kind], prices)
             except (ThurboxError, OSError) as error:
                 key = session.id if session.host == LOCAL else session.host
                 problems[key] = f"{session.name} is not counted up to now: {error}"
@@ -100,13 +103,13 @@ def _sessions(*which: Any) -> list[Session]:
     return list(query.order_by(Session.created_at))
 
 
-def _count_session(core: Core, session: Session, prices: Prices) -> None:
+def _count_session(core: Core, session: Session, meter: Meter | None, prices: Prices) -> None:
     begun, changes = now(), dict[str, object]()
     if session.host != LOCAL and is_known_down(core, session.host):
         raise ThurboxError(f"{session.host} is unreachable")
     # A box that is not running cannot be read, and was counted before it stopped.
     is_shut = is_box(session.host) and session.state == State.STOPPED
-    if not is_shut and (meter := meter_of(agent_of(core, session).adapter)):
+    if meter and not is_shut:
         with core.lock(f"usage-{session.id}").held():
             notes = _Counter(session, meter, place_of(core, session), prices).count()
         changes = _changes(session, notes)
@@ -128,7 +131,8 @@ class _Counter:
 
     def __init__(self, session: Session, meter: Meter, place: Place, prices: Prices) -> None:
         self._session, self._meter, self._place, self._prices = session, meter, place, prices
-        its = UsageFile.select().where(UsageFile.session_id == session.id)
+        # Plain SQL, since building the query takes longer than all else for a session at rest.
+        its = UsageFile.raw("SELECT * FROM usage_file WHERE session_id = ?", session.id)
         self._files: dict[str, UsageFile] = {file.path: file for file in its}
 
     def count(self) -> Notes:

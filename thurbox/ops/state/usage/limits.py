@@ -27,7 +27,8 @@ RETRY_MS = 300_000  # times the tries so far, if the reset that is named has pas
 
 def record(session: Session, account: str, notes: Notes) -> None:
     """Begin to wait if a session's last turn died of a limit, and stop once it is answered."""
-    wait = LimitWait.get_or_none(LimitWait.session_id == session.id)
+    its = LimitWait.raw("SELECT * FROM limit_wait WHERE session_id = ?", session.id)
+    wait = next(iter(its), None)
     if notes.limited_at is None or notes.limited_until is None:
         if wait:
             with db.atomic():
@@ -59,6 +60,13 @@ def follow_waits() -> None:
             waits_with = None if speaker == session.id else speaker
             if session.waits_with != waits_with:
                 Session.update(waits_with=waits_with).where(Session.id == session.id).execute()
+
+
+def give_up(session_id: str) -> None:
+    """No longer tell a session to go on after the reset, since another has its work."""
+    if wait := LimitWait.get_or_none(LimitWait.session_id == session_id):
+        _cancel_schedule(wait)
+        follow_waits()
 
 
 def wait_behind(prompt: Prompt) -> LimitWait | None:
@@ -140,10 +148,14 @@ def _pending_schedule(wait: LimitWait) -> "ModelSelect[Schedule]":
     return Schedule.select().where(Schedule.id == wait.schedule_id, Schedule.status == "pending")
 
 
-def _call_off(wait: LimitWait) -> None:
+def _cancel_schedule(wait: LimitWait) -> None:
     Schedule.update(status="cancelled").where(
         Schedule.id == wait.schedule_id, Schedule.status == "pending"
     ).execute()
+
+
+def _call_off(wait: LimitWait) -> None:
+    _cancel_schedule(wait)
     Session.update(limited_until=None, waits_with=None).where(
         Session.id == wait.session_id, Session.limited_until.is_null(False)
     ).execute()
