@@ -37,7 +37,8 @@ def shown(screen: Screen) -> dict[str, str]:
     if not (found := _BOTTOM.search(screen.text)):
         return {}
     above, labels, values = found.groups()
-    choices = {"mode": mode for mode, words in _MODES.items() if re.match(rf" {words}\b", above)}
+    mode = next((mode for mode, words in _MODES.items() if re.match(rf" {words}\b", above)), None)
+    choices = {"mode": mode} if mode else {}
     if (column := labels.find("/model")) >= 0:
         for cell in _CELL.finditer(values):
             model = _AUTO_MODELS.get(cell[0], cell[0])

@@ -49,13 +49,16 @@ def sessions_with_open_prompts() -> list[Session]:
     return list(Session.select().where(Session.id.in_(waiting), Session.phase == Phase.LIVE))
 
 
-def advance(core: Core, session_id: str, *, deliver: bool = True) -> None:
-    """Note what became of the prompts that were sent, then send the next if it can go."""
+def advance(core: Core, session_id: str, *, deliver: bool = True, recorded: int = 0) -> None:
+    """Note what became of the prompts that were sent, then send the next if it can go.
+
+    `recorded` is the id of a prompt whose checkpoint has just been taken.
+    """
     with core.lock(f"deliver-{session_id}").held():
         session = Session.get_or_none(Session.id == session_id, Session.phase == Phase.LIVE)
         if session is not None:
             update_open_prompts(core, session)
-            while deliver and _deliver_next(core, session):
+            while deliver and _deliver_next(core, session, recorded):
                 pass
 
 
@@ -131,7 +134,7 @@ def _report_unconfirmed(prompt: Prompt) -> None:
         set_attention(prompt.session_id, UNCONFIRMED, reason)
 
 
-def _deliver_next(core: Core, session: Session) -> bool:
+def _deliver_next(core: Core, session: Session, recorded: int) -> bool:
     """Paste the next prompt, or record why it is held. Returns whether one left the queue."""
     everything = open_prompts(session)
     queue = [prompt for prompt in everything if prompt.status == PromptStatus.QUEUED]
@@ -154,20 +157,24 @@ def _deliver_next(core: Core, session: Session) -> bool:
         reason = STATE_HOLDS.get(session.state, holds.BEHIND)
     elif prompt.origin == PromptOrigin.FIRST:
         reason = STATE_HOLDS.get(session.state, STATE_HOLDS[State.STARTING])
-    elif (reason := _last_look(core, session, agent, prompt)) is None:
+    elif (reason := _last_look(core, session, agent, prompt, recorded)) is None:
         return _paste(core, session, agent, prompt)
     holds.record_hold(prompt, reason)
     return False
 
 
-def _last_look(core: Core, session: Session, agent: Agent, prompt: Prompt) -> str | None:
+def _last_look(
+    core: Core, session: Session, agent: Agent, prompt: Prompt, recorded: int
+) -> str | None:
     """Return the reason to hold a prompt; or take a checkpoint, and return None."""
     if not agent.adapter and _would_be_cut(core, session, prompt):
         return holds.LINE_TOO_LONG
     reason = holds.hold_reason(core, session, agent, prompt)
-    if reason is None and checkpoints.before_prompt(core, session, prompt.id) > STALE_LOOK_SECONDS:
+    if reason or prompt.id == recorded:
+        return reason
+    if checkpoints.before_prompt(core, session, prompt.id) > STALE_LOOK_SECONDS:
         return holds.hold_reason(core, session, agent, prompt)
-    return reason
+    return None
 
 
 def _paste(core: Core, session: Session, agent: Agent, prompt: Prompt) -> bool:

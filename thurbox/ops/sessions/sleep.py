@@ -21,6 +21,7 @@ from thurbox.hosts.processes import end_processes, mark_command, with_descendant
 from thurbox.hosts.scripts import script_beside
 from thurbox.model import READY, PromptStatus
 from thurbox.ops.agents import agent_of, place_of
+from thurbox.ops.checkouts import checkpoints
 from thurbox.ops.core import Core
 from thurbox.ops.environment import exports, write_script
 from thurbox.ops.prompts.delivery import advance, open_prompts, update_open_prompts
@@ -113,20 +114,21 @@ def wake_in_new_pod(core: Core, session: Session) -> None:
 def wake_and_wait(core: Core, session: Session) -> None:
     """Wake a sleeping agent, and return when it shows its prompt or a dialog, or has exited."""
     wake(core, session)
-    deadline = time.monotonic() + WAKE_SECONDS
-    while session.sleep and time.monotonic() < deadline:
-        time.sleep(_LOOK_SECONDS)
-        refresh_one(core, session)
+    _await_waking(core, session)
 
 
 def wake_for_prompts(core: Core, session_id: str) -> None:
     """Wake an agent and deliver, if only its sleep holds a prompt back."""
     sleepers = Session.select().where(Session.id == session_id, Session.sleep.is_null(False))
     for session in list(sleepers):
-        queued = (p for p in open_prompts(session) if p.status == PromptStatus.QUEUED)
-        if any(prompt.held_reason == ASLEEP_HOLD for prompt in queued):
-            wake_and_wait(core, session)
-            advance(core, session.id)
+        if _first_held_by_sleep(session):
+            wake(core, session)
+            with core.lock(f"deliver-{session.id}").held():
+                # Its checkpoint costs no time while the agent starts.
+                if prompt_id := _first_held_by_sleep(session):
+                    checkpoints.before_prompt(core, session, prompt_id)
+            _await_waking(core, session)
+            advance(core, session.id, recorded=prompt_id)
 
 
 def wake_for_sender(core: Core, prompt: Prompt, notes: Sequence[str]) -> Sent:
@@ -148,6 +150,19 @@ def kept_awake(core: Core, session: Session) -> Iterator[None]:
         refresh_one(core, session)
         wake_and_wait(core, session)
         yield
+
+
+def _await_waking(core: Core, session: Session) -> None:
+    deadline = time.monotonic() + WAKE_SECONDS
+    while session.sleep and time.monotonic() < deadline:
+        time.sleep(_LOOK_SECONDS)
+        refresh_one(core, session)
+
+
+def _first_held_by_sleep(session: Session) -> int:
+    """The id of the prompt that goes once the agent is awake, or 0."""
+    queued = (p for p in open_prompts(session) if p.status == PromptStatus.QUEUED)
+    return next((prompt.id for prompt in queued if prompt.held_reason == ASLEEP_HOLD), 0)
 
 
 def _what_would_be_lost(core: Core, session: Session, window: Window) -> str | None:
