@@ -166,11 +166,20 @@ def test_spares_go(fleet, monkeypatch, reason):
 
 
 def test_a_spare_that_someone_works_in_is_left_to_them(fleet):
-    project(fleet)
+    project(fleet, prepare=f"{PREPARE}; echo prepared >README.md; touch made")
     (spare,) = tend(fleet)
-    fleet.site.sh("git switch -qc mine; echo mine >notes", spare)
-    assert tend(fleet) not in ([], [spare])
-    assert fleet.site.read(f"{spare}/notes") == "mine\n"
+    fleet.site.commit(fleet.repo, {"lock": "2\n"})
+    assert tend(fleet) == [spare]  # What `prepare` has changed is nobody's work.
+    for number, (first, name) in enumerate(
+        [("git switch -qc mine", "notes"), (":", "notes"), (":", "README.md")]
+    ):
+        fleet.site.sh(f"{first}; echo mine >{name}", spare)
+        fleet.site.commit(fleet.repo, {"lock": f"new {number}\n"})
+        if name == "README.md":
+            assert start(fleet, worktree=True)[0].cwd != spare
+        (following,) = tend(fleet)
+        assert (following != spare, fleet.site.read(f"{spare}/{name}")) == (True, "mine\n")
+        spare = following
 
 
 def test_upkeep_that_is_cut_short_leaves_no_spare_half_made(local):

@@ -4,7 +4,9 @@ from tests.support import doubles
 from thurbox.errors import ThurboxError
 from thurbox.ops.actions.creating import fork_session
 from thurbox.ops.refs import find_session
+from thurbox.store.database import now
 from thurbox.store.prompts import Prompt
+from thurbox.store.tasks import Schedule
 
 
 def test_another_cli_gets_the_task_the_last_words_and_the_files_but_no_more_access(claude):
@@ -13,6 +15,7 @@ def test_another_cli_gets_the_task_the_last_words_and_the_files_but_no_more_acce
     source = claude.turn(claude.start(name="source", **options), "Mend the parser")
     claude.turn(source, "SAY " + "early " * 5000)
     source = claude.turn(source, "SAY Half of it is done")
+    source = claude.hit_limit(source, now() + 3_600_000)
     claude.site.write(f"{source.cwd}/half.py", "half")
 
     made = fork_session(claude.core, source, agent="codex", worktree=True, prompt="Be brief").result
@@ -23,6 +26,7 @@ def test_another_cli_gets_the_task_the_last_words_and_the_files_but_no_more_acce
     assert len(text) < 20_000
     assert (fork.agent, fork.access, fork.agent_args) == ("codex", "read-only", [])
     assert claude.site.host.read(f"{fork.cwd}/half.py") == b"half"
+    assert [schedule.status for schedule in Schedule.select()] == ["cancelled"]
     assert claude.wait(fork, "done").agent_session_id not in (None, source.agent_session_id)
 
 

@@ -8,7 +8,7 @@ from thurbox.ops.actions.framework import Json, Noted, Tell, action
 from thurbox.ops.core import Core
 from thurbox.ops.prompts import images
 from thurbox.ops.review.from_pull_request import source_of
-from thurbox.ops.sessions import conversations, creation, sharing
+from thurbox.ops.sessions import conversations, creation, handing_over, sharing
 from thurbox.ops.sessions.boxes.box_requests import wait_until_boxed
 from thurbox.ops.sessions.creation import Created
 from thurbox.ops.sessions.drafting import Drafter
@@ -57,6 +57,8 @@ def fork_session(
         core, session, name=name, worktree=worktree, branch=branch, prompt=prompt, agent=agent
     )
     ((fork, notes),) = _create(core, [request])
+    if fork.agent != session.agent:
+        notes = [*notes, *handing_over.relieve(core, session)]
     return Noted(session_objects(core, [fork])[0], notes)
 
 

@@ -32,6 +32,7 @@ from thurbox.ops.sessions.boxes.lifecycle import lend_pod
 from thurbox.ops.sessions.launch import support_dir
 from thurbox.ops.sessions.resuming import choices_file, keep_shown_choices
 from thurbox.ops.sessions.running import exclusively, relaunch
+from thurbox.ops.state.journal import JournalWatcher
 from thurbox.ops.state.observe import capture_screens
 from thurbox.ops.state.readiness import ASLEEP_HOLD, ready_for_prompt
 from thurbox.ops.state.refresh import refresh_host, refresh_one
@@ -52,7 +53,7 @@ from thurbox.tmux.windows import (
 )
 
 WAKE_SECONDS = 30.0
-_LOOK_SECONDS = 0.02
+_LOOK_SECONDS, _LISTEN_SECONDS = 0.06, 0.003
 _SLEEPER = script_beside(__file__, "sleeper")
 _ON_SCREEN = "it is on screen"
 
@@ -153,10 +154,14 @@ def kept_awake(core: Core, session: Session) -> Iterator[None]:
 
 
 def _await_waking(core: Core, session: Session) -> None:
-    deadline = time.monotonic() + WAKE_SECONDS
+    """Look when a hook has fired, and otherwise seldom, since each look slows the agent's start."""
+    deadline, journal, next_look = time.monotonic() + WAKE_SECONDS, JournalWatcher(core), 0.0
     while session.sleep and time.monotonic() < deadline:
-        time.sleep(_LOOK_SECONDS)
-        refresh_one(core, session)
+        if journal.has_grown() or time.monotonic() >= next_look:
+            refresh_one(core, session)
+            next_look = time.monotonic() + _LOOK_SECONDS
+        else:
+            time.sleep(_LISTEN_SECONDS)
 
 
 def _first_held_by_sleep(session: Session) -> int:

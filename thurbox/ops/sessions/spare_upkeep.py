@@ -110,7 +110,9 @@ def _remove(core: Core, pool: SparePool, spare: Spare) -> None:
 
 
 def _is_adopted_by_hand(tree: SpareWorktree, spare: Spare) -> bool:
-    return bool(spare.is_ready) and tree.is_whole() and not tree.is_detached_at(spare.commit)
+    if not (spare.is_ready and tree.is_whole()):
+        return False
+    return not tree.is_detached_at(spare.commit) or tree.is_edited()
 
 
 def _set_unready(spare: Spare) -> None:
@@ -191,6 +193,7 @@ class _Filler:
             try:
                 self._check_out(tree, spare)
                 self._prepare(tree)
+                tree.note_files()
             except HostUnreachable:
                 raise
             except ThurboxError:

@@ -56,6 +56,7 @@ class ServiceInfo(NamedTuple):
     url: str | None
     port: int | None  # of that address
     exit_code: int | None
+    no_address: str | None  # why one that runs has none
 
 
 class Landing(NamedTuple):
@@ -240,8 +241,8 @@ _QUERIES = {
     "reviewed": """SELECT session_id, sum(serial) FROM (
         SELECT session_id, rowid AS serial FROM finding WHERE kind = 'check' UNION ALL
         SELECT session_id, max(id) FROM step WHERE state != 'doing' GROUP BY 1) GROUP BY 1""",
-    "services": """SELECT session_id, name, status, url, coalesce(forwarded_port, port), exit_code
-        FROM service ORDER BY id""",
+    "services": """SELECT session_id, name, status, url, coalesce(forwarded_port, port), exit_code,
+        iif(status = 'running', problem, NULL) FROM service ORDER BY id""",
     "landings": f"""SELECT session_id, id, status, detail FROM queue_entry
         WHERE status IN {tuple(map(str, OPEN_IN_QUEUE))} OR id IN (
             SELECT max(entry.id) FROM finding JOIN queue_entry entry USING (session_id)

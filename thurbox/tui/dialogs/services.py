@@ -110,6 +110,8 @@ class ServicesDialog(ListMoves, Dialog[None]):
         look = service_look(service)
         name = [Part(f"{look.glyph} ", look.style), styled.column(service.name, 20, styled.BOLD)]
         address = Part(service.url or "", styled.ACCENT)
+        if service.no_address:
+            address = Part(service.no_address, styled.WARNING)
         return [Line([*name, styled.column(look.word, 14, look.style), address])]
 
     def _moved(self) -> None:

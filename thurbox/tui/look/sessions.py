@@ -169,6 +169,8 @@ def _services_badge(session: SessionInfo) -> list[Part]:
     if not running:
         return []
     port = next((f" :{service.port}" for service in running if service.url), "")
+    if not port and any(service.no_address for service in running):
+        return [Part("⇢ no address", styled.WARNING, "services")]
     return [Part(f"⇢{port}", styled.SUCCESS, "services")]
 
 
@@ -189,6 +191,8 @@ def service_look(service: ServiceInfo) -> Look:
 def service_summary(service: ServiceInfo) -> list[Part]:
     """A service's name, with its address or else its status."""
     look = service_look(service)
+    if service.no_address:
+        return [Part(f"{service.name} runs, "), Part(service.no_address, styled.WARNING)]
     return [Part(f"{service.name} "), Part(service.url or look.word, look.style)]
 
 
