@@ -242,7 +242,7 @@ _QUERIES = {
         SELECT session_id, rowid AS serial FROM finding WHERE kind = 'check' UNION ALL
         SELECT session_id, max(id) FROM step WHERE state != 'doing' GROUP BY 1) GROUP BY 1""",
     "services": """SELECT session_id, name, status, url, coalesce(forwarded_port, port), exit_code,
-        iif(status = 'running', problem, NULL) FROM service ORDER BY id""",
+        CASE status WHEN 'running' THEN problem END FROM service ORDER BY id""",
     "landings": f"""SELECT session_id, id, status, detail FROM queue_entry
         WHERE status IN {tuple(map(str, OPEN_IN_QUEUE))} OR id IN (
             SELECT max(entry.id) FROM finding JOIN queue_entry entry USING (session_id)
