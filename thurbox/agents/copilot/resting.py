@@ -73,7 +73,7 @@ def applied(choices: Mapping[str, str], args: Sequence[str]) -> list[str]:
 
 
 def what_would_be_lost(screen: Screen, events: Sequence[Event]) -> str | None:
-    subagents, timers, is_remote = set(), set(), False
+    subagents, timers, is_remote = set[object](), set[object](), False
     for kind, data in events:
         is_remote = data.get("remoteSteerable", is_remote)
         match kind:
