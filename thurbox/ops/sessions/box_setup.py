@@ -20,7 +20,7 @@ from thurbox.ops.sessions.boxes.vm_images import image_path
 from thurbox.ops.sessions.host_checks import git_version
 from thurbox.ops.sessions.ready_agent import make_ready, setup_of
 from thurbox.ops.sessions.running import exclusively, relaunch
-from thurbox.ops.state.attention import set_attention
+from thurbox.ops.state.attention import NOT_STARTED, set_attention
 from thurbox.store.boxes import Box
 from thurbox.store.database import db
 from thurbox.store.events import emit
@@ -98,7 +98,7 @@ def _launch(core: Core, session: Session) -> None:
     try:
         relaunch(core, session, fresh=True)
     except ThurboxError as error:
-        set_attention(session.id, "box", f"it did not start in its box: {error}")
+        set_attention(session.id, NOT_STARTED, f"it did not start in its box: {error}")
     ensure_keeper(core)
 
 

@@ -13,7 +13,7 @@ from thurbox.store.events import emit
 from thurbox.store.locks import FileLock
 from thurbox.store.sessions import Attention, Session
 
-INTERRUPTED = "interrupted"  # a source of attention
+INTERRUPTED, NOT_STARTED = "interrupted", "box"  # sources of attention
 
 
 class Group(StrEnum):

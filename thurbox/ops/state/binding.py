@@ -4,7 +4,7 @@ from thurbox.agents.base import Agent
 from thurbox.agents.shapes import Conversation, Launch, LaunchRequest, Place
 from thurbox.errors import ThurboxError
 from thurbox.ops.core import Core
-from thurbox.ops.state.attention import INTERRUPTED, set_attention
+from thurbox.ops.state.attention import INTERRUPTED, NOT_STARTED, set_attention
 from thurbox.ops.state.turns import BY_PROCESS, begin_launch, status_of
 from thurbox.store.agent_status import AgentStatus
 from thurbox.store.sessions import Session
@@ -47,7 +47,8 @@ def record_launch(session: Session, agent: Agent, request: LaunchRequest, launch
     if changes:
         Session.update(changes).where(Session.id == session.id).execute()
         session.__data__.update(changes)
-    set_attention(session.id, INTERRUPTED, None)
+    for source in (INTERRUPTED, NOT_STARTED):
+        set_attention(session.id, source, None)
     if agent.reports:
         status = status_of(session.id)
         # A sleep, like a reboot, does not deal with a turn that was interrupted.
