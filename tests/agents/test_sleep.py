@@ -16,6 +16,8 @@ from thurbox.ops.keeper_launch import ensure_keeper, is_free
 from thurbox.ops.prompts import sending
 from thurbox.ops.runtime.bedtime import Bedtime
 from thurbox.ops.runtime.memory import MemoryMeter
+from thurbox.ops.sessions.deletion import delete_session
+from thurbox.ops.sessions.sleep import try_to_sleep
 from thurbox.ops.sessions.terminal import press_keys
 from thurbox.ops.state.turns import turns
 from thurbox.store.database import now
@@ -98,6 +100,8 @@ def test_one_that_would_lose_something_stays_awake(claude):
     claude.press(session, "x")
     claude.wait_for_text(session, "❯ x")
     assert "draft" in refusal(claude, session)
+    delete_session(claude.core, session, force=True)
+    assert try_to_sleep(claude.core, session) == "it is deleted"  # No error, for a tick to log.
 
 
 def test_one_with_a_timer_stays_awake_until_that_is_cancelled(claude):

@@ -16,6 +16,7 @@ from thurbox.store.sessions import Session
 def sleep_session(core: Core, session: Session) -> Json:
     """Free a resting agent's memory. It keeps its state, and a prompt wakes it. One that would
     lose anything, such as a draft or a background job, is refused."""
+    refresh_one(core, session)
     if reason := sleep.try_to_sleep(core, session, even_on_screen=core.caller_id is None):
         raise ThurboxError(f"{session.name} stays awake: {reason}")
     give_back_pod_of(core, session)

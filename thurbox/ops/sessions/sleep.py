@@ -36,11 +36,12 @@ from thurbox.ops.state.journal import JournalWatcher
 from thurbox.ops.state.observe import capture_screens
 from thurbox.ops.state.readiness import ASLEEP_HOLD, ready_for_prompt
 from thurbox.ops.state.refresh import refresh_host, refresh_one
+from thurbox.ops.state.turns import status_of
 from thurbox.store.admin import is_admin
 from thurbox.store.boxes import is_pod
 from thurbox.store.database import now
 from thurbox.store.prompts import Prompt
-from thurbox.store.sessions import Session, Sleep
+from thurbox.store.sessions import Phase, Session, Sleep
 from thurbox.tmux.server import Tmux
 from thurbox.tmux.windows import (
     ASLEEP,
@@ -55,7 +56,7 @@ from thurbox.tmux.windows import (
 WAKE_SECONDS = 30.0
 _LOOK_SECONDS, _LISTEN_SECONDS = 0.06, 0.003
 _SLEEPER = script_beside(__file__, "sleeper")
-_ON_SCREEN = "it is on screen"
+_ON_SCREEN, _NO_CONVERSATION = "it is on screen", "it has no conversation to resume"
 
 
 def try_to_sleep(core: Core, session: Session, *, even_on_screen: bool = False) -> str | None:
@@ -63,8 +64,12 @@ def try_to_sleep(core: Core, session: Session, *, even_on_screen: bool = False) 
     with core.lock(f"awake-{session.id}").held(wait=False) as unused, exclusively(core, session):
         if not unused:
             return "it is in use"
-        session, tmux = require_live(session), core.tmux(session.host)
-        hold = ready_for_prompt(core, session)
+        if not (live := Session.get_or_none(id=session.id, phase=Phase.LIVE)):
+            return "it is deleted"
+        session = live
+        if reason := _plain_reason(core, session):
+            return reason
+        tmux, hold = core.tmux(session.host), ready_for_prompt(core, session)
         if session.sleep == Sleep.ASLEEP:
             return None
         if hold or not (window := find_window(tmux, session.id)):
@@ -170,13 +175,19 @@ def _first_held_by_sleep(session: Session) -> int:
     return next((prompt.id for prompt in queued if prompt.held_reason == ASLEEP_HOLD), 0)
 
 
+def _plain_reason(core: Core, session: Session) -> str | None:
+    """Why an agent stays awake, where the store alone says so. A look at its host costs more."""
+    if is_admin(session.project_id):
+        return "Admin stays awake"
+    if not (agent := agent_of(core, session)).sleeps:
+        return f"thurbox cannot tell what {agent.name} would lose"
+    status = status_of(session.id)
+    return _NO_CONVERSATION if status.blank and not (status.forked_from or session.sleep) else None
+
+
 def _what_would_be_lost(core: Core, session: Session, window: Window) -> str | None:
     """Why an agent that could take a prompt now would not come back from a sleep as it is."""
     tmux, agent, place = core.tmux(session.host), agent_of(core, session), place_of(core, session)
-    if is_admin(session.project_id):
-        return "Admin stays awake"
-    if not agent.sleeps:
-        return f"thurbox cannot tell what {agent.name} would lose"
     if session.state not in READY:
         return f"it is {session.state}"
     update_open_prompts(core, session)
@@ -184,7 +195,7 @@ def _what_would_be_lost(core: Core, session: Session, window: Window) -> str | N
         return "it has prompts waiting"
     known = session.agent_session_id
     if not (agent.resume_args and known) or agent.is_unsaved(place, known):
-        return "it has no conversation to resume"
+        return _NO_CONVERSATION
     if tmux.host.kind(session.cwd) != "dir":
         return "its folder is gone"
     if has_jobs(tmux.host, window.pid, detaches=True):

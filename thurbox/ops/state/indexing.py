@@ -25,6 +25,7 @@ from thurbox.ops.core import Core
 from thurbox.ops.remote.links import is_known_down
 from thurbox.ops.state.activity import Heard, store_heard
 from thurbox.ops.state.judge import storable
+from thurbox.ops.state.turns import is_unprompted
 from thurbox.store.database import db, now, sql_list
 from thurbox.store.prompts import Prompt
 from thurbox.store.review import Checkpoint, own_paths
@@ -211,6 +212,8 @@ class _Reader:
         self._read_on(host, agent)
         path = self._progress.path
         if self._progress.conversation_id != conversation_id or not (path and host.kind(path)):
+            if not path and is_unprompted(session.id):
+                return True
             path = agent.conversation_file(place, conversation_id)
             self._save([], conversation_id=conversation_id, path=path, bytes_read=0, mark=0)
             self._read_on(host, agent)

@@ -33,6 +33,12 @@ def status_of(session_id: str) -> AgentStatus:
     return found or AgentStatus(session_id=session_id)
 
 
+def is_unprompted(session_id: str) -> bool:
+    """Whether its hooks say that its conversation is still empty, and so has no file to find."""
+    status = status_of(session_id)
+    return bool(status.blank and not status.forked_from and status.edge == Edge.START)
+
+
 def begin_launch(status: AgentStatus, launch_id: str | None, *, was_lost: bool = False) -> None:
     """Forget all that was true only of the previous process.
 

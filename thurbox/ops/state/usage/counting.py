@@ -18,6 +18,7 @@ from thurbox.ops.agents import agent_of, place_of
 from thurbox.ops.core import Core
 from thurbox.ops.plain_text import printable
 from thurbox.ops.remote.links import is_known_down
+from thurbox.ops.state.turns import is_unprompted
 from thurbox.ops.state.usage import ledger, limits, quota
 from thurbox.ops.state.usage.prices import Prices
 from thurbox.store.boxes import is_box
@@ -165,6 +166,8 @@ class _Counter:
         for file in known:
             if self._place.host.kind(file.path):
                 return file
+        if is_unprompted(self._session.id):
+            return None
         path = self._meter.transcript(self._place, conversation)
         return self._add(path, conversation, is_subagent=False) if path else None
 
