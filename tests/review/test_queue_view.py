@@ -22,7 +22,7 @@ async def open_review(operator, sessions):
 
 
 async def test_work_that_fails_its_check_lands_only_if_the_operator_skips_the_check(desk):
-    with_check(desk, NO_BAD_FILE)
+    with_check(desk, f"echo found $(ls bad); {NO_BAD_FILE}")
     sessions = sessions_with(desk, "bad")
     async with dashboard(desk.core) as operator:
         await open_review(operator, sessions)
@@ -31,7 +31,11 @@ async def test_work_that_fails_its_check_lands_only_if_the_operator_skips_the_ch
         assert landed(desk) == set()
         await operator.press("escape", "Q")
         await operator.sees("Merge queue", "fails with this work merged", "hand over")
-        await operator.press("escape", "A", "tab", "s", "k", "enter")
+        await operator.press("escape", "5")
+        await operator.sees("bad · turned back", "found bad", "F  Send the agent")
+        await operator.press("3")
+        await operator.sees("A approve")
+        await operator.press("A", "tab", "s", "k", "enter")
         await operator.until(lambda: desk.site.exists(f"{desk.repo}/bad"))
         await operator.sees("Nothing left")
 

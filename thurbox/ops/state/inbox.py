@@ -9,10 +9,13 @@ from thurbox.ops.state.overview import Overview, SessionInfo, TaskInfo
 from thurbox.ops.state.questions import ATTENTION, dialog_of, open_questions
 from thurbox.store.access import HELD_COMMAND, Request
 from thurbox.store.database import db
+from thurbox.store.merge_queue import TURNED_BACK
+from thurbox.store.review import get_finding
 from thurbox.store.sessions import Attention, Phase, Session
 
 UNTRUSTED = "untrusted"
 _LISTED_ONE_BY_ONE = (ATTENTION, "request", HELD_COMMAND)  # sources of attention
+_OUTPUT_LINES, _OUTPUT_CHARACTERS = 10, 2000
 
 
 class Asked(NamedTuple):
@@ -38,6 +41,7 @@ class Trouble(NamedTuple):
 
     source: str  # a state, UNTRUSTED, or the source of an Attention row
     summary: str
+    output: str = ""  # the last lines of a check that failed
 
 
 class Stuck(NamedTuple):
@@ -91,7 +95,14 @@ def _troubles(waiting: Mapping[str, SessionInfo]) -> Iterator[Item]:
             yield Item(session.id, session.name, session.state_since, trouble)
     for row in Attention.select().where(Attention.source.not_in(_LISTED_ONE_BY_ONE)):
         if found := waiting.get(row.session_id):
-            yield Item(found.id, found.name, row.since, Trouble(row.source, row.reason))
+            output = _end_of_check(found.id) if row.source == TURNED_BACK else ""
+            yield Item(found.id, found.name, row.since, Trouble(row.source, row.reason, output))
+
+
+def _end_of_check(session_id: str) -> str:
+    output = (get_finding(session_id, TURNED_BACK) or {}).get("output", "")
+    lines = filter(str.strip, output[-_OUTPUT_CHARACTERS:].splitlines())
+    return "\n".join(list(lines)[-_OUTPUT_LINES:])
 
 
 def _trouble_of_state(session: SessionInfo) -> Trouble | None:

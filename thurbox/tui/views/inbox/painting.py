@@ -162,8 +162,10 @@ def _text(card: Card, keymap: Keymap, width: int) -> Iterator[Line]:
                 yield from (Line(), Line([Part(sentence(key.replace("_", " ")), styled.MUTED)]))
                 text = escaped(short_path(value) if key == "folder" else value)
                 yield from _diff(text, width) if key == "change" else _verbatim(text, width)
-        case Trouble(summary=summary):
+        case Trouble(summary=summary, output=output):
             yield from _prose(sentence(in_keys(keymap, summary)), width)
+            if output:
+                yield from (Line(), *_verbatim(styled.printable(output), width, styled.MUTED))
         case Stuck(task=task, summary=summary):
             yield from _prose(f"Task {task.id} cannot start: {summary}.", width)
             if task.summary not in ("", task.title):
