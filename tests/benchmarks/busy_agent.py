@@ -5,10 +5,12 @@ import json
 import os
 import select
 import subprocess
+import sys
 import tty
 
 LINE_SECONDS = 0.5
 LINES_IN_A_TURN = 2
+CONVERSATION = next(b for a, b in itertools.pairwise(sys.argv) if a in ("--session-id", "--resume"))
 
 
 def hook(edge):
@@ -16,7 +18,8 @@ def hook(edge):
     folder = os.path.expanduser("~/.claude/sessions")
     os.makedirs(folder, exist_ok=True)
     with open(f"{folder}/{os.getpid()}.json", "w") as file:
-        json.dump({"status": "busy" if edge == "prompt" else "idle"}, file)
+        status = "busy" if edge == "prompt" else "idle"
+        json.dump({"status": status, "sessionId": CONVERSATION}, file)
     command = ["sh", os.environ["THURBOX_HOOK"], "claude", edge, "session_id"]
     subprocess.run(command, input=b"{}")
 
