@@ -6,6 +6,7 @@ from thurbox.model import OFFLINE, READY, State
 from thurbox.ops.core import Core
 from thurbox.ops.keeper_launch import set_alarm
 from thurbox.ops.log import logged
+from thurbox.ops.review.idle_pods import give_back_pod_of
 from thurbox.ops.sessions.sleep import try_to_sleep
 from thurbox.store.admin import ADMIN_PROJECT
 from thurbox.store.boxes import KUBERNETES, Box
@@ -67,7 +68,9 @@ class Bedtime:
 
     def _falls_asleep(self, session: Session) -> bool:
         with logged(self._core, f"putting {session.name} to sleep"):
-            return try_to_sleep(self._core, session) is None
+            if try_to_sleep(self._core, session) is None:
+                give_back_pod_of(self._core, session)
+                return True
         return False
 
 
