@@ -19,6 +19,7 @@ from tests.support.world import World
 from thurbox.ops.sessions.ordering import mark_used
 
 COUNT = 30
+MOVING = "moving in the list"
 
 
 class InWorktrees(Thurbox):
@@ -28,6 +29,7 @@ class InWorktrees(Thurbox):
         super().__init__(world, COUNT, program=LIGHT_AGENT)
         self._options = {"repo_path": world.local.repo(), "worktree": True, **options}
         turn_off_admin(world)
+        world.core.host()  # Opens the store.
 
     def create(self):
         lines = (
@@ -45,48 +47,48 @@ class InWorktrees(Thurbox):
         return list({*super().processes(console), *trees})
 
 
-def measure(fleet):
-    """The figures, by their work and unit."""
-    found = {("create them all", "s"): timed(fleet.create)}
-    with fleet.open() as console:
-        console.wait_for(banner(0), timeout=120)
-        console.drain(25)  # The first counts, and the keeper's last connections.
-        found["idle, of a core", "%"] = fleet.cpu_share(console, 20)
-        everything = fleet.processes(console)
-        found["memory of all processes, PSS", "MiB"] = _mebibytes(everything, "pss")
-        found["memory of all processes, RSS", "MiB"] = _mebibytes(everything, "rss")
-        found["kubectl processes", ""] = sum(p.name() == "kubectl" for p in _living(everything))
-        dashboard = psutil.Process(console.process.pid)
-        found["the dashboard's open files", ""] = dashboard.num_fds()
-        found["the dashboard's threads", ""] = dashboard.num_threads()
-        found["moving in the list", "ms"] = _move_ms(console)
-        found["a pane on screen", "ms"] = _pane_ms(console)
-    mark_used(fleet.sessions[0]["id"])
-    with fleet.open() as console:
-        console.wait_for(banner(0), timeout=120)
-        console.drain(15)
+def costs(fleet, console):
+    """What a dashboard at rest costs, by work and unit."""
+    console.wait_for(banner(0), timeout=120)
+    console.drain(25)  # The first counts, and the keeper's last connections.
+    share, everything = fleet.cpu_share(console, 20), fleet.processes(console)
+    dashboard = psutil.Process(console.process.pid)
+    return {
+        ("idle, of a core", "%"): share,
+        ("memory of all processes, PSS", "MiB"): _mebibytes(everything, "pss"),
+        ("memory of all processes, RSS", "MiB"): _mebibytes(everything, "rss"),
+        ("kubectl processes", ""): sum(p.name() == "kubectl" for p in _living(everything)),
+        ("the dashboard's open files", ""): dashboard.num_fds(),
+        ("the dashboard's threads", ""): dashboard.num_threads(),
+    }
+
+
+def answer_ms(consoles, steps, pause):
+    """The median for each console, over keys and their answers. They meet the same load."""
+    times = [[] for _ in consoles]
+    for keys, answer in steps:
+        for console, taken in zip(consoles, times, strict=True):
+            console.drain(pause / len(consoles))
+            taken.append(console.answer_time(keys, answer))
+    return [1000 * median(taken) for taken in times]
+
+
+def speeds(*consoles):
+    for console in consoles:
         console.type("\r")
         console.drain(0.5)
-        (found["key to echo", "ms"],) = echo_ms(console, keys=60)
-    return found
-
-
-def _move_ms(console):
-    """Until the pane's title names the next session. Keys come as a held or a tapped one would."""
-    times = []
-    for keys, numbers in (("j", range(1, COUNT)), ("k", reversed(range(COUNT - 1)))):
-        for number in numbers:
-            times.append(console.answer_time(keys, f"agent-{number:03}"))
-            console.drain(0.1)
-    return 1000 * median(times)
-
-
-def _pane_ms(console):
-    times = []
-    for number in range(1, 10):
-        console.drain(2)
-        times.append(console.answer_time("j", banner(number)))
-    return 1000 * median(times)
+    echo = echo_ms(*consoles, keys=60)
+    for console in consoles:
+        console.type("\x1b[24~")  # F12
+        console.drain(0.5)
+    down = [("j", f"agent-{number:03}") for number in range(1, COUNT)]
+    up = [("k", f"agent-{number:03}") for number in reversed(range(COUNT - 1))]
+    panes = [("j", banner(number)) for number in range(1, 10)]
+    return {
+        ("key to echo", "ms"): echo,
+        (MOVING, "ms"): answer_ms(consoles, (down + up) * 2, 0.1),
+        ("another's pane on screen", "ms"): answer_ms(consoles, panes, 2),
+    }
 
 
 def _living(some):
@@ -104,14 +106,20 @@ def _mebibytes(some, kind):
 def pods(world):
     with Cluster(world, volumes=COUNT) as cluster:
         cluster.configure(memory="64Mi")
-        far = measure(InWorktrees(world, cluster="work"))
-        cluster.kubectl("delete", "pods", "--all")
-    with World() as world:
-        near = measure(InWorktrees(world))
-    for (work, unit), value in far.items():
-        required = 1.2 if work == "moving in the list" else None
-        baseline = near[work, unit] or None
-        yield Figure(f"{COUNT} pods: {work}", value, unit, required, None, baseline, "30 local")
+        far = InWorktrees(world, cluster="work")
+        far_seconds = timed(far.create)
+        with far.open() as far_console:
+            far_costs = costs(far, far_console)
+            with World() as other:
+                near = InWorktrees(other)
+                rows = {("create them all", "s"): (far_seconds, timed(near.create))}
+                with near.open() as near_console:
+                    for key, value in costs(near, near_console).items():
+                        rows[key] = far_costs[key], value
+                    rows |= speeds(far_console, near_console)
+    for (work, unit), (value, local) in rows.items():
+        required = 1.2 if work == MOVING else None
+        yield Figure(f"30 pods: {work}", value, unit, required, None, local or None, "30 local")
 
 
 if __name__ == "__main__":
