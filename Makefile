@@ -2,7 +2,7 @@ BIN := .venv/bin
 # Agents started from here must not take their own `make` for a part of this one.
 RUN := env -u MAKEFLAGS -u MAKELEVEL -u MFLAGS
 TEST_PROGRAMS := vim less bash fish openssl ssh:openssh-client sshd:openssh-server \
-	git-lfs git-crypt gpg gpg-agent pinentry-curses gh
+	direnv git-lfs git-crypt gpg gpg-agent pinentry-curses gh
 ifeq ($(shell uname),Linux)
 TEST_PROGRAMS += busybox unshare:util-linux Xvfb:xvfb xclip
 endif
