@@ -17,8 +17,8 @@ NEW_TMUX :=
 run: programs .venv/has-app
 	@$(RUN) $(BIN)/thurbox
 
-demo: programs .venv/has-dev
-	@$(RUN) $(BIN)/python -m tests.support.demo
+demo: programs .venv/has-app
+	@$(RUN) $(BIN)/thurbox --demo
 
 test: test-programs .venv/has-dev
 	$(BIN)/pytest -q -n 4 -m "not thorough" $(ARGS)

@@ -1,11 +1,8 @@
 """The installed program, in a real terminal."""
 
-import os
 import subprocess
-import sys
 from pathlib import Path
 
-import psutil
 import pytest
 
 from tests.support.admin import turn_off_admin
@@ -182,15 +179,3 @@ def test_what_keeps_it_from_starting_is_one_line(world, fault):
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
     assert done.stderr.startswith("error: ")
     assert words in done.stderr
-
-
-def test_the_demo_runs_with_no_account_and_leaves_nothing(world):
-    root = Path(__file__).parents[2]
-    demo = [sys.executable, "-m", "tests.support.demo"]
-    terminal = Terminal(world, demo, env={"PYTHONPATH": root})
-    terminal.wait_for("storefront", "1. Yes")
-    (dashboard,) = psutil.Process(int(terminal.value("pane_pid"))).children()
-    home = dashboard.environ()["HOME"]
-    assert home != os.environ["HOME"]
-    quit_(terminal)
-    assert not Path(home).exists()

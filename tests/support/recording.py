@@ -1,15 +1,15 @@
-"""The README's recording: start an agent, answer another, and land the work of a third."""
+"""The README's recording: start an agent, answer others, land work, and see the cost."""
 
 from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
-from tests.support.demo import is_settled
 from tests.support.operator import dashboard
 from tests.support.picture import as_animation, screen_rows
+from tests.support.waiting import eventually
+from thurbox.ops.review.queue.entries import list_entries
 
 SIZE = (126, 30)
-LEAVE = "ctrl+\\"
 # The keys, a text that shows they are done, seconds on screen, and the caption's key and words.
 SCENES = [
     ([], "Working…", 3, "", "Every agent has its own tmux pane and git worktree"),
@@ -17,25 +17,41 @@ SCENES = [
     ([*"Add a "], "Add a", 0.3, "n", "starts another"),
     ([*"wish "], "wish", 0.3, "n", "starts another"),
     ([*"list"], "wish list", 0.8, "n", "starts another"),
-    (["tab", *"wish-list"], "wish-list", 1, "n", "starts another"),
     (["enter"], "def add_a_wish", 2.5, "n", "starts another"),
     (["2", "g"], "make migrate", 3.5, "2", "shows them all, live; those that need you come first"),
-    (["1", "g", "."], "3. No", 2, ".", "goes to whoever has waited longest"),
-    (["enter"], "back to the list", 1.5, "Enter", "types into its pane"),
-    (["1"], "the tests pass", 2, "Enter", "types into its pane"),
-    ([LEAVE, "k"], "round_totals", 1.2, "Ctrl+\\", "comes back"),
-    (["3"], "Check passed", 3.5, "3", "reviews finished work"),
-    (["A"], "Squash", 1, "A", "approves it"),
-    (["down"], "How           Merge", 1.2, "A", "approves it"),
-    (["enter"], "to undo", 3.5, "u", "would undo even that"),
+    (["5"], "make migrate", 3.5, "5", "is the Inbox, with every question whole"),
+    (["y"], "sale price", 3, "y", "allows it once, and shows the next"),
+    (["a"], "next_pause", 3, "a", "takes an option"),
+    (["y", "3", "g"], "ROUND_HALF_UP", 3.5, "3", "reviews finished work"),
+    (["A"], "Squash", 1.5, "A", "approves it"),
+    (["down", "enter"], "landing", 1.5, "A", "approves it"),
+    (["Q"], "... ok", 3.5, "Q", "is the merge queue, which lands only what passes your check"),
+    (["escape", "6"], "Today", 3.5, "6", "shows what it all costs"),
+    (["1", "g", "j", "|", *"search", "enter"], "Working…", 4, "|", "splits the pane"),
 ]
+
+
+async def settle(operator):
+    """Wait until every agent is where its script leaves it, and the merge queue has done."""
+
+    def is_settled():
+        sessions = list(operator.app.ui.overview.sessions.values())
+        counted = all(s.added for s in sessions if s.base_branch and s.name != "low-stock")
+        blocked = [session for session in sessions if session.state == "blocked"]
+        return counted and len(blocked) == 3 and all(s.cost_usd for s in blocked)
+
+    def has_done():
+        return [entry.status for entry in list_entries()] == ["failed"]
+
+    await eventually(has_done, 120, lambda: [entry.__data__ for entry in list_entries()])
+    await operator.until(is_settled)
 
 
 async def record(core):
     frames = []
     async with dashboard(core, SIZE) as operator:
+        await settle(operator)
         await operator.select("checkout-v2")
-        await operator.until(lambda: is_settled(operator.app.ui.overview))
         theme = operator.app.current_theme
         for keys, ready, seconds, key, words in SCENES:
             await operator.press(*keys)

@@ -1,4 +1,4 @@
-"""`thurbox [PATH]`."""
+"""`thurbox [PATH]` and `thurbox --demo`."""
 
 import argparse
 import atexit
@@ -19,13 +19,17 @@ def main() -> None:
         prog="thurbox",
         description="A dashboard for running many coding agents. Scripts use thurbox-cli.",
     )
-    parser.add_argument("path", nargs="?", metavar="PATH", help="open this folder's project")
+    what = parser.add_mutually_exclusive_group()
+    what.add_argument("path", nargs="?", metavar="PATH", help="open this folder's project")
+    what.add_argument(
+        "--demo", action="store_true", help="try it on scripted agents, in a scratch home"
+    )
     parser.add_argument("--version", action="version", version=f"thurbox {__version__}")
-    path = parser.parse_args().path
+    given = parser.parse_args()
     codes: list[int] = []  # the dashboard's, once it has closed
     atexit.register(_exit_without_teardown, codes)  # First, so that it runs after all others.
     try:
-        codes.append(_run(path))
+        codes.append(_run_demo() if given.demo else _run(given.path))
         sys.exit(codes[0])
     except KeyboardInterrupt:
         sys.exit(130)
@@ -34,6 +38,12 @@ def main() -> None:
             raise
         print("error:", " ".join(str(known).splitlines()), file=sys.stderr)
         sys.exit(known.exit_code)
+
+
+def _run_demo() -> int:
+    from thurbox.demo.main import run_demo
+
+    return run_demo()
 
 
 def _run(path: str | None) -> int:
