@@ -54,9 +54,24 @@ def burst_ms(keys_by_console):
     return [1000 * median(taken) for taken in times]
 
 
+def pss_mib(processes):
+    usages = (process.memory_full_info() for process in processes)
+    # macOS has no proportional figure.
+    return sum(getattr(usage, "pss", usage.uss) for usage in usages) / 2**20
+
+
 def memory_mib(console):
-    memory = psutil.Process(console.process.pid).memory_full_info()
-    return getattr(memory, "pss", memory.uss) / 2**20  # macOS has no proportional figure.
+    return pss_mib([psutil.Process(console.process.pid)])
+
+
+def first_pane_ms(*openers):
+    """The median for each way to open a console, until it shows the first agent."""
+    times = [[] for _ in openers]
+    for _ in range(8):
+        for opener, taken in zip(openers, times, strict=True):
+            with opener() as console:
+                taken.append(1000 * (console.wait_for(banner(0)) - console.started))
+    return [median(taken[1:]) for taken in times]  # The first run of each compiles its modules.
 
 
 def switch_ms(console):
@@ -119,14 +134,9 @@ def burst(world):
 @benchmark
 def first_pane(world):
     fleet, bare = Thurbox(world).start(), Bare(world).start()
-    openers = (fleet.open, lambda: Console(world, [sys.executable, "-c", EMPTY_APP]), bare.open)
-    times = [[] for _ in openers]
-    for _ in range(8):
-        for opener, taken in zip(openers, times, strict=True):
-            with opener() as console:
-                taken.append(1000 * (console.wait_for(banner(0)) - console.started))
-    # The first run of each compiles its modules.
-    ours, empty, tmux = (median(taken[1:]) for taken in times)
+    ours, empty, tmux = first_pane_ms(
+        fleet.open, lambda: Console(world, [sys.executable, "-c", EMPTY_APP]), bare.open
+    )
     work = "First live pane, 50 sessions"
     yield Figure(work, ours, "ms", 1.5, None, empty, "empty Textual app")
     yield Figure(work, ours, "ms", None, 15, tmux)

@@ -1,15 +1,11 @@
 """thurbox, bare tmux and ccmanager, open side by side with 50 agents each."""
 
-import signal
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from statistics import median
-
-import psutil
 
 from tests.benchmarks.bench_dashboard import BURST, burst_ms, echo_ms, memory_mib, settle, switch_ms
 from tests.benchmarks.figures import Figure, benchmark
-from tests.benchmarks.fleet import AGENT, Bare, Fleet, Thurbox
+from tests.benchmarks.fleet import Bare, Fleet, Thurbox, set_printing
 from tests.benchmarks.peer import VERSION, Ccmanager
 
 NAMES = ("bare tmux", f"ccmanager {VERSION}")
@@ -18,13 +14,6 @@ NAMES = ("bare tmux", f"ccmanager {VERSION}")
 def against(work, unit, ours, *others):
     for name, theirs in zip(NAMES[-len(others) :], others, strict=True):
         yield Figure(work, ours, unit, None, None, theirs, name)
-
-
-def set_printing(world):
-    for process in world.processes():
-        with suppress(psutil.NoSuchProcess):
-            if process.cmdline()[: len(AGENT)] == AGENT:
-                process.send_signal(signal.SIGUSR1)
 
 
 @benchmark

@@ -1,6 +1,7 @@
 """The same agents under thurbox and under bare tmux."""
 
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -28,6 +29,16 @@ def timed(work):
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
+
+
+def set_printing(world, numbers=None):
+    """Have the agents print, or those with these numbers."""
+    banners = numbers and [banner(number) for number in numbers]
+    for process in world.processes():
+        with suppress(psutil.NoSuchProcess):
+            words = process.cmdline()
+            if words[: len(AGENT)] == AGENT and (not banners or words[len(AGENT)] in banners):
+                process.send_signal(signal.SIGUSR1)
 
 
 class Fleet:

@@ -95,6 +95,18 @@ def test_asking_starts_no_process_while_connected(site, screens, monkeypatch):
     monkeypatch.undo()
 
 
+def test_a_closed_watch_never_links_its_window_again(local, screens):
+    for key in "ab":
+        run(local, "echo hello", key=key)
+    closed = Watcher(screens, local, "a")
+    closed.until_shown("hello")
+    screens.connect("local").relink()
+    closed.watch.close()
+    closed.watch.request_frame()
+    Watcher(screens, local, "b").until_shown("hello")
+    assert value(local, "window_linked_sessions_list", "a") == "a"
+
+
 def test_the_last_line_of_a_flood_is_shown(local, screens):
     run(local, "read line; seq 100000")
     watcher = Watcher(screens, local)

@@ -7,6 +7,7 @@ command that prints a secret, and only that ends a reply.
 
 import os
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -37,13 +38,19 @@ class Protocol:
         self._end_of_capture = f"{secret}\\"
         self._unread = bytearray()
         self._searched = 0
+        # Each frame of a window is asked for in the same words.
+        self._capture_request = lru_cache(maxsize=64)(self._encode_capture)
 
     def request(self, command: Command) -> bytes:
         """Encode a command list, followed by the command that marks the end of its reply."""
         if CAPTURE[0] in command:
-            parts = (tuple(words) for _, words in groupby(command, ";".__eq__))
-            command = [word for part in parts for word in self._without_leak(part)]
+            return self._capture_request(tuple(command))
         return os.fsencode(command_line(command) + self._closing)
+
+    def _encode_capture(self, command: tuple[str, ...]) -> bytes:
+        parts = (tuple(words) for _, words in groupby(command, ";".__eq__))
+        changed = [word for part in parts for word in self._without_leak(part)]
+        return os.fsencode(command_line(changed) + self._closing)
 
     def feed(self, data: bytes) -> Iterator[Reply | Notice]:
         """Take bytes from tmux, and yield the replies and notices that they complete."""

@@ -176,7 +176,8 @@ class Watch:
 
     def request_frame(self) -> None:
         with self._view.lock:
-            self._requested = True
+            # A timer may ask after the close, which would link the window again for good.
+            self._requested = self in self._view.watches
             self._capture_if_due()
 
     def resize(self, size: Size | None) -> None:

@@ -157,10 +157,10 @@ class Dashboard(App[None], inherit_bindings=False):
             await super().on_event(event)
 
     def _take_input(self, event: events.Key | events.Paste) -> None:
-        self.viewing.note_input(is_key=True)
         if not self.app_focus:
             self.app_focus = True
         self.keyboard.take(event)
+        self.viewing.note_input(is_key=True)  # While tmux is at work on it.
 
     def on_action_clicked(self, event: ActionClicked) -> None:
         if not self.ui.dialog:

@@ -97,7 +97,8 @@ class Keyboard:
         app = self._ui.app
         if app.screen is not app.main or app.main.typing is None:
             return False
-        key = key_name(event) if isinstance(event, events.Key) else ""
+        # The keys that a pane keeps are never a single character, so those need no name.
+        key = key_name(event) if isinstance(event, events.Key) and len(event.key) > 1 else ""
         if key in self._ui.keymap.keys["leave"]:
             app.main.leave()
         elif key in self._ui.keymap.keys["next_pane"]:

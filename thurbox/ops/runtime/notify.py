@@ -1,6 +1,5 @@
 """Telling the operator that an agent needs them, has finished or has failed."""
 
-import html
 import sys
 from typing import NamedTuple
 
@@ -94,6 +93,8 @@ def to_desktop(core: Core, notice: Notice) -> None:
     if sys.platform == "darwin":
         argv = ["osascript", "-e", _MAC_SCRIPT, "--", notice.title, notice.body]
     else:
+        import html
+
         argv = ["notify-send", "--app-name=thurbox", "--", notice.title, html.escape(notice.body)]
     core.host().run(argv, timeout=5, check=False)
 

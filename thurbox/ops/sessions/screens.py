@@ -10,7 +10,7 @@ from thurbox.ops.core import Core
 from thurbox.ops.log import logged
 from thurbox.ops.sessions import pasted_images
 from thurbox.ops.sessions.boxes.last_screen import kept_frame
-from thurbox.ops.state.readiness import off_screen
+from thurbox.ops.state.off_screen import off_screen
 from thurbox.ops.state.turns import note_typing
 from thurbox.store.boxes import is_pod
 from thurbox.store.sessions import Session

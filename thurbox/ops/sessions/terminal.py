@@ -17,7 +17,7 @@ from thurbox.ops.sessions.launch import open_scripts
 from thurbox.ops.sessions.ordering import mark_used
 from thurbox.ops.sessions.sleep import kept_awake
 from thurbox.ops.state.attention import Viewing
-from thurbox.ops.state.readiness import off_screen
+from thurbox.ops.state.off_screen import off_screen
 from thurbox.ops.state.refresh import refresh
 from thurbox.ops.state.turns import note_typing
 from thurbox.ops.state.watching import changes

@@ -2,14 +2,11 @@
 
 import time
 import zlib
-from contextlib import suppress
 
 from thurbox.agents.shapes import Transcript
-from thurbox.errors import ThurboxError
 from thurbox.model import State
 from thurbox.ops.agents import agent_of, place_of
 from thurbox.ops.core import Core
-from thurbox.ops.plain_text import as_typed
 from thurbox.ops.state.judge import storable
 from thurbox.ops.state.observe import capture_screens
 from thurbox.ops.state.refresh import refresh_host, reload_states
@@ -62,20 +59,6 @@ def last_reply(core: Core, session: Session, earlier: str | None = None) -> str 
 def transcript_mark(core: Core, session: Session) -> str | None:
     """A checksum of the turn that is saved now, by which to tell it from the next."""
     return _mark(transcript) if (transcript := _transcript(core, session)) else None
-
-
-def off_screen(core: Core, session: Session, most: int) -> list[str]:
-    """The conversation's last lines, for a CLI that cannot be kept off the alternate screen."""
-    if not (session.agent_session_id and most):
-        return []
-    earlier: list[str] = []
-    with suppress(ThurboxError, ValueError):  # The screen alone is still worth having.
-        place = place_of(core, session)
-        for text in agent_of(core, session).messages(place, session.agent_session_id):
-            earlier[:0] = [*as_typed(text).split("\n"), ""]
-            if len(earlier) >= most:
-                break
-    return earlier[-most:]
 
 
 def _transcript(core: Core, session: Session) -> Transcript | None:

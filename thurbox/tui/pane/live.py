@@ -155,7 +155,7 @@ class LiveScreen(DirectWidget):
             )
 
     def _expect_echo(self) -> None:
-        """Ask for frames more often for a moment, since a key is about to be sent."""
+        """Ask for frames more often for a moment, since a key has been sent."""
         if self._watch:
             self._quick_pauses = iter(_PAUSES_AFTER_A_KEY)
             self._watch.request_frame()

@@ -61,11 +61,11 @@ class TerminalPane(FocusableScreen, can_focus=True):
             self._go_live()
 
     def _send(self, watch: Watch, event: Input) -> None:
-        self._expect_echo()
         if isinstance(event, events.Paste):
             watch.paste(event.text)
         else:
             self._type(watch, raw_keys.sequence_of(event))
+        self._expect_echo()
         if not (isinstance(event, events.Key) and event.key in _LEAVE_NO_DRAFT):
             self._note_typing(watch.key)
 

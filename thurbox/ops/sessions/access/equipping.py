@@ -4,7 +4,6 @@ import io
 import json
 import os
 import re
-import tarfile
 from collections.abc import Collection
 
 from thurbox.agents.base import Agent
@@ -80,6 +79,8 @@ def _with_unique_server_names(equipment: Equipment, own: Collection[str]) -> Equ
 
 
 def _copy_skills(host: Host, support_dir: str, skills: list[Skill]) -> None:
+    import tarfile
+
     packed, size = io.BytesIO(), 0
 
     def counted(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
