@@ -34,7 +34,7 @@ class Desktop:
         return subprocess.run(argv, env=env, stderr=subprocess.DEVNULL, **options).stdout
 
     def clipboard(self):
-        return self._xclip("-o", stdout=subprocess.PIPE).decode()
+        return self._xclip("-o", stdout=subprocess.PIPE).decode(errors="replace")
 
     def copy_image(self, png):
         self._xclip("-t", "image/png", input=png, stdout=subprocess.DEVNULL)

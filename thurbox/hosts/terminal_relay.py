@@ -22,48 +22,52 @@ _REST_OF_PASTE_SECONDS = 0.5
 
 
 @contextmanager
-def replacing_pastes(replace: Replace) -> Iterator[int]:
-    """Yield a pseudo-terminal to run a program on, which mirrors this one. For the main thread."""
+def replacing_pastes(replace: Replace) -> Iterator[None]:
+    """Make the standard streams a pseudo-terminal that mirrors the real one. Main thread only."""
     outer, inner = os.openpty()
     stop_reading, stop = os.pipe()
-    modes = termios.tcgetattr(0)
+    keyboard, screen, _ = real = [os.dup(stream) for stream in range(3)]
+    modes = termios.tcgetattr(keyboard)
 
     def follow_size(*_: object) -> None:
-        if (size := termios.tcgetwinsize(0)) != termios.tcgetwinsize(inner):
+        if (size := termios.tcgetwinsize(keyboard)) != termios.tcgetwinsize(inner):
             termios.tcsetwinsize(inner, size)
             os.killpg(0, signal.SIGWINCH)  # The program may have looked too early.
 
-    termios.tcsetattr(inner, termios.TCSANOW, modes)
-    termios.tcsetwinsize(inner, termios.tcgetwinsize(0))
+    tty.setraw(inner)  # Keys that come before the program is ready must not be echoed or changed.
+    termios.tcsetwinsize(inner, termios.tcgetwinsize(keyboard))
     on_resize = signal.signal(signal.SIGWINCH, follow_size)
-    tty.setraw(0, termios.TCSANOW)
-    # Each thread closes what it was given, since one that is copying an image is not waited for.
-    keys = (os.dup(outer), stop_reading, replace)
+    tty.setraw(keyboard, termios.TCSANOW)
+    # Each thread closes what it is given, since one that is copying an image is not waited for.
+    keys = (os.dup(keyboard), os.dup(outer), stop_reading, replace)
     threading.Thread(target=_pass_input, args=keys, daemon=True).start()
-    output = threading.Thread(target=_pass_output, args=[outer], daemon=True)
+    output = threading.Thread(target=_pass_output, args=[outer, os.dup(screen)], daemon=True)
     output.start()
+    for stream in range(3):
+        os.dup2(inner, stream)
     try:
-        yield inner
+        yield
     finally:
         signal.signal(signal.SIGWINCH, on_resize)
-        os.close(stop)
-        os.close(inner)
+        for stream, descriptor in enumerate(real):
+            os.dup2(descriptor, stream)
+        _close(stop, inner, *real)
         output.join(1)  # An ssh that serves several clients may keep the other end open.
         with suppress(termios.error):  # The terminal is gone.
             termios.tcsetattr(0, termios.TCSANOW, modes)
 
 
-def _pass_output(outer: int) -> None:
+def _pass_output(outer: int, screen: int) -> None:
     with suppress(OSError):  # The program's end reads as an error on Linux.
         while data := os.read(outer, 1 << 16):
-            _write(1, data)
-    os.close(outer)
+            _write(screen, data)
+    _close(outer, screen)
 
 
-def _pass_input(outer: int, stop: int, replace: Replace) -> None:
+def _pass_input(keyboard: int, outer: int, stop: int, replace: Replace) -> None:
     def read(seconds: float | None = None) -> bytes:
-        ready = select.select([0, stop], [], [], seconds)[0]
-        return os.read(0, 1 << 16) if ready == [0] else b""
+        ready = select.select([keyboard, stop], [], [], seconds)[0]
+        return os.read(keyboard, 1 << 16) if ready == [keyboard] else b""
 
     with suppress(OSError):
         while data := read():
@@ -73,8 +77,7 @@ def _pass_input(outer: int, stop: int, replace: Replace) -> None:
                 data += rest
             for piece in _replaced(data, replace):
                 _write(outer, piece)
-    os.close(outer)
-    os.close(stop)
+    _close(keyboard, outer, stop)
 
 
 def _replaced(data: bytes, replace: Replace) -> Iterator[bytes]:
@@ -93,3 +96,8 @@ def _replaced(data: bytes, replace: Replace) -> Iterator[bytes]:
 def _write(descriptor: int, data: bytes) -> None:
     while data:
         data = data[os.write(descriptor, data) :]
+
+
+def _close(*descriptors: int) -> None:
+    for descriptor in descriptors:
+        os.close(descriptor)

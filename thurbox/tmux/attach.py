@@ -1,31 +1,23 @@
 """Give this whole terminal to one window, until the user leaves it."""
 
 import os
+import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 
 from thurbox.errors import ThurboxError
 from thurbox.tmux import colours, frames, leave_keys
-from thurbox.tmux.server import Tmux
+from thurbox.tmux.server import Command, Tmux
 from thurbox.tmux.windows import target
 
 
 def attach(
-    tmux: Tmux,
-    key: str,
-    label: str,
-    leave: Sequence[str] = ("ctrl+\\", "f12"),
-    answers: colours.Answers = colours.Answers("default", b""),  # noqa: B008
-    terminal: int | None = None,
+    tmux: Tmux, key: str, label: str, leave: Sequence[str], answers: colours.Answers
 ) -> None:
-    """Attach, and wait until the user presses a key in `leave`. tmux.conf has the status line.
-
-    tmux runs on this terminal, or on the pseudo-terminal that is given in its place.
-    """
+    """Attach, and wait until the user presses a key in `leave`. tmux.conf has the status line."""
     where = ("-t", target(key))
     tmux.source(
-        # The label is the user's text, so it is no argument. "#" would start a style.
-        ("set-option", *where, "@label", f" {label.replace('#', '##')} "),
+        _status_text(key, "@label", label),
         colours.attached_command(key, answers.style),
         *leave_keys.binding_commands(tmux, leave),
         *frames.key_commands(key, answers.typed),
@@ -47,11 +39,15 @@ def attach(
 
 
 def show_message(tmux: Tmux, key: str, text: str) -> None:
-    """Say something in the status line of the terminal that is attached to a window."""
-    (names,) = tmux.ask([["list-clients", "-t", target(key), "-F", "#{client_name}"]])
-    plain = text.replace("%", "%%").replace("#", "####")  # It is expanded, and then drawn.
-    for name in (names or "").splitlines():
-        tmux.source(("display-message", "-c", name, "-d", "5000", "--", plain))
+    """Say something for a while in the status line of a terminal that is attached to a window."""
+    # Not with display-message, which tmux 3.3 cannot aim at one terminal.
+    clear = f"tmux set-option -u -t {shlex.quote(target(key))} @notice 2>/dev/null || true"
+    tmux.source(_status_text(key, "@notice", text), ("run-shell", "-b", "-d", "10", clear))
+
+
+def _status_text(key: str, option: str, text: str) -> Command:
+    """The command that sets a part of the status line. It holds the user's text, so is no argv."""
+    return ("set-option", "-t", target(key), option, f" {text.replace('#', '##')} ")  # No styles.
 
 
 def last_key_time(tmux: Tmux, key: str) -> int | None:

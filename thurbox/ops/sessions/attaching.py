@@ -22,11 +22,11 @@ def attach_window(core: Core, session: Session, key: str, label: str) -> None:
     """Give this terminal to one of a session's windows, until the user leaves it."""
     tmux, answers = core.tmux(session.host), colours.ask_terminal()
     leave = Keymap(core.config.settings.keys).keys["leave"]
-    relay: AbstractContextManager[int | None] = nullcontext()
+    relay: AbstractContextManager[None] = nullcontext()
     if key == session.id and not tmux.host.is_local and os.isatty(0):
         relay = replacing_pastes(partial(_paths_there, core, session))
-    with taking_copies(tmux, key, partial(desktop.copy_text, core.host())), relay as terminal:
-        attach(tmux, key, label, leave, answers, terminal)
+    with taking_copies(tmux, key, partial(desktop.copy_text, core.host())), relay:
+        attach(tmux, key, label, leave, answers)
 
 
 def _paths_there(core: Core, session: Session, pasted: str) -> Iterator[str]:

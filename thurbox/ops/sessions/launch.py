@@ -61,6 +61,7 @@ from thurbox.store.services import add_missing, queue_those_that_come_back
 from thurbox.store.sessions import Session, Sleep
 from thurbox.store.values import get_value
 from thurbox.store.worktrees import Worktree
+from thurbox.tmux.colours import STYLE_KEY, theme_command
 from thurbox.tmux.windows import DEFAULT_SIZE, SIZE_KEY, NewWindow, open_windows, target
 
 COULD_NOT_RUN = "thurbox: could not run"  # as the title of a dead pane
@@ -137,8 +138,10 @@ def launch(
 
 def open_scripts(core: Core, host_name: str, windows: Sequence[NewWindow]) -> None:
     width, height = get_value(SIZE_KEY, DEFAULT_SIZE)
+    # An agent asks for the background as it starts, perhaps on a server that no dashboard has seen.
+    theme = [theme_command(style)] if (style := get_value(STYLE_KEY)) else []
     try:
-        open_windows(core.tmux(host_name), windows, (width, height))
+        open_windows(core.tmux(host_name), windows, (width, height), theme)
     except BaseException:
         core.host(host_name).remove(*(window.argv[1] for window in windows))
         raise
