@@ -17,7 +17,6 @@ from thurbox.ops.actions import prompts
 from thurbox.ops.core import Core
 from thurbox.ops.prompts import images
 
-
 pytestmark = on_a_desktop
 
 

@@ -12,6 +12,7 @@ from thurbox.ops.environment import login_sockets, write_script
 from thurbox.ops.keeper_launch import ensure_keeper
 from thurbox.ops.refs import reloaded, require_live
 from thurbox.ops.sessions.attach_typing import noting_drafts
+from thurbox.ops.sessions.attaching import attach_window
 from thurbox.ops.sessions.commands import enter_and_exec, session_prelude, session_variables
 from thurbox.ops.sessions.launch import open_scripts
 from thurbox.ops.sessions.ordering import mark_used
@@ -23,7 +24,6 @@ from thurbox.ops.state.turns import note_typing
 from thurbox.ops.state.watching import changes
 from thurbox.store.sessions import Session
 from thurbox.tmux import windows
-from thurbox.tmux.attach import attach as attach_window
 from thurbox.tmux.keypresses import send_keys
 from thurbox.tmux.windows import NewWindow, Window, list_windows, shell_key
 
@@ -86,12 +86,12 @@ def attach(core: Core, session: Session, shell: bool = False) -> None:
     login_sockets(core).take_over()
     key = open_shell(core, session) if shell else _window(core, session).key
     if shell:
-        return attach_window(core.tmux(session.host), key, f"{session.name} (shell)")
+        return attach_window(core, session, key, f"{session.name} (shell)")
     with Viewing(core, session.id), core.lock(f"attached-{session.id}").held(shared=True):
         try:
             with kept_awake(core, session), noting_drafts(core, session):
                 ensure_keeper(core)
-                attach_window(core.tmux(session.host), key, session.name)
+                attach_window(core, session, key, session.name)
         finally:
             refresh(core, [session])
             mark_used(session.id)
