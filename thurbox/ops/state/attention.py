@@ -11,6 +11,7 @@ from thurbox.store.admin import is_untouched
 from thurbox.store.database import db
 from thurbox.store.events import emit
 from thurbox.store.locks import FileLock
+from thurbox.store.merge_queue import TURNED_BACK
 from thurbox.store.sessions import Attention, Session
 
 INTERRUPTED, NOT_STARTED = "interrupted", "box"  # sources of attention
@@ -26,14 +27,16 @@ class Group(StrEnum):
     AWAY = "Not running"
 
 
-def group_of(session: Session, attentions: Collection[object] = ()) -> Group:
-    """The sidebar's group for a session. `attentions` are its own Attention rows."""
+def group_of(session: Session, attentions: Collection[str] = ()) -> Group:
+    """The sidebar's group for a session. `attentions` are the sources of its Attention rows."""
     group = _group_unless_snoozed(session, attentions)
     is_put_off = group in (Group.NEEDS_YOU, Group.DONE) and is_snoozed(session)
     return Group.SNOOZED if is_put_off else group
 
 
-def _group_unless_snoozed(session: Session, attentions: Collection[object]) -> Group:
+def _group_unless_snoozed(session: Session, attentions: Collection[str]) -> Group:
+    if TURNED_BACK in attentions:  # Work can be approved with its agent stopped.
+        return Group.NEEDS_YOU
     if session.state not in AWAY:
         if is_untouched(session):
             return Group.READY if session.state in READY else Group.UNUSED

@@ -388,7 +388,7 @@ def _session_info(
     return SessionInfo(
         **columns,
         **checkout._asdict(),
-        group=group_of(session, attention),
+        group=group_of(session, sources),
         waiting_since=min([*starts, *[session.state_since] * state_waits]),
         attention=sources,
         reason=reasons[0] if reasons else None,
