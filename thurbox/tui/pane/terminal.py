@@ -48,6 +48,8 @@ class TerminalPane(FocusableScreen, can_focus=True):
     # Keys
 
     def press(self, event: Input) -> None:
+        if not self._watch:  # It has just been shown, and has not heard of that yet.
+            self._follow_layout()
         if self.browsing:
             self._browse(event)
         elif watch := self._watch:
