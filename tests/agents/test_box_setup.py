@@ -52,7 +52,7 @@ def test_claude_code_gets_the_users_answers_and_nothing_else_of_theirs(local, bo
 
 def test_on_a_mac_its_login_comes_from_the_keychain(world, local, monkeypatch):
     monkeypatch.setattr(type(local.host), "system", "Darwin")
-    program(world, "security", 'printf %s "$5"')
+    program(world, "security", 'printf %s "$4"')
     found = setup(local, "claude").login_files()
     assert found == {".claude/.credentials.json": b"Claude Code-credentials"}
     assert setup(local, "claude", CLAUDE_CONFIG_DIR="/another/account").login_files() == {}

@@ -9,7 +9,7 @@ from tests.support.driver import Driver
 from tests.support.fleet import no_keeper
 from tests.support.site import hidden_site
 from tests.support.waiting import until
-from thurbox.errors import UsageError
+from thurbox.errors import ThurboxError, UsageError
 from thurbox.ops.prompts.waiting import wait_for_turn
 from thurbox.ops.sessions.naming import rename_session
 from thurbox.ops.state import readiness
@@ -97,6 +97,10 @@ def test_an_idle_agent_is_not_looked_at_again(claude, monkeypatch):
 def test_a_missing_command_shows_its_error_and_a_retry_works(cli):
     program = cli.world.bin / cli.agent
     program.rename(program.with_suffix(".away"))
+    with pytest.raises(ThurboxError, match="is not installed"):
+        cli.start()
+    program.write_text("#!/bin/sh\nexec its-interpreter\n")
+    program.chmod(0o755)
     session = cli.wait(cli.start(), "exited")
     assert session.exit_code == 127
     assert "not found" in cli.screen(session)

@@ -32,7 +32,7 @@ def test_every_verb_has_an_action_or_is_only_for_scripts():
 
 
 async def test_every_action_is_in_the_help_and_first_in_the_palette_under_its_name(fleet):
-    async with dashboard(fleet.core, (110, 160)) as you:
+    async with dashboard(fleet.core, (110, len(ACTIONS) + 60)) as you:
         await you.press("?")
         await you.sees(*(action.description for action in ACTIONS.values()), *ACTIONS)
         await you.press("escape", "ctrl+p")

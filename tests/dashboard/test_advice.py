@@ -11,7 +11,7 @@ from tests.support.operator import dashboard
 from thurbox.cli.main import cli
 from thurbox.config.keys import Keymap
 from thurbox.ops.state.attention import set_attention
-from thurbox.tui.look.advice import in_keys
+from thurbox.tui.look.advice import CHOICES, in_keys
 
 SOURCE = Path(__file__).parents[2] / "thurbox"
 # What these say goes to an agent, or to a script that has no dashboard.
@@ -21,11 +21,12 @@ NOT_FOR_THE_DASHBOARD += ("ops/mailbox.py",)
 ONLY_IN_A_SHELL = ("vm-image download", "containerfile ", "host accept")
 # Only a script can get these wrong: a form has no such field, or offers only what is right.
 SCRIPTS_OPTIONS = {
+    "ops/actions/hosts.py": {"--repo-path"},
     "ops/actions/prompts.py": {"--timeout", "--wait"},
     "ops/prompts/answers.py": {"--text"},
     "ops/prompts/schedules.py": {"--at", "--in", "--cron"},
     "ops/review/from_pull_request.py": {"--repo-path", "--pr", "--trust-fork"},
-    "ops/sessions/boxes/box_requests.py": {"--share-login", "--container", "--vm", "--host"},
+    "ops/sessions/boxes/box_requests.py": {"--share-login", "--host", *CHOICES},
     "ops/sessions/drafting.py": {"--pr", "--trust-fork", "--model", "--agent-arg", "--checkout"},
     "ops/sessions/sharing.py": {"--checkout", "--host"},
     "ops/tasks/attempts.py": {"--attempt", "--agent", "--model", "--checkout"},

@@ -268,7 +268,7 @@ async def test_the_mouse_selects_focuses_and_presses_the_keys_shown(fleet):
         await you.click("Tasks")
         await you.sees("No tasks yet")
         await you.click("help")
-        await you.sees("Attach full screen")
+        await you.sees("Show the Agents view")
 
 
 async def test_admin_is_pinned_first_but_never_takes_the_selection(fleet):

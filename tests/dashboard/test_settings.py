@@ -10,6 +10,7 @@ from tests.support.key_reference import DOC, with_current_keys
 from tests.support.operator import dashboard
 from thurbox.config.atomic import replace_file
 from thurbox.config.keys import ACTIONS, THEMES, Keymap
+from thurbox.ops.sessions.screens import Screens
 from thurbox.tui.app import Dashboard
 
 
@@ -105,7 +106,7 @@ async def test_choosing_a_theme_does_not_cost_a_new_settings_file_its_examples(f
 def test_with_256_colours_greys_stay_grey_and_a_diff_red_and_green(core, monkeypatch, theme):
     monkeypatch.delenv("COLORTERM")
     core.config.set_setting("theme", theme)
-    variables = Dashboard(core, None).get_css_variables()
+    variables = Dashboard(core, Screens(core)).get_css_variables()
 
     def strongest(name):
         shown = Color.parse(variables[name]).downgrade(ColorSystem.EIGHT_BIT).get_truecolor()

@@ -112,7 +112,7 @@ async def test_keys_stay_with_their_session_when_the_panes_around_it_go(fleet):
         await you.press("enter", "a")
         delete_session(fleet.core, find_session("three"))
         await you.sees("three is gone")
-        await you.press("b", "escape")
+        await you.press("b", "ctrl+\\")
         await you.select("one")
         await you.press("enter", "c")
         delete_session(fleet.core, find_session("two"))

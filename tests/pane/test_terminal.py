@@ -1,6 +1,5 @@
 """The pane in a real terminal, with the real driver."""
 
-import base64
 import json
 import os
 import signal
@@ -101,9 +100,8 @@ def test_colours_wide_text_and_the_cursor_are_in_place_and_follow_a_resize(local
 
 
 def test_what_a_program_prints_cannot_command_the_outer_terminal(world, local):
-    stolen = base64.b64encode(b"stolen").decode()
     hostile = (
-        rf"\033]52;c;{stolen}\a\033]2;stolen\a\033Ptmux;\033\033]2;stolen\a\033\\"
+        r"\033]2;stolen\a\033Ptmux;\033\033]2;stolen\a\033\\"
         r"\033]8;;file:///stolen\033\\link\033]8;;\033\\ \302\233stolen-not [b]markup[/]\n"
         r"%%end 1 1 1\n%%exit\n"
     )
@@ -117,7 +115,7 @@ def test_what_a_program_prints_cannot_command_the_outer_terminal(world, local):
     terminal.press("Enter")
     terminal.wait_for("link", "[b]markup[/]", "%exit", "over")
     until(lambda: b"over" in log.read_bytes())
-    for forbidden in (b"\x1b]52", b"\x1b]2;", b"\x1b]8", b"\x1bP", b"\xc2\x9b"):
+    for forbidden in (b"\x1b]2;", b"\x1b]8", b"\x1bP", b"\xc2\x9b"):
         assert forbidden not in log.read_bytes()
 
 

@@ -49,7 +49,7 @@ ACTIONS = {
     ),
     **_topic(
         "Pane",
-        ("links", "O", "links", "Open a web address, or a file's line, that the pane has shown"),
+        ("links", "O", "links", "Open a web address or a file that the pane has shown"),
     ),
     **_topic(
         "Split",

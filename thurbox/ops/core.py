@@ -58,7 +58,7 @@ class Core:
             return self._box_server(name)
         entries = {entry.name: entry for entry in self.config.hosts.hosts}
         if name in self.config.hosts.cluster_names:
-            raise NotFound(f"{name} is a cluster, and no host; for a pod there, use --cluster")
+            raise NotFound(f"{name} is a cluster, and no host; for a pod there, use `--cluster`")
         if name not in entries:
             known = ", ".join(self.host_names())
             raise NotFound(f"no host named {name!r} in hosts.toml; there are: {known}")

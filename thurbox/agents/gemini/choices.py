@@ -21,7 +21,7 @@ _AUTO_MODELS = {
     "Auto (Gemini 2.5)": "auto-gemini-2.5",
 }
 # The line above the input box, the box, and the footer's labels and values.
-_BOTTOM = re.compile(r"(.*)\n[▄─]{20,}\n [>*].*\n[▀─]{20,}\n(.*)\n(.*)\Z")
+_BOTTOM = re.compile(r"(.*)\n+[▄─]{20,}\n [>*].*\n[▀─]{20,}\n(.*)\n(.*)\Z")
 _CELL = re.compile(r"\S+(?: \S+)*")
 
 

@@ -26,7 +26,7 @@ class Help(Reader):
         parts = [Part(f"{ui.keymap.face('open')} types into a pane; ")]
         parts.append(Part(f"it gets every key except {leave}"))
         others = ", ".join(map(key_face, ui.keymap.keys["other_pane"]))
-        parts.append(Part(f" (in a split also {others})" * bool(others) + ".\n"))
+        parts.append(Part(".\n" + f"In a split, {others} go to the next pane.\n" * bool(others)))
         parts.append(Part(f"{ui.keymap.face('palette')} opens the palette, "))
         parts.append(Part("which finds any of these by name.\n"))
         has_room = ui.app.size.width >= _ROOM_FOR_NAMES
