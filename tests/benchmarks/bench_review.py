@@ -9,7 +9,8 @@ from tests.benchmarks.fleet import SETTLE_SECONDS, timed
 from tests.support.admin import turn_off_admin
 from tests.support.world import BIN
 from thurbox.ops.checkouts import checkpoints
-from thurbox.ops.sessions.creation import SessionRequest, create_session
+from tests.support.creating import create_session
+from thurbox.ops.sessions.request import SessionRequest
 
 
 def write(folder, files):

@@ -18,7 +18,8 @@ from thurbox.ops.actions.usage import get_usage
 from thurbox.ops.checkouts import checkpoints, thinning
 from thurbox.ops.prompts import mail, sending
 from thurbox.ops.review import approval
-from thurbox.ops.sessions.creation import SessionRequest, create_session
+from tests.support.creating import create_session
+from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.deletion import delete_session
 from thurbox.ops.sessions.restore import restore_session
 from thurbox.ops.sessions.trash import purge

@@ -2,7 +2,8 @@ import pytest
 
 from thurbox.errors import ThurboxError
 from thurbox.ops.refs import live_sessions
-from thurbox.ops.sessions.creation import SessionRequest, create_session
+from tests.support.creating import create_session
+from thurbox.ops.sessions.request import SessionRequest
 
 
 def test_a_prompt_is_not_run_by_the_shell_that_stands_in_for_a_missing_agent(world, core):

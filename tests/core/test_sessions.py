@@ -9,7 +9,8 @@ from tests.support.waiting import until
 from thurbox.errors import Ambiguous, NotFound, ThurboxError
 from thurbox.ops.refs import find_session, live_sessions
 from thurbox.ops.sessions import terminal
-from thurbox.ops.sessions.creation import SessionRequest, create_session
+from tests.support.creating import create_session
+from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.deletion import delete_session
 from thurbox.ops.sessions.naming import rename_session
 from thurbox.ops.sessions.ordering import move_session

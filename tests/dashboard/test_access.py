@@ -17,7 +17,7 @@ from thurbox.ops.sessions.access.presets import (
     load,
     save_preset,
 )
-from thurbox.ops.sessions.creation import SessionRequest
+from thurbox.ops.sessions.request import SessionRequest
 
 
 async def test_a_role_is_added_edited_and_removed_and_its_secret_stays_hidden(fleet):

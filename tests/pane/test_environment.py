@@ -18,7 +18,7 @@ from thurbox.errors import ThurboxError
 from thurbox.ops.review.check import run_check
 from thurbox.ops.sessions.commands import run_in_session
 from thurbox.ops.sessions.conversations import fork_request
-from thurbox.ops.sessions.creation import create_session
+from tests.support.creating import create_session
 from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.terminal import open_shell
 from thurbox.ops.sessions.trust import trust_project

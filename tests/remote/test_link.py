@@ -11,7 +11,8 @@ from thurbox.ops.remote import relay
 from thurbox.ops.remote.links import sessions_to_refresh
 from thurbox.ops.review.survey import list_reviews
 from thurbox.ops.sessions import creation, launch
-from thurbox.ops.sessions.creation import SessionRequest, create_session
+from tests.support.creating import create_session
+from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.deletion import delete_session
 from thurbox.ops.sessions.listing import current_object, list_sessions
 from thurbox.ops.sessions.restore import restore_session

@@ -13,7 +13,8 @@ from thurbox.errors import HostUnreachable
 from thurbox.ops.environment import cli_path
 from thurbox.ops.prompts.mail import read_inbox, send_message
 from thurbox.ops.remote import relay
-from thurbox.ops.sessions.creation import SessionRequest, create_session
+from tests.support.creating import create_session
+from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.naming import rename_session
 from thurbox.store.mail import Message
 from thurbox.store.sessions import Session

@@ -9,7 +9,8 @@ from tests.support.waiting import until
 from tests.support.world import BIN
 from thurbox.errors import ConfigError, HostUnreachable, ThurboxError
 from thurbox.ops.core import Core
-from thurbox.ops.sessions.creation import SessionRequest, create_session
+from tests.support.creating import create_session
+from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.host_checks import check_host
 from thurbox.store.sessions import Session
 

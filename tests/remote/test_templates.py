@@ -6,7 +6,8 @@ from thurbox.errors import NotFound, ThurboxError, UsageError
 from thurbox.ops.actions import boxes
 from thurbox.ops.sessions.boxes import templates
 from thurbox.ops.sessions.boxes.box_requests import box_choices
-from thurbox.ops.sessions.creation import SessionRequest, create_session
+from tests.support.creating import create_session
+from thurbox.ops.sessions.request import SessionRequest
 from thurbox.store.sessions import Session
 
 ESCAPES = ["", ".", "..", "../x", "/tmp/x", "a/b", "a\\b", "a\nb", "a\0b", "x" * 300]

@@ -9,7 +9,8 @@ from thurbox.ops.prompts.delivery import advance
 from thurbox.ops.prompts.holds import STAGGERED
 from thurbox.ops.prompts.queue import find_prompt
 from thurbox.ops.prompts.schedules import create_schedule, fire_due
-from thurbox.ops.sessions.creation import SessionRequest, create_session
+from tests.support.creating import create_session
+from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.state.overview import OverviewLoader
 from thurbox.ops.state.turns import turns
 from thurbox.ops.state.usage import limits

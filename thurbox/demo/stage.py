@@ -9,12 +9,12 @@ from thurbox.config.paths import Paths
 from thurbox.demo.records import ADAPTER
 from thurbox.demo.script import PARTS, PROJECTS
 from thurbox.git.command import HostGit
+from thurbox.ops.actions.creating import create_sessions
 from thurbox.ops.core import Core
 from thurbox.ops.prompts.mail import send_message
 from thurbox.ops.prompts.schedules import create_schedule
 from thurbox.ops.prompts.waiting import wait_for_states
 from thurbox.ops.review.approval import Wish, approve_all
-from thurbox.ops.sessions.creation import create_sessions
 from thurbox.ops.sessions.ordering import mark_used
 from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.trust import trust_project
@@ -34,8 +34,8 @@ def set_stage(home: Path) -> tuple[Core, dict[str, Session]]:
     trust_project(core, repos["storefront"])
     requests = {name: _request(name, part, repos) for name, part in PARTS.items()}
     tasks = [requests.pop(name) for name, part in PARTS.items() if part.get("is_task")]
-    created = create_sessions(core, list(requests.values()))
-    sessions = {name: each.session for name, each in zip(requests, created, strict=True)}
+    created = create_sessions(core, list(requests.values())).result
+    sessions = {n: Session.get_by_id(s["id"]) for n, s in zip(requests, created, strict=True)}
     for request in tasks:
         create_task(core, request, start=True)
     for prompt in _BACKLOG:

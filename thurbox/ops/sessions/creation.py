@@ -36,8 +36,6 @@ from thurbox.store.spares import Spare, ask_for_spares
 from thurbox.store.tasks import mark_started_by
 from thurbox.store.worktrees import Worktree, worktrees_of
 
-__all__ = ["Created", "SessionRequest", "create_session", "create_sessions"]
-
 # Shared by everyone who is creating. A half-made session is abandoned when nobody holds it.
 CREATING_LOCK = "creating"
 _PARALLEL_WORKTREES = 4
@@ -46,14 +44,6 @@ _PARALLEL_WORKTREES = 4
 class Created(NamedTuple):
     session: Session
     notes: list[str]
-
-
-def create_session(core: Core, request: SessionRequest) -> Created:
-    return create_sessions(core, [request])[0]
-
-
-def create_sessions(core: Core, requests: Sequence[SessionRequest]) -> list[Created]:
-    return create_drafted(core, draft_all(Drafter(core), requests))
 
 
 def draft_all(drafter: Drafter, requests: Sequence[SessionRequest]) -> list[Draft]:
