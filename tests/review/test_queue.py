@@ -160,6 +160,21 @@ def test_a_base_that_fails_by_itself_blames_nobody_and_can_be_repaired(desk):
     }
 
 
+def test_a_base_that_fails_costs_a_few_checks_however_many_wait(desk):
+    desk.site.commit(desk.repo, {"bad-base": ""})
+    with_check(desk, NO_BAD_FILE)
+    sessions = sessions_with(desk, "bad", "repair", *"cdefgh")
+    desk.sh(sessions[1], "rm bad-base")
+    assert set(land(desk, [sessions[0], *sessions[2:]]).values()) == {"failed"}
+    assert runs(desk) == 7  # All, two halves, the base, and three alone.
+    assert "by itself; land a repair first" in needing_you()[1]
+    # The failure names the file that this one changes.
+    assert land(desk, sessions[:6]) == {
+        "bad": "failed",
+        **dict.fromkeys(("repair", *"cdef"), "landed"),
+    }
+
+
 def test_the_user_commits_and_the_agent_goes_on_during_a_check(any_desk, meanwhile):
     desk = any_desk
     with_check(desk, GATED)

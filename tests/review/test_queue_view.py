@@ -21,6 +21,11 @@ async def open_review(operator, sessions):
     await operator.until(lambda: all(ui.view.reading.entries.get(each.id) for each in sessions))
 
 
+def ready(operator):
+    entries = operator.app.ui.view.reading.entries.values()
+    return [entry for entry in entries if entry and entry.status == "ready"]
+
+
 async def test_work_that_fails_its_check_lands_only_if_the_operator_skips_the_check(desk):
     with_check(desk, f"echo found $(ls bad); {NO_BAD_FILE}")
     sessions = sessions_with(desk, "bad")
@@ -66,3 +71,23 @@ async def test_undoing_a_landing_that_was_built_on_offers_a_revert(desk):
         await operator.press("y")
         await operator.until(lambda: operator.app.ui.undoable)
         assert landed(desk) == {"mine"}
+
+
+async def test_one_key_undoes_a_batch_or_offers_each_once_the_base_has_moved(desk):
+    sessions = sessions_with(desk, "one", "two", "three")
+    before = desk.state(desk.repo, *sessions)
+    async with dashboard(desk.core) as operator:
+        await open_review(operator, sessions)
+        await operator.press("*", "A", "enter")
+        await operator.sees("Landed 3 of 3")
+        await operator.press("u")
+        await operator.sees("of 3 sessions.")
+        assert desk.state(desk.repo, *sessions) == before
+        await operator.until(lambda: len(ready(operator)) == 3)
+        await operator.press("*", "A", "enter")
+        await operator.sees("Landed 3 of 3")
+        desk.site.commit(desk.repo, {"mine": "m\n"})
+        await operator.press("u")
+        await operator.sees("Undid 0 of 3")
+        await operator.press("u")
+        await operator.sees("Revert the landing of")

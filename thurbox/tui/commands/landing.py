@@ -10,11 +10,11 @@ from thurbox.ops.refs import find_session
 from thurbox.ops.review import approval
 from thurbox.ops.review.approval import Approval, Wish
 from thurbox.ops.state.overview import SessionInfo
-from thurbox.tui.commands.review import changed, offer_undo
+from thurbox.tui.commands.review import changed, offer_undo, take_back_all
 from thurbox.tui.dialogs.merge_queue import MergeQueue
 from thurbox.tui.dialogs.review import approve_several_form
 from thurbox.tui.look.words import count
-from thurbox.tui.ui import Ui
+from thurbox.tui.ui import Ui, Undo
 
 _MOST_TOLD = 4
 
@@ -48,13 +48,15 @@ async def follow(ui: Ui, outcomes: Sequence[Approval]) -> None:
         await ui.reload()
         changed(ui)
     done = [each for each in outcomes if each.approved]
-    for each in done:
-        if session := ui.overview.sessions.get(each.session_id):
-            offer_undo(ui, session, each.how, each.summary)
-    if done and len(outcomes) > 1:
+    sessions = [session for each in done if (session := ui.overview.sessions.get(each.session_id))]
+    if sessions and len(outcomes) == 1:
+        offer_undo(ui, sessions[0], done[0].how, done[0].summary)
+    elif sessions:
+        ui.undoable.append(Undo(done[0].how, lambda: take_back_all(ui, sessions, done[0].how)))
         verb = "Landed" if done[0].status == QueueStatus.LANDED else "Approved"
-        undoing = f"Each press of {ui.keymap.face('undo')} undoes one."
-        ui.flash(f"{verb} {len(done)} of {len(outcomes)}. {undoing}")
+        ui.flash(
+            f"{verb} {len(done)} of {len(outcomes)}. Press {ui.keymap.way_to('undo')} to undo."
+        )
     ui.show_notes(_first_few(_notes(outcomes)) if len(outcomes) > 1 else outcomes[0].notes)
     back = [e for e in outcomes if not e.approved and e.status != QueueStatus.CANCELLED]
     if back:

@@ -1,6 +1,8 @@
 """What can be done to a session's work from any view."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 from thurbox.errors import ThurboxError
@@ -9,6 +11,7 @@ from thurbox.ops.checkouts.repositories import branches
 from thurbox.ops.project_files import project_check
 from thurbox.ops.refs import find_session
 from thurbox.ops.review.comments import comments_of
+from thurbox.ops.review.survey import last_step
 from thurbox.ops.review.sync import Synced
 from thurbox.ops.review.undo import BuiltOn
 from thurbox.ops.state.overview import SessionInfo
@@ -180,6 +183,33 @@ async def take_back(ui: Ui, session: SessionInfo) -> None:
         return await _offer_reversal(ui, session, refusal.problem)
     ui.show_notes(undone.notes)
     return ui.flash(f"Undid the {undone.step} of {session.name}.")
+
+
+async def take_back_all(ui: Ui, sessions: Sequence[SessionInfo], step: str) -> None:
+    """Undo what was approved together. What cannot be undone so is left to the undo key, singly."""
+
+    def undo_each() -> tuple[list[SessionInfo], list[str]]:
+        left, notes, before = list(sessions), [], 0
+        # Stacked work lands out of order, so one may be refused until another has gone.
+        while len(left) != before:
+            before = len(left)
+            for session in left[::-1]:
+                with suppress(ThurboxError):
+                    row = find_session(session.id)
+                    if (last := last_step(row.id)) and last.kind == step:
+                        notes += review.undo_step(ui.core, row).notes
+                        left.remove(session)
+        return left, notes
+
+    ui.flash(f"Undoing the {step} of {name_or_count(sessions)}…")
+    left, notes = await _changing(ui, undo_each)
+    ui.show_notes(list(dict.fromkeys(notes)))
+    ui.undoable += [Undo(step, partial(take_back, ui, session)) for session in left]
+    if not left:
+        ui.flash(f"Undid the {step} of {name_or_count(sessions)}.")
+    else:
+        undone = f"Undid {len(sessions) - len(left)} of {len(sessions)}."
+        ui.flash(f"{undone} Each press of {ui.keymap.face('undo')} tries one of the rest.")
 
 
 async def _offer_reversal(ui: Ui, session: SessionInfo, problem: str) -> None:

@@ -5,8 +5,9 @@ is found that fails on top of others that pass. Nothing is stored on the way but
 results, so a runner that is killed is simply followed by another.
 """
 
+import posixpath
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 
 from thurbox.errors import HostUnreachable, ThurboxError
@@ -28,6 +29,8 @@ from thurbox.store.merge_queue import REVERSAL, QueueEntry, open_entries, update
 
 # Long enough for the user's own `git commit` or `git status` to let go of the index.
 _LOCK_PAUSES = (0.05, 0.1, 0.2, 0.4, 0.8)
+# On a base that fails by itself, each of these costs a run of the check.
+_MOST_REPAIRS_TRIED = 3
 
 
 def locks_of(entry: QueueEntry) -> list[str]:
@@ -153,7 +156,7 @@ class _Batch:
             not good
             and not (found := self._check(self._starts(), f"checking {base} by itself")).passed
         ):
-            return self._land_a_repair(batch, found)
+            return self._land_a_repair(batch, tips, found)
         # Nobody is blamed for one failure alone, which may have been bad luck.
         if failures == 1 and not verdict.was_stopped:
             verdict = self._check(tips[bad], "checking once more", afresh=True)
@@ -172,17 +175,31 @@ class _Batch:
             outcomes.turn_back(self._core, batch[good].entry, verdict, work=batch[good].works[0])
         return None
 
-    def _land_a_repair(self, batch: list[Candidate], broken: Verdict) -> None:
-        """Land the first entry that passes alone on a base that fails, or else turn all back."""
+    def _land_a_repair(self, batch: list[Candidate], merged: list[Tips], broken: Verdict) -> None:
+        """Land an entry that passes alone on a base that fails, or else turn all back.
+
+        Only a few are tried: those that change a file which the failure names, then the latest.
+        """
+
+        def likelihood(number: int) -> tuple[bool, int]:
+            names = map(posixpath.basename, self._changes(merged, number))
+            return any(name in broken.output for name in names), number
+
         base = self._works[0].base[0]
-        for candidate in batch[1:]:  # The first has failed alone already.
+        # The first has failed alone already.
+        likeliest = sorted(range(1, len(batch)), key=likelihood, reverse=True)
+        tried = [batch[number] for number in likeliest[:_MOST_REPAIRS_TRIED]]
+        for candidate in tried:
             alone, tips = self._merge([candidate])
             doing = f"{base} fails by itself; trying whether {candidate.session.name} repairs it"
             if alone and self._check(tips[1], doing).passed:
                 return self._land(alone, tips)
         if self._read_bases() == self._bases:
+            fails = f"{base} fails `{broken.command}` by itself"
             for candidate in batch:
-                outcomes.turn_back(self._core, candidate.entry, broken, broken_base=base)
+                was_tried = candidate in (batch[0], *tried)
+                rest = ", and this does not repair it" if was_tried else "; land a repair first"
+                outcomes.turn_back(self._core, candidate.entry, broken, of_base=fails + rest)
         return None
 
     def _land(self, batch: list[Candidate], tips: list[Tips]) -> None:
@@ -207,15 +224,17 @@ class _Batch:
     def _turn_back_the_obstructed(
         self, batch: list[Candidate], tips: list[Tips], error: InTheWay
     ) -> None:
-        def changes(number: int) -> Collection[str]:
-            pairs = (
-                (w.git, tips[number][line_of(w)], tips[number + 1][line_of(w)]) for w in self._works
-            )
-            return {path for git, old, new in pairs if old for path in differences(git, old, new)}
-
-        obstructed = [each for n, each in enumerate(batch) if set(error.paths) & set(changes(n))]
+        in_the_way = set(error.paths)
+        obstructed = [each for n, each in enumerate(batch) if in_the_way & self._changes(tips, n)]
         for candidate in obstructed or batch:
             outcomes.turn_back(self._core, candidate.entry, error)
+
+    def _changes(self, tips: list[Tips], number: int) -> set[str]:
+        """The paths that one entry of a batch changes."""
+        pairs = (
+            (w.git, tips[number][line_of(w)], tips[number + 1][line_of(w)]) for w in self._works
+        )
+        return {path for git, old, new in pairs if old for path in differences(git, old, new)}
 
     def _check(self, tips: Tips, doing: str, *, afresh: bool = False) -> Verdict:
         return self._checker.verdict([tips[line_of(w)] for w in self._works], doing, afresh=afresh)

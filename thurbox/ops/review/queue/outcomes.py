@@ -91,9 +91,12 @@ def turn_back(
     cause: ThurboxError | Verdict,
     *,
     work: Work | None = None,
-    broken_base: str | None = None,
+    of_base: str | None = None,
 ) -> None:
-    """Take an entry out of the queue, and tell the operator why. `work` is the one that failed."""
+    """Take an entry out of the queue, and tell the operator why.
+
+    `work` is the one that failed. `of_base` words a failure that is the base's own.
+    """
     session = Session.get_or_none(Session.id == entry.session_id)
     if session is None or not are_all_open([entry]):
         return
@@ -102,8 +105,8 @@ def turn_back(
     withdraw_commit(core, entry)
     if isinstance(cause, Verdict):
         output = cause.output
-        if broken_base:
-            detail = f"{broken_base} fails `{cause.command}` by itself, and this does not repair it"
+        if of_base:
+            detail = of_base
         else:
             detail = "the check fails with this work merged"
             finding |= {"command": cause.command, "output": output, "base": work and work.base[0]}
