@@ -6,16 +6,21 @@ import shlex
 import pytest
 from PIL import Image
 
+from tests.agents.conftest import drive
 from tests.pane.programs import size
 from tests.pane.test_whole_terminal import Program, both_ways, dashboard, go_in
+from tests.support import doubles
 from tests.support.desktop import Desktop, on_a_desktop
-from tests.support.fleet import Fleet
+from tests.support.fleet import Fleet, running_tick_loop
 from tests.support.site import hidden_site
 from tests.support.waiting import until
 from thurbox.agents.images import paths_dropped
-from thurbox.ops.actions import prompts
+from thurbox.ops.actions import prompts, review
+from thurbox.ops.actions.creating import fork_session
 from thurbox.ops.core import Core
-from thurbox.ops.prompts import images
+from thurbox.ops.prompts import images, sending
+from thurbox.ops.refs import find_session
+from thurbox.store.prompts import Prompt
 
 pytestmark = on_a_desktop
 
@@ -101,6 +106,30 @@ def test_only_the_operators_prompt_takes_its_images_along(world, monkeypatch):
     monkeypatch.setenv("THURBOX_SESSION", fleet.start(access="full").id)
     prompts.send(Core(), session, f"fetch me\n{shot}")
     assert fleet.taken(session, 2)[1] == f"fetch me\n{shot}"
+
+
+def test_a_briefing_and_a_review_take_only_the_images_that_the_operator_names(world):
+    claude = drive(site := far_site(world), "claude")
+    doubles.install(world, "codex")
+    (private := world.home / "private.png").write_bytes(png((9, 9, 9)))
+    (shot := world.home / "shot.png").write_bytes(png((1, 2, 3)))
+    source = claude.ready()
+    sending.send(claude.core, source, f"SAY I need\n{private}\nto go on")
+    source = claude.wait(source, "done")
+
+    def sent_to(session):
+        folder = f"{site.host.data_dir}/sessions/{session.id}/images"
+        return [
+            colour_of(site, f"{folder}/{name}")
+            for name in until(lambda: site.host.list_dir(folder))
+        ]
+
+    fork = fork_session(claude.core, source, agent="codex", prompt=f"See\n{shot}").result
+    assert f"\n{private}\n" in Prompt.get(Prompt.session_id == fork["id"]).text
+    with running_tick_loop(claude.core):
+        assert sent_to(find_session(fork["id"])) == [(1, 2, 3)]
+        review.send_back(claude.core, source, f"It looks like this:\n{shot}")
+        assert sent_to(source) == [(1, 2, 3)]
 
 
 def test_the_prompt_form_takes_a_drop_and_the_clipboards_image(world):

@@ -30,6 +30,9 @@ def create_sessions(
 
     With `wait_for_boxes`, which then gets the notes, it returns only once each runs in its box.
     """
+    for request in requests:
+        if request.prompt and (request.wants_box or request.host != LOCAL):
+            images.put_aside(core, request.prompt)
     created = _create(core, requests)
     sessions = [item.session for item in created]
     notes = [line for item in created for line in item.notes]
@@ -56,6 +59,8 @@ def fork_session(
     request = conversations.fork_request(
         core, session, name=name, worktree=worktree, branch=branch, prompt=prompt, agent=agent
     )
+    # A briefing for another CLI quotes the agent.
+    images.put_aside_for_sessions(core, [session.id], request.prompt or "", prompt or "")
     ((fork, notes),) = _create(core, [request])
     if fork.agent != session.agent:
         notes = [*notes, *handing_over.relieve(core, session)]
@@ -94,9 +99,6 @@ def import_conversation(
 
 def _create(core: Core, requests: Sequence[SessionRequest]) -> list[Created]:
     drafter = Drafter(core)
-    for request in requests:
-        if request.prompt and (request.wants_box or request.host != LOCAL):
-            images.put_aside(core, request.prompt)
     sources = {n: source_of(core, each) for n, each in enumerate(requests) if each.pr is not None}
     requests = [sources[n].request if n in sources else each for n, each in enumerate(requests)]
     drafts = creation.draft_all(drafter, requests)

@@ -10,7 +10,7 @@ from thurbox.errors import NotFound, ThurboxError, UsageError
 from thurbox.model import State
 from thurbox.ops.agents import agent_of, place_of
 from thurbox.ops.core import Core
-from thurbox.ops.prompts import sending
+from thurbox.ops.prompts import images, sending
 from thurbox.ops.prompts.queue import check_text
 from thurbox.ops.refs import find_session
 from thurbox.ops.state.observe import capture_screens
@@ -196,13 +196,14 @@ def _select(core: Core, session: Session, question: Question, wanted: int) -> No
 
 def _follow_up(core: Core, question: Question, option: Option, text: str) -> dict[str, Any]:
     """Wait until the dialog has taken its answer, and send the words that go with it."""
-    session = find_session(question.session_id)
+    session, typed = find_session(question.session_id), text
     if dialog_of(question).takes_prompt:
         choice = "" if option.meaning == Meaning.DENY else option.label
         text = "\n\n".join(filter(None, (choice, text)))
     else:
         _await_redraw(core, session, question)
     if text:
+        images.put_aside_for_sessions(core, [session.id], text, typed)
         sending.send(core, find_session(session.id), text, released=True)
     named = {"session_id": session.id, "session_name": session.name}
     return {"answered": True, "id": question.id, **named, "option": option.label}

@@ -26,21 +26,26 @@ MOST_MIB = 32
 _KEPT_SECONDS = 30 * 24 * 3600
 
 
-def put_aside(core: Core, text: str) -> None:
-    """Keep the images of this machine that the operator's prompt names. An agent's keeps none."""
+def put_aside(core: Core, text: str, typed: str | None = None) -> None:
+    """Keep the images of this machine that the operator's prompt names. An agent's keeps none.
+
+    Of a prompt that quotes an agent, `typed` is the operator's part, and only that counts.
+    """
     if core.caller_id:
         return
-    for line, name in paths_named(text).items():
+    for line, name in paths_named(text if typed is None else typed).items():
         if path := _local_file(name):
             _keep(core, _name_aside(text, line), read_image(path))
 
 
-def put_aside_for_sessions(core: Core, session_ids: Sequence[str], text: str) -> None:
+def put_aside_for_sessions(
+    core: Core, session_ids: Sequence[str], text: str, typed: str | None = None
+) -> None:
     """`put_aside`, if one of these is on another host or has a box that is still being made."""
     if may_name_image(text):
         is_elsewhere = (Session.host != LOCAL) | Session.id.in_(Box.select(Box.session_id))
         if Session.select().where(Session.id.in_(session_ids), is_elsewhere).exists():
-            put_aside(core, text)
+            put_aside(core, text, typed)
 
 
 def with_images_there(core: Core, session: Session, text: str) -> str:

@@ -12,7 +12,7 @@ from thurbox.hosts.scripts import script_beside
 from thurbox.model import EventKind
 from thurbox.ops.checkouts.checkouts import checkouts_of
 from thurbox.ops.core import Core
-from thurbox.ops.prompts import sending
+from thurbox.ops.prompts import images, sending
 from thurbox.ops.prompts.queue import check_text
 from thurbox.ops.review.work import Work, read_work
 from thurbox.store.database import db
@@ -98,6 +98,7 @@ def send_back(core: Core, session: Session, text: str = "") -> sending.Sent:
     ids = [comment.id for comment in comments]
     # After a crash, the same comments are not sent twice.
     key = f"review-{digest(prompt, *map(str, ids))[:16]}" if comments else None
+    images.put_aside_for_sessions(core, [session.id], prompt, text)
     sent = sending.send(core, session, prompt, key=key)
     with db.atomic():
         Comment.delete().where(Comment.id.in_(ids)).execute()
