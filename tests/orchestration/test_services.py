@@ -185,6 +185,20 @@ def test_what_an_agent_has_changed_does_not_start_by_itself(fleet):
         assert start_service(fleet.core, session, wait=False)[0]["status"] == "running"
 
 
+def test_nor_does_a_program_that_an_agent_has_put_in_the_virtual_environment(fleet):
+    prepare = "mkdir -p .venv/bin; touch .venv/pyvenv.cfg; ln -s $(command -v cat) .venv/bin/serve"
+    fleet.site.commit(fleet.repo, {".gitignore": ".venv\n"})
+    web = service("web", "serve", "auto_start = true")
+    project(fleet, f"spare_worktrees = 0\nprepare = '{prepare}'\n{web}")
+    with ticking(fleet.core):
+        session = fleet.ready(worktree=True)
+        wait_for(fleet, session, web="running")
+        stop_session(fleet.core, session)
+        fleet.site.sh("cd .venv/bin; rm serve; echo cat >serve; chmod +x serve", session.cwd)
+        fleet.restart(session)
+        wait_for(fleet, session, web="held")
+
+
 def test_nothing_runs_untrusted_and_mistakes_are_named(world, fleet):
     session = fleet.command("cat")
     with pytest.raises(ThurboxError, match="has no services"):

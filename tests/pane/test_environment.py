@@ -8,17 +8,20 @@ import sys
 import venv
 from pathlib import Path
 
+import msgspec
 import pytest
 
+from tests.core.test_loaded import packed
+from tests.support.creating import create_session
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
 from tests.support.world import BIN, STANDIN
 from thurbox.agents.hook import journal_path
 from thurbox.errors import ThurboxError
 from thurbox.ops.review.check import run_check
+from thurbox.ops.review.github import Gh
 from thurbox.ops.sessions.commands import run_in_session
 from thurbox.ops.sessions.conversations import fork_request
-from tests.support.creating import create_session
 from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.terminal import open_shell
 from thurbox.ops.sessions.trust import trust_project
@@ -111,6 +114,17 @@ def test_the_venv_that_prepare_makes_serves_setup_agent_shell_service_and_check(
         assert until(lambda name=name: site.read_if_there(f"{site.home}/{name}")) == f"{own}\n"
 
 
+def test_gh_in_a_worktree_has_the_account_that_direnv_chose_for_the_repository(fleet):
+    (gh := fleet.world.bin / "gh").write_text('#!/bin/sh\nprintf %s "$GH_TOKEN"\n')
+    gh.chmod(0o755)
+    session = fleet.shell(worktree=True)
+    diff = packed({"p": {"GH_TOKEN": "own"}, "n": {"GH_TOKEN": "work"}}, msgspec.json.encode)
+    for folder, token in ((fleet.repo, "work"), (f"{fleet.site.home}/other", "own")):
+        loaded = {"GH_TOKEN": "work", "DIRENV_DIR": f"-{folder}", "DIRENV_DIFF": diff}
+        core = fleet.core.acting_for({**fleet.core.environment, **loaded}, None)
+        assert Gh(core, "local", session.cwd).run("auth", "token") == token
+
+
 def test_a_venv_that_is_committed_is_not_used(fleet):
     fleet.site.commit(fleet.repo, {".venv/pyvenv.cfg": ""})
     assert "VIRTUAL_ENV" not in launched(fleet, fleet.start(worktree=True))["env"]
@@ -134,6 +148,7 @@ def test_nothing_that_thurbox_runs_comes_from_a_folder_that_the_agent_can_write(
     for folder in ("bin", ".venv/bin"):
         plant(site, f"{session.cwd}/{folder}", *names, "mkdir", "tail", "sed", "rm", "ls")
     site.write(f"{session.cwd}/click.py", f"open('{site.home}/ran', 'a').write('click')")
+    site.git(session.cwd, "config", "core.fsmonitor", f"{session.cwd}/bin/agent")
     anywhere.restart(session)
     launch = launched(anywhere, session, 2)
     assert launch["env"]["VIRTUAL_ENV"] == f"{session.cwd}/.venv"

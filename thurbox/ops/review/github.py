@@ -3,6 +3,7 @@
 import json
 import shlex
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 from thurbox.errors import NotFound, ThurboxError
@@ -11,6 +12,7 @@ from thurbox.ops.core import Core
 from thurbox.ops.environment import inherited
 from thurbox.ops.review.remotes import GITHUB, Repository
 from thurbox.ops.sessions.commands import login_variables, run_in_folder, shell_command
+from thurbox.store.worktrees import Worktree
 
 ANSWER_SECONDS = 60.0
 
@@ -84,15 +86,19 @@ class Gh:
 
     def _default_server(self) -> str:
         if self.host.is_local:
-            return self._core.environment.get("GH_HOST", "")
+            return self._login.get("GH_HOST", "")
         return login_variables(self._core, self.host, ["GH_HOST"]).get("GH_HOST", "")
+
+    @cached_property
+    def _login(self) -> dict[str, str]:
+        """The variables for the user's own checkout, where direnv may choose the account."""
+        its = (Worktree.host == self.host.name) & (Worktree.worktree_path == self._folder)
+        repo = Worktree.select(Worktree.repo_path).where(its).scalar()
+        return inherited(self._core, self.host, repo or self._folder)
 
     def _start(self, argv: Sequence[str]) -> Result:
         core, host = self._core, self.host
-        variables = {
-            k: v for k, v in inherited(core, host, self._folder).items() if k not in _MISLEADING
-        }
-        variables |= _PLAIN
+        variables = {k: v for k, v in self._login.items() if k not in _MISLEADING} | _PLAIN
         result = run_in_folder(
             core, host.name, self._folder, argv, variables, ANSWER_SECONDS, ["PATH=$THURBOX_PATH"]
         )

@@ -49,7 +49,7 @@ from thurbox.ops.sessions.programs import (
     pin,
     use_venv,
     venv_folders,
-    venv_path,
+    with_venvs,
 )
 from thurbox.ops.sessions.resuming import argv_as_left
 from thurbox.ops.sessions.workspaces import build_workspace, members
@@ -271,7 +271,7 @@ def _without_held(
         purpose = Purpose.SETUP if step.label in _INSTALLING else Purpose.GATE
         variables = {**own, **step.variables}
         if purpose == Purpose.SETUP:
-            variables["PATH"] = f"{venv_path([step.folder])}:{variables.get('PATH', '')}"
+            variables = with_venvs(variables, [step.folder])
         command = Command(purpose, step.command, session.host, step.folder, variables, session)
         if not (held := hold(core, command)):
             kept.append(step)

@@ -3,7 +3,7 @@
 import posixpath
 import shlex
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
 from thurbox.agents.base import Agent
@@ -78,9 +78,10 @@ def use_venv(folders: Sequence[str]) -> list[str]:
     return [_VENVS, shlex.join(["thurbox_use_venv", *folders])] if folders else []
 
 
-def venv_path(folders: Sequence[str]) -> str:
-    """All that `use_venv` may add to PATH."""
-    return ":".join(posixpath.join(f, name, "bin") for f in folders for name in (".venv", "venv"))
+def with_venvs(variables: Mapping[str, str], folders: Sequence[str]) -> dict[str, str]:
+    """The variables, with all that `use_venv` may add to PATH."""
+    added = (posixpath.join(f, name, "bin") for f in folders for name in (".venv", "venv"))
+    return {**variables, "PATH": ":".join([*added, variables.get("PATH", "")])}
 
 
 def pin(folder: str) -> list[str]:

@@ -22,6 +22,7 @@ from thurbox.ops.sessions.commands import enter_and_exec, session_prelude, sessi
 from thurbox.ops.sessions.held.changed_files import changed_files
 from thurbox.ops.sessions.launch import open_scripts
 from thurbox.ops.sessions.ports import free_block, ports_of_sessions
+from thurbox.ops.sessions.programs import checkout_tops, venv_folders, with_venvs
 from thurbox.ops.sessions.service_windows import end_service
 from thurbox.ops.sessions.terminal import MAX_CAPTURE_LINES
 from thurbox.ops.state.refresh import refresh
@@ -139,7 +140,8 @@ def start_queued(core: Core, session: Session) -> None:
 
 def _start_unasked(core: Core, session: Session, service: Service, definition: Definition) -> None:
     """Start a service, unless a session below full access has changed a file that it names."""
-    command, variables = definition.entry.run, definition.project.variables
+    venvs = venv_folders(session, checkout_tops(session), definition.folder)
+    command, variables = definition.entry.run, with_venvs(definition.project.variables, venvs)
     try:
         if files := changed_files(core, session.host, definition.folder, command, variables):
             problem = f"service {service.name} was not started, since {files[0].name} has changed"

@@ -11,8 +11,8 @@ thurbox_use_venv() {
             thurbox_venv=$thurbox_folder/$thurbox_name
             [ -f "$thurbox_venv/pyvenv.cfg" ] || continue
             # One that came with a commit is somebody else's programs.
-            [ -z "$(PATH=$THURBOX_PATH && git -C "$thurbox_folder" ls-files -- \
-                ":(icase)$thurbox_name" 2>/dev/null)" ] || continue
+            [ -z "$(PATH=$THURBOX_PATH && git -C "$thurbox_folder" -c core.fsmonitor= \
+                ls-files -- ":(icase)$thurbox_name" 2>/dev/null)" ] || continue
             case $thurbox_venv in *:*) continue ;; esac
             PATH=$thurbox_venv/bin:$PATH
             export VIRTUAL_ENV="$thurbox_venv" THURBOX_VENV="$thurbox_venv"
