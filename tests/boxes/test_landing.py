@@ -5,6 +5,8 @@ import pytest
 from tests.support import repos
 from tests.support.boxes import BoxSite, boxes
 from thurbox.errors import ThurboxError
+from thurbox.ops.actions.lifecycle import stop_session
+from thurbox.ops.actions.review import list_reviews
 from thurbox.ops.review.approval import approve
 from thurbox.ops.review.conflicts import Conflicted
 from thurbox.ops.review.landed import landed_sessions
@@ -81,3 +83,25 @@ def test_the_check_runs_in_the_box_on_the_merged_files(options, fleet, core, wor
     assert here.sh("cat app; git status -s", fleet.repo) == "mended\n"
     assert set(box.read(f"{box.home}/checked").split()) == {"README.md", "app", "build", "theirs"}
     assert here.sh("find . -name checked -o -name tool") == ""
+
+
+@pytest.mark.timeout(900)
+def test_boxes_warn_of_conflicts_with_each_other_and_with_a_worktree(options, fleet, core, world):
+    here = fleet.site
+    here.commit(fleet.repo, {"list": "".join(f"{number}\n" for number in range(1, 21))})
+    near = fleet.shell(name="near", worktree_branch="near")
+    here.sh("sed -i 2s/.*/near/ list", near.cwd)
+    for name, edit in (("one", "2s/.*/one/;19s/.*/one/"), ("two", "4s/.*/two/;19s/.*/two/")):
+        boxed = wait_until_boxed(core, fleet.shell(name=name, worktree_branch=name, **options))
+        BoxSite(world, boxed.host).sh(f"sed -i '{edit}' list", boxed.cwd)
+    objects = here.git(fleet.repo, "count-objects", "-v")
+
+    def rivals():
+        return {row["name"]: row["conflicts_with"] for row in list_reviews(core, everything=True)}
+
+    assert rivals() == {"near": ["one"], "one": ["near", "two"], "two": ["one"]}
+    assert here.git(fleet.repo, "count-objects", "-v") == objects
+    # A box that is off is still compared with what changes later.
+    stop_session(core, boxed)
+    here.sh("git checkout -q list; sed -i 4s/.*/near/ list", near.cwd)
+    assert rivals()["near"] == ["two"]

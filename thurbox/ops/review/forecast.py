@@ -2,6 +2,7 @@
 
 Each session's work is merged with its base, and the result is kept as an outline. Two outlines are
 merged with each other only if their footprints meet, and only once while neither changes.
+Work in a box lands on this machine, so it is compared here.
 """
 
 from collections import defaultdict
@@ -16,13 +17,17 @@ from thurbox.git.diff import sizes_of
 from thurbox.git.footprints import Footprint, footprint_of
 from thurbox.git.merging import is_ancestor, scaffold, tree_of, trial_merges
 from thurbox.git.repository import digest
+from thurbox.hosts.local import LOCAL
 from thurbox.model import BUSY, State
 from thurbox.ops.checkouts.changes import Changes
 from thurbox.ops.checkouts.checkouts import checkouts_of
 from thurbox.ops.checkouts.storage import store_of
 from thurbox.ops.core import Core
+from thurbox.ops.review import boxed_commits
 from thurbox.ops.review.authorship import changed_by
 from thurbox.ops.review.work import Work
+from thurbox.ops.sessions.boxes.box_work import origin_of
+from thurbox.store.boxes import Box, is_box
 from thurbox.store.database import db
 from thurbox.store.review import Finding, get_finding, set_finding
 from thurbox.store.sessions import Phase, Session
@@ -70,6 +75,7 @@ class _Checkout:
 
     def __init__(self, session: Session, outline: _Outline) -> None:
         self.session, self.outline = session, outline
+        self.is_boxed = is_box(session.host)
         self.footprint = Footprint(outline.files)
         self.rivals: dict[_Checkout, list[str]] = {}
 
@@ -78,7 +84,7 @@ class _Checkout:
         return self.footprint.signature
 
     def may_conflict_with(self, other: "_Checkout") -> bool:
-        if self.outline.folder == other.outline.folder:
+        if (self.session.host, self.outline.folder) == (other.session.host, other.outline.folder):
             return False
         if not self.footprint.may_conflict_with(other.footprint):
             return False
@@ -134,28 +140,36 @@ def outlined() -> set[str]:
     return set(_findings(_OUTLINES, with_values=False))
 
 
-def outline(session: Session, works: Sequence[Work], shared: dict[str, dict[str, Any]]) -> None:
+def outline(
+    core: Core, session: Session, works: Sequence[Work], shared: dict[str, dict[str, Any]]
+) -> None:
     """Merge a session's changed works with their bases, and keep the result for `compare`.
 
     `shared` holds the outlines just made for others in its checkouts, and gains its own.
     """
     known = {each["key"]: each for each in get_finding(session.id, _OUTLINES) or ()}
-    found = [_outline_of(work, known | shared) for work in works if work.head]
+    works = [work for work in works if work.head]
+    found = [_outline_of(work, known | shared) for work in works]
     shared |= {each["key"]: each for each in found}
+    if is_box(session.host):
+        found = [
+            each if each == known.get(each["key"]) else _out_of_its_box(core, session, work, each)
+            for work, each in zip(works, found, strict=True)
+        ]
     if found != list(known.values()):
         _store(_OUTLINES, {session.id: found or None})
 
 
 def compare(core: Core, host_names: Iterable[str]) -> None:
     """Merge the outlines on these hosts with each other, as far as that is still to do."""
-    for host in host_names:
+    for host in {LOCAL if is_box(name) else name for name in host_names}:
         with suppress(HostUnreachable, TimedOut), core.lock(f"forecast-{digest(host)[:16]}").held():
             _compare_on(core, host)
 
 
 def _read_and_outline(core: Core, session: Session) -> None:
     works = [Work.read(core, session, each) for each in checkouts_of(core, session)]
-    outline(session, changed_by(session, works, {}), {})
+    outline(core, session, changed_by(session, works, {}), {})
 
 
 def _outline_of(work: Work, known: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
@@ -175,6 +189,21 @@ def _outline_of(work: Work, known: Mapping[str, dict[str, Any]]) -> dict[str, An
     except ThurboxError as error:
         made.problem = str(error)
     return vars(made)
+
+
+def _out_of_its_box(
+    core: Core, session: Session, work: Work, made: dict[str, Any]
+) -> dict[str, Any]:
+    """Copy an outline's commit to this machine. Gives the outline as it is known here."""
+    made = made | {"repo": origin_of(session.host, work.checkout.repo)}
+    try:
+        if made["files"]:
+            boxed_commits.copy_out(core, session, work, made["commit"])
+    except (HostUnreachable, TimedOut):
+        raise
+    except ThurboxError as error:
+        return made | {"files": {}, "problem": str(error)}
+    return made
 
 
 def _merge_with_base(made: _Outline, work: Work, tips: Sequence[str]) -> None:
@@ -202,7 +231,10 @@ def _with_copies(work: Work, tip: str) -> str:
 
 
 def _compare_on(core: Core, host: str) -> None:
-    live = (Session.host == host) & (Session.phase == Phase.LIVE)
+    lands_there = Session.host == host
+    if host == LOCAL:
+        lands_there |= Session.host.in_(Box.select(Box.host))
+    live = lands_there & (Session.phase == Phase.LIVE)
     kinds = Finding.kind.in_([_OUTLINES, _VERDICTS, FORECAST])
     concerned = Session.id.in_(Finding.select(Finding.session_id).where(kinds))
     sessions = list(
@@ -225,7 +257,7 @@ def _compare_on(core: Core, host: str) -> None:
     for kind, before, now in ((_VERDICTS, stored, kept), (FORECAST, _findings(FORECAST), told)):
         _store(kind, {s.id: now.get(s.id) for s in sessions if now.get(s.id) != before.get(s.id)})
     # So that one that is restored is compared again.
-    gone = Session.select(Session.id).where(Session.host == host, Session.phase != Phase.LIVE)
+    gone = Session.select(Session.id).where(lands_there, Session.phase != Phase.LIVE)
     counted = _findings(_COUNTED, with_values=False)
     _store(_COUNTED, {id: None for id in gone.scalars() if id in counted})
 
@@ -261,16 +293,21 @@ def _judge(
 
 def _merge(core: Core, one: _Checkout, others: Sequence[_Checkout]) -> dict[_Checkout, list[str]]:
     """The conflicts of one work with each of these. One that cannot be read now is left out."""
-    host = core.host(one.session.host)
-    store = store_of(host, one.outline.folder)
-    stores = [store_of(host, each.outline.folder).path for each in (one, *others)]
+    if one.is_boxed:
+        store = boxed_commits.scratch_store(core, one.session, one.outline.repo)
+    else:
+        store = store_of(core.host(one.session.host), one.outline.folder)
+    host, at_hand = store.host, [each for each in (one, *others) if not each.is_boxed]
+    stores = [store_of(host, each.outline.folder).path for each in at_hand]
     try:
         with store.scratch() as scratch:
             host.make_dirs(scratch.folder)
             variables = {"GIT_OBJECT_DIRECTORY": scratch.folder, **store.borrowing(*stores)}
             git = store.checkout.configured(**variables)
-            held = sizes_of(git, [each.outline.commit for each in (one, *others)])
-            for swept in (each for each in (one, *others) if each.outline.commit not in held):
+            for boxed in (each for each in (one, *others) if each.is_boxed):
+                boxed_commits.load(core, boxed.session, boxed.outline.folder, git)
+            held = sizes_of(git, [each.outline.commit for each in at_hand])
+            for swept in (each for each in at_hand if each.outline.commit not in held):
                 _outline_anew(core, swept)
             merges = trial_merges(git, [(one.outline.commit, o.outline.commit) for o in others])
     except (HostUnreachable, TimedOut):

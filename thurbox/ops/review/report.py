@@ -34,7 +34,7 @@ def report(
     review.mark_seen()
     step, conflict = last_step(session.id), conflict_in(session, review.works)
     missed = checkpoints.recently_missed(session.id)
-    forecast.outline(session, changed_by(session, review.works, {}), {})
+    forecast.outline(core, session, changed_by(session, review.works, {}), {})
     forecast.compare(core, [session.host])
     foreseen, read = forecast.forecast_of(session.id), read_files(core, session, review.works)
     fields = ("path", "old_path", "status", "added", "removed", "hidden")

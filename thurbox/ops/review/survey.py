@@ -140,7 +140,7 @@ class _Place:
         works, left = self._works, left_behind(self._core, session)
         changed = changed_by(session, works, start)
         if changed or session.id in self._outlined:
-            forecast.outline(session, changed, self._outlines)
+            forecast.outline(self._core, session, changed, self._outlines)
         if not (changed or left or (step and works)):
             return None
         entry = Entry(session.id, session.name, session.host, "left" if left else "settled")

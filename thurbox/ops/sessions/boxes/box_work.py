@@ -116,6 +116,13 @@ def fetch_work(core: Core, session: Session) -> list[dict[str, str]]:
     ]
 
 
+def origin_of(host_name: str, clone: str) -> str:
+    """The repository on this machine that a clone in a box was made from, or else that clone."""
+    origins = _origins(Box.get(Box.host == host_name))
+    origin = origins.get(posixpath.basename(clone).removesuffix(".git"))
+    return str(origin.repo_path) if origin else clone
+
+
 def _place(repository: Repository, names: Sequence[str], before: str, commit: str) -> str:
     """Move the first of these branches that is not checked out, and has nobody else's commits."""
     git = repository.git
