@@ -7,9 +7,9 @@ from tests.benchmarks.console import Console
 from tests.benchmarks.figures import Figure, benchmark
 from tests.benchmarks.fleet import SETTLE_SECONDS, timed
 from tests.support.admin import turn_off_admin
+from tests.support.creating import create_session
 from tests.support.world import BIN
 from thurbox.ops.checkouts import checkpoints
-from tests.support.creating import create_session
 from thurbox.ops.sessions.request import SessionRequest
 
 

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tests.support import doubles, spending
+from tests.support.creating import create_session
 from tests.support.fleet import HOOK_SCRIPT
 from thurbox.agents.hook import journal_path
 from thurbox.errors import ThurboxError
@@ -18,9 +19,8 @@ from thurbox.ops.actions.usage import get_usage
 from thurbox.ops.checkouts import checkpoints, thinning
 from thurbox.ops.prompts import mail, sending
 from thurbox.ops.review import approval
-from tests.support.creating import create_session
-from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.deletion import delete_session
+from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.restore import restore_session
 from thurbox.ops.sessions.trash import purge
 from thurbox.ops.sessions.trust import trust_project

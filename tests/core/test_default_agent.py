@@ -1,8 +1,8 @@
 import pytest
 
+from tests.support.creating import create_session
 from thurbox.errors import ThurboxError
 from thurbox.ops.refs import live_sessions
-from tests.support.creating import create_session
 from thurbox.ops.sessions.request import SessionRequest
 
 

@@ -4,17 +4,17 @@ import sys
 
 import pytest
 
+from tests.support.creating import create_session
 from tests.support.fleet import processes
 from tests.support.waiting import until
 from thurbox.errors import Ambiguous, NotFound, ThurboxError
 from thurbox.ops.refs import find_session, live_sessions
 from thurbox.ops.sessions import terminal
-from tests.support.creating import create_session
-from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.deletion import delete_session
 from thurbox.ops.sessions.naming import rename_session
 from thurbox.ops.sessions.ordering import move_session
 from thurbox.ops.sessions.projects import list_projects
+from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.running import restart_all, stop_session
 from thurbox.ops.sessions.trust import trust_project
 from thurbox.ops.tasks.checking import exec_in_session

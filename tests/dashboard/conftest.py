@@ -1,10 +1,10 @@
 import pytest
 
+from tests.support.creating import create_sessions
 from tests.support.fleet import no_keeper
 from tests.support.waiting import until
 from thurbox.ops.core import Core
 from thurbox.ops.refs import find_session
-from tests.support.creating import create_sessions
 from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.terminal import capture
 from thurbox.ops.state import refresh as state

@@ -9,10 +9,10 @@ import pytest
 
 from tests.pane.programs import APP, open_pane, record, run, size
 from tests.support.admin import turn_off_admin
+from tests.support.creating import create_session
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
 from tests.support.world import BIN
-from tests.support.creating import create_session
 from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.terminal import capture
 from thurbox.tmux.windows import close_windows

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.creating import create_session
 from tests.support.fleet import no_keeper, ticking
 from tests.support.waiting import until
 from thurbox.errors import HostUnreachable, ThurboxError
@@ -11,10 +12,9 @@ from thurbox.ops.remote import relay
 from thurbox.ops.remote.links import sessions_to_refresh
 from thurbox.ops.review.survey import list_reviews
 from thurbox.ops.sessions import creation, launch
-from tests.support.creating import create_session
-from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.deletion import delete_session
 from thurbox.ops.sessions.listing import current_object, list_sessions
+from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.restore import restore_session
 from thurbox.ops.state.observe import mark_unreachable
 from thurbox.store.sessions import Phase, Session

@@ -6,6 +6,7 @@ from signal import SIGKILL, SIGTERM
 
 import pytest
 
+from tests.support.creating import create_session
 from tests.support.fleet import Fleet
 from tests.support.site import hidden_site
 from tests.support.waiting import until
@@ -13,9 +14,8 @@ from thurbox.errors import HostUnreachable
 from thurbox.ops.environment import cli_path
 from thurbox.ops.prompts.mail import read_inbox, send_message
 from thurbox.ops.remote import relay
-from tests.support.creating import create_session
-from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.naming import rename_session
+from thurbox.ops.sessions.request import SessionRequest
 from thurbox.store.mail import Message
 from thurbox.store.sessions import Session
 from thurbox.store.tasks import Task

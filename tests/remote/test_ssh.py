@@ -3,15 +3,15 @@ import subprocess
 
 import pytest
 
+from tests.support.creating import create_session
 from tests.support.sshd import ssh_site
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
 from tests.support.world import BIN
 from thurbox.errors import ConfigError, HostUnreachable, ThurboxError
 from thurbox.ops.core import Core
-from tests.support.creating import create_session
-from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.host_checks import check_host
+from thurbox.ops.sessions.request import SessionRequest
 from thurbox.store.sessions import Session
 
 pytestmark = pytest.mark.thorough

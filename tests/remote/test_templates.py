@@ -2,11 +2,11 @@ import os
 
 import pytest
 
+from tests.support.creating import create_session
 from thurbox.errors import NotFound, ThurboxError, UsageError
 from thurbox.ops.actions import boxes
 from thurbox.ops.sessions.boxes import templates
 from thurbox.ops.sessions.boxes.box_requests import box_choices
-from tests.support.creating import create_session
 from thurbox.ops.sessions.request import SessionRequest
 from thurbox.store.sessions import Session
 

@@ -2,12 +2,12 @@
 
 import time
 
+from tests.support.creating import create_session
 from tests.support.waiting import until
 from thurbox.ops.agents import agent_of, place_of
 from thurbox.ops.prompts import sending
 from thurbox.ops.prompts.delivery import advance
 from thurbox.ops.prompts.queue import find_prompt
-from tests.support.creating import create_session
 from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.sessions.running import restart_session
 from thurbox.ops.state.readiness import ready_for_prompt

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.creating import create_session
 from tests.support.spending import answer
 from thurbox.model import PromptStatus, State
 from thurbox.ops.prompts import sending
@@ -9,7 +10,6 @@ from thurbox.ops.prompts.delivery import advance
 from thurbox.ops.prompts.holds import STAGGERED
 from thurbox.ops.prompts.queue import find_prompt
 from thurbox.ops.prompts.schedules import create_schedule, fire_due
-from tests.support.creating import create_session
 from thurbox.ops.sessions.request import SessionRequest
 from thurbox.ops.state.overview import OverviewLoader
 from thurbox.ops.state.turns import turns
