@@ -3,15 +3,16 @@
 #
 # It is what the `default` template makes, with no registry: Debian with Node and a user `node`
 # stands for its FROM line. It has the template's packages but for the compiler, and of its agents
-# the Claude Code and Codex that tests/real pins. It is built again when any of that changes.
+# the Claude Code and Codex that tests/real installs. It is built again when any of that changes.
 set -eu
 cd "$(dirname "$0")/../.."
 archive=$1 template=thurbox/agents/Containerfile
 packages=$(sed -n '/apt-get install/{n;s/\\//;s/build-essential//;p;}' $template | xargs | tr ' ' ,)
-agents=$(sed -n 's/^ *package = "\(.*\)"$/\1/p' tests/real/clis/claude.py tests/real/clis/codex.py)
+agents="claude codex"
+versions=$(for name in $agents; do tests/real/install.sh "$name" >&2; cat ".real-agents/$name/installed"; done)
 user=$(sed -n 's/^USER //p' $template)
 variables=$(sed -n 's/^ENV //p' $template | xargs printf ', "%s"')
-recipe="$packages $agents $user $variables $(cksum <"tests/boxes/agents_image.sh")"
+recipe="$packages $versions $user $variables $(cksum <"tests/boxes/agents_image.sh")"
 [ -f "$archive" ] && [ "$(cat "$archive.recipe")" = "$recipe" ] && exit
 
 work=$(mktemp -d)
@@ -23,8 +24,10 @@ mirror=$(apt-get indextargets --format '$(REPO_URI)' "Release: $release" 'Identi
 mmdebstrap --quiet --variant=essential --include="$packages,nodejs,passwd" \
     "$release" "$work/root" "${mirror%%[[:space:]]*}"
 chroot "$work/root" useradd --create-home --uid 1000 --shell /bin/bash node
-# shellcheck disable=SC2086
-npm install --global --prefix "$work/root/usr/local" --no-audit --no-fund $agents
+for name in $agents; do
+    cp -a ".real-agents/$name/" "$work/root/usr/local/lib/$name"
+    ln -s "../lib/$name/node_modules/.bin/$name" "$work/root/usr/local/bin"
+done
 
 tar -C "$work/root" --numeric-owner -cf "$work/layer.tar" .
 cat >"$work/config.json" <<END

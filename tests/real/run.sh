@@ -8,20 +8,11 @@ if [ "$(uname)" != Linux ]; then
     exit 1
 fi
 
-install() {
-    folder=.real-agents/$1
-    if [ "$(cat "$folder/installed" 2>/dev/null)" != "$2" ]; then
-        mkdir -p "$folder"
-        npm install --prefix "$folder" --no-audit --no-fund "$2"
-        echo "$2" >"$folder/installed"
-    fi
-}
-
 for file in tests/real/clis/[a-z]*.py; do
-    install "$(basename "$file" .py)" "$(sed -n 's/^ *package = "\(.*\)"$/\1/p' "$file")"
+    tests/real/install.sh "$(basename "$file" .py)"
 done
-install ccusage ccusage@20.0.24
-install inspector @modelcontextprotocol/inspector@2.19.0
+tests/real/install.sh ccusage ccusage@20.0.24
+tests/real/install.sh inspector @modelcontextprotocol/inspector@2.19.0
 
 [ "$(id -u)" = 0 ] && options=-n || options=-Urn
 case " $* " in *" tests/real/"*) ;; *) set -- tests/real "$@" ;; esac
