@@ -12,7 +12,7 @@ SHELLS := bash busybox
 # The tmux for `make test-new-tmux`. With none, micromamba installs the newest in conda-forge.
 NEW_TMUX :=
 
-.PHONY: run demo test lint test-thorough test-shells test-new-tmux test-faults test-real test-boxes test-install bench soak screenshots programs test-programs
+.PHONY: run demo test lint test-thorough test-shells test-new-tmux test-faults test-real test-boxes test-install bench bench-pods soak screenshots programs test-programs
 
 run: programs .venv/has-app
 	@$(RUN) $(BIN)/thurbox
@@ -62,6 +62,9 @@ soak: test-programs .venv/has-dev
 bench: test-programs .venv/has-dev
 	@./.setup.sh programs npm
 	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+bench-pods: test-programs .venv/has-dev
+	tests/boxes/run.sh bench
 
 screenshots: programs .venv/has-dev
 	$(BIN)/python -m tests.support.screenshots

@@ -43,14 +43,12 @@ prepare_agents() {
 prepare_podman() {
     install podman runc conmon catatonit
     prepare_base
-    prepare_agents
 }
 
 # Unpacked, so that no service starts and no other Docker is replaced.
 prepare_docker() (
     install libdevmapper1.02.1
     prepare_base
-    prepare_agents
     [ -d "$cache/docker" ] && return
     mkdir -p "$cache/docker-draft" && cd "$cache/docker-draft"
     apt-get download -qq docker.io containerd runc tini
@@ -62,7 +60,6 @@ prepare_docker() (
 prepare_kubernetes() (
     install openssl
     prepare_base
-    prepare_agents
     [ -f "$cache/kubernetes/images/box.tar" ] && return
     command -v micromamba >/dev/null || { echo "error: Kubernetes comes from conda-forge; install micromamba" >&2; exit 1; }
     mkdir -p "$cache/kubernetes/images" && cd "$cache/kubernetes"
@@ -120,6 +117,7 @@ isolated() {
 
 for kind in $kinds; do
     [ "${1:-}" != bench ] || { isolated .venv/bin/python -m tests.benchmarks.pods; exit; }
+    [ "$kind" = qemu ] || prepare_agents
     case $kind in
         podman | docker) own="test_containers.py test_real_agents.py" ;;
         qemu) own=test_qemu.py ;;
