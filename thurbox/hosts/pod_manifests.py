@@ -1,7 +1,9 @@
 """What Kubernetes is asked for: a session's pod, and the volume that is its home."""
 
 import json
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from thurbox.config.hosts import ClusterEntry
@@ -40,12 +42,10 @@ def pod_manifest(
     pod = _plain_pod(entry, name, labels)
     if entry.pod_template is None:
         return pod
-    if isinstance(entry.pod_template, str):
-        patch = f"--patch-file={folder / Path(entry.pod_template).expanduser()}"
-    else:
-        patch = f"--patch={json.dumps(entry.pod_template, default=str)}"
-    merge = ("patch", "--local", "-f", "-", patch, "-o", "json")
-    if (result := kubectl.attempt(*merge, stdin=json.dumps(pod).encode())).code:
+    with _as_file(entry.pod_template, folder) as template:
+        merge = ("patch", "--local", "-f", "-", f"--patch-file={template}", "-o", "json")
+        result = kubectl.attempt(*merge, stdin=json.dumps(pod).encode())
+    if result.code:
         cause = result.complaint.removeprefix("error: ")
         raise ConfigError(f"the pod_template of cluster {entry.name} does not apply: {cause}")
     merged: Manifest = json.loads(result.stdout)
@@ -54,6 +54,17 @@ def pod_manifest(
     metadata |= {"name": name, "namespace": kubectl.address.namespace}
     metadata["labels"] = {**metadata.get("labels", {}), **labels}
     return merged
+
+
+@contextmanager
+def _as_file(template: str | Manifest, folder: Path) -> Iterator[Path]:
+    """A template's path. A table gets a private file, since any user can read a command line."""
+    if isinstance(template, str):
+        yield folder / Path(template).expanduser()
+        return
+    with tempfile.NamedTemporaryFile("w") as file:
+        print(json.dumps(template, default=str), file=file, flush=True)
+        yield Path(file.name)
 
 
 def _plain_pod(entry: ClusterEntry, name: str, labels: Mapping[str, str]) -> Manifest:

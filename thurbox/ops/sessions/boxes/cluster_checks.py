@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 from contextlib import ExitStack
 from typing import Any
 
@@ -68,7 +69,7 @@ def strays_on(core: Core, entry: ClusterEntry) -> list[str]:
     kubectl = Kubectl.of(core.host(), entry)
     labels = ",".join(map("=".join, store_labels(get_value("store_id")).items()))
     found, known = kubectl.get(f"{POD},{VOLUME}", "-l", labels), set(Box.select(Box.id).scalars())
-    where = f"--context {entry.context} --namespace {kubectl.address.namespace}"
+    where = shlex.join(["--context", entry.context, "--namespace", kubectl.address.namespace])
     return [
         f"kubectl {where} delete {each['kind'].lower()} {each['metadata']['name']}"
         for each in found
