@@ -27,10 +27,6 @@ def wait_for_sides(terminal, left, right):
     )
 
 
-def shot(t, n):  # TRIAL
-    Path(f"/tmp/splits/{n}.ansi").write_text(t.screen(ansi=True))  # TRIAL
-
-
 @only("claude")
 def test_typing_into_one_while_the_other_prints(rig):
     world, site = rig.world, rig.site
@@ -43,17 +39,8 @@ def test_typing_into_one_while_the_other_prints(rig):
     mark_used(claude.id)
     terminal = Terminal(world, [BIN / "thurbox"], SCREEN, {"COLORTERM": "truecolor"})
     terminal.wait_for("| split")
-    terminal.type("|")  # TRIAL
-    terminal.wait_for("Its shell")
-    shot(terminal, "choose")
-    terminal.press("Escape")
-    terminal.wait_until_gone("Its shell")  # TRIAL
     terminal.type("|search\r")
     terminal.wait_for("Tab next pane")
-    import time
-
-    time.sleep(1.5)
-    shot(terminal, "list")  # TRIAL
     terminal.type("z")
     halves = [(HALF - 2, SCREEN[1] - 4)] * 2
     until(lambda: [size(site, session.id) for session in (claude, codex)] == halves)
@@ -69,7 +56,6 @@ def test_typing_into_one_while_the_other_prints(rig):
         for count, letter in enumerate(draft, 1):
             terminal.type(letter)
             terminal.wait_for(draft[:count].strip())
-        shot(terminal, f"typing{side}")  # TRIAL
         terminal.type("\r")
         terminal.wait_for(f"echo: {draft}")
         assert draft in typed.prompts()
@@ -89,8 +75,6 @@ def test_typing_into_one_while_the_other_prints(rig):
         driver.deliver(session, "RUN touch made-here")
         driver.wait(session, "blocked")
     terminal.wait_for("2 need you")
-    time.sleep(1)
-    shot(terminal, "blocked")  # TRIAL
     for driver, session in ((rig, claude), (other, codex)):
         driver.answer(session, *driver.cli.approve)
         until(Path(session.cwd, "made-here").exists)
@@ -107,6 +91,4 @@ def test_typing_into_one_while_the_other_prints(rig):
     terminal.wait_for_exit()
     terminal = Terminal(world, [BIN / "thurbox"], SCREEN)
     terminal.wait_for("On branch checkout", "checkout ◫", "search ◫", "─ ○ checkout", "search · ")
-    time.sleep(1)
-    shot(terminal, "again")  # TRIAL
     assert [size(site, session.id) for session in (claude, codex)] == sizes
