@@ -1,3 +1,3 @@
 """Run many coding agents at once, in tmux panes and git worktrees."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -117,6 +117,16 @@ def test_another_extension_of_the_same_name_is_left_alone(core, world):
     assert tree(world.local) == before
 
 
+def test_gemini_gets_its_hooks_with_no_step_of_the_users(world):
+    (world.bin / "gemini").write_text("#!/bin/sh\nexec cat\n")
+    (world.bin / "gemini").chmod(0o755)
+    before = {row["name"]: row["needs_integration"] for row in world.cli("agent", "list", "--all")}
+    assert (before["gemini"], before["cursor"]) == (False, True)
+    world.cli("session", "create", "--agent", "gemini")
+    assert install(world.core, "gemini") == ["already installed"]
+    assert uninstall(world.core, "gemini") == ["uninstalled"]
+
+
 def test_all_means_the_clis_that_are_there_and_need_it(world):
     (world.bin / "gemini").symlink_to("/bin/sh")
     moved = {"GEMINI_CLI_HOME": str(world.home / "work")}

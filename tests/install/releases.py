@@ -1,4 +1,7 @@
-"""Two releases of this tree, as wheels and as commits, and the installers that users have."""
+"""Three releases, as wheels and as commits, and the installers that users have.
+
+`last` is the last real release, `old` is this tree, and `new` is a made-up successor.
+"""
 
 import os
 import re
@@ -7,6 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests.support import released
 from tests.support.world import BIN
 
 CHECKOUT = Path(__file__).parents[2]
@@ -19,6 +23,7 @@ assert __import__("thurbox").__version__ == "{NEXT_VERSION}", "the old version i
 _MIGRATION = """def up(migrator, db):
     db.execute_sql("ALTER TABLE session ADD COLUMN novelty TEXT")
 """
+_TOP_FILES = ("pyproject.toml", "README.md", "LICENSE", ".gitignore")
 _FINDS_THE_INDEX = re.compile(r"PATH|(PIP|UV|SSL)_.*|REQUESTS_CA_BUNDLE|(?i:.*_proxy)")
 
 
@@ -35,12 +40,16 @@ class Releases:
         self.env |= {"PIPX_SHARED_LIBS": str(folder / "pip"), "PIPX_DEFAULT_BACKEND": "pip"}
         self._python = _other_python()
         self.repository = folder / "thurbox"
-        caches = shutil.ignore_patterns("__pycache__")
-        shutil.copytree(CHECKOUT / "thurbox", package := self.repository / "thurbox", ignore=caches)
-        for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
-            shutil.copy(CHECKOUT / name, self.repository)
+        self.repository.mkdir()
         self._git("init", "-q", "-b", "main")
-        self.wheels = {"old": self._release("old")}
+        released.unpack(self.repository, "thurbox", *_TOP_FILES)
+        self.wheels = {"last": self._release("last")}
+
+        shutil.rmtree(package := self.repository / "thurbox")
+        shutil.copytree(CHECKOUT / "thurbox", package, ignore=shutil.ignore_patterns("__pycache__"))
+        for name in _TOP_FILES:
+            shutil.copy(CHECKOUT / name, self.repository)
+        self.wheels["old"] = self._release("old")
 
         for module in package.rglob("*.py"):
             module.write_text(module.read_text() + _GUARD)

@@ -74,10 +74,10 @@ def agent_pids(world):
     return run("tmux", "-L", "thurbox-py", *panes).split()
 
 
-def assert_nothing_broke(world, releases):
+def assert_nothing_broke(world, store_format):
     log = world.data_dir / "thurbox-py.log"
     assert not log.exists() or log.read_text() == ""
-    assert stored(world, "PRAGMA user_version") == [releases.next_format]
+    assert stored(world, "PRAGMA user_version") == [store_format]
 
 
 @pytest.mark.parametrize(("kind", "install", "upgrade"), UPGRADES.values(), ids=UPGRADES)
@@ -145,7 +145,7 @@ async def test_everything_works_before_during_and_after(world, releases, kind, i
         chatter = [message["body"] for message in world.cli("message", "inbox", "--for", "sink")]
         assert chatter == (world.home / "sent").read_text().split()
         assert agent_pids(world) == pids
-        assert_nothing_broke(world, releases)
+        assert_nothing_broke(world, releases.next_format)
 
 
 @pytest.mark.parametrize("name", ["pipx-wheel-force", "uv-git-other-python"])
@@ -160,4 +160,4 @@ def test_a_keeper_hands_over_with_nobody_there(world, releases, name):
     (world.home / "gate").touch()
     until(lambda: stored(world, "SELECT outcome FROM prompt") == ["done"] * 3, timeout=90)
     until(lambda: old not in keepers(world))
-    assert_nothing_broke(world, releases)
+    assert_nothing_broke(world, releases.next_format)

@@ -38,9 +38,6 @@ class Cli:
         """Write its configuration under world.home, and return its variables."""
         raise NotImplementedError
 
-    def before_start(self, world):
-        """Anything that needs thurbox itself, such as installing an integration."""
-
     def reply_to(self, prompt):
         return "Mock reply."
 
@@ -79,7 +76,6 @@ class Rig(Driver):
         world.env.update(cli.prepare(world, self.port, [repo]))
         os.environ.update(world.env)
         super().__init__(world.local, cli.name, repo)
-        cli.before_start(world)
 
     def start(self, **options):
         session = super().start(**options)

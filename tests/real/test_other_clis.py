@@ -9,7 +9,6 @@ from tests.support.admin import turn_off_admin
 from tests.support.terminal import Terminal
 from tests.support.world import BIN
 from thurbox.ops.agents import agent_of, place_of
-from thurbox.ops.setup.integrations import set_integration
 from thurbox.ops.state.observe import capture_screens
 from thurbox.ops.state.readiness import DRAFT, ready_for_prompt
 from thurbox.ops.state.turns import turns
@@ -183,9 +182,8 @@ def test_gemini_attaches_only_a_file_that_is_named(rig):
 
 
 @only("gemini")
-def test_gemini_without_its_integration(rig):
-    set_integration(rig.core, "gemini", installed=False)
-    session = rig.ready()
+def test_gemini_without_extensions(rig):
+    session = rig.ready(agent_arg=["--extensions=none"])
     answer = send(rig, session, "MOCK_PAUSE", "--wait")
     assert (answer["state"], answer["reply"]) == ("done", "Mock reply.")
     answer = send(rig, session, "MOCK_PAUSE MOCK_FAIL", "--wait")

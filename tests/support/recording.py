@@ -10,6 +10,7 @@ from tests.support.waiting import eventually
 from thurbox.ops.review.queue.entries import list_entries
 
 SIZE = (126, 30)
+UNCHANGED = ("low-stock", "coupons")  # One has landed, and the other asks before it edits.
 # The keys, a text that shows they are done, seconds on screen, and the caption's key and words.
 SCENES = [
     ([], "Working…", 3, "", "Every agent has its own tmux pane and git worktree"),
@@ -36,7 +37,7 @@ async def settle(operator):
 
     def is_settled():
         sessions = list(operator.app.ui.overview.sessions.values())
-        counted = all(s.added for s in sessions if s.base_branch and s.name != "low-stock")
+        counted = all(s.added for s in sessions if s.base_branch and s.name not in UNCHANGED)
         blocked = [session for session in sessions if session.state == "blocked"]
         return counted and len(blocked) == 3 and all(s.cost_usd for s in blocked)
 

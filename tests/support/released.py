@@ -20,18 +20,23 @@ _KEEPER = "thurbox.ops.deferred.keeper"
 _CLI = "from thurbox.cli.entry import main; main()"
 
 
-@cache
-def source_folder():
-    """The release's package, unpacked once for all tests in this process."""
+def unpack(folder, *paths):
+    """Write some of the release's files into a folder."""
     git = ["git", "-c", "safe.directory=*", "-C", PROJECT]
-    archive = subprocess.run([*git, "archive", COMMIT, "thurbox"], capture_output=True)
+    archive = subprocess.run([*git, "archive", COMMIT, *paths], capture_output=True)
     assert archive.returncode == 0, (
         f"this test needs commit {COMMIT}; in a shallow clone, run `git fetch --unshallow`. "
         f"{archive.stderr.decode()}"
     )
+    subprocess.run(["tar", "-xf", "-", "-C", folder], input=archive.stdout, check=True)
+
+
+@cache
+def source_folder():
+    """The release's package, unpacked once for all tests in this process."""
     folder = tempfile.mkdtemp(prefix="thurbox-released-", dir="/tmp")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    subprocess.run(["tar", "-xf", "-", "-C", folder], input=archive.stdout, check=True)
+    unpack(folder, "thurbox")
     return folder
 
 

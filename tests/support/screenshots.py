@@ -41,7 +41,7 @@ PICTURES = [
     ("new-session", USUAL, DARK, "order-schema", ["n"], "mobile-app"),
     ("new-session-80x24", SMALL, LIGHT, "order-schema", ["n"], "mobile-app"),
     ("palette", USUAL, DARK, "order-schema", ["ctrl+p", *"rest"], "Commands"),
-    ("help", USUAL, DARK, "order-schema", ["?"], "Attach full screen"),
+    ("help", USUAL, DARK, "order-schema", ["?"], "Show the Inbox view"),
     ("queue", USUAL, DARK, "free-shipping", ["3", "Q"], "FAILED"),
     ("split", WIDE, DARK, "checkout-v2", SPLITTING, "1. Yes"),
 ]

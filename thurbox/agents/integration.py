@@ -22,6 +22,7 @@ class Integrated(Agent):
 
     hooks = True
     hooks_inherited = True
+    integrates_itself = False  # each launch installs them, as that changes no file of the user's
 
     def hooks_path(self, place: Place) -> str:
         raise NotImplementedError
@@ -35,3 +36,7 @@ class Integrated(Agent):
 
     def is_integrated(self, place: Place) -> bool:
         return MARK.encode() in (place.host.read(self.hooks_path(place)) or b"")
+
+    def needs_integration(self, place: Place) -> bool:
+        """Whether its sessions have no hooks until the user installs them."""
+        return not (self.integrates_itself or self.is_integrated(place))

@@ -51,7 +51,7 @@ def list_agents(core: Core, host_name: str = LOCAL) -> list[dict[str, Any]]:
             "resume": bool(agent.resume_args),
             "fork": agent.forks,
             "rename": agent.renames,
-            "needs_integration": isinstance(agent, Integrated) and not agent.is_integrated(place),
+            "needs_integration": isinstance(agent, Integrated) and agent.needs_integration(place),
         }
 
     with ThreadPoolExecutor() as pool:

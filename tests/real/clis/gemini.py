@@ -1,7 +1,6 @@
 import json
 
 from tests.real.rig import Cli
-from thurbox.ops.setup.integrations import set_integration
 
 
 class Gemini(Cli):
@@ -24,9 +23,6 @@ class Gemini(Cli):
             "GEMINI_MODEL": "gemini-2.5-flash",
             "GOOGLE_GEMINI_BASE_URL": f"http://127.0.0.1:{port}",
         }
-
-    def before_start(self, world):
-        set_integration(world.core, self.name, installed=True)
 
 
 CLI = Gemini

@@ -68,6 +68,7 @@ class Gemini(ForksByCopy, Integrated):
     new_session_args = ("--session-id", "{id}")
     resume_args = ("--resume", "{id}")
     sleeps = True
+    integrates_itself = True
     model_flag, short_model_flag = "--model=", "-m"
     account_variables = ("GEMINI_CLI_HOME",)
     login_variables = ("GEMINI_API_KEY",)
@@ -96,7 +97,9 @@ class Gemini(ForksByCopy, Integrated):
     def setup(self, place: Place, request: LaunchRequest) -> Setup:
         trust, mail = _trust(place, request), self._mail_policy(place, request)
         folders = [f"--include-directories={folder}" for folder in request.extra_dirs]
-        return Setup([*mail.args, *folders], trust.env, {**trust.files, **mail.files})
+        extension = self.with_hooks(place, frozenset()).files.items()
+        stale = {path: new for path, new in extension if new and new != place.host.read(path)}
+        return Setup([*mail.args, *folders], trust.env, {**trust.files, **mail.files, **stale})
 
     def _mail_policy(self, place: Place, request: LaunchRequest) -> Setup:
         """Allow mail by a policy. --policy replaces the user's, so those are named again."""

@@ -213,7 +213,11 @@ class Drafter:
             notes = assign_access(self._core, request, session, agent, source)
         host = self._core.host(session.host)
         place = Place(host, self._core.environment if host.is_local else {}, session.cwd)
-        if isinstance(agent, Integrated) and not (request.wants_box or agent.is_integrated(place)):
+        if (
+            isinstance(agent, Integrated)
+            and not request.wants_box
+            and agent.needs_integration(place)
+        ):
             notes.append(
                 f"{agent.name} has no hooks, so thurbox cannot follow a change of conversation; "
                 f"run `thurbox-cli integrations install {agent.name}`"
