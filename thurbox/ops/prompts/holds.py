@@ -11,14 +11,14 @@ from thurbox.ops import policy
 from thurbox.ops.core import Core
 from thurbox.ops.prompts.queue import HELD
 from thurbox.ops.state.attention import set_attention
-from thurbox.ops.state.readiness import DRAFT, STATE_HOLDS, ready_for_prompt
+from thurbox.ops.state.readiness import ASLEEP_HOLD, DRAFT, STATE_HOLDS, ready_for_prompt
 from thurbox.ops.state.turns import turns, was_cut_short
 from thurbox.ops.state.usage import limits
 from thurbox.ops.state.usage.budget import OVER_BUDGET, is_over_budget
 from thurbox.store.database import db, now
 from thurbox.store.events import emit
 from thurbox.store.prompts import Prompt, Typing
-from thurbox.store.sessions import Session
+from thurbox.store.sessions import Session, Sleep
 from thurbox.tmux.windows import capture
 
 NEEDS_YOU_AFTER_MS = 30_000
@@ -68,6 +68,8 @@ def hold_reason(core: Core, session: Session, agent: Agent, prompt: Prompt) -> s
     """Why a prompt cannot be pasted now. It ends with a fresh look, so paste straight after it."""
     if session.state in STATE_HOLDS and not (prompt.steer and session.state == State.WORKING):
         return STATE_HOLDS[session.state]
+    if session.sleep == Sleep.ASLEEP:  # Waking it looks at its window anyway.
+        return ASLEEP_HOLD
     if not agent.reports:
         return None if _has_drawn(core, session) else STATE_HOLDS[State.STARTING]
     reason = ready_for_prompt(core, session, allow_working=prompt.steer)

@@ -127,7 +127,8 @@ def relaunch(core: Core, session: Session, *, fresh: bool = False, wakes: bool =
         raise ThurboxError(host.located(_folder_is_gone(core, session)))
     tmux.ensure_server(core.config.settings.scrollback_lines)
     _end_prompting(core, session)
-    _note_if_never_ran(session, list_windows(tmux).get(session.id))
+    if not wakes:
+        _note_if_never_ran(session, list_windows(tmux).get(session.id))
     # A launch that failed in its setup is tried again with the file as it has been corrected.
     if session.awaits_trust or session.never_ran:
         session.awaits_trust = bool(untrusted_repositories(core, session))
