@@ -107,6 +107,22 @@ async def test_a_key_typed_before_a_card_was_drawn_does_not_answer_it(fleet, cla
     assert not has_run(second, "two")
 
 
+async def test_a_key_typed_on_the_way_back_to_the_inbox_answers_nothing(fleet, claude):
+    asking(claude, "one", "touch one")
+    async with dashboard(fleet.core) as you:
+        await you.press("5")
+        await answer(you, "touch one", "n")
+        await you.sees("Nothing waits for you")
+        await you.press("1")
+        unseen = asking(claude, "two", "touch two")
+        await you.sees("1 needs you")
+        await you.press("5", "y")
+        await you.sees("too soon")
+        await answer(you, "touch two", "n")
+        await you.until(lambda: find_session("two").state == "idle")
+    assert not has_run(unseen, "two")
+
+
 async def test_on_a_phone_a_long_command_is_allowed_only_once_all_of_it_was_shown(fleet, claude):
     session = asking(claude, "long", "touch ran # " + "word " * 150 + "\nls END")
     async with dashboard(fleet.core, PHONE) as you:

@@ -38,6 +38,11 @@ class CardPanel(Lines):
         self._page, self._rows = page, rows
         self._draw()
 
+    def forget_drawing(self) -> None:
+        """Count nothing as read until the next card has been painted."""
+        self._drawing += 1
+        self.drawn_at = None
+
     def scroll_by(self, lines: int) -> None:
         """Scroll, but never past a line that has not been shown."""
         lowest = len(self._page.lines) - self._room if self.scrolls else 0
@@ -72,8 +77,7 @@ class CardPanel(Lines):
             key = Part("Space ", styled.KEY, "read_on")
             lines.append(Line([], [key, Part(words, styled.ACCENT, "read_on")]))
         self.show(*lines)
-        self._drawing += 1
-        self.drawn_at = None
+        self.forget_drawing()
         self._lines_seen = max(self._lines_seen, end)
         self.call_after_refresh(self._painted, self._drawing)
 

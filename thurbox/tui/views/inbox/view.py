@@ -109,6 +109,7 @@ class InboxView(ListMoves, View):
         self._tile.clear()
         self._pane.clear()
         self._deck.hold(None)
+        self.panel.forget_drawing()
         self._shown, self._loaded_serial = None, -1
 
     def select(self, session_id: str) -> bool:
