@@ -47,8 +47,10 @@ def assert_nothing_is_left(site):
         assert list(folder.glob("*doctor*")) == []
     if site.name != "local":
         found = site.sh("find ~ -path '*/thurbox/remote/*' -o -name '*doctor*'").split()
-    assert set(found) <= {site.host.data_dir, f"{site.host.data_dir}/machine"}  # as any look makes
-    assert not processes(world, "doctor") + processes(world, "thurbox-cli")
+        any_look_makes = {site.host.data_dir, f"{site.host.data_dir}/machine"}
+        assert set(found) <= any_look_makes
+    # A shell on a host ends only once sshd has seen its connection close.
+    until(lambda: not processes(world, "doctor") + processes(world, "thurbox-cli"))
     assert not processes(world, "keeper")
 
 

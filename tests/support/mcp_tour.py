@@ -126,7 +126,7 @@ async def _orchestration(tools, fleet, lead):
 async def _queue(tools, lead):
     assert not (await tools.wake_session(session="lead"))["asleep"]
     assert (await tools.stop_session(session="lead"))["stopped"]
-    assert "it is stopped" in await tools.refusal("sleep_session", session="lead")
+    assert "would lose" in await tools.refusal("sleep_session", session="lead")
     tools.called.add("sleep_session")  # tests/agents has agents that can sleep.
     number = (await tools.send_prompt(session="lead", text="one"))["prompt_id"]
     assert (await tools.edit_prompt(prompt=number, text="two"))["text"] == "two"
