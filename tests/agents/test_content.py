@@ -23,6 +23,7 @@ def shown(name, room):
         ("claude/draft-two-lines", "API Error"),
         ("codex/idle-failed", "mock error 400"),
         ("codex/working-streaming", "tick"),
+        ("codex/working-shaded", "tick"),
         *((f"copilot/idle-done-{width}", "Mock reply.") for width in (50, 100)),
         *((f"copilot/working-themed-{width}", "SLOW") for width in (50, 100)),
         *((f"gemini/working-{width}", "esc to cancel") for width in (50, 100)),

@@ -180,7 +180,8 @@ def test_a_pod_that_is_lost_in_mid_turn_says_why_and_a_restart_resumes(fleet, cl
 
     def fill_memory():
         # As on cgroup v2, where the agent dies with whatever took the memory.
-        box.sh("tail /dev/zero || kill -9 $(cat /tmp/agent)", check=False)
+        # Bounded, so that a limit which does not hold fails the test and spares the machine.
+        box.sh("head -c 400M /dev/zero | tail -n1 | wc -c; kill -9 $(cat /tmp/agent)", check=False)
 
     assert "its pod was deleted" in lose("stopped", "hold /never", delete)
     assert "interrupted" in str(world.cli("session", "get", session.id)["attention"])

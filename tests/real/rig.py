@@ -16,9 +16,12 @@ from pathlib import Path
 
 from tests.support.driver import Driver
 from thurbox.ops.keeper_launch import ensure_keeper
+from thurbox.store.values import set_value
+from thurbox.tmux.colours import STYLE_KEY
 
 HERE = Path(__file__).parent
 INSTALLED = HERE.parents[1] / ".real-agents"
+DARK, LIGHT = "fg=#e0e0e0,bg=#1e1e2e", "fg=#101010,bg=#fafafa"
 
 
 class Cli:
@@ -76,6 +79,12 @@ class Rig(Driver):
         world.env.update(cli.prepare(world, self.port, [repo]))
         os.environ.update(world.env)
         super().__init__(world.local, cli.name, repo)
+        self.tell_background(DARK)
+
+    def tell_background(self, style):
+        """Do as a dashboard does. Some CLIs draw another input box when they know the colours."""
+        assert self.core  # It opens the store.
+        set_value(STYLE_KEY, style)
 
     def start(self, **options):
         session = super().start(**options)

@@ -2,7 +2,11 @@
 
 from pathlib import Path
 
-from tests.support.waiting import eagerly
+import pytest
+
+from tests.real.rig import LIGHT
+from tests.support.waiting import eagerly, until
+from thurbox.ops.state.readiness import DRAFT, ready_for_prompt
 from thurbox.ops.state.turns import turns
 
 
@@ -76,3 +80,11 @@ def test_a_leading_command_character_stays_text(rig):
         assert rig.turn(session, text).state == "done"
         assert text in rig.prompts()[-1].replace("\\@", "@")
     assert not list(Path(session.cwd).glob("ran*"))
+
+
+@pytest.mark.parametrize("style", [None, LIGHT], ids=["unknown", "light"])
+def test_its_input_box_is_read_on_the_other_backgrounds(rig, style):
+    rig.tell_background(style)
+    session = rig.wait_ready(rig.turn(rig.start(), "hello"))
+    rig.paste(session, "1. half a sentence")
+    until(lambda: ready_for_prompt(rig.core, session) == DRAFT, explain=lambda: rig.screen(session))

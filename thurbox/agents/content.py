@@ -9,6 +9,7 @@ from collections.abc import Sequence
 _BORDER = re.compile(r" *[╭╰╹╻]?[─━▀▄]{20}")
 _RULE = re.compile(r" *─{20}")
 _INPUT_START = re.compile(r" *(?:│ *)?[❯›>→*!┃]")
+_NOT_INDENTED = re.compile(r"\S")
 _FOLDER_LINE = re.compile(r" *[~/]\S* +\[")
 _FIRST_OPTION = re.compile(r"[ │┃]*(?:[❯›>●→] *)?(?:1\. |Allow once )")
 _ONLY_A_FRAME = re.compile(r"[ │┃╭╮╰╯╹╻─━╌▀▄]*")
@@ -39,6 +40,9 @@ def content_rows(lines: Sequence[str], room: int, *, has_dialog: bool) -> list[i
 
 def _start_of_input(lines: Sequence[str], end: int) -> int:
     """The first row of the input box and the hints above it, or `end` if there is no box."""
+    entry = _last(_NOT_INDENTED, lines, end, _MOST_BOX_ROWS)
+    if entry and lines[entry].startswith("›"):  # a box that is only shaded
+        return entry
     if not (bottom := _last(_BORDER, lines, end, _MOST_HINT_ROWS)):
         return end
     top = bottom

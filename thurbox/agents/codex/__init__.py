@@ -43,6 +43,13 @@ _HOOKS = {
 _TITLE_ITEMS = 'tui.terminal_title=["activity","status","thread-id","thread-title"]'
 # The id is cut short. Until the conversation has a name, its whole id stands in for one.
 _TITLE = re.compile(r"[^|]*\| ([0-9a-f-]{24,36})(?:\.\.\.)?(?: \| (.+))?")
+# Its input box lies between two lines, unless the terminal told it the background. Then the box is
+# only shaded, and the footer tells it from a menu or a text field, which name the key to confirm.
+_LINED_BOX = box_rules("›")
+_TYPED = r".*(?:\n(?:  .*)?)*"
+_DIALOG_HINT = r"(?i:(?:.*· )?(?:press )?(?:enter|esc(?! to interrupt| again)) )"
+_FOOTER = rf"\n(?:\n  (?!{_DIALOG_HINT}).*){{1,3}}\Z"
+_NOTHING_TYPED = r"(?:\n\n.*(?:\n.+){0,2})?\Z"
 _MAIL_RULES, _READING_RULES = "thurbox.rules", "thurbox-reading.rules"
 
 
@@ -59,7 +66,8 @@ class Codex(Agent):
     login_files = (("CODEX_HOME", ".codex", "auth.json"),)
     enter_pause = 0.0
     rules = {  # noqa: RUF012
-        **box_rules("›"),
+        "input": rf"{_LINED_BOX['input']}|^›{_TYPED}{_FOOTER}",
+        "draft": rf"{_LINED_BOX['draft']}|^›(?!{_NOTHING_TYPED}){_TYPED}\Z",
         "blocked": r"(?i)^(?=[›>] \d+\. |.*(?:enter (?:to )?(?:con|select)"
         r"|esc (?:to )?(?:go )?back)).*+(?:\n(?: .*+)?){0,14}\Z",
         "title_blocked": r"^\[ [!.] \] Action Required",
