@@ -80,6 +80,13 @@ class Kubectl:
         found = json.loads(self.run("get", *words, "--ignore-not-found", "-o", "json") or "{}")
         return list(found.get("items", [found] if found else []))
 
+    def events(self, name: str) -> list[Manifest]:
+        """The events of the objects with this name. A user who may not list them gets none."""
+        try:
+            return self.get("events", f"--field-selector=involvedObject.name={name}")
+        except Denied:
+            return []
+
     def create(self, manifest: Mapping[str, Any], *options: str) -> None:
         self.run("create", *options, "-f", "-", stdin=json.dumps(manifest).encode())
 

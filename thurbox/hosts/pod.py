@@ -80,7 +80,7 @@ class PodHost(BoxHost, OneLinkHost, ExecHost):
     def why_killed(self, *, with_its_window: bool) -> str | None:
         if with_its_window:
             pod = self._find().get(POD)
-            return _with_advice(pod_status.why_ended(pod) if pod else None)
+            return _with_advice(self._why_ended(pod) if pod else None)
         limit = self.sh(_OOM_KILLS, check=False).text.strip()
         size = f"{int(limit) >> 20}Mi" if limit.isdigit() else "its node's"
         return _with_advice(limit and pod_status.out_of_memory(size))
@@ -114,8 +114,11 @@ class PodHost(BoxHost, OneLinkHost, ExecHost):
         if pod and pod_status.is_running(pod):
             advice = f"see `thurbox-cli host check {self._box.image}`"
             return HostUnreachable(f"its pod does not answer: {lost.complaint}; {advice}")
-        cause = pod_status.why_ended(pod) if pod else "its pod was deleted or evicted"
+        cause = self._why_ended(pod) if pod else "its pod was deleted or evicted"
         return HostOff(_with_advice(cause or "its pod is not running"))
+
+    def _why_ended(self, pod: Manifest) -> str | None:
+        return pod_status.why_ended(pod, self._kubectl.events(self._pod))
 
     @property
     def _cluster(self) -> ClusterEntry:

@@ -1,7 +1,6 @@
 """Creating a pod, and waiting until it runs."""
 
 import time
-from contextlib import suppress
 from functools import partial
 
 from thurbox.errors import ThurboxError, TimedOut
@@ -49,7 +48,4 @@ def _await(kubectl: Kubectl, manifest: Manifest) -> str | None:
         return None
     if cause := pod_status.why_it_cannot_start(found[0]):
         raise ThurboxError(cause)
-    events: list[Manifest] = []
-    with suppress(Denied):
-        events = kubectl.get("events", f"--field-selector=involvedObject.name={name}")
-    return pod_status.why_waiting(found[0], events)
+    return pod_status.why_waiting(found[0], kubectl.events(name))

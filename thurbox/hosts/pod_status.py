@@ -25,7 +25,7 @@ def out_of_memory(limit: str) -> str:
     return f"its pod ran out of memory (the limit is {limit}; `memory` in hosts.toml sets it)"
 
 
-def why_ended(pod: Manifest) -> str | None:
+def why_ended(pod: Manifest, events: Sequence[Manifest] = ()) -> str | None:
     """Why it has been taken away, or why its container last ended."""
     status = pod.get("status", {})
     if status.get("reason") == "Evicted":
@@ -33,6 +33,9 @@ def why_ended(pod: Manifest) -> str | None:
     for condition in status.get("conditions", ()):
         if condition["type"] == "DisruptionTarget" and condition["status"] == "True":
             return f"its pod was evicted: {_message(condition)}"
+    for event in _events_of(pod, events):  # The status tells of it only seconds later.
+        if event.get("reason") == "Evicted":
+            return f"its pod was evicted: {_message(event)}"
     if "deletionTimestamp" in pod["metadata"]:
         return "its pod was deleted"
     crashes = (_crash(pod, c) for c in _containers(pod) if c["name"] == CONTAINER)
@@ -57,7 +60,7 @@ def why_waiting(pod: Manifest, events: Sequence[Manifest]) -> str:
     """What a pod that may yet start is waiting for."""
     if crash := next(filter(None, (_crash(pod, c) for c in _containers(pod))), None):
         return crash
-    ours = (e for e in events if e["involvedObject"].get("uid") == pod["metadata"]["uid"])
+    ours = _events_of(pod, events)
     latest = max(ours, key=lambda event: event.get("lastTimestamp") or "", default={})
     claims = [e for e in events if e["involvedObject"]["kind"] == "PersistentVolumeClaim"]
     for condition in pod.get("status", {}).get("conditions", ()):
@@ -87,6 +90,10 @@ def _crash(pod: Manifest, container: Manifest) -> str | None:
         return None
     said = _message({"message": end.get("message")})
     return f"its pod crashed with exit code {end['exitCode']}{said and f': {said}'}"
+
+
+def _events_of(pod: Manifest, events: Sequence[Manifest]) -> list[Manifest]:
+    return [e for e in events if e["involvedObject"].get("uid") == pod["metadata"]["uid"]]
 
 
 def _containers(pod: Manifest) -> list[Manifest]:
