@@ -12,7 +12,7 @@ from thurbox.agents.hook import Edge
 from thurbox.errors import ThurboxError, UsageError
 from thurbox.hosts.local import LOCAL
 from thurbox.hosts.remote import HostOff, RemoteHost
-from thurbox.model import AWAY, OFFLINE, READY, State
+from thurbox.model import OFFLINE, READY, State
 from thurbox.ops.core import Core
 from thurbox.ops.remote.links import is_known_down
 from thurbox.ops.remote.relay import serve
@@ -191,7 +191,7 @@ def _observe_due(
         except ThurboxError as error:
             if name == LOCAL:
                 raise
-            mark_unreachable([r[0] for r in rows if r[1] not in AWAY], error)
+            _mark_away(name, error)
             return set()
 
 
@@ -237,12 +237,15 @@ def _serve_host(core: Core, name: str, *, routine: bool = False) -> bool:
         if get_value(f"backend:{name}") != host.backend_type:
             set_value(f"backend:{name}", host.backend_type)
     except ThurboxError as error:
-        state = State.STOPPED if isinstance(error, HostOff) else State.UNREACHABLE
         with observer_lock(core, name).held():
-            rows = watched(name)
-            if state == State.STOPPED and is_pod(name):  # One that sleeps needs no pod.
-                rows = [row for row in rows if not _sleeps(*row[1:])]
-            changed = [row[0] for row in rows if row[1] not in (state, State.STOPPED)]
-            mark_unreachable(changed, error, state)
+            _mark_away(name, error)
         return False
     return True
+
+
+def _mark_away(name: str, error: ThurboxError) -> None:
+    """Mark the sessions of a host that could not be looked at. Hold its observer's lock."""
+    state, rows = State.STOPPED if isinstance(error, HostOff) else State.UNREACHABLE, watched(name)
+    if state == State.STOPPED and is_pod(name):  # One that sleeps needs no pod.
+        rows = [row for row in rows if not _sleeps(*row[1:])]
+    mark_unreachable([row[0] for row in rows if row[1] not in (state, State.STOPPED)], error, state)
