@@ -210,7 +210,7 @@ def test_a_fork_s_pull_request_runs_in_the_box_and_nowhere_else(shop, github, wo
     )
     here.write(f"{here.home}/.claude.json", json.dumps({"projects": {shop.repo: TRUSTED}}))
 
-    session = from_pr(shop, 1, container="plain", agent="mine")
+    session = wait_until_boxed(shop.core, from_pr(shop, 1, container="plain", agent="mine"))
     box = BoxSite(world, session.host)
     assert box.git(session.cwd, "rev-parse", "HEAD") == commit
     found = until(lambda: box.read_if_there(f"{box.home}/found")).split()

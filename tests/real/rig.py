@@ -76,14 +76,14 @@ class Rig(Driver):
         if repo is None:
             (world.bin / "node").symlink_to(NODE)
             repo = world.local.repo()
-        world.env.update(cli.prepare(world, self.port, [repo]))
+        world.env.update(variables := cli.prepare(world, self.port, [repo]))
         os.environ.update(world.env)
         super().__init__(world.local, cli.name, repo)
+        self.core.environment = {**self.core.environment, **variables}  # It may be older.
         self.tell_background(DARK)
 
     def tell_background(self, style):
         """Do as a dashboard does. Some CLIs draw another input box when they know the colours."""
-        assert self.core  # It opens the store.
         set_value(STYLE_KEY, style)
 
     def start(self, **options):

@@ -103,6 +103,7 @@ def test_a_command_is_shown_whole_and_allowed_once_or_denied(rig, inbox):
         at_rest(rig, session)
         assert (repo / "l54").exists()
         (repo / "l0").unlink()
+        inbox.wait_for("Nothing waits for you")  # The next card looks the same.
     assert "touch" not in Path(rig.site.host.data_dir, "journal").read_text()
 
 
@@ -206,7 +207,7 @@ def test_codexs_question_without_a_dialog_needs_you_and_is_answered_by_a_prompt(
     question = ask(rig, session, call(rig, "request_user_input_async", questions=questions))
     assert (question["text"], question["options"]) == ("Which colour?", ["Red", "Blue"])
     assert rig.world.cli("session", "get", session.id)["attention"] == "asks: Which colour?"
-    inbox.wait_for("1 needs you")
+    inbox.wait_for("◆ 1")
     choose(inbox, "Blue")
     until(lambda: rig.prompts()[-1] == "Blue")
     at_rest(rig, session)

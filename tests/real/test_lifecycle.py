@@ -82,7 +82,7 @@ def test_a_leading_command_character_stays_text(rig):
     assert not list(Path(session.cwd).glob("ran*"))
 
 
-@pytest.mark.parametrize("style", [None, LIGHT], ids=["unknown", "light"])
+@pytest.mark.parametrize("style", ["", LIGHT], ids=["unknown", "light"])
 def test_its_input_box_is_read_on_the_other_backgrounds(rig, style):
     rig.tell_background(style)
     session = rig.wait_ready(rig.turn(rig.start(), "hello"))

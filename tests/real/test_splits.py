@@ -1,5 +1,6 @@
 """The real Claude Code and Codex side by side, in the real dashboard, in a real terminal."""
 
+import time
 from pathlib import Path
 
 from tests.pane.programs import size
@@ -56,6 +57,7 @@ def test_typing_into_one_while_the_other_prints(rig):
         for count, letter in enumerate(draft, 1):
             terminal.type(letter)
             terminal.wait_for(draft[:count].strip())
+        time.sleep(1)  # Codex takes an Enter that follows quick typing for part of a paste.
         terminal.type("\r")
         terminal.wait_for(f"echo: {draft}")
         assert draft in typed.prompts()
@@ -72,7 +74,7 @@ def test_typing_into_one_while_the_other_prints(rig):
     terminal.type("git status\r")
     terminal.wait_for("On branch checkout")
     for driver, session in ((rig, claude), (other, codex)):
-        driver.deliver(session, "RUN touch made-here")
+        driver.deliver(session, "RUN touch made-here", released=True)
         driver.wait(session, "blocked")
     terminal.wait_for("2 need you")
     for driver, session in ((rig, claude), (other, codex)):

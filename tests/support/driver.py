@@ -91,7 +91,10 @@ class Driver:
     def deliver(self, session, text, **options):
         """Send, where nothing ticks that would try again."""
         prompt = sending.send(self.core, session, text, **options).prompt
-        until(lambda: advance(self.core, session.id) or find_prompt(prompt.id).sent_at)
+        until(
+            lambda: advance(self.core, session.id) or find_prompt(prompt.id).sent_at,
+            explain=lambda: f"{find_prompt(prompt.id).held_reason}\n{self._explain(session)}",
+        )
         return prompt
 
     def states(self, session):
