@@ -137,6 +137,18 @@ async def test_toasts_that_were_taken_down_leave_no_widgets_behind(fleet):
         await you.until(lambda: len(you.app.main.query("ToastHolder")) <= 2)
 
 
+async def test_only_the_latest_three_sessions_have_a_toast(fleet):
+    fleet.start("watched", *"abcd")
+    async with dashboard(fleet.core) as you:
+        await you.sees("watched · ready")
+        for name in "abcd":
+            fleet.signal(name, "working", "blocked")
+            await you.until(
+                lambda name=name: name in [t.message[0] for t in you.app._notifications]
+            )
+        assert [toast.message[0] for toast in you.app._notifications] == list("bcd")
+
+
 async def test_a_toast_has_the_latest_of_every_session_but_the_one_on_screen(fleet):
     fleet.start("watched", "other")
     async with dashboard(fleet.core) as you:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 _TOAST_WIDTH, _TOAST_FRAME = 64, 4  # as in app.tcss
+_MOST_TOASTS = 3  # More would cover the pane. The header counts them all.
 _SEVERITIES: dict[str, SeverityLevel] = {"needs-you": "warning", "failed": "error"}
 
 
@@ -24,6 +25,7 @@ class Notifier:
     def __init__(self, ui: Ui) -> None:
         self._ui = ui
         self._title = ""
+        self._told_of: list[str] = []  # the sessions of the latest toasts
 
     def update_title(self) -> None:
         """Put the number of sessions and tasks that need the operator in the terminal's title."""
@@ -56,6 +58,7 @@ class Notifier:
         if wanted.toast and not self._ui.view.tells_of(notice.session_id):
             severity = _SEVERITIES.get(notice.occasion, "information")
             app.toast(self._one_line(notice), severity=severity, about=notice.session_id)
+            self._keep_latest_toasts(notice.session_id)
         if wanted.bell:
             app.bell()
         if wanted.terminal:
@@ -66,3 +69,8 @@ class Notifier:
             if "TMUX" in os.environ:
                 sequence = f"\x1bPtmux;\x1b{sequence}\x1b\\"
             app.write_to_terminal(sequence)
+
+    def _keep_latest_toasts(self, session_id: str) -> None:
+        self._told_of = [*(other for other in self._told_of if other != session_id), session_id]
+        if len(self._told_of) > _MOST_TOASTS:
+            self._ui.app.withdraw_toast(self._told_of.pop(0))
