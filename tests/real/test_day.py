@@ -29,6 +29,7 @@ MODULES = (
 )
 BUSY, BROKEN, SCRATCH, LIMITED = MODULES[:4]  # Claude Code and Codex get every other one.
 BEST = "Speed up the start"
+SAID = "This ends further along than a row of the list shows, and was said while you slept"
 PROJECT = {
     **{f"src/app/{name}.py": f'"""The {name}."""\n' for name in MODULES},
     "tests/test_app.py": f"from app import {', '.join(MODULES)}\n\n\ndef test_it(): ...\n",
@@ -173,7 +174,7 @@ class Day:
         self.stops_seeing("╭─ Prompt")
         self.terminal.type("q")
         self.terminal.wait_for_exit()
-        self.codex.turn(find_session(title(LIMITED)), "Said while you were away")
+        self.codex.turn(find_session(title(LIMITED)), SAID)
         set_value("operator_left_at", left_at() - 3_600_000)
         models = processes(self.world, "mock_model.py")
         while running := [each for each in processes(self.world, "") if each not in models]:
@@ -189,7 +190,7 @@ class Day:
         self.keys("R", "1 session was interrupted")
         self.keys("c")
         self.until(lambda: self.claude.prompts()[-1].strip() == AFTER_INTERRUPTION)
-        self.keys("\\while you were", title(LIMITED), "echo: Said while you were away")
+        self.keys("\\while you", "╭─ Search", "while you slept")
         self.close("Search")
 
     def clean_up(self):
