@@ -10,6 +10,7 @@ from thurbox.tui.look import styled
 from thurbox.tui.look.advice import in_keys
 from thurbox.tui.look.hints import Hint
 from thurbox.tui.look.styled import Line, Part
+from thurbox.tui.look.usage import dollars
 from thurbox.tui.look.words import clock, count, sentence
 from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.lines import Lines
@@ -55,7 +56,7 @@ class DigestDialog(Listing[Entry]):
         facts = [
             "landed" * bool(item.landed and item.outcome != "landed"),
             count(item.turns, "turn") * (item.turns > 1 and width > 60),
-            "" if item.cost_usd is None else f"${item.cost_usd:.2f}",
+            "" if item.cost_usd is None else dollars(item.cost_usd),
             clock(item.updated_at),
         ]
         right = Part(" · ".join(filter(None, facts)), styled.MUTED)

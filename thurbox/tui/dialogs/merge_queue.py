@@ -19,7 +19,6 @@ from thurbox.tui.ui import Ui
 from thurbox.tui.widgets.rows import ListMoves, Row, RowList
 
 _READ_SECONDS = 0.5
-_NAME_WIDTH = 22
 
 
 class MergeQueue(ListMoves, Dialog[None]):
@@ -112,5 +111,5 @@ def _paint(session: SessionInfo, width: int) -> Sequence[Line]:
     assert session.landing
     look = QUEUE_LOOKS[session.landing.status]
     words = Part(session.landing.detail or look.word, styled.MUTED)
-    name = Part(f"{session.name.ljust(_NAME_WIDTH)} ")
+    name = styled.column(session.name, width // 3)
     return [Line([Part(f"{look.glyph} ", look.style), name, words])]
