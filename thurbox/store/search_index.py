@@ -176,7 +176,9 @@ def open_index(paths: Paths) -> Iterator[SearchIndex]:
         raise ThurboxError(f"search needs SQLite 3.34, but Python has {sqlite3.sqlite_version}")
     path = index_path(paths)
     try:
-        with closing(sqlite3.connect(path, _BUSY_SECONDS, isolation_level=None)) as connection:
+        with closing(
+            sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None)
+        ) as connection:
             if not _is_made(connection):
                 with FileLock(paths.locks / "search-schema").held():
                     if not _is_made(connection):
