@@ -11,6 +11,13 @@ from thurbox.ops.review.queue.entries import list_entries
 
 SIZE = (126, 30)
 UNCHANGED = ("low-stock", "coupons")  # One has landed, and the other asks before it edits.
+# Whom a scene is about, by its text. The agents ask and finish in no fixed order.
+SUBJECTS = {
+    "make commands": "order-schema",
+    "sale price": "coupons",
+    "next_pause": "retry-webhooks",
+    "ROUND_HALF_UP": "cart-totals",
+}
 # The keys, a text that shows they are done, seconds on screen, and the caption's key and words.
 SCENES = [
     ([], "Working…", 3, "", "Every agent has its own tmux pane and git worktree"),
@@ -20,12 +27,12 @@ SCENES = [
     ([*"list"], "wish list", 0.8, "n", "starts another"),
     (["enter"], "def add_a_wish", 2.5, "n", "starts another"),
     (["2", "g"], "make migrate", 3.5, "2", "shows them all, live; those that need you come first"),
-    (["5"], "make migrate", 3.5, "5", "is the Inbox, with every question whole"),
+    (["5"], "make commands", 3.5, "5", "is the Inbox, with every question whole"),
     (["y"], "sale price", 3, "y", "allows it once, and shows the next"),
     (["a"], "next_pause", 3, "a", "takes an option"),
-    (["y", "3", "g"], "ROUND_HALF_UP", 3.5, "3", "reviews finished work"),
+    (["y", "3"], "ROUND_HALF_UP", 3.5, "3", "reviews finished work"),
     (["A"], "Squash", 1.5, "A", "approves it"),
-    (["down", "enter"], "landing", 1.5, "A", "approves it"),
+    (["down", "enter"], "⇥", 1.5, "A", "approves it"),
     (["Q"], "... ok", 3.5, "Q", "is the merge queue, which lands only what passes your check"),
     (["escape", "6"], "Today", 3.5, "6", "shows what it all costs"),
     (["1", "g", "j", "|", *"search", "enter"], "Working…", 4, "|", "splits the pane"),
@@ -56,12 +63,24 @@ async def record(core):
         theme = operator.app.current_theme
         for keys, ready, seconds, key, words in SCENES:
             await operator.press(*keys)
+            if name := SUBJECTS.get(ready):
+                await _turn_to(operator, name)
             await operator.sees(ready)
             # No condition says that every agent has redrawn itself at its new size.
             await operator.pilot.pause(0.4)
             caption = _caption(key, words, theme)
             frames.append(([*screen_rows(operator.app), Strip.blank(SIZE[0]), caption], seconds))
     return as_animation(frames, theme.background)
+
+
+async def _turn_to(operator, name):
+    """Select it, in a list that may still be filling."""
+    for key in ("g" + "j" * 8) * 10:
+        await operator.pilot.pause(0.2)
+        if operator.selected == name:
+            return
+        await operator.press(key)
+    raise AssertionError(f"{name} is not listed:\n{operator.screen}")
 
 
 def _caption(key, words, theme):
