@@ -40,7 +40,7 @@ def _keys_to_answer(claude, terminal, files):
     until(lambda: len(list_questions(claude.core)) == AGENTS, timeout=60)
     terminal.wait_for(f"{AGENTS} need")
     terminal.press("5")
-    keys, screen = 1, terminal.wait_for("y allow")
+    keys, screen = 1, terminal.wait_for("y allow", "1 of ")
     while "Nothing waits for you" not in screen:
         time.sleep(READING_SECONDS)  # From when the card shows, however long that took.
         terminal.press("y")
@@ -56,6 +56,7 @@ def _screen_after_answer(terminal, place):
 
     def answered():
         screen = terminal.screen()
-        return (place not in screen or "too soon" in screen) and screen
+        is_drawn = re.search(r"1 of \d+ |Nothing waits for you", screen)
+        return is_drawn and (place not in screen or "too soon" in screen) and screen
 
     return until(answered, explain=terminal.screen)
