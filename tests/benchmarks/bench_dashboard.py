@@ -205,7 +205,8 @@ def scale(world):
     with World() as world:
         many = measure(world, 500)
     # "No slower" is taken to allow a fifth for noise; linear is ten times.
-    rows = (("Key to echo", "ms", 1.2), ("Bare tmux's own echo", "ms", None))
+    as_tmux = round(max(many[1] / few[1], 1.2), 1)  # Echo may grow as bare tmux's does.
+    rows = (("Key to echo", "ms", as_tmux), ("Bare tmux's own echo", "ms", None))
     rows += (("Switching", "ms", 1.2), ("First live pane", "ms", 10), ("Idle", "%", 10))
     for (work, unit, required), value, baseline in zip(rows, many, few, strict=True):
         yield Figure(f"{work} at 500 sessions", value, unit, required, None, baseline, "at 50")
