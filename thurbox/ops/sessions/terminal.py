@@ -13,6 +13,7 @@ from thurbox.ops.keeper_launch import ensure_keeper
 from thurbox.ops.refs import reloaded, require_live
 from thurbox.ops.sessions.attach_typing import noting_drafts
 from thurbox.ops.sessions.attaching import attach_window
+from thurbox.ops.sessions.boxes.last_screen import kept_text
 from thurbox.ops.sessions.commands import enter_and_exec, session_prelude, session_variables
 from thurbox.ops.sessions.launch import open_scripts
 from thurbox.ops.sessions.ordering import mark_used
@@ -42,9 +43,12 @@ def capture(
     try:
         output = windows.capture(core.tmux(session.host), session.id, lines, ansi=ansi)
     except ThurboxError:
-        _window(core, session)
-        raise
-    output = "\n".join([*off_screen(core, session, lines - output.count("\n") - 1), output])
+        if (kept := kept_text(session, lines, ansi=ansi)) is None:
+            _window(core, session)
+            raise
+        output = kept
+    else:
+        output = "\n".join([*off_screen(core, session, lines - output.count("\n") - 1), output])
     return {
         "session_id": session.id,
         "session_name": session.name,
